@@ -1,0 +1,110 @@
+/* All that the rest of sprof may know of a CPU. Each architecture implements this header. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#if defined(__x86_64__)
+#include "arch/x86_64.h"
+#else
+#error "sprof runs on x86-64 only"
+#endif
+
+/* Registers by their DWARF numbers. */
+struct regs {
+    uint64_t value[ARCH_REG_COUNT];
+    uint32_t known; /* one bit for each */
+};
+
+static inline bool regs_has(const struct regs *regs, unsigned reg)
+{
+    return regs->known >> reg & 1;
+}
+
+static inline void regs_set(struct regs *regs, unsigned reg, uint64_t value)
+{
+    regs->value[reg] = value;
+    regs->known |= 1U << reg;
+}
+
+/* The registers that a call preserves. The frame pointer is first. */
+extern const uint8_t arch_saved_regs[ARCH_SAVED_COUNT];
+
+/* How a frame is laid out at one instruction, around its canonical frame address (CFA). */
+struct frame_layout {
+    int32_t cfa_offset;                 /* the CFA is cfa_reg plus this */
+    int32_t return_at;                  /* the return address is at the CFA plus this */
+    int32_t saved_at[ARCH_SAVED_COUNT]; /* likewise; 0 while the register holds its own value */
+    uint8_t cfa_reg;
+};
+
+/* The layout that frame pointers give every function. */
+extern const struct frame_layout arch_frame_pointer_layout;
+
+/* Sampled registers ---------------------------------------------------------------------- */
+
+/* The perf_event_attr.sample_regs_user to ask for, and the registers from such a sample. */
+extern const uint64_t arch_perf_reg_mask;
+void arch_regs_from_perf(struct regs *regs, const uint64_t *values);
+
+/* What procfs tells of a blocked thread. `arguments` is NULL outside a system call. */
+void arch_regs_from_procfs(struct regs *regs, const uint64_t *arguments, uint64_t sp, uint64_t pc);
+
+/* A thread in a ptrace stop. */
+struct stopped_thread {
+    struct regs regs;
+    bool native;  /* false in a 32-bit program */
+    long syscall; /* the call that it is returning from, or -1 */
+    long result;
+    uint64_t arguments[6];
+};
+
+bool arch_read_stopped(pid_t tid, struct stopped_thread *thread);
+void arch_set_syscall_result(pid_t tid, long result);
+
+/* Where a register lies in a signal frame, counted from the trampoline's stack pointer. */
+uint64_t arch_signal_frame_offset(unsigned reg);
+
+/* Machine code --------------------------------------------------------------------------- */
+
+/* Bytes of code, and the address of the first. */
+struct code {
+    const uint8_t *bytes;
+    uint64_t start, end;
+};
+
+/* Whether the instruction that ends at `address` can be a call. */
+bool arch_follows_call(const struct code *code, uint64_t address);
+
+bool arch_is_syscall(const struct code *code, uint64_t address);
+
+/* Whether a thread at `pc` has just been born there, from a clone system call. */
+bool arch_is_newborn(const struct code *code, uint64_t pc, const struct regs *regs);
+
+/* Whether `address` is in the code that returns from a signal handler, or just past its end. */
+bool arch_in_signal_trampoline(const struct code *code, uint64_t address);
+
+/* The slot that a PLT stub jumps through, or 0. A stub that only asks the loader to bind a slot
+ * gives 0 and sets `lazy_index` to the number of its relocation; others set it to -1. */
+uint64_t arch_plt_slot(const struct code *code, uint64_t stub, size_t size, int64_t *lazy_index);
+
+/* Where the function at `address` goes if it does nothing but jump, or 0. */
+uint64_t arch_thunk_target(const struct code *code, uint64_t address);
+
+enum frame_finding {
+    FRAME_NOT_FOUND,
+    FRAME_FOUND,
+    FRAME_OUTERMOST,
+};
+
+struct frame_analysis {
+    struct frame_layout layout; /* counted from the stack pointer, unless its distance varies */
+    int32_t fp_to_cfa;          /* the CFA minus the frame pointer, or 0 if none is set up */
+};
+
+/* Works out the frame at `address` by following the code of the function that spans [start, end).
+ * With `start` 0, it looks for a start from which the code keeps to the calling convention. */
+enum frame_finding arch_analyse_frame(const struct code *code, uint64_t start, uint64_t end,
+                                      uint64_t address, struct frame_analysis *analysis);

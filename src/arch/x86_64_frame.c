@@ -1,0 +1,263 @@
+/* Works out a frame's layout from a function's machine code, by following every path from its
+ * start and tracking what each instruction does to rsp and rbp. */
+#include "arch/x86_64_decode.h"
+#include "base/map.h"
+#include "base/vec.h"
+
+enum {
+    MAX_INSTRUCTIONS = 20000,
+    MAX_FRAME_SIZE = 1 << 28,
+    FUNCTION_ALIGNMENT = 16,
+    START_SEARCH_BYTES = 8192,
+    LOST = 0, /* a depth that is not known */
+};
+
+struct path {
+    uint64_t address;
+    int32_t depth;    /* the CFA minus rsp */
+    int32_t fp_depth; /* the CFA minus rbp */
+    int32_t saved_at[ARCH_SAVED_COUNT];
+    bool outermost;
+    bool past_padding; /* may have run off the end, behind a call that never returns */
+};
+
+struct survey {
+    const struct code *code;
+    uint64_t start, end, address;
+    VEC(struct path) pending;
+    struct map depths;
+    struct path found, at_switch;
+    bool depth_varies, breaks_convention;
+};
+
+static int32_t *saved_slot(struct path *path, unsigned reg)
+{
+    static const uint8_t encodings[ARCH_SAVED_COUNT] = {X86_RBP, 3, 12, 13, 14, 15};
+    for (size_t i = 0; i < ARCH_SAVED_COUNT; i++)
+        if (encodings[i] == reg)
+            return &path->saved_at[i];
+    return NULL;
+}
+
+static int32_t deeper(int32_t depth, int64_t bytes)
+{
+    int64_t sum = depth + bytes;
+    return depth == LOST || sum <= 0 || sum > MAX_FRAME_SIZE ? LOST : (int32_t)sum;
+}
+
+static void save(struct path *path, unsigned reg, int32_t depth)
+{
+    int32_t *slot = saved_slot(path, reg);
+    if (slot && !*slot)
+        *slot = -depth;
+}
+
+static void pop(struct path *path, unsigned reg)
+{
+    int32_t *slot = saved_slot(path, reg);
+    if (slot && *slot == -path->depth)
+        *slot = 0;
+    if (reg == X86_RBP)
+        path->fp_depth = LOST;
+    path->depth = deeper(path->depth, -8);
+}
+
+/* target = source + offset */
+static void assign(struct path *path, unsigned target, unsigned source, int64_t offset)
+{
+    int32_t from = source == X86_RSP ? path->depth : source == X86_RBP ? path->fp_depth : LOST;
+    if (target == X86_RSP)
+        path->depth = deeper(from, -offset);
+    else if (target == X86_RBP)
+        path->fp_depth = deeper(from, -offset);
+}
+
+static void apply_arithmetic(struct path *path, const struct instruction *step)
+{
+    enum {
+        ADD = 0,
+        SUB = 5,
+        CMP = 7
+    };
+    unsigned operation = step->reg & 7U;
+    if (step->in_memory || operation == CMP)
+        return;
+    bool shifts = operation == ADD || operation == SUB;
+    assign(path, step->base, shifts ? step->base : X86_NO_REG,
+           operation == ADD ? step->immediate : -step->immediate);
+}
+
+static void apply(struct path *path, const struct instruction *step)
+{
+    unsigned plain_base = step->indexed ? X86_NO_REG : step->base;
+    switch (step->opcode) {
+    case 0x50 ... 0x57: /* push */
+        path->depth = deeper(path->depth, 8);
+        save(path, step->reg, path->depth);
+        break;
+    case 0x68:
+    case 0x6a:
+    case 0x9c:
+    case 0xff: /* the other pushes */
+        if (step->opcode != 0xff || (step->reg & 7) == 6)
+            path->depth = deeper(path->depth, 8);
+        break;
+    case 0x58 ... 0x5f:
+        pop(path, step->reg);
+        break;
+    case 0x8f:
+    case 0x9d:
+        pop(path, X86_NO_REG);
+        break;
+    case 0xc9: /* leave */
+        path->depth = path->fp_depth;
+        pop(path, X86_RBP);
+        break;
+    case 0x81:
+    case 0x83:
+        apply_arithmetic(path, step);
+        break;
+    case 0x89: /* mov to r/m */
+        if (!step->in_memory)
+            assign(path, step->base, step->reg, 0);
+        else if (step->wide && step->reg == X86_RBP && plain_base == X86_RSP)
+            save(path, X86_RBP, deeper(path->depth, -(int64_t)step->displacement));
+        break;
+    case 0x8b: /* mov from r/m */
+        assign(path, step->reg, step->in_memory ? X86_NO_REG : step->base, 0);
+        break;
+    case 0x8d: /* lea */
+        assign(path, step->reg, plain_base, step->displacement);
+        break;
+    case 0x01:
+    case 0x21:
+    case 0x29:
+    case 0x31: /* add, and, sub, xor */
+        if (step->in_memory)
+            break;
+        /* Only the root of a stack may clear rbp without saving it. */
+        path->outermost |= step->opcode == 0x31 && step->base == X86_RBP && step->reg == X86_RBP &&
+                           !path->saved_at[0];
+        assign(path, step->base, X86_NO_REG, 0);
+        break;
+    default:
+        break;
+    }
+}
+
+static bool is_padding(const struct code *code, uint64_t address)
+{
+    struct instruction step;
+    return x86_decode(code, address, &step) &&
+           (step.opcode == 0x90 || step.opcode == 0xcc || step.opcode == X86_TWO_BYTE + 0x1f);
+}
+
+static void require(struct survey *survey, const struct path *path, bool holds)
+{
+    survey->breaks_convention |= !holds && !path->past_padding;
+}
+
+/* Moves `path` past a step that has been applied. False where the path ends. */
+static bool follow(struct survey *survey, struct path *path, const struct instruction *step)
+{
+    unsigned group = step->opcode == 0xff ? step->reg & 7U : 0;
+    struct path branch = *path;
+    branch.address = step->end + (uint64_t)step->immediate;
+    path->address = step->end;
+    if (step->opcode == 0xe8 || group == 2) {
+        require(survey, path, path->depth ? path->depth % 16 == 0 : path->fp_depth != LOST);
+        path->past_padding |= is_padding(survey->code, step->end);
+    } else if (step->opcode == 0xc3 || step->opcode == 0xc2) {
+        require(survey, path, path->depth == 8);
+        return false;
+    } else if (group == 4) {
+        if (path->depth > survey->at_switch.depth)
+            survey->at_switch = *path;
+        return false;
+    } else if (step->opcode == 0xe9 || step->opcode == 0xeb) {
+        *path = branch;
+    } else if (step->opcode >> 4 == 0x7 || step->opcode >> 4 == 0x18 || step->opcode >> 2 == 0x38) {
+        vec_push(&survey->pending, branch);
+    }
+    return step->opcode != 0xcc && step->opcode != 0xf4 && step->opcode != X86_TWO_BYTE + 0x0b;
+}
+
+static void explore(struct survey *survey, struct path path)
+{
+    while (path.address >= survey->start && path.address < survey->end &&
+           survey->depths.count < MAX_INSTRUCTIONS) {
+        uint64_t seen = map_get(&survey->depths, path.address).number;
+        if (seen) {
+            survey->depth_varies |= seen != (uint64_t)path.depth + 1 && !path.past_padding;
+            return;
+        }
+        map_put_number(&survey->depths, path.address, (uint64_t)path.depth + 1);
+        struct instruction step;
+        if (!x86_decode(survey->code, path.address, &step)) {
+            require(survey, &path, false);
+            return;
+        }
+        if (path.address <= survey->address && survey->address < step.end)
+            survey->found = path;
+        apply(&path, &step);
+        if (!follow(survey, &path, &step))
+            return;
+    }
+}
+
+static enum frame_finding conclude(const struct survey *survey, const struct path *path,
+                                   struct frame_analysis *analysis)
+{
+    if (!path->address)
+        return FRAME_NOT_FOUND;
+    if (path->outermost)
+        return FRAME_OUTERMOST;
+    /* A function whose depth varies keeps a frame pointer in all the parts where it does. */
+    bool by_fp = path->depth == LOST || (survey->depth_varies && path->fp_depth != LOST);
+    if (by_fp ? path->fp_depth == LOST : survey->depth_varies && path->depth > 8)
+        return FRAME_NOT_FOUND;
+    *analysis =
+        (struct frame_analysis){.fp_to_cfa = path->fp_depth,
+                                .layout = {.cfa_reg = by_fp ? ARCH_REG_FP : ARCH_REG_SP,
+                                           .cfa_offset = by_fp ? path->fp_depth : path->depth,
+                                           .return_at = -8}};
+    memcpy(analysis->layout.saved_at, path->saved_at, sizeof path->saved_at);
+    return FRAME_FOUND;
+}
+
+static enum frame_finding survey_function(struct survey survey, bool start_is_known,
+                                          struct frame_analysis *analysis)
+{
+    vec_push(&survey.pending, (struct path){.address = survey.start, .depth = 8});
+    for (size_t next = 0; next < survey.pending.count; next++)
+        explore(&survey, survey.pending.items[next]);
+    vec_deinit(&survey.pending);
+    map_deinit(&survey.depths);
+    if (!start_is_known && (survey.breaks_convention || survey.found.past_padding))
+        return FRAME_NOT_FOUND;
+    /* Code that no path reaches is a case of a switch, whose table cannot be followed. */
+    bool is_case = !survey.found.address && start_is_known;
+    return conclude(&survey, is_case ? &survey.at_switch : &survey.found, analysis);
+}
+
+enum frame_finding arch_analyse_frame(const struct code *code, uint64_t start, uint64_t end,
+                                      uint64_t address, struct frame_analysis *analysis)
+{
+    struct survey survey = {.code = code, .start = start, .end = end, .address = address};
+    if (start)
+        return survey_function(survey, true, analysis);
+    survey.end = code->end;
+    for (survey.start = address - address % FUNCTION_ALIGNMENT;
+         survey.start >= code->start && address - survey.start < START_SEARCH_BYTES;
+         survey.start -= FUNCTION_ALIGNMENT) {
+        /* A function comes after padding, or after a ret that happens to end at the boundary. */
+        uint8_t before =
+            survey.start > code->start ? code->bytes[survey.start - code->start - 1] : 0;
+        if (before != 0x00 && before != 0x90 && before != 0xcc && before != 0xc3)
+            continue;
+        enum frame_finding finding = survey_function(survey, false, analysis);
+        if (finding != FRAME_NOT_FOUND)
+            return finding;
+    }
+    return FRAME_NOT_FOUND;
+}

@@ -1,0 +1,32 @@
+/* Small arithmetic on unsigned 64-bit numbers. */
+#pragma once
+
+#include <stdint.h>
+
+static inline uint64_t min_u64(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t max_u64(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* a - b, or 0 if b is the greater. */
+static inline uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+static inline double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+/* The next number in [0, bound) of the sequence that `state` seeds. Not for secrets. */
+static inline uint64_t random_below(uint64_t *state, uint64_t bound)
+{
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (uint64_t)(((__uint128_t)*state * bound) >> 64);
+}

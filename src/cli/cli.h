@@ -1,0 +1,33 @@
+/* The commands, and what they share. Each takes the words after its name and gives an exit status.
+ */
+#pragma once
+
+#include "project/options.h"
+
+enum {
+    EXIT_MISUSE = 2,
+    EXIT_RECORDING_FAILED = 125,
+};
+
+int command_record(char *const *arguments);
+int command_report(char *const *arguments);
+int command_export(char *const *arguments);
+int command_ctl(char *const *arguments);
+int command_doctor(char *const *arguments);
+
+/* Prints a line on stderr, with anything unprintable in it spelt out. */
+void say(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Prints and destroys the error, and gives `status`. */
+int fail(struct error *error, int status);
+
+int print_help(const char *usage, unsigned scope);
+
+/* Whether a command's only argument asks for help. */
+bool asks_for_help(char *const *arguments);
+
+/* Colour and width for a terminal, and plain text otherwise. */
+struct style style_for(FILE *out);
+
+/* Closes a file, and fails if any write to it did. */
+MUST_USE struct error *close_checked(FILE *out, const char *name);

@@ -1,0 +1,123 @@
+#include "base/text.h"
+#include "cli/cli.h"
+#include "engine/perf_events.h"
+#include "project/values.h"
+#include "symbols/debug_file.h"
+#include "target/access.h"
+#include "target/launch.h"
+#include "target/tasks.h"
+
+static const char usage[] =
+    "Usage: sprof doctor [PID]\n"
+    "Says which engines work here, what blocks the others and how to lift it;\n"
+    "and, for a process, which of its modules lack debug information.\n";
+
+static void print_finding(const char *subject, const char *verdict, const char *detail)
+{
+    AUTO_FREE char *line =
+        easprintf("%-14s %s%s%s", subject, verdict, detail ? ": " : "", detail ? detail : "");
+    AUTO_FREE char *printable = text_printable(line);
+    puts(printable);
+}
+
+static int try_perf(pid_t tid, bool count_kernel)
+{
+    struct perf_events events;
+    int errnum = perf_events_init(
+        &events, &(struct perf_config){.period_ns = 1000000, .count_kernel = count_kernel}, tid);
+    perf_events_deinit(&events);
+    return errnum;
+}
+
+/* False if no engine works. */
+static bool examine_engines(pid_t pid, pid_t tid)
+{
+    int with_kernel = try_perf(tid, true);
+    int without_kernel = with_kernel ? try_perf(tid, false) : 0;
+    AUTO_FREE char *perf_barrier = with_kernel ? access_explain_perf(with_kernel) : NULL;
+    print_finding("perf events",
+                  !with_kernel     ? "work"
+                  : without_kernel ? "are blocked"
+                                   : "work, but miss time in the kernel",
+                  perf_barrier);
+    AUTO_ERROR struct error *denied = access_check_ptrace(pid);
+    AUTO_FREE char *ptrace_barrier = denied ? access_explain_denial(tid) : NULL;
+    print_finding("ptrace", denied ? "is blocked" : "works", ptrace_barrier);
+    print_finding("--engine auto",
+                  !with_kernel ? "takes perf events"
+                  : denied     ? "has no engine"
+                               : "takes ptrace",
+                  NULL);
+    return !without_kernel || !denied;
+}
+
+static void examine_module(struct module *module, pid_t pid)
+{
+    if (!module->table) {
+        print_finding(module->is_jit       ? "JIT code"
+                      : module->is_foreign ? "32-bit"
+                                           : "unreadable",
+                      module->is_jit ? "has names only with /tmp/perf-PID.map" : module->path,
+                      NULL);
+        return;
+    }
+    AUTO_FREE char *root = easprintf("/proc/%d/root", pid);
+    CLEANUP(symtab_deinit) struct symtab symbols = {0};
+    struct debug_file debug;
+    debug_file_init(&debug, &module->for_names, module->path, root, &symbols);
+    AUTO_FREE char *stale =
+        debug.stale_path ? easprintf("%s is from another build", debug.stale_path) : NULL;
+    print_finding(debug.dwarf ? "has lines" : "no debug info", module->path,
+                  debug.dwarf ? NULL
+                  : stale     ? stale
+                              : "build it with -g, or install its debug package");
+    debug_file_deinit(&debug);
+}
+
+static int examine_process(pid_t pid)
+{
+    struct error *error = access_check_process(pid);
+    if (error)
+        return fail(error, EXIT_FAILURE);
+    CLEANUP(tasks_deinit) struct tasks tasks;
+    tasks_init(&tasks, pid, false);
+    if (!tasks.threads.count)
+        return fail(error_create("process %d has just exited", pid), EXIT_FAILURE);
+    bool works = examine_engines(pid, tasks.threads.items[0]->tid);
+    putchar('\n');
+    tasks_refresh(&tasks, tasks.threads.items[0]);
+    vec_each(module, &tasks.modules.all)
+        if (!text_equal((*module)->path, "[vdso]"))
+            examine_module(*module, pid);
+    return works ? 0 : EXIT_FAILURE;
+}
+
+/* The rights over a launched program are tried on a child that never gets as far as exec. */
+static int examine_machine(void)
+{
+    struct launch launch;
+    struct error *error = launch_prepare(&launch, &(struct launch_request){.path = "a child"});
+    if (error)
+        return fail(error, EXIT_FAILURE);
+    bool works = examine_engines(launch.pid, launch.pid);
+    launch_cancel(&launch);
+    long yama = procfs_setting("kernel/yama/ptrace_scope", 0);
+    if (yama > 0 && geteuid() != 0)
+        print_finding(
+            "-p PID", "is blocked",
+            "Yama allows only launching; run sprof as root, or set kernel.yama.ptrace_scope to 0");
+    return works ? 0 : EXIT_FAILURE;
+}
+
+int command_doctor(char *const *arguments)
+{
+    if (asks_for_help(arguments))
+        return print_help(usage, 0);
+    if (!arguments[0])
+        return examine_machine();
+    uint64_t pid = 0;
+    struct error *error =
+        arguments[1] ? error_create("doctor takes one PID at most; leave out %s", arguments[1])
+                     : error_wrap(value_number(arguments[0], 1, INT32_MAX, &pid), "PID");
+    return error ? fail(error, EXIT_MISUSE) : examine_process((pid_t)pid);
+}

@@ -1,0 +1,20 @@
+#include "base/text.h"
+#include "cli/cli.h"
+
+static const struct {
+    const char *name;
+    int (*run)(char *const *arguments);
+} commands[] = {
+    {"report", command_report},
+    {"export", command_export},
+    {"ctl", command_ctl},
+    {"doctor", command_doctor},
+};
+
+int main(int argc, char **argv)
+{
+    for (size_t i = 0; argc > 1 && i < COUNT_OF(commands); i++)
+        if (text_equal(argv[1], commands[i].name))
+            return commands[i].run(argv + 2);
+    return command_record(argv + (argc > 0));
+}

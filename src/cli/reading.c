@@ -1,0 +1,112 @@
+#include "cli/reading.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "export/export.h"
+#include "project/flags.h"
+
+static struct error *parse(const struct reading_command *command, char *const *arguments,
+                           struct options *flags, const char **path)
+{
+    for (bool ended = false; *arguments;) {
+        if (!ended)
+            TRY(flags_parse(flags, command->scope, &arguments, &ended));
+        if (*arguments && *path)
+            return error_create("%s reads one file, and got both %s and %s; leave one out",
+                                command->name, *path, *arguments);
+        if (*arguments)
+            *path = *arguments++;
+    }
+    if (!*path && !flags->help)
+        return error_create("%s needs a results file: sprof %s FILE.spr", command->name,
+                            command->name);
+    if (flags->filter.from_ns >= flags->filter.to_ns)
+        return error_create(
+            "--to must be later than --from; both count from the start of the recording");
+    return NULL;
+}
+
+static struct error *load(const char *path, struct profile *profile)
+{
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    if (!file)
+        return error_from_errno(errno, "cannot read %s: %m; check the path", path);
+    TRY(error_wrap(profile_read(profile, file), "cannot read %s", path));
+    AUTO_FREE char *shortfall = profile_shortfall(profile);
+    if (shortfall)
+        say("%s: %s", path, shortfall);
+    return NULL;
+}
+
+/* A later sprof may have saved a filter that this one does not know. */
+static void apply_saved_view(struct options *options, const struct profile *profile)
+{
+    vec_each(setting, &profile->settings) {
+        const char *key = profile_text(profile, setting->key);
+        const struct option_spec *spec = option_find(key, FOR_VIEW);
+        AUTO_ERROR struct error *error =
+            spec ? options_set(options, spec, profile_text(profile, setting->value)) : NULL;
+        if (!spec || error)
+            say("the file's saved filter --%s is not understood, and is left out", key);
+    }
+}
+
+static struct error *open_output(const char *output, const char *input, FILE **out)
+{
+    struct stat output_status;
+    struct stat input_status;
+    if (stat(output, &output_status) == 0 && stat(input, &input_status) == 0 &&
+        output_status.st_dev == input_status.st_dev && output_status.st_ino == input_status.st_ino)
+        return error_create("cannot write %s: it is the file being read; choose another name",
+                            output);
+    *out = fopen(output, "we");
+    return *out ? NULL
+                : error_from_errno(errno, "cannot write %s: %m; choose another place", output);
+}
+
+static struct error *run(const struct reading_command *command, const struct options *flags,
+                         const char *path)
+{
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    TRY(load(path, &profile));
+    CLEANUP(options_deinit) struct options options;
+    options_init(&options);
+    apply_saved_view(&options, &profile);
+    TRY(options_override(&options, flags));
+    command->settle(&options);
+    CLEANUP(view_deinit) struct view view = {0};
+    TRY(view_init(&view, &profile, &options.filter));
+    bool to_file = options.output && !text_equal(options.output, "-");
+    FILE *out = stdout;
+    if (to_file)
+        TRY(open_output(options.output, path, &out));
+    AUTO_ERROR struct error *error = command->write(out, &view, &options);
+    TRY(close_checked(out, to_file ? options.output : "to stdout"));
+    return TAKE(error);
+}
+
+int reading_run(const struct reading_command *command, char *const *arguments)
+{
+    CLEANUP(options_deinit) struct options flags;
+    options_init(&flags);
+    const char *path = NULL;
+    struct error *error = parse(command, arguments, &flags, &path);
+    if (error)
+        return fail(error, EXIT_MISUSE);
+    if (flags.help)
+        return print_help(command->usage, command->scope);
+    error = run(command, &flags, path);
+    return error ? fail(error, EXIT_FAILURE) : 0;
+}
+
+void write_trace(FILE *out, const struct view *view, bool silent)
+{
+    uint64_t grain_ns = export_trace(out, view, TRACE_MAX_BYTES);
+    if (grain_ns && !silent)
+        say("the timeline was coarsened to %s, to keep the trace under 100 MB; `sprof export` with "
+            "--from "
+            "and --to gives a part in full",
+            text_duration(grain_ns).text);
+}

@@ -1,0 +1,124 @@
+#include "engine/state.h"
+
+/* A thread that has not changed for this long is quiet, and is looked at as time allows. */
+#define LIVELY_NS (250 * MILLISECOND)
+#define STUCK_STOP_NS (20 * MILLISECOND)
+
+enum { /* shares of the time between two rounds */
+    LIVELY_PERCENT = 15,
+    QUIET_PERCENT = 3,
+    ALWAYS_LOOKS = 4,
+};
+
+/* Takes in a thread's counts as they stand, after time that no sample may claim. */
+static void renew(struct engine *engine, struct thread *thread, uint64_t now_ns)
+{
+    struct watch *watch = thread->watch;
+    watch->epoch = engine->epoch;
+    watch->looked_ns = engine->resumed_ns;
+    watch->span_from_ns = now_ns - engine->period_ns;
+    watch->wait.stack = 0;
+    watch->blocked = false;
+    watch->was_on_cpu = true;
+    watch->times = (struct sched_times){0};
+    watch_read_times(engine, thread, &watch->times);
+    uint64_t busy_ns = watch->times.cpu_ns + watch->times.queued_ns;
+    watch->wait_budget = (struct time_budget){now_ns - busy_ns, excess(now_ns, engine->resumed_ns)};
+    watch->cpu_budget = (struct time_budget){watch->times.cpu_ns, engine->period_ns};
+}
+
+/* False if the thread is not running. */
+static bool look(struct engine *engine, struct thread *thread)
+{
+    struct watch *watch = watch_of(engine, thread);
+    uint64_t now_ns = clock_now_ns();
+    /* A held thread may be in sprof's own stop, which is no wait. */
+    if (thread->ended_ns || (now_ns - watch->requested_ns < STUCK_STOP_NS &&
+                             stopper_holds(&engine->stopper, thread->tid)))
+        return false;
+    if (!engine->active || !thread_is_chosen(engine, thread)) {
+        struct blocked_call call;
+        bool blocked;
+        if (engine->config.choice.name)
+            watch_refresh_name(engine, thread, now_ns);
+        watch_read_call(engine, thread, &blocked, &call); /* to learn when it ends */
+        return false;
+    }
+    if (watch->epoch != engine->epoch)
+        renew(engine, thread, now_ns);
+    bool running = waits_look(engine, thread, now_ns);
+    if (watch->changed_ns == now_ns)
+        engine->lively_until_ns = now_ns + LIVELY_NS;
+    if (running && watch->by_ptrace)
+        ptrace_sample(engine, thread, now_ns);
+    return running;
+}
+
+enum pace {
+    PACE_EVERY_ROUND,
+    PACE_LIVELY,
+    PACE_QUIET,
+};
+
+static enum pace pace_of(struct engine *engine, struct thread *thread, uint64_t now_ns)
+{
+    const struct watch *watch = watch_of(engine, thread);
+    bool is_young = now_ns < watch->born_ns + STUCK_STOP_NS;
+    if (!engine->active || engine->config.choice.mode == THREADS_MONTE_CARLO || watch->unreadable)
+        return PACE_QUIET;
+    if (!thread_is_chosen(engine, thread))
+        return is_young && engine->config.choice.name ? PACE_LIVELY : PACE_QUIET;
+    if (engine->config.choice.mode == THREADS_SINGLE)
+        return PACE_EVERY_ROUND;
+    bool seen_running = !watch->blocked && watch->looked_ns > watch->born_ns;
+    if (seen_running && watch->by_ptrace)
+        return PACE_EVERY_ROUND;
+    if (watch->blocked && watch->epoch != engine->epoch)
+        return PACE_QUIET;
+    return !watch->blocked || now_ns < watch->changed_ns + LIVELY_NS ? PACE_LIVELY : PACE_QUIET;
+}
+
+/* Goes on round the threads of one pace from where the last round stopped, while time lasts. */
+static void look_in_turn(struct engine *engine, enum pace pace, size_t *next, uint64_t round_ns,
+                         uint64_t allowance_ns)
+{
+    uint64_t deadline_ns = clock_now_ns() + allowance_ns;
+    size_t looks = 0;
+    for (size_t left = engine->tasks->threads.count; left > 0; left--) {
+        *next = (*next + 1) % engine->tasks->threads.count;
+        struct thread *thread = engine->tasks->threads.items[*next];
+        if (pace_of(engine, thread, round_ns) != pace || thread->watch->looked_ns >= round_ns)
+            continue;
+        look(engine, thread);
+        if (++looks >= ALWAYS_LOOKS && clock_now_ns() >= deadline_ns)
+            return;
+    }
+}
+
+static void look_at_random(struct engine *engine)
+{
+    size_t count = engine->tasks->threads.count;
+    if (!count)
+        return;
+    struct thread *thread = engine->tasks->threads.items[random_below(&engine->random, count)];
+    bool by_ptrace = watch_of(engine, thread)->by_ptrace;
+    /* Perf samples are thinned instead, and their looks are counted from the clock. */
+    if (!look(engine, thread) && by_ptrace && !engine->has_perf)
+        engine->counts.discarded++;
+}
+
+void looks_round(struct engine *engine, uint64_t now_ns)
+{
+    uint64_t elapsed_ns = min_u64(now_ns - engine->last_round_ns, LIVELY_NS);
+    engine->last_round_ns = now_ns;
+    if (engine->active && engine->config.choice.mode == THREADS_MONTE_CARLO) {
+        look_at_random(engine);
+        return;
+    }
+    for (size_t i = 0; i < engine->tasks->threads.count; i++)
+        if (pace_of(engine, engine->tasks->threads.items[i], now_ns) == PACE_EVERY_ROUND)
+            look(engine, engine->tasks->threads.items[i]);
+    look_in_turn(engine, PACE_LIVELY, &engine->next_lively, now_ns,
+                 elapsed_ns * LIVELY_PERCENT / 100);
+    look_in_turn(engine, PACE_QUIET, &engine->next_quiet, now_ns, elapsed_ns * QUIET_PERCENT / 100);
+}

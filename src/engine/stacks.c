@@ -1,0 +1,121 @@
+#include "engine/stacks.h"
+
+#include "base/text.h"
+#include "unwind/table.h"
+
+void stacks_init(struct stacks *stacks, struct spr_writer *writer, struct symbolizer *symbolizer)
+{
+    *stacks =
+        (struct stacks){.writer = writer, .symbolizer = symbolizer, .unwinder = unwinder_create()};
+}
+
+void stacks_deinit(struct stacks *stacks)
+{
+    if (stacks->unwinder)
+        unwinder_destroy(stacks->unwinder);
+    vec_deinit(&stacks->walk.addresses);
+    map_deinit(&stacks->stack_ids);
+}
+
+static const struct code_region *find_code(const void *space, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(space, address);
+    return mapping ? &mapping->region : NULL;
+}
+
+const struct walk *stacks_walk(struct stacks *stacks, const struct process *process,
+                               const struct regs *regs, const struct stack_copy *copy)
+{
+    struct unwind_input input = {regs, copy, find_code, &process->space};
+    unwind(stacks->unwinder, &input, &stacks->walk);
+    return &stacks->walk;
+}
+
+static void write_module(struct stacks *stacks, const struct process *process,
+                         struct module *module)
+{
+    AUTO_FREE char *build_id = module->table ? elf_build_id(module->for_names.elf) : NULL;
+    module->id = SPR_WRITE(stacks->writer, SPR_MODULE, module,
+                           .path = spr_write_string(stacks->writer, module->path),
+                           .build_id = spr_write_string(stacks->writer, build_id));
+    if (module->table) {
+        module->source = symbolizer_add_file(stacks->symbolizer, module->id, &module->for_names,
+                                             module->path, process->pid);
+    } else if (module->is_jit) {
+        struct task_status status = {.uid = geteuid()};
+        procfs_status(process->pid, &status);
+        struct jit_owner owner = {process->pid, status.inner_pid ? status.inner_pid : process->pid,
+                                  status.uid};
+        module->source = symbolizer_add_jit(stacks->symbolizer, module->id, owner);
+    } else {
+        spr_write_note(stacks->writer, module->id,
+                       "%s could not be read, so stacks end in it and it has no names",
+                       module->path);
+    }
+}
+
+static uint32_t pseudo_frame_id(struct stacks *stacks, enum spr_pseudo_frame frame)
+{
+    uint32_t *id = &stacks->pseudo_frame_ids[frame];
+    return *id ? *id : (*id = SPR_WRITE(stacks->writer, SPR_FRAME, frame, .address = frame));
+}
+
+static uint32_t frame_id(struct stacks *stacks, const struct process *process, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(&process->space, address);
+    if (!mapping)
+        return pseudo_frame_id(stacks, SPR_FRAME_UNKNOWN);
+    struct module *module = mapping->module;
+    address -= mapping->region.bias;
+    uint32_t id = (uint32_t)map_get(&module->frame_ids, address).number;
+    if (id)
+        return id;
+    if (!module->id)
+        write_module(stacks, process, module);
+    id = SPR_WRITE(stacks->writer, SPR_FRAME, frame, .module = module->id, .address = address);
+    map_put_number(&module->frame_ids, address, id);
+    if (module->source)
+        symbolizer_request(stacks->symbolizer, module->source, id, address);
+    return id;
+}
+
+static uint32_t stack_id(struct stacks *stacks, uint32_t caller, uint32_t frame)
+{
+    uint32_t id = (uint32_t)map_get(&stacks->stack_ids, map_pair(caller, frame)).number;
+    if (!id) {
+        id = SPR_WRITE(stacks->writer, SPR_STACK, stack, .caller = caller, .frame = frame);
+        map_put_number(&stacks->stack_ids, map_pair(caller, frame), id);
+    }
+    return id;
+}
+
+uint32_t stacks_intern_pseudo(struct stacks *stacks, enum spr_pseudo_frame frame)
+{
+    return stack_id(stacks, 0, pseudo_frame_id(stacks, frame));
+}
+
+uint32_t stacks_intern(struct stacks *stacks, const struct process *process, struct trail *trail)
+{
+    const uint64_t *addresses = stacks->walk.addresses.items;
+    size_t count = stacks->walk.addresses.count;
+    bool whole = stacks->walk.end == WALK_ROOT;
+    if (trail->whole != whole || trail->generation != process->space.generation)
+        trail->steps.count = 0;
+    trail->whole = whole;
+    trail->generation = process->space.generation;
+
+    size_t depth = 0;
+    while (depth + 1 < count && depth + 1 < trail->steps.count &&
+           trail->steps.items[depth].address == addresses[count - 1 - depth])
+        depth++;
+    trail->steps.count = depth;
+    uint32_t stack = depth   ? vec_last(&trail->steps)->stack
+                     : whole ? 0
+                             : stacks_intern_pseudo(stacks, SPR_FRAME_TRUNCATED);
+    for (; depth < count; depth++) {
+        uint64_t address = addresses[count - 1 - depth];
+        stack = stack_id(stacks, stack, frame_id(stacks, process, address));
+        vec_push(&trail->steps, (struct trail_step){address, stack});
+    }
+    return stack;
+}

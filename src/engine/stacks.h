@@ -1,0 +1,38 @@
+/* Unwinds captured stacks, and writes each distinct module, frame and stack to the file once. */
+#pragma once
+
+#include "symbols/symbolizer.h"
+#include "target/tasks.h"
+
+struct stacks {
+    struct spr_writer *writer;
+    struct symbolizer *symbolizer;
+    struct unwinder *unwinder;
+    struct walk walk; /* the latest */
+    struct map stack_ids;
+    uint32_t pseudo_frame_ids[SPR_PSEUDO_FRAME_COUNT];
+};
+
+struct trail_step {
+    uint64_t address;
+    uint32_t stack;
+};
+
+/* A thread's previous stack, outermost first. The next one mostly begins the same way. */
+struct trail {
+    VEC(struct trail_step) steps;
+    uint64_t generation;
+    bool whole;
+};
+
+void stacks_init(struct stacks *stacks, struct spr_writer *writer, struct symbolizer *symbolizer);
+void stacks_deinit(struct stacks *stacks);
+
+const struct walk *stacks_walk(struct stacks *stacks, const struct process *process,
+                               const struct regs *regs, const struct stack_copy *copy);
+
+/* The id of the latest walk's stack. */
+uint32_t stacks_intern(struct stacks *stacks, const struct process *process, struct trail *trail);
+
+/* The id of a stack that is one pseudo-frame. */
+uint32_t stacks_intern_pseudo(struct stacks *stacks, enum spr_pseudo_frame frame);

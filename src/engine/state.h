@@ -1,0 +1,168 @@
+/* What the parts of the engine share. Nothing outside src/engine includes this. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "engine/copy_plan.h"
+#include "engine/engine.h"
+#include "engine/perf_events.h"
+#include "engine/stacks.h"
+#include "engine/stop.h"
+#include "target/discovery.h"
+
+/* Looks at a thread are samples of its state, and each stands for the time since the one before.
+ * The scheduler's counts say how much there really was. A budget holds what they have counted and
+ * no sample has claimed, so that samples are unbiased and never add up to more than the truth. */
+struct time_budget {
+    uint64_t counted_ns, unclaimed_ns;
+};
+
+struct watch {
+    uint64_t epoch; /* the engine's, at the last look: its counts are stale if that has moved on */
+    uint64_t looked_ns;
+    uint64_t changed_ns; /* when it was last seen to start or stop waiting */
+    uint64_t named_ns;   /* when its name and CPU were last read */
+    uint64_t born_ns;    /* when it was found */
+    int schedstat_fd, syscall_fd;
+    int cpu;
+    struct sched_times times; /* as last read */
+    bool blocked;             /* at the last look */
+    bool unreadable;
+    struct copy_plan plan;
+    struct trail trail;
+
+    /* Waits */
+    struct time_budget wait_budget;
+    struct sample
+        wait; /* the one going on, if its stack is set; weight_ns is not handed over yet */
+    long restarted_syscall;
+
+    /* Stops */
+    bool by_ptrace;
+    struct time_budget cpu_budget;
+    uint64_t span_from_ns; /* the next sample stands for the time since */
+    uint64_t requested_ns, next_stop_ns;
+    bool was_on_cpu; /* the last stop came at once */
+    bool writes_long;
+    uint64_t blocked_write; /* 1 + its count of finished writes when seen blocked in a long one */
+    uint32_t blocked_write_stack;
+
+    /* Perf events */
+    pid_t source;       /* whose events count, where it has inherited some and has its own too */
+    unsigned cut_score; /* rises with each stack that the kernel's copy cuts short */
+    unsigned small_stacks;
+};
+
+/* Copied from a stopped thread, and not unwound yet. */
+struct capture {
+    struct thread *thread;
+    struct stopped_thread state;
+    struct stack_buffer stack;
+    uint64_t time_ns;
+    bool did_exec;
+};
+
+struct engine {
+    struct engine_config config;
+    struct tasks *tasks;
+    struct engine_output output;
+    uint64_t period_ns;
+    uint64_t random;
+    struct stacks stacks;
+    struct discovery discovery;
+    struct engine_counts counts;
+    cpu_set_t busy_cpus;
+    char *fallback_reason; /* why auto passed over perf events, if the user should know */
+
+    bool active, loading;
+    uint64_t epoch;
+    uint64_t resumed_ns, paused_ns, active_ns;
+    bool choice_matched;
+    bool root_exited;
+    int exit_status;
+
+    /* Looks */
+    uint64_t look_due_ns, last_round_ns;
+    uint64_t lively_until_ns; /* until then, look and drain at the full rate */
+    size_t next_lively, next_quiet;
+    size_t spare_fds;
+    struct stack_buffer wait_stack;
+
+    /* Stops */
+    struct stopper stopper;
+    VEC(struct capture) captures;
+    size_t capture_count; /* those in use; the rest keep their buffers */
+    uint64_t shortened_calls;
+
+    /* Perf events */
+    bool has_perf, perf_enabled, perf_missed_records;
+    struct perf_events perf;
+    uint64_t drained_ns;
+    uint64_t thinned_samples; /* kept by Monte-Carlo */
+    uint8_t spare_record[PERF_MAX_RECORD_SIZE];
+};
+
+/* watch.c: one thread's state ------------------------------------------------------------- */
+
+struct watch *watch_of(struct engine *engine, struct thread *thread);
+void watch_destroy(struct engine *engine, struct thread *thread);
+
+/* These fail if the thread has ended or may not be read, and mark it so. */
+bool watch_read_times(struct engine *engine, struct thread *thread, struct sched_times *times);
+bool watch_read_call(struct engine *engine, struct thread *thread, bool *blocked,
+                     struct blocked_call *call);
+
+/* Reads its name and CPU again if they are old. */
+void watch_refresh_name(struct engine *engine, struct thread *thread, uint64_t now_ns);
+
+/* Adds what the scheduler has counted, and claims up to `span_ns` of it. */
+uint64_t budget_claim(struct time_budget *budget, uint64_t counted_ns, uint64_t span_ns,
+                      uint64_t carry_limit_ns);
+
+/* samples.c: from a copied stack to a sample ---------------------------------------------- */
+
+bool thread_is_chosen(struct engine *engine, const struct thread *thread);
+
+/* Unwinds a copy that was made with the thread's plan. 0 if it is better taken again. */
+uint32_t stack_from_buffer(struct engine *engine, struct thread *thread, const struct regs *regs,
+                           const struct stack_buffer *buffer);
+
+/* Whether the latest walk shows the launched program still loading. Ends the loading if not. */
+bool walk_is_loading(struct engine *engine, const struct thread *thread);
+
+void sample_running(struct engine *engine, struct thread *thread, uint32_t stack, uint64_t time_ns,
+                    uint64_t weight_ns);
+void note_foreign(struct engine *engine, const struct thread *thread);
+
+/* looks.c: which threads to look at, and when --------------------------------------------- */
+
+void looks_round(struct engine *engine, uint64_t now_ns);
+
+/* waits.c: threads that are not running --------------------------------------------------- */
+
+/* Looks at a thread, records its wait if it has one, and says whether it is running. */
+bool waits_look(struct engine *engine, struct thread *thread, uint64_t now_ns);
+
+/* Hands over the thread's wait, taking it to have lasted until `time_ns` if that is not 0. */
+void waits_flush(struct engine *engine, struct thread *thread, uint64_t time_ns);
+
+/* ptrace_engine.c: threads that are running ----------------------------------------------- */
+
+void ptrace_sample(struct engine *engine, struct thread *thread, uint64_t now_ns);
+
+/* Answers every child event that is there. */
+void ptrace_service(struct engine *engine);
+
+/* The number of writes that the thread has finished, plus one; 0 if that is not known. */
+uint64_t ptrace_write_count(const struct thread *thread);
+
+/* perf_engine.c --------------------------------------------------------------------------- */
+
+/* Gives 0 or an errno. */
+int perf_open(struct engine *engine, bool count_kernel);
+
+/* Reads the records up to a time, in order. */
+void perf_drain(struct engine *engine, uint64_t until_ns);
+
+/* Learns from /proc what records would have told. */
+void perf_catch_up(struct engine *engine);

@@ -1,0 +1,142 @@
+#include "engine/stop.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+
+enum {
+    /* The kernel's own code for "restart the call, unless a signal handler runs". */
+    ERESTARTNOHAND = 514,
+    /* Leaving the status unread keeps a signal that is about to be delivered, even if sprof dies.
+     */
+    PEEK = WEXITED | WNOHANG | WNOWAIT | __WALL,
+};
+#define WATCHDOG_NS (5 * MILLISECOND)
+
+/* A seize waits for any exec in that process; the exec waits for the other threads to be reaped;
+ * and those that sprof holds can be reaped by sprof alone. This handler breaks the circle. */
+static void reap_held_threads(int number, siginfo_t *timer, void *context)
+{
+    (void)number;
+    (void)context;
+    if (timer->si_code != SI_TIMER)
+        return;
+    int saved_errno = errno;
+    const struct stopper *stopper = timer->si_value.sival_ptr;
+    vec_each(held, &stopper->held) {
+        siginfo_t info = {0};
+        if (!held->is_leader && waitid(P_PID, (id_t)held->tid, &info, PEEK) == 0 && info.si_pid &&
+            info.si_code != CLD_TRAPPED)
+            waitid(P_PID, (id_t)held->tid, &info, PEEK & ~WNOWAIT);
+    }
+    errno = saved_errno;
+}
+
+void stopper_init(struct stopper *stopper)
+{
+    *stopper = (struct stopper){0};
+    struct sigaction action = {.sa_sigaction = reap_held_threads,
+                               .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigaction(SIGRTMIN, &action, NULL);
+    struct sigevent event = {
+        .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN, .sigev_value.sival_ptr = stopper};
+    stopper->has_watchdog = timer_create(CLOCK_MONOTONIC, &event, &stopper->watchdog) == 0;
+    sigaddset(&action.sa_mask, SIGRTMIN);
+    pthread_sigmask(SIG_UNBLOCK, &action.sa_mask, NULL);
+}
+
+void stopper_deinit(struct stopper *stopper)
+{
+    if (stopper->has_watchdog)
+        timer_delete(stopper->watchdog);
+    vec_deinit(&stopper->held);
+}
+
+static void set_watchdog(struct stopper *stopper, uint64_t interval_ns)
+{
+    struct itimerspec times = {timespec_from_ns(interval_ns), timespec_from_ns(interval_ns)};
+    if (stopper->has_watchdog && stopper->held.count)
+        timer_settime(stopper->watchdog, 0, &times, NULL);
+}
+
+int stop_request(struct stopper *stopper, pid_t pid, pid_t tid)
+{
+    set_watchdog(stopper, WATCHDOG_NS);
+    int errnum = ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACEEXEC) == 0 ? 0 : errno;
+    if (!errnum)
+        ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    set_watchdog(stopper, 0);
+    if (!errnum)
+        vec_push(&stopper->held, (struct held_thread){tid, tid == pid});
+    return errnum;
+}
+
+bool stopper_holds(const struct stopper *stopper, pid_t tid)
+{
+    vec_each(held, &stopper->held)
+        if (held->tid == tid)
+            return true;
+    return false;
+}
+
+void stopper_forget(struct stopper *stopper, pid_t tid)
+{
+    for (size_t i = stopper->held.count; i-- > 0;)
+        if (stopper->held.items[i].tid == tid)
+            vec_swap_remove(&stopper->held, i);
+}
+
+bool child_event_peek(struct child_event *event)
+{
+    siginfo_t info = {0};
+    if (waitid(P_ALL, 0, &info, PEEK) != 0 || !info.si_pid)
+        return false;
+    *event = (struct child_event){.kind = CHILD_STOPPED, .tid = info.si_pid};
+    int ptrace_event = info.si_status >> 8;
+    unsigned long former_tid;
+    if (info.si_code != CLD_TRAPPED) {
+        event->kind = CHILD_EXITED;
+        event->exit_status = info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
+    } else if (!ptrace_event) {
+        event->signal = info.si_status;
+    } else if (ptrace_event == PTRACE_EVENT_STOP) {
+        event->job_stop = (info.si_status & 0xff) != SIGTRAP;
+    } else {
+        /* After an exec by another thread than the leader, the kernel refuses every request until
+         * the status has been read. */
+        waitid(P_PID, (id_t)event->tid, &info, PEEK & ~WNOWAIT);
+        bool told = ptrace(PTRACE_GETEVENTMSG, event->tid, NULL, &former_tid) == 0;
+        event->exec_from = told ? (pid_t)former_tid : event->tid;
+    }
+    return true;
+}
+
+/* A stop makes epoll_wait, sigtimedwait, semop and sockets with timeouts fail with EINTR. With
+ * this result the kernel restarts them, and still reports EINTR if a handler does run. It stays
+ * right if sprof dies. close has freed its descriptor, and must not run twice. */
+static void hide_interruption(const struct child_event *event, const struct stopped_thread *thread)
+{
+    if (thread->syscall >= 0 && thread->result == -EINTR && thread->native &&
+        thread->syscall != SYS_close && !event->job_stop)
+        arch_set_syscall_result(event->tid, -ERESTARTNOHAND);
+}
+
+void stop_release(struct stopper *stopper, const struct child_event *event,
+                  const struct stopped_thread *thread)
+{
+    if (thread)
+        hide_interruption(event, thread);
+    ptrace(PTRACE_DETACH, event->tid, NULL, (long)event->signal);
+    stopper_forget(stopper, event->tid);
+    stopper_forget(stopper, event->exec_from);
+}
+
+void child_reap(struct stopper *stopper, pid_t tid)
+{
+    siginfo_t info;
+    waitid(P_PID, (id_t)tid, &info, PEEK & ~WNOWAIT);
+    stopper_forget(stopper, tid);
+}

@@ -1,0 +1,52 @@
+/* Stops one thread with ptrace and lets it go again, so that it notices nothing. */
+#pragma once
+
+#include <signal.h>
+#include <time.h>
+
+#include "arch/arch.h"
+#include "base/vec.h"
+
+struct held_thread {
+    pid_t tid;
+    bool is_leader;
+};
+
+/* Must not move. Needs SIGRTMIN blocked in every thread but the one that uses it. */
+struct stopper {
+    VEC(struct held_thread) held; /* seized, and not yet released */
+    timer_t watchdog;
+    bool has_watchdog;
+};
+
+void stopper_init(struct stopper *stopper);
+void stopper_deinit(struct stopper *stopper);
+
+/* Seizes a thread and asks it to stop. Gives 0 or an errno. The stop comes as a child event. */
+int stop_request(struct stopper *stopper, pid_t pid, pid_t tid);
+
+bool stopper_holds(const struct stopper *stopper, pid_t tid);
+
+/* For a thread that has died while held. */
+void stopper_forget(struct stopper *stopper, pid_t tid);
+
+struct child_event {
+    enum {
+        CHILD_STOPPED,
+        CHILD_EXITED,
+    } kind;
+    pid_t tid;
+    int signal;      /* CHILD_STOPPED: one that was about to be delivered, or 0 */
+    bool job_stop;   /* CHILD_STOPPED: the whole process is stopped, as by Ctrl-Z */
+    pid_t exec_from; /* CHILD_STOPPED: it has just run exec, under this id; or 0 */
+    int exit_status; /* CHILD_EXITED: as a shell reports it */
+};
+
+/* The next event from a held thread or a child, if there is one now. It comes again until it is
+ * answered with stop_release or child_reap. */
+bool child_event_peek(struct child_event *event);
+
+/* `thread` is NULL if its registers could not be read. */
+void stop_release(struct stopper *stopper, const struct child_event *event,
+                  const struct stopped_thread *thread);
+void child_reap(struct stopper *stopper, pid_t tid);

@@ -1,0 +1,26 @@
+/* Other tools' formats. The caller checks `out` for write errors. */
+#pragma once
+
+#include "profile/view.h"
+
+enum export_format {
+    EXPORT_TRACE,
+    EXPORT_FOLDED,
+};
+
+/* Lines of "process;outermost;...;innermost WEIGHT", in sampling periods. */
+void export_folded(FILE *out, const struct view *view);
+
+enum {
+    TRACE_MAX_BYTES = 100 * 1000 * 1000
+};
+
+/* Chrome's trace JSON. Gives 0; or, where the timeline had to be coarsened to stay near
+ * `max_bytes`, the length of its shortest slices in nanoseconds. */
+uint64_t export_trace(FILE *out, const struct view *view, size_t max_bytes);
+
+/* The frame that both formats put inside a waiting stack, to be freed. */
+static inline char *export_wait_name(const struct profile *profile, uint32_t syscall)
+{
+    return easprintf("[waiting%s%s]", syscall ? ": " : "", profile_text(profile, syscall));
+}

@@ -1,0 +1,29 @@
+/* Merges each thread's consecutive samples into the nested slices of a flame chart. */
+#pragma once
+
+#include "profile/calls.h"
+
+struct slice {
+    uint64_t start_us, end_us;
+    uint32_t thread;
+    uint32_t function; /* 0 for the slice that marks a wait */
+    uint32_t syscall;
+};
+
+/* Gets a thread's slices in order of start, parents first. False ends the pass. */
+typedef bool slice_visitor(void *context, const struct slice *slice);
+
+struct timeline {
+    const struct view *view;
+    struct call_tree tree;
+    uint32_t *order;  /* the shown samples, by thread and then by time */
+    size_t *first_of; /* where each thread's begin in `order`; one more entry ends the last */
+};
+
+void timeline_init(struct timeline *timeline, const struct view *view);
+void timeline_deinit(struct timeline *timeline);
+
+/* With a `grain_ns`, a stack is held for at least that long, and shorter gaps are closed. False if
+ * the visitor ended the pass. */
+bool timeline_visit(const struct timeline *timeline, uint64_t grain_ns, slice_visitor *visit,
+                    void *context);

@@ -1,0 +1,202 @@
+#include "profile/calls.h"
+
+#include "base/map.h"
+
+void call_tree_init(struct call_tree *tree, const struct view *view)
+{
+    *tree = (struct call_tree){.of_node = ecalloc(view->nodes.count, sizeof *tree->of_node)};
+    vec_extend(&tree->calls, 1);
+    struct map known = {0};
+    for (size_t id = 1; id < view->nodes.count; id++) {
+        const struct node *node = &view->nodes.items[id];
+        uint32_t parent = tree->of_node[node->parent];
+        uint32_t call = (uint32_t)map_get(&known, map_pair(parent, node->function)).number;
+        if (!call) {
+            call = (uint32_t)tree->calls.count;
+            vec_push(&tree->calls, (struct call){.parent = parent,
+                                                 .function = node->function,
+                                                 .depth = tree->calls.items[parent].depth + 1});
+            map_put_number(&known, map_pair(parent, node->function), call);
+        }
+        tree->of_node[id] = call;
+        weight_add(&tree->calls.items[call].self, node->self);
+    }
+    map_deinit(&known);
+    for (struct call *call = vec_last(&tree->calls); call > tree->calls.items; call--) {
+        weight_add(&call->total, call->self);
+        weight_add(&tree->calls.items[call->parent].total, call->total);
+    }
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+    vec_deinit(&tree->calls);
+    free(tree->of_node);
+}
+
+/* Some time on its way through the tree: it has got to `call`. */
+struct strand {
+    uint32_t function, call;
+    struct weight self, total;
+};
+
+typedef VEC(struct strand) strand_list;
+
+/* A row that is yet to be written, and the strands that go on below it. */
+struct branch {
+    struct row row;
+    uint64_t rank_ns;
+    strand_list below;
+};
+
+struct tree_writer {
+    const struct view *view;
+    struct call_tree tree;
+    enum tree_direction direction;
+    enum state_choice state;
+    uint64_t least_ns;
+    strand_list *children; /* for a top-down tree: of each call */
+    VEC(struct branch) pending;
+};
+
+static int compare_strands(const void *a, const void *b)
+{
+    return COMPARE(((const struct strand *)a)->function, ((const struct strand *)b)->function);
+}
+
+static int compare_branches(const void *left, const void *right)
+{
+    const struct branch *a = left;
+    const struct branch *b = right;
+    return a->rank_ns != b->rank_ns ? COMPARE(a->rank_ns, b->rank_ns)
+                                    : strcmp(b->row.name, a->row.name);
+}
+
+static void continue_strand(struct tree_writer *writer, const struct strand *strand,
+                            strand_list *below)
+{
+    uint32_t parent = writer->tree.calls.items[strand->call].parent;
+    if (writer->direction == TREE_TOP_DOWN)
+        vec_append(below, writer->children[strand->call].items,
+                   writer->children[strand->call].count);
+    else if (parent)
+        vec_push(below, (struct strand){.function = writer->tree.calls.items[parent].function,
+                                        .call = parent,
+                                        .total = strand->total});
+}
+
+/* Makes a branch of the strands in each function, and stacks them with the greatest on top. */
+static void push_branches(struct tree_writer *writer, strand_list *strands, uint64_t depth)
+{
+    size_t base = writer->pending.count;
+    vec_sort(strands, compare_strands);
+    for (size_t first = 0, end; first < strands->count; first = end) {
+        uint32_t function = strands->items[first].function;
+        struct branch branch = {.row = row_for_function(&writer->view->functions.items[function])};
+        branch.row.depth = depth;
+        for (end = first; end < strands->count && strands->items[end].function == function; end++) {
+            weight_add(&branch.row.self, strands->items[end].self);
+            weight_add(&branch.row.total, strands->items[end].total);
+        }
+        branch.rank_ns = weight_of(branch.row.total, writer->state);
+        if (!branch.rank_ns || branch.rank_ns < writer->least_ns)
+            continue;
+        for (size_t i = first; i < end; i++)
+            continue_strand(writer, &strands->items[i], &branch.below);
+        vec_push(&writer->pending, branch);
+    }
+    if (writer->pending.count > base)
+        qsort(writer->pending.items + base, writer->pending.count - base, sizeof(struct branch),
+              compare_branches);
+}
+
+row_list rows_of_tree(const struct view *view, enum tree_direction direction,
+                      enum state_choice state, uint64_t least_ns)
+{
+    struct tree_writer writer = {
+        .view = view, .direction = direction, .state = state, .least_ns = least_ns};
+    call_tree_init(&writer.tree, view);
+    writer.children = ecalloc(writer.tree.calls.count, sizeof *writer.children);
+    for (uint32_t id = 1; id < writer.tree.calls.count; id++) {
+        const struct call *call = &writer.tree.calls.items[id];
+        struct strand strand = {call->function, id, call->self,
+                                direction == TREE_TOP_DOWN ? call->total : call->self};
+        if (weight_of(strand.total, state))
+            vec_push(&writer.children[direction == TREE_TOP_DOWN ? call->parent : 0], strand);
+    }
+    row_list rows = {0};
+    for (push_branches(&writer, &writer.children[0], 0); writer.pending.count;) {
+        struct branch branch = writer.pending.items[--writer.pending.count];
+        vec_push(&rows, branch.row);
+        push_branches(&writer, &branch.below, branch.row.depth + 1);
+        vec_deinit(&branch.below);
+    }
+    for (size_t id = 0; id < writer.tree.calls.count; id++)
+        vec_deinit(&writer.children[id]);
+    free(writer.children);
+    vec_deinit(&writer.pending);
+    call_tree_deinit(&writer.tree);
+    return rows;
+}
+
+/* The neighbour across the call into `call`, or 0 if that call is not one of those asked for. */
+static uint32_t neighbour_at(const struct call_tree *tree, const bool *matches,
+                             enum relation relation, uint32_t call)
+{
+    uint32_t callee = tree->calls.items[call].function;
+    uint32_t caller = tree->calls.items[tree->calls.items[call].parent].function;
+    if (relation == CALLERS)
+        return matches[callee] ? caller : 0;
+    return matches[caller] ? callee : 0;
+}
+
+static void add_neighbours(const struct call_tree *tree, const bool *matches,
+                           enum relation relation, struct row *rows)
+{
+    /* For each call, the nearest one above it that has a neighbour too. */
+    AUTO_FREE uint32_t *above = ecalloc(tree->calls.count, sizeof *above);
+    for (uint32_t id = 1; id < tree->calls.count; id++) {
+        const struct call *call = &tree->calls.items[id];
+        above[id] = neighbour_at(tree, matches, relation, call->parent) ? call->parent
+                                                                        : above[call->parent];
+        uint32_t neighbour = neighbour_at(tree, matches, relation, id);
+        if (!neighbour)
+            continue;
+        uint32_t outer = above[id];
+        while (outer && neighbour_at(tree, matches, relation, outer) != neighbour)
+            outer = above[outer];
+        weight_add(&rows[neighbour].self, call->self);
+        if (!outer)
+            weight_add(&rows[neighbour].total, call->total);
+    }
+}
+
+static int compare_totals(const void *a, const void *b, void *state)
+{
+    return COMPARE(weight_of(((const struct row *)b)->total, *(enum state_choice *)state),
+                   weight_of(((const struct row *)a)->total, *(enum state_choice *)state));
+}
+
+struct error *rows_of_neighbours(const struct view *view, const char *pattern,
+                                 enum relation relation, enum state_choice state, row_list *rows)
+{
+    AUTO_FREE bool *matches = ecalloc(view->functions.count, sizeof *matches);
+    AUTO_FREE struct row *sums = ecalloc(view->functions.count, sizeof *sums);
+    bool found = false;
+    for (size_t id = 1; id < view->functions.count; id++) {
+        found |= matches[id] = function_matches(&view->functions.items[id], pattern);
+        sums[id] = row_for_function(&view->functions.items[id]);
+    }
+    if (!found)
+        return error_create(
+            "no sample has a function %s; check the name with `sprof report`, or use a glob",
+            pattern);
+    CLEANUP(call_tree_deinit) struct call_tree tree;
+    call_tree_init(&tree, view);
+    add_neighbours(&tree, matches, relation, sums);
+    qsort_r(sums, view->functions.count, sizeof *sums, compare_totals, &state);
+    for (size_t i = 0; i < view->functions.count; i++)
+        if (sums[i].total.cpu_ns || sums[i].total.wait_ns)
+            vec_push(rows, sums[i]);
+    return NULL;
+}

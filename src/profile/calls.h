@@ -1,0 +1,40 @@
+/* Who calls whom: a view's calls between functions, without their lines. */
+#pragma once
+
+#include "profile/rows.h"
+
+/* A function reached by one path. Parents come before children; entry 0 is the root. */
+struct call {
+    uint32_t parent, function, depth;
+    struct weight self, total;
+};
+
+struct call_tree {
+    VEC(struct call) calls;
+    uint32_t *of_node; /* for each of the view's nodes, its call */
+};
+
+void call_tree_init(struct call_tree *tree, const struct view *view);
+void call_tree_deinit(struct call_tree *tree);
+
+enum tree_direction {
+    TREE_TOP_DOWN,
+    TREE_BOTTOM_UP,
+};
+
+/* A tree in reading order, each row with its depth. Branches under `least_ns` are left out. In a
+ * bottom-up tree, a row's total is the time of the top row's function that came by that path. */
+row_list rows_of_tree(const struct view *view, enum tree_direction direction,
+                      enum state_choice state, uint64_t least_ns);
+
+enum relation {
+    CALLERS,
+    CALLEES,
+};
+
+/* The neighbours of the functions that `pattern` matches. A row's total is the time in calls
+ * between the two, and its self is the part of that spent in the called function itself. Fails if
+ * nothing matches. */
+MUST_USE struct error *rows_of_neighbours(const struct view *view, const char *pattern,
+                                          enum relation relation, enum state_choice state,
+                                          row_list *rows);

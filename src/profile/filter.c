@@ -1,0 +1,163 @@
+#include "profile/filter.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "base/vec.h"
+
+static bool glob_matches(const char *pattern, const char *text)
+{
+    return text_equal(pattern, text) || fnmatch(pattern, text, 0) == 0;
+}
+
+static bool any_matches(const char *const *patterns, const char *text)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, text, 0) == 0)
+            return true;
+    return false;
+}
+
+char *name_without_templates(const char *name, const char *ellipsis)
+{
+    VEC(char) brief = {0};
+    size_t depth = 0;
+    for (const char *at = name; *at; at++) {
+        /* Rust's <T as Trait>::f, and operator<, are no template arguments. */
+        size_t sign = at - name >= 8 && !strncmp(at - 8, "operator", 8) ? strspn(at, "<>=-") : 0;
+        if (sign) {
+            if (!depth)
+                vec_append(&brief, at, sign);
+            at += sign - 1;
+        } else if (*at == '<' && at > name && strchr(at, '>')) {
+            if (!depth++)
+                vec_append(&brief, ellipsis, strlen(ellipsis));
+        } else if (depth) {
+            depth -= *at == '>' && at[-1] != '-';
+        } else {
+            vec_push(&brief, *at);
+        }
+    }
+    vec_push(&brief, '\0');
+    return brief.items;
+}
+
+bool function_matches(const struct function *function, const char *pattern)
+{
+    if (glob_matches(pattern, function->name))
+        return true;
+    AUTO_FREE char *plain = name_without_templates(function->name, "");
+    AUTO_FREE char *inside = easprintf("%s%s*", pattern, text_ends_with(pattern, "::") ? "" : "::");
+    AUTO_FREE char *in_package = easprintf("%s.*", pattern);
+    char *parameters = strrchr(plain, '(');
+    if (parameters && parameters > plain && !strstr(parameters, ")::"))
+        *parameters = '\0';
+    return glob_matches(pattern, plain) || glob_matches(inside, plain) ||
+           (text_ends_with(function->file, ".go") && glob_matches(in_package, plain));
+}
+
+/* The length of a list's first item. A comma between brackets belongs to a name. */
+static size_t item_length(const char *list)
+{
+    size_t depth = 0;
+    size_t length = 0;
+    for (; list[length] && (list[length] != ',' || depth); length++) {
+        depth += strchr("<(", list[length]) && strpbrk(list + length, ">)");
+        depth -= depth && strchr(">)", list[length]);
+    }
+    return length;
+}
+
+struct candidate {
+    const struct function *function;
+    bool has_source;
+};
+
+static bool method_matches(const struct candidate *candidate, const char *pattern)
+{
+    return text_equal(pattern, "all") ||
+           (text_equal(pattern, "with-source") ? candidate->has_source
+                                               : function_matches(candidate->function, pattern));
+}
+
+static bool module_matches(const struct candidate *candidate, const char *pattern)
+{
+    return glob_matches(pattern, candidate->function->module) ||
+           glob_matches(pattern, path_name(candidate->function->module));
+}
+
+/* An item that starts with ! or - excludes. A list of exclusions alone starts from everything. */
+static bool list_admits(const char *list, const struct candidate *candidate,
+                        bool (*matches)(const struct candidate *, const char *))
+{
+    bool has_inclusions = false;
+    bool included = false;
+    while (list && *(list += strspn(list, ", "))) {
+        size_t length = item_length(list);
+        AUTO_FREE char *item = estrndup(list, length);
+        list += length;
+        while (length && item[length - 1] == ' ')
+            item[--length] = '\0';
+        bool excludes = *item == '!' || *item == '-';
+        bool matched = matches(candidate, item + excludes);
+        if (matched && excludes)
+            return false;
+        has_inclusions |= !excludes;
+        included |= matched;
+    }
+    return included || !has_inclusions;
+}
+
+bool function_is_runtime(const struct function *function)
+{
+    static const char *const modules[] = {
+        "libc.so*",     "libc-[0-9]*",  "libc.musl*",  "ld-*.so*",
+        "\\[vdso\\]",   "libm.so*",     "libm-[0-9]*", "libmvec.so*",
+        "libpthread*",  "libdl.so*",    "librt.so*",   "libstdc++*",
+        "libc++*",      "libgcc_s*",    "libgomp*",    "libomp*",
+        "libgfortran*", "libquadmath*", "libstd-*.so", "libgnat-*",
+        "libgnarl-*",   "libatomic*",   NULL};
+    static const char *const files[] = {"*/include/c++/*",       "/rustc/*",
+                                        "/usr/src/rustc-*",      "/rust/deps/*",
+                                        "/usr/include/*/bits/*", NULL};
+    static const char *const names[] = {
+        "std::*",    "<std::*",   "__gnu_cxx::*",  "__cxa_*",          "_start", "*@plt",
+        "runtime.*", "runtime/*", "operator new*", "operator delete*", NULL};
+    /* What a static link brings in. A program's own code with such a name has a source file. */
+    static const char *const names_without_source[] = {
+        "__*",       "_IO_*",     "_dl_*",        "_int_*",   "malloc*", "free",     "calloc",
+        "realloc",   "memcpy",    "memmove",      "memset",   "memcmp",  "strlen",   "read",
+        "write",     "pthread_*", "start_thread", "clone*",   "core::*", "<core::*", "alloc::*",
+        "<alloc::*", "fpc_*",     "FPC_*",        "SYSTEM_*", NULL};
+    return any_matches(modules, path_name(function->module)) ||
+           any_matches(files, function->file) || any_matches(names, function->name) ||
+           (!*function->file && any_matches(names_without_source, function->name) &&
+            !strstr(function->name, "_MOD_"));
+}
+
+bool filter_hides(const struct filter *filter, const struct function *function, bool has_source)
+{
+    struct candidate candidate = {function, has_source};
+    return *function->module && ((filter->hide_runtime && function_is_runtime(function)) ||
+                                 !list_admits(filter->methods, &candidate, method_matches) ||
+                                 !list_admits(filter->modules, &candidate, module_matches));
+}
+
+bool function_waits_for_work(const struct function *function)
+{
+    /* The futex operation does not tell: Rust's locks and glibc's conditions use the same one. */
+    static const char *const names[] = {"*pthread_cond_*wait*", "*sem_*wait*",     "cnd_*wait",
+                                        "*Condvar*::wait*",     "*Parker*::park*", "g_cond_wait*",
+                                        "runtime.note*sleep*",  "*__atomic_wait*", NULL};
+    return any_matches(names, function->name);
+}
+
+bool task_matches(const char *choice, uint64_t id, const char *name)
+{
+    char *end;
+    uint64_t number = strtoull(choice, &end, 10);
+    /* The kernel keeps 15 bytes of a name. */
+    return *end ? glob_matches(choice, name) ||
+                      (strlen(name) == 15 && text_starts_with(choice, name))
+                : number == id;
+}

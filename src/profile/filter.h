@@ -1,0 +1,52 @@
+/* What a view of a profile shows. Filters act when reading, so they never cost data. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum state_choice {
+    STATE_CPU,
+    STATE_WAIT,
+    STATE_ALL,
+    STATE_APART, /* the default: both, each by itself */
+};
+
+enum detail_level {
+    LEVEL_FUNCTION,
+    LEVEL_LINE,
+    LEVEL_STATEMENT,
+};
+
+/* The strings are NULL when not given. */
+struct filter {
+    int state; /* enum state_choice */
+    int level; /* enum detail_level */
+    bool ignore_idle, hide_runtime, fold_inlines, full_names;
+    char *methods, *modules, *focus, *thread, *process;
+    uint64_t from_ns, to_ns;
+};
+
+struct function {
+    const char *name;
+    const char *module; /* a path; "" for a pseudo-frame such as [truncated] */
+    const char *file;   /* "" if unknown */
+    unsigned line;
+};
+
+/* By its name, by a glob, or by a namespace around it; template arguments may be left out. */
+bool function_matches(const struct function *function, const char *pattern);
+
+/* Whether the function's time goes to its caller instead. */
+bool filter_hides(const struct filter *filter, const struct function *function, bool has_source);
+
+/* Whether a futex wait under this function is a wait for work, and not for a lock. */
+bool function_waits_for_work(const struct function *function);
+
+/* Whether it belongs to libc, the loader or a language's runtime. */
+bool function_is_runtime(const struct function *function);
+
+/* Whether a --thread or --process value picks the task: by its id, its name or a glob. */
+bool task_matches(const char *choice, uint64_t id, const char *name);
+
+/* A copy of a name with "<...>" and its contents replaced by `ellipsis`. */
+char *name_without_templates(const char *name, const char *ellipsis);

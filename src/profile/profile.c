@@ -1,0 +1,198 @@
+#include "profile/profile.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+#define MAX_WEIGHT_NS (UINT64_C(30) * 24 * 3600 * SECOND)
+
+static bool add_stack(struct profile *profile, const struct spr_stack *record)
+{
+    const struct stack *caller = &profile->stacks.items[record->caller];
+    const struct frame *frame = &profile->frames.items[record->frame];
+    bool truncated = caller->truncated || (!frame->module && frame->address == SPR_FRAME_TRUNCATED);
+    if (caller->depth == SPR_MAX_STACK_DEPTH)
+        return false;
+    vec_push(&profile->stacks, (struct stack){(uint32_t)record->caller, (uint32_t)record->frame,
+                                              (uint16_t)(caller->depth + 1), truncated});
+    return true;
+}
+
+static bool add_site(struct profile *profile, const struct spr_site *record)
+{
+    uint32_t depth = profile->sites.items[record->inlined_at].depth + 1;
+    if (depth > SPR_MAX_INLINE_DEPTH)
+        return false;
+    vec_push(&profile->sites,
+             (struct site){(uint32_t)record->inlined_at, (uint32_t)record->function,
+                           (uint32_t)record->file, (uint32_t)record->line, (uint32_t)record->column,
+                           depth});
+    return true;
+}
+
+static bool add_sample(struct profile *profile, const struct spr_sample *record)
+{
+    if (!profile->run.period_ns || record->weight_ns > MAX_WEIGHT_NS)
+        return false;
+    profile->duration_ns = max_u64(profile->duration_ns, record->time_ns);
+    if (record->state <= SPR_WAITING)
+        vec_push(&profile->samples,
+                 (struct profile_sample){
+                     .time_ns = record->time_ns,
+                     .weight_ns = record->weight_ns ? record->weight_ns : profile->run.period_ns,
+                     .thread = (uint32_t)record->thread,
+                     .stack = (uint32_t)record->stack,
+                     .syscall = (uint32_t)record->syscall,
+                     .waiting = record->state == SPR_WAITING,
+                     .idle = record->flags & SPR_IDLE,
+                 });
+    return true;
+}
+
+static bool add_run(struct profile *profile, const struct spr_run *record)
+{
+    if (profile->run.period_ns || !record->period_ns || record->period_ns > MAX_WEIGHT_NS)
+        return false;
+    profile->run = *record;
+    return true;
+}
+
+/* Records that need no more checks than the reader has made. */
+static void add_plain(struct profile *profile, const struct spr_record *record)
+{
+#define APPEND(type, table, ...)                                                                   \
+    case type:                                                                                     \
+        vec_push(&profile->table, __VA_ARGS__);                                                    \
+        break
+    switch (record->type) {
+        APPEND(SPR_STRING, strings, text_valid_utf8(record->string.bytes, record->string.size));
+        APPEND(SPR_SETTING, settings, record->setting);
+        APPEND(SPR_MODULE, modules, record->module);
+        APPEND(SPR_FRAME, frames,
+               (struct frame){record->frame.address, (uint32_t)record->frame.module, 0});
+        APPEND(SPR_FUNCTION, functions, record->function);
+        APPEND(SPR_PROCESS, processes, record->process);
+        APPEND(SPR_THREAD, threads, record->thread);
+        APPEND(SPR_NOTE, notes, record->note);
+        APPEND(SPR_COUNTER, counters, record->counter);
+        APPEND(SPR_MARKER, markers, record->marker);
+        APPEND(SPR_GAP, gaps, record->gap);
+    default:
+        break;
+    }
+#undef APPEND
+}
+
+static bool add_record(void *context, const struct spr_record *record)
+{
+    struct profile *profile = context;
+    switch (record->type) {
+    case SPR_RUN:
+        return add_run(profile, &record->run);
+    case SPR_STACK:
+        return add_stack(profile, &record->stack);
+    case SPR_SITE:
+        return add_site(profile, &record->site);
+    case SPR_SAMPLE:
+        return add_sample(profile, &record->sample);
+    case SPR_FRAME_SITE:
+        profile->frames.items[record->frame_site.frame].site = (uint32_t)record->frame_site.site;
+        return true;
+    case SPR_THREAD_NAME:
+        profile->threads.items[record->thread_name.thread].name = record->thread_name.name;
+        return true;
+    case SPR_TOTALS:
+        profile->totals = record->totals;
+        return true;
+    case SPR_END:
+        profile->duration_ns = max_u64(profile->duration_ns, record->end.time_ns);
+        profile->finished = true;
+        return true;
+    default:
+        add_plain(profile, record);
+        return true;
+    }
+}
+
+static char *fallback_name(const struct profile *profile, const struct frame *frame)
+{
+    static const char *const pseudo_names[SPR_PSEUDO_FRAME_COUNT] = {
+        [SPR_FRAME_UNKNOWN] = "[unknown]",
+        [SPR_FRAME_TRUNCATED] = "[truncated]",
+        [SPR_FRAME_EXEC] = "[exec]",
+        [SPR_FRAME_KERNEL] = "[kernel]",
+    };
+    if (!frame->module)
+        return estrdup(pseudo_names[frame->address < SPR_PSEUDO_FRAME_COUNT ? frame->address : 0]);
+    const char *path = profile_text(profile, profile->modules.items[frame->module].path);
+    return easprintf("%.255s+0x%" PRIx64, path_name(path), frame->address);
+}
+
+static void name_nameless_frames(struct profile *profile)
+{
+    for (size_t id = 1; id < profile->frames.count; id++) {
+        struct frame *frame = &profile->frames.items[id];
+        if (frame->site)
+            continue;
+        AUTO_FREE char *name = fallback_name(profile, frame);
+        vec_push(&profile->strings, text_valid_utf8(name, strlen(name)));
+        vec_push(&profile->functions, (struct spr_function){.module = frame->module,
+                                                            .name = profile->strings.count - 1});
+        vec_push(&profile->sites,
+                 (struct site){.function = (uint32_t)profile->functions.count - 1, .depth = 1});
+        frame->site = (uint32_t)profile->sites.count - 1;
+    }
+}
+
+struct error *profile_read(struct profile *profile, FILE *file)
+{
+    *profile = (struct profile){0};
+    vec_push(&profile->strings, estrdup(""));
+    vec_extend(&profile->modules, 1);
+    vec_extend(&profile->frames, 1);
+    vec_extend(&profile->stacks, 1);
+    vec_extend(&profile->functions, 1);
+    vec_extend(&profile->sites, 1);
+    vec_extend(&profile->processes, 1);
+    vec_extend(&profile->threads, 1);
+    TRY(spr_read(file, add_record, profile, &profile->ending));
+    if (!profile->run.period_ns)
+        return error_create("it is %s before its first sample; copy or record it again",
+                            profile->ending == SPR_READ_DAMAGED ? "damaged" : "cut off");
+    name_nameless_frames(profile);
+    return NULL;
+}
+
+void profile_deinit(struct profile *profile)
+{
+    vec_each(string, &profile->strings)
+        free(*string);
+    vec_deinit(&profile->strings);
+    vec_deinit(&profile->modules);
+    vec_deinit(&profile->frames);
+    vec_deinit(&profile->stacks);
+    vec_deinit(&profile->functions);
+    vec_deinit(&profile->sites);
+    vec_deinit(&profile->processes);
+    vec_deinit(&profile->threads);
+    vec_deinit(&profile->samples);
+    vec_deinit(&profile->settings);
+    vec_deinit(&profile->notes);
+    vec_deinit(&profile->counters);
+    vec_deinit(&profile->markers);
+    vec_deinit(&profile->gaps);
+}
+
+char *profile_shortfall(const struct profile *profile)
+{
+    if (profile->finished && profile->ending == SPR_READ_WHOLE)
+        return NULL;
+    return easprintf("%s; this is its first %s",
+                     profile->ending == SPR_READ_DAMAGED ? "the file is damaged"
+                     : profile->ending == SPR_READ_TORN
+                         ? "the file is cut off"
+                         : "the recording was cut short or still runs",
+                     text_duration(profile->duration_ns).text);
+}

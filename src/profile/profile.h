@@ -1,0 +1,72 @@
+/* A results file in memory. Every table is indexed by id, and entry 0 is a blank. */
+#pragma once
+
+#include "base/vec.h"
+#include "spr/reader.h"
+
+struct frame {
+    uint64_t address;
+    uint32_t module;
+    uint32_t site; /* never 0: a frame that has no name in the file is given one */
+};
+
+struct stack {
+    uint32_t caller, frame;
+    uint16_t depth;
+    bool truncated;
+};
+
+struct site {
+    uint32_t inlined_at, function, file, line, column;
+    uint32_t depth;
+};
+
+/* It stands for the span of `weight_ns` that ends at `time_ns`. */
+struct profile_sample {
+    uint64_t time_ns, weight_ns;
+    uint32_t thread, stack, syscall;
+    bool waiting, idle;
+};
+
+struct profile {
+    struct spr_run run;
+    struct spr_totals totals;
+    uint64_t duration_ns;
+    enum spr_ending ending;
+    bool finished; /* the recording came to its end */
+
+    VEC(char *) strings; /* valid UTF-8 */
+    VEC(struct spr_module) modules;
+    VEC(struct frame) frames;
+    VEC(struct stack) stacks;
+    VEC(struct spr_function) functions;
+    VEC(struct site) sites;
+    VEC(struct spr_process) processes;
+    VEC(struct spr_thread) threads;
+
+    /* These have no ids, and no blank. Each thread's samples are in order of time. */
+    VEC(struct profile_sample) samples;
+    VEC(struct spr_setting) settings;
+    VEC(struct spr_note) notes;
+    VEC(struct spr_counter) counters;
+    VEC(struct spr_marker) markers;
+    VEC(struct spr_gap) gaps;
+};
+
+/* Reads what is sound of a file. Call profile_deinit even after a failure. */
+MUST_USE struct error *profile_read(struct profile *profile, FILE *file);
+void profile_deinit(struct profile *profile);
+
+static inline const char *profile_text(const struct profile *profile, uint64_t string)
+{
+    return profile->strings.items[string];
+}
+
+static inline const struct spr_process *profile_process_of(const struct profile *profile,
+                                                           uint64_t thread)
+{
+    return &profile->processes.items[profile->threads.items[thread].process];
+}
+
+/* What is missing from a file that is not whole, to be freed; or NULL. */
+char *profile_shortfall(const struct profile *profile);

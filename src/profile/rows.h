@@ -1,0 +1,37 @@
+/* Sums a view into rows. Their strings belong to the profile. */
+#pragma once
+
+#include "profile/view.h"
+
+struct row {
+    const char *name; /* of the function, file, module, thread or process */
+    const char *module, *file, *process, *command, *syscall;
+    uint64_t line, column, pid, tid, depth;
+    struct weight self;
+    struct weight total; /* with callees; recursion counts once */
+    bool idle;           /* a wait for input or work */
+};
+
+typedef VEC(struct row) row_list;
+
+enum grouping {
+    BY_FUNCTION,
+    BY_LINE,
+    BY_FILE,
+    BY_MODULE,
+    BY_THREAD,
+    BY_PROCESS,
+    BY_WAIT, /* by system call, and the nearest caller outside the runtime */
+    GROUPING_COUNT
+};
+
+/* Greatest first, by self time in `state`. Code with no line, or no file, has no such row. */
+row_list rows_grouped(const struct view *view, enum grouping grouping, enum state_choice state);
+
+/* BY_WAIT, for the threads that `counted` marks, by their ids; or for all if it is NULL. */
+row_list rows_of_waits(const struct view *view, const bool *counted);
+
+void rows_sort(row_list *rows, enum state_choice state);
+
+/* A row for a node's function, with no time. */
+struct row row_for_function(const struct function *function);

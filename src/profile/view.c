@@ -1,0 +1,213 @@
+#include "profile/view.h"
+
+#include "base/intern.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+struct function_view {
+    uint32_t shown_as; /* 0 until it has been looked at */
+    bool has_source, hidden, is_focus, waits_for_work;
+};
+
+struct builder {
+    struct view *view;
+    struct function_view *functions; /* by the profile's ids */
+    struct intern_table function_keys, node_keys;
+    bool focus_found;
+};
+
+/* Overloads, clones, and the copies in each run of a program, are one function. */
+static uint32_t add_function(struct builder *builder, struct function function)
+{
+    const uint64_t key[] = {hash_bytes(function.name, strlen(function.name)),
+                            hash_bytes(function.module, strlen(function.module)),
+                            hash_bytes(function.file, strlen(function.file))};
+    bool added;
+    uint32_t id = intern(&builder->function_keys, key, sizeof key, &added);
+    if (added)
+        vec_push(&builder->view->functions, function);
+    return id;
+}
+
+static const struct function_view *look_at_function(struct builder *builder, uint32_t id)
+{
+    struct function_view *seen = &builder->functions[id];
+    if (seen->shown_as)
+        return seen;
+    const struct profile *profile = builder->view->profile;
+    const struct filter *filter = builder->view->filter;
+    const struct spr_function *record = &profile->functions.items[id];
+    struct function function = {
+        .name = profile_text(profile, record->name),
+        .module = profile_text(profile, profile->modules.items[record->module].path),
+        .file = profile_text(profile, record->file),
+        .line = (unsigned)record->line,
+    };
+    seen->hidden = filter_hides(filter, &function, seen->has_source || record->file);
+    seen->is_focus = filter->focus && function_matches(&function, filter->focus);
+    seen->waits_for_work = function_waits_for_work(&function);
+    if (filter->full_names && record->full_name) {
+        function.name = profile_text(profile, record->full_name);
+        seen->is_focus |= filter->focus && text_equal(function.name, filter->focus);
+    }
+    seen->shown_as = add_function(builder, function);
+    builder->focus_found |= seen->is_focus;
+    return seen;
+}
+
+static uint32_t add_node(struct builder *builder, struct node node)
+{
+    bool added;
+    uint32_t id = intern(&builder->node_keys, &node,
+                         offsetof(struct node, column) + sizeof node.column, &added);
+    if (added)
+        vec_push(&builder->view->nodes, node);
+    return id;
+}
+
+/* Extends a stack by a site, after the sites that it is inlined into. */
+static void add_site(struct builder *builder, const struct site *site, struct stack_view *stack)
+{
+    const struct filter *filter = builder->view->filter;
+    if (site->inlined_at)
+        add_site(builder, &builder->view->profile->sites.items[site->inlined_at], stack);
+    const struct function_view *function = look_at_function(builder, site->function);
+    stack->in_focus |= function->is_focus;
+    stack->waits_for_work |= function->waits_for_work;
+    if (function->hidden || (site->inlined_at && filter->fold_inlines))
+        return;
+    bool has_line = filter->level >= LEVEL_LINE && site->file && site->line;
+    stack->node = add_node(
+        builder, (struct node){
+                     .parent = stack->node,
+                     .function = function->shown_as,
+                     .file = has_line ? site->file : 0,
+                     .line = has_line ? site->line : 0,
+                     .column = has_line && filter->level == LEVEL_STATEMENT ? site->column : 0,
+                 });
+}
+
+static void add_stacks(struct builder *builder)
+{
+    struct view *view = builder->view;
+    const struct profile *profile = view->profile;
+    vec_each(site, &profile->sites)
+        builder->functions[site->function].has_source |= site->file != 0;
+    vec_extend(&view->stacks, profile->stacks.count);
+    view->stacks.items[0].in_focus = !view->filter->focus;
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        const struct stack *stack = &profile->stacks.items[id];
+        view->stacks.items[id] = view->stacks.items[stack->caller];
+        add_site(builder, &profile->sites.items[profile->frames.items[stack->frame].site],
+                 &view->stacks.items[id]);
+    }
+}
+
+/* Time that has no caller left to go to is still shown. */
+static uint32_t leaf_node(struct builder *builder, uint32_t stack)
+{
+    struct view *view = builder->view;
+    uint32_t node = view->stacks.items[stack].node;
+    bool only_marked =
+        !view->nodes.items[node].parent && view->profile->stacks.items[stack].truncated;
+    if (node && !only_marked)
+        return node;
+    uint32_t function = add_function(builder, (struct function){"[filtered out]", "", "", 0});
+    return add_node(builder, (struct node){.parent = node, .function = function});
+}
+
+static void add_samples(struct builder *builder)
+{
+    struct view *view = builder->view;
+    vec_each(sample, &view->profile->samples) {
+        struct weight weight = view_weigh(view, sample);
+        if (!weight.cpu_ns && !weight.wait_ns)
+            continue;
+        struct stack_view *stack = &view->stacks.items[sample->stack];
+        if (!stack->leaf_node)
+            stack->leaf_node = leaf_node(builder, sample->stack);
+        bool truncated = view->profile->stacks.items[sample->stack].truncated;
+        weight_add(&view->nodes.items[stack->leaf_node].self, weight);
+        weight_add(&view->counts.time, weight);
+        view->counts.running += !sample->waiting;
+        view->counts.truncated += !sample->waiting && truncated;
+        view->counts.truncated_wait_ns += truncated ? weight.wait_ns : 0;
+    }
+}
+
+static struct error *choose_threads(struct view *view)
+{
+    const struct profile *profile = view->profile;
+    const struct filter *filter = view->filter;
+    bool process_found = !filter->process;
+    bool thread_found = !filter->thread;
+    vec_extend(&view->thread_is_shown, profile->threads.count);
+    for (size_t id = 1; id < profile->threads.count; id++) {
+        const struct spr_thread *thread = &profile->threads.items[id];
+        const struct spr_process *process = profile_process_of(profile, id);
+        bool in_process = !filter->process || task_matches(filter->process, process->pid,
+                                                           profile_text(profile, process->name));
+        bool is_thread = !filter->thread || task_matches(filter->thread, thread->tid,
+                                                         profile_text(profile, thread->name));
+        process_found |= in_process;
+        thread_found |= view->thread_is_shown.items[id] = in_process && is_thread;
+    }
+    if (!process_found)
+        return error_create("the profile has no process %s; `--by process` lists them",
+                            filter->process);
+    if (!thread_found)
+        return error_create("the profile has no thread %s; `--by thread` lists them",
+                            filter->thread);
+    return NULL;
+}
+
+struct error *view_init(struct view *view, const struct profile *profile,
+                        const struct filter *filter)
+{
+    *view = (struct view){.profile = profile, .filter = filter};
+    TRY(choose_threads(view));
+    vec_push(&view->functions, (struct function){"", "", "", 0});
+    vec_extend(&view->nodes, 1);
+    AUTO_FREE struct function_view *functions =
+        ecalloc(profile->functions.count, sizeof *functions);
+    struct builder builder = {.view = view, .functions = functions};
+    add_stacks(&builder);
+    add_samples(&builder);
+    intern_deinit(&builder.function_keys);
+    intern_deinit(&builder.node_keys);
+    if (filter->focus && !builder.focus_found)
+        return error_create(
+            "no sample has a function %s; check the name with `sprof report`, or use a glob",
+            filter->focus);
+    return NULL;
+}
+
+void view_deinit(struct view *view)
+{
+    vec_deinit(&view->functions);
+    vec_deinit(&view->nodes);
+    vec_deinit(&view->stacks);
+    vec_deinit(&view->thread_is_shown);
+}
+
+bool view_is_idle(const struct view *view, const struct profile_sample *sample)
+{
+    return sample->idle || view->stacks.items[sample->stack].waits_for_work;
+}
+
+struct weight view_weigh(const struct view *view, const struct profile_sample *sample)
+{
+    const struct filter *filter = view->filter;
+    if (!view->thread_is_shown.items[sample->thread] ||
+        !view->stacks.items[sample->stack].in_focus ||
+        filter->state == (sample->waiting ? STATE_CPU : STATE_WAIT))
+        return (struct weight){0};
+    if (!sample->waiting) {
+        bool in_range = sample->time_ns >= filter->from_ns && sample->time_ns < filter->to_ns;
+        return (struct weight){.cpu_ns = in_range ? sample->weight_ns : 0};
+    }
+    if (filter->ignore_idle && view_is_idle(view, sample))
+        return (struct weight){0};
+    uint64_t start_ns = max_u64(excess(sample->time_ns, sample->weight_ns), filter->from_ns);
+    return (struct weight){.wait_ns = excess(min_u64(sample->time_ns, filter->to_ns), start_ns)};
+}

@@ -1,0 +1,209 @@
+#include "project/delphi.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <sys/sysinfo.h>
+
+#include "base/cpus.h"
+#include "base/nearest.h"
+#include "base/text.h"
+#include "project/values.h"
+
+struct form {
+    struct options *options;
+    const entry_list *entries;
+    const char *path, *folder;
+};
+
+/* Gives the option's value, to be freed, or leaves it NULL if the option is not to be set. */
+typedef struct error *converter(const struct form *form, const char *text, char **value);
+
+static struct error *as_is(const struct form *form, const char *text, char **value)
+{
+    (void)form;
+    *value = estrdup(text);
+    return NULL;
+}
+
+static struct error *as_thread_mode(const struct form *form, const char *text, char **value)
+{
+    (void)form;
+    int index;
+    TRY(value_choice(text, "0|1", &index));
+    *value = estrdup(index ? "monte-carlo" : "single");
+    return NULL;
+}
+
+static struct error *as_arguments(const struct form *form, const char *text, char **value)
+{
+    (void)form;
+    CLEANUP(string_list_deinit) string_list words = {0};
+    TRY(value_words(text, QUOTING_WINDOWS, &words));
+    *value = words_joined(words.items, words.count);
+    return NULL;
+}
+
+/* A decimal mask. One that leaves out no CPU of this machine, or has none of them, is no limit. */
+static struct error *as_cpus(const struct form *form, const char *text, char **value)
+{
+    (void)form;
+    char *end;
+    unsigned long long mask = strtoull(text, &end, 10);
+    if (*end)
+        return error_create("'%s' is not a mask of CPUs; write it in decimal, or 0 for all", text);
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    for (size_t cpu = 0; cpu < 64 && cpu < (size_t)get_nprocs_conf(); cpu++)
+        if (mask >> cpu & 1)
+            CPU_SET(cpu, &cpus);
+    if (CPU_COUNT(&cpus) && CPU_COUNT(&cpus) < get_nprocs_conf())
+        *value = cpus_format(&cpus);
+    return NULL;
+}
+
+/* Windows ignores letter case, so a name that differs only in that is taken if nothing is exact. */
+static char *find_in_folder(const char *folder, const char *name)
+{
+    AUTO_FREE char *found = easprintf("%s/%s", folder, name);
+    if (access(found, F_OK) == 0)
+        return TAKE(found);
+    free(TAKE(found));
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));)
+        if (strcasecmp(entry->d_name, name) == 0)
+            found = easprintf("%s/%s", folder, entry->d_name);
+    if (listing)
+        closedir(listing);
+    return TAKE(found);
+}
+
+static struct error *as_program(const struct form *form, const char *text, char **value)
+{
+    bool has_drive = *text && text[1] == ':';
+    if (strchr(text, '/') && !strchr(text, '\\') && !has_drive) {
+        *value = *text == '/' ? estrdup(text) : easprintf("%s/%s", form->folder, text);
+        return NULL;
+    }
+    const char *name = path_name(strrchr(text, '\\') ? strrchr(text, '\\') + 1 : text);
+    size_t suffix = fnmatch("?*.exe", name, FNM_CASEFOLD) == 0 ? 4 : 0;
+    AUTO_FREE char *bare = estrndup(name, strlen(name) - suffix);
+    /* A Linux build has no suffix, and a Windows build may still lie beside it. */
+    if (*bare && !(*value = find_in_folder(form->folder, bare)))
+        *value = find_in_folder(form->folder, name);
+    if (!*value)
+        return error_create("there is no %s%s%s beside the project, for %s; edit this key to hold "
+                            "the program's path here",
+                            bare, suffix ? " or " : "", suffix ? name : "", text);
+    return NULL;
+}
+
+static const struct entry *find_entry(const struct form *form, const char *key)
+{
+    const struct entry *found = NULL;
+    vec_each(entry, form->entries)
+        if (strcasecmp(entry->section, DELPHI_SECTION) == 0 && strcasecmp(entry->key, key) == 0)
+            found = entry;
+    return found;
+}
+
+static struct error *as_source_path(const struct form *form, const char *text, char **value)
+{
+    const struct entry *include = find_entry(form, "CBIncludeAppPath_Checked");
+    bool includes = false;
+    AUTO_ERROR struct error *ignored = include ? value_flag(include->value, &includes) : NULL;
+    AUTO_FREE char *beside =
+        includes && form->options->program ? path_folder(form->options->program) : NULL;
+    *value = beside ? easprintf("%s;%s", text, beside) : estrdup(text);
+    return NULL;
+}
+
+/* A row counts if its box is checked, or it has none. Its value is a constant, or a key's. */
+/* clang-format off */
+static const struct meaning {
+    const char *box, *option, *constant, *key;
+    converter *convert;
+} meanings[] = {
+    {NULL, "args", NULL, "EDCmdLineParameters_Text", as_arguments},
+    {NULL, "rate", NULL, "SESamplingFrequency_Value", as_is},
+    {"RBSampleImmediate_Checked", "start", .constant = "exec"},
+    {"RBSampleAtApplicationStartup_Checked", "start", .constant = "main"},
+    {"RBStartSamplingonCommand_Checked", "start", .constant = "command"},
+    {"RBSampleDelayed_Checked", "delay", NULL, "SESamplingDelay_Value", as_is},
+    {"RBSampleLimited_Checked", "duration", NULL, "SECollectLength_Value", as_is},
+    {"CBAutoTerminate_Checked", "terminate", .constant = "yes"},
+    {NULL, "threads", NULL, "CBThreading_ItemIndex", as_thread_mode},
+    {"CBProcessCPUUsage_Checked", "min-process-load", NULL, "SEProcessCPUUsage_Value", as_is},
+    {"CBSystemCPUUsage_Checked", "min-system-load", NULL, "SESytemCPUUsage_Value", as_is},
+    {"CBIgnoreApplicationIdle_Checked", "ignore-idle", .constant = "yes"},
+    {"CBIgnoreSystemCallers_Checked", "hide-runtime", .constant = "yes"},
+    {NULL, "affinity", NULL, "ApplicationAffinity", as_cpus},
+    {NULL, "profiler-affinity", NULL, "SamplingProfilerAffinity", as_cpus},
+    {"CBMonitorEnabled_Checked", "monitor", NULL, "SEMonitorPort_Value", as_is},
+    {"CBMonitorEnabled_Checked", "monitor-refresh", NULL, "SEMonitorRefresh_Value", as_is},
+    {NULL, "program", NULL, "FEProcess_FileName", as_program},
+    {NULL, "source-path", NULL, "EDCustomPaths_Text", as_source_path},
+};
+
+static const char *const keys_without_option[] = {
+    "FormVersion", "Version", "RBSampleTillEnd_Checked", "CBIncludeAppPath_Checked",
+    "CBUsePaths_ItemIndex", "CBUsePaths_Text",
+};
+/* clang-format on */
+
+static struct error *at_entry(struct error *error, const struct form *form,
+                              const struct entry *entry)
+{
+    return error_wrap(error, "%s:%d: %s", form->path, entry->line, entry->key);
+}
+
+static struct error *check_key(const struct form *form, const struct entry *entry)
+{
+    struct nearest nearest = {.typed = entry->key};
+    for (size_t i = 0; i < COUNT_OF(meanings); i++) {
+        if (meanings[i].box)
+            nearest_offer(&nearest, meanings[i].box);
+        if (meanings[i].key)
+            nearest_offer(&nearest, meanings[i].key);
+    }
+    for (size_t i = 0; i < COUNT_OF(keys_without_option); i++)
+        nearest_offer(&nearest, keys_without_option[i]);
+    if (strcasecmp(nearest.word, entry->key) == 0)
+        return NULL;
+    return at_entry(error_create("unknown key; did you mean %s?", nearest.word), form, entry);
+}
+
+static struct error *apply_meaning(const struct form *form, const struct meaning *meaning)
+{
+    const struct option_spec *spec = option_find(meaning->option, FOR_PROJECT);
+    const struct entry *box = meaning->box ? find_entry(form, meaning->box) : NULL;
+    bool checked = !meaning->box;
+    if (box) {
+        AUTO_FREE char *text = value_unquoted(box->value);
+        TRY(at_entry(value_flag(text, &checked), form, box));
+    }
+    if (!checked || meaning->constant)
+        return checked ? options_set(form->options, spec, meaning->constant) : NULL;
+    const struct entry *entry = find_entry(form, meaning->key);
+    if (!entry || !*entry->value)
+        return box ? at_entry(
+                         error_create("it is checked, but %s has no value; add one", meaning->key),
+                         form, box)
+                   : NULL;
+    AUTO_FREE char *text =
+        spec->kind == OPTION_WORDS ? estrdup(entry->value) : value_unquoted(entry->value);
+    AUTO_FREE char *value = NULL;
+    TRY(at_entry(meaning->convert(form, text, &value), form, entry));
+    return value ? at_entry(options_set(form->options, spec, value), form, entry) : NULL;
+}
+
+struct error *delphi_apply(struct options *options, const entry_list *entries, const char *path,
+                           const char *folder)
+{
+    struct form form = {options, entries, path, folder};
+    vec_each(entry, entries)
+        if (strcasecmp(entry->section, DELPHI_SECTION) == 0)
+            TRY(check_key(&form, entry));
+    for (size_t i = 0; i < COUNT_OF(meanings); i++)
+        TRY(apply_meaning(&form, &meanings[i]));
+    return NULL;
+}

@@ -1,0 +1,79 @@
+#include "project/flags.h"
+
+#include "base/text.h"
+
+enum {
+    HELP_COLUMN = 30
+};
+
+static const struct option_spec *find_flag(const char *name, unsigned scope, bool *negated)
+{
+    for (const struct option_spec *spec = option_specs; spec->name; spec++)
+        if (spec->scopes & scope && spec->letter && name[0] == spec->letter && !name[1])
+            return spec;
+    *negated = text_starts_with(name, "no-");
+    const struct option_spec *spec = option_find(name + (*negated ? 3 : 0), scope);
+    return spec && (!*negated || spec->kind == OPTION_FLAG) ? spec : NULL;
+}
+
+static struct error *unknown_flag(const char *typed, const char *name, unsigned scope)
+{
+    const char *negation = text_starts_with(name, "no-") ? "no-" : "";
+    name += strlen(negation);
+    const struct option_spec *elsewhere = option_find(name, FOR_RECORD | FOR_REPORT | FOR_EXPORT);
+    if (elsewhere && !(elsewhere->scopes & scope))
+        return error_create("--%s is an option of %s; use it there", name,
+                            elsewhere->scopes & FOR_RECORD ? "a recording" : "`sprof report`");
+    return error_create("unknown option %s; did you mean --%s%s? --help lists them all", typed,
+                        negation, option_nearest(name, scope));
+}
+
+static struct error *parse_flag(struct options *options, unsigned scope, char *const **arguments)
+{
+    const char *typed = *(*arguments)++;
+    const char *start = typed + (typed[1] == '-' ? 2 : 1);
+    AUTO_FREE char *name = estrndup(start, strcspn(start, "="));
+    const char *value = strchr(start, '=') ? strchr(start, '=') + 1 : NULL;
+    bool negated = false;
+    const struct option_spec *spec = find_flag(name, scope, &negated);
+    if (!spec)
+        return unknown_flag(typed, name, scope);
+    if (negated && value)
+        return error_create("--%s takes no value; leave out =%s", name, value);
+    if (!value && spec->kind == OPTION_FLAG)
+        value = negated ? "no" : "yes";
+    if (!value && !**arguments)
+        return error_create("%s needs a value; write %s %s", typed, typed, spec->value);
+    return error_wrap(options_set(options, spec, value ? value : *(*arguments)++), "--%s",
+                      spec->name);
+}
+
+struct error *flags_parse(struct options *options, unsigned scope, char *const **arguments,
+                          bool *ended)
+{
+    while (**arguments && (**arguments)[0] == '-' && (**arguments)[1] &&
+           !text_equal(**arguments, "--"))
+        TRY(parse_flag(options, scope, arguments));
+    *ended = **arguments && text_equal(**arguments, "--");
+    *arguments += *ended;
+    return NULL;
+}
+
+void flags_print_help(FILE *out, unsigned scope)
+{
+    struct options defaults;
+    options_init(&defaults);
+    for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+        if (!(spec->scopes & scope))
+            continue;
+        bool is_on = spec->kind == OPTION_FLAG && *((const bool *)&defaults + spec->offset);
+        int width = spec->letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
+        width += fprintf(out, "--%s%s %s", is_on ? "no-" : "", spec->name,
+                         spec->value ? spec->value : "");
+        if (width >= HELP_COLUMN) {
+            fputc('\n', out);
+            width = 0;
+        }
+        fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", spec->help);
+    }
+}

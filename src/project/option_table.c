@@ -1,0 +1,118 @@
+#include "base/clock.h"
+#include "project/options.h"
+
+#define AT(member) offsetof(struct options, member)
+
+enum {
+    RECORDING = FOR_RECORD | FOR_PROJECT,
+    READING = FOR_REPORT | FOR_EXPORT,
+    FILTER = RECORDING | READING | FOR_VIEW,
+    MAX_RATE_HZ = 20000,
+    MAX_PID = 1 << 22,
+};
+
+/* clang-format off */
+const struct option_spec option_specs[] = {
+    {"pid", RECORDING, OPTION_NUMBER, AT(pid), "PID",
+     "attach to a running process", .letter = 'p', .least = 1, .most = MAX_PID},
+    {"output", RECORDING, OPTION_PATH, AT(output), "NAME.spr",
+     "name the results; the trace is NAME.trace.json", .letter = 'o'},
+    {"trace", RECORDING, OPTION_FLAG, AT(trace), .help = "write no trace JSON"},
+    {"silent", RECORDING, OPTION_FLAG, AT(silent), .help = "print only errors"},
+    {"rate", RECORDING, OPTION_NUMBER, AT(rate_hz), "HZ",
+     "samples a second (1000)", .least = 1, .most = MAX_RATE_HZ},
+    {"engine", RECORDING, OPTION_CHOICE, AT(engine), "auto|perf|ptrace",
+     .help = "how to take samples (auto)"},
+    {"children", RECORDING, OPTION_FLAG, AT(children), .help = "leave child processes alone"},
+    {"threads", RECORDING, OPTION_CHOICE, AT(threads), "all|single|monte-carlo",
+     .help = "which threads to sample (all)"},
+    {"thread", RECORDING, OPTION_TEXT, AT(thread), "TID|NAME",
+     .help = "sample this one thread, not the main one"},
+    {"start", RECORDING, OPTION_CHOICE, AT(start), "exec|main|command",
+     .help = "when sampling starts (main)"},
+    {"delay", RECORDING, OPTION_DURATION, AT(delay_ns), "TIME",
+     .help = "wait before sampling: 1.5, 500ms, 2m"},
+    {"duration", RECORDING, OPTION_DURATION, AT(duration_ns), "TIME",
+     "write the files after this long", .least = MILLISECOND},
+    {"terminate", RECORDING, OPTION_FLAG, AT(terminate),
+     .help = "end the program when the duration ends"},
+    {"min-process-load", RECORDING, OPTION_PERCENT, AT(min_process_load), "PCT",
+     .help = "keep samples while the program is this busy"},
+    {"min-system-load", RECORDING, OPTION_PERCENT, AT(min_system_load), "PCT",
+     .help = "keep samples while the machine is this busy"},
+    {"affinity", RECORDING, OPTION_CPUS, AT(affinity), "CPUS",
+     .help = "the CPUs for the program: 0,2-3"},
+    {"profiler-affinity", RECORDING, OPTION_CPUS, AT(profiler_affinity), "CPUS",
+     .help = "the CPUs for sprof"},
+    {"save-project", FOR_RECORD, OPTION_TEXT, AT(save_project), "FILE.spp",
+     .help = "save this command as a project, and run nothing"},
+
+    {"program", FOR_PROJECT, OPTION_TEXT, .offset = AT(program)},
+    {"args", FOR_PROJECT, OPTION_WORDS, .offset = AT(arguments)},
+    {"directory", FOR_PROJECT, OPTION_PATH, .offset = AT(directory)},
+    {"env", FOR_PROJECT, OPTION_VARIABLE, .offset = AT(environment)},
+    {"monitor", FOR_PROJECT, OPTION_TEXT, .offset = AT(monitor)},
+    {"monitor-refresh", FOR_PROJECT, OPTION_TEXT, .offset = AT(monitor_refresh)},
+    {"source-path", FOR_PROJECT, OPTION_TEXT, .offset = AT(source_path)},
+
+    {"format", FOR_REPORT, OPTION_CHOICE, AT(report.format), "text|json|csv",
+     .help = "the form of the report (text)"},
+    {"by", FOR_REPORT, OPTION_CHOICE, AT(report.grouping),
+     "function|line|file|module|thread|process|wait", .help = "what a row stands for (function)"},
+    {"tree", FOR_REPORT, OPTION_CHOICE, AT(report.tree), "top-down|bottom-up",
+     .help = "show a tree of calls"},
+    {"callers", FOR_REPORT, OPTION_TEXT, AT(report.callers), "FUNCTION",
+     .help = "show who calls a function"},
+    {"callees", FOR_REPORT, OPTION_TEXT, AT(report.callees), "FUNCTION",
+     .help = "show what a function calls"},
+    {"limit", FOR_REPORT, OPTION_NUMBER, AT(report.limit), "ROWS",
+     .help = "rows in a table; 0 for all (30 in text)"},
+    {"min-percent", FOR_REPORT, OPTION_PERCENT, AT(report.min_percent), "PCT",
+     .help = "the smallest branch of a tree (0.5)"},
+    {"format", FOR_EXPORT, OPTION_CHOICE, AT(export_format), "trace|folded",
+     .help = "the format to write (trace)"},
+    {"output", READING, OPTION_PATH, AT(output), "FILE",
+     "write to a file, not to stdout", .letter = 'o'},
+
+    {"state", READING, OPTION_CHOICE, AT(filter.state), "cpu|wait|all",
+     .help = "running time, waiting time, or their sum"},
+    {"from", READING, OPTION_DURATION, AT(filter.from_ns), "TIME",
+     .help = "leave out what came before"},
+    {"to", READING, OPTION_DURATION, AT(filter.to_ns), "TIME", .help = "leave out what came after"},
+    {"thread", READING, OPTION_TEXT, AT(filter.thread), "TID|NAME", .help = "only these threads"},
+    {"process", READING, OPTION_TEXT, AT(filter.process), "PID|NAME",
+     .help = "only these processes"},
+    {"focus", READING, OPTION_TEXT, AT(filter.focus), "FUNCTION",
+     .help = "only stacks that hold this function"},
+    {"ignore-idle", FILTER, OPTION_FLAG, AT(filter.ignore_idle),
+     .help = "drop waits for input or work"},
+    {"hide-runtime", FILTER, OPTION_FLAG, AT(filter.hide_runtime),
+     .help = "charge libc and runtimes to their callers"},
+    {"methods", FILTER, OPTION_TEXT, AT(filter.methods), "all|with-source|PATTERN,...",
+     .help = "the functions to show; !PATTERN excludes (all)"},
+    {"modules", FILTER, OPTION_TEXT, AT(filter.modules), "GLOB,...",
+     .help = "the modules to show; !GLOB excludes"},
+    {"level", FILTER, OPTION_CHOICE, AT(filter.level), "function|line|statement",
+     .help = "how finely time is placed (statement)"},
+    {"fold-inlines", FILTER, OPTION_FLAG, AT(filter.fold_inlines),
+     .help = "charge inlined code to its host function"},
+    {"full-names", FILTER, OPTION_FLAG, AT(filter.full_names),
+     .help = "show parameters, and keep overloads apart"},
+
+    {"help", FOR_RECORD | READING, OPTION_FLAG, AT(help), .help = "show this help", .letter = 'h'},
+    {"version", FOR_RECORD, OPTION_FLAG, AT(version), .help = "show the version"},
+    {0},
+};
+/* clang-format on */
+
+void options_init(struct options *options)
+{
+    *options = (struct options){
+        .rate_hz = 1000,
+        .start = START_MAIN,
+        .children = true,
+        .trace = true,
+        .filter = {.state = STATE_APART, .level = LEVEL_STATEMENT, .to_ns = NEVER},
+        .report = {.tree = NO_TREE, .min_percent = 0.5},
+    };
+}

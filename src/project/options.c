@@ -1,0 +1,114 @@
+#include "project/options.h"
+
+#include "base/cpus.h"
+#include "base/nearest.h"
+#include "base/text.h"
+#include "project/values.h"
+
+static void *field_of(struct options *options, const struct option_spec *spec)
+{
+    return (char *)options + spec->offset;
+}
+
+void options_deinit(struct options *options)
+{
+    for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+        if (spec->kind >= OPTION_WORDS)
+            string_list_deinit(field_of(options, spec));
+        else if (spec->kind >= OPTION_TEXT)
+            free(TAKE(*(char **)field_of(options, spec)));
+    }
+    vec_each(assignment, &options->given)
+        free(assignment->value);
+    vec_deinit(&options->given);
+}
+
+const struct option_spec *option_find(const char *name, unsigned scopes)
+{
+    for (const struct option_spec *spec = option_specs; spec->name; spec++)
+        if (spec->scopes & scopes && text_equal(spec->name, name))
+            return spec;
+    return NULL;
+}
+
+const char *option_nearest(const char *name, unsigned scopes)
+{
+    struct nearest nearest = {.typed = name};
+    for (const struct option_spec *spec = option_specs; spec->name; spec++)
+        if (spec->scopes & scopes)
+            nearest_offer(&nearest, spec->name);
+    return nearest.word;
+}
+
+static struct error *set_text(char **field, const char *value)
+{
+    if (!*value)
+        return error_create("the value is empty; give one, or leave the option out");
+    free(*field);
+    *field = estrdup(value);
+    return NULL;
+}
+
+static struct error *set_field(void *field, const struct option_spec *spec, const char *value)
+{
+    cpu_set_t cpus;
+    switch (spec->kind) {
+    case OPTION_FLAG:
+        return value_flag(value, field);
+    case OPTION_CHOICE:
+        return value_choice(value, spec->value, field);
+    case OPTION_NUMBER:
+        return value_number(value, spec->least, spec->most, field);
+    case OPTION_PERCENT:
+        return value_percent(value, field);
+    case OPTION_DURATION:
+        return value_duration(value, spec->least, field);
+    case OPTION_CPUS:
+        TRY(cpus_parse(value, &cpus));
+        return set_text(field, value);
+    case OPTION_WORDS:
+        string_list_deinit(field);
+        return value_words(value, QUOTING_SHELL, field);
+    case OPTION_VARIABLE:
+        if (!strchr(value, '=') || strcspn(value, " \t=") != strcspn(value, "=") || *value == '=')
+            return error_create("'%s' sets no variable; write NAME=VALUE, one on each line", value);
+        vec_push((string_list *)field, estrdup(value));
+        return NULL;
+    default:
+        return set_text(field, value);
+    }
+}
+
+struct error *options_set(struct options *options, const struct option_spec *spec,
+                          const char *value)
+{
+    TRY(set_field(field_of(options, spec), spec, value));
+    vec_push(&options->given, (struct assignment){spec, estrdup(value)});
+    return NULL;
+}
+
+struct error *options_override(struct options *options, const struct options *later)
+{
+    vec_each(assignment, &later->given)
+        TRY(options_set(options, assignment->spec, assignment->value));
+    return NULL;
+}
+
+const char *options_given(const struct options *options, const char *name)
+{
+    for (size_t i = options->given.count; i-- > 0;)
+        if (text_equal(options->given.items[i].spec->name, name))
+            return options->given.items[i].value;
+    return NULL;
+}
+
+void options_forget(struct options *options, const char *name)
+{
+    struct options kept;
+    options_init(&kept);
+    vec_each(assignment, &options->given)
+        if (!text_equal(assignment->spec->name, name))
+            error_destroy(options_set(&kept, assignment->spec, assignment->value));
+    options_deinit(options);
+    *options = kept;
+}

@@ -1,0 +1,107 @@
+/* The one table of options. It drives flags, --help, project files, and the filters that a
+ * results file keeps as its default view. */
+#pragma once
+
+#include "profile/filter.h"
+#include "report/report.h"
+
+enum start_point {
+    START_EXEC,
+    START_MAIN,
+    START_COMMAND,
+};
+
+typedef VEC(char *) string_list;
+
+struct assignment {
+    const struct option_spec *spec;
+    char *value;
+};
+
+/* A choice is an int that holds the enum named beside it. Strings are NULL when not given. */
+struct options {
+    bool help, version, silent;
+    char *output;
+
+    /* Recording */
+    uint64_t pid, rate_hz;
+    int engine;  /* enum engine_kind */
+    int threads; /* enum thread_mode */
+    int start;   /* enum start_point */
+    char *thread;
+    bool children, trace, terminate;
+    uint64_t delay_ns, duration_ns;
+    double min_process_load, min_system_load;
+    char *affinity, *profiler_affinity;
+    char *save_project;
+
+    /* What to run */
+    char *program, *directory;
+    string_list arguments, environment;
+
+    /* Kept from project files, for other commands */
+    char *monitor, *monitor_refresh, *source_path;
+
+    /* Reading */
+    struct filter filter;
+    struct report_request report;
+    int export_format; /* enum export_format */
+
+    VEC(struct assignment) given; /* in order */
+};
+
+/* Where an option may stand. */
+enum option_scope {
+    FOR_RECORD = 1,  /* a flag when recording */
+    FOR_PROJECT = 2, /* a key in a project file */
+    FOR_REPORT = 4,
+    FOR_EXPORT = 8,
+    FOR_VIEW = 16, /* kept in the results file when given for a recording */
+};
+
+enum option_kind {
+    OPTION_FLAG,
+    OPTION_CHOICE,
+    OPTION_NUMBER,
+    OPTION_PERCENT,
+    OPTION_DURATION,
+    OPTION_TEXT,
+    OPTION_PATH, /* in a project, it counts from the project's folder */
+    OPTION_CPUS,
+    OPTION_WORDS,
+    OPTION_VARIABLE,
+};
+
+struct option_spec {
+    const char *name;
+    unsigned scopes;
+    enum option_kind kind;
+    size_t offset;
+    const char *value; /* its name in --help; for a choice, the words in enum order, as "a|b" */
+    const char *help;
+    char letter;
+    uint64_t least, most; /* for numbers and durations; a `most` of 0 is no limit */
+};
+
+/* Ended by an entry with no name. */
+extern const struct option_spec option_specs[];
+
+void options_init(struct options *options);
+void options_deinit(struct options *options);
+
+/* NULL if no option of that name is in any of `scopes`. */
+const struct option_spec *option_find(const char *name, unsigned scopes);
+const char *option_nearest(const char *name, unsigned scopes);
+
+/* The error names the value and the valid form; the caller says where it stood. */
+MUST_USE struct error *options_set(struct options *options, const struct option_spec *spec,
+                                   const char *value);
+
+/* Sets again, in `options`, what was given in `later`. */
+MUST_USE struct error *options_override(struct options *options, const struct options *later);
+
+/* Makes it as if an option had not been given. */
+void options_forget(struct options *options, const char *name);
+
+/* The last value given for an option, or NULL. */
+const char *options_given(const struct options *options, const char *name);

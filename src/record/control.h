@@ -1,0 +1,43 @@
+/* Receives commands: on sockets found by PID, and as lines written to $SPROF_CONTROL. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/vec.h"
+#include "wire/command.h"
+
+typedef VEC(struct pollfd) poll_list;
+
+struct connection {
+    int fd;
+    pid_t pid;
+};
+
+struct control {
+    int listeners[2];
+    uid_t program_uid;
+    VEC(struct connection) connections; /* accepted, and yet to be read */
+
+    int lines_fd, lines_peer_fd, folder_fd;
+    char *lines_path; /* for SPROF_CONTROL, or NULL */
+    char line[2 * SPROF_MAX_TEXT_];
+    size_t line_size;
+    bool line_is_cut; /* the rest of an overlong line is being dropped */
+};
+
+void control_init(struct control *control);
+void control_deinit(struct control *control);
+
+/* Sets `lines_path`, unless the machine has no pseudo-terminals. */
+void control_open_lines(struct control *control);
+
+/* False if a name is taken, as by another sprof on the same program. */
+bool control_listen(struct control *control, pid_t program_pid, uid_t program_uid);
+
+void control_add_polls(const struct control *control, poll_list *polls);
+
+/* The next command, if one is there. `reply_fd` is for control_reply, or -1. */
+bool control_receive(struct control *control, struct command *command, int *reply_fd);
+
+/* Answers, and closes `reply_fd`. It never blocks. */
+void control_reply(int reply_fd, bool done, const char *text);

@@ -1,0 +1,145 @@
+#include "record/journal.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+
+static uint32_t process_id(struct journal *journal, struct process *process)
+{
+    if (process->id)
+        return process->id;
+    process_read_command(process);
+    return process->id =
+               SPR_WRITE(journal->writer, SPR_PROCESS, process, .pid = (uint64_t)process->pid,
+                         .parent_pid = (uint64_t)process->parent_pid,
+                         .name = spr_write_string(journal->writer, process->name),
+                         .command = spr_write_string(
+                             journal->writer, process->command ? process->command : process->name));
+}
+
+static uint32_t thread_id(struct journal *journal, struct thread *thread)
+{
+    if (!thread->id)
+        thread->id = SPR_WRITE(
+            journal->writer, SPR_THREAD, thread, .process = process_id(journal, thread->process),
+            .tid = (uint64_t)thread->tid, .name = spr_write_string(journal->writer, thread->name));
+    else if (thread->renamed)
+        SPR_WRITE(journal->writer, SPR_THREAD_NAME, thread_name, .thread = thread->id,
+                  .name = spr_write_string(journal->writer, thread->name));
+    thread->renamed = false;
+    return thread->id;
+}
+
+static void write_sample(struct journal *journal, const struct spr_sample *sample)
+{
+    spr_write(journal->writer, &(struct spr_record){.type = SPR_SAMPLE, .sample = *sample});
+    journal->running_count += sample->state == SPR_RUNNING;
+}
+
+/* Digits finer than a microsecond are noise, and would only make the file larger. */
+static uint64_t in_whole_microseconds(uint64_t ns)
+{
+    return (ns + MICROSECOND / 2) / MICROSECOND * MICROSECOND;
+}
+
+void journal_take_sample(void *context, const struct sample *sample)
+{
+    struct journal *journal = context;
+    uint64_t weight_ns = max_u64(in_whole_microseconds(sample->weight_ns), MICROSECOND);
+    struct spr_sample record = {
+        .time_ns = in_whole_microseconds(excess(sample->time_ns, journal->start_ns)),
+        .thread = thread_id(journal, sample->thread),
+        .stack = sample->stack,
+        .weight_ns = sample->weight_ns == journal->period_ns ? 0 : weight_ns,
+        .state = sample->state,
+        .syscall = sample->syscall,
+        .flags = sample->idle ? SPR_IDLE : 0,
+    };
+    if (sample->state == SPR_RUNNING)
+        journal->window_covered_ns += sample->weight_ns;
+    if (journal->holds)
+        vec_push(&journal->held, record);
+    else
+        write_sample(journal, &record);
+}
+
+void journal_close_window(struct journal *journal, bool keep, uint64_t cpu_ns)
+{
+    if (keep) {
+        vec_each(sample, &journal->held)
+            write_sample(journal, sample);
+        journal->totals.program_cpu_ns += cpu_ns;
+        journal->totals.covered_cpu_ns += journal->window_covered_ns;
+    }
+    journal->held.count = journal->window_covered_ns = 0;
+}
+
+static void close_gap(struct journal *journal)
+{
+    if (journal->gap_reason)
+        SPR_WRITE(journal->writer, SPR_GAP, gap,
+                  .time_ns = excess(journal->gap_end_ns, journal->start_ns),
+                  .length_ns = journal->gap_end_ns - journal->gap_start_ns,
+                  .reason = spr_write_string(journal->writer, journal->gap_reason));
+    journal->gap_reason = NULL;
+}
+
+void journal_gap(struct journal *journal, const char *reason, uint64_t from_ns, uint64_t to_ns)
+{
+    if (from_ns >= to_ns)
+        return;
+    if (reason != journal->gap_reason || from_ns != journal->gap_end_ns) {
+        close_gap(journal);
+        journal->gap_reason = reason;
+        journal->gap_start_ns = from_ns;
+    }
+    journal->gap_end_ns = to_ns;
+}
+
+void journal_marker(struct journal *journal, const char *text, pid_t pid, pid_t tid,
+                    uint64_t time_ns)
+{
+    uint64_t second = (clock_now_ns() - journal->start_ns) / SECOND;
+    journal->markers_in_second =
+        second == journal->marker_second ? journal->markers_in_second + 1 : 1;
+    journal->marker_second = second;
+    if (journal->markers_in_second > JOURNAL_MARKERS_PER_SECOND)
+        journal->markers_dropped++;
+    else
+        SPR_WRITE(journal->writer, SPR_MARKER, marker,
+                  .time_ns = excess(time_ns, journal->start_ns),
+                  .text = spr_write_string(journal->writer, text), .pid = (uint64_t)pid,
+                  .tid = (uint64_t)tid);
+}
+
+void journal_counter(struct journal *journal, const char *name, double value, pid_t pid,
+                     uint64_t time_ns)
+{
+    SPR_WRITE(journal->writer, SPR_COUNTER, counter, .time_ns = excess(time_ns, journal->start_ns),
+              .name = spr_write_string(journal->writer, name),
+              .thousandths = (uint64_t)(value * 10 + 0.5) * 100, .pid = (uint64_t)pid);
+}
+
+void journal_totals(struct journal *journal, struct engine_counts counts, uint64_t time_ns)
+{
+    struct spr_record record = {.type = SPR_TOTALS, .totals = journal->totals};
+    record.totals.time_ns = time_ns - journal->start_ns;
+    record.totals.discarded = counts.discarded;
+    record.totals.lost = counts.lost;
+    record.totals.program_cpu_ns = excess(record.totals.program_cpu_ns, counts.loading_cpu_ns);
+    record.totals.profiler_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    spr_write(journal->writer, &record);
+    if (journal->gap_end_ns < time_ns)
+        close_gap(journal);
+}
+
+void journal_finish(struct journal *journal)
+{
+    close_gap(journal);
+    vec_deinit(&journal->held);
+    if (journal->markers_dropped)
+        spr_write_note(journal->writer, 0,
+                       "%" PRIu64 " markers were dropped: at most %d a second are kept",
+                       journal->markers_dropped, JOURNAL_MARKERS_PER_SECOND);
+}

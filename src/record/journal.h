@@ -1,0 +1,44 @@
+/* Writes what happens during a recording: samples, with their threads and processes; gaps,
+ * markers, counters and totals. Times are on the monotonic clock. */
+#pragma once
+
+#include "engine/engine.h"
+
+enum {
+    JOURNAL_MARKERS_PER_SECOND = 1000
+};
+
+/* Set the first four members, and zero the rest. */
+struct journal {
+    struct spr_writer *writer;
+    uint64_t start_ns, period_ns;
+    bool holds; /* samples wait for journal_close_window */
+
+    VEC(struct spr_sample) held;
+    uint64_t window_covered_ns;
+    struct spr_totals totals;
+    uint64_t running_count; /* samples of running threads that were written */
+
+    const char *gap_reason; /* of the gap that is open, or NULL */
+    uint64_t gap_start_ns, gap_end_ns;
+    uint64_t marker_second, markers_in_second, markers_dropped;
+};
+
+/* For engine_output.take_sample. */
+void journal_take_sample(void *journal, const struct sample *sample);
+
+/* Keeps or drops the samples since the last call. The program used `cpu_ns` while they were taken.
+ */
+void journal_close_window(struct journal *journal, bool keep, uint64_t cpu_ns);
+
+/* Marks a span that has no samples. Spans that touch, with the same reason, become one. */
+void journal_gap(struct journal *journal, const char *reason, uint64_t from_ns, uint64_t to_ns);
+
+void journal_marker(struct journal *journal, const char *text, pid_t pid, pid_t tid,
+                    uint64_t time_ns);
+void journal_counter(struct journal *journal, const char *name, double value, pid_t pid,
+                     uint64_t time_ns);
+void journal_totals(struct journal *journal, struct engine_counts counts, uint64_t time_ns);
+
+/* Writes what is still open. */
+void journal_finish(struct journal *journal);

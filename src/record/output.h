@@ -1,0 +1,33 @@
+/* Names and creates a recording's files. They are made anew in a folder that is held open, so no
+ * link that someone plants can send them elsewhere. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+struct output {
+    int folder_fd, spr_fd;
+    char *spr_path, *trace_path; /* trace_path is NULL if no trace is wanted */
+    char *draft_name;            /* what the .spr is called until output_commit */
+};
+
+struct output_request {
+    const char *path;    /* from -o, or NULL */
+    const char *name;    /* of the program */
+    const char *program; /* its path, if the files may go beside it; or NULL */
+    bool trace;
+};
+
+/* Checks that the files can be written. An older file of the same name is not touched yet. Call
+ * output_deinit either way. */
+MUST_USE struct error *output_init(struct output *output, const struct output_request *request);
+
+/* Call once the program has started. */
+MUST_USE struct error *output_commit(struct output *output);
+
+MUST_USE struct error *output_create_trace(const struct output *output, FILE **file);
+void output_remove_trace(const struct output *output);
+
+/* Removes the file unless it was committed. */
+void output_deinit(struct output *output);

@@ -1,0 +1,41 @@
+/* One recording, from the launch or attach to a finished results file. */
+#pragma once
+
+#include "project/options.h"
+#include "record/output.h"
+
+struct record_status {
+    uint64_t elapsed_ns, samples, lost;
+    const char *paused_for; /* why nothing is being sampled, or NULL */
+};
+
+/* How the recording reaches the user. Each member may be NULL. */
+struct record_observer {
+    void (*show_status)(void *context, const struct record_status *status);
+    void (*show_naming)(void *context, size_t addresses_left);
+    /* sprof is about to be suspended, or is done: the terminal must be put as it was. */
+    void (*step_back)(void *context);
+    /* A descriptor with keys to read, or -1. The space bar pauses and resumes. */
+    int (*keys_fd)(void *context);
+    void *context;
+};
+
+struct recorder;
+
+/* Checks everything, and then starts the program or attaches to it. `options` is borrowed. After
+ * a failure nothing is running, `exit_status` is what sprof should exit with, and `recorder` is
+ * still to be destroyed. */
+MUST_USE struct error *recorder_start(const struct options *options,
+                                      const struct record_observer *observer,
+                                      struct recorder **recorder, int *exit_status);
+
+/* Records until the program exits, the duration is over, or sprof is told to end; then completes
+ * the results file. */
+MUST_USE struct error *recorder_run(struct recorder *recorder);
+
+const struct output *recorder_output(const struct recorder *recorder);
+
+/* Waits for a launched program, and gives its status as a shell would; 0 after an attach. */
+int recorder_wait(struct recorder *recorder);
+
+void recorder_destroy(struct recorder *recorder);

@@ -1,0 +1,240 @@
+/* Sets a recording up. Whatever can fail is tried before the program runs. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/utsname.h>
+
+#include "base/cpus.h"
+#include "base/text.h"
+#include "project/values.h"
+#include "record/signals.h"
+#include "record/state.h"
+#include "target/access.h"
+
+enum {
+    EXIT_OWN_FAILURE = 125,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+struct setup {
+    struct recorder *recorder;
+    struct inheritance inheritance;
+    struct launch launch; /* its pid is set while the child waits */
+    char *path;           /* of the program */
+    char *command;
+    bool control_is_taken;
+    int exit_status;
+};
+
+static struct error *refuse_foreign(const char *path, const char *name)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char magic[EI_CLASS + 1];
+    if (fd >= 0 && read(fd, magic, sizeof magic) == sizeof magic &&
+        memcmp(magic, ELFMAG, SELFMAG) == 0 && magic[EI_CLASS] == ELFCLASS32)
+        return error_create("cannot profile %s: it is a 32-bit program; build it for 64 bits",
+                            name);
+    return NULL;
+}
+
+static struct error *as_launch_failure(struct setup *setup, struct error *error)
+{
+    if (error)
+        setup->exit_status = error->errnum == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    return error;
+}
+
+static struct error *fork_program(struct setup *setup)
+{
+    struct recorder *recorder = setup->recorder;
+    const struct options *options = recorder->options;
+    VEC(char *) words = {0};
+    vec_push(&words, options->program);
+    vec_append(&words, options->arguments.items, options->arguments.count);
+    setup->command = words_joined(words.items, words.count);
+    size_t environment_at = words.count + 1;
+    vec_push(&words, NULL);
+    vec_append(&words, options->environment.items, options->environment.count);
+    control_open_lines(&recorder->control);
+    AUTO_FREE char *control = recorder->control.lines_path
+                                  ? easprintf("SPROF_CONTROL=%s", recorder->control.lines_path)
+                                  : NULL;
+    vec_push(&words, control);
+    vec_push(&words, NULL);
+    /* Orphans then become sprof's children, where it can still find them. */
+    if (options->children)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+    struct launch_request request = {setup->path, words.items, words.items + environment_at,
+                                     options->directory, &setup->inheritance};
+    struct error *error = launch_prepare(&setup->launch, &request);
+    vec_deinit(&words);
+    recorder->pid = setup->launch.pid;
+    return error;
+}
+
+static struct error *prepare_launch(struct setup *setup)
+{
+    const struct options *options = setup->recorder->options;
+    TRY(as_launch_failure(setup, program_find(options->program, &setup->path)));
+    TRY(refuse_foreign(setup->path, options->program));
+    AUTO_FREE char *inside = options->directory ? easprintf("%s/.", options->directory) : NULL;
+    if (inside && access(inside, X_OK) != 0)
+        return error_from_errno(errno, "cannot enter %s: %m; edit the project's directory",
+                                options->directory);
+    struct output_request request = {options->output, path_name(options->program),
+                                     strchr(options->program, '/') ? options->program : NULL,
+                                     options->trace};
+    TRY(output_init(&setup->recorder->output, &request));
+    return fork_program(setup);
+}
+
+static struct error *prepare_attach(struct setup *setup)
+{
+    struct recorder *recorder = setup->recorder;
+    recorder->pid = (pid_t)recorder->options->pid;
+    TRY(access_check_process(recorder->pid));
+    struct task_status status = {.name = "program"};
+    procfs_status(recorder->pid, &status);
+    AUTO_FREE char *program = easprintf("/proc/%d/exe", recorder->pid);
+    TRY(refuse_foreign(program, status.name));
+    size_t size = 0;
+    AUTO_FREE char *words = procfs_read_all(&size, "%d/cmdline", recorder->pid);
+    setup->command = size ? text_command_line(words, size) : estrdup(status.name);
+    struct output_request request = {recorder->options->output, status.name, NULL,
+                                     recorder->options->trace};
+    return output_init(&recorder->output, &request);
+}
+
+static struct thread_choice chosen_threads(const struct options *options)
+{
+    if (!options->thread)
+        return (struct thread_choice){.mode = (enum thread_mode)options->threads};
+    char *end;
+    long tid = strtol(options->thread, &end, 10);
+    bool is_name = *end || tid < 0 || tid > INT32_MAX;
+    return (struct thread_choice){THREADS_SINGLE, is_name ? 0 : (pid_t)tid,
+                                  is_name ? options->thread : NULL};
+}
+
+static struct error *prepare_engine(struct setup *setup)
+{
+    struct recorder *recorder = setup->recorder;
+    const struct options *options = recorder->options;
+    struct rlimit descriptors = setup->inheritance.descriptors;
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+    elf_survive_truncation();
+    placement_init(&recorder->placement);
+    cpu_set_t cpus;
+    if (options->profiler_affinity) {
+        TRY(cpus_parse(options->profiler_affinity, &cpus));
+        TRY(placement_allow(&recorder->placement, &cpus));
+    }
+    tasks_init(&recorder->tasks, recorder->pid, options->children);
+    struct engine_config config = {
+        (enum engine_kind)options->engine, (unsigned)options->rate_hz, recorder->launched,
+        recorder->launched && options->start == START_MAIN, chosen_threads(options)};
+    TRY(engine_create(&config, &recorder->tasks, &recorder->engine));
+    struct task_status status = {.uid = geteuid()};
+    procfs_status(recorder->pid, &status);
+    setup->control_is_taken = !control_listen(&recorder->control, recorder->pid, status.uid);
+    if (!options->affinity)
+        return NULL;
+    TRY(cpus_parse(options->affinity, &cpus));
+    return program_affinity_set(&recorder->affinity, &recorder->tasks, &cpus);
+}
+
+static void write_preamble(const struct setup *setup, uint64_t start_ns)
+{
+    struct recorder *recorder = setup->recorder;
+    struct spr_writer *writer = recorder->writer;
+    struct utsname machine = {0};
+    uname(&machine);
+    SPR_WRITE(writer, SPR_RUN, run, .period_ns = engine_period_ns(recorder->engine),
+              .unix_time_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - start_ns),
+              .pid = (uint64_t)recorder->pid, .command = spr_write_string(writer, setup->command),
+              .engine = spr_write_string(writer, engine_name(recorder->engine)),
+              .host = spr_write_string(writer, machine.nodename),
+              .writer = spr_write_string(writer, "sprof " SPROF_VERSION));
+    vec_each(assignment, &recorder->options->given)
+        if (assignment->spec->scopes & FOR_VIEW)
+            SPR_WRITE(writer, SPR_SETTING, setting,
+                      .key = spr_write_string(writer, assignment->spec->name),
+                      .value = spr_write_string(writer, assignment->value));
+    if (setup->control_is_taken)
+        spr_write_note(writer, 0,
+                       "commands could not reach this recording: its control socket was taken, "
+                       "perhaps by another sprof");
+}
+
+static struct error *begin(struct setup *setup)
+{
+    struct recorder *recorder = setup->recorder;
+    recorder->writer = spr_writer_create(recorder->output.spr_fd);
+    recorder->symbolizer = symbolizer_create(recorder->writer);
+    uint64_t start_ns = clock_now_ns();
+    recorder->journal = (struct journal){.writer = recorder->writer,
+                                         .start_ns = start_ns,
+                                         .period_ns = engine_period_ns(recorder->engine)};
+    write_preamble(setup, start_ns);
+    if (recorder->launched) {
+        struct launch launch = setup->launch;
+        setup->launch.pid = 0;
+        TRY(as_launch_failure(setup, launch_release(&launch, recorder->options->program)));
+    }
+    engine_start(recorder->engine,
+                 &(struct engine_output){recorder->writer, recorder->symbolizer,
+                                         journal_take_sample, &recorder->journal});
+    schedule_start(recorder, start_ns);
+    return output_commit(&recorder->output);
+}
+
+static struct error *set_up(struct setup *setup)
+{
+    inheritance_save(&setup->inheritance);
+    TRY(signals_open(&setup->recorder->signal_fd));
+    TRY(setup->recorder->launched ? prepare_launch(setup) : prepare_attach(setup));
+    TRY(prepare_engine(setup));
+    return begin(setup);
+}
+
+struct error *recorder_start(const struct options *options, const struct record_observer *observer,
+                             struct recorder **created, int *exit_status)
+{
+    struct recorder *recorder = *created = ecalloc(1, sizeof *recorder);
+    *recorder = (struct recorder){.options = options,
+                                  .observer = *observer,
+                                  .launched = !options->pid,
+                                  .output = {.folder_fd = -1, .spr_fd = -1},
+                                  .signal_fd = -1};
+    control_init(&recorder->control);
+    struct setup setup = {.recorder = recorder, .exit_status = EXIT_OWN_FAILURE};
+    struct error *error = set_up(&setup);
+    if (error && setup.launch.pid > 0)
+        launch_cancel(&setup.launch);
+    free(setup.path);
+    free(setup.command);
+    *exit_status = setup.exit_status;
+    return error;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+    if (recorder->symbolizer)
+        symbolizer_finish(recorder->symbolizer);
+    if (recorder->writer)
+        spr_writer_finish(recorder->writer);
+    if (!recorder->launched)
+        program_affinity_restore(&recorder->affinity, &recorder->tasks);
+    program_affinity_deinit(&recorder->affinity);
+    engine_destroy(recorder->engine);
+    tasks_deinit(&recorder->tasks);
+    control_deinit(&recorder->control);
+    output_deinit(&recorder->output);
+    fd_close(&recorder->signal_fd);
+    vec_deinit(&recorder->polls);
+    vec_deinit(&recorder->pauses);
+    vec_deinit(&recorder->save_replies);
+    free(recorder);
+}

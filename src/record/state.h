@@ -1,0 +1,66 @@
+/* What the parts of the recorder share. Nothing outside src/record includes this. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "record/affinity.h"
+#include "record/control.h"
+#include "record/journal.h"
+#include "record/load.h"
+#include "record/recorder.h"
+#include "target/launch.h"
+
+#define WINDOW_NS (250 * MILLISECOND)
+
+struct pause {
+    const char *reason;
+    uint64_t from_ns, to_ns; /* to_ns is NEVER while it lasts */
+};
+
+struct recorder {
+    const struct options *options;
+    struct record_observer observer;
+    struct output output;
+    int signal_fd;
+    pid_t pid;
+    bool launched;
+    struct tasks tasks;
+    struct engine *engine;
+    struct spr_writer *writer;
+    struct symbolizer *symbolizer;
+    struct journal journal;
+    struct control control;
+    struct program_affinity affinity;
+    struct placement placement;
+    poll_list polls;
+    VEC(int) save_replies; /* owed once the names so far are written */
+
+    /* When to sample */
+    bool switched_on; /* by --start and by commands */
+    bool sampling;
+    uint64_t delay_end_ns, end_due_ns, kill_due_ns;
+    bool ended;  /* no more samples are taken */
+    bool exited; /* the launched program has, with this status: */
+    int exit_status;
+
+    /* The current window of the load gates */
+    struct load_meter meter;
+    uint64_t window_start_ns, window_count;
+    uint64_t counted_cpu_ns; /* tasks.cpu_ns at the last count */
+    uint64_t window_cpu_ns;  /* the part used while sampling */
+    bool gate_open;
+    VEC(struct pause) pauses;
+};
+
+/* schedule.c: when samples are taken, and kept */
+void schedule_start(struct recorder *recorder, uint64_t now_ns);
+void schedule_switch(struct recorder *recorder, bool on, uint64_t time_ns);
+
+/* Does what is due, and gives the time at which something next is. */
+uint64_t schedule_tick(struct recorder *recorder, uint64_t now_ns);
+void schedule_stop(struct recorder *recorder, uint64_t now_ns);
+struct record_status schedule_status(const struct recorder *recorder, uint64_t now_ns);
+
+/* commands.c */
+void commands_serve(struct recorder *recorder);
+void commands_answer_saves(struct recorder *recorder);

@@ -1,0 +1,164 @@
+#include "report/data.h"
+
+#include <math.h>
+
+#include "base/json.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "report/facts.h"
+
+struct field {
+    const char *key;
+    enum {
+        FIELD_TEXT = 1,
+        FIELD_NUMBER,
+        FIELD_FLAG
+    } type;
+    size_t offset;
+};
+
+/* clang-format off */
+#define TEXT(key, member) {key, FIELD_TEXT, offsetof(struct row, member)}
+#define NUMBER(member) {#member, FIELD_NUMBER, offsetof(struct row, member)}
+#define FUNCTION TEXT("name", name), TEXT("module", module), TEXT("file", file), NUMBER(line)
+static const struct field fields[ROWS_NEIGHBOURS + 1][7] = {
+    [BY_FUNCTION] = {FUNCTION},
+    [BY_LINE] = {TEXT("file", file), NUMBER(line), NUMBER(column), TEXT("function", name)},
+    [BY_FILE] = {TEXT("name", name)},
+    [BY_MODULE] = {TEXT("name", name)},
+    [BY_THREAD] = {TEXT("name", name), NUMBER(tid), NUMBER(pid), TEXT("process", process)},
+    [BY_PROCESS] = {TEXT("name", name), NUMBER(pid), TEXT("command", command)},
+    [BY_WAIT] = {TEXT("syscall", syscall), TEXT("function", name), TEXT("file", file), NUMBER(line),
+                 {"idle", FIELD_FLAG, offsetof(struct row, idle)}},
+    [ROWS_TREE] = {NUMBER(depth), FUNCTION},
+    [ROWS_NEIGHBOURS] = {FUNCTION},
+};
+/* clang-format on */
+
+static double hundredths(double value)
+{
+    return round(value * 100) / 100;
+}
+
+static double periods(const struct view *view, uint64_t ns)
+{
+    return hundredths((double)ns / (double)view->profile->run.period_ns);
+}
+
+static cJSON *row_object(const struct view *view, int kind, const struct row *row)
+{
+    cJSON *object = cJSON_CreateObject();
+    for (const struct field *field = fields[kind]; field->key; field++) {
+        const void *value = (const char *)row + field->offset;
+        if (field->type == FIELD_TEXT)
+            cJSON_AddStringToObject(object, field->key, *(const char *const *)value);
+        else if (field->type == FIELD_NUMBER)
+            cJSON_AddNumberToObject(object, field->key, (double)*(const uint64_t *)value);
+        else
+            cJSON_AddBoolToObject(object, field->key, *(const bool *)value);
+    }
+    enum state_choice state = kind == BY_WAIT ? STATE_WAIT : (enum state_choice)view->filter->state;
+    uint64_t whole_ns = weight_of(view->counts.time, state);
+    cJSON_AddNumberToObject(object, "self", periods(view, weight_of(row->self, state)));
+    cJSON_AddNumberToObject(object, "total", periods(view, weight_of(row->total, state)));
+    cJSON_AddNumberToObject(object, "self_percent",
+                            hundredths(percent(weight_of(row->self, state), whole_ns)));
+    cJSON_AddNumberToObject(object, "total_percent",
+                            hundredths(percent(weight_of(row->total, state), whole_ns)));
+    cJSON_AddNumberToObject(object, "wait_self", periods(view, row->self.wait_ns));
+    cJSON_AddNumberToObject(object, "wait_total", periods(view, row->total.wait_ns));
+    return object;
+}
+
+static cJSON *facts_object(const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    const struct spr_totals *totals = &profile->totals;
+    cJSON *facts = cJSON_CreateObject();
+    cJSON_AddStringToObject(facts, "command", profile_text(profile, profile->run.command));
+    cJSON_AddStringToObject(facts, "engine", profile_text(profile, profile->run.engine));
+    cJSON_AddBoolToObject(facts, "complete",
+                          profile->finished && profile->ending == SPR_READ_WHOLE);
+    cJSON_AddNumberToObject(facts, "period_ns", (double)profile->run.period_ns);
+    cJSON *time = cJSON_AddObjectToObject(facts, "time_ns");
+    cJSON_AddNumberToObject(time, "elapsed", (double)profile->duration_ns);
+    cJSON_AddNumberToObject(time, "cpu", (double)view->counts.time.cpu_ns);
+    cJSON_AddNumberToObject(time, "wait", (double)view->counts.time.wait_ns);
+    cJSON_AddNumberToObject(time, "wait_truncated", (double)view->counts.truncated_wait_ns);
+    cJSON_AddNumberToObject(time, "program_cpu", (double)facts_program_cpu_ns(profile));
+    cJSON_AddNumberToObject(time, "covered_cpu", (double)totals->covered_cpu_ns);
+    cJSON_AddNumberToObject(time, "profiler_cpu", (double)totals->profiler_cpu_ns);
+    cJSON *samples = cJSON_AddObjectToObject(facts, "samples");
+    cJSON_AddNumberToObject(samples, "cpu", (double)view->counts.running);
+    cJSON_AddNumberToObject(samples, "wait", round(periods(view, view->counts.time.wait_ns)));
+    cJSON_AddNumberToObject(samples, "discarded", (double)totals->discarded);
+    cJSON_AddNumberToObject(samples, "lost", (double)totals->lost);
+    cJSON_AddNumberToObject(samples, "truncated", (double)view->counts.truncated);
+    cJSON *notes = cJSON_AddArrayToObject(facts, "notes");
+    vec_each(note, &profile->notes)
+        cJSON_AddItemToArray(notes, cJSON_CreateString(profile_text(profile, note->text)));
+    return facts;
+}
+
+void data_print_json(FILE *out, const struct view *view, const section_list *sections)
+{
+    AUTO_FREE char *facts = json_text(facts_object(view));
+    fwrite(facts, 1, strlen(facts) - 1, out); /* the object stays open */
+    vec_each(section, sections) {
+        fprintf(out, ",\n\"%s\":[", section->key);
+        vec_each(row, &section->rows) {
+            AUTO_FREE char *text = json_text(row_object(view, section->kind, row));
+            fprintf(out, "%s\n%s", row == section->rows.items ? "" : ",", text);
+        }
+        fputc(']', out);
+    }
+    fputs("}\n", out);
+}
+
+static void print_csv_text(FILE *out, const char *raw)
+{
+    AUTO_FREE char *text = text_printable(raw);
+    /* A spreadsheet would run a cell that starts like a formula. */
+    const char *start = text + strspn(text, " ");
+    bool looks_like_formula = *start && strchr("=+-@", *start);
+    bool quoted = looks_like_formula || strpbrk(text, "\",; ");
+    fputs(looks_like_formula ? "\"'" : quoted ? "\"" : "", out);
+    for (const char *at = text; *at; at++) {
+        if (*at == '"')
+            fputc('"', out);
+        fputc(*at, out);
+    }
+    fputs(quoted ? "\"" : "", out);
+}
+
+/* Takes `object`. */
+static void print_csv_line(FILE *out, const char *first, cJSON *object, bool is_header)
+{
+    if (first)
+        fprintf(out, "%s,", first);
+    for (const cJSON *cell = object->child; cell; cell = cell->next) {
+        if (is_header)
+            fputs(cell->string, out);
+        else if (cJSON_IsNumber(cell))
+            fprintf(out, "%.15g", cell->valuedouble);
+        else if (cJSON_IsString(cell))
+            print_csv_text(out, cell->valuestring);
+        else
+            fputs(cJSON_IsTrue(cell) ? "true" : "false", out);
+        fputc(cell->next ? ',' : '\n', out);
+    }
+    cJSON_Delete(object);
+}
+
+void data_print_csv(FILE *out, const struct view *view, const section_list *sections)
+{
+    const struct row blank = {
+        .name = "", .module = "", .file = "", .process = "", .command = "", .syscall = ""};
+    bool several = sections->count > 1;
+    print_csv_line(out, several ? "table" : NULL, row_object(view, sections->items[0].kind, &blank),
+                   true);
+    vec_each(section, sections)
+        vec_each(row, &section->rows)
+            print_csv_line(out, several ? section->key : NULL, row_object(view, section->kind, row),
+                           false);
+}

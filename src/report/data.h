@@ -1,0 +1,17 @@
+/* Rows as JSON and CSV, with the same fields in both. Times are in sampling periods. */
+#pragma once
+
+#include "report/table.h"
+
+struct section {
+    const char *key; /* "functions", "callers"... */
+    int kind;        /* as in struct table */
+    row_list rows;
+};
+
+typedef VEC(struct section) section_list;
+
+void data_print_json(FILE *out, const struct view *view, const section_list *sections);
+
+/* The sections must be of one kind. If there are several, a first column names each row's. */
+void data_print_csv(FILE *out, const struct view *view, const section_list *sections);

@@ -1,0 +1,124 @@
+#include "report/facts.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+enum {
+    MOST_NOTES = 8,
+    /* A module's missing names matter once this share of the running time is in it. */
+    NOTABLE_PERCENT = 5,
+    WELL_COVERED_PERCENT = 90,
+    MOST_COMMAND_BYTES = 200,
+};
+#define NOTABLE_NS (30 * MILLISECOND)
+
+void facts_print_heading(const struct style *style, const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    const char *whole = profile_text(profile, profile->run.command);
+    AUTO_FREE char *cut = estrndup(whole, MOST_COMMAND_BYTES);
+    AUTO_FREE char *command = text_printable(cut);
+    style_print(style, BOLD, "%s%s", command, strlen(whole) > strlen(cut) ? "..." : "");
+    fprintf(style->out, ": %s elapsed", text_duration(profile->duration_ns).text);
+    if (view->filter->state != STATE_WAIT)
+        fprintf(style->out, ", %s running", text_duration(view->counts.time.cpu_ns).text);
+    if (view->counts.time.wait_ns)
+        fprintf(style->out, ", %s waiting", text_duration(view->counts.time.wait_ns).text);
+    fputc('\n', style->out);
+}
+
+uint64_t facts_program_cpu_ns(const struct profile *profile)
+{
+    return max_u64(profile->totals.program_cpu_ns, profile->totals.covered_cpu_ns);
+}
+
+static void print_note(const struct style *style, const char *text)
+{
+    AUTO_FREE char *printable = text_printable(text);
+    style_print(style, ALERT, "note: ");
+    fprintf(style->out, "%s\n", printable);
+}
+
+static bool module_matters(const struct view *view, const row_list *modules, uint64_t module)
+{
+    const char *path = profile_text(view->profile, view->profile->modules.items[module].path);
+    vec_each(row, modules)
+        if (text_equal(row->name, path))
+            return percent(row->self.cpu_ns, view->counts.time.cpu_ns) >= NOTABLE_PERCENT;
+    return false;
+}
+
+static void print_recorded_notes(const struct style *style, const struct view *view)
+{
+    row_list modules = rows_grouped(view, BY_MODULE, STATE_CPU);
+    size_t count = 0;
+    vec_each(note, &view->profile->notes)
+        if ((!note->module || module_matters(view, &modules, note->module)) &&
+            ++count <= MOST_NOTES)
+            print_note(style, profile_text(view->profile, note->text));
+    if (count > MOST_NOTES)
+        fprintf(style->out, "and %zu more notes, which `sprof report --format json` lists\n",
+                count - MOST_NOTES);
+    vec_deinit(&modules);
+}
+
+static void print_gaps(const struct style *style, const struct profile *profile)
+{
+    uint64_t length_ns = 0;
+    vec_each(gap, &profile->gaps)
+        length_ns += gap->length_ns;
+    if (length_ns)
+        fprintf(style->out, "sampling was off or gated for %s of the %s\n",
+                text_duration(length_ns).text, text_duration(profile->duration_ns).text);
+}
+
+static void print_shortcomings(const struct style *style, const struct profile *profile)
+{
+    uint64_t program_ns = facts_program_cpu_ns(profile);
+    uint64_t unsampled_ns = program_ns - profile->totals.covered_cpu_ns;
+    if (unsampled_ns > max_u64(NOTABLE_NS, 3 * profile->run.period_ns) &&
+        percent(profile->totals.covered_cpu_ns, program_ns) < WELL_COVERED_PERCENT) {
+        AUTO_FREE char *text = easprintf(
+            "%s of CPU time (%.0f%%) was not sampled; WHAT SAMPLES MISS in sprof(1) has the causes",
+            text_duration(unsampled_ns).text, percent(unsampled_ns, program_ns));
+        print_note(style, text);
+    }
+    size_t taken = 0;
+    vec_each(sample, &profile->samples)
+        taken += !sample->waiting;
+    uint64_t due = profile->totals.covered_cpu_ns / profile->run.period_ns;
+    if (due > 100 && taken + profile->totals.discarded < due * 3 / 4) {
+        AUTO_FREE char *text = easprintf("the rate was not reached: %zu samples of %" PRIu64
+                                         " due, each weighed by the CPU time that it stands for",
+                                         taken, due);
+        print_note(style, text);
+    }
+}
+
+void facts_print_quality(const struct style *style, const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    const struct spr_totals *totals = &profile->totals;
+    fprintf(style->out, "\n%" PRIu64 " samples taken, %" PRIu64 " discarded, ",
+            view->counts.running, totals->discarded);
+    style_print(style, totals->lost ? ALERT : PLAIN, "%" PRIu64 " lost", totals->lost);
+    fputs(", ", style->out);
+    style_print(style, percent(view->counts.truncated, view->counts.running) >= 1 ? ALERT : PLAIN,
+                "%" PRIu64 " truncated", view->counts.truncated);
+    if (percent(view->counts.truncated_wait_ns, view->counts.time.wait_ns) >= 1)
+        fprintf(style->out, " (and %.0f%% of waits)",
+                percent(view->counts.truncated_wait_ns, view->counts.time.wait_ns));
+    uint64_t program_ns = facts_program_cpu_ns(profile);
+    if (program_ns)
+        fprintf(style->out, "; they cover %.1f%% of %s of CPU time",
+                percent(totals->covered_cpu_ns, program_ns), text_duration(program_ns).text);
+    AUTO_FREE char *engine = text_printable(profile_text(profile, profile->run.engine));
+    fprintf(style->out, "\n%s engine at %.0f Hz; sprof used %s of CPU time\n", engine,
+            1e9 / (double)profile->run.period_ns, text_duration(totals->profiler_cpu_ns).text);
+    print_gaps(style, profile);
+    print_shortcomings(style, profile);
+    print_recorded_notes(style, view);
+}

@@ -1,0 +1,14 @@
+/* What a profile is of, and how far it can be trusted. */
+#pragma once
+
+#include "report/table.h"
+
+/* The command, and how long it ran. */
+void facts_print_heading(const struct style *style, const struct view *view);
+
+/* Samples taken, discarded, lost and truncated, the CPU time covered, the engine and its cost,
+ * and then the notes that matter. */
+void facts_print_quality(const struct style *style, const struct view *view);
+
+/* The program's CPU time, or what the samples add up to if that is more. */
+uint64_t facts_program_cpu_ns(const struct profile *profile);

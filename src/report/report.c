@@ -1,0 +1,143 @@
+#include "report/report.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "report/data.h"
+#include "report/facts.h"
+
+static const char *const grouping_keys[GROUPING_COUNT] = {
+    "functions", "lines", "files", "modules", "threads", "processes", "waits"};
+
+static void sections_deinit(section_list *sections)
+{
+    vec_each(section, sections)
+        vec_deinit(&section->rows);
+    vec_deinit(sections);
+}
+
+static void add_grouping(const struct view *view, enum grouping grouping, enum state_choice state,
+                         section_list *sections)
+{
+    vec_push(sections, (struct section){grouping_keys[grouping], (int)grouping,
+                                        rows_grouped(view, grouping, state)});
+}
+
+static struct error *add_neighbours(const struct view *view, const char *pattern,
+                                    enum relation relation, enum state_choice state,
+                                    section_list *sections)
+{
+    if (!pattern)
+        return NULL;
+    struct section *section =
+        vec_push(sections, (struct section){.key = relation == CALLERS ? "callers" : "callees",
+                                            .kind = ROWS_NEIGHBOURS});
+    return rows_of_neighbours(view, pattern, relation, state, &section->rows);
+}
+
+/* The tree, callers and callees, where they are asked for. */
+static struct error *add_calls(const struct view *view, const struct report_request *request,
+                               enum state_choice state, section_list *sections)
+{
+    uint64_t least_ns =
+        (uint64_t)((double)weight_of(view->counts.time, state) * request->min_percent / 100);
+    if (request->tree != NO_TREE)
+        vec_push(sections, (struct section){"tree", ROWS_TREE,
+                                            rows_of_tree(view, (enum tree_direction)request->tree,
+                                                         state, least_ns)});
+    TRY(add_neighbours(view, request->callers, CALLERS, state, sections));
+    return add_neighbours(view, request->callees, CALLEES, state, sections);
+}
+
+static char *section_title(const struct section *section, const struct report_request *request,
+                           enum state_choice state)
+{
+    const char *time = state == STATE_WAIT  ? "waiting"
+                       : state == STATE_ALL ? "running and waiting"
+                                            : "running";
+    if (section->kind == ROWS_TREE)
+        return easprintf("%s tree, %s", request->tree == TREE_TOP_DOWN ? "top-down" : "bottom-up",
+                         time);
+    if (section->kind == ROWS_NEIGHBOURS)
+        return easprintf("%s of %s, %s", section->key,
+                         text_equal(section->key, "callers") ? request->callers : request->callees,
+                         time);
+    return section->kind == BY_WAIT ? estrdup("waits") : easprintf("%s, %s", section->key, time);
+}
+
+static void print_section(const struct style *style, const struct view *view,
+                          const struct report_request *request, const struct section *section,
+                          enum state_choice state)
+{
+    AUTO_FREE char *title = section_title(section, request, state);
+    struct table table = {.title = title,
+                          .kind = section->kind,
+                          .state = state,
+                          .whole_ns = weight_of(view->counts.time, state),
+                          .limit = section->kind == ROWS_TREE ? 0 : request->limit};
+    size_t left_out = table_print(style, &table, &section->rows);
+    if (left_out)
+        fprintf(style->out, "and %zu more; --limit 0 shows all\n", left_out);
+    uint64_t placed_ns = 0;
+    vec_each(row, &section->rows)
+        placed_ns += weight_of(row->self, state);
+    if ((section->kind == BY_LINE || section->kind == BY_FILE) &&
+        percent(table.whole_ns - placed_ns, table.whole_ns) >= 0.05)
+        fprintf(style->out,
+                "%.1f%% of the time is in code that has no line at this --level, or no debug "
+                "information\n",
+                percent(table.whole_ns - placed_ns, table.whole_ns));
+}
+
+static struct error *add_asked(const struct view *view, const struct report_request *request,
+                               enum state_choice state, section_list *sections)
+{
+    TRY(add_calls(view, request, state, sections));
+    if (!sections->count)
+        add_grouping(view, (enum grouping)request->grouping, state, sections);
+    return NULL;
+}
+
+static struct error *print_text(const struct style *style, const struct view *view,
+                                const struct report_request *request)
+{
+    enum state_choice state =
+        request->grouping == BY_WAIT ? STATE_WAIT : (enum state_choice)view->filter->state;
+    CLEANUP(sections_deinit) section_list first = {0};
+    CLEANUP(sections_deinit) section_list waiting = {0};
+    TRY(add_asked(view, request, state, &first));
+    if (state == STATE_APART &&
+        percent(view->counts.time.wait_ns, weight_of(view->counts.time, STATE_ALL)) >= 1) {
+        TRY(add_calls(view, request, STATE_WAIT, &waiting));
+        if (!waiting.count)
+            add_grouping(
+                view, request->grouping == BY_FUNCTION ? BY_WAIT : (enum grouping)request->grouping,
+                STATE_WAIT, &waiting);
+    }
+    facts_print_heading(style, view);
+    vec_each(section, &first)
+        print_section(style, view, request, section, state);
+    vec_each(section, &waiting)
+        print_section(style, view, request, section, STATE_WAIT);
+    facts_print_quality(style, view);
+    return NULL;
+}
+
+struct error *report_print(const struct style *style, const struct view *view,
+                           const struct report_request *request)
+{
+    if (request->format == REPORT_TEXT)
+        return print_text(style, view, request);
+    enum state_choice state = (enum state_choice)view->filter->state;
+    CLEANUP(sections_deinit) section_list sections = {0};
+    for (int grouping = 0; request->format == REPORT_JSON && grouping < GROUPING_COUNT; grouping++)
+        add_grouping(view, (enum grouping)grouping, state, &sections);
+    TRY(add_asked(view, request, state, &sections));
+    vec_each(section, &sections)
+        if (request->limit && section->kind != ROWS_TREE)
+            section->rows.count = min_u64(section->rows.count, request->limit);
+    if (request->format == REPORT_JSON)
+        data_print_json(style->out, view, &sections);
+    else
+        data_print_csv(style->out, view, &sections);
+    return NULL;
+}

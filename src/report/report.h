@@ -1,0 +1,28 @@
+/* `sprof report`: tables and trees as text, JSON or CSV. */
+#pragma once
+
+#include "profile/calls.h"
+#include "report/table.h"
+
+enum report_format {
+    REPORT_TEXT,
+    REPORT_JSON,
+    REPORT_CSV,
+};
+
+enum {
+    NO_TREE = -1
+};
+
+/* It shows the first that is set of `callers` and `callees`, `tree`, and `grouping`. */
+struct report_request {
+    int format;   /* enum report_format */
+    int grouping; /* enum grouping */
+    int tree;     /* enum tree_direction, or NO_TREE */
+    char *callers, *callees;
+    uint64_t limit;     /* rows in each table; 0 for all */
+    double min_percent; /* the smallest branch of a tree */
+};
+
+MUST_USE struct error *report_print(const struct style *style, const struct view *view,
+                                    const struct report_request *request);

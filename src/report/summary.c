@@ -1,0 +1,98 @@
+#include "report/summary.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "report/facts.h"
+
+enum {
+    FUNCTION_ROWS = 10,
+    LINE_ROWS = 5,
+    PROCESS_ROWS = 5,
+    WAIT_ROWS = 5,
+    IDLE_WAIT_ROWS = 2,
+    WORKER_PERCENT = 5,   /* of the busiest thread's running time */
+    NOTABLE_PERCENT = 10, /* of the workers' time */
+};
+
+static void print_running(const struct style *style, const struct view *view,
+                          enum grouping grouping, const char *title, size_t limit)
+{
+    row_list rows = rows_grouped(view, grouping, STATE_CPU);
+    struct table table = {title, (int)grouping, STATE_CPU, view->counts.time.cpu_ns,
+                          limit, .brief = true};
+    if (grouping != BY_PROCESS || (rows.count > 1 && rows.items[1].self.cpu_ns))
+        table_print(style, &table, &rows);
+    vec_deinit(&rows);
+}
+
+struct workers {
+    bool *marks; /* by thread id */
+    struct weight time;
+    size_t other_count;
+    uint64_t other_wait_ns;
+};
+
+/* Waiting slows a program down where it holds up a thread that has work to do. A thread that
+ * hardly ever runs is a spare one in a pool, or only waits for the others. */
+static struct workers find_workers(const struct view *view)
+{
+    size_t count = view->profile->threads.count;
+    AUTO_FREE struct weight *weights = ecalloc(count, sizeof *weights);
+    vec_each(sample, &view->profile->samples)
+        weight_add(&weights[sample->thread], view_weigh(view, sample));
+    uint64_t busiest_ns = 0;
+    for (size_t id = 0; id < count; id++)
+        busiest_ns = max_u64(busiest_ns, weights[id].cpu_ns);
+    bool anyone_works = percent(busiest_ns, view->profile->duration_ns) >= 1;
+    struct workers workers = {.marks = ecalloc(count, sizeof *workers.marks)};
+    for (size_t id = 0; id < count; id++) {
+        workers.marks[id] =
+            !anyone_works || percent(weights[id].cpu_ns, busiest_ns) >= WORKER_PERCENT;
+        if (workers.marks[id]) {
+            weight_add(&workers.time, weights[id]);
+        } else if (weights[id].wait_ns) {
+            workers.other_count++;
+            workers.other_wait_ns += weights[id].wait_ns;
+        }
+    }
+    return workers;
+}
+
+static void print_waits(const struct style *style, const struct view *view)
+{
+    struct workers workers = find_workers(view);
+    uint64_t whole_ns = weight_of(workers.time, STATE_ALL);
+    row_list rows = rows_of_waits(view, workers.marks);
+    size_t kept = 0;
+    size_t idle_count = 0;
+    vec_each(row, &rows)
+        if (!row->idle || ++idle_count <= IDLE_WAIT_ROWS)
+            rows.items[kept++] = *row;
+    rows.count = kept;
+    AUTO_FREE char *title = easprintf("waits: %.0f%% of the working threads' time",
+                                      percent(workers.time.wait_ns, whole_ns));
+    if (percent(workers.time.wait_ns, whole_ns) >= NOTABLE_PERCENT)
+        table_print(style,
+                    &(struct table){title, BY_WAIT, STATE_WAIT, whole_ns, WAIT_ROWS, .brief = true},
+                    &rows);
+    if (workers.other_count) {
+        fputc('\n', style->out);
+        style_print(style, DIM,
+                    "%zu %s hardly ran, and waited %s; `sprof report --by wait` shows where",
+                    workers.other_count, workers.other_count == 1 ? "thread" : "threads",
+                    text_duration(workers.other_wait_ns).text);
+        fputc('\n', style->out);
+    }
+    vec_deinit(&rows);
+    free(workers.marks);
+}
+
+void summary_print(const struct style *style, const struct view *view)
+{
+    facts_print_heading(style, view);
+    print_running(style, view, BY_PROCESS, "busiest processes", PROCESS_ROWS);
+    print_running(style, view, BY_FUNCTION, "hottest functions", FUNCTION_ROWS);
+    print_running(style, view, BY_LINE, "hottest lines", LINE_ROWS);
+    print_waits(style, view);
+    facts_print_quality(style, view);
+}

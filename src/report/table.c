@@ -1,0 +1,188 @@
+#include "report/table.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+enum {
+    BAR_CELLS = 10,
+    NUMBERS_WIDTH = 39,
+    LEAST_LABEL_WIDTH = 30,
+    MOST_PADDING = 48,
+    MOST_INDENT = 40,
+};
+
+void style_print(const struct style *style, enum emphasis emphasis, const char *format, ...)
+{
+    static const char *const codes[] = {
+        [BOLD] = "1", [DIM] = "2", [ALERT] = "33", [HOT] = "31", [COLD] = "34"};
+    bool colored = style->color && emphasis != PLAIN;
+    if (colored)
+        fprintf(style->out, "\033[%sm", codes[emphasis]);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(style->out, format, arguments);
+    va_end(arguments);
+    if (colored)
+        fputs("\033[0m", style->out);
+}
+
+/* Self time is solid, and the time in callees is shaded. */
+static void print_bar(const struct style *style, enum state_choice state, double self, double total)
+{
+    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+    int solid = (int)(self / 100 * BAR_CELLS * 8 + 0.5);
+    int shaded = (int)(total / 100 * BAR_CELLS + 0.5);
+    for (int cell = 0; cell < BAR_CELLS; cell++, solid -= 8) {
+        if (solid >= (style->unicode ? 1 : 4))
+            style_print(style, state == STATE_WAIT ? COLD : HOT, "%s",
+                        style->unicode ? eighths[solid < 8 ? solid : 8] : "#");
+        else if (cell < shaded)
+            style_print(style, DIM, "%s", style->unicode ? "░" : ".");
+        else
+            fputc(' ', style->out);
+    }
+}
+
+static size_t character_count(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
+static const char *skip_characters(const char *text, size_t count)
+{
+    for (; count && *text; count--)
+        while ((*++text & 0xc0) == 0x80)
+            continue;
+    return text;
+}
+
+/* Takes `raw`, and gives a printable copy of at most `room` characters; 0 is no limit. */
+static char *fitted(char *raw, size_t room)
+{
+    AUTO_FREE char *owned = raw;
+    AUTO_FREE char *text = text_printable(owned);
+    if (!room || character_count(text) <= room)
+        return TAKE(text);
+    AUTO_FREE char *brief = name_without_templates(text, "<>");
+    size_t count = character_count(brief);
+    if (count <= room)
+        return TAKE(brief);
+    size_t head = room / 3;
+    return easprintf("%.*s...%s", (int)(skip_characters(brief, head) - brief), brief,
+                     skip_characters(brief, count - (room - head - 3)));
+}
+
+static char *place_text(const struct table *table, const struct row *row)
+{
+    const char *file = table->brief || table->kind != BY_LINE ? path_name(row->file) : row->file;
+    if (!row->line || !*file)
+        return estrdup(path_name(row->module));
+    if (row->column)
+        return easprintf("%s:%" PRIu64 ":%" PRIu64, file, row->line, row->column);
+    return easprintf("%s:%" PRIu64, file, row->line);
+}
+
+static char *label_text(const struct table *table, const struct row *row)
+{
+    switch (table->kind) {
+    case BY_LINE:
+        return place_text(table, row);
+    case BY_THREAD:
+        return easprintf("%s (%" PRIu64 ")", row->name, row->tid);
+    case BY_PROCESS:
+        return easprintf("%s (%" PRIu64 ")", row->name, row->pid);
+    case BY_WAIT:
+        return easprintf("%s in %s", *row->syscall ? row->syscall : "a fault or stop", row->name);
+    case ROWS_TREE:
+        if (row->depth > MOST_INDENT)
+            return easprintf("%*s[%" PRIu64 "] %s", MOST_INDENT, "", row->depth, row->name);
+        return easprintf("%*s%s", (int)row->depth, "", row->name);
+    default:
+        return estrdup(row->name);
+    }
+}
+
+static char *remark_text(const struct table *table, const struct row *row)
+{
+    switch (table->kind) {
+    case BY_LINE:
+        return estrdup(row->name);
+    case BY_THREAD:
+        return easprintf("%s (%" PRIu64 ")", row->process, row->pid);
+    case BY_PROCESS:
+        return estrdup(row->command);
+    case BY_WAIT: {
+        AUTO_FREE char *place = place_text(table, row);
+        return easprintf("%s%s", place, row->idle ? ", idle" : "");
+    }
+    default:
+        return estrdup(row->module ? path_name(row->module) : "");
+    }
+}
+
+static bool is_printed(const struct table *table, const struct row *row)
+{
+    return weight_of(table->brief ? row->self : row->total, table->state);
+}
+
+static size_t label_room(const struct style *style)
+{
+    return style->width ? max_u64(excess(style->width, NUMBERS_WIDTH) * 2 / 3, LEAST_LABEL_WIDTH)
+                        : 0;
+}
+
+static void print_row(const struct style *style, const struct table *table, const struct row *row,
+                      size_t padded_to)
+{
+    uint64_t self_ns = weight_of(row->self, table->state);
+    uint64_t total_ns = weight_of(row->total, table->state);
+    double self = percent(self_ns, table->whole_ns);
+    double total = percent(total_ns, table->whole_ns);
+    fprintf(style->out, "%6.1f%% %6.1f%% %9s  ", self, total,
+            text_duration(table->kind >= ROWS_TREE ? total_ns : self_ns).text);
+    print_bar(style, table->state, self, total);
+    size_t indent = table->kind == ROWS_TREE && style->width ? min_u64(row->depth, MOST_INDENT) : 0;
+    AUTO_FREE char *label = fitted(label_text(table, row), label_room(style) + indent);
+    size_t used = max_u64(character_count(label), padded_to);
+    size_t room = style->width ? max_u64(excess(style->width, NUMBERS_WIDTH + used + 2), 12) : 0;
+    AUTO_FREE char *remark = fitted(remark_text(table, row), room);
+    fprintf(style->out, "  %s", label);
+    if (*remark)
+        style_print(style, DIM, "%*s  %s", (int)(used - character_count(label)), "", remark);
+    fputc('\n', style->out);
+}
+
+size_t table_print(const struct style *style, const struct table *table, const row_list *rows)
+{
+    VEC(const struct row *) printed = {0};
+    size_t left_out = 0;
+    size_t padded_to = 0;
+    vec_each(row, rows) {
+        if (!is_printed(table, row))
+            continue;
+        if (table->limit && printed.count == table->limit) {
+            left_out++;
+            continue;
+        }
+        AUTO_FREE char *label = fitted(label_text(table, row), label_room(style));
+        padded_to = max_u64(padded_to, min_u64(character_count(label), MOST_PADDING));
+        vec_push(&printed, row);
+    }
+    AUTO_FREE char *title = text_printable(table->title);
+    if (printed.count || !table->brief) {
+        fputc('\n', style->out);
+        style_print(style, BOLD, "%7s %7s %9s  %*s  %s", "self", "total", "time", BAR_CELLS, "",
+                    title);
+        fputs(printed.count ? "\n" : "\n(none)\n", style->out);
+    }
+    vec_each(row, &printed)
+        print_row(style, table, *row, padded_to);
+    vec_deinit(&printed);
+    return left_out;
+}

@@ -1,0 +1,40 @@
+/* Prints rows as a table for people. Every name in it is made printable. */
+#pragma once
+
+#include "profile/rows.h"
+
+struct style {
+    FILE *out;
+    unsigned width; /* names are shortened to fit it; 0 for no limit */
+    bool color, unicode;
+};
+
+enum row_kind {
+    /* The groupings come first, with the same numbers. */
+    ROWS_TREE = GROUPING_COUNT,
+    ROWS_NEIGHBOURS,
+};
+
+struct table {
+    const char *title;
+    int kind; /* enum grouping or enum row_kind */
+    enum state_choice state;
+    uint64_t whole_ns; /* what 100 % is */
+    size_t limit;      /* the most rows to print; 0 for all */
+    bool brief; /* for a summary: rows with no self time are left out, and files have no folder */
+};
+
+/* Gives the number of rows that the limit left out. */
+size_t table_print(const struct style *style, const struct table *table, const row_list *rows);
+
+enum emphasis {
+    PLAIN,
+    BOLD,
+    DIM,
+    ALERT,
+    HOT,
+    COLD,
+};
+
+void style_print(const struct style *style, enum emphasis emphasis, const char *format, ...)
+    PRINTF_LIKE(3, 4);

@@ -1,0 +1,169 @@
+/* The records of a .spr file. sprof-spr(5) is the specification; numbers here never change. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SPR_MAGIC "\x89SPROF\r\n"
+#define SPR_CHUNK_RECORDS 0x53434552U /* "RECS" */
+
+enum {
+    SPR_VERSION = 1,
+    SPR_MAGIC_SIZE = 8,
+    SPR_HEADER_SIZE = 12,
+    SPR_CHUNK_HEADER_SIZE = 16,
+    SPR_MAX_CHUNK_SIZE = 4 << 20, /* both stored and unpacked */
+    SPR_MAX_RATIO = 64,           /* unpacked size to stored size */
+    SPR_MAX_STRING_SIZE = 64 << 10,
+    SPR_MAX_STACK_DEPTH = 16384,
+    SPR_MAX_INLINE_DEPTH = 256,
+    SPR_MAX_FIELDS = 8,
+};
+
+/* Each record has an id: its place among the records of its type, from 1. 0 means "none". */
+enum spr_type {
+    SPR_STRING = 1,
+    SPR_RUN = 2,
+    SPR_SETTING = 3,
+    SPR_MODULE = 4,
+    SPR_FRAME = 5,
+    SPR_STACK = 6,
+    SPR_FUNCTION = 7,
+    SPR_SITE = 8,
+    SPR_FRAME_SITE = 9,
+    SPR_PROCESS = 10,
+    SPR_THREAD = 11,
+    SPR_THREAD_NAME = 12,
+    SPR_SAMPLE = 13,
+    SPR_TOTALS = 14,
+    SPR_NOTE = 15,
+    SPR_END = 16,
+    SPR_COUNTER = 17,
+    SPR_MARKER = 18,
+    SPR_GAP = 19,
+    SPR_TYPE_COUNT
+};
+
+/* The address of a frame that has no module. */
+enum spr_pseudo_frame {
+    SPR_FRAME_UNKNOWN = 0,   /* code outside every known mapping */
+    SPR_FRAME_TRUNCATED = 1, /* outermost in a stack that did not reach its root */
+    SPR_FRAME_EXEC = 2,      /* the kernel, replacing the program */
+    SPR_FRAME_KERNEL = 3,    /* the kernel, in a thread that has no user stack */
+    SPR_PSEUDO_FRAME_COUNT
+};
+
+enum spr_state {
+    SPR_RUNNING = 0,
+    SPR_WAITING = 1
+};
+
+enum spr_sample_flags {
+    SPR_IDLE = 1 /* a wait for input or work */
+};
+
+/* Times count from the start of the recording. Fields named as text hold string ids. */
+struct spr_run {
+    uint64_t period_ns, unix_time_ns, pid, command, engine, host, writer;
+};
+struct spr_setting {
+    uint64_t key, value;
+};
+struct spr_module {
+    uint64_t path, build_id;
+};
+struct spr_frame {
+    uint64_t module, address;
+};
+struct spr_stack {
+    uint64_t caller, frame;
+};
+struct spr_function {
+    uint64_t module, name, full_name, file, line;
+};
+struct spr_site {
+    uint64_t inlined_at, function, file, line, column;
+};
+struct spr_frame_site {
+    uint64_t frame, site;
+};
+struct spr_process {
+    uint64_t pid, parent_pid, name, command;
+};
+struct spr_thread {
+    uint64_t process, tid, name;
+};
+struct spr_thread_name {
+    uint64_t thread, name;
+};
+struct spr_sample {
+    uint64_t time_ns, thread, stack, weight_ns, state, syscall, flags;
+};
+struct spr_totals {
+    uint64_t time_ns, discarded, lost, program_cpu_ns, covered_cpu_ns, profiler_cpu_ns;
+};
+struct spr_note {
+    uint64_t text, module;
+};
+struct spr_end {
+    uint64_t time_ns;
+};
+struct spr_counter {
+    uint64_t time_ns, name, thousandths, pid;
+};
+struct spr_marker {
+    uint64_t time_ns, text, pid, tid;
+};
+struct spr_gap {
+    uint64_t time_ns, length_ns, reason;
+};
+
+struct spr_record {
+    enum spr_type type;
+    union {
+        uint64_t fields[SPR_MAX_FIELDS];
+        struct {
+            const char *bytes;
+            size_t size;
+        } string;
+        struct spr_run run;
+        struct spr_setting setting;
+        struct spr_module module;
+        struct spr_frame frame;
+        struct spr_stack stack;
+        struct spr_function function;
+        struct spr_site site;
+        struct spr_frame_site frame_site;
+        struct spr_process process;
+        struct spr_thread thread;
+        struct spr_thread_name thread_name;
+        struct spr_sample sample;
+        struct spr_totals totals;
+        struct spr_note note;
+        struct spr_end end;
+        struct spr_counter counter;
+        struct spr_marker marker;
+        struct spr_gap gap;
+    };
+};
+
+enum spr_coding {
+    SPR_ABSENT,
+    SPR_NUMBER,
+    SPR_TIME,      /* stored as the signed step from the previous time in the file */
+    SPR_OPTIONAL,  /* the id of an earlier record, or 0 */
+    SPR_REQUIRED,  /* the id of an earlier record */
+    SPR_BACKWARDS, /* the id of an earlier record of the same type, stored as a distance; or 0 */
+};
+
+struct spr_field {
+    enum spr_coding coding;
+    enum spr_type refers_to;
+};
+
+/* For each type, its fields in order, ended by SPR_ABSENT. */
+extern const struct spr_field spr_schema[SPR_TYPE_COUNT][SPR_MAX_FIELDS];
+
+/* The checksum of a chunk, whose header's first 12 bytes are filled in. */
+uint32_t spr_chunk_checksum(const uint8_t *header, const uint8_t *payload, size_t size);

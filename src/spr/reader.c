@@ -1,0 +1,150 @@
+#include "spr/reader.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <string.h>
+#include <zstd.h>
+
+struct cursor {
+    const uint8_t *at, *end;
+};
+
+struct reader {
+    spr_visitor *visit;
+    void *context;
+    uint32_t counts[SPR_TYPE_COUNT];
+    uint64_t time_ns;
+};
+
+static uint32_t u32_get(const uint8_t *bytes)
+{
+    uint32_t little;
+    memcpy(&little, bytes, sizeof little);
+    return le32toh(little);
+}
+
+static bool cursor_varint(struct cursor *cursor, uint64_t *value)
+{
+    *value = 0;
+    for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
+        uint8_t byte = *cursor->at++;
+        *value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+static bool field_decode(struct reader *reader, enum spr_type type, struct spr_field field,
+                         uint64_t *value)
+{
+    switch (field.coding) {
+    case SPR_TIME:
+        *value = reader->time_ns += *value >> 1 ^ -(*value & 1);
+        return *value <= INT64_MAX;
+    case SPR_OPTIONAL:
+        return *value <= reader->counts[field.refers_to];
+    case SPR_REQUIRED:
+        return *value && *value <= reader->counts[field.refers_to];
+    case SPR_BACKWARDS:
+        if (*value > reader->counts[type])
+            return false;
+        *value = *value ? reader->counts[type] + 1 - *value : 0;
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool read_record(struct reader *reader, enum spr_type type, struct cursor body)
+{
+    struct spr_record record = {.type = type};
+    if (type == SPR_STRING) {
+        record.string.bytes = (const char *)body.at;
+        record.string.size = (size_t)(body.end - body.at);
+        if (record.string.size > SPR_MAX_STRING_SIZE)
+            return false;
+    }
+    for (size_t i = 0; i < SPR_MAX_FIELDS && spr_schema[type][i].coding; i++) {
+        if (body.at < body.end && !cursor_varint(&body, &record.fields[i]))
+            return false;
+        if (!field_decode(reader, type, spr_schema[type][i], &record.fields[i]))
+            return false;
+    }
+    return ++reader->counts[type] < INT32_MAX && reader->visit(reader->context, &record);
+}
+
+static bool read_records(struct reader *reader, struct cursor cursor)
+{
+    while (cursor.at < cursor.end) {
+        uint64_t type;
+        uint64_t size;
+        if (!cursor_varint(&cursor, &type) || !cursor_varint(&cursor, &size) ||
+            size > (size_t)(cursor.end - cursor.at))
+            return false;
+        struct cursor body = {cursor.at, cursor.at + size};
+        cursor.at = body.end;
+        if (type && type < SPR_TYPE_COUNT && !read_record(reader, (enum spr_type)type, body))
+            return false;
+    }
+    return true;
+}
+
+static bool read_packed(struct reader *reader, const uint8_t *stored, size_t size, size_t unpacked)
+{
+    size_t frame_size = ZSTD_findFrameCompressedSize(stored, size);
+    if (ZSTD_isError(frame_size) || unpacked > SPR_MAX_CHUNK_SIZE ||
+        unpacked > size * SPR_MAX_RATIO)
+        return false;
+    AUTO_FREE uint8_t *records = ereallocarray(NULL, unpacked, 1);
+    return ZSTD_decompress(records, unpacked, stored, frame_size) == unpacked &&
+           read_records(reader, (struct cursor){records, records + unpacked});
+}
+
+static enum spr_ending read_chunks(struct reader *reader, FILE *file)
+{
+    for (;;) {
+        uint8_t header[SPR_CHUNK_HEADER_SIZE];
+        size_t got = fread(header, 1, sizeof header, file);
+        if (got < sizeof header)
+            return got ? SPR_READ_TORN : SPR_READ_WHOLE;
+        size_t size = u32_get(header + 4);
+        if (size > SPR_MAX_CHUNK_SIZE)
+            return SPR_READ_DAMAGED;
+        AUTO_FREE uint8_t *stored = ereallocarray(NULL, size, 1);
+        if (fread(stored, 1, size, file) < size)
+            return SPR_READ_TORN;
+        if (spr_chunk_checksum(header, stored, size) != u32_get(header + 12))
+            return SPR_READ_DAMAGED;
+        if (u32_get(header) == SPR_CHUNK_RECORDS &&
+            !read_packed(reader, stored, size, u32_get(header + 8)))
+            return SPR_READ_DAMAGED;
+    }
+}
+
+static struct error *read_header(FILE *file)
+{
+    uint8_t header[SPR_HEADER_SIZE];
+    size_t got = fread(header, 1, sizeof header, file);
+    if (ferror(file))
+        return error_from_errno(errno, "%m");
+    if (!got)
+        return error_create("the file is empty; record it again");
+    if (got < sizeof header || memcmp(header, SPR_MAGIC, SPR_MAGIC_SIZE) != 0)
+        return error_create("it is not a sprof results file; name the .spr file that "
+                            "`sprof PROGRAM` wrote");
+    uint32_t version = u32_get(header + SPR_MAGIC_SIZE);
+    if (version > SPR_VERSION)
+        return error_create("it has format version %u and this sprof reads up to %d; use a newer "
+                            "sprof",
+                            version, SPR_VERSION);
+    return NULL;
+}
+
+struct error *spr_read(FILE *file, spr_visitor *visit, void *context, enum spr_ending *ending)
+{
+    TRY(read_header(file));
+    struct reader reader = {.visit = visit, .context = context};
+    *ending = read_chunks(&reader, file);
+    return ferror(file) ? error_from_errno(errno, "%m") : NULL;
+}

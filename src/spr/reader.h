@@ -1,0 +1,20 @@
+/* Reads a .spr file, trusting nothing in it. */
+#pragma once
+
+#include "base/error.h"
+#include "spr/format.h"
+
+/* Gets each record of a known type, in order. Every id in it names an earlier record. A string's
+ * bytes last until the call returns. Returning false marks the record as damaged. */
+typedef bool spr_visitor(void *context, const struct spr_record *record);
+
+/* Where reading stopped. Everything before that point was sound and has been visited. */
+enum spr_ending {
+    SPR_READ_WHOLE,
+    SPR_READ_TORN,    /* the file ends inside a chunk */
+    SPR_READ_DAMAGED, /* a chunk fails its checksum or makes no sense */
+};
+
+/* Fails if the file cannot be read, is not a .spr file, or has a newer version. */
+MUST_USE struct error *spr_read(FILE *file, spr_visitor *visit, void *context,
+                                enum spr_ending *ending);

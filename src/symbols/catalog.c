@@ -1,0 +1,31 @@
+#include "symbols/catalog.h"
+
+uint32_t catalog_function(struct catalog *catalog, uint32_t module,
+                          const struct function_name *name, uint32_t file, unsigned line)
+{
+    struct spr_record record = {
+        .type = SPR_FUNCTION,
+        .function = {.module = module,
+                     .name = spr_write_string(catalog->writer, name->brief),
+                     .full_name = spr_write_string(catalog->writer, name->full),
+                     .file = file,
+                     .line = line},
+    };
+    bool added;
+    uint32_t id = intern(&catalog->functions, &record.function, sizeof record.function, &added);
+    return added ? spr_write(catalog->writer, &record) : id;
+}
+
+uint32_t catalog_site(struct catalog *catalog, struct spr_site site)
+{
+    bool added;
+    uint32_t id = intern(&catalog->sites, &site, sizeof site, &added);
+    return added ? spr_write(catalog->writer, &(struct spr_record){.type = SPR_SITE, .site = site})
+                 : id;
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+    intern_deinit(&catalog->functions);
+    intern_deinit(&catalog->sites);
+}

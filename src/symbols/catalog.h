@@ -1,0 +1,18 @@
+/* Writes each distinct function and site to the results file once, and gives their ids. */
+#pragma once
+
+#include "base/intern.h"
+#include "spr/writer.h"
+#include "symbols/demangle.h"
+
+/* Zero it and set `writer`. One catalog writes all of a file's functions and sites. */
+struct catalog {
+    struct spr_writer *writer;
+    struct intern_table functions, sites;
+};
+
+/* `file` is a string id. */
+uint32_t catalog_function(struct catalog *catalog, uint32_t module,
+                          const struct function_name *name, uint32_t file, unsigned line);
+uint32_t catalog_site(struct catalog *catalog, struct spr_site site);
+void catalog_deinit(struct catalog *catalog);

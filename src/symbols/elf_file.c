@@ -1,0 +1,114 @@
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+enum {
+    PAGE_BYTES = 4096
+};
+
+static void read_segments(struct elf_file *file)
+{
+    size_t count = 0;
+    elf_getphdrnum(file->elf, &count);
+    GElf_Phdr header;
+    for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &header); i++) {
+        uint64_t size = min_u64(header.p_filesz, excess(file->size, header.p_offset));
+        if (header.p_type == PT_LOAD && size && header.p_vaddr < INT64_MAX)
+            vec_push(&file->segments, (struct elf_segment){header.p_vaddr, header.p_vaddr + size,
+                                                           header.p_offset, header.p_flags & PF_X});
+    }
+    vec_sort(&file->segments, compare_starts);
+}
+
+bool elf_file_init(struct elf_file *file, int fd)
+{
+    elf_version(EV_CURRENT);
+    *file = (struct elf_file){.elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL)};
+    GElf_Ehdr header;
+    if (!gelf_getehdr(file->elf, &header) || header.e_machine != ARCH_ELF_MACHINE ||
+        header.e_ident[EI_CLASS] != ELFCLASS64 || elf_cntl(file->elf, ELF_C_FDREAD) != 0) {
+        elf_file_deinit(file);
+        return false;
+    }
+    file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
+    file->entry = header.e_entry;
+    read_segments(file);
+    return true;
+}
+
+void elf_file_deinit(struct elf_file *file)
+{
+    elf_end(file->elf);
+    vec_deinit(&file->segments);
+    *file = (struct elf_file){0};
+}
+
+struct code elf_file_segment(const struct elf_file *file, uint64_t address)
+{
+    const struct elf_segment *segment = vec_find_range(&file->segments, address);
+    if (!segment)
+        return (struct code){0};
+    return (struct code){file->bytes + segment->offset, segment->start, segment->end};
+}
+
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t size,
+                         uint64_t *address)
+{
+    /* Some linkers put the end of one segment and the start of the next in one page of the file,
+     * so the offset alone does not say which one is mapped. */
+    const struct elf_segment *best = NULL;
+    vec_each(segment, &file->segments)
+        if (segment->offset < offset + size &&
+            offset < segment->offset + (segment->end - segment->start) &&
+            (!best || (segment->executable && !best->executable)))
+            best = segment;
+    if (best)
+        *address = best->start - best->offset + offset;
+    return best;
+}
+
+char *elf_build_id(Elf *elf)
+{
+    const void *bytes;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+    size_t shown = size > 0 ? min_u64((size_t)size, 64) : 0;
+    char *text = ecalloc(2 * shown + 1, 1);
+    for (size_t i = 0; i < shown; i++)
+        snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+    return text;
+}
+
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
+            continue;
+        const char *found = elf_strptr(elf, names, header->sh_name);
+        if (found && text_equal(found, name))
+            return section;
+    }
+    return NULL;
+}
+
+static void map_zeros(int number, siginfo_t *fault, void *context)
+{
+    (void)context;
+    char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % PAGE_BYTES;
+    if (fault->si_code != BUS_ADRERR ||
+        mmap(page, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) == MAP_FAILED)
+        signal(number, SIG_DFL);
+}
+
+void elf_survive_truncation(void)
+{
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = map_zeros, .sa_flags = SA_SIGINFO}, NULL);
+}

@@ -1,0 +1,41 @@
+/* An ELF file mapped into memory. It holds no descriptor, and serves one thread. */
+#pragma once
+
+#include <gelf.h>
+
+#include "arch/arch.h"
+#include "base/vec.h"
+
+struct elf_segment {
+    uint64_t start, end; /* the addresses that the file has bytes for */
+    uint64_t offset;
+    bool executable;
+};
+
+struct elf_file {
+    Elf *elf;
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t entry;
+    VEC(struct elf_segment) segments;
+};
+
+/* False unless `fd` is an ELF file for this architecture. `fd` is not kept. */
+bool elf_file_init(struct elf_file *file, int fd);
+void elf_file_deinit(struct elf_file *file);
+
+/* The loaded bytes of the segment that holds `address`; an empty range if none does. */
+struct code elf_file_segment(const struct elf_file *file, uint64_t address);
+
+/* The address that the code at a page-aligned file offset was linked for. */
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t size,
+                         uint64_t *address);
+
+/* The build ID in hexadecimal, to be freed; "" if there is none. */
+char *elf_build_id(Elf *elf);
+
+/* The section with that name and with bytes in the file, or NULL. */
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* From now on, reading a mapped file that was cut short meanwhile gives zeros, not SIGBUS. */
+void elf_survive_truncation(void);

@@ -1,0 +1,67 @@
+#include "symbols/plt.h"
+
+static void fill(struct plt_table *table, const struct elf_file *file)
+{
+    static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        GElf_Shdr header;
+        if (!elf_find_section(file->elf, names[i], &header))
+            continue;
+        /* Not every linker states the size, and static programs may have stubs of half of it. */
+        uint64_t size = header.sh_entsize;
+        if (!size)
+            size = header.sh_addralign == 8 ? 8 : ARCH_PLT_ENTRY_SIZE;
+        vec_push(&table->sections,
+                 (struct plt_section){header.sh_addr, header.sh_addr + header.sh_size, size});
+    }
+    vec_sort(&table->sections, compare_starts);
+    table->filled = true;
+}
+
+static struct plt_stub relocation_target(Elf *elf, const GElf_Shdr *section, const GElf_Rela *entry)
+{
+    if (!GELF_R_SYM(entry->r_info))
+        return (struct plt_stub){.resolver = (uint64_t)entry->r_addend};
+    Elf_Scn *symbols = elf_getscn(elf, section->sh_link);
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    if (!gelf_getshdr(symbols, &header) ||
+        !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(entry->r_info), &symbol))
+        return (struct plt_stub){0};
+    return (struct plt_stub){.symbol = elf_strptr(elf, header.sh_link, symbol.st_name)};
+}
+
+static struct plt_stub slot_target(Elf *elf, uint64_t slot, int64_t lazy_index)
+{
+    static const char *const names[] = {".rela.plt", ".rela.dyn"};
+    for (size_t i = 0; i < (slot ? COUNT_OF(names) : 1); i++) {
+        GElf_Shdr header;
+        Elf_Data *data = elf_getdata(elf_find_section(elf, names[i], &header), NULL);
+        GElf_Rela entry;
+        for (int index = 0; data && gelf_getrela(data, index, &entry); index++)
+            if (slot ? entry.r_offset == slot : index == lazy_index)
+                return relocation_target(elf, &header, &entry);
+    }
+    return (struct plt_stub){0};
+}
+
+bool plt_find(struct plt_table *table, const struct elf_file *file, uint64_t address,
+              struct plt_stub *stub)
+{
+    if (!table->filled)
+        fill(table, file);
+    const struct plt_section *section = vec_find_range(&table->sections, address);
+    if (!section)
+        return false;
+    struct code code = elf_file_segment(file, address);
+    uint64_t start = address - (address - section->start) % section->entry_size;
+    int64_t lazy_index;
+    uint64_t slot = arch_plt_slot(&code, start, section->entry_size, &lazy_index);
+    *stub = slot_target(file->elf, slot, lazy_index);
+    return true;
+}
+
+void plt_table_deinit(struct plt_table *table)
+{
+    vec_deinit(&table->sections);
+}

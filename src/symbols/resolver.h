@@ -1,0 +1,14 @@
+/* For one ELF file: an address in; function, inline chain, file, line and column out. */
+#pragma once
+
+#include "symbols/catalog.h"
+#include "symbols/elf_file.h"
+
+/* Reads the file's symbols and finds its debug information, which can take long. `file` and
+ * `path` must outlive the resolver. `root` is as for debug_file_init. */
+struct resolver *resolver_create(struct catalog *catalog, uint32_t module,
+                                 const struct elf_file *file, const char *path, const char *root);
+void resolver_destroy(struct resolver *resolver);
+
+/* The id of the innermost site at an address as linked. There always is one. */
+uint32_t resolver_site(struct resolver *resolver, uint64_t address);

@@ -1,0 +1,116 @@
+#include "symbols/scopes.h"
+
+#include <dwarf.h>
+
+enum {
+    MAX_DIE_DEPTH = 200
+};
+
+/* False if the DIE has no code. Linkers move the code that they discard to address 0 or 1. */
+static bool add_ranges(range_list *ranges, Dwarf_Die *die, size_t owner)
+{
+    size_t before = ranges->count;
+    Dwarf_Addr base;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start > 1 && start < end)
+            vec_push(ranges, (struct address_range){start, end, (uint32_t)owner, 0});
+    return ranges->count > before;
+}
+
+/* An owner's number is greater than that of any scope around it. */
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct address_range *a = left;
+    const struct address_range *b = right;
+    if (a->start != b->start)
+        return COMPARE(a->start, b->start);
+    return a->end != b->end ? COMPARE(b->end, a->end) : COMPARE(a->owner, b->owner);
+}
+
+static struct address_range *outwards_to(range_list *ranges, size_t number, uint64_t address)
+{
+    while (number && ranges->items[number - 1].end <= address)
+        number = ranges->items[number - 1].enclosing;
+    return number ? &ranges->items[number - 1] : NULL;
+}
+
+static void nest_ranges(range_list *ranges)
+{
+    vec_sort(ranges, compare_ranges);
+    for (size_t i = 0; i < ranges->count; i++) {
+        const struct address_range *outer = outwards_to(ranges, i, ranges->items[i].start);
+        ranges->items[i].enclosing = outer ? (uint32_t)(outer - ranges->items) + 1 : 0;
+    }
+}
+
+static const struct address_range *innermost_range(range_list *ranges, uint64_t address)
+{
+    const struct address_range *floor = vec_floor(ranges, address);
+    return floor ? outwards_to(ranges, (size_t)(floor - ranges->items) + 1, address) : NULL;
+}
+
+void scope_index_init(struct scope_index *index, Dwarf *dwarf)
+{
+    *index = (struct scope_index){0};
+    struct unit unit = {0};
+    for (Dwarf_CU *cu = NULL;
+         dwarf && dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit.die, NULL) == 0;)
+        if (unit.die.addr && add_ranges(&index->ranges, &unit.die, index->units.count))
+            vec_push(&index->units, unit);
+    nest_ranges(&index->ranges);
+}
+
+void scope_index_deinit(struct scope_index *index)
+{
+    vec_each(unit, &index->units) {
+        vec_deinit(&unit->scopes);
+        vec_deinit(&unit->ranges);
+    }
+    vec_deinit(&index->units);
+    vec_deinit(&index->ranges);
+}
+
+struct unit *scope_index_unit(struct scope_index *index, uint64_t address)
+{
+    const struct address_range *range = innermost_range(&index->ranges, address);
+    return range ? &index->units.items[range->owner] : NULL;
+}
+
+static void read_scopes(struct unit *unit, Dwarf_Die *parent, uint32_t enclosing, int depth)
+{
+    Dwarf_Die die;
+    if (depth == MAX_DIE_DEPTH || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
+            bool inlined = tag == DW_TAG_inlined_subroutine;
+            bool has_code =
+                (!inlined || enclosing) && add_ranges(&unit->ranges, &die, unit->scopes.count);
+            if (has_code)
+                vec_push(&unit->scopes, (struct scope){die, inlined ? enclosing : 0});
+            read_scopes(unit, &die, has_code ? (uint32_t)unit->scopes.count : 0, depth + 1);
+        } else if (tag != DW_TAG_enumeration_type && tag != DW_TAG_call_site &&
+                   tag != DW_TAG_GNU_call_site) {
+            read_scopes(unit, &die, enclosing, depth + 1);
+        }
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+struct scope *unit_scope(struct unit *unit, uint64_t address)
+{
+    if (!unit->read) {
+        uint8_t type;
+        if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &unit->contents, NULL, NULL, NULL) !=
+                0 ||
+            type != DW_UT_skeleton || !unit->contents.addr)
+            unit->contents = unit->die;
+        read_scopes(unit, &unit->contents, 0, 0);
+        nest_ranges(&unit->ranges);
+        unit->read = true;
+    }
+    const struct address_range *range = innermost_range(&unit->ranges, address);
+    return range ? &unit->scopes.items[range->owner] : NULL;
+}

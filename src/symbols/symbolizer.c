@@ -1,0 +1,179 @@
+#include "symbols/symbolizer.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "symbols/resolver.h"
+
+/* Requests are taken in batches, so that the sampling thread never pays for waking the worker. */
+#define BATCH_INTERVAL_NS (25 * MILLISECOND)
+#define JIT_INTERVAL_NS (250 * MILLISECOND)
+
+struct symbol_source {
+    uint32_t module;
+    struct elf_file file;
+    char *path, *root;
+    struct jit_owner jit_owner;
+    /* The worker makes one of these on the first request. */
+    struct resolver *resolver;
+    struct jit *jit;
+};
+
+struct request {
+    struct symbol_source *source;
+    uint32_t frame;
+    uint64_t address;
+};
+
+typedef VEC(struct request) request_list;
+
+struct symbolizer {
+    pthread_t thread;
+    VEC(struct symbol_source *) sources; /* the caller's */
+    struct catalog catalog;              /* the worker's */
+    VEC(struct jit *) jits;              /* the worker's */
+    atomic_size_t open_requests;
+
+    pthread_mutex_t lock;
+    pthread_cond_t wake, answered;
+    request_list requests;
+    bool finishing;
+};
+
+static void answer(struct symbolizer *symbolizer, const struct request *request)
+{
+    struct symbol_source *source = request->source;
+    if (!source->file.elf) {
+        if (!source->jit)
+            source->jit =
+                *vec_push(&symbolizer->jits,
+                          jit_create(&symbolizer->catalog, source->module, source->jit_owner));
+        jit_add_frame(source->jit, request->frame, request->address);
+        return;
+    }
+    if (!source->resolver)
+        source->resolver = resolver_create(&symbolizer->catalog, source->module, &source->file,
+                                           source->path, source->root);
+    SPR_WRITE(symbolizer->catalog.writer, SPR_FRAME_SITE, frame_site, .frame = request->frame,
+              .site = resolver_site(source->resolver, request->address));
+}
+
+/* False once there will be no more. */
+static bool take_batch(struct symbolizer *symbolizer, request_list *batch)
+{
+    struct timespec deadline = timespec_from_ns(clock_now_ns() + BATCH_INTERVAL_NS);
+    pthread_mutex_lock(&symbolizer->lock);
+    pthread_cond_signal(&symbolizer->answered);
+    if (!symbolizer->finishing && !symbolizer->requests.count)
+        pthread_cond_clockwait(&symbolizer->wake, &symbolizer->lock, CLOCK_MONOTONIC, &deadline);
+    *batch = symbolizer->requests;
+    symbolizer->requests = (request_list){0};
+    bool more = !symbolizer->finishing || batch->count;
+    pthread_mutex_unlock(&symbolizer->lock);
+    return more;
+}
+
+static void *symbolizer_run(void *argument)
+{
+    struct symbolizer *symbolizer = argument;
+    /* A batch thread does not push the program off a CPU when it wakes. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    uint64_t jit_due_ns = 0;
+    for (request_list batch; take_batch(symbolizer, &batch);) {
+        vec_each(request, &batch) {
+            answer(symbolizer, request);
+            symbolizer->open_requests--;
+        }
+        vec_deinit(&batch);
+        if (clock_now_ns() < jit_due_ns)
+            continue;
+        vec_each(jit, &symbolizer->jits)
+            jit_resolve(*jit);
+        jit_due_ns = clock_now_ns() + JIT_INTERVAL_NS;
+    }
+    vec_each(jit, &symbolizer->jits)
+        jit_finish(*jit);
+    return NULL;
+}
+
+struct symbolizer *symbolizer_create(struct spr_writer *writer)
+{
+    struct symbolizer *symbolizer = ecalloc(1, sizeof *symbolizer);
+    *symbolizer = (struct symbolizer){.catalog.writer = writer,
+                                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .wake = PTHREAD_COND_INITIALIZER,
+                                      .answered = PTHREAD_COND_INITIALIZER};
+    if (pthread_create(&symbolizer->thread, NULL, symbolizer_run, symbolizer) != 0)
+        abort();
+    return symbolizer;
+}
+
+static struct symbol_source *add_source(struct symbolizer *symbolizer, uint32_t module)
+{
+    struct symbol_source *source = ecalloc(1, sizeof *source);
+    source->module = module;
+    return *vec_push(&symbolizer->sources, source);
+}
+
+struct symbol_source *symbolizer_add_file(struct symbolizer *symbolizer, uint32_t module,
+                                          struct elf_file *file, const char *path, pid_t pid)
+{
+    struct symbol_source *source = add_source(symbolizer, module);
+    source->file = *file;
+    *file = (struct elf_file){0};
+    source->path = estrdup(path);
+    source->root = easprintf("/proc/%d/root", pid);
+    return source;
+}
+
+struct symbol_source *symbolizer_add_jit(struct symbolizer *symbolizer, uint32_t module,
+                                         struct jit_owner owner)
+{
+    struct symbol_source *source = add_source(symbolizer, module);
+    source->jit_owner = owner;
+    return source;
+}
+
+void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *source, uint32_t frame,
+                        uint64_t address)
+{
+    symbolizer->open_requests++;
+    pthread_mutex_lock(&symbolizer->lock);
+    vec_push(&symbolizer->requests, (struct request){source, frame, address});
+    pthread_mutex_unlock(&symbolizer->lock);
+}
+
+size_t symbolizer_wait(struct symbolizer *symbolizer, uint64_t timeout_ns)
+{
+    struct timespec deadline = timespec_from_ns(clock_now_ns() + timeout_ns);
+    pthread_mutex_lock(&symbolizer->lock);
+    pthread_cond_signal(&symbolizer->wake);
+    while (symbolizer->open_requests &&
+           pthread_cond_clockwait(&symbolizer->answered, &symbolizer->lock, CLOCK_MONOTONIC,
+                                  &deadline) == 0)
+        continue;
+    pthread_mutex_unlock(&symbolizer->lock);
+    return symbolizer->open_requests;
+}
+
+void symbolizer_finish(struct symbolizer *symbolizer)
+{
+    pthread_mutex_lock(&symbolizer->lock);
+    symbolizer->finishing = true;
+    pthread_cond_signal(&symbolizer->wake);
+    pthread_mutex_unlock(&symbolizer->lock);
+    pthread_join(symbolizer->thread, NULL);
+    vec_each(source, &symbolizer->sources) {
+        resolver_destroy((*source)->resolver);
+        elf_file_deinit(&(*source)->file);
+        free((*source)->path);
+        free((*source)->root);
+        free(*source);
+    }
+    vec_deinit(&symbolizer->sources);
+    vec_deinit(&symbolizer->jits);
+    catalog_deinit(&symbolizer->catalog);
+    free(symbolizer);
+}

@@ -1,0 +1,31 @@
+/* The functions that a file's symbol tables name, by address. A zeroed table is empty. */
+#pragma once
+
+#include "symbols/elf_file.h"
+
+struct symbol {
+    uint64_t start, end;
+    const char *name; /* belongs to the ELF handle that it came from */
+    int rank;         /* among names for one address, the highest is kept */
+};
+
+struct symtab {
+    VEC(struct symbol) symbols;
+};
+
+/* Adds a symbol if it names code. */
+void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, const char *name);
+
+/* Adds the symbols in a file's own .symtab and .dynsym. */
+void symtab_add_file(struct symtab *table, Elf *elf);
+
+/* Call after adding and before finding. A symbol with no size ends where the next one starts. */
+void symtab_sort(struct symtab *table);
+
+/* The symbol that covers `address`, or NULL. */
+const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
+
+/* Whether the symbol stated its size. One that did not may cover unnamed neighbours. */
+bool symbol_has_size(const struct symbol *symbol);
+
+void symtab_deinit(struct symtab *table);

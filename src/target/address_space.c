@@ -1,0 +1,125 @@
+#include "target/address_space.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+#include "target/maps_file.h"
+#include "unwind/table.h"
+
+static struct mapping mapping_make(struct address_space *space, struct module_cache *modules,
+                                   pid_t tid, const struct mapped_code *code)
+{
+    struct mapping mapping = {
+        .region = {.start = code->start, .end = code->end, .bias = code->start - code->offset},
+        .module = modules_open(modules, tid, code),
+        .offset = code->offset,
+        .device = code->device,
+        .inode = code->inode,
+        .path_hash = hash_bytes(code->path, strlen(code->path)),
+    };
+    uint64_t linked_at;
+    if (!mapping.module) {
+        mapping.module = space->jit ? space->jit : (space->jit = modules_add_jit(modules));
+        mapping.region.bias = 0;
+        mapping.region.is_jit = true;
+    } else if (mapping.module->table &&
+               elf_file_address_of(unwind_table_file(mapping.module->table), code->offset,
+                                   code->end - code->start, &linked_at)) {
+        mapping.region.table = mapping.module->table;
+        mapping.region.bias = code->start - linked_at;
+    }
+    return mapping;
+}
+
+static void insert(struct address_space *space, struct mapping added)
+{
+    const struct mapping *floor = vec_floor(&space->mappings, added.start);
+    size_t first =
+        floor ? (size_t)(floor - space->mappings.items) + (floor->end <= added.start) : 0;
+    size_t last = first;
+    while (last < space->mappings.count && space->mappings.items[last].start < added.end)
+        last++;
+    struct mapping pieces[3];
+    size_t count = 0;
+    if (first < last && space->mappings.items[first].start < added.start) {
+        pieces[count] = space->mappings.items[first];
+        pieces[count++].end = added.start;
+    }
+    pieces[count++] = added;
+    if (first < last && space->mappings.items[last - 1].end > added.end) {
+        pieces[count] = space->mappings.items[last - 1];
+        pieces[count].offset += added.end - pieces[count].start;
+        pieces[count++].start = added.end;
+    }
+    size_t after = space->mappings.count - last;
+    vec_reserve(&space->mappings, first + count + after);
+    memmove(space->mappings.items + first + count, space->mappings.items + last,
+            after * sizeof added);
+    memcpy(space->mappings.items + first, pieces, count * sizeof added);
+    space->mappings.count = first + count + after;
+    space->generation += first < last;
+}
+
+void address_space_map(struct address_space *space, struct module_cache *modules, pid_t tid,
+                       const struct mapped_code *code)
+{
+    if (code->start < code->end)
+        insert(space, mapping_make(space, modules, tid, code));
+}
+
+static bool describes(const struct mapping *mapping, const struct mapped_code *code)
+{
+    return mapping && mapping->start == code->start && mapping->end == code->end &&
+           mapping->offset == code->offset && mapping->device == code->device &&
+           mapping->inode == code->inode;
+}
+
+bool address_space_refresh(struct address_space *space, struct module_cache *modules, pid_t tid)
+{
+    AUTO_FREE char *maps = procfs_read_all(NULL, "%d/maps", tid);
+    if (!maps || !*maps)
+        return false;
+    struct address_space old = *space;
+    memset(&space->mappings, 0, sizeof space->mappings);
+    size_t kept = 0;
+    struct mapped_code code;
+    bool executable;
+    for (char *at = maps; maps_file_next(&at, &code, &executable);) {
+        if (!executable)
+            continue;
+        const struct mapping *known = address_space_find(&old, code.start);
+        bool same = describes(known, &code);
+        struct mapping mapping = same ? *known : mapping_make(space, modules, tid, &code);
+        mapping.path_hash = hash_bytes(code.path, strlen(code.path));
+        insert(space, mapping);
+        kept += same;
+    }
+    space->generation += kept < old.mappings.count;
+    vec_deinit(&old.mappings);
+    return true;
+}
+
+bool mapping_is_current(const struct mapping *mapping, pid_t tid)
+{
+    if (!mapping->inode)
+        return true;
+    char link[80];
+    char path[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
+             mapping->end);
+    ssize_t length = readlink(link, path, sizeof path);
+    return length > 0 && hash_bytes(path, (size_t)length) == mapping->path_hash;
+}
+
+void address_space_copy(struct address_space *space, const struct address_space *parent)
+{
+    vec_append(&space->mappings, parent->mappings.items, parent->mappings.count);
+    space->jit = parent->jit;
+}
+
+void address_space_clear(struct address_space *space)
+{
+    vec_deinit(&space->mappings);
+    space->jit = NULL;
+    space->generation++;
+}

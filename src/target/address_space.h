@@ -1,0 +1,46 @@
+/* Which module lies where in one process. */
+#pragma once
+
+#include "target/modules.h"
+#include "unwind/unwind.h"
+
+struct mapping {
+    union {
+        struct code_region region;
+        struct {
+            uint64_t start, end;
+        };
+    };
+    struct module *module;
+    uint64_t offset, device, inode;
+    uint64_t path_hash;
+};
+
+/* A zeroed one is empty. */
+struct address_space {
+    VEC(struct mapping) mappings;
+    struct module *jit;
+    uint64_t generation; /* grows whenever an address changes its meaning */
+};
+
+/* Adds a mapping, over whatever was there. `tid` is a live thread of the process. */
+void address_space_map(struct address_space *space, struct module_cache *modules, pid_t tid,
+                       const struct mapped_code *code);
+
+/* Makes the space what /proc says now. False, with no change, if that cannot be read. */
+bool address_space_refresh(struct address_space *space, struct module_cache *modules, pid_t tid);
+
+/* Whether /proc still shows this file at these addresses. Far cheaper than a refresh. */
+bool mapping_is_current(const struct mapping *mapping, pid_t tid);
+
+static inline const struct mapping *address_space_find(const struct address_space *space,
+                                                       uint64_t address)
+{
+    return vec_find_range(&space->mappings, address);
+}
+
+/* For a fork. `space` must be empty. */
+void address_space_copy(struct address_space *space, const struct address_space *parent);
+
+/* For an exec, and to free it. */
+void address_space_clear(struct address_space *space);

@@ -1,0 +1,64 @@
+#include "target/memory_image.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+
+#include "base/numbers.h"
+#include "target/maps_file.h"
+
+enum {
+    MAX_IMAGE_BYTES = 1 << 30
+};
+
+size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+    ssize_t got = process_vm_readv(tid, &(struct iovec){bytes, size}, 1,
+                                   &(struct iovec){(void *)address, size}, 1, 0);
+    if (got < 0 && (errno == EPERM || errno == ENOSYS)) {
+        /* Some containers' seccomp filters deny the call, but not the file. */
+        AUTO_CLOSE int fd = procfs_open("%d/mem", tid);
+        got = fd < 0 ? -1 : pread(fd, bytes, size, (off_t)address);
+    }
+    return got < 0 ? 0 : (size_t)got;
+}
+
+int memory_image_of_vdso(void)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return -1;
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    AUTO_CLOSE int fd = memfd_create("vdso", MFD_CLOEXEC);
+    return fd >= 0 && write(fd, header, size) == (ssize_t)size ? fd_take(&fd) : -1;
+}
+
+static void copy_range(pid_t tid, const struct mapped_code *part, int fd)
+{
+    char bytes[1 << 16];
+    for (uint64_t done = 0, size = part->end - part->start; done < size; done += sizeof bytes) {
+        size_t got =
+            memory_read(tid, part->start + done, bytes, min_u64(sizeof bytes, size - done));
+        if (!got || pwrite(fd, bytes, got, (off_t)(part->offset + done)) < 0)
+            return;
+    }
+}
+
+int memory_image_of_file(pid_t tid, const struct mapped_code *code)
+{
+    AUTO_FREE char *maps = procfs_read_all(NULL, "%d/maps", tid);
+    AUTO_CLOSE int fd = maps ? memfd_create("image", MFD_CLOEXEC) : -1;
+    struct mapped_code part;
+    bool executable;
+    for (char *at = maps; fd >= 0 && maps_file_next(&at, &part, &executable);)
+        if (part.device == code->device && part.inode == code->inode &&
+            part.offset + (part.end - part.start) <= MAX_IMAGE_BYTES)
+            copy_range(tid, &part, fd);
+    Elf64_Ehdr header;
+    if (fd < 0 || pread(fd, &header, sizeof header, 0) != sizeof header)
+        return -1;
+    /* Section headers are not loaded. */
+    header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+    return pwrite(fd, &header, sizeof header, 0) == sizeof header ? fd_take(&fd) : -1;
+}

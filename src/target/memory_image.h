@@ -1,0 +1,13 @@
+/* Reads a target's memory, and rebuilds from memory the ELF files that cannot be opened. */
+#pragma once
+
+#include "target/modules.h"
+
+/* The number of bytes read, which ends at the first unmapped page. Sets errno if it is 0. */
+size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size);
+
+/* These give a descriptor to close, or -1. */
+int memory_image_of_vdso(void);
+
+/* The loaded part of the file behind `code`. That has its CFI, build ID and dynamic symbols. */
+int memory_image_of_file(pid_t tid, const struct mapped_code *code);

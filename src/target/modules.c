@@ -1,0 +1,132 @@
+#include "target/modules.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "target/memory_image.h"
+#include "unwind/table.h"
+
+static const char deleted_suffix[] = " (deleted)";
+
+static struct module *add_module(struct module_cache *cache, const char *path)
+{
+    struct module *module = ecalloc(1, sizeof *module);
+    size_t suffix = text_ends_with(path, deleted_suffix) ? strlen(deleted_suffix) : 0;
+    module->path = estrndup(path, strlen(path) - suffix);
+    module->is_loader = text_starts_with(path_name(path), "ld-") && strstr(path_name(path), ".so");
+    return *vec_push(&cache->all, module);
+}
+
+struct module *modules_add_jit(struct module_cache *cache)
+{
+    struct module *module = add_module(cache, "[jit]");
+    module->is_jit = true;
+    return module;
+}
+
+/* NULL unless `fd` is an ELF file. */
+static struct module *add_file(struct module_cache *cache, const char *path, int fd)
+{
+    char magic[EI_CLASS + 1];
+    if (pread(fd, magic, sizeof magic, 0) != sizeof magic || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        return NULL;
+    struct module *module = add_module(cache, path);
+    module->is_foreign = magic[EI_CLASS] != ELFCLASS64;
+    if (elf_file_init(&module->for_names, fd))
+        module->table = unwind_table_create(fd);
+    return module;
+}
+
+/* Overlay and btrfs mounts show a device of their own in stat, so only the inode is compared. */
+static int open_if_mapped(const char *path, const struct mapped_code *code, struct stat *status)
+{
+    if (stat(path, status) != 0 || !S_ISREG(status->st_mode) || status->st_ino != code->inode)
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+static int open_mapped_file(pid_t tid, const struct mapped_code *code, struct stat *status)
+{
+    char path[PATH_MAX + 64];
+    snprintf(path, sizeof path, "/proc/%d/root%s", tid, code->path);
+    int fd = open_if_mapped(path, code, status);
+    if (fd < 0)
+        fd = open_if_mapped(code->path, code, status);
+    snprintf(path, sizeof path, "/proc/%d/exe", tid);
+    if (fd < 0)
+        fd = open_if_mapped(path, code, status);
+    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, code->start,
+             code->end);
+    return fd < 0 ? open_if_mapped(path, code, status) : fd;
+}
+
+static struct module **slot_for(struct module_cache *cache, const uint64_t *key, size_t count)
+{
+    uint32_t number = intern(&cache->keys, key, count * sizeof *key, NULL);
+    vec_extend(&cache->by_key, number);
+    return &cache->by_key.items[number - 1];
+}
+
+static struct module *open_vdso(struct module_cache *cache, const struct mapped_code *code)
+{
+    /* Every 64-bit process has the same one as sprof. Those of 32-bit processes lie low. */
+    uint64_t is_native = code->start > UINT32_MAX;
+    struct module **slot = slot_for(cache, &is_native, 1);
+    if (!*slot) {
+        AUTO_CLOSE int fd = is_native ? memory_image_of_vdso() : -1;
+        *slot = add_file(cache, code->path, fd);
+    }
+    return *slot ? *slot : (*slot = add_module(cache, code->path));
+}
+
+/* For a file that is out of reach: deleted, unreadable, or in the mounts of a process now gone. */
+static struct module *open_lost_file(struct module_cache *cache, pid_t tid,
+                                     const struct mapped_code *code)
+{
+    AUTO_CLOSE int fd = memory_image_of_file(tid, code);
+    struct module *module = add_file(cache, code->path, fd);
+    bool never_on_disk =
+        text_starts_with(code->path, "/memfd:") || text_starts_with(code->path, "/dev/");
+    return module || never_on_disk ? module : add_module(cache, code->path);
+}
+
+struct module *modules_open(struct module_cache *cache, pid_t tid, const struct mapped_code *code)
+{
+    if (text_equal(code->path, "[vdso]"))
+        return open_vdso(cache, code);
+    if (!code->inode || code->path[0] != '/')
+        return NULL;
+    const uint64_t identity[] = {code->device, code->inode};
+    struct module *module = *slot_for(cache, identity, COUNT_OF(identity));
+    struct stat status;
+    AUTO_CLOSE int fd = open_mapped_file(tid, code, &status);
+    if (fd >= 0) {
+        /* A file may be rewritten in place between two runs. */
+        const uint64_t version[] = {code->device, code->inode, (uint64_t)status.st_size,
+                                    (uint64_t)status.st_mtim.tv_sec,
+                                    (uint64_t)status.st_mtim.tv_nsec};
+        struct module **slot = slot_for(cache, version, COUNT_OF(version));
+        module = *slot ? *slot : (*slot = add_file(cache, code->path, fd));
+    } else if (!module || !module->table || !text_starts_with(code->path, module->path)) {
+        module = open_lost_file(cache, tid, code);
+    }
+    return *slot_for(cache, identity, COUNT_OF(identity)) = module;
+}
+
+void module_cache_deinit(struct module_cache *cache)
+{
+    vec_each(entry, &cache->all) {
+        struct module *module = *entry;
+        unwind_table_destroy(module->table);
+        elf_file_deinit(&module->for_names);
+        map_deinit(&module->frame_ids);
+        free(module->path);
+        free(module);
+    }
+    vec_deinit(&cache->all);
+    vec_deinit(&cache->by_key);
+    intern_deinit(&cache->keys);
+}

@@ -1,0 +1,42 @@
+/* The files that targets have mapped as code, each opened once however many processes share it.
+ * A module holds no descriptor. */
+#pragma once
+
+#include "base/intern.h"
+#include "symbols/elf_file.h"
+
+/* An executable mapping, as the kernel describes it. */
+struct mapped_code {
+    uint64_t start, end, offset;
+    uint64_t device, inode;
+    const char *path;
+};
+
+struct module {
+    char *path;
+    struct unwind_table *table; /* NULL if the file could not be read, and for JIT code */
+    struct elf_file for_names;  /* a second handle, for the symbolizer to take */
+    bool is_jit, is_loader;
+    bool is_foreign; /* a 32-bit file */
+
+    /* For whoever records frames: */
+    uint32_t id;
+    struct symbol_source *source;
+    struct map frame_ids;
+};
+
+/* A zeroed cache is empty. */
+struct module_cache {
+    struct intern_table keys;
+    VEC(struct module *) by_key;
+    VEC(struct module *) all;
+};
+
+/* The module for a mapping in the process of thread `tid`, read from the very file that is
+ * mapped and never from a namesake. NULL if the code was made at run time. */
+struct module *modules_open(struct module_cache *cache, pid_t tid, const struct mapped_code *code);
+
+/* A new module to stand for one process's JIT code. */
+struct module *modules_add_jit(struct module_cache *cache);
+
+void module_cache_deinit(struct module_cache *cache);

@@ -1,0 +1,174 @@
+#include "target/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdarg.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+
+PRINTF_LIKE(1, 0) static int open_formatted(const char *format, va_list arguments)
+{
+    char path[128] = "/proc/";
+    vsnprintf(path + strlen(path), sizeof path - strlen(path), format, arguments);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+#define OPEN_WITH_ARGUMENTS(format)                                                                \
+    ({                                                                                             \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        int opened = open_formatted(format, arguments);                                            \
+        va_end(arguments);                                                                         \
+        opened;                                                                                    \
+    })
+
+int procfs_open(const char *format, ...)
+{
+    return OPEN_WITH_ARGUMENTS(format);
+}
+
+bool procfs_reread(int fd, char *text, size_t room)
+{
+    ssize_t size = fd < 0 ? -1 : pread(fd, text, room - 1, 0);
+    text[size < 0 ? 0 : size] = '\0';
+    return size >= 0;
+}
+
+bool procfs_read(char *text, size_t room, const char *format, ...)
+{
+    AUTO_CLOSE int fd = OPEN_WITH_ARGUMENTS(format);
+    return procfs_reread(fd, text, room);
+}
+
+char *procfs_read_all(size_t *size, const char *format, ...)
+{
+    AUTO_CLOSE int fd = OPEN_WITH_ARGUMENTS(format);
+    if (fd < 0)
+        return NULL;
+    VEC(char) text = {0};
+    for (ssize_t got = 1; got > 0;) {
+        vec_reserve(&text, text.count + 4096);
+        got = read(fd, text.items + text.count, text.capacity - text.count);
+        text.count += got > 0 ? (size_t)got : 0;
+    }
+    if (size)
+        *size = text.count;
+    vec_push(&text, '\0');
+    return text.items;
+}
+
+static void copy_name(char *name, const char *text, size_t length)
+{
+    snprintf(name, TASK_NAME_SIZE, "%.*s", (int)min_u64(length, TASK_NAME_SIZE - 1), text);
+}
+
+bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
+{
+    enum { /* numbered as in proc(5) */
+        FIRST_NUMBER = 4,
+        FLAGS = 9,
+        CUTIME = 16,
+        CSTIME = 17,
+        RSS = 24,
+        PROCESSOR = 39
+    };
+    enum {
+        PF_IO_WORKER = 0x10,
+        PF_KTHREAD = 0x200000
+    };
+    char text[1024];
+    if (!procfs_read(text, sizeof text, "%d/task/%d/stat", pid, tid))
+        return false;
+    char *name = strchr(text, '(');
+    char *at = strrchr(text, ')');
+    if (!name || !at || strlen(at) < 4)
+        return false;
+    copy_name(stat->name, name + 1, (size_t)(at - name - 1));
+    stat->exited = at[2] == 'Z' || at[2] == 'X';
+    at += 3;
+    uint64_t fields[PROCESSOR + 1];
+    for (size_t i = FIRST_NUMBER; i <= PROCESSOR; i++)
+        fields[i] = strtoull(at, &at, 10);
+    stat->in_kernel_only = fields[FLAGS] & (PF_IO_WORKER | PF_KTHREAD);
+    stat->cpu = (int)fields[PROCESSOR];
+    stat->reaped_cpu_ns =
+        (fields[CUTIME] + fields[CSTIME]) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    stat->resident_bytes = fields[RSS] * (uint64_t)getpagesize();
+    return true;
+}
+
+/* The number in the given column of a line of /proc/PID/status, or in its last column. */
+static long status_number(const char *text, const char *key, int column)
+{
+    char *at = strstr(text, key);
+    long number = 0;
+    for (at = at ? at + strlen(key) : NULL; at && *at == '\t' && column-- != 0;)
+        number = strtol(at, &at, 10);
+    return number;
+}
+
+bool procfs_status(pid_t tid, struct task_status *status)
+{
+    char text[4096];
+    if (!procfs_read(text, sizeof text, "%d/status", tid) || !strchr(text, '\t'))
+        return false;
+    *status = (struct task_status){
+        .pid = (pid_t)status_number(text, "\nTgid:", 1),
+        .parent_pid = (pid_t)status_number(text, "\nPPid:", 1),
+        .tracer_pid = (pid_t)status_number(text, "\nTracerPid:", 1),
+        .inner_pid = (pid_t)status_number(text, "\nNStgid:", -1),
+        .uid = (uid_t)status_number(text, "\nUid:", 2),
+    };
+    const char *name = strchr(text, '\t') + 1;
+    copy_name(status->name, name, strcspn(name, "\n"));
+    return status->pid > 0;
+}
+
+void procfs_threads(pid_t pid, pid_list *tids)
+{
+    AUTO_FREE char *path = easprintf("/proc/%d/task", pid);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            vec_push(tids, (pid_t)strtol(entry->d_name, NULL, 10));
+    closedir(folder);
+}
+
+void procfs_children(pid_t pid, pid_t tid, pid_list *pids)
+{
+    AUTO_FREE char *text = procfs_read_all(NULL, "%d/task/%d/children", pid, tid);
+    long child;
+    for (char *at = text; at && (child = strtol(at, &at, 10)) > 0;)
+        vec_push(pids, (pid_t)child);
+}
+
+bool procfs_parse_schedstat(const char *text, struct sched_times *times)
+{
+    char *at;
+    times->cpu_ns = strtoull(text, &at, 10);
+    times->queued_ns = strtoull(at, &at, 10);
+    times->slices = strtoull(at, &at, 10);
+    return *at == '\n';
+}
+
+bool procfs_parse_syscall(const char *text, struct blocked_call *call)
+{
+    char *at;
+    *call = (struct blocked_call){.syscall = strtol(text, &at, 10)};
+    if (at == text)
+        return false;
+    for (size_t i = 0; call->syscall >= 0 && i < 6; i++)
+        call->arguments[i] = strtoull(at, &at, 16);
+    call->sp = strtoull(at, &at, 16);
+    call->pc = strtoull(at, &at, 16);
+    return true;
+}
+
+long procfs_setting(const char *name, long otherwise)
+{
+    char text[32];
+    return procfs_read(text, sizeof text, "sys/%s", name) ? strtol(text, NULL, 10) : otherwise;
+}

@@ -1,0 +1,64 @@
+/* Reads /proc. A task may vanish at any moment, so every call can fail, with errno set. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/vec.h"
+
+enum {
+    TASK_NAME_SIZE = 16
+};
+
+typedef VEC(pid_t) pid_list;
+
+/* `format` gives a path under /proc. */
+int procfs_open(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Reads a small file from its start, and ends the text with NUL. */
+bool procfs_reread(int fd, char *text, size_t room);
+bool procfs_read(char *text, size_t room, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* All of a file, ended by an extra NUL, to be freed; or NULL. `size` may be NULL. */
+char *procfs_read_all(size_t *size, const char *format, ...) PRINTF_LIKE(2, 3);
+
+struct task_stat {
+    char name[TASK_NAME_SIZE];
+    bool exited;
+    bool in_kernel_only;                    /* a kernel thread, or a worker that io_uring made */
+    int cpu;                                /* where it last ran */
+    uint64_t reaped_cpu_ns, resident_bytes; /* of its process */
+};
+
+bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat);
+
+struct task_status {
+    pid_t pid, parent_pid, tracer_pid, inner_pid;
+    uid_t uid; /* effective */
+    char name[TASK_NAME_SIZE];
+};
+
+bool procfs_status(pid_t tid, struct task_status *status);
+
+/* These append to the list. */
+void procfs_threads(pid_t pid, pid_list *tids);
+void procfs_children(pid_t pid, pid_t tid, pid_list *pids);
+
+/* The scheduler's counts. cpu_ns is up to a tick old while the thread is on a CPU. */
+struct sched_times {
+    uint64_t cpu_ns, queued_ns, slices;
+};
+
+bool procfs_parse_schedstat(const char *text, struct sched_times *times);
+
+struct blocked_call {
+    long syscall; /* -1 outside one, as in a page fault */
+    uint64_t arguments[6], sp, pc;
+};
+
+/* Parses /proc/PID/syscall. False if the thread is running or runnable. */
+bool procfs_parse_syscall(const char *text, struct blocked_call *call);
+
+/* The number in a file of /proc/sys, or `otherwise`. */
+long procfs_setting(const char *name, long otherwise);

@@ -1,0 +1,205 @@
+#include "target/tasks.h"
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+void tasks_init(struct tasks *tasks, pid_t root_pid, bool follow_children)
+{
+    *tasks = (struct tasks){.follow_children = follow_children, .root_pid = root_pid};
+    struct task_status status = {0};
+    procfs_status(root_pid, &status);
+    struct process *root = tasks_add_process(tasks, root_pid, status.parent_pid);
+    root->is_root = true;
+    memcpy(root->name, status.name, sizeof root->name);
+    tasks_find_threads(tasks, root);
+}
+
+static void process_destroy(struct process *process)
+{
+    address_space_clear(&process->space);
+    free(process->command);
+    free(process);
+}
+
+void tasks_deinit(struct tasks *tasks)
+{
+    vec_each(thread, &tasks->threads)
+        free(*thread);
+    vec_each(process, &tasks->processes)
+        process_destroy(*process);
+    vec_deinit(&tasks->threads);
+    vec_deinit(&tasks->processes);
+    map_deinit(&tasks->by_pid);
+    map_deinit(&tasks->by_tid);
+    module_cache_deinit(&tasks->modules);
+}
+
+struct process *tasks_add_process(struct tasks *tasks, pid_t pid, pid_t parent_pid)
+{
+    struct process *process = tasks_process(tasks, pid);
+    if (process)
+        return process;
+    process = ecalloc(1, sizeof *process);
+    *process = (struct process){.pid = pid, .parent_pid = parent_pid};
+    map_put_pointer(&tasks->by_pid, (uint64_t)pid, process);
+    return *vec_push(&tasks->processes, process);
+}
+
+struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pid_t tid,
+                                const char *name)
+{
+    struct thread *thread = tasks_thread(tasks, tid);
+    if (thread && !thread->ended_ns)
+        return thread;
+    thread = ecalloc(1, sizeof *thread);
+    *thread = (struct thread){.tid = tid, .process = process};
+    thread_rename(thread, name);
+    if (!process->name[0])
+        memcpy(process->name, thread->name, sizeof process->name);
+    process->thread_count++;
+    map_put_pointer(&tasks->by_tid, (uint64_t)tid, thread);
+    return *vec_push(&tasks->threads, thread);
+}
+
+void tasks_find_thread(struct tasks *tasks, struct process *process, pid_t tid)
+{
+    struct task_stat stat;
+    if (!tasks_thread(tasks, tid) && procfs_stat(process->pid, tid, &stat) && !stat.exited)
+        tasks_add_thread(tasks, process, tid, stat.name);
+}
+
+void tasks_find_threads(struct tasks *tasks, struct process *process)
+{
+    pid_list tids = {0};
+    procfs_threads(process->pid, &tids);
+    vec_each(tid, &tids)
+        tasks_find_thread(tasks, process, *tid);
+    vec_deinit(&tids);
+}
+
+void thread_rename(struct thread *thread, const char *name)
+{
+    if (strncmp(thread->name, name, sizeof thread->name - 1) == 0)
+        return;
+    snprintf(thread->name, sizeof thread->name, "%s", name);
+    thread->renamed = true;
+}
+
+void thread_end(struct thread *thread, uint64_t time_ns)
+{
+    if (!thread->ended_ns)
+        thread->ended_ns = time_ns;
+}
+
+void tasks_exec(struct tasks *tasks, struct process *process, const char *name, uint64_t time_ns)
+{
+    vec_each(thread, &tasks->threads)
+        if ((*thread)->process == process && (*thread)->tid != process->pid)
+            thread_end(*thread, time_ns);
+    struct thread *leader = tasks_add_thread(tasks, process, process->pid, name);
+    thread_rename(leader, name);
+    memcpy(process->name, leader->name, sizeof process->name);
+    address_space_clear(&process->space);
+    free(TAKE(process->command));
+    process->id = leader->id = 0;
+    process->image_stamp = 0;
+}
+
+void process_read_command(struct process *process)
+{
+    if (process->command)
+        return;
+    size_t size;
+    AUTO_FREE char *words = procfs_read_all(&size, "%d/cmdline", process->pid);
+    struct task_stat stat;
+    if (words && size && procfs_stat(process->pid, process->pid, &stat) &&
+        text_equal(stat.name, process->name))
+        process->command = text_command_line(words, size);
+}
+
+/* The auxiliary vector holds addresses that each exec draws afresh. The file is for programs that
+ * run without randomisation. */
+static uint64_t read_image_stamp(pid_t tid)
+{
+    char facts[2048] = {0};
+    char link[32];
+    snprintf(link, sizeof link, "/proc/%d/exe", tid);
+    if (!procfs_read(facts, sizeof facts / 2, "%d/auxv", tid) || !facts[0] ||
+        readlink(link, facts + sizeof facts / 2, sizeof facts / 2 - 1) < 0)
+        return 0;
+    char *deleted = strstr(facts + sizeof facts / 2, " (deleted)");
+    if (deleted)
+        memset(deleted, 0, strlen(deleted));
+    return hash_bytes(facts, sizeof facts) | 1;
+}
+
+bool tasks_refresh(struct tasks *tasks, struct thread *thread)
+{
+    struct process *process = thread->process;
+    uint64_t stamp = read_image_stamp(thread->tid);
+    struct task_stat stat;
+    if (!stamp || !procfs_stat(process->pid, process->pid, &stat))
+        return false;
+    if (process->image_stamp && stamp != process->image_stamp)
+        tasks_exec(tasks, process, stat.name, clock_now_ns());
+    if (!process->id && !process->command)
+        memcpy(process->name, stat.name, sizeof process->name);
+    if (thread->tid == process->pid)
+        thread_rename(thread, stat.name);
+    process->image_stamp = stamp;
+    process_read_command(process);
+    return address_space_refresh(&process->space, &tasks->modules, thread->tid);
+}
+
+uint64_t tasks_count_cpu(struct tasks *tasks, struct process *process)
+{
+    clockid_t clock;
+    struct task_stat stat;
+    if (clock_getcpuclockid(process->pid, &clock) != 0 ||
+        !procfs_stat(process->pid, process->pid, &stat))
+        return 0;
+    uint64_t own = excess(clock_read_ns(clock), process->cpu_ns);
+    uint64_t reaped = tasks->follow_children ? excess(stat.reaped_cpu_ns, process->reaped_ns) : 0;
+    process->cpu_ns += own;
+    process->reaped_ns += reaped;
+    tasks->cpu_ns += own + excess(reaped, process->credit_ns);
+    process->credit_ns = excess(process->credit_ns, reaped);
+    return stat.resident_bytes;
+}
+
+static void remove_process(struct tasks *tasks, size_t index)
+{
+    struct process *process = tasks->processes.items[index];
+    tasks_count_cpu(tasks, process);
+    struct process *parent = tasks_process(tasks, process->parent_pid);
+    if (parent)
+        parent->credit_ns += process->cpu_ns + process->reaped_ns + process->credit_ns;
+    tasks->root_ended |= process->is_root;
+    map_remove(&tasks->by_pid, (uint64_t)process->pid);
+    vec_swap_remove(&tasks->processes, index);
+    process_destroy(process);
+}
+
+void tasks_sweep(struct tasks *tasks, uint64_t before_ns,
+                 void (*forget)(void *context, struct thread *thread), void *context)
+{
+    for (size_t i = tasks->threads.count; i-- > 0;) {
+        struct thread *thread = tasks->threads.items[i];
+        if (!thread->ended_ns || thread->ended_ns >= before_ns)
+            continue;
+        forget(context, thread);
+        if (tasks_thread(tasks, thread->tid) == thread)
+            map_remove(&tasks->by_tid, (uint64_t)thread->tid);
+        thread->process->thread_count--;
+        vec_swap_remove(&tasks->threads, i);
+        free(thread);
+    }
+    for (size_t i = tasks->processes.count; i-- > 0;) {
+        /* Its last known thread may have left one that is not known yet. */
+        if (!tasks->processes.items[i]->thread_count)
+            tasks_find_threads(tasks, tasks->processes.items[i]);
+        if (!tasks->processes.items[i]->thread_count)
+            remove_process(tasks, i);
+    }
+}

@@ -1,0 +1,86 @@
+/* The processes and threads being followed. Engines report what they learn; one that has ended
+ * stays here, marked, until a sweep. */
+#pragma once
+
+#include "target/address_space.h"
+#include "target/procfs.h"
+
+struct process {
+    pid_t pid, parent_pid;
+    char name[TASK_NAME_SIZE];
+    char *command; /* NULL until it has been read */
+    struct address_space space;
+    uint64_t image_stamp; /* tells one exec from the next; 0 until it has been read */
+    size_t thread_count;  /* those not yet swept */
+    bool is_root;
+    uint32_t id; /* in the results file; 0 until written, and again after an exec */
+
+    /* CPU time counted so far: its own, its reaped children's, and that of followed children
+     * which have ended and will appear in reaped_ns once more. */
+    uint64_t cpu_ns, reaped_ns, credit_ns;
+};
+
+struct thread {
+    pid_t tid;
+    struct process *process;
+    char name[TASK_NAME_SIZE];
+    uint64_t ended_ns;   /* 0 while it lives */
+    bool renamed;        /* since its name was written */
+    uint32_t id;         /* in the results file; 0 until written, and again after an exec */
+    struct watch *watch; /* the engine's */
+};
+
+struct tasks {
+    bool follow_children;
+    pid_t root_pid;
+    bool root_ended;
+    struct module_cache modules;
+    VEC(struct process *) processes;
+    VEC(struct thread *) threads;
+    struct map by_pid, by_tid;
+    uint64_t cpu_ns; /* of everything followed, as of the last count */
+};
+
+/* Starts with one process and the threads that it has now. */
+void tasks_init(struct tasks *tasks, pid_t root_pid, bool follow_children);
+void tasks_deinit(struct tasks *tasks);
+
+static inline struct process *tasks_process(const struct tasks *tasks, pid_t pid)
+{
+    return map_get(&tasks->by_pid, (uint64_t)pid).pointer;
+}
+
+static inline struct thread *tasks_thread(const struct tasks *tasks, pid_t tid)
+{
+    return map_get(&tasks->by_tid, (uint64_t)tid).pointer;
+}
+
+/* These give the live one with that id if there is one. A new process has no threads or code. */
+struct process *tasks_add_process(struct tasks *tasks, pid_t pid, pid_t parent_pid);
+struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pid_t tid,
+                                const char *name);
+
+/* Adds a thread from /proc, unless it is known or has exited. */
+void tasks_find_thread(struct tasks *tasks, struct process *process, pid_t tid);
+void tasks_find_threads(struct tasks *tasks, struct process *process);
+
+void thread_rename(struct thread *thread, const char *name);
+void thread_end(struct thread *thread, uint64_t time_ns);
+
+/* The process has become another program, and its main thread is the only one left. */
+void tasks_exec(struct tasks *tasks, struct process *process, const char *name, uint64_t time_ns);
+
+/* Reads the command line if that is still to do, and the process still runs the same program. */
+void process_read_command(struct process *process);
+
+/* Reads the thread's process's code from /proc again, noticing an exec. */
+bool tasks_refresh(struct tasks *tasks, struct thread *thread);
+
+/* Frees the threads that ended before a time, and processes with none left. `forget` sees each
+ * thread first. */
+void tasks_sweep(struct tasks *tasks, uint64_t before_ns,
+                 void (*forget)(void *context, struct thread *thread), void *context);
+
+/* Adds to tasks->cpu_ns what a process has used since its last count, and gives its resident
+ * bytes. It works on a zombie too. */
+uint64_t tasks_count_cpu(struct tasks *tasks, struct process *process);

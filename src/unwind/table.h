@@ -1,0 +1,43 @@
+/* For one ELF file, the rule that leads from each address to its caller. Rules are made on first
+ * use, from CFI or else from the machine code, and kept. */
+#pragma once
+
+#include "symbols/fde_index.h"
+
+enum rule_kind {
+    RULE_LAYOUT,        /* `layout` is from CFI */
+    RULE_INFERRED,      /* `layout` is from the machine code: check where it leads */
+    RULE_FRAME_POINTER, /* nothing is known, so the frame pointer is worth a try */
+    RULE_EXPRESSION,    /* CFI that a layout cannot express */
+    RULE_SIGNAL,        /* the kernel saved every register on the stack */
+    RULE_ROOT,
+    RULE_NONE,
+};
+
+struct rule {
+    struct frame_layout layout;
+    uint8_t kind;
+    /* For a return address: no call precedes it, so the address itself names the frame. */
+    bool planted;
+};
+
+/* NULL unless `fd` is an ELF file for this architecture. `fd` is not kept. */
+struct unwind_table *unwind_table_create(int fd);
+void unwind_table_destroy(struct unwind_table *table);
+
+const struct elf_file *unwind_table_file(const struct unwind_table *table);
+const struct fde_range *unwind_table_fde(struct unwind_table *table, uint64_t address);
+
+enum rule_use {
+    RULE_FOR_PC,     /* the address is of an instruction about to run */
+    RULE_FOR_RETURN, /* it is a return address */
+};
+
+/* Addresses are as linked. The result lasts until the next call on the table. */
+const struct rule *unwind_table_rule(struct unwind_table *table, uint64_t address,
+                                     enum rule_use use);
+
+/* For a frame whose CFI counts from a frame pointer that is not known: a rule that counts from
+ * the stack pointer instead, or RULE_NONE. */
+const struct rule *unwind_table_rule_without_fp(struct unwind_table *table, uint64_t address,
+                                                enum rule_use use);

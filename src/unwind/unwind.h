@@ -1,0 +1,78 @@
+/* Registers and stack bytes in; addresses, and the reason that the walk ended, out. */
+#pragma once
+
+#include <string.h>
+
+#include "arch/arch.h"
+#include "base/vec.h"
+
+enum {
+    UNWIND_MAX_FRAMES = 8192
+};
+
+/* Copied parts of a thread's memory. The second is for a stack that continues elsewhere. */
+struct stack_copy {
+    struct stack_window {
+        uint64_t start;
+        size_t size;
+        const uint8_t *bytes;
+    } windows[2];
+};
+
+static inline bool stack_window_holds(const struct stack_window *window, uint64_t address)
+{
+    return window->size >= 8 && address - window->start <= window->size - 8;
+}
+
+static inline bool stack_copy_read(const struct stack_copy *copy, uint64_t address, uint64_t *word)
+{
+    for (const struct stack_window *window = copy->windows; window < copy->windows + 2; window++) {
+        if (stack_window_holds(window, address)) {
+            memcpy(word, window->bytes + (address - window->start), sizeof *word);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A range of executable memory in the target. */
+struct code_region {
+    uint64_t start, end;
+    uint64_t bias;              /* an address here minus the address that it was linked for */
+    struct unwind_table *table; /* NULL for code with no readable file */
+    bool is_jit;
+};
+
+/* The region that holds an address, or NULL. It must stay valid for the walk. */
+typedef const struct code_region *code_finder(const void *context, uint64_t address);
+
+enum walk_end {
+    WALK_ROOT,       /* the stack is whole */
+    WALK_COPY_ENDED, /* the next frame lies outside the copy */
+    WALK_NO_CODE,    /* an address lies in no known code */
+    WALK_NO_RULE,    /* nothing tells where the caller is */
+    WALK_BAD_FRAME,  /* the rule leads somewhere that no caller can be */
+    WALK_TOO_DEEP,
+};
+
+/* Zero it once; it may then be used for many walks. */
+struct walk {
+    /* Innermost first: an address inside each frame's current instruction, so inside the call. */
+    VEC(uint64_t) addresses;
+    enum walk_end end;
+    uint64_t last_sp; /* the stack pointer of the outermost frame reached */
+    uint64_t wanted;  /* with WALK_COPY_ENDED, the address that was missing */
+};
+
+struct unwinder *unwinder_create(void);
+void unwinder_destroy(struct unwinder *unwinder);
+
+struct unwind_input {
+    const struct regs *regs;
+    const struct stack_copy *stack;
+    code_finder *find_code;
+    const void *context;
+};
+
+/* Gives at least the innermost address. */
+void unwind(struct unwinder *unwinder, const struct unwind_input *input, struct walk *walk);
