@@ -88,7 +88,7 @@ bool arch_in_signal_trampoline(const struct code *code, uint64_t address);
 
 /* The slot that a PLT stub jumps through, or 0. A stub that only asks the loader to bind a slot
  * gives 0 and sets `lazy_index` to the number of its relocation; others set it to -1. */
-uint64_t arch_plt_slot(const struct code *code, uint64_t stub, size_t size, int64_t *lazy_index);
+uint64_t arch_plt_slot(const struct code *stub, int64_t *lazy_index);
 
 /* Where the function at `address` goes if it does nothing but jump, or 0. */
 uint64_t arch_thunk_target(const struct code *code, uint64_t address);

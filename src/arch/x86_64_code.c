@@ -54,11 +54,11 @@ bool arch_in_signal_trampoline(const struct code *code, uint64_t address)
     return false;
 }
 
-uint64_t arch_plt_slot(const struct code *code, uint64_t stub, size_t size, int64_t *lazy_index)
+uint64_t arch_plt_slot(const struct code *stub, int64_t *lazy_index)
 {
     *lazy_index = -1;
     struct instruction step;
-    for (uint64_t at = stub; at < stub + size && x86_decode(code, at, &step); at = step.end) {
+    for (uint64_t at = stub->start; x86_decode(stub, at, &step); at = step.end) {
         if (step.opcode == 0xff && step.in_memory && step.base == X86_NO_REG)
             return (step.reg & 7) == 4 ? step.end + (uint64_t)step.displacement : 0;
         if (step.opcode == 0x68) {

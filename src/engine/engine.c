@@ -5,6 +5,7 @@
 
 #include "engine/state.h"
 #include "target/access.h"
+#include "target/memory_image.h"
 
 /* With perf events and nothing changing, sprof need only wake to empty the rings. */
 #define CALM_INTERVAL_NS (10 * MILLISECOND)
@@ -118,9 +119,12 @@ void engine_start(struct engine *engine, const struct engine_output *output)
     uint64_t now_ns = clock_now_ns();
     engine->output = *output;
     stacks_init(&engine->stacks, output->writer, output->symbolizer);
+    engine->stacks.stops_threads = !engine->has_perf;
     engine->paused_ns = engine->last_round_ns = now_ns;
     engine->look_due_ns = now_ns + random_below(&engine->random, engine->period_ns);
     engine->lively_until_ns = now_ns + START_UP_NS;
+    if (memory_call_is_denied())
+        spr_write_note(output->writer, 0, "process_vm_readv is denied here, so stacks were read through /proc, which is slower");
     if (engine->fallback_reason)
         spr_write_note(output->writer, 0, "ptrace was used instead of perf events: %s",
                        engine->fallback_reason);
@@ -268,7 +272,7 @@ void engine_release_threads(struct engine *engine)
         pid_t tid = engine->stopper.held.items[0].tid;
         struct task_stat stat;
         /* A main thread that exits while held is not reported until the others have too. */
-        if (!procfs_stat(tid, tid, &stat) || stat.exited)
+        if (procfs_has_ended(tid, tid, &stat))
             stopper_forget(&engine->stopper, tid);
         else
             nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND}, NULL);

@@ -1,7 +1,5 @@
 #include "engine/state.h"
 
-/* A thread that has not changed for this long is quiet, and is looked at as time allows. */
-#define LIVELY_NS (250 * MILLISECOND)
 #define STUCK_STOP_NS (20 * MILLISECOND)
 
 enum { /* shares of the time between two rounds */
@@ -15,15 +13,16 @@ static void renew(struct engine *engine, struct thread *thread, uint64_t now_ns)
 {
     struct watch *watch = thread->watch;
     watch->epoch = engine->epoch;
-    watch->looked_ns = engine->resumed_ns;
+    watch->looked_ns = max_u64(watch->looked_ns, engine->resumed_ns);
     watch->span_from_ns = now_ns - engine->period_ns;
+    waits_flush(engine, thread, 0);
     watch->wait.stack = 0;
     watch->blocked = false;
     watch->was_on_cpu = true;
     watch->times = (struct sched_times){0};
     watch_read_times(engine, thread, &watch->times);
     uint64_t busy_ns = watch->times.cpu_ns + watch->times.queued_ns;
-    watch->wait_budget = (struct time_budget){now_ns - busy_ns, excess(now_ns, engine->resumed_ns)};
+    watch->wait_budget = (struct time_budget){now_ns - busy_ns, excess(now_ns, watch->looked_ns)};
     watch->cpu_budget = (struct time_budget){watch->times.cpu_ns, engine->period_ns};
 }
 

@@ -11,7 +11,6 @@ enum {
     CUT_PENALTY = 200,
     MAX_ATTACH_PASSES = 8,
 };
-#define LIVELY_NS (250 * MILLISECOND)
 
 static int open_on_thread(struct engine *engine, const struct perf_config *config,
                           struct thread *thread)
@@ -174,24 +173,33 @@ static bool is_in_exec(const struct engine *engine, const struct thread *thread,
     return arch_is_syscall(&code, pc - 2);
 }
 
-static void score_cut(struct engine *engine, struct thread *thread, uint64_t time_ns)
+static void hand_over_to_ptrace(struct engine *engine, struct thread *thread)
+{
+    struct watch *watch = thread->watch;
+    if (engine->config.kind != ENGINE_AUTO || watch->refusals ||
+        !watch_read_times(engine, thread, &watch->times))
+        return;
+    watch->by_ptrace = watch->was_on_cpu = true;
+    watch->cut_score = watch->small_stacks = 0;
+    watch->span_from_ns = watch->switched_ns = engine->look_due_ns = clock_now_ns();
+    watch->cpu_budget = (struct time_budget){.counted_ns = watch->times.cpu_ns};
+    waits_flush(engine, thread, 0);
+    watch->wait.stack = 0;
+}
+
+/* Whether the latest walk was cut short by the kernel's copy, and ptrace takes the thread's samples
+ * from now on. */
+static bool is_retaken(struct engine *engine, struct thread *thread)
 {
     struct watch *watch = thread->watch;
     if (engine->stacks.walk.end != WALK_COPY_ENDED) {
         watch->cut_score -= watch->cut_score > 0;
-        return;
+        return false;
     }
     engine->lively_until_ns = clock_now_ns() + LIVELY_NS;
-    watch->cut_score += CUT_PENALTY;
-    if (watch->cut_score <= CUT_PENALTY || engine->config.kind != ENGINE_AUTO ||
-        time_ns < watch->next_stop_ns || !watch_read_times(engine, thread, &watch->times))
-        return;
-    uint64_t now_ns = clock_now_ns();
-    watch->by_ptrace = watch->was_on_cpu = true;
-    watch->cut_score = watch->small_stacks = 0;
-    watch->span_from_ns = now_ns;
-    watch->cpu_budget = (struct time_budget){.counted_ns = watch->times.cpu_ns};
-    watch->wait.stack = 0;
+    if (!watch->by_ptrace && (watch->cut_score += CUT_PENALTY) > CUT_PENALTY)
+        hand_over_to_ptrace(engine, thread);
+    return watch->by_ptrace;
 }
 
 /* 0 if the sample is not to be kept. */
@@ -223,7 +231,10 @@ static uint32_t sample_stack(struct engine *engine, struct thread *thread,
     }
     if (in_exec)
         return stacks_intern_pseudo(&engine->stacks, SPR_FRAME_EXEC);
-    score_cut(engine, thread, time_ns);
+    if (is_retaken(engine, thread)) {
+        engine->counts.discarded++;
+        return 0;
+    }
     return stacks_intern(&engine->stacks, thread->process, &thread->watch->trail);
 }
 
@@ -241,7 +252,8 @@ static void take_sample(struct engine *engine, const struct perf_ring *ring, boo
         (pid_t)map_get(&engine->perf.opened_on, perf_ring_word(ring, HEADER_SIZE + 16)).number;
     if (!watch->source)
         watch->source = source;
-    if (watch->by_ptrace || source != watch->source)
+    bool was_by_ptrace = watch->by_ptrace == (time_ns >= watch->switched_ns);
+    if (was_by_ptrace || source != watch->source)
         return;
     uint64_t odds = 1;
     if (engine->config.choice.mode == THREADS_MONTE_CARLO) {

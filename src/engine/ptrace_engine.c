@@ -17,7 +17,8 @@
 enum {
     CARRY_PERIODS = 32,
     COPY_COST_FACTOR = 10, /* copying takes at most this fraction of a thread's time */
-    SMALL_STACKS_FOR_PERF = 2000,
+    SMALL_STACKS_FOR_PERF = 5000,
+    MOST_REFUSALS = 3,
     ERESTART_RESTARTBLOCK = 516,
 };
 
@@ -78,18 +79,28 @@ static bool has_run_since_stop(struct engine *engine, struct thread *thread)
             (times.slices != watch->times.slices || times.cpu_ns != watch->cpu_budget.counted_ns));
 }
 
+static void return_to_perf(const struct engine *engine, struct watch *watch)
+{
+    if (!engine->has_perf)
+        return;
+    watch->by_ptrace = false;
+    watch->switched_ns = clock_now_ns();
+}
+
 static void handle_refusal(struct engine *engine, struct thread *thread, int errnum,
                            uint64_t now_ns)
 {
     struct task_stat stat;
-    if (errnum == ESRCH || !procfs_stat(thread->process->pid, thread->tid, &stat) || stat.exited)
+    /* A thread that is on its way out is refused too, but not again and again. */
+    if (errnum == ESRCH || procfs_has_ended(thread->process->pid, thread->tid, &stat) ||
+        ++thread->watch->refusals < MOST_REFUSALS)
         return;
     AUTO_FREE char *barrier = access_explain_denial(thread->tid);
     spr_write_note(engine->output.writer, 0, "%s could not be stopped for a sample: %s", stat.name,
                    barrier);
     engine->counts.discarded++;
     thread->watch->next_stop_ns = now_ns + REFUSED_PAUSE_NS;
-    thread->watch->by_ptrace = !engine->has_perf;
+    return_to_perf(engine, thread->watch);
 }
 
 void ptrace_sample(struct engine *engine, struct thread *thread, uint64_t now_ns)
@@ -105,6 +116,7 @@ void ptrace_sample(struct engine *engine, struct thread *thread, uint64_t now_ns
         handle_refusal(engine, thread, errnum, now_ns);
         return;
     }
+    watch->refusals = 0;
     bool may_spin = watch->cpu != sched_getcpu();
     do {
         ptrace_service(engine);
@@ -176,8 +188,8 @@ static void consider_return_to_perf(struct engine *engine, const struct capture 
     struct watch *watch = capture->thread->watch;
     uint64_t depth = engine->stacks.walk.last_sp - capture->state.regs.value[ARCH_REG_SP];
     watch->small_stacks = depth < PERF_STACK_BYTES / 2 ? watch->small_stacks + 1 : 0;
-    if (engine->has_perf && watch->small_stacks >= SMALL_STACKS_FOR_PERF)
-        watch->by_ptrace = false;
+    if (watch->small_stacks >= SMALL_STACKS_FOR_PERF)
+        return_to_perf(engine, watch);
 }
 
 static void turn_into_sample(struct engine *engine, const struct capture *capture)

@@ -7,6 +7,7 @@
 struct stacks {
     struct spr_writer *writer;
     struct symbolizer *symbolizer;
+    bool stops_threads; /* so a program that uses ptrace itself needs a warning */
     struct unwinder *unwinder;
     struct walk walk; /* the latest */
     struct map stack_ids;

@@ -10,6 +10,9 @@
 #include "engine/stop.h"
 #include "target/discovery.h"
 
+/* A thread that has not changed for this long is quiet, and is looked at as time allows. */
+#define LIVELY_NS (250 * MILLISECOND)
+
 /* Looks at a thread are samples of its state, and each stands for the time since the one before.
  * The scheduler's counts say how much there really was. A budget holds what they have counted and
  * no sample has claimed, so that samples are unbiased and never add up to more than the truth. */
@@ -43,6 +46,7 @@ struct watch {
     uint64_t span_from_ns; /* the next sample stands for the time since */
     uint64_t requested_ns, next_stop_ns;
     bool was_on_cpu; /* the last stop came at once */
+    unsigned refusals; /* seizes denied in a row */
     bool writes_long;
     uint64_t blocked_write; /* 1 + its count of finished writes when seen blocked in a long one */
     uint32_t blocked_write_stack;
@@ -51,6 +55,7 @@ struct watch {
     pid_t source;       /* whose events count, where it has inherited some and has its own too */
     unsigned cut_score; /* rises with each stack that the kernel's copy cuts short */
     unsigned small_stacks;
+    uint64_t switched_ns; /* when by_ptrace last changed */
 };
 
 /* Copied from a stopped thread, and not unwound yet. */

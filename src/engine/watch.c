@@ -41,7 +41,7 @@ void watch_destroy(struct engine *engine, struct thread *thread)
 static void mark_unreadable(struct engine *engine, struct thread *thread, int errnum)
 {
     struct task_stat stat;
-    if (!procfs_stat(thread->process->pid, thread->tid, &stat) || stat.exited) {
+    if (procfs_has_ended(thread->process->pid, thread->tid, &stat)) {
         thread_end(thread, clock_now_ns());
     } else if (!thread->watch->unreadable && (errnum == EPERM || errnum == EACCES)) {
         AUTO_FREE char *barrier = access_explain_denial(thread->tid);
@@ -75,9 +75,14 @@ static bool read_task_file(struct engine *engine, struct thread *thread, const c
 bool watch_read_times(struct engine *engine, struct thread *thread, struct sched_times *times)
 {
     char text[80];
-    return read_task_file(engine, thread, "schedstat", &thread->watch->schedstat_fd, text,
-                          sizeof text) &&
-           procfs_parse_schedstat(text, times);
+    struct watch *watch = thread->watch;
+    uint64_t earlier_cpu_ns = watch->times.cpu_ns;
+    if (!read_task_file(engine, thread, "schedstat", &watch->schedstat_fd, text, sizeof text) ||
+        !procfs_parse_schedstat(text, times))
+        return false;
+    if (times->cpu_ns < earlier_cpu_ns) /* another thread has taken over this id, by exec */
+        watch->epoch = 0;
+    return true;
 }
 
 bool watch_read_call(struct engine *engine, struct thread *thread, bool *blocked,

@@ -1,7 +1,8 @@
 #include "symbols/debug_file.h"
 
-#include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "base/text.h"
 
@@ -17,21 +18,51 @@ static int give_elf(Dwfl_Module *module, void **user_data, const char *name, Dwa
     return -1;
 }
 
-/* libdw passes over a debug file that does not match, and does not say so. */
-static char *find_stale_file(const struct debug_file *debug)
+static bool is_same_build(const struct debug_file *debug, int fd, GElf_Word checksum)
 {
-    GElf_Word checksum;
-    const char *link = dwelf_elf_gnu_debuglink(debug->elf, &checksum);
-    if (!link)
-        return NULL;
-    AUTO_FREE char *folder = path_folder(debug->path);
+    CLEANUP(elf_file_deinit) struct elf_file candidate = {0};
+    if (!elf_file_init(&candidate, fd))
+        return false;
+    AUTO_FREE char *wanted = elf_build_id(debug->elf);
+    AUTO_FREE char *found = elf_build_id(candidate.elf);
+    return *wanted && *found ? text_equal(wanted, found) : crc32_z(0, candidate.bytes, candidate.size) == checksum;
+}
+
+/* libdw's own search passes over a file from another build in silence, would wait on a FIFO, and
+ * starts a debuginfod client, with its sockets, whether or not there is a server. */
+static int open_linked_file(struct debug_file *debug, const char *link, GElf_Word checksum, char **found)
+{
     static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        AUTO_FREE char *path = easprintf("%s%s%s/%s", places[i][0], folder, places[i][1], link);
-        if (!text_equal(path, debug->path) && access(path, R_OK) == 0)
-            return TAKE(path);
+    AUTO_FREE char *folder = path_folder(debug->path);
+    for (size_t i = 0; i < 2 * COUNT_OF(places); i++) {
+        const char *const *place = places[i / 2];
+        AUTO_FREE char *own_view = easprintf("%s%s%s/%s", place[0], folder, place[1], link);
+        AUTO_FREE char *path = easprintf("%s%s", i % 2 ? debug->root : "", own_view);
+        struct stat status;
+        if (text_equal(own_view, debug->path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+            continue;
+        AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        if (fd >= 0 && is_same_build(debug, fd, checksum)) {
+            *found = TAKE(path);
+            return fd_take(&fd);
+        }
+        if (fd >= 0 && !debug->stale_path)
+            debug->stale_path = TAKE(own_view);
     }
-    return NULL;
+    return -1;
+}
+
+/* libdw calls this for the debug file, and again for a dwz file, which comes with no checksum. */
+static int find_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word checksum, char **found)
+{
+    int fd = dwfl_build_id_find_debuginfo(module, user_data, name, base, path, link, checksum, found);
+    if (fd < 0 && link && checksum)
+        fd = open_linked_file(*user_data, link, checksum, found);
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    if (fd < 0 && servers && *servers)
+        fd = dwfl_standard_find_debuginfo(module, user_data, name, base, path, link, checksum, found);
+    return fd;
 }
 
 static void read_symbols(Dwfl_Module *module, uint64_t bias, struct symtab *symbols)
@@ -51,10 +82,11 @@ void debug_file_init(struct debug_file *debug, const struct elf_file *file, cons
 {
     *debug = (struct debug_file){
         .callbacks = {.find_elf = give_elf,
-                      .find_debuginfo = dwfl_standard_find_debuginfo,
+                      .find_debuginfo = find_debug_file,
                       .debuginfo_path = &debug->search_path},
         .search_path = easprintf(":.debug:/usr/lib/debug:%s/usr/lib/debug", root),
         .path = path,
+        .root = root,
         .elf = file->elf,
     };
     debug->session = dwfl_begin(&debug->callbacks);
@@ -74,8 +106,8 @@ void debug_file_init(struct debug_file *debug, const struct elf_file *file, cons
     debug->dwarf = dwfl_module_getdwarf(module, &dwarf_bias);
     debug->dwarf_bias = dwarf_bias - elf_bias;
     read_symbols(module, elf_bias, symbols);
-    if (!debug->dwarf)
-        debug->stale_path = find_stale_file(debug);
+    if (debug->dwarf)
+        free(TAKE(debug->stale_path));
 }
 
 void debug_file_deinit(struct debug_file *debug)

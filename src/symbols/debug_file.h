@@ -10,7 +10,7 @@ struct debug_file {
     Dwfl *session;
     Dwfl_Callbacks callbacks;
     char *search_path;
-    const char *path;
+    const char *path, *root;
     Elf *elf;
     Dwarf *dwarf;        /* NULL if there is none */
     uint64_t dwarf_bias; /* an address as linked, minus the same address in the DWARF */
@@ -18,7 +18,7 @@ struct debug_file {
 };
 
 /* Adds the file's symbols to `symbols`. `root` is where the target's "/" can be seen, or "".
- * `debug` must not move, and `file` and `path` must outlive it. */
+ * `debug` must not move, and `file`, `path` and `root` must outlive it. */
 void debug_file_init(struct debug_file *debug, const struct elf_file *file, const char *path,
                      const char *root, struct symtab *symbols);
 void debug_file_deinit(struct debug_file *debug);

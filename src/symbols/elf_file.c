@@ -98,6 +98,20 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
+bool elf_uses_ptrace(Elf *elf)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_find_section(elf, ".dynsym", &header), NULL);
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        if (name && ((symbol.st_shndx == SHN_UNDEF && text_equal(name, "ptrace")) ||
+                     text_equal(name, "__lsan_init") || text_equal(name, "__asan_init")))
+            return true;
+    }
+    return false;
+}
+
 static void map_zeros(int number, siginfo_t *fault, void *context)
 {
     (void)context;

@@ -37,5 +37,8 @@ char *elf_build_id(Elf *elf);
 /* The section with that name and with bytes in the file, or NULL. */
 Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
 
+/* Whether the file calls ptrace, or has LeakSanitizer, which does. */
+bool elf_uses_ptrace(Elf *elf);
+
 /* From now on, reading a mapped file that was cut short meanwhile gives zeros, not SIGBUS. */
 void elf_survive_truncation(void);

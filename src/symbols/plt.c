@@ -45,18 +45,28 @@ static struct plt_stub slot_target(Elf *elf, uint64_t slot, int64_t lazy_index)
     return (struct plt_stub){0};
 }
 
-bool plt_find(struct plt_table *table, const struct elf_file *file, uint64_t address,
-              struct plt_stub *stub)
+struct code plt_entry(struct plt_table *table, const struct elf_file *file, uint64_t address)
 {
     if (!table->filled)
         fill(table, file);
     const struct plt_section *section = vec_find_range(&table->sections, address);
     if (!section)
-        return false;
-    struct code code = elf_file_segment(file, address);
+        return (struct code){0};
     uint64_t start = address - (address - section->start) % section->entry_size;
+    struct code code = elf_file_segment(file, start);
+    if (!code.bytes || section->entry_size > code.end - start)
+        return (struct code){0};
+    return (struct code){code.bytes + (start - code.start), start, start + section->entry_size};
+}
+
+bool plt_find(struct plt_table *table, const struct elf_file *file, uint64_t address,
+              struct plt_stub *stub)
+{
+    struct code entry = plt_entry(table, file, address);
+    if (!entry.bytes)
+        return false;
     int64_t lazy_index;
-    uint64_t slot = arch_plt_slot(&code, start, section->entry_size, &lazy_index);
+    uint64_t slot = arch_plt_slot(&entry, &lazy_index);
     *stub = slot_target(file->elf, slot, lazy_index);
     return true;
 }

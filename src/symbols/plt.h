@@ -18,6 +18,9 @@ struct plt_stub {
     uint64_t resolver;  /* without a symbol: the IFUNC resolver that chooses the target, or 0 */
 };
 
+/* The code of the one stub that holds `address`; an empty range if it is in no PLT. */
+struct code plt_entry(struct plt_table *table, const struct elf_file *file, uint64_t address);
+
 /* False if `address` is in no PLT. */
 bool plt_find(struct plt_table *table, const struct elf_file *file, uint64_t address,
               struct plt_stub *stub);

@@ -4,8 +4,8 @@
 #include "symbols/catalog.h"
 #include "symbols/elf_file.h"
 
-/* Reads the file's symbols and finds its debug information, which can take long. `file` and
- * `path` must outlive the resolver. `root` is as for debug_file_init. */
+/* Reads the file's symbols and finds its debug information, which can take long. `file`,
+ * `path` and `root` must outlive the resolver. `root` is as for debug_file_init. */
 struct resolver *resolver_create(struct catalog *catalog, uint32_t module,
                                  const struct elf_file *file, const char *path, const char *root);
 void resolver_destroy(struct resolver *resolver);

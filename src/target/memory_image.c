@@ -24,6 +24,11 @@ size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size)
     return got < 0 ? 0 : (size_t)got;
 }
 
+bool memory_call_is_denied(void)
+{
+    return process_vm_readv(getpid(), NULL, 0, NULL, 0, 0) < 0;
+}
+
 int memory_image_of_vdso(void)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -45,19 +50,44 @@ static void copy_range(pid_t tid, const struct mapped_code *part, int fd)
     }
 }
 
+/* The loader has added the load address to the pointers that lead to the symbols. */
+static void restore_dynamic_section(int fd, const Elf64_Ehdr *header, uint64_t base)
+{
+    Elf64_Phdr segment = {0};
+    for (size_t i = 0; i < header->e_phnum && segment.p_type != PT_DYNAMIC; i++)
+        if (pread(fd, &segment, sizeof segment, (off_t)(header->e_phoff + i * sizeof segment)) != sizeof segment)
+            return;
+    Elf64_Dyn entry;
+    for (off_t at = (off_t)segment.p_offset;
+         segment.p_type == PT_DYNAMIC && pread(fd, &entry, sizeof entry, at) == sizeof entry && entry.d_tag;
+         at += (off_t)sizeof entry) {
+        bool is_pointer = entry.d_tag == DT_SYMTAB || entry.d_tag == DT_STRTAB || entry.d_tag == DT_HASH || entry.d_tag == DT_GNU_HASH;
+        entry.d_un.d_ptr -= is_pointer && entry.d_un.d_ptr >= base ? base : 0;
+        if (pwrite(fd, &entry, sizeof entry, at) < 0)
+            return;
+    }
+}
+
 int memory_image_of_file(pid_t tid, const struct mapped_code *code)
 {
     AUTO_FREE char *maps = procfs_read_all(NULL, "%d/maps", tid);
     AUTO_CLOSE int fd = maps ? memfd_create("image", MFD_CLOEXEC) : -1;
     struct mapped_code part;
     bool executable;
-    for (char *at = maps; fd >= 0 && maps_file_next(&at, &part, &executable);)
-        if (part.device == code->device && part.inode == code->inode &&
-            part.offset + (part.end - part.start) <= MAX_IMAGE_BYTES)
-            copy_range(tid, &part, fd);
+    uint64_t base = 0;
+    for (char *at = maps; fd >= 0 && maps_file_next(&at, &part, &executable);) {
+        if (part.device != code->device || part.inode != code->inode ||
+            part.offset + (part.end - part.start) > MAX_IMAGE_BYTES)
+            continue;
+        base = base ? base : part.start;
+        copy_range(tid, &part, fd);
+    }
     Elf64_Ehdr header;
-    if (fd < 0 || pread(fd, &header, sizeof header, 0) != sizeof header)
+    if (fd < 0 || pread(fd, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return -1;
+    if (header.e_type == ET_DYN)
+        restore_dynamic_section(fd, &header, base);
     /* Section headers are not loaded. */
     header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
     return pwrite(fd, &header, sizeof header, 0) == sizeof header ? fd_take(&fd) : -1;

@@ -6,6 +6,9 @@
 /* The number of bytes read, which ends at the first unmapped page. Sets errno if it is 0. */
 size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size);
 
+/* Whether memory_read has to take its slower way. */
+bool memory_call_is_denied(void);
+
 /* These give a descriptor to close, or -1. */
 int memory_image_of_vdso(void);
 

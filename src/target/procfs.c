@@ -1,6 +1,7 @@
 #include "target/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 
@@ -70,7 +71,7 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
         FLAGS = 9,
         CUTIME = 16,
         CSTIME = 17,
-        RSS = 24,
+        NUM_THREADS = 20, RSS = 24,
         PROCESSOR = 39
     };
     enum {
@@ -91,11 +92,18 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
     for (size_t i = FIRST_NUMBER; i <= PROCESSOR; i++)
         fields[i] = strtoull(at, &at, 10);
     stat->in_kernel_only = fields[FLAGS] & (PF_IO_WORKER | PF_KTHREAD);
+    stat->thread_count = fields[NUM_THREADS];
     stat->cpu = (int)fields[PROCESSOR];
     stat->reaped_cpu_ns =
         (fields[CUTIME] + fields[CSTIME]) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
     stat->resident_bytes = fields[RSS] * (uint64_t)getpagesize();
     return true;
+}
+
+bool procfs_has_ended(pid_t pid, pid_t tid, struct task_stat *stat)
+{
+    *stat = (struct task_stat){0};
+    return procfs_stat(pid, tid, stat) ? stat->exited : errno == ENOENT || errno == ESRCH;
 }
 
 /* The number in the given column of a line of /proc/PID/status, or in its last column. */

@@ -28,10 +28,13 @@ struct task_stat {
     bool exited;
     bool in_kernel_only;                    /* a kernel thread, or a worker that io_uring made */
     int cpu;                                /* where it last ran */
-    uint64_t reaped_cpu_ns, resident_bytes; /* of its process */
+    uint64_t reaped_cpu_ns, resident_bytes, thread_count; /* of its process */
 };
 
 bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat);
+
+/* Whether a thread is a zombie or gone. A failure for want of descriptors does not say so. */
+bool procfs_has_ended(pid_t pid, pid_t tid, struct task_stat *stat);
 
 struct task_status {
     pid_t pid, parent_pid, tracer_pid, inner_pid;

@@ -196,10 +196,14 @@ void tasks_sweep(struct tasks *tasks, uint64_t before_ns,
         free(thread);
     }
     for (size_t i = tasks->processes.count; i-- > 0;) {
-        /* Its last known thread may have left one that is not known yet. */
-        if (!tasks->processes.items[i]->thread_count)
-            tasks_find_threads(tasks, tasks->processes.items[i]);
-        if (!tasks->processes.items[i]->thread_count)
+        struct process *process = tasks->processes.items[i];
+        struct task_stat stat;
+        if (process->thread_count)
+            continue;
+        /* Its last known thread may have left others, or one may be taking over by exec. */
+        if (procfs_has_ended(process->pid, process->pid, &stat) && stat.thread_count <= 1)
             remove_process(tasks, i);
+        else
+            tasks_find_threads(tasks, process);
     }
 }

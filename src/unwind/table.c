@@ -1,6 +1,7 @@
 #include "unwind/table.h"
 
 #include "base/map.h"
+#include "symbols/plt.h"
 #include "symbols/symtab.h"
 #include "unwind/cfi.h"
 
@@ -18,6 +19,7 @@ struct unwind_table {
     Dwarf *dwarf;
     struct symtab symbols;
     struct fde_index fdes;
+    struct plt_table plt;
 
     struct map rule_numbers;
     VEC(struct rule) rules;
@@ -42,6 +44,7 @@ void unwind_table_destroy(struct unwind_table *table)
     dwarf_end(table->dwarf);
     symtab_deinit(&table->symbols);
     fde_index_deinit(&table->fdes);
+    plt_table_deinit(&table->plt);
     elf_file_deinit(&table->file);
     map_deinit(&table->rule_numbers);
     vec_deinit(&table->rules);
@@ -74,6 +77,9 @@ static struct fde_range function_around(struct unwind_table *table, uint64_t add
     const struct fde_range *fde = fde_index_floor(&table->fdes, &table->file, address);
     if (fde && address < fde->end)
         return *fde;
+    struct code stub = plt_entry(&table->plt, &table->file, address); /* lld gives these no CFI */
+    if (stub.bytes)
+        return (struct fde_range){.start = stub.start, .end = stub.end};
     if (!table->symbols_read) {
         symtab_add_file(&table->symbols, table->file.elf);
         symtab_sort(&table->symbols);

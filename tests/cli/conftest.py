@@ -1,0 +1,46 @@
+import functools
+import hashlib
+import os
+import pathlib
+import shutil
+import subprocess
+import tempfile
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+from harness import PROJECT, TARGETS, Lab  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def shelf():
+    """Holds sprof and the built targets where an ordinary user can run them."""
+    with tempfile.TemporaryDirectory(prefix="sprof-test-") as name:
+        os.chmod(name, 0o755)
+        shutil.copy(os.environ.get("SPROF", PROJECT / "build" / "sprof"), name)
+        yield pathlib.Path(name)
+
+
+@pytest.fixture(scope="session")
+def builder(shelf):
+    @functools.cache
+    def build(source, *flags, compiler=None):
+        path = TARGETS / (source if "." in source else source + ".c")
+        compiler = compiler or ("g++" if path.suffix == ".cpp" else "gcc")
+        folder = shelf / hashlib.sha1(repr((source, flags, compiler)).encode()).hexdigest()[:10]
+        folder.mkdir()
+        command = [compiler, "-O2", "-g", "-pthread", f"-I{PROJECT}/include", path, *flags]
+        subprocess.run([*command, "-o", folder / path.stem], check=True, cwd=folder)
+        return folder / path.stem
+
+    return build
+
+
+@pytest.fixture
+def lab(shelf, builder):
+    folder = pathlib.Path(tempfile.mkdtemp(dir=shelf))
+    folder.chmod(0o777)
+    lab = Lab(shelf / "sprof", builder, folder)
+    yield lab
+    lab.clean_up()
+    shutil.rmtree(folder)

@@ -1,0 +1,146 @@
+"""The program must not notice that it is profiled."""
+
+import os
+import shutil
+import signal
+
+import pytest
+
+from harness import ALL_MODES, ENGINES, modes, needs_root, task_status, until
+
+
+@modes(ALL_MODES)
+def test_no_eintr_and_timeouts_keep_their_length(lab, mode):
+    recording = lab.record(mode, "--rate", "5000", lab.build("eintr"))
+    # Were the wait restarted for each ignored signal, it would never end.
+    assert recording.told["waited"] >= 300
+    assert recording.ms("spin") > 50
+
+
+@modes(ENGINES)
+def test_queued_signals_all_arrive(lab, mode):
+    recording = lab.record(mode, "--rate", "5000", lab.build("queued_signals"))
+    assert recording.facts["samples"]["cpu"] > 50
+
+
+@modes(ALL_MODES)
+def test_inherited_state_is_unchanged(lab, mode):
+    def odd_state():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    files = ["/proc/self/status", "/proc/self/limits", "/proc/self/timerslack_ns"]
+    probes = [
+        ["grep", "-hE", "^(Sig[BIC]|Cpus_|Max|Umask|[0-9])", *files],
+        ["ls", "/proc/self/fd"],
+        ["sh", "-c", "env | grep -v ^SPROF_CONTROL="],
+    ]
+    limit = ["prlimit", "--nofile=500:2000"]
+    odd = {"preexec_fn": odd_state, "env": {"PATH": os.defpath, "ODD": "a\nb"}}
+    for probe in probes:
+        alone = lab.run(*limit, *probe, mode=mode, **odd).stdout
+        assert lab.record(mode, *probe, under=limit, **odd).stdout == alone
+
+
+@modes(ALL_MODES)
+@pytest.mark.parametrize("shape", ["exec", "leader", "vfork"])
+def test_odd_lives_of_threads(lab, mode, shape):
+    recording = lab.record(mode, lab.build("lifecycle"), shape, status=7)
+    recording.assert_stacks("survivor", ["outlive", "survivor"], least=250)
+
+
+@modes(ENGINES)
+def test_short_threads_are_sampled_or_shown_as_unsampled(lab, mode):
+    recording = lab.record(mode, lab.build("lifecycle"), "short", status=7)
+    times = recording.facts["time_ns"]
+    assert recording.ms("survivor") > 250
+    assert times["program_cpu"] / 1e6 > 0.9 * recording.told["cpu"]
+    assert times["cpu"] > 0.89 * times["program_cpu"] or "was not sampled" in recording.summary
+
+
+@modes(ENGINES)
+def test_sprof_returns_while_a_daemon_lives_on(lab, mode):
+    reader, writer = os.pipe()
+    with open(reader) as stdin, open(writer, "w"):
+        recording = lab.record(mode, lab.build("lifecycle"), "daemon", status=7, stdin=stdin)
+    assert recording.facts["complete"]
+
+
+@modes(ENGINES)
+def test_child_that_uses_ptrace(lab, mode):
+    recording = lab.record(mode, lab.build("lifecycle"), "tracer", status=7)
+    assert "use --engine perf" in recording.summary if mode == "ptrace" else not recording.stdout.count("refused")
+
+
+@modes(ENGINES)
+def test_leak_sanitizer_build(lab, mode):
+    recording = lab.record(mode, lab.build("chain", "-fsanitize=leak"), status=0 if mode == "perf" else None)
+    recording.assert_stacks("spin", ["main", "spin"])
+    assert ("LeakSanitizer" in recording.summary) == (mode == "ptrace")
+
+
+@needs_root
+def test_set_user_id_child(lab):
+    shutil.copy(lab.build("rights"), lab.folder / "rights")
+    os.chown(lab.folder / "rights", 4242, -1)
+    (lab.folder / "rights").chmod(0o4755)
+    script = "for i in $(seq 300); do ./rights; done"
+    if lab.run("./rights", mode="user").stdout != "euid=4242.000\n":
+        pytest.skip("set-user-ID has no effect here")
+    recording = lab.record("user", "sh", "-c", script)
+    kept_rights = set(recording.stdout.split()) == {"euid=4242.000"}
+    assert kept_rights or "use --no-children, or run sprof as root" in recording.summary
+
+
+@modes(ENGINES)
+def test_shortened_writes_are_few_and_reported(lab, mode):
+    recording = lab.record(mode, lab.build("long_writes"))
+    shortened = recording.told["shortened"]
+    assert shortened <= (0 if mode == "perf" else 100)
+    assert not shortened or f"{shortened:.0f} large reads or writes" in recording.summary
+
+
+def is_stopped(pid):
+    return task_status(pid, "State") == "T"
+
+
+@modes(ENGINES)
+def test_suspend_and_continue(lab, mode):
+    # A group of its own in this session, as a shell makes for a job.
+    job = {"start_new_session": False, "preexec_fn": os.setpgrp}
+    recorder = lab.start_recording(mode, lab.build("shares"), "1e9", **job)
+    pid = int(float(recorder.stdout.readline()[4:]))
+    for _ in range(10):
+        os.killpg(recorder.pid, signal.SIGTSTP)
+        until(lambda: is_stopped(recorder.pid) and is_stopped(pid))
+        assert task_status(pid, "TracerPid") == "0"
+        os.killpg(recorder.pid, signal.SIGCONT)
+        until(lambda: not is_stopped(pid) and not is_stopped(recorder.pid))
+    lab.await_samples(pid, 100)
+    recorder.terminate()
+    assert lab.finish(recorder, 128 + signal.SIGTERM).facts["complete"]
+
+
+@modes(ENGINES)
+def test_stopped_process_stays_stopped(lab, mode):
+    target = lab.start_target(lab.build("shares"), "1e9")
+    target.send_signal(signal.SIGSTOP)
+    until(lambda: is_stopped(target.pid))
+    recording = lab.record(mode, "-p", str(target.pid), "--duration", "200ms")
+    assert is_stopped(target.pid) and recording.facts["samples"]["cpu"] == 0
+    target.send_signal(signal.SIGCONT)
+    until(lambda: task_status(target.pid, "State") == "R")
+
+
+@modes(ENGINES)
+def test_many_attaches_never_leave_it_stopped(lab, mode):
+    target = lab.start_target(lab.build("crowd"), "1", "2", "1e9")
+    endings = [None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
+    for ending in endings * int(os.environ.get("SPROF_ATTACH_ROUNDS", 25)):
+        limit = [] if ending else ["--duration", "5ms"]
+        recorder = lab.start_recording(mode, "-p", str(target.pid), "--rate", "10000", *limit)
+        if ending:
+            recorder.send_signal(ending)
+        lab.finish(recorder, -9 if ending == signal.SIGKILL else 0)
+        assert (task_status(target.pid, "State"), task_status(target.pid, "TracerPid")) == ("R", "0")

@@ -1,0 +1,163 @@
+"""Whole stacks, with no invented frame, on code that is hard to unwind."""
+
+import os
+import pathlib
+
+import pytest
+
+from harness import ALL_MODES, ENGINES, WHOLE_MODES, WORKLOADS, modes, needs_root
+
+CHAIN = ["main", "outer", "inner", "inlined", "spin"]
+
+
+def is_chain(stack, chain=CHAIN):
+    start = stack.index("main") if "main" in stack else 0
+    return stack[1] == "_start" and stack[start : start + len(chain)] == chain
+
+
+@modes(WHOLE_MODES)
+@pytest.mark.parametrize("shape", ["frames", "late"])
+def test_deep_recursion(lab, mode, shape):
+    recording = lab.record(mode, lab.build("deep"), shape)
+    recording.assert_stacks("descend", lambda s: "main" in s and s.count("descend") <= 2000)
+    recording.assert_stacks("spin", lambda s: s.count("descend") in (0, 2000))
+
+
+@modes(WHOLE_MODES)
+@pytest.mark.parametrize("shape", ["big", "untouched"])
+def test_large_frame(lab, mode, shape):
+    lab.record(mode, lab.build("deep"), shape).assert_stacks("spin", ["main", shape, "spin"])
+
+
+def test_forced_perf_marks_what_the_kernel_cuts(lab):
+    recording = lab.record("perf", lab.build("deep"), "frames")
+    assert {stack[1] for stack, _ in recording.stacks() if "spin" in stack} == {"[truncated]"}
+    assert recording.facts["samples"]["truncated"] > 300
+
+
+@modes(WHOLE_MODES)
+def test_past_the_depth_limit_is_marked_and_counted(lab, mode):
+    recording = lab.record(mode, lab.build("deep"), "frames", "100000")
+    stacks = [stack for stack, _ in recording.stacks() if "spin" in stack]
+    assert {stack[1] for stack in stacks} == {"[truncated]"}
+    assert max(map(len, stacks)) >= 8192
+    assert recording.facts["samples"]["truncated"] >= 10
+
+
+@modes(WHOLE_MODES)
+@pytest.mark.parametrize("shape", ["plain", "nested", "altstack"])
+def test_signal_handler(lab, mode, shape):
+    outer = ["__restore_rt", "outer_handler"] if shape == "nested" else []
+    expected = ["_start", "main", "interrupted", *outer, "__restore_rt", "inner_handler", "spin"]
+    lab.record(mode, lab.build("handler"), shape).assert_stacks("spin", expected)
+
+
+@modes(ENGINES)
+def test_vdso(lab, mode):
+    recording = lab.record(mode, lab.build("stubs"), "vdso")
+    recording.assert_stacks("read_clock", ["_start", "main", "read_clock"])
+    hottest = recording.facts["functions"][0]
+    assert (hottest["module"], "clock_gettime" in hottest["name"]) == ("[vdso]", True)
+
+
+@modes(ENGINES)
+@pytest.mark.parametrize(
+    "flags",
+    ["-Wl,-z,lazy", "-Wl,-z,now", "-fcf-protection -Wl,-z,ibtplt", "-fuse-ld=lld", "-fuse-ld=mold"],
+)
+def test_plt_stub(lab, mode, flags):
+    recording = lab.record(mode, lab.build("stubs", "-fno-builtin", *flags.split()), "plt")
+    recording.assert_stacks("abs@plt", ["_start", "main", "call_through_stub", "abs@plt"], least=3)
+
+
+@modes(ENGINES)
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-fuse-ld=bfd",
+        "-fuse-ld=gold",
+        "-fuse-ld=lld",
+        "-fuse-ld=mold",
+        "-no-pie",
+        "-static",
+        "-static-pie",
+        "-Wl,--no-eh-frame-hdr",
+        "-fno-asynchronous-unwind-tables",
+        "-fno-asynchronous-unwind-tables -gz",
+    ],
+)
+def test_ways_of_linking(lab, mode, flags):
+    lab.record(mode, lab.build("chain", *flags.split())).assert_stacks("spin", is_chain)
+
+
+@modes(ENGINES)
+@pytest.mark.parametrize("flags", [[], ["-static"]])
+def test_musl(lab, mode, flags):
+    program = lab.build("chain", *flags, compiler="musl-gcc")
+    lab.record(mode, program).assert_stacks("spin", is_chain)
+
+
+@modes(ENGINES)
+@pytest.mark.parametrize("frames", ["-fno-omit-frame-pointer", "-fomit-frame-pointer"])
+def test_no_cfi_at_all(lab, mode, frames):
+    program = lab.build("chain", "-g0", "-fno-asynchronous-unwind-tables", frames)
+    chain = ["main", "outer", "inner", "spin"]
+    lab.record(mode, program).assert_stacks("spin", lambda stack: is_chain(stack, chain))
+
+
+@modes(ENGINES)
+def test_assembly(lab, mode):
+    recording = lab.record(mode, lab.build("assembly"))
+    for leaf in "in_scratch_register", "in_expression":
+        recording.assert_stacks(leaf, lambda stack: is_chain(stack, ["main", leaf]), least=50)
+
+
+@modes(ENGINES)
+def test_coroutines(lab, mode):
+    recording = lab.record(mode, lab.build("coroutine"))
+    recording.assert_stacks("spin", lambda stack: stack[2:4] == ["coroutine_entry", "spin"])
+
+
+def record_jit(lab, mode, *arguments):
+    recording = lab.record(mode, lab.build("jit"), *arguments)
+    os.unlink(f"/tmp/perf-{recording.told['pid']:.0f}.map")
+    return recording
+
+
+@modes(ALL_MODES)
+def test_jit_code(lab, mode):
+    chain = ["main", "JS:*hot script.js:1", "callback", "spin"]
+    record_jit(lab, mode).assert_stacks("spin", lambda stack: is_chain(stack, chain))
+
+
+@needs_root
+def test_a_strangers_perf_map_is_not_read(lab):
+    recording = record_jit(lab, "auto", "4242")
+    recording.assert_stacks("spin", ["main", "[jit]", "callback"])
+    assert "belongs neither to the program's user nor to root" in recording.summary
+
+
+@modes(ALL_MODES)
+@pytest.mark.parametrize("flags", ["-O0", "-fno-omit-frame-pointer"])
+def test_waiting_in_code_with_frame_pointers(lab, mode, flags):
+    recording = lab.record(mode, lab.build("waits", flags), "40")
+    recording.assert_stacks("nap", ["_start", "main", "nap", "sleep_ms"], "--state", "wait")
+
+
+def test_32_bit_program_is_refused(lab):
+    result = lab.sprof(lab.build("chain", "-m32"), status=125)
+    assert "32-bit" in result.stderr
+
+
+@modes(ENGINES)
+def test_32_bit_child_runs_and_is_named_in_a_note(lab, mode):
+    recording = lab.record(mode, "sh", "-c", f"{lab.build('chain', '-m32')}; exit 3", status=3)
+    assert "chain is a 32-bit program" in recording.summary
+    assert recording.facts["samples"]["truncated"] == 0
+
+
+@modes(["auto", "perf", "user"])
+def test_python(lab, mode):
+    python = pathlib.Path("/usr/bin/python3")
+    recording = lab.record(mode, python, "-c", (WORKLOADS / "parse_stdlib.py").read_text(), "1")
+    recording.assert_stacks("_PyEval_EvalFrameDefault", ["_start", "Py_BytesMain"])

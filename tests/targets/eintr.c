@@ -1,0 +1,58 @@
+/* Waits with timeouts between bursts of work, while ignored signals arrive. None may fail with
+ * EINTR or end early, and long ones must not be stretched. */
+#include "target.h"
+
+#include <linux/io_uring.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/sem.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+static int epoll_fd, sockets[2], semaphore, ring;
+
+static void wait_in(int kind, long ms)
+{
+    struct timespec timeout = {0, ms * 1000000};
+    struct epoll_event event;
+    struct io_uring_getevents_arg extra = {.ts = (__u64)&timeout};
+    sigset_t none;
+    sigemptyset(&none);
+    setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, ms * 1000}, sizeof(struct timeval));
+    if (kind == 0)
+        CHECK(epoll_wait(epoll_fd, &event, 1, (int)ms) == 0);
+    else if (kind == 1)
+        CHECK(sigtimedwait(&none, NULL, &timeout) < 0 && errno == EAGAIN);
+    else if (kind == 2)
+        CHECK(semtimedop(semaphore, &(struct sembuf){0, -1, 0}, 1, &timeout) < 0 && errno == EAGAIN);
+    else if (kind == 3)
+        CHECK(recv(sockets[0], &event, 1, 0) < 0 && errno == EAGAIN);
+    else if (ring >= 0)
+        CHECK(syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &extra, sizeof extra) < 0 && errno == ETIME);
+}
+
+int main(void)
+{
+    epoll_fd = epoll_create1(0);
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
+    semaphore = semget(IPC_PRIVATE, 1, 0600);
+    ring = (int)syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){0});
+    pid_t parent = getpid();
+    pid_t pest = fork();
+    while (pest == 0 && kill(parent, SIGCHLD) == 0 && getppid() == parent)
+        usleep(700);
+    if (pest == 0)
+        _exit(0);
+    for (int round = 0; round < 500; round++) {
+        spin(0.3);
+        wait_in(round % 5, 1);
+    }
+    double start = wall_ms();
+    wait_in(0, 300);
+    tell("waited", wall_ms() - start);
+    kill(pest, SIGKILL);
+    waitpid(pest, NULL, 0);
+    semctl(semaphore, 0, IPC_RMID);
+    return 0;
+}

@@ -1,0 +1,96 @@
+/* Threads and children that come and go in odd ways; exits with 7.
+ * Usage: lifecycle exec | leader | vfork | short | daemon | crash | tracer */
+#include "target.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+SPINNER(survivor)
+
+static void *spin_for_ever(void *unused)
+{
+    spin(1e9);
+    return unused;
+}
+
+static void *exec_again(void *rounds)
+{
+    spin(3);
+    execl("/proc/self/exe", "lifecycle", "exec", (char *)rounds, NULL);
+    _exit(1);
+}
+
+static void *outlive(void *unused)
+{
+    survivor(300);
+    exit(unused ? 1 : 7);
+}
+
+static void *brief(void *unused)
+{
+    for (double start = wall_ms(); wall_ms() - start < 0.1;)
+        continue;
+    return unused;
+}
+
+static void exec_from_thread(int rounds)
+{
+    static char left[16];
+    if (!rounds)
+        outlive(NULL);
+    snprintf(left, sizeof left, "%d", rounds - 1);
+    start_thread_on(spin_for_ever, NULL);
+    start_thread_on(spin_for_ever, NULL);
+    start_thread_on(exec_again, left);
+    spin_for_ever(NULL);
+}
+
+static void trace_children(void)
+{
+    for (int round = 0; round < 30; round++) {
+        pid_t child = fork();
+        if (child == 0) {
+            spin(2);
+            _exit(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0 ? 0 : 1);
+        }
+        int status;
+        CHECK(waitpid(child, &status, 0) == child);
+        if (status)
+            tell("refused", 1);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (mode_is(argc, argv, "exec"))
+        exec_from_thread((int)number_argument(argc, argv, 2, 30));
+    if (mode_is(argc, argv, "leader")) {
+        start_thread_on(outlive, NULL);
+        spin(20);
+        pthread_exit(NULL);
+    }
+    if (mode_is(argc, argv, "vfork")) {
+        pthread_t other = start_thread_on(outlive, NULL);
+        if (vfork() == 0) { /* NOLINT: a slow vfork child is the point */
+            sleep_ms(200);  /* NOLINT */
+            _exit(0);
+        }
+        pthread_join(other, NULL);
+    }
+    for (int i = 0; mode_is(argc, argv, "short") && i < 20000; i++)
+        pthread_join(start_thread_on(brief, NULL), NULL);
+    if (mode_is(argc, argv, "daemon") && fork() == 0) {
+        setsid();
+        close(STDOUT_FILENO);
+        close(STDERR_FILENO);
+        _exit(getchar() == EOF ? 0 : 1);
+    }
+    if (mode_is(argc, argv, "tracer"))
+        trace_children();
+    survivor(300);
+    if (mode_is(argc, argv, "crash"))
+        raise(SIGSEGV);
+    tell("cpu", clock_ms(CLOCK_PROCESS_CPUTIME_ID));
+    return 7;
+}

@@ -1,0 +1,93 @@
+/* What the target programs share. Each passes alone and under sprof, and prints what it measured
+ * of itself as NAME=VALUE lines. */
+#pragma once
+
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CHECK(condition) \
+    do { \
+        if (!(condition)) { \
+            fprintf(stderr, "%s:%d: failed: %s (errno %d)\n", __FILE__, __LINE__, #condition, errno); \
+            _exit(1); \
+        } \
+    } while (0)
+
+#define NOINLINE __attribute__((noinline, unused))
+
+/* After a call, so that it is not turned into a jump. */
+#define KEEP_FRAME() __asm__ volatile("" ::: "memory")
+
+static inline double clock_ms(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+}
+
+static inline double cpu_ms(void)
+{
+    return clock_ms(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static inline double wall_ms(void)
+{
+    return clock_ms(CLOCK_MONOTONIC);
+}
+
+/* Defines a hot function that uses `ms` of CPU time, and gives how much it really used. The line
+ * number keeps the compiler from merging two of them. */
+#define SPINNER(name) \
+    NOINLINE double name(double ms) \
+    { \
+        double start = cpu_ms(); \
+        double used; \
+        do \
+            for (unsigned i = 0; i < 200000 + __LINE__; i++) \
+                __asm__ volatile(""); \
+        while ((used = cpu_ms() - start) < ms); \
+        return used; \
+    }
+
+static SPINNER(spin)
+
+static inline void sleep_ms(long ms)
+{
+    struct timespec time = {ms / 1000, ms % 1000 * 1000000};
+    CHECK(nanosleep(&time, NULL) == 0);
+}
+
+static inline double number_argument(int argc, char **argv, int index, double otherwise)
+{
+    return index < argc ? strtod(argv[index], NULL) : otherwise;
+}
+
+static inline int mode_is(int argc, char **argv, const char *mode)
+{
+    return argc > 1 && strcmp(argv[1], mode) == 0;
+}
+
+static inline void tell(const char *name, double value)
+{
+    printf("%s=%.3f\n", name, value);
+    fflush(stdout);
+}
+
+static inline pthread_t start_thread_on(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 256 << 10);
+    CHECK(pthread_create(&thread, &small, run, argument) == 0);
+    return thread;
+}
