@@ -124,7 +124,9 @@ void engine_start(struct engine *engine, const struct engine_output *output)
     engine->look_due_ns = now_ns + random_below(&engine->random, engine->period_ns);
     engine->lively_until_ns = now_ns + START_UP_NS;
     if (memory_call_is_denied())
-        spr_write_note(output->writer, 0, "process_vm_readv is denied here, so stacks were read through /proc, which is slower");
+        spr_write_note(
+            output->writer, 0,
+            "process_vm_readv is denied here, so stacks were read through /proc, which is slower");
     if (engine->fallback_reason)
         spr_write_note(output->writer, 0, "ptrace was used instead of perf events: %s",
                        engine->fallback_reason);

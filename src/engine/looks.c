@@ -4,6 +4,7 @@
 
 enum { /* shares of the time between two rounds */
     LIVELY_PERCENT = 15,
+    NEW_PERCENT = 10,
     QUIET_PERCENT = 3,
     ALWAYS_LOOKS = 4,
 };
@@ -17,6 +18,7 @@ static void renew(struct engine *engine, struct thread *thread, uint64_t now_ns)
     watch->span_from_ns = now_ns - engine->period_ns;
     waits_flush(engine, thread, 0);
     watch->wait.stack = 0;
+    watch->seen &= !watch->blocked;
     watch->blocked = false;
     watch->was_on_cpu = true;
     watch->times = (struct sched_times){0};
@@ -46,6 +48,7 @@ static bool look(struct engine *engine, struct thread *thread)
     if (watch->epoch != engine->epoch)
         renew(engine, thread, now_ns);
     bool running = waits_look(engine, thread, now_ns);
+    watch->seen = true;
     if (watch->changed_ns == now_ns)
         engine->lively_until_ns = now_ns + LIVELY_NS;
     if (running && watch->by_ptrace)
@@ -56,6 +59,7 @@ static bool look(struct engine *engine, struct thread *thread)
 enum pace {
     PACE_EVERY_ROUND,
     PACE_LIVELY,
+    PACE_NEW,
     PACE_QUIET,
 };
 
@@ -66,11 +70,12 @@ static enum pace pace_of(struct engine *engine, struct thread *thread, uint64_t 
     if (!engine->active || engine->config.choice.mode == THREADS_MONTE_CARLO || watch->unreadable)
         return PACE_QUIET;
     if (!thread_is_chosen(engine, thread))
-        return is_young && engine->config.choice.name ? PACE_LIVELY : PACE_QUIET;
+        return is_young && engine->config.choice.name ? PACE_NEW : PACE_QUIET;
     if (engine->config.choice.mode == THREADS_SINGLE)
         return PACE_EVERY_ROUND;
-    bool seen_running = !watch->blocked && watch->looked_ns > watch->born_ns;
-    if (seen_running && watch->by_ptrace)
+    if (!watch->seen)
+        return PACE_NEW;
+    if (!watch->blocked && watch->by_ptrace)
         return PACE_EVERY_ROUND;
     if (watch->blocked && watch->epoch != engine->epoch)
         return PACE_QUIET;
@@ -119,5 +124,6 @@ void looks_round(struct engine *engine, uint64_t now_ns)
             look(engine, engine->tasks->threads.items[i]);
     look_in_turn(engine, PACE_LIVELY, &engine->next_lively, now_ns,
                  elapsed_ns * LIVELY_PERCENT / 100);
+    look_in_turn(engine, PACE_NEW, &engine->next_new, now_ns, elapsed_ns * NEW_PERCENT / 100);
     look_in_turn(engine, PACE_QUIET, &engine->next_quiet, now_ns, elapsed_ns * QUIET_PERCENT / 100);
 }

@@ -204,7 +204,7 @@ static bool is_retaken(struct engine *engine, struct thread *thread)
 
 /* 0 if the sample is not to be kept. */
 static uint32_t sample_stack(struct engine *engine, struct thread *thread,
-                             const struct perf_ring *ring, bool in_kernel, uint64_t time_ns)
+                             const struct perf_ring *ring, bool in_kernel)
 {
     size_t at = HEADER_SIZE + PERF_IDENTITY_SIZE;
     uint64_t abi = perf_ring_word(ring, at);
@@ -262,7 +262,7 @@ static void take_sample(struct engine *engine, const struct perf_ring *ring, boo
             return;
         engine->thinned_samples++;
     }
-    uint32_t stack = sample_stack(engine, thread, ring, in_kernel, time_ns);
+    uint32_t stack = sample_stack(engine, thread, ring, in_kernel);
     if (stack)
         sample_running(engine, thread, stack, time_ns, engine->period_ns * odds);
 }

@@ -39,10 +39,11 @@ static void write_module(struct stacks *stacks, const struct process *process,
                            .path = spr_write_string(stacks->writer, module->path),
                            .build_id = spr_write_string(stacks->writer, build_id));
     if (module->table && stacks->stops_threads && elf_uses_ptrace(module->for_names.elf))
-        spr_write_note(stacks->writer, 0,
-                       "%s can use ptrace, as debuggers and LeakSanitizer do, and that fails during "
-                       "a sample; if it reports such a failure, use --engine perf or --no-children",
-                       path_name(module->path));
+        spr_write_note(
+            stacks->writer, 0,
+            "%s can use ptrace, as debuggers and LeakSanitizer do, and that fails during "
+            "a sample; if it reports such a failure, use --engine perf or --no-children",
+            path_name(module->path));
     if (module->table) {
         module->source = symbolizer_add_file(stacks->symbolizer, module->id, &module->for_names,
                                              module->path, process->pid);

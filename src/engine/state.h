@@ -30,6 +30,7 @@ struct watch {
     int cpu;
     struct sched_times times; /* as last read */
     bool blocked;             /* at the last look */
+    bool seen;                /* so that `blocked` means something */
     bool unreadable;
     struct copy_plan plan;
     struct trail trail;
@@ -45,7 +46,7 @@ struct watch {
     struct time_budget cpu_budget;
     uint64_t span_from_ns; /* the next sample stands for the time since */
     uint64_t requested_ns, next_stop_ns;
-    bool was_on_cpu; /* the last stop came at once */
+    bool was_on_cpu;   /* the last stop came at once */
     unsigned refusals; /* seizes denied in a row */
     bool writes_long;
     uint64_t blocked_write; /* 1 + its count of finished writes when seen blocked in a long one */
@@ -89,7 +90,7 @@ struct engine {
     /* Looks */
     uint64_t look_due_ns, last_round_ns;
     uint64_t lively_until_ns; /* until then, look and drain at the full rate */
-    size_t next_lively, next_quiet;
+    size_t next_lively, next_new, next_quiet;
     size_t spare_fds;
     struct stack_buffer wait_stack;
 

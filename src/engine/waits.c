@@ -89,14 +89,6 @@ static uint64_t close_wait(struct engine *engine, struct thread *thread, uint64_
     return tail_ns;
 }
 
-static void note_change(struct watch *watch, uint64_t now_ns, bool blocked)
-{
-    /* A thread that is found waiting has not been seen to change. */
-    if (watch->blocked || watch->looked_ns > watch->born_ns)
-        watch->changed_ns = now_ns;
-    watch->blocked = blocked;
-}
-
 static bool look_after_change(struct engine *engine, struct thread *thread, uint64_t now_ns,
                               uint64_t span_ns, const struct sched_times *times)
 {
@@ -109,7 +101,10 @@ static bool look_after_change(struct engine *engine, struct thread *thread, uint
     if (!watch_read_call(engine, thread, &blocked, &call))
         return false;
     span_ns -= close_wait(engine, thread, now_ns, span_ns, busy_ns, blocked);
-    note_change(watch, now_ns, blocked);
+    /* A thread that is found waiting, and has hardly run, is most likely one of a pool. */
+    if (watch->seen || times->cpu_ns > MILLISECOND)
+        watch->changed_ns = now_ns;
+    watch->blocked = blocked;
     if (!blocked)
         return true;
     watch->span_from_ns = now_ns;

@@ -15,6 +15,7 @@ enum {
     EXIT_OWN_FAILURE = 125,
     EXIT_CANNOT_RUN = 126,
     EXIT_NOT_FOUND = 127,
+    ROOMY_DESCRIPTORS = 16384,
 };
 
 struct setup {
@@ -117,13 +118,23 @@ static struct thread_choice chosen_threads(const struct options *options)
                                   is_name ? options->thread : NULL};
 }
 
+/* Once sprof has a second thread, each doubling of the kernel's table of descriptors blocks it for
+ * tens of milliseconds. So the table is grown now. */
+static void make_room_for_descriptors(const struct setup *setup)
+{
+    struct rlimit descriptors = setup->inheritance.descriptors;
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+    int highest = fcntl(setup->recorder->signal_fd, F_DUPFD_CLOEXEC,
+                        (int)min_u64(descriptors.rlim_cur, ROOMY_DESCRIPTORS) - 1);
+    fd_close(&highest);
+}
+
 static struct error *prepare_engine(struct setup *setup)
 {
     struct recorder *recorder = setup->recorder;
     const struct options *options = recorder->options;
-    struct rlimit descriptors = setup->inheritance.descriptors;
-    descriptors.rlim_cur = descriptors.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &descriptors);
+    make_room_for_descriptors(setup);
     elf_survive_truncation();
     placement_init(&recorder->placement);
     cpu_set_t cpus;

@@ -25,12 +25,14 @@ static bool is_same_build(const struct debug_file *debug, int fd, GElf_Word chec
         return false;
     AUTO_FREE char *wanted = elf_build_id(debug->elf);
     AUTO_FREE char *found = elf_build_id(candidate.elf);
-    return *wanted && *found ? text_equal(wanted, found) : crc32_z(0, candidate.bytes, candidate.size) == checksum;
+    return *wanted && *found ? text_equal(wanted, found)
+                             : crc32_z(0, candidate.bytes, candidate.size) == checksum;
 }
 
 /* libdw's own search passes over a file from another build in silence, would wait on a FIFO, and
  * starts a debuginfod client, with its sockets, whether or not there is a server. */
-static int open_linked_file(struct debug_file *debug, const char *link, GElf_Word checksum, char **found)
+static int open_linked_file(struct debug_file *debug, const char *link, GElf_Word checksum,
+                            char **found)
 {
     static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
     AUTO_FREE char *folder = path_folder(debug->path);
@@ -39,7 +41,8 @@ static int open_linked_file(struct debug_file *debug, const char *link, GElf_Wor
         AUTO_FREE char *own_view = easprintf("%s%s%s/%s", place[0], folder, place[1], link);
         AUTO_FREE char *path = easprintf("%s%s", i % 2 ? debug->root : "", own_view);
         struct stat status;
-        if (text_equal(own_view, debug->path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        if (text_equal(own_view, debug->path) || stat(path, &status) != 0 ||
+            !S_ISREG(status.st_mode))
             continue;
         AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
         if (fd >= 0 && is_same_build(debug, fd, checksum)) {
@@ -56,12 +59,14 @@ static int open_linked_file(struct debug_file *debug, const char *link, GElf_Wor
 static int find_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
                            const char *path, const char *link, GElf_Word checksum, char **found)
 {
-    int fd = dwfl_build_id_find_debuginfo(module, user_data, name, base, path, link, checksum, found);
+    int fd =
+        dwfl_build_id_find_debuginfo(module, user_data, name, base, path, link, checksum, found);
     if (fd < 0 && link && checksum)
         fd = open_linked_file(*user_data, link, checksum, found);
     const char *servers = getenv("DEBUGINFOD_URLS");
     if (fd < 0 && servers && *servers)
-        fd = dwfl_standard_find_debuginfo(module, user_data, name, base, path, link, checksum, found);
+        fd = dwfl_standard_find_debuginfo(module, user_data, name, base, path, link, checksum,
+                                          found);
     return fd;
 }
 

@@ -55,13 +55,16 @@ static void restore_dynamic_section(int fd, const Elf64_Ehdr *header, uint64_t b
 {
     Elf64_Phdr segment = {0};
     for (size_t i = 0; i < header->e_phnum && segment.p_type != PT_DYNAMIC; i++)
-        if (pread(fd, &segment, sizeof segment, (off_t)(header->e_phoff + i * sizeof segment)) != sizeof segment)
+        if (pread(fd, &segment, sizeof segment, (off_t)(header->e_phoff + i * sizeof segment)) !=
+            sizeof segment)
             return;
     Elf64_Dyn entry;
     for (off_t at = (off_t)segment.p_offset;
-         segment.p_type == PT_DYNAMIC && pread(fd, &entry, sizeof entry, at) == sizeof entry && entry.d_tag;
+         segment.p_type == PT_DYNAMIC && pread(fd, &entry, sizeof entry, at) == sizeof entry &&
+         entry.d_tag;
          at += (off_t)sizeof entry) {
-        bool is_pointer = entry.d_tag == DT_SYMTAB || entry.d_tag == DT_STRTAB || entry.d_tag == DT_HASH || entry.d_tag == DT_GNU_HASH;
+        bool is_pointer = entry.d_tag == DT_SYMTAB || entry.d_tag == DT_STRTAB ||
+                          entry.d_tag == DT_HASH || entry.d_tag == DT_GNU_HASH;
         entry.d_un.d_ptr -= is_pointer && entry.d_un.d_ptr >= base ? base : 0;
         if (pwrite(fd, &entry, sizeof entry, at) < 0)
             return;

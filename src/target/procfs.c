@@ -71,7 +71,8 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
         FLAGS = 9,
         CUTIME = 16,
         CSTIME = 17,
-        NUM_THREADS = 20, RSS = 24,
+        NUM_THREADS = 20,
+        RSS = 24,
         PROCESSOR = 39
     };
     enum {

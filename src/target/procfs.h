@@ -26,8 +26,8 @@ char *procfs_read_all(size_t *size, const char *format, ...) PRINTF_LIKE(2, 3);
 struct task_stat {
     char name[TASK_NAME_SIZE];
     bool exited;
-    bool in_kernel_only;                    /* a kernel thread, or a worker that io_uring made */
-    int cpu;                                /* where it last ran */
+    bool in_kernel_only; /* a kernel thread, or a worker that io_uring made */
+    int cpu;             /* where it last ran */
     uint64_t reaped_cpu_ns, resident_bytes, thread_count; /* of its process */
 };
 

@@ -120,7 +120,7 @@ class Lab:
             command, capture_output=True, timeout=TIMEOUT, **self.popen_options(mode, options)
         )
         assert status is None or result.returncode == status, result.stderr
-        assert "Sanitizer" not in result.stderr or status is None, result.stderr
+        assert not re.search(r"ERROR: \w+Sanitizer|runtime error:", result.stderr), result.stderr
         return result
 
     def start(self, *command, mode=None, **options):

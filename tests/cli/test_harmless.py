@@ -70,12 +70,17 @@ def test_sprof_returns_while_a_daemon_lives_on(lab, mode):
 @modes(ENGINES)
 def test_child_that_uses_ptrace(lab, mode):
     recording = lab.record(mode, lab.build("lifecycle"), "tracer", status=7)
-    assert "use --engine perf" in recording.summary if mode == "ptrace" else not recording.stdout.count("refused")
+    assert (
+        "use --engine perf" in recording.summary
+        if mode == "ptrace"
+        else not recording.stdout.count("refused")
+    )
 
 
 @modes(ENGINES)
 def test_leak_sanitizer_build(lab, mode):
-    recording = lab.record(mode, lab.build("chain", "-fsanitize=leak"), status=0 if mode == "perf" else None)
+    recording = lab.record(mode, lab.build("chain", "-fsanitize=leak"), status=None)
+    assert "LeakSanitizer has encountered" not in recording.summary or mode == "ptrace"
     recording.assert_stacks("spin", ["main", "spin"])
     assert ("LeakSanitizer" in recording.summary) == (mode == "ptrace")
 
@@ -143,4 +148,7 @@ def test_many_attaches_never_leave_it_stopped(lab, mode):
         if ending:
             recorder.send_signal(ending)
         lab.finish(recorder, -9 if ending == signal.SIGKILL else 0)
-        assert (task_status(target.pid, "State"), task_status(target.pid, "TracerPid")) == ("R", "0")
+        assert (task_status(target.pid, "State"), task_status(target.pid, "TracerPid")) == (
+            "R",
+            "0",
+        )

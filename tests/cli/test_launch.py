@@ -10,7 +10,9 @@ from harness import ALL_MODES, ENGINES, IS_ROOT, modes, needs_root
 
 
 def results(folder):
-    return sorted(path.name for path in folder.iterdir() if path.suffix in (".spr", ".json", ".new"))
+    return sorted(
+        path.name for path in folder.iterdir() if path.suffix in (".spr", ".json", ".new")
+    )
 
 
 @modes(ENGINES)

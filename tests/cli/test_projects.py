@@ -56,7 +56,9 @@ def test_long_line(lab, home):
 
 
 def test_flags_and_arguments_override(lab, home):
-    result = run_project(lab, home, CLEAN, "--rate", "100", "-o", "here.spr", arguments=["-x", "y'"])
+    result = run_project(
+        lab, home, CLEAN, "--rate", "100", "-o", "here.spr", arguments=["-x", "y'"]
+    )
     assert result.stdout == "[-x][y'][hi # there][work]"
     assert Recording(lab, path="here.spr").facts["period_ns"] == pytest.approx(1e7, rel=0.02)
 

@@ -45,7 +45,9 @@ def test_sprof_is_killed(lab, mode):
 @modes(ENGINES)
 def test_full_disk(lab, mode):
     limit = ["prlimit", "--fsize=4000"]
-    recording = lab.record(mode, "--rate", "4000", lab.build("shares"), "2500", under=limit, status=125)
+    recording = lab.record(
+        mode, "--rate", "4000", lab.build("shares"), "2500", under=limit, status=125
+    )
     assert "cannot write out.spr: File too large" in recording.summary
     assert "ten" in recording.told
 
@@ -57,7 +59,9 @@ def test_perf_events_denied(lab):
 
 
 def test_process_vm_readv_denied(lab):
-    recording = lab.record("user", lab.build("chain"), under=[lab.build("deny"), "process_vm_readv"])
+    recording = lab.record(
+        "user", lab.build("chain"), under=[lab.build("deny"), "process_vm_readv"]
+    )
     recording.assert_stacks("spin", ["main", "spin"])
     assert "process_vm_readv is denied" in recording.summary
 
@@ -114,10 +118,10 @@ def test_unreadable_file(lab, change, message):
     assert message in lab.sprof("report", "bad.spr", status=1).stderr
 
 
-@pytest.mark.parametrize("fault, message", [(b"", "cut off"), (b"\xff" * 9999, "damaged")])
-def test_what_precedes_damage_is_read(lab, fault, message):
+@pytest.mark.parametrize("junk, message", [(0, "cut off"), (9999, "damaged")])
+def test_what_precedes_damage_is_read(lab, junk, message):
     data = FIXTURE.read_bytes()
-    (lab.folder / "out.spr").write_bytes(data[: next(chunk_ends(data)) + 20] + fault)
+    (lab.folder / "out.spr").write_bytes(data[: next(chunk_ends(data)) + 20] + b"?" * junk)
     assert message in lab.sprof("report", "out.spr").stderr
     whole = Recording(lab, path=FIXTURE).facts["samples"]["cpu"]
     assert 0 < Recording(lab).facts["samples"]["cpu"] < whole

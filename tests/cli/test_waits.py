@@ -70,8 +70,12 @@ def test_single_thread(lab, mode, choice, name, work):
 @modes(ENGINES)
 def test_single_thread_by_id_on_attach(lab, mode):
     target = lab.start_target(lab.build("crowd"), "1", "1", "1e9")
-    idle = max(map(int, lab.run("ls", f"/proc/{target.pid}/task").stdout.split()), key=target.pid.__ne__)
-    facts = lab.record(mode, "-p", str(target.pid), "--thread", str(idle), "--duration", "0.2").facts
+    idle = max(
+        map(int, lab.run("ls", f"/proc/{target.pid}/task").stdout.split()), key=target.pid.__ne__
+    )
+    facts = lab.record(
+        mode, "-p", str(target.pid), "--thread", str(idle), "--duration", "0.2"
+    ).facts
     assert [row["tid"] for row in facts["threads"]] == [idle]
     assert facts["waits"][0]["syscall"] == "pause"
 

@@ -17,7 +17,9 @@ def gaps(recording, name):
 @pytest.mark.parametrize("start, expected_ms", [("exec", 150), ("main", 0)])
 def test_loading_counts_only_from_exec(lab, mode, start, expected_ms):
     library = lab.build("constructor", "-shared", "-fPIC")
-    recording = lab.record(mode, "--start", start, lab.build("chain", "-Wl,--no-as-needed", library))
+    recording = lab.record(
+        mode, "--start", start, lab.build("chain", "-Wl,--no-as-needed", library)
+    )
     assert recording.ms("while_loading") == pytest.approx(expected_ms, rel=0.15)
     assert recording.ms("spin") == pytest.approx(300, rel=0.1)
     assert recording.facts["samples"]["truncated"] <= 1 and "not sampled" not in recording.summary

@@ -19,17 +19,21 @@ static void wait_in(int kind, long ms)
     struct io_uring_getevents_arg extra = {.ts = (__u64)&timeout};
     sigset_t none;
     sigemptyset(&none);
-    setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, ms * 1000}, sizeof(struct timeval));
+    setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, ms * 1000},
+               sizeof(struct timeval));
     if (kind == 0)
         CHECK(epoll_wait(epoll_fd, &event, 1, (int)ms) == 0);
     else if (kind == 1)
         CHECK(sigtimedwait(&none, NULL, &timeout) < 0 && errno == EAGAIN);
     else if (kind == 2)
-        CHECK(semtimedop(semaphore, &(struct sembuf){0, -1, 0}, 1, &timeout) < 0 && errno == EAGAIN);
+        CHECK(semtimedop(semaphore, &(struct sembuf){0, -1, 0}, 1, &timeout) < 0 &&
+              errno == EAGAIN);
     else if (kind == 3)
         CHECK(recv(sockets[0], &event, 1, 0) < 0 && errno == EAGAIN);
     else if (ring >= 0)
-        CHECK(syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &extra, sizeof extra) < 0 && errno == ETIME);
+        CHECK(syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG,
+                      &extra, sizeof extra) < 0 &&
+              errno == ETIME);
 }
 
 int main(void)

@@ -3,11 +3,11 @@
 
 #include <fcntl.h>
 
-#define UNTIL(name) \
-    NOINLINE void name(double end_ms) \
-    { \
-        while (wall_ms() < end_ms + __LINE__ * 1e-9) \
-            continue; \
+#define UNTIL(name)                                                                                \
+    NOINLINE void name(double end_ms)                                                              \
+    {                                                                                              \
+        while (wall_ms() < end_ms + __LINE__ * 1e-9)                                               \
+            continue;                                                                              \
     }
 UNTIL(first)
 UNTIL(second)
@@ -34,7 +34,8 @@ int main(int argc, char **argv)
         spent[0] += between - before;
         spent[1] += cpu_ms() - between;
     }
-    for (int round = 0, fd = open("/dev/zero", O_RDONLY); mode_is(argc, argv, "kernel") && round < 20; round++) {
+    for (int round = 0, fd = open("/dev/zero", O_RDONLY);
+         mode_is(argc, argv, "kernel") && round < 20; round++) {
         spent[0] += in_kernel(fd);
         spent[1] += spin(20);
     }

@@ -19,8 +19,10 @@ int main(int argc, char **argv)
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "w");
-    CHECK(map && (argc < 2 || chown(path, (uid_t)number_argument(argc, argv, 1, 0), (gid_t)-1) == 0));
-    fprintf(map, "%lx %zx replaced\n%lx %zx JS:*hot script.js:1\n", (long)memory, sizeof code, (long)memory, sizeof code);
+    CHECK(map &&
+          (argc < 2 || chown(path, (uid_t)number_argument(argc, argv, 1, 0), (gid_t)-1) == 0));
+    fprintf(map, "%lx %zx replaced\n%lx %zx JS:*hot script.js:1\n", (long)memory, sizeof code,
+            (long)memory, sizeof code);
     fclose(map);
     tell("pid", getpid());
     ((void (*)(void (*)(void)))memory)(callback);

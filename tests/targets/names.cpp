@@ -3,7 +3,8 @@
 
 #include <vector>
 
-namespace shapes {
+namespace shapes
+{
 template <class T> struct Box {
     NOINLINE void fill(const std::vector<T> &values) const
     {

@@ -11,13 +11,16 @@ static volatile sig_atomic_t received;
 
 static void count(int number, siginfo_t *info, void *context)
 {
-    if (number != SIGRTMIN || !context || info->si_code != SI_QUEUE || info->si_value.sival_int != received++)
+    if (number != SIGRTMIN || !context || info->si_code != SI_QUEUE ||
+        info->si_value.sival_int != received++)
         _exit(1);
 }
 
 int main(void)
 {
-    sigaction(SIGRTMIN, &(struct sigaction){.sa_sigaction = count, .sa_flags = SA_SIGINFO | SA_RESTART}, NULL);
+    sigaction(SIGRTMIN,
+              &(struct sigaction){.sa_sigaction = count, .sa_flags = SA_SIGINFO | SA_RESTART},
+              NULL);
     pid_t receiver = getpid();
     pid_t sender = fork();
     for (int i = 0; sender == 0 && i < COUNT; i++)

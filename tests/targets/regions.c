@@ -29,7 +29,8 @@ int main(int argc, char **argv)
     }
     double spent = 0;
     for (int region = 0; region < 100; region++) {
-        outside(region == 50 ? 300 : 3); /* one pause is long enough for perf events to be turned off */
+        outside(region == 50 ? 300
+                             : 3); /* one pause is long enough for perf events to be turned off */
         sprof_debug_string("SAMPLING ON");
         spent += inside(5);
         sprof_debug_string("SAMPLING OFF");

@@ -14,12 +14,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#define CHECK(condition) \
-    do { \
-        if (!(condition)) { \
-            fprintf(stderr, "%s:%d: failed: %s (errno %d)\n", __FILE__, __LINE__, #condition, errno); \
-            _exit(1); \
-        } \
+#define CHECK(condition)                                                                           \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            fprintf(stderr, "%s:%d: failed: %s (errno %d)\n", __FILE__, __LINE__, #condition,      \
+                    errno);                                                                        \
+            _exit(1);                                                                              \
+        }                                                                                          \
     } while (0)
 
 #define NOINLINE __attribute__((noinline, unused))
@@ -46,21 +47,21 @@ static inline double wall_ms(void)
 
 /* Defines a hot function that uses `ms` of CPU time, and gives how much it really used. The line
  * number keeps the compiler from merging two of them. */
-#define SPINNER(name) \
-    NOINLINE double name(double ms) \
-    { \
-        double start = cpu_ms(); \
-        double used; \
-        do \
-            for (unsigned i = 0; i < 200000 + __LINE__; i++) \
-                __asm__ volatile(""); \
-        while ((used = cpu_ms() - start) < ms); \
-        return used; \
+#define SPINNER(name)                                                                              \
+    NOINLINE double name(double ms)                                                                \
+    {                                                                                              \
+        double start = cpu_ms();                                                                   \
+        double used;                                                                               \
+        do                                                                                         \
+            for (unsigned i = 0; i < 200000 + __LINE__; i++)                                       \
+                __asm__ volatile("");                                                              \
+        while ((used = cpu_ms() - start) < ms);                                                    \
+        return used;                                                                               \
     }
 
 static SPINNER(spin)
 
-static inline void sleep_ms(long ms)
+    static inline void sleep_ms(long ms)
 {
     struct timespec time = {ms / 1000, ms % 1000 * 1000000};
     CHECK(nanosleep(&time, NULL) == 0);

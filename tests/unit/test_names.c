@@ -1,0 +1,80 @@
+#include "unit.h"
+
+#include "profile/filter.h"
+#include "symbols/demangle.h"
+#include "symbols/perf_map.h"
+
+TEST(symbols_become_short_names)
+{
+    static const char *const cases[][2] = {
+        {"read@@GLIBC_2.2.5", "read"},
+        {"parse.isra.0.cold", "parse"},
+        {"main._omp_fn.0", "main._omp_fn.0"},
+        {"_ZN2ns4nameB5cxx11Ei.part.0", "ns::name"},
+        {"_Z3maxIiET_S0_S0_", "max<int>"},
+        {"_ZN3app4work3run17h0123456789abcdefE.llvm.42", "app::work::run"},
+        {"_RNvNtCs1234_3app4work3run", "app::work::run"},
+        {"_Zbroken", "_Zbroken"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        CLEANUP(function_name_deinit)
+        struct function_name name = function_name_from_symbol(cases[i][0], false);
+        assert_string_equal(name.brief, cases[i][1]);
+    }
+    CLEANUP(function_name_deinit)
+    struct function_name go = function_name_from_symbol("main.cold", true);
+    assert_string_equal(go.brief, "main.cold");
+}
+
+TEST(template_arguments_are_left_out)
+{
+    assert_gives(name_without_templates("a<b<c>, d>::operator<<", "<>"), "a<>::operator<<");
+    assert_gives(name_without_templates("<T as Trait>::f<fn() -> u8>", ""), "<T as Trait>::f");
+}
+
+static bool is_hidden(char *methods, const char *name)
+{
+    return filter_hides(&(struct filter){.methods = methods},
+                        &(struct function){name, "/bin/app", "", 0}, false);
+}
+
+TEST(patterns_choose_functions_and_namespaces)
+{
+    assert_false(is_hidden("geo", "geo::Box<int>::fill"));
+    assert_false(is_hidden("geo::Box", "geo::Box<int>::fill"));
+    assert_true(is_hidden("geo", "geometry::area"));
+    assert_true(is_hidden("geo::*, !*::fill", "geo::Box<int>::fill"));
+    assert_false(is_hidden("-other", "geo::area"));
+    assert_false(is_hidden("x,pair<a, b>::operator[]", "pair<a, b>::operator[]"));
+    assert_true(is_hidden("with-source", "geo::area"));
+}
+
+TEST(a_programs_own_code_is_no_runtime)
+{
+    assert_true(function_is_runtime(&(struct function){"malloc", "/lib/libc.so.6", "malloc.c", 1}));
+    assert_true(
+        function_is_runtime(&(struct function){"core::ptr::read", "/app", "/rustc/1/ptr.rs", 1}));
+    assert_false(function_is_runtime(&(struct function){"core::step", "/app", "/src/core.cpp", 1}));
+    assert_false(function_is_runtime(&(struct function){"__grid_MOD_step", "/app", "", 0}));
+    assert_false(function_is_runtime(&(struct function){"hash", "/lib/libcrypto.so.3", "", 0}));
+}
+
+TEST(perf_maps_are_read_in_pieces)
+{
+    CLEANUP(perf_map_deinit) struct perf_map map = {0};
+    static const char text[] = "1000 100 old\nnonsense\n0x1040 0x10 new one\r\n2000 10 unfinished";
+    for (size_t i = 0; i < sizeof text - 1; i++)
+        perf_map_feed(&map, text + i, 1);
+    assert_string_equal(perf_map_find(&map, 0x1040), "new one");
+    assert_string_equal(perf_map_find(&map, 0x1050), "old");
+    assert_null(perf_map_find(&map, 0x1100));
+    assert_null(perf_map_find(&map, 0x2000));
+    perf_map_feed(&map, "\n", 1);
+    assert_string_equal(perf_map_find(&map, 0x2000), "unfinished");
+}
+
+RUN_TESTS(cmocka_unit_test(symbols_become_short_names),
+          cmocka_unit_test(template_arguments_are_left_out),
+          cmocka_unit_test(patterns_choose_functions_and_namespaces),
+          cmocka_unit_test(a_programs_own_code_is_no_runtime),
+          cmocka_unit_test(perf_maps_are_read_in_pieces))
