@@ -1,0 +1,89 @@
+sprof-internals(7)
+
+# NAME
+
+sprof-internals - how sprof is put together
+
+# DATA FLOW
+
+```
+target -> engine -> unwind -> spr -> profile -> report, export
+            ^                  ^
+          record            symbols
+```
+
+A recording has three threads. The main one runs the event loop and the engine, and
+unwinds. The symbolizer names each distinct address once, with libdw handles of its
+own. The writer packs records and writes them. The main thread waits for neither.
+
+Everything to the right of spr works from the file alone. The summary and the trace
+are made by reading the finished file back.
+
+# FOLDERS
+
+[[ src/cli
+:[ One file for each command; the only code that prints or exits
+|  src/project
+:  The table of options, which drives flags, --help and project files
+|  src/record
+:  The event loop: when to sample, load gates, commands, the output files
+|  src/engine
+:  Perf events, ptrace and waits: registers and stack bytes become samples
+|  src/target
+:  Launch, procfs, processes and threads, mappings, opening their files
+|  src/unwind
+:  Registers and stack bytes in, addresses and an end reason out
+|  src/symbols
+:  An address in; function, inline chain, file, line and column out
+|  src/spr
+:  The results file's writer and reader
+|  src/profile
+:  The loaded file, its filtered view, and sums over it
+|  src/report, src/export
+:  Text for people; other tools' formats
+|  src/wire
+:  Control messages; include/sprof has the sender's side
+|  src/arch
+:  All that knows a CPU, behind arch.h
+|  src/base
+:  Errors, cleanup, containers, text
+|  tests
+:  unit (CMocka), cli (pytest, on the real binary), targets, fuzz, bench
+
+# DECISIONS
+
+*Unwinding.* Each address gets a rule once: from .eh_frame, then .debug_frame, then
+from following the function's machine code, and last from the frame pointer. A rule
+that CFI does not vouch for must lead to an address that follows a call. libunwind
+steps over frames whose CFI has expressions, and is the oracle in a differential
+test. procfs gives no rbp, so a waiting frame that needs it is sized from its code.
+
+*Stops.* A thread that stays seized is woken by signals that it ignores, so sprof
+seizes for each sample. It stops only running threads, and turns the EINTR of a call
+that one had just entered into a restart. It never reads a stop's status, so a signal
+that was about to be delivered survives sprof's death.
+
+*Weights.* A look at a thread stands for the time since the last look, but may claim
+no more than the scheduler has counted. What is never claimed is shown as not sampled.
+
+*Waits* are found by polling under both engines, within a budget that favours threads
+that have lately run. Perf's switch records would cost the program at every switch,
+and the stack would still have to be read during the wait.
+
+*Stacks past the kernel's copy* are not completed from live memory. That memory is
+newer than the sample, and could give a caller that it never had.
+
+*--start main* sets no breakpoint. It drops the main thread's samples for as long as
+their root is in the loader.
+
+# WORKING ON IT
+
+*scripts/test* runs the tests, and *scripts/test --sanitize* the same under ASan and
+UBSan; further arguments go to pytest. *scripts/lint*, *scripts/fuzz* and
+*scripts/bench* do what they say, and *.ci/run* runs all but the last. Tests assert
+shares against what a target measured of itself. Speed is measured only in the
+benchmark.
+
+# SEE ALSO
+
+*sprof-spr*(5), *sprof-performance*(7)

@@ -1,0 +1,5 @@
+sprof-performance(7)
+
+# NAME
+
+sprof-performance - what sprof costs

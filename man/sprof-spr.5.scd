@@ -1,0 +1,118 @@
+sprof-spr(5)
+
+# NAME
+
+sprof-spr - the results file, version 1
+
+# DESCRIPTION
+
+A .spr file holds a recording's samples and all their names, so it opens without
+the binaries. It is only ever appended to, twice a second, so a file whose writer
+was killed is sound up to its last whole chunk. Every later sprof reads it.
+
+# CHUNKS
+
+The file starts with the bytes 89 53 50 52 4F 46 0D 0A and a 32-bit version. Then
+come chunks, each with a header of four 32-bit numbers. All are little-endian.
+
+. The type. *RECS*, as four ASCII bytes, holds records. Readers skip other types.
+. The stored size of the payload, at most 4 MiB.
+. Its unpacked size, at most 4 MiB and 64 times the stored size.
+. The CRC-32, as in zlib, of the first three numbers and the payload.
+
+A RECS payload is one Zstandard frame, padded with zeros if that is needed to keep
+the ratio. A reader stops at the first chunk that is cut off or damaged, since later
+ones build on it, and says how much it has read.
+
+# RECORDS
+
+A record is a type, a length, and that many bytes. The type, the length and every
+field are unsigned LEB128 numbers. A record never spans chunks. Fields that are
+missing at its end are 0.
+
+A record's _id_ is its place among the records of its type, from 1. A field that
+names a record holds the id of an earlier one, or 0 for none. Below, a field in
+_italics_ names a string, and one in *bold* names a record of that type. Two kinds
+of field are stored as differences:
+
+time
+	Nanoseconds from the start of the recording, stored as the zigzag-coded step
+	from the previous time field in the file, whatever its record.
+
+caller, inlined-at
+	An earlier record of the same type, stored as this record's id minus that one's;
+	or 0.
+
+1 string
+	Its bytes, with no fields: at most 64 KiB, and not necessarily UTF-8.
+
+2 run: period, start, pid, _command_, _engine_, _host_, _writer_
+	One, before any sample. The period is in nanoseconds, and the start in
+	nanoseconds of Unix time.
+
+3 setting: _key_, _value_
+	A filter option given for the recording: the file's default view.
+
+4 module: _path_, _build ID_
+	The build ID is in hexadecimal.
+
+5 frame: *module*, address
+	The address as linked, inside the current instruction; so, for a caller, inside
+	the call. In JIT code it is the address in the process. With no module it is 0
+	for [unknown], 1 for [truncated], 2 for [exec] or 3 for [kernel].
+
+6 stack: caller, *frame*
+	At most 16384 deep. A stack is truncated if its outermost frame is [truncated].
+
+7 function: *module*, _name_, _full name_, _file_, line
+	Demangled. The full name has the parameters, and is 0 if it adds nothing.
+
+8 site: inlined-at, *function*, _file_, line, column
+	A place in a function. If that was inlined, inlined-at is the place of the call;
+	at most 256 deep.
+
+9 frame site: *frame*, *site*
+	The innermost site of a frame. It comes after the frame's first samples, or never
+	in an unfinished file.
+
+10 process: pid, parent pid, _name_, _command line_
+	One for each program that a process runs.
+
+11 thread: *process*, tid, _name_
+
+12 thread name: *thread*, _name_
+	Replaces the name.
+
+13 sample: time, *thread*, *stack*, weight, state, _system call_, flags
+	It stands for the span of _weight_ nanoseconds that ends at its time; a weight of
+	0 is one period. The state is 0 for running or 1 for waiting, and readers skip
+	others. Flag 1 marks a wait for input or work. A thread's samples are in order,
+	and a long wait is several samples.
+
+14 totals: time, discarded, lost, program CPU, covered CPU, profiler CPU
+	So far; the last one counts. CPU times are in nanoseconds.
+
+15 note: _text_, *module*
+	A line for the summary; with a module, only if much time was spent in it.
+
+16 end: time
+	The recording came to its end.
+
+17 counter: time, _name_, value in thousandths, pid
+
+18 marker: time, _text_, pid, tid
+
+19 gap: time, length, _reason_
+	A span that ends at its time, and was not sampled.
+
+# COMPATIBILITY
+
+Readers skip unknown chunk types, unknown record types, and extra fields at the end
+of a record. That is the room for scopes, events and call counts, and using it does
+not change the version. A new record type or field must not take part in the steps
+of time, since older readers will not see it. The version changes only when a reader
+of this one would get a wrong result, and such a reader refuses the file.
+
+# SEE ALSO
+
+*sprof*(1)

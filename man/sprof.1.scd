@@ -1,0 +1,382 @@
+sprof(1)
+
+# NAME
+
+sprof - find out where a native program spends its time, running and waiting
+
+# SYNOPSIS
+
+*sprof* [_OPTIONS_] [*--*] _PROGRAM_ [_ARG_...]++
+*sprof* [_OPTIONS_] _PROJECT_*.spp* [_ARG_...]++
+*sprof* [_OPTIONS_] *-p* _PID_++
+*sprof report* _FILE_*.spr* [_OPTIONS_]++
+*sprof export* _FILE_*.spr* [_OPTIONS_]++
+*sprof ctl* _PID_ _COMMAND_++
+*sprof doctor* [_PID_]
+
+# DESCRIPTION
+
+sprof launches a program or attaches to one, samples the stacks of its threads
+and children, and writes _NAME_*.spr* and a Chrome trace, _NAME_*.trace.json*.
+It needs no root, no rebuild and no frame pointers; lines need debug
+information. The results file opens on any machine, without the binaries.
+
+stdin and stdout are the program's. sprof speaks on stderr: a status line on a
+terminal, and then a summary. In its tables *self* is the time in a function
+itself, and *total* includes what it calls.
+
+Long options take one dash or two, and are never abbreviated. *--no-*_FLAG_
+turns a flag off. Options end at the program's name. A command such as *report*
+is known only as the first argument. A _TIME_ is like *1.5* (seconds), *500ms*,
+*2m* or *1h*. _CPUS_ is like *0,2-3*, or *all*.
+
+# RECORDING
+
+*-p*, *--pid* _PID_
+	Attach, until Ctrl-C, *--duration* or the process's exit. Its present
+	children are followed too. On a terminal, Space pauses and resumes.
+
+*-o*, *--output* _NAME_*.spr*
+	Name the files, replacing older ones once the program has started. Given a
+	folder, put them there. Otherwise _NAME_ is the program's name, the date
+	and the time, and never overwrites. The files then go beside the program;
+	or in the current folder on attach, and if the program was found on PATH or
+	lies in a system folder or an unwritable one.
+
+*--no-trace*
+	Write no trace.
+
+*--silent*
+	Print only errors.
+
+*--rate* _HZ_
+	Samples for each second of a thread's CPU time, from 1 to 20000 (1000).
+
+*--engine* *auto*|*perf*|*ptrace*
+	See *ENGINES*.
+
+*--no-children*
+	Leave child processes alone.
+
+*--affinity* _CPUS_, *--profiler-affinity* _CPUS_
+	The CPUs for the program, and for sprof. An attached program gets its own
+	masks back, unless sprof is killed. Within its CPUs, sprof keeps off those
+	that the program is using.
+
+*--save-project* _FILE_*.spp*
+	Save the command as a project, and run nothing. See *sprof-spp*(5).
+
+## Which threads
+
+*--threads all*
+	Every thread, running or waiting. This is the default.
+
+*--threads single*, *--thread* _TID_|_NAME_
+	One thread: the main one, or the one given. Of several with one name, the
+	first is taken, and the next when it ends.
+
+*--threads monte-carlo*
+	Each tick looks at one thread, chosen at random, so *--rate* is the rate of
+	looks. If it is not running, the look is discarded and counted. A sample
+	stands for the time since that thread's last look. Waits are not recorded.
+
+## When
+
+*--start* *exec*|*main*|*command*
+	From the first instruction, so that the loader and the libraries'
+	constructors count; from the launched program's entry point (the default);
+	or paused until *SAMPLING ON*.
+
+*--delay* _TIME_
+	Take no samples for this long after the launch or attach.
+
+*--duration* _TIME_
+	End the recording this long after sampling first starts. The files are
+	written at once. A launched program runs on, and sprof waits for its status.
+
+*--terminate*
+	When the duration ends, send the program SIGTERM; and a launched one SIGKILL
+	3 seconds later.
+
+*--min-process-load* _PCT_, *--min-system-load* _PCT_
+	Keep the samples of each 250 ms window only if the load in it was this high;
+	with both, both must hold. Process load is the CPU time of the program and
+	its followed children, as a share of the CPUs in its affinity mask: one busy
+	thread is 100 on one CPU and 50 on two. System load is a share of all CPUs.
+
+	*Gating hides waits*: a program that is slow because it waits has a low load
+	at just those times.
+
+The trace always has both loads and the resident memory as counters, and marks
+the spans that were delayed, switched off or gated.
+
+# READING
+
+*sprof report* prints tables:
+
+*--by* *function*|*line*|*file*|*module*|*thread*|*process*|*wait*
+	What a row stands for. A *wait* row is a system call, and the nearest caller
+	outside the runtime.
+
+*--tree* *top-down*|*bottom-up*, *--min-percent* _PCT_
+	A tree of calls, without the branches below that share (0.5).
+
+*--callers* _FUNCTION_, *--callees* _FUNCTION_
+	The time in calls to it, or from it, by the other function.
+
+*--limit* _ROWS_
+	Rows in each table, or 0 for all. The default is 30 in text, and all
+	otherwise.
+
+*--format* *text*|*json*|*csv*
+	See *JSON AND CSV*.
+
+*sprof export* writes for other tools:
+
+*--format trace*
+	Chrome's trace JSON, for Perfetto, speedscope and Chrome's DevTools. Above
+	100 MB the timeline is coarsened, and sprof says so; *--from* and *--to* give
+	a part in full.
+
+*--format folded*
+	Lines of _process_;_outermost_;...;_innermost_ _WEIGHT_, in sampling periods.
+	A semicolon in a name becomes a colon.
+
+Both commands write to stdout, or to *-o* _FILE_. In both exports a waiting stack
+ends with *[waiting: *_syscall_*]*.
+
+# FILTERS
+
+Filters act when a file is read, so they never cost data. These can also be
+given for a recording, and then become the file's default view:
+
+*--ignore-idle*
+	Drop waits for input or work: poll, epoll, select, accept, waits for a
+	signal, terminal reads, and waits on conditions and semaphores. Locks, sleeps,
+	pipes, sockets and disks are kept.
+
+*--hide-runtime*
+	Charge time in libc, the loader and the runtimes of C++, Rust, Go, Fortran,
+	Ada and Free Pascal to the nearest caller outside them.
+
+*--methods* *all*|*with-source*|_PATTERN_,...
+	Show only these functions, and charge the others to their callers. A pattern
+	is a name, a glob or a namespace; template arguments may be left out. One
+	that starts with *!* excludes: *--methods 'geo,!\*::operator\*'*.
+
+*--modules* _GLOB_,...
+	The same for executables and libraries, by name or path.
+
+*--level* *function*|*line*|*statement*
+	How finely time is placed. A statement, the default, is a line and a column.
+	The summary shows whole lines unless this is given.
+
+*--fold-inlines*
+	Charge inlined code to the function that it was inlined into.
+
+*--full-names*
+	Show parameters, and keep overloads apart.
+
+These are for *report* and *export* only:
+
+*--state* *cpu*|*wait*|*all*
+	Running time, waiting time, or their sum. By default a report shows the two
+	apart, a trace has both, and folded stacks have running time.
+
+*--from* _TIME_, *--to* _TIME_
+	A part of the recording, counted from its start.
+
+*--thread* _TID_|_NAME_, *--process* _PID_|_NAME_
+	Only these; a name may be a glob.
+
+*--focus* _FUNCTION_
+	Only stacks that hold this function, which is a pattern as for *--methods*.
+
+# JSON AND CSV
+
+The JSON report is one object:
+
+*samples*
+	*cpu* is the number of samples of running threads, and *truncated* those of
+	them that did not reach their root. *wait* is the waiting time in sampling
+	periods. *discarded* and *lost* are explained under *WHAT SAMPLES MISS*.
+
+*time_ns*
+	*elapsed*; *cpu*, *wait* and *wait_truncated* under the filters; and, for the
+	whole recording, *program_cpu*, *covered_cpu* and *profiler_cpu*.
+
+*command*, *engine*, *period_ns*, *complete*, *notes*
+	The recording's facts.
+
+*functions*, *lines*, *files*, *modules*, *threads*, *processes*, *waits*
+	Arrays of rows; with *tree*, *callers* and *callees* when asked for. A tree is
+	a list in reading order, each row with its *depth*.
+
+Every row has *self* and *total* in sampling periods, which are running time
+unless *--state* says otherwise; *self_percent* and *total_percent*; and
+*wait_self* and *wait_total*. CSV has the same fields, for the one table asked
+for. A cell that would start a formula gets an apostrophe before it.
+
+# COMMANDS TO A RECORDING
+
+*SAMPLING ON*, *SAMPLING OFF*
+	Resume and pause.
+
+*SAMPLING THREAD* _TID_
+	Switch to this one thread; 0 is the main one.
+
+Any other text is kept as a marker in the trace. There are three ways to send:
+
+- From C or C++, with *sprof_debug_string*(), as *sprof*(3) describes. A region
+  between ON and OFF is exact to one sample.
+- From a launched program in any language, as a line written to the path in
+  *SPROF_CONTROL*: *echo "SAMPLING ON" > "$SPROF_CONTROL"*. This does not wait
+  for the command to take effect.
+- From outside: *sprof ctl* _PID_ *on*|*off*|*thread* _TID_|*affinity* _CPUS_|
+  *profiler-affinity* _CPUS_|*save*|*status*. _PID_ is the program's or sprof's.
+  *save* returns once the results file holds everything so far, with names, and
+  prints its path.
+
+Only root, sprof's user and the program's user can send. When sprof is dead,
+sending fails at once, and raises no signal.
+
+# ENGINES
+
+*perf*
+	The kernel's CPU clock copies registers and up to 64 KB of stack. It costs
+	least and stops nothing. The copy ends at the first page that the thread has
+	never touched. Sampling time in the kernel needs root, CAP_PERFMON, or
+	kernel.perf_event_paranoid at 1 or less. The period is drawn within 1.5 % of
+	the asked one, so that it cannot keep step with the program.
+
+*ptrace*
+	On a varying timer, sprof stops one running thread, copies its registers and
+	stack, and lets it go. It is not attached between samples. It needs only the
+	right to debug the process. A sample is weighed by the CPU time gained.
+
+*auto*
+	perf if it may sample the kernel too, and otherwise ptrace, which is what an
+	ordinary user mostly gets. A thread whose stacks the kernel's copy cuts short
+	is handed to ptrace, and so is an attach that would run out of descriptors.
+
+Neither stops or wakes a waiting thread: sprof reads its stack and system call
+through /proc. The summary shows the waits of threads that also do work, and
+leaves out those that hardly ever run.
+
+*sprof doctor* says which engines work here, what blocks the others and how to
+lift it; with a _PID_, also which of its modules lack debug information.
+
+# NAMES
+
+Symbols and DWARF are read from the running image, from a separate file found by
+build ID or .gnu_debuglink, from .gnu_debugdata, from .dwo and dwz files, and from
+the servers in *DEBUGINFOD_URLS*. A debug file from another build is refused.
+
+A function with no symbol is _module_*+0x*_START_. Other names that are no
+functions: *[truncated]*, outermost in a stack that did not reach its root;
+*[exec]* and *[kernel]*, for the kernel's work while a thread has no user stack;
+*[unknown]*, for code in no known mapping; *[jit]*; and *[filtered out]*, for time
+that a filter left without any caller.
+
+# JIT CODE
+
+Code made at run time is crossed by frame pointers, and named from
+*/tmp/perf-*_PID_*.map* if the program's user or root owns that file.
+
+	node --perf-basic-prof app.js++
+java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit App
+
+On attach, *jcmd* _PID_ *Compiler.perfmap* writes the JVM's map.
+
+# WHAT SAMPLES MISS
+
+The summary gives the share of the program's CPU time that the samples cover.
+What is missing has one of these causes:
+
+- Threads and processes that live for less than a period. A perf event starts a
+  new period in each, and ptrace finds them by polling. A higher *--rate* sees
+  more of them.
+- Threads that were not chosen, under *--threads single*.
+- Time in the kernel, under *--engine perf* without the right to sample it.
+- Set-user-ID and 32-bit children.
+- *Lost* samples, which the kernel dropped because sprof did not empty its buffers
+  in time. Lower *--rate*, or give sprof a CPU with *--profiler-affinity*.
+- *Discarded* samples, which sprof took and could not use: the stack was larger
+  than the copy, so the next copy is made larger; the code was replaced at that
+  moment; or the thread had gained no CPU time.
+
+A *truncated* stack is right as far as it goes. It ends in code with no unwind
+information, past a limit, or at the end of the kernel's copy under *--engine perf*.
+A waiting thread's registers are mostly unknown, so its stack also ends at JIT
+code and at a frame that uses alloca.
+
+# WHAT A PROGRAM CAN NOTICE
+
+With either engine, a launched program has *SPROF_CONTROL* in its environment and
+sprof as its parent, and its orphans become sprof's children (not with
+*--no-children*). The rest is ptrace's, and *--engine perf* is the way round it:
+
+- A stop can end a large write to a pipe or socket, or a large read of /dev/zero,
+  with fewer bytes than asked, as a signal can. sprof avoids stopping a thread that
+  it has seen in such a write, and counts the rest in a note.
+- The program's own use of ptrace, as by a debugger or LeakSanitizer, fails if it
+  falls on a sample. A note warns of programs that can use it.
+- A set-user-ID program starts without its rights if a sample falls on its exec,
+  unless sprof runs as root. A note says so. *--no-children* avoids it.
+- A signal that the program ignores is still queued if it arrives during a sample,
+  and can end another thread's epoll_wait with EINTR.
+- If sprof is killed in the microseconds of a stop, a call that the thread had just
+  entered can fail with EINTR.
+
+# LIMITS
+
+sprof runs on x86-64 Linux, and profiles 64-bit programs. A stack is cut at 8192
+frames or 16 MB. A marker is cut at 1024 bytes, and 1000 a second are kept. Of a
+perf map, 1 GB and 4 million entries are read, with lines cut at 4096 bytes.
+*sprof-spr*(5) and *sprof-spp*(5) give the limits of those files.
+
+Perf events need one descriptor for each CPU on launch, and one for each thread
+and CPU on attach. sprof raises its own soft limit to the hard one, and keeps 40
+for itself; so under a limit of 1024 on 128 CPUs, a launch needs 128 + 40, and an
+attach to more than (1024 - 40) / 128 = 7 threads goes to ptrace. Modules hold no
+descriptors, and threads hold two each only while there are spare ones.
+
+Their buffers hold 60 ms of samples, up to 256 MB in all, and are halved until the
+kernel grants them. The smallest takes 512 KB and one page for each CPU: 128 × 516
+KB = 64.5 MB, which is just what kernel.perf_event_mlock_kb allows by default,
+whatever *ulimit -l* is.
+
+# SIGNALS
+
+Ctrl-C ends an attach. In a launch it reaches the program, and the recording ends
+when the program does. SIGINT, SIGQUIT, SIGTERM or SIGHUP sent to sprof end the
+recording with complete files, and are passed on to a launched program, as are
+SIGUSR1, SIGUSR2 and SIGALRM. If sprof is killed the program runs on, and all but
+the last second of the results file opens.
+
+# EXIT STATUS
+
+A launch exits with the program's status, or 128 + _N_ for signal _N_; with 125 if
+sprof itself fails, 126 if the program cannot be run, and 127 if it is not found.
+An attach exits 0, or 125. The other commands exit 0, 1 on failure, or 2 on misuse.
+
+# ENVIRONMENT
+
+*NO_COLOR* turns colour off. *DEBUGINFOD_URLS* names servers of debug information.
+
+# EXAMPLES
+
+Ten seconds of a service, and where its threads wait for locks and disks:
+
+	sprof -p 4242 --duration 10 -o service.spr++
+sprof report service.spr --by wait --ignore-idle
+
+A build, and the callers of one function in one of its processes:
+
+	sprof -o build.spr make -j8++
+sprof report build.spr --process cc1 --callers malloc
+
+# SEE ALSO
+
+*sprof*(3), *sprof-spp*(5), *sprof-spr*(5), *sprof-internals*(7),
+*sprof-performance*(7). glibc ships an unrelated /usr/bin/sprof.
