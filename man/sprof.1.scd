@@ -270,7 +270,8 @@ lift it; with a _PID_, also which of its modules lack debug information.
 
 Symbols and DWARF are read from the running image, from a separate file found by
 build ID or .gnu_debuglink, from .gnu_debugdata, from .dwo and dwz files, and from
-the servers in *DEBUGINFOD_URLS*. A debug file from another build is refused.
+the servers in *DEBUGINFOD_URLS*; a stripped Go program has names in a table of its
+own. A debug file from another build is refused.
 
 A function with no symbol is _module_*+0x*_START_. Other names that are no
 functions: *[truncated]*, outermost in a stack that did not reach its root;
@@ -286,7 +287,8 @@ Code made at run time is crossed by frame pointers, and named from
 	node --perf-basic-prof app.js++
 java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit App
 
-On attach, *jcmd* _PID_ *Compiler.perfmap* writes the JVM's map.
+On attach, *jcmd* _PID_ *Compiler.perfmap* writes the JVM's map. An address
+keeps the first name that it was given, even if the JIT later reuses it.
 
 # WHAT SAMPLES MISS
 
@@ -298,7 +300,7 @@ What is missing has one of these causes:
   more of them.
 - Threads that were not chosen, under *--threads single*.
 - Time in the kernel, under *--engine perf* without the right to sample it.
-- Set-user-ID and 32-bit children.
+- 32-bit children, and set-user-ID ones unless sprof runs as root.
 - *Lost* samples, which the kernel dropped because sprof did not empty its buffers
   in time. Lower *--rate*, or give sprof a CPU with *--profiler-affinity*.
 - *Discarded* samples, which sprof took and could not use: the stack was larger
@@ -308,7 +310,10 @@ What is missing has one of these causes:
 A *truncated* stack is right as far as it goes. It ends in code with no unwind
 information, past a limit, or at the end of the kernel's copy under *--engine perf*.
 A waiting thread's registers are mostly unknown, so its stack also ends at JIT
-code and at a frame that uses alloca.
+code, and at a frame that uses alloca or realigns the stack.
+
+A coroutine's or goroutine's stack is whole at its own entry, and that of Go's
+scheduler at the function that switched to it.
 
 # WHAT A PROGRAM CAN NOTICE
 
@@ -325,6 +330,10 @@ sprof as its parent, and its orphans become sprof's children (not with
   unless sprof runs as root. A note says so. *--no-children* avoids it.
 - A signal that the program ignores is still queued if it arrives during a sample,
   and can end another thread's epoll_wait with EINTR.
+- A stop restarts epoll_wait, sigtimedwait, semtimedop and socket calls with their
+  whole timeout. That adds microseconds to a call that has just begun. One that
+  the kernel keeps waking inside can last up to about three times as long, after
+  which sprof leaves the thread alone until it does real work.
 - If sprof is killed in the microseconds of a stop, a call that the thread had just
   entered can fail with EINTR.
 
@@ -351,7 +360,8 @@ whatever *ulimit -l* is.
 Ctrl-C ends an attach. In a launch it reaches the program, and the recording ends
 when the program does. SIGINT, SIGQUIT, SIGTERM or SIGHUP sent to sprof end the
 recording with complete files, and are passed on to a launched program, as are
-SIGUSR1, SIGUSR2 and SIGALRM. If sprof is killed the program runs on, and all but
+SIGUSR1, SIGUSR2 and SIGALRM; so a signal that an outsider sends to the whole
+process group reaches the program twice. If sprof is killed the program runs on, and all but
 the last second of the results file opens.
 
 # EXIT STATUS

@@ -97,10 +97,12 @@ enum frame_finding {
     FRAME_NOT_FOUND,
     FRAME_FOUND,
     FRAME_OUTERMOST,
+    FRAME_ADRIFT, /* it has moved the stack pointer, and kept no frame pointer to get back by */
 };
 
 struct frame_analysis {
     struct frame_layout layout; /* counted from the stack pointer, unless its distance varies */
+    bool sp_is_moved;           /* by an amount that the code does not show */
     int32_t fp_to_cfa;          /* the CFA minus the frame pointer, or 0 if none is set up */
 };
 

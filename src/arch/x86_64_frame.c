@@ -212,12 +212,15 @@ static enum frame_finding conclude(const struct survey *survey, const struct pat
         return FRAME_NOT_FOUND;
     if (path->outermost)
         return FRAME_OUTERMOST;
+    if (path->depth == LOST && path->fp_depth == LOST)
+        return FRAME_ADRIFT;
     /* A function whose depth varies keeps a frame pointer in all the parts where it does. */
     bool by_fp = path->depth == LOST || (survey->depth_varies && path->fp_depth != LOST);
-    if (by_fp ? path->fp_depth == LOST : survey->depth_varies && path->depth > 8)
+    if (!by_fp && survey->depth_varies && path->depth > 8)
         return FRAME_NOT_FOUND;
     *analysis =
         (struct frame_analysis){.fp_to_cfa = path->fp_depth,
+                                .sp_is_moved = path->depth == LOST,
                                 .layout = {.cfa_reg = by_fp ? ARCH_REG_FP : ARCH_REG_SP,
                                            .cfa_offset = by_fp ? path->fp_depth : path->depth,
                                            .return_at = -8}};
@@ -256,7 +259,7 @@ enum frame_finding arch_analyse_frame(const struct code *code, uint64_t start, u
         if (before != 0x00 && before != 0x90 && before != 0xcc && before != 0xc3)
             continue;
         enum frame_finding finding = survey_function(survey, false, analysis);
-        if (finding != FRAME_NOT_FOUND)
+        if (finding == FRAME_FOUND || finding == FRAME_OUTERMOST)
             return finding;
     }
     return FRAME_NOT_FOUND;

@@ -1,6 +1,7 @@
 #include "cli/status_line.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "base/text.h"
@@ -31,6 +32,9 @@ static bool screen_is_free(const struct status_line *line)
 
 static void show(struct status_line *line, const char *text)
 {
+    /* After Ctrl-S a write would block, and with it the recording. */
+    if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) != 1)
+        return;
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     if (size.ws_row < 3 || size.ws_col < 2)

@@ -8,95 +8,115 @@ enum {
     FIRST_GUESS_BYTES = 128 << 10,
     LEAST_GUESS_BYTES = 16 << 10,
     SAME_STACK_BYTES = 1 << 20,
-    NEAR_BYTES = 256 << 10,
+    RETAKE_COST = 100,
     ROOT_FRAME_BYTES = 256,
 };
 
+static uint64_t guessed_size(uint64_t deepest)
+{
+    return min_u64(deepest ? max_u64(2 * deepest, LEAST_GUESS_BYTES) : FIRST_GUESS_BYTES,
+                   COPY_MAX_BYTES);
+}
+
 static uint64_t planned_size(const struct copy_plan *plan, uint64_t sp)
 {
-    uint64_t guess =
-        plan->deepest ? max_u64(2 * plan->deepest, LEAST_GUESS_BYTES) : FIRST_GUESS_BYTES;
+    uint64_t guess = guessed_size(plan->deepest);
     bool on_same_stack = plan->top_repeats && sp < plan->top &&
                          plan->top - sp <= max_u64(2 * guess, SAME_STACK_BYTES);
     return min_u64(on_same_stack ? plan->top - sp : guess, COPY_MAX_BYTES);
 }
 
-static bool wants_far(const struct copy_plan *plan, uint64_t sp)
+static void read_window(pid_t tid, struct stack_buffer *buffer, size_t index, uint64_t sp,
+                        uint64_t size)
 {
-    return plan->far_size && sp - plan->far_for_sp + NEAR_BYTES < (uint64_t)2 * NEAR_BYTES;
-}
-
-static void read_window(pid_t tid, struct stack_buffer *buffer, size_t index, uint8_t *bytes,
-                        uint64_t start, uint64_t size)
-{
-    size_t got = size ? memory_read(tid, start, bytes, size) : 0;
-    buffer->copy.windows[index] = (struct stack_window){start, got, bytes};
-    buffer->filled[index] = got == size;
+    /* The page below may be a guard, so the red zone is copied only as far as this one goes. */
+    uint64_t below = min_u64(sp % PAGE_BYTES, ARCH_RED_ZONE);
+    vec_reserve(&buffer->bytes[index], below + size);
+    size_t got = memory_read(tid, sp - below, buffer->bytes[index].items, below + size);
+    buffer->copy.windows[index] =
+        (struct stack_window){sp - below, got, buffer->bytes[index].items};
+    buffer->filled[index] = got == below + size;
 }
 
 bool copy_plan_read(const struct copy_plan *plan, pid_t tid, uint64_t sp,
                     struct stack_buffer *buffer)
 {
-    /* The page below may be a guard, so the red zone is copied only as far as this one goes. */
-    uint64_t below = min_u64(sp % PAGE_BYTES, ARCH_RED_ZONE);
-    uint64_t size = below + planned_size(plan, sp);
-    uint64_t far_size = wants_far(plan, sp) ? plan->far_size : 0;
-    vec_reserve(&buffer->bytes, size + far_size);
-    read_window(tid, buffer, 1, buffer->bytes.items + size, plan->far_start, far_size);
-    read_window(tid, buffer, 0, buffer->bytes.items, sp - below, size);
+    buffer->copy = (struct stack_copy){0};
+    read_window(tid, buffer, 0, sp, planned_size(plan, sp));
+    uint64_t far_sp = plan->link_address ? 0 : plan->far_sp;
+    stack_copy_read(&buffer->copy, plan->link_address, &far_sp);
+    if (far_sp && !stack_window_holds(&buffer->copy.windows[0], far_sp))
+        read_window(tid, buffer, 1, far_sp, guessed_size(plan->far_deepest));
     return buffer->copy.windows[0].size;
+}
+
+void stack_buffer_deinit(struct stack_buffer *buffer)
+{
+    vec_deinit(&buffer->bytes[0]);
+    vec_deinit(&buffer->bytes[1]);
 }
 
 static void learn_from_whole(struct copy_plan *plan, uint64_t sp, const struct stack_buffer *buffer,
                              const struct walk *walk)
 {
-    if (!stack_window_holds(&buffer->copy.windows[0], walk->last_sp) || walk->last_sp < sp) {
+    uint64_t top = walk->last_sp + ROOT_FRAME_BYTES;
+    if (walk->last_sp - sp > buffer->copy.windows[0].size) {
         plan->top_repeats = false;
-        if (stack_window_holds(&buffer->copy.windows[1], walk->last_sp))
-            plan->far_size = walk->last_sp - plan->far_start + ROOT_FRAME_BYTES;
+        plan->far_deepest = max_u64(plan->far_deepest, excess(top, buffer->copy.windows[1].start));
         return;
     }
-    uint64_t top = walk->last_sp + ROOT_FRAME_BYTES;
     plan->top_repeats = top == plan->top;
     plan->top = top;
     plan->deepest = max_u64(plan->deepest, top - sp);
 }
 
-/* Whether a larger window would have held what the walk wanted. */
-static bool could_grow(const struct stack_buffer *buffer, size_t index, const struct walk *walk)
+static bool reaches(const struct stack_window *window, uint64_t address)
 {
-    const struct stack_window *window = &buffer->copy.windows[index];
-    return window->size && buffer->filled[index] && window->size < COPY_MAX_BYTES &&
-           walk->last_sp - window->start <= window->size &&
-           walk->wanted - window->start < COPY_MAX_BYTES;
+    return window->size && address - window->start <= window->size;
+}
+
+/* The outermost word that points at the frame where the stack continues, or 0. */
+static uint64_t find_link(const struct stack_window *window, uint64_t far_sp)
+{
+    for (size_t at = window->size / 8 * 8; at >= 8; at -= 8) {
+        uint64_t word;
+        memcpy(&word, window->bytes + at - 8, sizeof word);
+        if (word == far_sp)
+            return window->start + at - 8;
+    }
+    return 0;
+}
+
+static bool learn_from_cut(struct copy_plan *plan, const struct stack_buffer *buffer,
+                           const struct walk *walk)
+{
+    const struct stack_window *windows = buffer->copy.windows;
+    for (size_t i = 0; i < 2; i++) {
+        if (!reaches(&windows[i], walk->last_sp))
+            continue;
+        uint64_t needed = walk->wanted - windows[i].start;
+        if (!buffer->filled[i] || windows[i].size >= COPY_MAX_BYTES || needed >= COPY_MAX_BYTES)
+            return false;
+        uint64_t *deepest = i ? &plan->far_deepest : &plan->deepest;
+        *deepest = max_u64(*deepest, 4 * needed);
+        plan->top_repeats = false;
+        return true;
+    }
+    plan->far_sp = walk->last_sp;
+    plan->link_address = find_link(&windows[0], walk->last_sp);
+    return true;
 }
 
 bool copy_plan_learn(struct copy_plan *plan, uint64_t sp, const struct stack_buffer *buffer,
                      const struct walk *walk)
 {
+    plan->retakes -= plan->retakes > 0;
     if (walk->end == WALK_ROOT)
         learn_from_whole(plan, sp, buffer, walk);
-    if (walk->end != WALK_COPY_ENDED)
+    /* If learning does not help, truncated stacks say more than none. */
+    if (walk->end != WALK_COPY_ENDED || !learn_from_cut(plan, buffer, walk) ||
+        plan->retakes > 3 * RETAKE_COST)
         return false;
-    if (could_grow(buffer, 0, walk)) {
-        plan->top_repeats = false;
-        plan->deepest = max_u64(plan->deepest, 4 * excess(walk->wanted, sp));
-        return true;
-    }
-    if (could_grow(buffer, 1, walk)) {
-        plan->far_size = min_u64(8 * (walk->wanted - plan->far_start) + PAGE_BYTES, COPY_MAX_BYTES);
-        return true;
-    }
-    const struct stack_window *near = &buffer->copy.windows[0];
-    uint64_t start = walk->last_sp - walk->last_sp % PAGE_BYTES;
-    if (walk->last_sp - near->start <= near->size ||
-        (wants_far(plan, sp) && start - plan->far_start < plan->far_size))
-        return false;
-    bool goes_deeper = wants_far(plan, sp) && plan->far_start - start < COPY_MAX_BYTES / 2;
-    plan->far_size = goes_deeper
-                         ? min_u64(plan->far_size + (plan->far_start - start), COPY_MAX_BYTES)
-                         : FIRST_GUESS_BYTES;
-    plan->far_start = start;
-    plan->far_for_sp = sp;
+    plan->retakes += RETAKE_COST;
     return true;
 }

@@ -61,6 +61,7 @@ struct error *engine_create(const struct engine_config *config, struct tasks *ta
     getrlimit(RLIMIT_NOFILE, &descriptors);
     engine->config = *config;
     engine->tasks = tasks;
+    engine->exit_status = -1;
     engine->random = hash_bytes(&(uint64_t){clock_now_ns()}, sizeof(uint64_t));
     engine->loading = config->skip_loading;
     engine->spare_fds = excess(descriptors.rlim_cur, RESERVED_FDS);
@@ -82,9 +83,10 @@ void engine_destroy(struct engine *engine)
     vec_each(thread, &engine->tasks->threads)
         watch_destroy(engine, *thread);
     vec_each(capture, &engine->captures)
-        vec_deinit(&capture->stack.bytes);
+        stack_buffer_deinit(&capture->stack);
     vec_deinit(&engine->captures);
-    vec_deinit(&engine->wait_stack.bytes);
+    vec_deinit(&engine->enlisted);
+    stack_buffer_deinit(&engine->wait_stack);
     perf_events_deinit(&engine->perf);
     stopper_deinit(&engine->stopper);
     discovery_deinit(&engine->discovery);
@@ -145,9 +147,7 @@ static void forget_thread(void *context, struct thread *thread)
     struct engine *engine = context;
     /* A wait that the last look saw lasted until then, at least. */
     waits_flush(engine, thread, 0);
-    if (!tasks_thread(engine->tasks, thread->tid) ||
-        tasks_thread(engine->tasks, thread->tid) == thread)
-        stopper_forget(&engine->stopper, thread->tid);
+    looks_discharge(engine, thread);
     watch_destroy(engine, thread);
 }
 
@@ -155,9 +155,6 @@ static void forget_thread(void *context, struct thread *thread)
 static uint64_t next_look_interval_ns(struct engine *engine, uint64_t now_ns)
 {
     bool needs_full_rate = !engine->has_perf || now_ns < engine->lively_until_ns;
-    vec_each(thread, &engine->tasks->threads)
-        if (needs_full_rate || (needs_full_rate = (*thread)->watch && (*thread)->watch->by_ptrace))
-            break;
     uint64_t mean_ns =
         needs_full_rate ? engine->period_ns : max_u64(engine->period_ns, CALM_INTERVAL_NS);
     return mean_ns * 3 / 4 + random_below(&engine->random, mean_ns / 2);
@@ -186,7 +183,10 @@ uint64_t engine_tick(struct engine *engine)
         perf_drain(engine, now_ns);
     if (!engine->perf_enabled && (!engine->active || now_ns >= engine->look_due_ns))
         discovery_poll(&engine->discovery, engine->tasks, now_ns);
+    stopper_check(&engine->stopper, now_ns);
     look_if_due(engine, clock_now_ns());
+    if (stopper_prepare_to_sleep(&engine->stopper))
+        ptrace_service(engine);
     /* A look can see that a thread has ended while its last records are still unread. */
     tasks_sweep(engine->tasks, engine->has_perf ? engine->drained_ns : NEVER, forget_thread,
                 engine);
@@ -199,11 +199,14 @@ uint64_t engine_tick(struct engine *engine)
     return min_u64(due_ns, now_ns + min_u64(drain_ns, perf_events_fill_time_ns(&engine->perf) / 4));
 }
 
-bool engine_reap(struct engine *engine, int *exit_status)
+void engine_reap(struct engine *engine)
 {
     ptrace_service(engine);
-    *exit_status = engine->exit_status;
-    return engine->root_exited;
+}
+
+int engine_exit_status(const struct engine *engine)
+{
+    return engine->exit_status;
 }
 
 void engine_resume(struct engine *engine, uint64_t time_ns)
@@ -269,16 +272,10 @@ void engine_flush(struct engine *engine, bool waits)
 void engine_release_threads(struct engine *engine)
 {
     uint64_t deadline_ns = clock_now_ns() + RELEASE_TIMEOUT_NS;
-    for (ptrace_service(engine); engine->stopper.held.count && clock_now_ns() < deadline_ns;
-         ptrace_service(engine)) {
-        pid_t tid = engine->stopper.held.items[0].tid;
-        struct task_stat stat;
-        /* A main thread that exits while held is not reported until the others have too. */
-        if (procfs_has_ended(tid, tid, &stat))
-            stopper_forget(&engine->stopper, tid);
-        else
-            nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND}, NULL);
-    }
+    for (ptrace_service(engine);
+         stopper_check(&engine->stopper, clock_now_ns()) && clock_now_ns() < deadline_ns;
+         ptrace_service(engine))
+        nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND}, NULL);
 }
 
 cpu_set_t engine_take_busy_cpus(struct engine *engine)

@@ -74,9 +74,11 @@ void engine_start(struct engine *engine, const struct engine_output *output);
 /* Does what is due, and gives the time at which it wants the next call. */
 uint64_t engine_tick(struct engine *engine);
 
-/* Call on SIGCHLD, also after engine_finish. True once the launched program has exited; then
- * `exit_status` is what a shell would report. */
-bool engine_reap(struct engine *engine, int *exit_status);
+/* Call on SIGCHLD, also after engine_finish. */
+void engine_reap(struct engine *engine);
+
+/* The root process's, as a shell would report it; or -1 until its exit has been reaped. */
+int engine_exit_status(const struct engine *engine);
 
 /* Each takes effect from `time_ns`, which may be a moment ago. */
 void engine_resume(struct engine *engine, uint64_t time_ns);

@@ -5,8 +5,8 @@
 enum { /* shares of the time between two rounds */
     LIVELY_PERCENT = 15,
     NEW_PERCENT = 10,
-    QUIET_PERCENT = 3,
-    ALWAYS_LOOKS = 4,
+    QUIET_PERCENT = 2,
+    ALWAYS_LOOKS = 3,
 };
 
 /* Takes in a thread's counts as they stand, after time that no sample may claim. */
@@ -56,13 +56,6 @@ static bool look(struct engine *engine, struct thread *thread)
     return running;
 }
 
-enum pace {
-    PACE_EVERY_ROUND,
-    PACE_LIVELY,
-    PACE_NEW,
-    PACE_QUIET,
-};
-
 static enum pace pace_of(struct engine *engine, struct thread *thread, uint64_t now_ns)
 {
     const struct watch *watch = watch_of(engine, thread);
@@ -82,18 +75,39 @@ static enum pace pace_of(struct engine *engine, struct thread *thread, uint64_t 
     return !watch->blocked || now_ns < watch->changed_ns + LIVELY_NS ? PACE_LIVELY : PACE_QUIET;
 }
 
+static void enlist(struct engine *engine, struct thread *thread, uint64_t now_ns)
+{
+    if (pace_of(engine, thread, now_ns) != PACE_QUIET && !thread->watch->enlisted) {
+        thread->watch->enlisted = true;
+        vec_push(&engine->enlisted, thread);
+    }
+}
+
+void looks_discharge(struct engine *engine, struct thread *thread)
+{
+    for (size_t i = engine->enlisted.count; thread->watch && thread->watch->enlisted && i-- > 0;) {
+        if (engine->enlisted.items[i] == thread) {
+            vec_swap_remove(&engine->enlisted, i);
+            thread->watch->enlisted = false;
+        }
+    }
+}
+
 /* Goes on round the threads of one pace from where the last round stopped, while time lasts. */
-static void look_in_turn(struct engine *engine, enum pace pace, size_t *next, uint64_t round_ns,
+static void look_in_turn(struct engine *engine, enum pace pace, uint64_t round_ns,
                          uint64_t allowance_ns)
 {
+    const thread_list *threads = pace == PACE_QUIET ? &engine->tasks->threads : &engine->enlisted;
+    size_t *next = &engine->next_in_turn[pace];
     uint64_t deadline_ns = clock_now_ns() + allowance_ns;
     size_t looks = 0;
-    for (size_t left = engine->tasks->threads.count; left > 0; left--) {
-        *next = (*next + 1) % engine->tasks->threads.count;
-        struct thread *thread = engine->tasks->threads.items[*next];
+    for (size_t left = threads->count; left > 0; left--) {
+        *next = (*next + 1) % threads->count;
+        struct thread *thread = threads->items[*next];
         if (pace_of(engine, thread, round_ns) != pace || thread->watch->looked_ns >= round_ns)
             continue;
         look(engine, thread);
+        enlist(engine, thread, round_ns);
         if (++looks >= ALWAYS_LOOKS && clock_now_ns() >= deadline_ns)
             return;
     }
@@ -111,6 +125,28 @@ static void look_at_random(struct engine *engine)
         engine->counts.discarded++;
 }
 
+/* Only the threads that are not quiet are passed in each round, so idle ones cost next to nothing.
+ */
+static void look_at_enlisted(struct engine *engine, uint64_t now_ns, uint64_t elapsed_ns)
+{
+    uint64_t roll = engine->tasks->threads_added + engine->epoch;
+    for (size_t i = 0; roll != engine->roll_called && i < engine->tasks->threads.count; i++)
+        enlist(engine, engine->tasks->threads.items[i], now_ns);
+    engine->roll_called = roll;
+    for (size_t i = engine->enlisted.count; i-- > 0;) {
+        struct thread *thread = engine->enlisted.items[i];
+        enum pace pace = pace_of(engine, thread, now_ns);
+        if (pace == PACE_EVERY_ROUND) {
+            look(engine, thread);
+        } else if (pace == PACE_QUIET) {
+            thread->watch->enlisted = false;
+            vec_swap_remove(&engine->enlisted, i);
+        }
+    }
+    look_in_turn(engine, PACE_LIVELY, now_ns, elapsed_ns * LIVELY_PERCENT / 100);
+    look_in_turn(engine, PACE_NEW, now_ns, elapsed_ns * NEW_PERCENT / 100);
+}
+
 void looks_round(struct engine *engine, uint64_t now_ns)
 {
     uint64_t elapsed_ns = min_u64(now_ns - engine->last_round_ns, LIVELY_NS);
@@ -119,11 +155,6 @@ void looks_round(struct engine *engine, uint64_t now_ns)
         look_at_random(engine);
         return;
     }
-    for (size_t i = 0; i < engine->tasks->threads.count; i++)
-        if (pace_of(engine, engine->tasks->threads.items[i], now_ns) == PACE_EVERY_ROUND)
-            look(engine, engine->tasks->threads.items[i]);
-    look_in_turn(engine, PACE_LIVELY, &engine->next_lively, now_ns,
-                 elapsed_ns * LIVELY_PERCENT / 100);
-    look_in_turn(engine, PACE_NEW, &engine->next_new, now_ns, elapsed_ns * NEW_PERCENT / 100);
-    look_in_turn(engine, PACE_QUIET, &engine->next_quiet, now_ns, elapsed_ns * QUIET_PERCENT / 100);
+    look_at_enlisted(engine, now_ns, elapsed_ns);
+    look_in_turn(engine, PACE_QUIET, now_ns, elapsed_ns * QUIET_PERCENT / 100);
 }

@@ -9,6 +9,7 @@ enum {
     HEADER_SIZE = sizeof(struct perf_event_header),
     /* Two cut stacks within this many samples hand a thread over to ptrace. */
     CUT_PENALTY = 200,
+    DEEP_THREADS_FOR_ALL = 2,
     MAX_ATTACH_PASSES = 8,
 };
 
@@ -20,7 +21,7 @@ static int open_on_thread(struct engine *engine, const struct perf_config *confi
     if (errnum && !engine->has_perf)
         perf_events_deinit(&engine->perf);
     engine->has_perf |= !errnum;
-    watch_of(engine, thread)->source = thread->tid;
+    watch_of(engine, thread)->source = engine->perf.source_count;
     /* A child that belongs to someone else is left out, like one that has just exited. */
     return errnum == ESRCH || (errnum == EACCES && !thread->process->is_root) ? 0 : errnum;
 }
@@ -118,7 +119,7 @@ static void take_birth(struct engine *engine, const struct task_record *record)
         return;
     if (!process) {
         process = tasks_add_process(engine->tasks, (pid_t)record->pid, parent->process->pid);
-        address_space_copy(&process->space, &parent->process->space);
+        address_space_copy(&process->space, &engine->tasks->modules, &parent->process->space);
         memcpy(process->name, parent->process->name, sizeof process->name);
         process->command = parent->process->command ? estrdup(parent->process->command) : NULL;
     }
@@ -128,6 +129,29 @@ static void take_birth(struct engine *engine, const struct task_record *record)
         engine, tasks_add_thread(engine->tasks, process, (pid_t)record->tid, parent->name));
     if (!watch->source)
         watch->source = watch_of(engine, parent)->source;
+    /* A short thread would be gone before its own stacks had shown that it needs ptrace. */
+    watch->by_ptrace |= process->deep_threads >= DEEP_THREADS_FOR_ALL;
+}
+
+/* The kernel takes the events off a process that runs a set-user-ID program, and reports that as an
+ * exit. If new ones can be opened on it, it lives. */
+static void take_exit(struct engine *engine, struct thread *thread, uint64_t time_ns)
+{
+    if (!thread)
+        return;
+    struct task_stat stat;
+    if (thread->tid != thread->process->pid || engine->spare_fds < engine->perf.rings.count ||
+        perf_events_add_thread(&engine->perf, thread->tid) != 0 ||
+        !procfs_stat(thread->tid, thread->tid, &stat)) {
+        thread_end(engine->tasks, thread, time_ns);
+        return;
+    }
+    engine->spare_fds -= engine->perf.rings.count;
+    perf_events_enable(&engine->perf, engine->perf_enabled);
+    waits_flush(engine, thread, 0);
+    tasks_exec(engine->tasks, thread->process, stat.name, time_ns);
+    watch_of(engine, tasks_thread(engine->tasks, thread->tid))->source = engine->perf.source_count;
+    engine->perf_missed_records = true;
 }
 
 static void take_other(struct engine *engine, const struct perf_event_header *header,
@@ -148,8 +172,7 @@ static void take_other(struct engine *engine, const struct perf_event_header *he
         take_birth(engine, &task);
         break;
     case PERF_RECORD_EXIT:
-        if (tasks_thread(engine->tasks, (pid_t)task.tid))
-            thread_end(tasks_thread(engine->tasks, (pid_t)task.tid), time_ns);
+        take_exit(engine, tasks_thread(engine->tasks, (pid_t)task.tid), time_ns);
         break;
     case PERF_RECORD_LOST:
         engine->counts.lost += engine->active ? lost[1] : 0;
@@ -179,6 +202,7 @@ static void hand_over_to_ptrace(struct engine *engine, struct thread *thread)
     if (engine->config.kind != ENGINE_AUTO || watch->refusals ||
         !watch_read_times(engine, thread, &watch->times))
         return;
+    thread->process->deep_threads++;
     watch->by_ptrace = watch->was_on_cpu = true;
     watch->cut_score = watch->small_stacks = 0;
     watch->span_from_ns = watch->switched_ns = engine->look_due_ns = clock_now_ns();
@@ -197,7 +221,8 @@ static bool is_retaken(struct engine *engine, struct thread *thread)
         return false;
     }
     engine->lively_until_ns = clock_now_ns() + LIVELY_NS;
-    if (!watch->by_ptrace && (watch->cut_score += CUT_PENALTY) > CUT_PENALTY)
+    if (!watch->by_ptrace &&
+        ((watch->cut_score += CUT_PENALTY) > CUT_PENALTY || thread->process->deep_threads))
         hand_over_to_ptrace(engine, thread);
     return watch->by_ptrace;
 }
@@ -248,8 +273,7 @@ static void take_sample(struct engine *engine, const struct perf_ring *ring, boo
         !thread_is_chosen(engine, thread))
         return;
     struct watch *watch = watch_of(engine, thread);
-    pid_t source =
-        (pid_t)map_get(&engine->perf.opened_on, perf_ring_word(ring, HEADER_SIZE + 16)).number;
+    uint64_t source = map_get(&engine->perf.sources, perf_ring_word(ring, HEADER_SIZE + 16)).number;
     if (!watch->source)
         watch->source = source;
     bool was_by_ptrace = watch->by_ptrace == (time_ns >= watch->switched_ns);

@@ -27,7 +27,7 @@ static int open_event(struct perf_events *events, pid_t tid, int cpu)
     }
     uint64_t id;
     if (fd >= 0 && ioctl(*vec_push(&events->fds, fd), PERF_EVENT_IOC_ID, &id) == 0)
-        map_put_number(&events->opened_on, id, (uint64_t)tid);
+        map_put_number(&events->sources, id, events->source_count);
     return fd;
 }
 
@@ -88,6 +88,7 @@ int perf_events_init(struct perf_events *events, const struct perf_config *confi
             .watermark = 1,
             .wakeup_watermark = MOST_RING_BYTES,
         }};
+    events->source_count = 1;
     for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++) {
         int fd = open_event(events, tid, cpu);
         if (fd >= 0)
@@ -100,6 +101,7 @@ int perf_events_init(struct perf_events *events, const struct perf_config *confi
 
 int perf_events_add_thread(struct perf_events *events, pid_t tid)
 {
+    events->source_count++;
     vec_each(ring, &events->rings) {
         int fd = open_event(events, tid, ring->cpu);
         if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
@@ -116,7 +118,7 @@ void perf_events_deinit(struct perf_events *events)
         close(*fd);
     vec_deinit(&events->rings);
     vec_deinit(&events->fds);
-    map_deinit(&events->opened_on);
+    map_deinit(&events->sources);
 }
 
 void perf_events_enable(struct perf_events *events, bool enabled)

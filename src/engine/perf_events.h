@@ -24,8 +24,10 @@ struct perf_events {
     struct perf_event_attr attributes;
     VEC(struct perf_ring) rings;
     VEC(int) fds;
-    struct map opened_on; /* from an event's id to the tid that it was opened on */
-    bool rings_shrunk;    /* for want of locked memory */
+    /* The events opened on one thread, and those inherited from them, are one source. */
+    struct map sources; /* by event id */
+    uint64_t source_count;
+    bool rings_shrunk; /* for want of locked memory */
 };
 
 /* Opens the events on a first thread, disabled. These give 0 or an errno: ESRCH if the thread is

@@ -1,16 +1,13 @@
 /* Samples a running thread: seize, interrupt, copy, detach; and only then unwind. */
 #include <errno.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "engine/state.h"
-#include "engine/syscalls.h"
 #include "target/access.h"
 
 /* A thread on another CPU stops within microseconds, far sooner than sprof could sleep and wake. */
 #define SPIN_NS (40 * MICROSECOND)
 #define AT_ONCE_NS (200 * MICROSECOND)
-#define WRITE_WATCH_NS (100 * MICROSECOND)
+#define WAKING_NS (30 * MICROSECOND)
 #define MAX_WEIGHT_NS (100 * MILLISECOND)
 #define REFUSED_PAUSE_NS (50 * MILLISECOND)
 
@@ -19,53 +16,25 @@ enum {
     COPY_COST_FACTOR = 10, /* copying takes at most this fraction of a thread's time */
     SMALL_STACKS_FOR_PERF = 5000,
     MOST_REFUSALS = 3,
-    ERESTART_RESTARTBLOCK = 516,
 };
 
-uint64_t ptrace_write_count(const struct thread *thread)
-{
-    char text[256];
-    const char *line =
-        procfs_read(text, sizeof text, "%d/task/%d/io", thread->process->pid, thread->tid)
-            ? strstr(text, "syscw:")
-            : NULL;
-    return line ? strtoull(line + strlen("syscw:"), NULL, 10) + 1 : 0;
-}
-
-/* The weight of a sample at `time_ns`: the CPU time gained, but no more than its span. */
-static uint64_t claim_cpu(struct engine *engine, struct thread *thread, uint64_t time_ns)
+uint64_t ptrace_claim_cpu(struct engine *engine, struct thread *thread, uint64_t time_ns,
+                          bool in_call)
 {
     struct watch *watch = thread->watch;
-    uint64_t span_ns = excess(time_ns, watch->span_from_ns);
     uint64_t scale =
         engine->config.choice.mode == THREADS_MONTE_CARLO ? engine->tasks->threads.count : 1;
     uint64_t carry_ns = CARRY_PERIODS * engine->period_ns * scale;
-    watch->span_from_ns = time_ns;
+    uint64_t span_ns =
+        min_u64(excess(time_ns, watch->span_from_ns), max_u64(MAX_WEIGHT_NS, carry_ns));
+    uint64_t earlier_cpu_ns = watch->times.cpu_ns;
     watch_read_times(engine, thread, &watch->times);
-    return budget_claim(&watch->cpu_budget, watch->times.cpu_ns,
-                        min_u64(span_ns, max_u64(MAX_WEIGHT_NS, carry_ns)), carry_ns);
-}
-
-/* A stop ends a long write to a pipe or socket early. A thread that makes such writes is not
- * stopped while it is known to be in one: its stack is known anyway. */
-static bool is_in_long_write(struct engine *engine, struct thread *thread, uint64_t now_ns)
-{
-    struct watch *watch = thread->watch;
-    if (watch->blocked_write && watch->blocked_write == ptrace_write_count(thread)) {
-        uint64_t weight_ns = claim_cpu(engine, thread, now_ns);
-        if (weight_ns)
-            sample_running(engine, thread, watch->blocked_write_stack, now_ns, weight_ns);
-        return true;
-    }
-    watch->blocked_write = 0;
-    struct blocked_call call;
-    bool blocked = false;
-    while (!blocked && clock_now_ns() < now_ns + WRITE_WATCH_NS)
-        if (!watch_read_call(engine, thread, &blocked, &call))
-            return true;
-    if (blocked)
-        waits_look(engine, thread, clock_now_ns());
-    return blocked;
+    /* A thread that was still queued for a CPU after a wait has only finished that call. */
+    uint64_t gained_ns = excess(watch->times.cpu_ns, earlier_cpu_ns);
+    if (in_call && watch->changed_ns >= watch->span_from_ns && gained_ns < WAKING_NS)
+        span_ns = gained_ns;
+    watch->span_from_ns = time_ns;
+    return budget_claim(&watch->cpu_budget, watch->times.cpu_ns, span_ns, carry_ns);
 }
 
 /* procfs calls a thread that waits for a CPU "running" too. Stopping it again and again would
@@ -107,8 +76,7 @@ void ptrace_sample(struct engine *engine, struct thread *thread, uint64_t now_ns
 {
     struct watch *watch = thread->watch;
     if (now_ns < watch->next_stop_ns || stopper_holds(&engine->stopper, thread->tid) ||
-        !has_run_since_stop(engine, thread) ||
-        (watch->writes_long && is_in_long_write(engine, thread, now_ns)))
+        !has_run_since_stop(engine, thread) || stop_would_harm(engine, thread, now_ns))
         return;
     watch->requested_ns = clock_now_ns();
     int errnum = stop_request(&engine->stopper, thread->process->pid, thread->tid);
@@ -117,6 +85,7 @@ void ptrace_sample(struct engine *engine, struct thread *thread, uint64_t now_ns
         return;
     }
     watch->refusals = 0;
+    engine->lively_until_ns = max_u64(engine->lively_until_ns, now_ns + LIVELY_NS);
     bool may_spin = watch->cpu != sched_getcpu();
     do {
         ptrace_service(engine);
@@ -151,45 +120,16 @@ static void capture_and_release(struct engine *engine, const struct child_event 
     engine->capture_count++;
 }
 
-/* The kernel withholds a set-user-ID program's rights if it is traced at the moment of exec. */
-static void check_privileged_exec(struct engine *engine, const struct thread *thread)
-{
-    AUTO_FREE char *path = easprintf("/proc/%d/exe", thread->tid);
-    struct stat status;
-    struct task_stat task;
-    if (geteuid() != 0 &&
-        (stat(path, &status) != 0 ? errno == EACCES : status.st_mode & (S_ISUID | S_ISGID)) &&
-        procfs_stat(thread->process->pid, thread->tid, &task))
-        spr_write_note(
-            engine->output.writer, 0,
-            "%s is set-user-ID, and started without its rights because a sample fell on its "
-            "exec; use --no-children, or run sprof as root",
-            task.name);
-}
-
-static void note_side_effects(struct engine *engine, const struct capture *capture)
-{
-    const struct stopped_thread *state = &capture->state;
-    struct watch *watch = capture->thread->watch;
-    if (capture->did_exec)
-        check_privileged_exec(engine, capture->thread);
-    if (state->result == -ERESTART_RESTARTBLOCK && state->syscall != SYS_restart_syscall)
-        watch->restarted_syscall = state->syscall;
-    if (syscall_was_shortened(capture->thread->tid, state->syscall, state->arguments,
-                              state->result)) {
-        engine->shortened_calls++;
-        watch->writes_long |= syscall_is_long_write(state->syscall, state->arguments);
-    }
-}
-
 /* A thread that perf events handed over goes back once its stacks have long been small. */
 static void consider_return_to_perf(struct engine *engine, const struct capture *capture)
 {
     struct watch *watch = capture->thread->watch;
     uint64_t depth = engine->stacks.walk.last_sp - capture->state.regs.value[ARCH_REG_SP];
     watch->small_stacks = depth < PERF_STACK_BYTES / 2 ? watch->small_stacks + 1 : 0;
-    if (watch->small_stacks >= SMALL_STACKS_FOR_PERF)
-        return_to_perf(engine, watch);
+    if (watch->small_stacks < SMALL_STACKS_FOR_PERF)
+        return;
+    return_to_perf(engine, watch);
+    capture->thread->process->deep_threads = 0;
 }
 
 static void turn_into_sample(struct engine *engine, const struct capture *capture)
@@ -200,14 +140,12 @@ static void turn_into_sample(struct engine *engine, const struct capture *captur
         thread->watch->next_stop_ns = capture->time_ns + SECOND;
         return;
     }
-    note_side_effects(engine, capture);
+    stop_review(engine, capture);
     uint32_t stack = stack_from_buffer(engine, thread, &capture->state.regs, &capture->stack);
     bool loading = walk_is_loading(engine, thread);
-    if (!stack && !loading) {
-        engine->counts.discarded++;
-        return;
-    }
-    uint64_t weight_ns = claim_cpu(engine, thread, capture->time_ns);
+    /* A sample that is discarded takes its time with it, or the next one would get that. */
+    uint64_t weight_ns =
+        ptrace_claim_cpu(engine, thread, capture->time_ns, capture->state.syscall >= 0);
     watch_refresh_name(engine, thread, capture->time_ns);
     if (thread->watch->cpu >= 0)
         CPU_SET((size_t)thread->watch->cpu, &engine->busy_cpus);
@@ -216,7 +154,7 @@ static void turn_into_sample(struct engine *engine, const struct capture *captur
         stack = stacks_intern_pseudo(&engine->stacks, SPR_FRAME_EXEC);
     if (loading)
         engine->counts.loading_cpu_ns += weight_ns;
-    else if (weight_ns)
+    else if (stack && weight_ns)
         sample_running(engine, thread, stack, capture->time_ns, weight_ns);
     else
         engine->counts.discarded++;
@@ -229,12 +167,10 @@ static void reap(struct engine *engine, const struct child_event *event)
     if (process)
         tasks_count_cpu(engine->tasks, process);
     if (thread)
-        thread_end(thread, clock_now_ns());
+        thread_end(engine->tasks, thread, clock_now_ns());
     child_reap(&engine->stopper, event->tid);
-    if (event->tid == engine->tasks->root_pid && !engine->root_exited) {
-        engine->root_exited = true;
+    if (event->tid == engine->tasks->root_pid && engine->exit_status < 0)
         engine->exit_status = event->exit_status;
-    }
 }
 
 void ptrace_service(struct engine *engine)

@@ -21,6 +21,10 @@ bool thread_is_chosen(struct engine *engine, const struct thread *thread)
 /* Whether every file that the latest walk passed through is still mapped where it was. */
 static bool walk_is_current(const struct engine *engine, const struct thread *thread)
 {
+    /* After an exec a stack ends at another address, if the old rules get that far at all. */
+    const struct walk *walk = &engine->stacks.walk;
+    bool same_program = walk->end == WALK_ROOT && walk->last_sp == thread->watch->root_sp;
+    thread->watch->root_sp = walk->end == WALK_ROOT ? walk->last_sp : 0;
     const struct mapping *checked[16];
     size_t count = 0;
     const struct mapping *mapping = NULL;
@@ -28,6 +32,8 @@ static bool walk_is_current(const struct engine *engine, const struct thread *th
         if (mapping && *address >= mapping->start && *address < mapping->end)
             continue;
         mapping = address_space_find(&thread->process->space, *address);
+        if (mapping && same_program && mapping->module->is_permanent)
+            continue;
         size_t i = 0;
         while (i < count && checked[i] != mapping)
             i++;

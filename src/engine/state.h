@@ -20,6 +20,24 @@ struct time_budget {
     uint64_t counted_ns, unclaimed_ns;
 };
 
+/* Why a thread may be better left running. */
+struct caution {
+    unsigned wary_samples;  /* so many more are preceded by a watch for a long write */
+    uint64_t blocked_write; /* 1 + its count of finished writes when seen blocked in a long one */
+    uint32_t blocked_write_stack;
+    uint64_t restarts; /* stops in a row that restarted a call */
+    uint64_t restarted_sp, spared_until_ns;
+};
+
+/* How often a thread is looked at. */
+enum pace {
+    PACE_EVERY_ROUND,
+    PACE_LIVELY,
+    PACE_NEW,
+    PACE_QUIET,
+    PACE_COUNT
+};
+
 struct watch {
     uint64_t epoch; /* the engine's, at the last look: its counts are stale if that has moved on */
     uint64_t looked_ns;
@@ -31,9 +49,10 @@ struct watch {
     struct sched_times times; /* as last read */
     bool blocked;             /* at the last look */
     bool seen;                /* so that `blocked` means something */
-    bool unreadable;
+    bool unreadable, enlisted;
     struct copy_plan plan;
     struct trail trail;
+    uint64_t root_sp; /* of the last walk that was checked against /proc, if that was whole */
 
     /* Waits */
     struct time_budget wait_budget;
@@ -48,12 +67,10 @@ struct watch {
     uint64_t requested_ns, next_stop_ns;
     bool was_on_cpu;   /* the last stop came at once */
     unsigned refusals; /* seizes denied in a row */
-    bool writes_long;
-    uint64_t blocked_write; /* 1 + its count of finished writes when seen blocked in a long one */
-    uint32_t blocked_write_stack;
+    struct caution caution;
 
     /* Perf events */
-    pid_t source;       /* whose events count, where it has inherited some and has its own too */
+    uint64_t source;    /* whose events count, where it has inherited some and has its own too */
     unsigned cut_score; /* rises with each stack that the kernel's copy cuts short */
     unsigned small_stacks;
     uint64_t switched_ns; /* when by_ptrace last changed */
@@ -84,13 +101,14 @@ struct engine {
     uint64_t epoch;
     uint64_t resumed_ns, paused_ns, active_ns;
     bool choice_matched;
-    bool root_exited;
     int exit_status;
 
     /* Looks */
     uint64_t look_due_ns, last_round_ns;
     uint64_t lively_until_ns; /* until then, look and drain at the full rate */
-    size_t next_lively, next_new, next_quiet;
+    thread_list enlisted;     /* those that are not quiet */
+    uint64_t roll_called;     /* moves on when others may have to be enlisted */
+    size_t next_in_turn[PACE_COUNT];
     size_t spare_fds;
     struct stack_buffer wait_stack;
 
@@ -144,6 +162,9 @@ void note_foreign(struct engine *engine, const struct thread *thread);
 
 void looks_round(struct engine *engine, uint64_t now_ns);
 
+/* For a thread that is about to be freed. */
+void looks_discharge(struct engine *engine, struct thread *thread);
+
 /* waits.c: threads that are not running --------------------------------------------------- */
 
 /* Looks at a thread, records its wait if it has one, and says whether it is running. */
@@ -159,8 +180,15 @@ void ptrace_sample(struct engine *engine, struct thread *thread, uint64_t now_ns
 /* Answers every child event that is there. */
 void ptrace_service(struct engine *engine);
 
-/* The number of writes that the thread has finished, plus one; 0 if that is not known. */
-uint64_t ptrace_write_count(const struct thread *thread);
+/* The weight of a sample at `time_ns`: the CPU time gained, but no more than its span. */
+uint64_t ptrace_claim_cpu(struct engine *engine, struct thread *thread, uint64_t time_ns,
+                          bool in_call);
+
+/* side_effects.c: what a stop can do to a thread ------------------------------------------ */
+
+bool stop_would_harm(struct engine *engine, struct thread *thread, uint64_t now_ns);
+void stop_learn_from_wait(struct thread *thread, const struct blocked_call *call, uint32_t stack);
+void stop_review(struct engine *engine, const struct capture *capture);
 
 /* perf_engine.c --------------------------------------------------------------------------- */
 

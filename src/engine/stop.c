@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "target/procfs.h"
 
 enum {
     /* The kernel's own code for "restart the call, unless a signal handler runs". */
@@ -35,9 +36,14 @@ static void reap_held_threads(int number, siginfo_t *timer, void *context)
     errno = saved_errno;
 }
 
+static void never_called(int number)
+{
+    (void)number;
+}
+
 void stopper_init(struct stopper *stopper)
 {
-    *stopper = (struct stopper){0};
+    *stopper = (struct stopper){.signals_stops = true};
     struct sigaction action = {.sa_sigaction = reap_held_threads,
                                .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(SIGRTMIN, &action, NULL);
@@ -70,8 +76,23 @@ int stop_request(struct stopper *stopper, pid_t pid, pid_t tid)
         ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
     set_watchdog(stopper, 0);
     if (!errnum)
-        vec_push(&stopper->held, (struct held_thread){tid, tid == pid});
+        vec_push(
+            &stopper->held,
+            (struct held_thread){tid, tid == pid, .check_due_ns = clock_now_ns() + WATCHDOG_NS});
     return errnum;
+}
+
+bool stopper_prepare_to_sleep(struct stopper *stopper)
+{
+    bool awaits = stopper->held.count;
+    if (awaits == stopper->signals_stops)
+        return false;
+    /* Setting SIG_DFL would throw away a SIGCHLD that is pending. The signal stays blocked. */
+    sigaction(
+        SIGCHLD,
+        &(struct sigaction){.sa_handler = never_called, .sa_flags = awaits ? 0 : SA_NOCLDSTOP},
+        NULL);
+    return stopper->signals_stops = awaits;
 }
 
 bool stopper_holds(const struct stopper *stopper, pid_t tid)
@@ -82,11 +103,32 @@ bool stopper_holds(const struct stopper *stopper, pid_t tid)
     return false;
 }
 
-void stopper_forget(struct stopper *stopper, pid_t tid)
+static void stopper_forget(struct stopper *stopper, pid_t tid)
 {
     for (size_t i = stopper->held.count; i-- > 0;)
         if (stopper->held.items[i].tid == tid)
             vec_swap_remove(&stopper->held, i);
+}
+
+size_t stopper_check(struct stopper *stopper, uint64_t now_ns)
+{
+    size_t live = 0;
+    for (size_t i = stopper->held.count; i-- > 0;) {
+        struct held_thread *held = &stopper->held.items[i];
+        struct task_status status;
+        struct task_stat stat;
+        if (now_ns >= held->check_due_ns) {
+            held->check_due_ns = now_ns + 4 * WATCHDOG_NS;
+            held->is_zombie = procfs_has_ended(held->tid, held->tid, &stat);
+            if (procfs_status(held->tid, &status) ? status.tracer_pid != getpid()
+                                                  : held->is_zombie) {
+                vec_swap_remove(&stopper->held, i);
+                continue;
+            }
+        }
+        live += !held->is_zombie;
+    }
+    return live;
 }
 
 bool child_event_peek(struct child_event *event)
@@ -129,8 +171,9 @@ void stop_release(struct stopper *stopper, const struct child_event *event,
 {
     if (thread)
         hide_interruption(event, thread);
-    ptrace(PTRACE_DETACH, event->tid, NULL, (long)event->signal);
-    stopper_forget(stopper, event->tid);
+    /* A thread that has been killed cannot be detached. It stays held until it is reaped. */
+    if (ptrace(PTRACE_DETACH, event->tid, NULL, (long)event->signal) == 0)
+        stopper_forget(stopper, event->tid);
     stopper_forget(stopper, event->exec_from);
 }
 

@@ -10,6 +10,8 @@
 struct held_thread {
     pid_t tid;
     bool is_leader;
+    bool is_zombie; /* a main thread is not reported until the others have exited too */
+    uint64_t check_due_ns;
 };
 
 /* Must not move. Needs SIGRTMIN blocked in every thread but the one that uses it. */
@@ -17,6 +19,7 @@ struct stopper {
     VEC(struct held_thread) held; /* seized, and not yet released */
     timer_t watchdog;
     bool has_watchdog;
+    bool signals_stops;
 };
 
 void stopper_init(struct stopper *stopper);
@@ -25,10 +28,16 @@ void stopper_deinit(struct stopper *stopper);
 /* Seizes a thread and asks it to stop. Gives 0 or an errno. The stop comes as a child event. */
 int stop_request(struct stopper *stopper, pid_t pid, pid_t tid);
 
+/* Call before sleeping. A stop raises SIGCHLD only while one is awaited, since the signal costs the
+ * stopping thread time. True if one may have come unannounced, so that events must be read again.
+ */
+bool stopper_prepare_to_sleep(struct stopper *stopper);
+
 bool stopper_holds(const struct stopper *stopper, pid_t tid);
 
-/* For a thread that has died while held. */
-void stopper_forget(struct stopper *stopper, pid_t tid);
+/* Forgets the threads that are no longer traced, of which no event tells: one that the watchdog
+ * reaped, or a main thread that an exec replaced. Gives the number that may yet stop. */
+size_t stopper_check(struct stopper *stopper, uint64_t now_ns);
 
 struct child_event {
     enum {

@@ -1,10 +1,14 @@
 #include "engine/syscalls.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+
+#include "base/numbers.h"
+#include "target/memory_image.h"
 
 /* clang-format off */
 #define BUSY(name) {#name, SYS_##name, false}
@@ -75,9 +79,56 @@ bool syscall_is_idle(pid_t tid, const struct blocked_call *call)
     return known && known->idle;
 }
 
-bool syscall_is_long_write(long number, const uint64_t *arguments)
+static uint64_t vector_size(pid_t tid, uint64_t address, uint64_t count)
 {
-    return number == SYS_writev || (number == SYS_write && arguments[2] > PIPE_BUF);
+    struct iovec pieces[IOV_MAX];
+    size_t got = memory_read(tid, address, pieces, min_u64(count, IOV_MAX) * sizeof *pieces);
+    uint64_t size = 0;
+    for (size_t i = 0; i < got / sizeof *pieces; i++)
+        size += pieces[i].iov_len;
+    return size;
+}
+
+static uint64_t message_size(pid_t tid, uint64_t address)
+{
+    struct msghdr message = {0};
+    memory_read(tid, address, &message, sizeof message);
+    return vector_size(tid, (uintptr_t)message.msg_iov, message.msg_iovlen);
+}
+
+/* The bytes that a call would wait to have moved; 0 for one that is content with some. */
+static uint64_t promised_size(pid_t tid, long number, const uint64_t *arguments)
+{
+    switch (number) {
+    case SYS_write:
+        return arguments[2];
+    case SYS_writev:
+        return vector_size(tid, arguments[1], arguments[2]);
+    case SYS_sendto:
+        return arguments[3] & MSG_DONTWAIT ? 0 : arguments[2];
+    case SYS_sendmsg:
+        return arguments[2] & MSG_DONTWAIT ? 0 : message_size(tid, arguments[1]);
+    case SYS_recvfrom:
+        return arguments[3] & MSG_WAITALL ? arguments[2] : 0;
+    case SYS_recvmsg:
+        return arguments[2] & MSG_WAITALL ? message_size(tid, arguments[1]) : 0;
+    default:
+        return 0;
+    }
+}
+
+static bool is_blocking(pid_t tid, uint64_t fd)
+{
+    char text[128];
+    const char *flags = procfs_read(text, sizeof text, "%d/fdinfo/%d", tid, (int)fd)
+                            ? strstr(text, "flags:")
+                            : NULL;
+    return !flags || !(strtoul(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK);
+}
+
+bool syscall_is_long_transfer(pid_t tid, long number, const uint64_t *arguments)
+{
+    return promised_size(tid, number, arguments) > PIPE_BUF;
 }
 
 bool syscall_was_shortened(pid_t tid, long number, const uint64_t *arguments, long result)
@@ -85,12 +136,13 @@ bool syscall_was_shortened(pid_t tid, long number, const uint64_t *arguments, lo
     enum {
         MEMORY_DEVICES = 1 /* /dev/zero and /dev/urandom among them */
     };
-    if (number == SYS_getrandom)
-        return result > 0 && (uint64_t)result < arguments[1];
-    if (result <= 0 || (uint64_t)result >= arguments[2])
+    if (result <= 0)
         return false;
+    if (number == SYS_getrandom)
+        return (uint64_t)result < arguments[1];
     if (number == SYS_read)
-        return major(character_device(tid, arguments[0])) == MEMORY_DEVICES;
-    return number == SYS_write || number == SYS_sendto ||
-           (number == SYS_recvfrom && arguments[3] & MSG_WAITALL);
+        return (uint64_t)result < arguments[2] &&
+               major(character_device(tid, arguments[0])) == MEMORY_DEVICES;
+    return (uint64_t)result < promised_size(tid, number, arguments) &&
+           is_blocking(tid, arguments[0]);
 }

@@ -62,11 +62,8 @@ static bool open_wait(struct engine *engine, struct thread *thread, struct block
         .syscall = spr_write_string(engine->output.writer, syscall_name(call->syscall).text),
         .idle = syscall_is_idle(thread->tid, call),
     };
-    if (watch->by_ptrace && syscall_is_long_write(call->syscall, call->arguments)) {
-        watch->writes_long = true;
-        watch->blocked_write = ptrace_write_count(thread);
-        watch->blocked_write_stack = stack;
-    }
+    if (watch->by_ptrace)
+        stop_learn_from_wait(thread, call, stack);
     return true;
 }
 

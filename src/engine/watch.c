@@ -42,7 +42,7 @@ static void mark_unreadable(struct engine *engine, struct thread *thread, int er
 {
     struct task_stat stat;
     if (procfs_has_ended(thread->process->pid, thread->tid, &stat)) {
-        thread_end(thread, clock_now_ns());
+        thread_end(engine->tasks, thread, clock_now_ns());
     } else if (!thread->watch->unreadable && (errnum == EPERM || errnum == EACCES)) {
         AUTO_FREE char *barrier = access_explain_denial(thread->tid);
         spr_write_note(engine->output.writer, 0, "%s of %s could not be seen: %s",

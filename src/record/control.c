@@ -1,6 +1,7 @@
 #include "record/control.h"
 
 #include <fcntl.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <termios.h>
@@ -16,8 +17,11 @@ enum {
 
 void control_init(struct control *control)
 {
-    *control = (struct control){
-        .listeners = {-1, -1}, .lines_fd = -1, .lines_peer_fd = -1, .folder_fd = -1};
+    *control = (struct control){.ready_fd = epoll_create1(EPOLL_CLOEXEC),
+                                .listeners = {-1, -1},
+                                .lines_fd = -1,
+                                .lines_peer_fd = -1,
+                                .folder_fd = -1};
 }
 
 void control_deinit(struct control *control)
@@ -25,12 +29,19 @@ void control_deinit(struct control *control)
     vec_each(connection, &control->connections)
         close(connection->fd);
     vec_deinit(&control->connections);
+    fd_close(&control->ready_fd);
     fd_close(&control->listeners[0]);
     fd_close(&control->listeners[1]);
     fd_close(&control->lines_fd);
     fd_close(&control->lines_peer_fd);
     fd_close(&control->folder_fd);
     free(TAKE(control->lines_path));
+}
+
+static int watched(const struct control *control, int fd)
+{
+    epoll_ctl(control->ready_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
+    return fd;
 }
 
 /* A pseudo-terminal, because a FIFO would harm a sender once sprof is dead: opening it blocks, and
@@ -48,6 +59,7 @@ void control_open_lines(struct control *control)
         fd_close(&control->lines_fd);
         return;
     }
+    watched(control, control->lines_fd);
     cfmakeraw(&modes);
     tcsetattr(control->lines_peer_fd, TCSANOW, &modes);
     fchmod(control->lines_peer_fd, 0600);
@@ -68,18 +80,9 @@ static int listen_as(pid_t pid)
 bool control_listen(struct control *control, pid_t program_pid, uid_t program_uid)
 {
     control->program_uid = program_uid;
-    control->listeners[0] = listen_as(program_pid);
-    control->listeners[1] = listen_as(getpid());
+    control->listeners[0] = watched(control, listen_as(program_pid));
+    control->listeners[1] = watched(control, listen_as(getpid()));
     return control->listeners[0] >= 0 && control->listeners[1] >= 0;
-}
-
-void control_add_polls(const struct control *control, poll_list *polls)
-{
-    const int fds[] = {control->listeners[0], control->listeners[1], control->lines_fd};
-    for (size_t i = 0; i < COUNT_OF(fds); i++)
-        vec_push(polls, (struct pollfd){.fd = fds[i], .events = POLLIN});
-    vec_each(connection, &control->connections)
-        vec_push(polls, (struct pollfd){.fd = connection->fd, .events = POLLIN});
 }
 
 void control_reply(int reply_fd, bool done, const char *text)
@@ -95,6 +98,7 @@ static int take_connection(struct control *control, size_t index)
 {
     struct connection *items = control->connections.items;
     int fd = items[index].fd;
+    epoll_ctl(control->ready_fd, EPOLL_CTL_DEL, fd, NULL);
     memmove(items + index, items + index + 1,
             (--control->connections.count - index) * sizeof *items);
     return fd;
@@ -114,7 +118,7 @@ static bool accept_one(struct control *control)
         return true;
     if (control->connections.count == MAX_CONNECTIONS)
         close(take_connection(control, 0));
-    vec_push(&control->connections, (struct connection){fd_take(&fd), peer.pid});
+    vec_push(&control->connections, (struct connection){watched(control, fd_take(&fd)), peer.pid});
     return true;
 }
 

@@ -1,12 +1,8 @@
 /* Receives commands: on sockets found by PID, and as lines written to $SPROF_CONTROL. */
 #pragma once
 
-#include <poll.h>
-
 #include "base/vec.h"
 #include "wire/command.h"
-
-typedef VEC(struct pollfd) poll_list;
 
 struct connection {
     int fd;
@@ -14,6 +10,7 @@ struct connection {
 };
 
 struct control {
+    int ready_fd; /* readable when control_receive has something to look at */
     int listeners[2];
     uid_t program_uid;
     VEC(struct connection) connections; /* accepted, and yet to be read */
@@ -33,8 +30,6 @@ void control_open_lines(struct control *control);
 
 /* False if a name is taken, as by another sprof on the same program. */
 bool control_listen(struct control *control, pid_t program_pid, uid_t program_uid);
-
-void control_add_polls(const struct control *control, poll_list *polls);
 
 /* The next command, if one is there. `reply_fd` is for control_reply, or -1. */
 bool control_receive(struct control *control, struct command *command, int *reply_fd);

@@ -21,8 +21,20 @@ static void step_back(struct recorder *recorder)
 
 static void forward(struct recorder *recorder, int number)
 {
-    if (recorder->launched && !recorder->exited)
+    if (recorder->launched && engine_exit_status(recorder->engine) < 0)
         kill(recorder->pid, number);
+}
+
+/* What the program sends to its parent or its process group is not sent back to it. */
+static void forward_from_outside(struct recorder *recorder, const struct signal_event *event)
+{
+    struct task_status sender = {.parent_pid = event->sender};
+    while (sender.parent_pid > 1 && sender.parent_pid != getpid() &&
+           !tasks_process(&recorder->tasks, sender.parent_pid))
+        if (!procfs_status(sender.parent_pid, &sender))
+            sender.parent_pid = 0;
+    if (sender.parent_pid <= 1)
+        forward(recorder, event->number);
 }
 
 /* True if the recording should end. */
@@ -32,10 +44,10 @@ static bool handle_signal(struct recorder *recorder, const struct signal_event *
     case SIGNAL_INTERRUPT:
         return !recorder->launched; /* a launched program decides for itself */
     case SIGNAL_END:
-        forward(recorder, event->number);
+        forward_from_outside(recorder, event);
         return true;
     case SIGNAL_FORWARD:
-        forward(recorder, event->number);
+        forward_from_outside(recorder, event);
         return false;
     case SIGNAL_SUSPEND:
         engine_release_threads(recorder->engine);
@@ -58,37 +70,30 @@ static void read_key(struct recorder *recorder, int fd)
 static bool await(struct recorder *recorder, uint64_t due_ns)
 {
     const struct record_observer *observer = &recorder->observer;
-    poll_list *polls = &recorder->polls;
-    polls->count = 0;
-    vec_push(polls, (struct pollfd){.fd = recorder->signal_fd, .events = POLLIN});
-    vec_push(polls, (struct pollfd){.fd = observer->keys_fd && !recorder->ended
-                                              ? observer->keys_fd(observer->context)
-                                              : -1,
-                                    .events = POLLIN});
-    control_add_polls(&recorder->control, polls);
+    int keys_fd = observer->keys_fd && !recorder->ended ? observer->keys_fd(observer->context) : -1;
+    struct pollfd polls[] = {[POLL_SIGNALS] = {recorder->signal_fd, POLLIN, 0},
+                             [POLL_KEYS] = {keys_fd, POLLIN, 0},
+                             [POLL_CONTROL] = {recorder->control.ready_fd, POLLIN, 0}};
     struct timespec timeout = timespec_from_ns(excess(due_ns, clock_now_ns()));
-    if (ppoll(polls->items, polls->count, due_ns == NEVER ? NULL : &timeout, NULL) <= 0)
+    if (ppoll(polls, COUNT_OF(polls), due_ns == NEVER ? NULL : &timeout, NULL) <= 0)
         return false;
     bool ends = false;
-    if (polls->items[POLL_SIGNALS].revents) {
+    if (polls[POLL_SIGNALS].revents) {
         for (struct signal_event event; signals_next(recorder->signal_fd, &event);)
             ends |= handle_signal(recorder, &event);
-        recorder->exited = engine_reap(recorder->engine, &recorder->exit_status);
+        engine_reap(recorder->engine);
     }
-    if (polls->items[POLL_KEYS].revents & POLLIN)
-        read_key(recorder, polls->items[POLL_KEYS].fd);
-    for (size_t i = POLL_CONTROL; i < polls->count; i++) {
-        if (polls->items[i].revents) {
-            commands_serve(recorder);
-            break;
-        }
-    }
+    if (polls[POLL_KEYS].revents & POLLIN)
+        read_key(recorder, keys_fd);
+    if (polls[POLL_CONTROL].revents)
+        commands_serve(recorder);
     return ends;
 }
 
 static bool program_is_gone(const struct recorder *recorder)
 {
-    return recorder->exited || (!recorder->launched && recorder->tasks.root_ended);
+    return engine_exit_status(recorder->engine) >= 0 ||
+           (!recorder->launched && recorder->tasks.root_ended);
 }
 
 static void record(struct recorder *recorder)
@@ -172,12 +177,12 @@ int recorder_wait(struct recorder *recorder)
 {
     if (!recorder->launched)
         return 0;
-    while (!(recorder->exited = engine_reap(recorder->engine, &recorder->exit_status))) {
+    while (engine_exit_status(recorder->engine) < 0) {
         if (clock_now_ns() >= recorder->kill_due_ns) {
             forward(recorder, SIGKILL);
             recorder->kill_due_ns = NEVER;
         }
         await(recorder, recorder->kill_due_ns);
     }
-    return recorder->exit_status;
+    return engine_exit_status(recorder->engine);
 }

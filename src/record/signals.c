@@ -35,6 +35,7 @@ bool signals_next(int fd, struct signal_event *event)
     if (read(fd, &info, sizeof info) != sizeof info)
         return false;
     event->number = (int)info.ssi_signo;
+    event->sender = (pid_t)info.ssi_pid;
     switch (event->number) {
     case SIGCHLD:
         event->kind = SIGNAL_CHILD;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -14,6 +15,7 @@ struct signal_event {
         SIGNAL_SUSPEND,
     } kind;
     int number;
+    pid_t sender; /* or 0 */
 };
 
 /* Blocks them all, in this thread and those that it starts, and gives a descriptor to poll. */

@@ -244,7 +244,6 @@ void recorder_destroy(struct recorder *recorder)
     control_deinit(&recorder->control);
     output_deinit(&recorder->output);
     fd_close(&recorder->signal_fd);
-    vec_deinit(&recorder->polls);
     vec_deinit(&recorder->pauses);
     vec_deinit(&recorder->save_replies);
     free(recorder);

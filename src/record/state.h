@@ -32,16 +32,13 @@ struct recorder {
     struct control control;
     struct program_affinity affinity;
     struct placement placement;
-    poll_list polls;
     VEC(int) save_replies; /* owed once the names so far are written */
 
     /* When to sample */
     bool switched_on; /* by --start and by commands */
     bool sampling;
     uint64_t delay_end_ns, end_due_ns, kill_due_ns;
-    bool ended;  /* no more samples are taken */
-    bool exited; /* the launched program has, with this status: */
-    int exit_status;
+    bool ended; /* no more samples are taken */
 
     /* The current window of the load gates */
     struct load_meter meter;

@@ -17,6 +17,7 @@ static void read_segments(struct elf_file *file)
     elf_getphdrnum(file->elf, &count);
     GElf_Phdr header;
     for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &header); i++) {
+        file->is_runnable |= header.p_type == PT_INTERP;
         uint64_t size = min_u64(header.p_filesz, excess(file->size, header.p_offset));
         if (header.p_type == PT_LOAD && size && header.p_vaddr < INT64_MAX)
             vec_push(&file->segments, (struct elf_segment){header.p_vaddr, header.p_vaddr + size,
@@ -37,6 +38,9 @@ bool elf_file_init(struct elf_file *file, int fd)
     }
     file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
     file->entry = header.e_entry;
+    file->is_runnable = header.e_type == ET_EXEC;
+    GElf_Shdr section;
+    file->is_go = elf_find_section(file->elf, ".go.buildinfo", &section);
     read_segments(file);
     return true;
 }

@@ -15,7 +15,6 @@ struct resolver {
     uint32_t module;
     const struct elf_file *file;
     const char *path;
-    bool is_go; /* whose names have dots of their own */
     struct debug_file debug;
     struct symtab symbols;
     struct scope_index scopes;
@@ -59,13 +58,9 @@ struct resolver *resolver_create(struct catalog *catalog, uint32_t module,
                                  const struct elf_file *file, const char *path, const char *root)
 {
     struct resolver *resolver = ecalloc(1, sizeof *resolver);
-    GElf_Shdr header;
-    *resolver = (struct resolver){.catalog = catalog,
-                                  .module = module,
-                                  .file = file,
-                                  .path = path,
-                                  .is_go = elf_find_section(file->elf, ".go.buildinfo", &header)};
+    *resolver = (struct resolver){.catalog = catalog, .module = module, .file = file, .path = path};
     debug_file_init(&resolver->debug, file, path, root, &resolver->symbols);
+    symtab_add_go(&resolver->symbols, file);
     symtab_sort(&resolver->symbols);
     scope_index_init(&resolver->scopes, resolver->debug.dwarf);
     if (text_equal(path, "[vdso]"))
@@ -122,7 +117,7 @@ static char *stub_name(struct resolver *resolver, const struct plt_stub *stub)
     if (!symbol)
         return easprintf("%s@plt", path_name(resolver->path));
     CLEANUP(function_name_deinit)
-    struct function_name name = function_name_from_symbol(symbol, resolver->is_go);
+    struct function_name name = function_name_from_symbol(symbol, resolver->file->is_go);
     return easprintf("%s@plt", name.brief);
 }
 
@@ -148,7 +143,7 @@ static uint32_t function_without_dwarf(struct resolver *resolver, uint64_t addre
         uint32_t known = (uint32_t)map_get(&resolver->function_ids, (uintptr_t)symbol).number;
         if (known)
             return known;
-        name = function_name_from_symbol(symbol->name, resolver->is_go);
+        name = function_name_from_symbol(symbol->name, resolver->file->is_go);
     }
     uint32_t id = catalog_function(resolver->catalog, resolver->module, &name, 0, 0);
     if (symbol)
@@ -176,8 +171,9 @@ static uint32_t scope_function(struct resolver *resolver, struct unit *unit, str
     const struct symbol *symbol =
         scope->inlined_in || prefers_dwarf_name(unit) ? NULL : find_symbol(resolver, address);
     CLEANUP(function_name_deinit)
-    struct function_name name =
-        symbol ? function_name_from_symbol(symbol->name, resolver->is_go) : die_name(&scope->die);
+    struct function_name name = symbol
+                                    ? function_name_from_symbol(symbol->name, resolver->file->is_go)
+                                    : die_name(&scope->die);
     if (!name.brief)
         name.brief = scope->inlined_in ? estrdup("[inlined]") : unnamed_function(resolver, address);
     struct source_place place = die_declaration(&scope->die);

@@ -19,6 +19,10 @@ void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, 
 /* Adds the symbols in a file's own .symtab and .dynsym. */
 void symtab_add_file(struct symtab *table, Elf *elf);
 
+/* For a stripped Go program, adds the functions in the table that its runtime keeps (Go 1.18 on).
+ */
+void symtab_add_go(struct symtab *table, const struct elf_file *file);
+
 /* Call after adding and before finding. A symbol with no size ends where the next one starts. */
 void symtab_sort(struct symtab *table);
 

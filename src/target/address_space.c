@@ -111,10 +111,14 @@ bool mapping_is_current(const struct mapping *mapping, pid_t tid)
     return length > 0 && hash_bytes(path, (size_t)length) == mapping->path_hash;
 }
 
-void address_space_copy(struct address_space *space, const struct address_space *parent)
+void address_space_copy(struct address_space *space, struct module_cache *modules,
+                        const struct address_space *parent)
 {
     vec_append(&space->mappings, parent->mappings.items, parent->mappings.count);
-    space->jit = parent->jit;
+    space->jit = parent->jit ? modules_add_jit(modules) : NULL;
+    vec_each(mapping, &space->mappings)
+        if (mapping->module == parent->jit)
+            mapping->module = space->jit;
 }
 
 void address_space_clear(struct address_space *space)

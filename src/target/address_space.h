@@ -40,7 +40,8 @@ static inline const struct mapping *address_space_find(const struct address_spac
 }
 
 /* For a fork. `space` must be empty. */
-void address_space_copy(struct address_space *space, const struct address_space *parent);
+void address_space_copy(struct address_space *space, struct module_cache *modules,
+                        const struct address_space *parent);
 
 /* For an exec, and to free it. */
 void address_space_clear(struct address_space *space);

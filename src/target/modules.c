@@ -37,6 +37,7 @@ static struct module *add_file(struct module_cache *cache, const char *path, int
     module->is_foreign = magic[EI_CLASS] != ELFCLASS64;
     if (elf_file_init(&module->for_names, fd))
         module->table = unwind_table_create(fd);
+    module->is_permanent = module->is_loader || module->for_names.is_runnable;
     return module;
 }
 

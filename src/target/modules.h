@@ -17,7 +17,8 @@ struct module {
     struct unwind_table *table; /* NULL if the file could not be read, and for JIT code */
     struct elf_file for_names;  /* a second handle, for the symbolizer to take */
     bool is_jit, is_loader;
-    bool is_foreign; /* a 32-bit file */
+    bool is_permanent; /* a program, its loader or libc: only an exec unmaps it */
+    bool is_foreign;   /* a 32-bit file */
 
     /* For whoever records frames: */
     uint32_t id;

@@ -1,12 +1,15 @@
 #include "target/tasks.h"
 
+#include <sys/stat.h>
+
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
 void tasks_init(struct tasks *tasks, pid_t root_pid, bool follow_children)
 {
-    *tasks = (struct tasks){.follow_children = follow_children, .root_pid = root_pid};
+    *tasks = (struct tasks){
+        .follow_children = follow_children, .root_pid = root_pid, .needs_sweep = true};
     struct task_status status = {0};
     procfs_status(root_pid, &status);
     struct process *root = tasks_add_process(tasks, root_pid, status.parent_pid);
@@ -58,6 +61,7 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pi
     if (!process->name[0])
         memcpy(process->name, thread->name, sizeof process->name);
     process->thread_count++;
+    tasks->threads_added++;
     map_put_pointer(&tasks->by_tid, (uint64_t)tid, thread);
     return *vec_push(&tasks->threads, thread);
 }
@@ -86,8 +90,9 @@ void thread_rename(struct thread *thread, const char *name)
     thread->renamed = true;
 }
 
-void thread_end(struct thread *thread, uint64_t time_ns)
+void thread_end(struct tasks *tasks, struct thread *thread, uint64_t time_ns)
 {
+    tasks->needs_sweep = true;
     if (!thread->ended_ns)
         thread->ended_ns = time_ns;
 }
@@ -96,14 +101,14 @@ void tasks_exec(struct tasks *tasks, struct process *process, const char *name, 
 {
     vec_each(thread, &tasks->threads)
         if ((*thread)->process == process && (*thread)->tid != process->pid)
-            thread_end(*thread, time_ns);
+            thread_end(tasks, *thread, time_ns);
     struct thread *leader = tasks_add_thread(tasks, process, process->pid, name);
     thread_rename(leader, name);
     memcpy(process->name, leader->name, sizeof process->name);
     address_space_clear(&process->space);
     free(TAKE(process->command));
     process->id = leader->id = 0;
-    process->image_stamp = 0;
+    process->image_stamp = process->deep_threads = 0;
 }
 
 void process_read_command(struct process *process)
@@ -122,16 +127,14 @@ void process_read_command(struct process *process)
  * run without randomisation. */
 static uint64_t read_image_stamp(pid_t tid)
 {
-    char facts[2048] = {0};
+    char vector[1024] = {0};
     char link[32];
+    struct stat program;
     snprintf(link, sizeof link, "/proc/%d/exe", tid);
-    if (!procfs_read(facts, sizeof facts / 2, "%d/auxv", tid) || !facts[0] ||
-        readlink(link, facts + sizeof facts / 2, sizeof facts / 2 - 1) < 0)
+    if (!procfs_read(vector, sizeof vector, "%d/auxv", tid) || !vector[0] ||
+        stat(link, &program) != 0)
         return 0;
-    char *deleted = strstr(facts + sizeof facts / 2, " (deleted)");
-    if (deleted)
-        memset(deleted, 0, strlen(deleted));
-    return hash_bytes(facts, sizeof facts) | 1;
+    return (hash_bytes(vector, sizeof vector) + 2 * program.st_ino) | 1;
 }
 
 bool tasks_refresh(struct tasks *tasks, struct thread *thread)
@@ -184,8 +187,12 @@ static void remove_process(struct tasks *tasks, size_t index)
 void tasks_sweep(struct tasks *tasks, uint64_t before_ns,
                  void (*forget)(void *context, struct thread *thread), void *context)
 {
+    if (!tasks->needs_sweep)
+        return;
+    tasks->needs_sweep = false;
     for (size_t i = tasks->threads.count; i-- > 0;) {
         struct thread *thread = tasks->threads.items[i];
+        tasks->needs_sweep |= thread->ended_ns >= before_ns;
         if (!thread->ended_ns || thread->ended_ns >= before_ns)
             continue;
         forget(context, thread);
@@ -200,6 +207,7 @@ void tasks_sweep(struct tasks *tasks, uint64_t before_ns,
         struct task_stat stat;
         if (process->thread_count)
             continue;
+        tasks->needs_sweep = true;
         /* Its last known thread may have left others, or one may be taking over by exec. */
         if (procfs_has_ended(process->pid, process->pid, &stat) && stat.thread_count <= 1)
             remove_process(tasks, i);

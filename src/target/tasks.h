@@ -13,7 +13,8 @@ struct process {
     uint64_t image_stamp; /* tells one exec from the next; 0 until it has been read */
     size_t thread_count;  /* those not yet swept */
     bool is_root;
-    uint32_t id; /* in the results file; 0 until written, and again after an exec */
+    unsigned deep_threads; /* those whose stacks were too large for perf events */
+    uint32_t id;           /* in the results file; 0 until written, and again after an exec */
 
     /* CPU time counted so far: its own, its reaped children's, and that of followed children
      * which have ended and will appear in reaped_ns once more. */
@@ -30,14 +31,18 @@ struct thread {
     struct watch *watch; /* the engine's */
 };
 
+typedef VEC(struct thread *) thread_list;
+
 struct tasks {
     bool follow_children;
     pid_t root_pid;
     bool root_ended;
     struct module_cache modules;
     VEC(struct process *) processes;
-    VEC(struct thread *) threads;
+    thread_list threads;
     struct map by_pid, by_tid;
+    uint64_t threads_added; /* ever */
+    bool needs_sweep;
     uint64_t cpu_ns; /* of everything followed, as of the last count */
 };
 
@@ -65,7 +70,7 @@ void tasks_find_thread(struct tasks *tasks, struct process *process, pid_t tid);
 void tasks_find_threads(struct tasks *tasks, struct process *process);
 
 void thread_rename(struct thread *thread, const char *name);
-void thread_end(struct thread *thread, uint64_t time_ns);
+void thread_end(struct tasks *tasks, struct thread *thread, uint64_t time_ns);
 
 /* The process has become another program, and its main thread is the only one left. */
 void tasks_exec(struct tasks *tasks, struct process *process, const char *name, uint64_t time_ns);

@@ -6,7 +6,7 @@
 #include "unwind/cfi.h"
 
 enum {
-    ENTRY_CODE_BYTES = 64,
+    ENTRY_CODE_BYTES = 128,
     /* glibc ends the CFI of clone just before its system call. */
     CFI_TAIL_BYTES = 16,
 };
@@ -82,6 +82,7 @@ static struct fde_range function_around(struct unwind_table *table, uint64_t add
         return (struct fde_range){.start = stub.start, .end = stub.end};
     if (!table->symbols_read) {
         symtab_add_file(&table->symbols, table->file.elf);
+        symtab_add_go(&table->symbols, &table->file);
         symtab_sort(&table->symbols);
         table->symbols_read = true;
     }
@@ -111,14 +112,42 @@ static void infer(struct unwind_table *table, uint64_t address, struct rule *rul
                  : finding == FRAME_OUTERMOST ? RULE_ROOT
                                               : RULE_FRAME_POINTER;
     rule->layout = finding == FRAME_FOUND ? analysis.layout : arch_frame_pointer_layout;
+    /* A frame pointer is surer than a count of pushes: in V8's code, callees pop the arguments. */
+    if (finding == FRAME_FOUND && analysis.fp_to_cfa == arch_frame_pointer_layout.cfa_offset) {
+        rule->layout.cfa_reg = ARCH_REG_FP;
+        rule->layout.cfa_offset = analysis.fp_to_cfa;
+    }
+}
+
+/* Go's runtime changes stacks in functions whose CFI does not say so. One that keeps no way back is
+ * the root of the scheduler's stack. */
+static bool is_go_stack_switch(struct unwind_table *table, uint64_t address, struct rule *rule)
+{
+    struct frame_analysis analysis;
+    enum frame_finding finding =
+        table->file.is_go ? analyse(table, address, &analysis) : FRAME_NOT_FOUND;
+    if (finding == FRAME_ADRIFT)
+        rule->kind = RULE_ROOT;
+    else if (finding == FRAME_FOUND && analysis.sp_is_moved)
+        *rule = (struct rule){.kind = RULE_LAYOUT,
+                              .layout = analysis.layout,
+                              .planted = rule->planted,
+                              .may_switch = true};
+    else
+        return false;
+    return true;
 }
 
 /* The loader's entry code has no CFI, and nor has the entry code of some other runtimes. */
 static bool is_entry_code(struct unwind_table *table, uint64_t address)
 {
     uint64_t entry = table->file.entry;
+    struct code code = elf_file_segment(&table->file, entry);
+    struct frame_analysis analysis;
     return entry && address - entry < ENTRY_CODE_BYTES &&
-           function_around(table, address).start <= entry;
+           function_around(table, address).start <= entry &&
+           arch_analyse_frame(&code, entry, entry + ENTRY_CODE_BYTES, address, &analysis) !=
+               FRAME_NOT_FOUND;
 }
 
 /* A coroutine's first frame "returns" to the start of a function that never called it. Go's
@@ -138,7 +167,8 @@ static struct rule rule_make(struct unwind_table *table, uint64_t address, enum 
     if (rule.planted && is_planted_root(table, address))
         return (struct rule){.kind = RULE_ROOT, .planted = true};
     address -= use == RULE_FOR_RETURN && !rule.planted;
-    if (cfi_rule(table->eh_frame, address, &rule) || cfi_rule(debug_frame(table), address, &rule))
+    if (is_go_stack_switch(table, address, &rule) || cfi_rule(table->eh_frame, address, &rule) ||
+        cfi_rule(debug_frame(table), address, &rule))
         return rule;
     if (is_entry_code(table, address))
         rule.kind = RULE_ROOT;
@@ -153,7 +183,7 @@ static struct rule rule_make_without_fp(struct unwind_table *table, uint64_t add
     struct rule rule = *unwind_table_rule(table, address, use);
     struct frame_analysis analysis;
     address -= use == RULE_FOR_RETURN && !rule.planted;
-    if (rule.kind != RULE_LAYOUT || analyse(table, address, &analysis) != FRAME_FOUND ||
+    if (analyse(table, address, &analysis) != FRAME_FOUND ||
         analysis.layout.cfa_reg != ARCH_REG_SP || analysis.fp_to_cfa != rule.layout.cfa_offset)
         return (struct rule){.kind = RULE_NONE};
     rule.kind = RULE_INFERRED;

@@ -19,6 +19,7 @@ struct rule {
     uint8_t kind;
     /* For a return address: no call precedes it, so the address itself names the frame. */
     bool planted;
+    bool may_switch; /* the caller's frame may be on another stack */
 };
 
 /* NULL unless `fd` is an ELF file for this architecture. `fd` is not kept. */

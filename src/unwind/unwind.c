@@ -3,6 +3,10 @@
 #include "unwind/expression.h"
 #include "unwind/table.h"
 
+enum {
+    MAX_GUESSED_FRAME_BYTES = 8 << 20
+};
+
 struct unwinder {
     struct expression_stepper *expressions; /* made on first use */
 };
@@ -53,7 +57,8 @@ static bool step_layout(struct walker *walker, const struct frame_layout *layout
     uint64_t cfa = regs->value[layout->cfa_reg] + (uint64_t)layout->cfa_offset;
     /* Only code that has switched stacks finds its caller's frame below its own. */
     bool may_switch = layout->cfa_reg != ARCH_REG_SP && !walker->guessed;
-    if (cfa == sp || (cfa < sp && !may_switch))
+    if (cfa == sp || (cfa < sp && !may_switch) ||
+        (walker->guessed && cfa - sp > MAX_GUESSED_FRAME_BYTES))
         return finish(walker, WALK_BAD_FRAME);
     if (!read_word(walker, cfa + (uint64_t)layout->return_at, &regs->value[ARCH_REG_PC]))
         return false;
@@ -113,6 +118,8 @@ static bool step(struct walker *walker, const struct rule *rule)
     switch (rule->kind) {
     case RULE_LAYOUT:
     case RULE_INFERRED:
+        if (rule->may_switch)
+            walker->walk->last_sp = walker->regs.value[ARCH_REG_FP];
         return step_layout(walker, &rule->layout);
     case RULE_FRAME_POINTER:
         return step_frame_pointer(walker);
@@ -165,7 +172,9 @@ static bool visit(struct walker *walker)
             vec_push(&walk->addresses, pc);
         return finish(walker, WALK_NO_CODE);
     }
-    if (walker->guessed && rule->planted && rule->kind != RULE_SIGNAL && rule->kind != RULE_ROOT)
+    /* Go preempts a goroutine by making it look as if it had called the scheduler. */
+    bool is_odd = rule->planted && rule->kind != RULE_SIGNAL && rule->kind != RULE_ROOT;
+    if (walker->guessed && is_odd && !unwind_table_file(walker->region->table)->is_go)
         return finish(walker, WALK_BAD_FRAME);
     if (walk->addresses.count == UNWIND_MAX_FRAMES)
         return finish(walker, WALK_TOO_DEEP);
@@ -173,7 +182,7 @@ static bool visit(struct walker *walker)
     walk->last_sp = walker->regs.value[ARCH_REG_SP];
     if (rule->kind == RULE_INFERRED && !is_return && is_newborn(walker))
         return finish(walker, WALK_ROOT);
-    if (rule->kind == RULE_LAYOUT && rule->layout.cfa_reg == ARCH_REG_FP &&
+    if (rule->kind <= RULE_INFERRED && rule->layout.cfa_reg == ARCH_REG_FP &&
         !regs_has(&walker->regs, ARCH_REG_FP))
         rule = unwind_table_rule_without_fp(walker->region->table, pc - walker->region->bias,
                                             walker->use);

@@ -3,6 +3,7 @@ import hashlib
 import os
 import pathlib
 import shutil
+import signal
 import subprocess
 import tempfile
 
@@ -10,6 +11,13 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 from harness import PROJECT, TARGETS, Lab  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_signals():
+    """A shell ignores these in a background job, and targets would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

@@ -104,6 +104,32 @@ def test_shortened_writes_are_few_and_reported(lab, mode):
     shortened = recording.told["shortened"]
     assert shortened <= (0 if mode == "perf" else 100)
     assert not shortened or f"{shortened:.0f} large reads or writes" in recording.summary
+    assert recording.ms("burst") > 90
+
+
+@modes(["ptrace", "user"])
+def test_a_call_that_keeps_being_woken_still_times_out(lab, mode):
+    assert lab.record(mode, "--affinity", "0", lab.build("woken")).facts["complete"]
+
+
+@modes(["ptrace", "user"])
+def test_exec_while_other_threads_are_held(lab, mode):
+    recording = lab.record(mode, "--rate", "5000", lab.build("lifecycle"), "exec", "200", status=7)
+    assert recording.ms("survivor") > 250
+
+
+def test_a_signal_from_the_program_is_not_sent_back(lab):
+    script = "kill -USR1 $PPID; sleep 0.2; echo alive"
+    assert lab.record("auto", "sh", "-c", script).stdout == "alive\n"
+
+
+@needs_root
+@modes(ENGINES)
+def test_root_samples_a_set_user_id_child(lab, mode):
+    shutil.copy(lab.build("chain"), lab.folder / "app")
+    os.chown(lab.folder / "app", 4242, -1)
+    (lab.folder / "app").chmod(0o4755)
+    lab.record(mode, "sh", "-c", "./app; true").assert_stacks("spin", ["app", "main", "spin"])
 
 
 def is_stopped(pid):

@@ -5,7 +5,7 @@ import pathlib
 
 import pytest
 
-from harness import ALL_MODES, ENGINES, WHOLE_MODES, WORKLOADS, modes, needs_root
+from harness import ALL_MODES, ENGINES, TARGETS, WHOLE_MODES, WORKLOADS, modes, needs_root
 
 CHAIN = ["main", "outer", "inner", "inlined", "spin"]
 
@@ -27,6 +27,11 @@ def test_deep_recursion(lab, mode, shape):
 @pytest.mark.parametrize("shape", ["big", "untouched"])
 def test_large_frame(lab, mode, shape):
     lab.record(mode, lab.build("deep"), shape).assert_stacks("spin", ["main", shape, "spin"])
+
+
+@modes(WHOLE_MODES)
+def test_large_frames_in_short_threads(lab, mode):
+    lab.record(mode, lab.build("deep"), "threads").assert_stacks("spin", ["briefly_big", "spin"])
 
 
 def test_forced_perf_marks_what_the_kernel_cuts(lab):
@@ -116,6 +121,36 @@ def test_assembly(lab, mode):
 def test_coroutines(lab, mode):
     recording = lab.record(mode, lab.build("coroutine"))
     recording.assert_stacks("spin", lambda stack: stack[2:4] == ["coroutine_entry", "spin"])
+
+
+@modes(WHOLE_MODES)
+def test_sigaltstack_over_many_coroutines(lab, mode):
+    recording = lab.record(mode, lab.build("coroutine"), "handler")
+    recording.assert_stacks("handler", ["coroutine_entry", "__restore_rt", "handler"])
+    assert recording.share("handler") == pytest.approx(50, abs=6)
+
+
+@modes(WHOLE_MODES)
+@pytest.mark.parametrize("flags", ["", "-s -w"])
+def test_goroutines(lab, mode, flags):
+    source = TARGETS / "goroutines.go"
+    cache = {"PATH": os.defpath, "GOCACHE": str(lab.folder.parent / "go"), "HOME": str(lab.folder)}
+    lab.run("go", "build", f"-ldflags={flags}", "-o", "app", source, env=cache)
+    recording = lab.record(mode, "./app")
+    recording.assert_stacks("main.spin", ["runtime.goexit", "main.work", "main.spin"], least=30)
+    recording.assert_stacks("time.now", ["runtime.goexit", "main.work", "main.readClock"], least=30)
+    assert recording.facts["samples"]["truncated"] < recording.facts["samples"]["cpu"] / 30
+
+
+@modes(ENGINES)
+def test_node(lab, mode):
+    script = """function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) }
+        while (process.cpuUsage().user < 8e5) fib(25)"""
+    recording = lab.record(mode, "node", "--perf-basic-prof", "-e", script)
+    os.unlink(f"/tmp/perf-{recording.facts['processes'][0]['pid']}.map")
+    hottest = recording.facts["functions"][0]["name"]
+    assert "fib" in hottest
+    recording.assert_stacks(hottest, ["_start", "node::Start"])
 
 
 def record_jit(lab, mode, *arguments):

@@ -24,10 +24,13 @@ class Terminal:
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
 
-    def expect(self, text):
-        while text not in self.seen:
-            assert select.select([self.master], [], [], TIMEOUT)[0], self.seen
+    def read(self):
+        while select.select([self.master], [], [], 0)[0]:
             self.seen += os.read(self.master, 65536).decode(errors="replace")
+        return self.seen
+
+    def expect(self, text):
+        until(lambda: text in self.read())
 
     def __enter__(self):
         return self
@@ -46,6 +49,14 @@ def test_status_line_and_colour(lab, no_color):
         assert terminal.process.wait(TIMEOUT) == 130
     assert "█" in terminal.seen and ("\x1b[1m" in terminal.seen) == (not no_color)
     assert "\x1b[r" in terminal.seen
+
+
+def test_ctrl_s_does_not_stall_the_recording(lab):
+    target = lab.start_target(lab.build("shares"), "1e9")
+    with Terminal(lab, "-p", str(target.pid)) as terminal:
+        terminal.expect("sprof: recording")
+        os.write(terminal.master, b"\x13")
+        lab.await_samples(target.pid, lab.samples_so_far(target.pid) + 700)
 
 
 def test_no_status_line_or_colour_off_a_terminal(lab):

@@ -1,14 +1,22 @@
-/* Spins in two coroutines by turns. */
+/* Spins in coroutines by turns; with an argument, half the time in a handler on sigaltstack. */
 #include "target.h"
 
+#include <signal.h>
 #include <ucontext.h>
 
-static ucontext_t home, contexts[2];
+static ucontext_t home, contexts[8];
+
+NOINLINE void handler(int number)
+{
+    spin(3 + 0 * number);
+    KEEP_FRAME();
+}
 
 NOINLINE void coroutine_entry(int index)
 {
     for (;;) {
-        spin(5);
+        spin(3);
+        raise(SIGURG);
         swapcontext(&contexts[index], &home);
     }
 }
@@ -16,15 +24,18 @@ NOINLINE void coroutine_entry(int index)
 static void prepare(int index)
 {
     getcontext(&contexts[index]);
-    contexts[index].uc_stack = (stack_t){.ss_sp = malloc(1 << 16), .ss_size = 1 << 16};
+    contexts[index].uc_stack = (stack_t){.ss_sp = malloc(1 << 20), .ss_size = 1 << 20};
     makecontext(&contexts[index], (void (*)(void))coroutine_entry, 1, index);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    prepare(0);
-    prepare(1);
-    for (volatile int turn = 0; turn < 80; turn++)
-        swapcontext(&home, &contexts[turn % 2]);
+    CHECK(argv && sigaltstack(&(stack_t){.ss_sp = malloc(1 << 16), .ss_size = 1 << 16}, NULL) == 0);
+    if (argc > 1)
+        sigaction(SIGURG, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+    for (int index = 0; index < 8; index++)
+        prepare(index);
+    for (volatile int turn = 0; turn < 120; turn++)
+        swapcontext(&home, &contexts[turn % 8]);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* Spins under a large stack. Usage: deep frames COUNT | big | untouched | late */
+/* Spins under a large stack. Usage: deep frames COUNT | big | untouched | late | threads */
 #include "target.h"
 
 NOINLINE int descend(int depth)
@@ -39,12 +39,23 @@ NOINLINE int untouched(void)
     return frame[0];
 }
 
+NOINLINE void *briefly_big(void *unused)
+{
+    volatile char frame[100 << 10];
+    memset((char *)frame, 0, sizeof frame);
+    spin(5);
+    return frame[0] ? NULL : unused;
+}
+
 int main(int argc, char **argv)
 {
     int count = (int)number_argument(argc, argv, 2, 2000);
     if (mode_is(argc, argv, "late"))
         spin(400);
-    if (mode_is(argc, argv, "big"))
+    if (mode_is(argc, argv, "threads"))
+        for (int i = 0; i < 100; i++)
+            pthread_join(start_thread_on(briefly_big, NULL), NULL);
+    else if (mode_is(argc, argv, "big"))
         big();
     else if (mode_is(argc, argv, "untouched"))
         untouched();
