@@ -89,8 +89,9 @@ caller, inlined-at
 	others. Flag 1 marks a wait for input or work. A thread's samples are in order,
 	and a long wait is several samples.
 
-14 totals: time, discarded, lost, program CPU, covered CPU, profiler CPU
-	So far; the last one counts. CPU times are in nanoseconds.
+14 totals: time, discarded, lost, program CPU, covered CPU, profiler CPU, single
+	So far; the last one counts. CPU times are in nanoseconds. The last field is 1 if
+	only one thread was being sampled.
 
 15 note: _text_, *module*
 	A line for the summary; with a module, only if much time was spent in it.

@@ -27,7 +27,8 @@ itself, and *total* includes what it calls.
 
 Long options take one dash or two, and are never abbreviated. *--no-*_FLAG_
 turns a flag off. Options end at the program's name. A command such as *report*
-is known only as the first argument. A _TIME_ is like *1.5* (seconds), *500ms*,
+is known only as the first argument; *view*, *annotate*, *diff*, *merge*, *top* and
+*cflags* are reserved there too. A _TIME_ is like *1.5* (seconds), *500ms*,
 *2m* or *1h*. _CPUS_ is like *0,2-3*, or *all*.
 
 # RECORDING
@@ -72,8 +73,8 @@ is known only as the first argument. A _TIME_ is like *1.5* (seconds), *500ms*,
 	Every thread, running or waiting. This is the default.
 
 *--threads single*, *--thread* _TID_|_NAME_
-	One thread: the main one, or the one given. Of several with one name, the
-	first is taken, and the next when it ends.
+	One thread: the main one, or the one given. A name may be a glob; of several
+	that match, the first is taken, and the next when it ends.
 
 *--threads monte-carlo*
 	Each tick looks at one thread, chosen at random, so *--rate* is the rate of
@@ -252,7 +253,10 @@ sending fails at once, and raises no signal.
 *ptrace*
 	On a varying timer, sprof stops one running thread, copies its registers and
 	stack, and lets it go. It is not attached between samples. It needs only the
-	right to debug the process. A sample is weighed by the CPU time gained.
+	right to debug the process. A sample is weighed by the CPU time gained. A stop
+	takes a microsecond or two to reach another CPU, and a system call that returns
+	meanwhile gets the sample; at 100,000 calls a second that adds some 10 points
+	to their share.
 
 *auto*
 	perf if it may sample the kernel too, and otherwise ptrace, which is what an

@@ -8,10 +8,12 @@ struct error {
     char *message; /* operation, object, cause and remedy; may hold any bytes */
 };
 
-MUST_USE struct error *error_create(const char *format, ...) PRINTF_LIKE(1, 2);
+MUST_USE struct error *error_create(const char *format, ...) PRINTF_LIKE(1, 2)
+    __attribute__((returns_nonnull));
 
 /* The same with `errnum` kept, and in errno while formatting so that %m names it. */
-MUST_USE struct error *error_from_errno(int errnum, const char *format, ...) PRINTF_LIKE(2, 3);
+MUST_USE struct error *error_from_errno(int errnum, const char *format, ...) PRINTF_LIKE(2, 3)
+    __attribute__((returns_nonnull));
 
 /* Puts "CONTEXT: " before the message. NULL stays NULL. */
 MUST_USE struct error *error_wrap(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);

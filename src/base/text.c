@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <libgen.h>
 #include <unistr.h>
 
@@ -117,4 +118,14 @@ char *path_normalized(const char *path)
         }
     }
     return buffer_finish(&out);
+}
+
+bool glob_matches(const char *pattern, const char *text)
+{
+    return text_equal(pattern, text) || fnmatch(pattern, text, 0) == 0;
+}
+
+bool task_name_matches(const char *pattern, const char *name)
+{
+    return glob_matches(pattern, name) || (strlen(name) == 15 && text_starts_with(pattern, name));
 }

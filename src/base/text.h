@@ -49,3 +49,9 @@ char *path_folder(const char *path);
 
 /* A copy with "." and ".." worked out from the text alone. */
 char *path_normalized(const char *path);
+
+/* Whether `text` is the pattern itself, or matches it as a glob. */
+bool glob_matches(const char *pattern, const char *text);
+
+/* The same for the name of a thread or process, of which the kernel keeps 15 bytes. */
+bool task_name_matches(const char *pattern, const char *name);

@@ -19,7 +19,8 @@ enum {
     SAVE_TIMEOUT_MS = 600000, /* it waits for debug information */
 };
 
-static struct error *parse(char *const *arguments, pid_t *pid, char **text, struct command *command)
+/* Leaves the command as a message in `text`. */
+static struct error *parse(char *const *arguments, pid_t *pid, char *text, struct command *command)
 {
     uint64_t number;
     if (!arguments[0] || !arguments[1])
@@ -29,8 +30,8 @@ static struct error *parse(char *const *arguments, pid_t *pid, char **text, stru
     int kind;
     TRY(value_choice(arguments[1], "on|off|thread|affinity|profiler-affinity|save|status", &kind));
     const struct command_form *form = &command_forms[COMMAND_ON + kind];
-    *text = easprintf("SAMPLING %s %s", form->word, arguments[2] ? arguments[2] : "");
-    command_parse(command, *text, strlen(*text));
+    snprintf(text, SPROF_MAX_TEXT_, "SAMPLING %s %s", form->word, arguments[2] ? arguments[2] : "");
+    command_parse(command, text, strlen(text));
     if (command->kind == COMMAND_MARKER || (arguments[2] && arguments[3]))
         return error_create("write it as: sprof ctl PID %s %s", form->word,
                             form->argument ? form->argument : "");
@@ -92,9 +93,9 @@ int command_ctl(char *const *arguments)
     if (asks_for_help(arguments))
         return print_help(usage, 0);
     pid_t pid = 0;
-    AUTO_FREE char *text = NULL;
+    char text[SPROF_MAX_TEXT_] = "";
     struct command command = {0};
-    struct error *error = parse(arguments, &pid, &text, &command);
+    struct error *error = parse(arguments, &pid, text, &command);
     if (error)
         return fail(error, EXIT_MISUSE);
     error = exchange(pid, text, command.kind);

@@ -1,8 +1,12 @@
 #include "export/export.h"
+#include "base/text.h"
 #include "cli/reading.h"
 
 static void settle(struct options *options)
 {
+    if (!options_given(options, "format") && options->output &&
+        text_ends_with(options->output, ".folded"))
+        options->export_format = EXPORT_FOLDED;
     if (options->export_format == EXPORT_FOLDED && options->filter.state == STATE_APART)
         options->filter.state = STATE_CPU;
 }

@@ -22,6 +22,12 @@ static struct error *parse(const struct reading_command *command, char *const *a
     if (!*path && !flags->help)
         return error_create("%s needs a results file: sprof %s FILE.spr", command->name,
                             command->name);
+    const struct report_request *report = &flags->report;
+    bool has_neighbours = report->callers || report->callees;
+    if ((report->grouping != BY_FUNCTION) + (report->tree != NO_TREE) + has_neighbours > 1 &&
+        report->format != REPORT_JSON)
+        return error_create(
+            "--by, --tree and --callers each ask for a report of its own; give one of them");
     if (flags->filter.from_ns >= flags->filter.to_ns)
         return error_create(
             "--to must be later than --from; both count from the start of the recording");
@@ -95,7 +101,7 @@ int reading_run(const struct reading_command *command, char *const *arguments)
     struct error *error = parse(command, arguments, &flags, &path);
     if (error)
         return fail(error, EXIT_MISUSE);
-    if (flags.help)
+    if (flags.help || !path)
         return print_help(command->usage, command->scope);
     error = run(command, &flags, path);
     return error ? fail(error, EXIT_FAILURE) : 0;

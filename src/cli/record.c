@@ -63,6 +63,11 @@ static struct error *check(const struct options *options, bool names_program)
     if (!options->pid && !options->program)
         return error_create(
             "name a program to profile, or a process with -p PID; --help shows more");
+    if (names_program && text_ends_with(options->program, ".spr"))
+        return error_create("%s is a results file; read it with `sprof report`", options->program);
+    if (options->output && text_equal(options->output, "-"))
+        return error_create(
+            "stdout is the program's, so the results cannot go there; give -o a file's name");
     if (options->thread && options_given(options, "threads") && options->threads != THREADS_SINGLE)
         return error_create(
             "--thread picks one thread, and --threads %s does not; leave out one of the two",

@@ -108,6 +108,7 @@ uint64_t engine_period_ns(const struct engine *engine)
 struct engine_counts engine_counts(const struct engine *engine)
 {
     struct engine_counts counts = engine->counts;
+    counts.single_thread = engine->config.choice.mode == THREADS_SINGLE;
     if (engine->has_perf && engine->config.choice.mode == THREADS_MONTE_CARLO) {
         uint64_t active_ns =
             engine->active_ns + (engine->active ? clock_now_ns() - engine->resumed_ns : 0);

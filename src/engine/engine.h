@@ -54,6 +54,7 @@ struct engine_output {
 
 struct engine_counts {
     uint64_t discarded, lost;
+    bool single_thread;      /* the others were left out */
     uint64_t loading_cpu_ns; /* CPU time left out by skip_loading */
 };
 

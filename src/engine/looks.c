@@ -21,6 +21,7 @@ static void renew(struct engine *engine, struct thread *thread, uint64_t now_ns)
     watch->seen &= !watch->blocked;
     watch->blocked = false;
     watch->was_on_cpu = true;
+    watch->is_contended = false;
     watch->times = (struct sched_times){0};
     watch_read_times(engine, thread, &watch->times);
     uint64_t busy_ns = watch->times.cpu_ns + watch->times.queued_ns;

@@ -133,14 +133,26 @@ static void take_birth(struct engine *engine, const struct task_record *record)
     watch->by_ptrace |= process->deep_threads >= DEEP_THREADS_FOR_ALL;
 }
 
+static bool has_live_siblings(const struct tasks *tasks, const struct thread *thread)
+{
+    for (size_t i = 0; thread->process->thread_count > 1 && i < tasks->threads.count; i++) {
+        const struct thread *other = tasks->threads.items[i];
+        if (other != thread && other->process == thread->process && !other->ended_ns)
+            return true;
+    }
+    return false;
+}
+
 /* The kernel takes the events off a process that runs a set-user-ID program, and reports that as an
- * exit. If new ones can be opened on it, it lives. */
+ * exit. If new ones can be opened on it, it lives; unless a sibling has taken over its id by exec.
+ */
 static void take_exit(struct engine *engine, struct thread *thread, uint64_t time_ns)
 {
     if (!thread)
         return;
     struct task_stat stat;
-    if (thread->tid != thread->process->pid || engine->spare_fds < engine->perf.rings.count ||
+    if (thread->tid != thread->process->pid || has_live_siblings(engine->tasks, thread) ||
+        engine->spare_fds < engine->perf.rings.count ||
         perf_events_add_thread(&engine->perf, thread->tid) != 0 ||
         !procfs_stat(thread->tid, thread->tid, &stat)) {
         thread_end(engine->tasks, thread, time_ns);

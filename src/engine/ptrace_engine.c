@@ -27,11 +27,12 @@ uint64_t ptrace_claim_cpu(struct engine *engine, struct thread *thread, uint64_t
     uint64_t carry_ns = CARRY_PERIODS * engine->period_ns * scale;
     uint64_t span_ns =
         min_u64(excess(time_ns, watch->span_from_ns), max_u64(MAX_WEIGHT_NS, carry_ns));
-    uint64_t earlier_cpu_ns = watch->times.cpu_ns;
+    struct sched_times earlier = watch->times;
     watch_read_times(engine, thread, &watch->times);
+    watch->is_contended = watch->times.queued_ns > earlier.queued_ns + span_ns / 4;
     /* A thread that was still queued for a CPU after a wait has only finished that call. */
-    uint64_t gained_ns = excess(watch->times.cpu_ns, earlier_cpu_ns);
-    if (in_call && watch->changed_ns >= watch->span_from_ns && gained_ns < WAKING_NS)
+    uint64_t gained_ns = excess(watch->times.cpu_ns, earlier.cpu_ns);
+    if (in_call && gained_ns < WAKING_NS)
         span_ns = gained_ns;
     watch->span_from_ns = time_ns;
     return budget_claim(&watch->cpu_budget, watch->times.cpu_ns, span_ns, carry_ns);
@@ -43,9 +44,13 @@ static bool has_run_since_stop(struct engine *engine, struct thread *thread)
 {
     const struct watch *watch = thread->watch;
     struct sched_times times;
-    return watch->was_on_cpu ||
-           (watch_read_times(engine, thread, &times) &&
-            (times.slices != watch->times.slices || times.cpu_ns != watch->cpu_budget.counted_ns));
+    if (watch->was_on_cpu && !watch->is_contended)
+        return true;
+    if (!watch_read_times(engine, thread, &times))
+        return false;
+    uint64_t gained_ns = excess(times.cpu_ns, watch->cpu_budget.counted_ns);
+    bool is_due = gained_ns + watch->cpu_budget.unclaimed_ns >= engine->period_ns * 3 / 4;
+    return (gained_ns || times.slices != watch->times.slices) && (is_due || !watch->is_contended);
 }
 
 static void return_to_perf(const struct engine *engine, struct watch *watch)

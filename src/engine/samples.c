@@ -6,10 +6,10 @@ bool thread_is_chosen(struct engine *engine, const struct thread *thread)
     struct thread_choice *choice = &engine->config.choice;
     if (choice->mode != THREADS_SINGLE)
         return true;
-    /* The kernel keeps 15 bytes of a name. Of namesakes, the first one found is the one. */
+    /* Of namesakes, the first one found is the one. */
     const struct thread *holder = choice->name ? tasks_thread(engine->tasks, choice->tid) : NULL;
     if (choice->name && (!holder || holder->ended_ns) &&
-        strncmp(thread->name, choice->name, TASK_NAME_SIZE - 1) == 0 && thread->process->is_root &&
+        task_name_matches(choice->name, thread->name) && thread->process->is_root &&
         !thread->ended_ns)
         choice->tid = thread->tid;
     bool chosen =

@@ -12,6 +12,7 @@
 enum {
     WARY_SAMPLES = 20, /* after a long write has been seen */
     MOST_RESTARTS = 7, /* in a row; by then a thread is left alone for minutes */
+    MOST_CUTS = 6,
     ERESTART_RESTARTBLOCK = 516,
 };
 
@@ -78,7 +79,8 @@ static bool is_spared(struct engine *engine, struct thread *thread, uint64_t now
 bool stop_would_harm(struct engine *engine, struct thread *thread, uint64_t now_ns)
 {
     return is_spared(engine, thread, now_ns) ||
-           (thread->watch->caution.wary_samples && is_in_long_write(engine, thread, now_ns));
+           (thread->watch->caution.wary_samples && is_in_long_write(engine, thread, now_ns)) ||
+           now_ns < thread->watch->caution.rest_until_ns;
 }
 
 /* The kernel withholds a set-user-ID program's rights if it is traced at the moment of exec. */
@@ -107,6 +109,23 @@ static void count_restart(struct caution *caution, const struct capture *capture
         caution->spared_until_ns = capture->time_ns + (MILLISECOND << 3 * (caution->restarts - 1));
 }
 
+/* A thread whose writes keep being cut is stopped ever more rarely. */
+static void count_shortening(struct engine *engine, const struct capture *capture)
+{
+    const struct stopped_thread *state = &capture->state;
+    struct caution *caution = &capture->thread->watch->caution;
+    pid_t tid = capture->thread->tid;
+    bool shortened = syscall_was_shortened(tid, state->syscall, state->arguments, state->result);
+    engine->shortened_calls += shortened;
+    if (!shortened || !syscall_is_long_transfer(tid, state->syscall, state->arguments)) {
+        caution->cuts -= caution->cuts && state->syscall < 0;
+        return;
+    }
+    caution->wary_samples = WARY_SAMPLES;
+    caution->cuts = min_u64(caution->cuts + 1, MOST_CUTS);
+    caution->rest_until_ns = capture->time_ns + (engine->period_ns << caution->cuts);
+}
+
 void stop_review(struct engine *engine, const struct capture *capture)
 {
     const struct stopped_thread *state = &capture->state;
@@ -116,10 +135,5 @@ void stop_review(struct engine *engine, const struct capture *capture)
     if (state->result == -ERESTART_RESTARTBLOCK && state->syscall != SYS_restart_syscall)
         watch->restarted_syscall = state->syscall;
     count_restart(&watch->caution, capture);
-    if (syscall_was_shortened(capture->thread->tid, state->syscall, state->arguments,
-                              state->result)) {
-        engine->shortened_calls++;
-        if (syscall_is_long_transfer(capture->thread->tid, state->syscall, state->arguments))
-            watch->caution.wary_samples = WARY_SAMPLES;
-    }
+    count_shortening(engine, capture);
 }

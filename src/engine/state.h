@@ -25,6 +25,8 @@ struct caution {
     unsigned wary_samples;  /* so many more are preceded by a watch for a long write */
     uint64_t blocked_write; /* 1 + its count of finished writes when seen blocked in a long one */
     uint32_t blocked_write_stack;
+    uint64_t cuts; /* rises with each write that a stop cut short */
+    uint64_t rest_until_ns;
     uint64_t restarts; /* stops in a row that restarted a call */
     uint64_t restarted_sp, spared_until_ns;
 };
@@ -67,6 +69,7 @@ struct watch {
     uint64_t requested_ns, next_stop_ns;
     bool was_on_cpu;   /* the last stop came at once */
     unsigned refusals; /* seizes denied in a row */
+    bool is_contended; /* it spent much of the last span queued for a CPU */
     struct caution caution;
 
     /* Perf events */

@@ -29,8 +29,8 @@ static void reap_held_threads(int number, siginfo_t *timer, void *context)
     const struct stopper *stopper = timer->si_value.sival_ptr;
     vec_each(held, &stopper->held) {
         siginfo_t info = {0};
-        if (!held->is_leader && waitid(P_PID, (id_t)held->tid, &info, PEEK) == 0 && info.si_pid &&
-            info.si_code != CLD_TRAPPED)
+        if (held->tid != held->pid && waitid(P_PID, (id_t)held->tid, &info, PEEK) == 0 &&
+            info.si_pid && info.si_code != CLD_TRAPPED)
             waitid(P_PID, (id_t)held->tid, &info, PEEK & ~WNOWAIT);
     }
     errno = saved_errno;
@@ -76,9 +76,8 @@ int stop_request(struct stopper *stopper, pid_t pid, pid_t tid)
         ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
     set_watchdog(stopper, 0);
     if (!errnum)
-        vec_push(
-            &stopper->held,
-            (struct held_thread){tid, tid == pid, .check_due_ns = clock_now_ns() + WATCHDOG_NS});
+        vec_push(&stopper->held,
+                 (struct held_thread){pid, tid, .check_due_ns = clock_now_ns() + WATCHDOG_NS});
     return errnum;
 }
 
@@ -110,21 +109,29 @@ static void stopper_forget(struct stopper *stopper, pid_t tid)
             vec_swap_remove(&stopper->held, i);
 }
 
+static bool is_traced(pid_t tid)
+{
+    struct task_status status;
+    return procfs_status(tid, &status) ? status.tracer_pid == getpid() : errno == EMFILE;
+}
+
 size_t stopper_check(struct stopper *stopper, uint64_t now_ns)
 {
     size_t live = 0;
     for (size_t i = stopper->held.count; i-- > 0;) {
         struct held_thread *held = &stopper->held.items[i];
-        struct task_status status;
         struct task_stat stat;
         if (now_ns >= held->check_due_ns) {
-            held->check_due_ns = now_ns + 4 * WATCHDOG_NS;
-            held->is_zombie = procfs_has_ended(held->tid, held->tid, &stat);
-            if (procfs_status(held->tid, &status) ? status.tracer_pid != getpid()
-                                                  : held->is_zombie) {
+            /* A thread that runs exec goes on under the main thread's id, and will stop there. */
+            if (!is_traced(held->tid))
+                held->tid = held->pid;
+            if (!is_traced(held->tid)) {
                 vec_swap_remove(&stopper->held, i);
                 continue;
             }
+            held->check_due_ns = now_ns + 4 * WATCHDOG_NS;
+            held->is_zombie =
+                held->tid == held->pid && procfs_has_ended(held->pid, held->tid, &stat);
         }
         live += !held->is_zombie;
     }

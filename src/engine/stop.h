@@ -8,8 +8,7 @@
 #include "base/vec.h"
 
 struct held_thread {
-    pid_t tid;
-    bool is_leader;
+    pid_t pid, tid;
     bool is_zombie; /* a main thread is not reported until the others have exited too */
     uint64_t check_due_ns;
 };

@@ -25,9 +25,9 @@ static line_list sum_lines(const struct view *view, const struct call_tree *tree
             (uint32_t)profile_process_of(view->profile, sample->thread)->name,
             tree->of_node[view_node(view, sample)], sample->waiting, sample->syscall, 0};
         uint32_t number = intern(&keys, &line, offsetof(struct folded_line, weight_ns), NULL);
-        if (number > lines.count)
-            vec_push(&lines, line);
-        lines.items[number - 1].weight_ns += weight_ns;
+        vec_extend(&lines, number);
+        line.weight_ns = lines.items[number - 1].weight_ns + weight_ns;
+        lines.items[number - 1] = line;
     }
     intern_deinit(&keys);
     return lines;

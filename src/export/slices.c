@@ -108,6 +108,8 @@ bool timeline_visit(const struct timeline *timeline, uint64_t grain_ns, slice_vi
     };
     const struct profile *profile = timeline->view->profile;
     struct slicer slicer = {.timeline = timeline};
+    vec_reserve(&slicer.slices, 1);
+    vec_reserve(&slicer.open, 1);
     bool going = true;
     for (slicer.thread = 1; going && slicer.thread < profile->threads.count; slicer.thread++) {
         slicer.slices.count = slicer.end_us = 0;

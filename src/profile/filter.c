@@ -5,11 +5,6 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-static bool glob_matches(const char *pattern, const char *text)
-{
-    return text_equal(pattern, text) || fnmatch(pattern, text, 0) == 0;
-}
-
 static bool any_matches(const char *const *patterns, const char *text)
 {
     for (; *patterns; patterns++)
@@ -82,7 +77,9 @@ static bool method_matches(const struct candidate *candidate, const char *patter
 
 static bool module_matches(const struct candidate *candidate, const char *pattern)
 {
+    AUTO_FREE char *as_library = easprintf("%s.so*", pattern);
     return glob_matches(pattern, candidate->function->module) ||
+           glob_matches(as_library, path_name(candidate->function->module)) ||
            glob_matches(pattern, path_name(candidate->function->module));
 }
 
@@ -156,8 +153,5 @@ bool task_matches(const char *choice, uint64_t id, const char *name)
 {
     char *end;
     uint64_t number = strtoull(choice, &end, 10);
-    /* The kernel keeps 15 bytes of a name. */
-    return *end ? glob_matches(choice, name) ||
-                      (strlen(name) == 15 && text_starts_with(choice, name))
-                : number == id;
+    return *end ? task_name_matches(choice, name) : number == id;
 }

@@ -1,5 +1,7 @@
 #include "profile/rows.h"
 
+#include <assert.h>
+
 #include "base/intern.h"
 #include "base/text.h"
 
@@ -16,6 +18,12 @@ static uint32_t row_number(struct row_table *table, const void *key, size_t size
     if (added)
         vec_push(&table->rows, blank);
     return number;
+}
+
+static struct row *row_at(const struct row_table *table, uint32_t number)
+{
+    assert(number >= 1 && number <= table->rows.count && table->rows.items);
+    return &table->rows.items[number - 1];
 }
 
 static row_list table_finish(struct row_table *table)
@@ -55,8 +63,14 @@ static uint32_t row_of_node(struct row_table *table, const struct view *view,
     if (grouping == BY_FUNCTION)
         return row_number(table, &node->function, sizeof node->function,
                           row_for_function(function));
-    if (grouping == BY_LINE)
-        return node->line ? row_number(table, place, sizeof place, row_for_line(view, node)) : 0;
+    if (grouping == BY_LINE) {
+        uint32_t number =
+            node->line ? row_number(table, place, sizeof place, row_for_line(view, node)) : 0;
+        if (number)
+            row_at(table, number)->shared |=
+                !text_equal(row_at(table, number)->name, function->name);
+        return number;
+    }
     const char *name = node->file ? profile_text(view->profile, node->file) : function->file;
     if (grouping == BY_MODULE)
         name = *function->module || !(node->self.cpu_ns || node->self.wait_ns) ? function->module
@@ -70,12 +84,13 @@ struct tree_links {
 };
 
 /* Adds each node's total to its row, unless a node above it has that row too. */
-static void add_totals(const struct view *view, const struct tree_links *links, row_list *rows)
+static void add_totals(const struct view *view, const struct tree_links *links,
+                       struct row_table *table)
 {
-    AUTO_FREE uint32_t *on_path = ecalloc(rows->count + 1, sizeof *on_path);
+    AUTO_FREE uint32_t *on_path = ecalloc(table->rows.count + 1, sizeof *on_path);
     for (uint32_t node = links[0].first_child; node;) {
         if (!on_path[links[node].row]++ && links[node].row)
-            weight_add(&rows->items[links[node].row - 1].total, links[node].total);
+            weight_add(&row_at(table, links[node].row)->total, links[node].total);
         uint32_t next = links[node].first_child;
         for (; !next && node; node = view->nodes.items[node].parent) {
             on_path[links[node].row]--;
@@ -99,16 +114,16 @@ static row_list rows_of_code(const struct view *view, enum grouping grouping)
         links[node->parent].first_child = id;
         links[id].row = row_of_node(&table, view, grouping, node);
         if (links[id].row)
-            weight_add(&table.rows.items[links[id].row - 1].self, node->self);
+            weight_add(&row_at(&table, links[id].row)->self, node->self);
     }
-    add_totals(view, links, &table.rows);
+    add_totals(view, links, &table);
     return table_finish(&table);
 }
 
 static void row_add(struct row_table *table, uint32_t number, struct weight weight)
 {
-    weight_add(&table->rows.items[number - 1].self, weight);
-    weight_add(&table->rows.items[number - 1].total, weight);
+    weight_add(&row_at(table, number)->self, weight);
+    weight_add(&row_at(table, number)->total, weight);
 }
 
 static row_list rows_of_tasks(const struct view *view, enum grouping grouping)

@@ -9,6 +9,7 @@ struct row {
     uint64_t line, column, pid, tid, depth;
     struct weight self;
     struct weight total; /* with callees; recursion counts once */
+    bool shared;         /* a line that is part of other functions too, as in a template or macro */
     bool idle;           /* a wait for input or work */
 };
 

@@ -158,6 +158,9 @@ static struct error *at_entry(struct error *error, const struct form *form,
 
 static struct error *check_key(const struct form *form, const struct entry *entry)
 {
+    if (!text_equal(find_entry(form, entry->key)->value, entry->value))
+        return at_entry(error_create("a later line gives it another value; keep one of the two"),
+                        form, entry);
     struct nearest nearest = {.typed = entry->key};
     for (size_t i = 0; i < COUNT_OF(meanings); i++) {
         if (meanings[i].box)

@@ -63,9 +63,9 @@ static struct error *set_value(const struct loader *loader, const struct option_
     bool flag;
     if (!*text && spec->kind >= OPTION_TEXT)
         return NULL;
-    if (negated) {
+    if (spec->kind == OPTION_FLAG) {
         TRY(value_flag(text, &flag));
-        return options_set(loader->options, spec, flag ? "no" : "yes");
+        return options_set(loader->options, spec, flag != negated ? "yes" : "no");
     }
     AUTO_FREE char *value = spec->kind == OPTION_VARIABLE && !value_is_quoted(typed)
                                 ? variable_unquoted(text)
@@ -73,8 +73,7 @@ static struct error *set_value(const struct loader *loader, const struct option_
     return options_set(loader->options, spec, value);
 }
 
-static struct error *apply_entry(const struct loader *loader, const entry_list *entries,
-                                 const struct entry *entry)
+static struct error *apply_entry(const struct loader *loader, const struct entry *entry)
 {
     if (strcasecmp(entry->section, "sprof") != 0)
         return *entry->section
@@ -86,14 +85,11 @@ static struct error *apply_entry(const struct loader *loader, const entry_list *
     if (!spec || (negated && spec->kind != OPTION_FLAG))
         return error_create("unknown key; did you mean %s?",
                             option_nearest(key + (negated ? 3 : 0), FOR_PROJECT));
-    for (const struct entry *earlier = entries->items;
-         spec->kind != OPTION_VARIABLE && earlier < entry; earlier++) {
-        AUTO_FREE char *earlier_key = plain_key(earlier->key);
-        if (text_equal(earlier_key, key) && !text_equal(earlier->value, entry->value))
-            return error_create("line %d gives it another value; keep one of the two",
-                                earlier->line);
-    }
+    const char *earlier =
+        spec->kind == OPTION_VARIABLE ? NULL : options_given(loader->options, spec->name);
     TRY(set_value(loader, spec, negated, entry->value));
+    if (earlier && strcasecmp(earlier, options_given(loader->options, spec->name)) != 0)
+        return error_create("an earlier line gives it another value; keep one of the two");
     if (spec->kind == OPTION_WORDS && *entry->value == '"' && value_is_quoted(entry->value) &&
         strchr(entry->value, ' ') && !*loader->warning)
         *loader->warning =
@@ -122,7 +118,7 @@ struct error *project_parse(struct options *options, const char *path, const cha
     struct loader loader = {options, folder, warning};
     vec_each(entry, &entries)
         if (strcasecmp(entry->section, DELPHI_SECTION) != 0)
-            TRY(error_wrap(apply_entry(&loader, &entries, entry), "%s:%d: %s", path, entry->line,
+            TRY(error_wrap(apply_entry(&loader, entry), "%s:%d: %s", path, entry->line,
                            entry->key));
     return NULL;
 }

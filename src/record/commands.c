@@ -25,13 +25,15 @@ static struct error *choose_thread(struct recorder *recorder, const struct comma
                                    uint64_t time_ns)
 {
     struct task_status status;
+    bool exists = !command->thread || (procfs_status(command->thread, &status) &&
+                                       tasks_process(&recorder->tasks, status.pid));
+    /* Someone at `sprof ctl` can try again. A program gets what it asked for, and the summary says
+     * so. */
+    if (!exists && command->wants_reply && !tasks_process(&recorder->tasks, command->sender_pid))
+        return error_create("the program has no thread %d; choose another, or 0 for the main one",
+                            command->thread);
     engine_choose(recorder->engine, (struct thread_choice){THREADS_SINGLE, command->thread, NULL},
                   time_ns);
-    if (command->thread &&
-        (!procfs_status(command->thread, &status) || !tasks_process(&recorder->tasks, status.pid)))
-        return error_create("the program has no thread %d, so nothing is sampled now; choose "
-                            "another, or 0 for the main one",
-                            command->thread);
     return NULL;
 }
 

@@ -127,6 +127,7 @@ void journal_totals(struct journal *journal, struct engine_counts counts, uint64
     record.totals.time_ns = time_ns - journal->start_ns;
     record.totals.discarded = counts.discarded;
     record.totals.lost = counts.lost;
+    record.totals.single_thread = counts.single_thread;
     record.totals.program_cpu_ns = excess(record.totals.program_cpu_ns, counts.loading_cpu_ns);
     record.totals.profiler_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     spr_write(journal->writer, &record);

@@ -102,6 +102,7 @@ static void judge_window(struct recorder *recorder, uint64_t resident_bytes, uin
     struct load load = load_measure(&recorder->meter, &recorder->tasks, now_ns);
     recorder->gate_open = load.process_percent >= recorder->options->min_process_load &&
                           load.system_percent >= recorder->options->min_system_load;
+    recorder->gate_was_open |= recorder->gate_open;
     /* Viewers hold a counter's value until the next one, so it goes at its window's start. */
     journal_counter(journal, "process load %", load.process_percent, recorder->pid,
                     recorder->window_start_ns);
@@ -152,7 +153,7 @@ void schedule_stop(struct recorder *recorder, uint64_t now_ns)
         spr_write_note(
             recorder->writer, 0,
             "sampling was never switched on; send SAMPLING ON, or leave out --start command");
-    else if (recorder->journal.holds)
+    else if (recorder->journal.holds && !recorder->gate_was_open)
         spr_write_note(recorder->writer, 0,
                        "the load never passed the gate; the trace shows both loads");
 }

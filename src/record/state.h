@@ -45,7 +45,7 @@ struct recorder {
     uint64_t window_start_ns, window_count;
     uint64_t counted_cpu_ns; /* tasks.cpu_ns at the last count */
     uint64_t window_cpu_ns;  /* the part used while sampling */
-    bool gate_open;
+    bool gate_open, gate_was_open;
     VEC(struct pause) pauses;
 };
 

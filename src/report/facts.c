@@ -75,6 +75,22 @@ static void print_gaps(const struct style *style, const struct profile *profile)
                 text_duration(length_ns).text, text_duration(profile->duration_ns).text);
 }
 
+static size_t running_samples(const struct profile *profile)
+{
+    size_t count = 0;
+    vec_each(sample, &profile->samples)
+        count += !sample->waiting;
+    return count;
+}
+
+static bool shows_any_function(const struct view *view)
+{
+    vec_each(node, &view->nodes)
+        if (weight_of(node->self, STATE_ALL) && *view->functions.items[node->function].module)
+            return true;
+    return false;
+}
+
 static void print_shortcomings(const struct style *style, const struct profile *profile)
 {
     uint64_t program_ns = facts_program_cpu_ns(profile);
@@ -82,13 +98,13 @@ static void print_shortcomings(const struct style *style, const struct profile *
     if (unsampled_ns > max_u64(NOTABLE_NS, 3 * profile->run.period_ns) &&
         percent(profile->totals.covered_cpu_ns, program_ns) < WELL_COVERED_PERCENT) {
         AUTO_FREE char *text = easprintf(
-            "%s of CPU time (%.0f%%) was not sampled; WHAT SAMPLES MISS in sprof(1) has the causes",
-            text_duration(unsampled_ns).text, percent(unsampled_ns, program_ns));
+            "%s of CPU time (%.0f%%) was not sampled; %s", text_duration(unsampled_ns).text,
+            percent(unsampled_ns, program_ns),
+            profile->totals.single_thread ? "only the chosen thread was"
+                                          : "WHAT SAMPLES MISS in sprof(1) has the causes");
         print_note(style, text);
     }
-    size_t taken = 0;
-    vec_each(sample, &profile->samples)
-        taken += !sample->waiting;
+    size_t taken = running_samples(profile);
     uint64_t due = profile->totals.covered_cpu_ns / profile->run.period_ns;
     if (due > 100 && taken + profile->totals.discarded < due * 3 / 4) {
         AUTO_FREE char *text = easprintf("the rate was not reached: %zu samples of %" PRIu64
@@ -113,12 +129,18 @@ void facts_print_quality(const struct style *style, const struct view *view)
                 percent(view->counts.truncated_wait_ns, view->counts.time.wait_ns));
     uint64_t program_ns = facts_program_cpu_ns(profile);
     if (program_ns)
-        fprintf(style->out, "; they cover %.1f%% of %s of CPU time",
+        fprintf(style->out, "; %sthey cover %.1f%% of %s of CPU time",
+                view->counts.running < running_samples(profile) ? "unfiltered, " : "",
                 percent(totals->covered_cpu_ns, program_ns), text_duration(program_ns).text);
     AUTO_FREE char *engine = text_printable(profile_text(profile, profile->run.engine));
     fprintf(style->out, "\n%s engine at %.0f Hz; sprof used %s of CPU time\n", engine,
             1e9 / (double)profile->run.period_ns, text_duration(totals->profiler_cpu_ns).text);
     print_gaps(style, profile);
-    print_shortcomings(style, profile);
     print_recorded_notes(style, view);
+    print_shortcomings(style, profile);
+    const struct filter *filter = view->filter;
+    if (profile->samples.count && (filter->methods || filter->modules || filter->from_ns) &&
+        !shows_any_function(view))
+        print_note(style, "the filters leave nothing to show; check their names and times against "
+                          "a report without them");
 }

@@ -112,14 +112,14 @@ static char *remark_text(const struct table *table, const struct row *row)
 {
     switch (table->kind) {
     case BY_LINE:
-        return estrdup(row->name);
+        return easprintf("%s%s", row->name, row->shared ? " and others" : "");
     case BY_THREAD:
         return easprintf("%s (%" PRIu64 ")", row->process, row->pid);
     case BY_PROCESS:
         return estrdup(row->command);
     case BY_WAIT: {
         AUTO_FREE char *place = place_text(table, row);
-        return easprintf("%s%s", place, row->idle ? ", idle" : "");
+        return easprintf("%s%s", place, !row->idle ? "" : *place ? ", idle" : "idle");
     }
     default:
         return estrdup(row->module ? path_name(row->module) : "");

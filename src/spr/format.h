@@ -101,7 +101,8 @@ struct spr_sample {
     uint64_t time_ns, thread, stack, weight_ns, state, syscall, flags;
 };
 struct spr_totals {
-    uint64_t time_ns, discarded, lost, program_cpu_ns, covered_cpu_ns, profiler_cpu_ns;
+    uint64_t time_ns, discarded, lost, program_cpu_ns, covered_cpu_ns, profiler_cpu_ns,
+        single_thread;
 };
 struct spr_note {
     uint64_t text, module;

@@ -127,7 +127,7 @@ static struct error *read_header(FILE *file)
     uint8_t header[SPR_HEADER_SIZE];
     size_t got = fread(header, 1, sizeof header, file);
     if (ferror(file))
-        return error_from_errno(errno, "%m");
+        return error_from_errno(errno, "%m; name a .spr file");
     if (!got)
         return error_create("the file is empty; record it again");
     if (got < sizeof header || memcmp(header, SPR_MAGIC, SPR_MAGIC_SIZE) != 0)

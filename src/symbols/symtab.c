@@ -30,8 +30,10 @@ void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, 
              (struct symbol){address, address + symbol->st_size, name, name_rank(symbol, name)});
 }
 
-void symtab_add_file(struct symtab *table, Elf *elf)
+void symtab_add_without_fde(struct symtab *table, const struct elf_file *file,
+                            struct fde_index *fdes)
 {
+    Elf *elf = file->elf;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header) ||
@@ -40,8 +42,10 @@ void symtab_add_file(struct symtab *table, Elf *elf)
         Elf_Data *data = elf_getdata(section, NULL);
         GElf_Sym symbol;
         for (int i = 0; gelf_getsym(data, i, &symbol); i++)
-            symtab_add(table, &symbol, symbol.st_value,
-                       elf_strptr(elf, header.sh_link, symbol.st_name));
+            if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT &&
+                !fde_index_find(fdes, file, symbol.st_value))
+                symtab_add(table, &symbol, symbol.st_value,
+                           elf_strptr(elf, header.sh_link, symbol.st_name));
     }
 }
 

@@ -1,7 +1,7 @@
 /* The functions that a file's symbol tables name, by address. A zeroed table is empty. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/fde_index.h"
 
 struct symbol {
     uint64_t start, end;
@@ -16,8 +16,9 @@ struct symtab {
 /* Adds a symbol if it names code. */
 void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, const char *name);
 
-/* Adds the symbols in a file's own .symtab and .dynsym. */
-void symtab_add_file(struct symtab *table, Elf *elf);
+/* Adds the symbols in a file's own .symtab and .dynsym whose code has no FDE. */
+void symtab_add_without_fde(struct symtab *table, const struct elf_file *file,
+                            struct fde_index *fdes);
 
 /* For a stripped Go program, adds the functions in the table that its runtime keeps (Go 1.18 on).
  */

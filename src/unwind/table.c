@@ -81,7 +81,7 @@ static struct fde_range function_around(struct unwind_table *table, uint64_t add
     if (stub.bytes)
         return (struct fde_range){.start = stub.start, .end = stub.end};
     if (!table->symbols_read) {
-        symtab_add_file(&table->symbols, table->file.elf);
+        symtab_add_without_fde(&table->symbols, &table->file, &table->fdes);
         symtab_add_go(&table->symbols, &table->file);
         symtab_sort(&table->symbols);
         table->symbols_read = true;

@@ -16,7 +16,7 @@ TARGETS = PROJECT / "tests" / "targets"
 WORKLOADS = PROJECT / "tests" / "bench" / "workloads"
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
-TIMEOUT = 120
+TIMEOUT = 60
 
 # "user" is --engine auto for an ordinary user, and "auto" is the same for whoever runs the tests.
 ENGINES = ["perf", "ptrace"]

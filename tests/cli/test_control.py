@@ -1,7 +1,6 @@
 """Commands from the program and from outside, and CPU affinity."""
 
 import os
-import pathlib
 import signal
 
 import pytest
@@ -14,7 +13,6 @@ from harness import (
     modes,
     needs_root,
     needs_two_cpus,
-    until,
 )
 
 
@@ -84,7 +82,7 @@ def test_a_dead_sprof_neither_blocks_nor_kills_a_sender(lab):
     recorder = lab.start_recording("auto", "sh", "-c", script)
     assert recorder.stdout.readline() == "ready\n"
     recorder.kill()
-    until(lambda: "Z" in pathlib.Path(f"/proc/{recorder.pid}/stat").read_text().split()[2])
+    os.waitid(os.P_PID, recorder.pid, os.WEXITED | os.WNOWAIT)
     assert lab.finish(recorder, -9, "go\n").stdout.startswith("held\nopened\ninside=")
 
 

@@ -60,6 +60,7 @@ def test_more_busy_threads_than_cpus(lab, mode):
     for name in "busy-2", "busy-3", "busy-4", "busy-5":
         assert seen[name] == pytest.approx(recording.told[name], rel=0.12)
     assert recording.ms("other_work", "wait_total") < 20
+    assert recording.facts["samples"]["cpu"] < 1.4 * sum(seen.values()) / period_ms
 
 
 def test_lost_samples_are_counted(lab):

@@ -179,3 +179,20 @@ def test_chrome_devtools_reads_the_trace(lab, mode):
         assert sum(call["dur"] for call in calls) / 1000 == pytest.approx(
             recording.ms(name), rel=0.25
         )
+
+
+def test_a_line_in_several_functions_is_not_given_to_one(lab):
+    assert "and others" not in lab.sprof("report", FIXTURE, "--by", "line", "--limit", "1").stdout
+    source = """volatile int i;
+        template <int N> __attribute__((noipa)) void f() { for (i = 0; i < N;) i = i + 1; }
+        int main() { f<50000000>(); f<50000001>(); }"""
+    (lab.folder / "app.cpp").write_text(source)
+    lab.run("g++", "-O1", "-g", "app.cpp")
+    assert "> and others" in lab.record("auto", "./a.out").summary
+
+
+def test_filters_that_leave_nothing_say_so(lab):
+    for options in ["--methods", "nothing"], ["--from", "50"]:
+        assert "leave nothing to show" in lab.sprof("report", FIXTURE, *options).stdout
+    text = lab.sprof("report", FIXTURE, "--modules", "libc", "--to", "0.3").stdout
+    assert "leave nothing" not in text and "unfiltered, they cover" in text
