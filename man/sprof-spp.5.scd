@@ -10,7 +10,6 @@ sprof-spp - project files: a program and the options to profile it with
 [sprof]
 program = build/server
 args = --port 8080 'my data.db'
-directory = .
 env = LOG_LEVEL=warn
 duration = 30
 hide-runtime = yes
@@ -31,7 +30,9 @@ The keys are the long options for a recording, and these:
 	together, so *"a b"* is one argument.
 
 *directory*
-	Where the program runs; by default, where sprof is run.
+	Where the program runs; by default the project's folder, or the current one if
+	arguments are given after the file's name. So paths among the arguments count from
+	where they were written.
 
 *env*
 	One _NAME_*=*_VALUE_, added to sprof's own environment. It may be repeated.

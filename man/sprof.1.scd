@@ -261,7 +261,8 @@ sending fails at once, and raises no signal.
 *auto*
 	perf if it may sample the kernel too, and otherwise ptrace, which is what an
 	ordinary user mostly gets. A thread whose stacks the kernel's copy cuts short
-	is handed to ptrace, and so is an attach that would run out of descriptors.
+	is handed to ptrace, and so are a process's threads that live for less than a
+	period, and an attach that would run out of descriptors.
 
 Neither stops or wakes a waiting thread: sprof reads its stack and system call
 through /proc. The summary shows the waits of threads that also do work, and
@@ -300,8 +301,8 @@ The summary gives the share of the program's CPU time that the samples cover.
 What is missing has one of these causes:
 
 - Threads and processes that live for less than a period. A perf event starts a
-  new period in each, and ptrace finds them by polling. A higher *--rate* sees
-  more of them.
+  new period in each, so it misses nearly all of them. ptrace finds them by
+  polling and samples those that it reaches in time. A higher *--rate* sees more.
 - Threads that were not chosen, under *--threads single*.
 - Time in the kernel, under *--engine perf* without the right to sample it.
 - 32-bit children, and set-user-ID ones unless sprof runs as root.

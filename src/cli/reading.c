@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -67,7 +68,16 @@ static struct error *open_output(const char *output, const char *input, FILE **o
         output_status.st_dev == input_status.st_dev && output_status.st_ino == input_status.st_ino)
         return error_create("cannot write %s: it is the file being read; choose another name",
                             output);
-    *out = fopen(output, "we");
+    /* Someone else's link could lead to any file that this user can write. */
+    const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC;
+    int fd = open(output, flags | O_NOFOLLOW, 0666);
+    if (fd < 0 && errno == ELOOP && lstat(output, &output_status) == 0) {
+        if (output_status.st_uid != 0 && output_status.st_uid != geteuid())
+            return error_create("cannot write %s: it is another user's link; choose another name",
+                                output);
+        fd = open(output, flags, 0666);
+    }
+    *out = fd < 0 ? NULL : fdopen(fd, "w");
     return *out ? NULL
                 : error_from_errno(errno, "cannot write %s: %m; choose another place", output);
 }

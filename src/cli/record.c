@@ -55,6 +55,20 @@ static struct error *load_project(struct options *options, const struct options 
     return NULL;
 }
 
+/* Paths among the arguments count from where they were written: the project's folder, or here. */
+static struct error *place_arguments(struct options *options, const char *project)
+{
+    AUTO_FREE char *typed_origin = project ? path_folder(project) : estrdup(".");
+    AUTO_FREE char *typed_default =
+        options->save_project ? path_folder(options->save_project) : estrdup(".");
+    AUTO_FREE char *origin = realpath(typed_origin, NULL);
+    AUTO_FREE char *by_default = realpath(typed_default, NULL);
+    bool differs = origin && by_default && !text_equal(origin, by_default);
+    return differs && options->program && !options->directory
+               ? set_key(options, "directory", origin)
+               : NULL;
+}
+
 static struct error *check(const struct options *options, bool names_program)
 {
     if (options->pid && names_program)
@@ -90,6 +104,7 @@ static struct error *gather_options(struct options *options, char *const *argume
         TRY(set_arguments(options, arguments + 1));
     }
     TRY(options_override(options, &flags));
+    TRY(place_arguments(options, is_project && !arguments[1] ? *arguments : NULL));
     return check(options, *arguments && !is_project);
 }
 

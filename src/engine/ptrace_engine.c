@@ -18,6 +18,17 @@ enum {
     MOST_REFUSALS = 3,
 };
 
+/* Most threads that live for less than a period are never looked at. One that is caught stands for
+ * them too, so it may claim what its process has used and no sample has claimed. */
+static uint64_t claim_for_unseen(struct process *process, uint64_t span_ns, uint64_t carry_ns)
+{
+    clockid_t clock;
+    if (!span_ns || clock_getcpuclockid(process->pid, &clock) != 0)
+        return 0;
+    return budget_claim(&process->unseen, excess(clock_read_ns(clock), process->claimed_ns),
+                        span_ns, carry_ns);
+}
+
 uint64_t ptrace_claim_cpu(struct engine *engine, struct thread *thread, uint64_t time_ns,
                           bool in_call)
 {
@@ -35,7 +46,12 @@ uint64_t ptrace_claim_cpu(struct engine *engine, struct thread *thread, uint64_t
     if (in_call && gained_ns < WAKING_NS)
         span_ns = gained_ns;
     watch->span_from_ns = time_ns;
-    return budget_claim(&watch->cpu_budget, watch->times.cpu_ns, span_ns, carry_ns);
+    bool is_newborn = !watch->cpu_budget.counted_ns && watch->times.cpu_ns < engine->period_ns;
+    uint64_t own_ns = budget_claim(&watch->cpu_budget, watch->times.cpu_ns, span_ns, carry_ns);
+    thread->process->claimed_ns += own_ns;
+    return own_ns + (is_newborn && thread->tid != thread->process->pid
+                         ? claim_for_unseen(thread->process, span_ns - own_ns, carry_ns)
+                         : 0);
 }
 
 /* procfs calls a thread that waits for a CPU "running" too. Stopping it again and again would

@@ -12,13 +12,8 @@
 
 /* A thread that has not changed for this long is quiet, and is looked at as time allows. */
 #define LIVELY_NS (250 * MILLISECOND)
-
-/* Looks at a thread are samples of its state, and each stands for the time since the one before.
- * The scheduler's counts say how much there really was. A budget holds what they have counted and
- * no sample has claimed, so that samples are unbiased and never add up to more than the truth. */
-struct time_budget {
-    uint64_t counted_ns, unclaimed_ns;
-};
+/* After a start or a resume, the engine runs at its full rate for at least this long. */
+#define START_UP_NS (100 * MILLISECOND)
 
 /* Why a thread may be better left running. */
 struct caution {
@@ -76,6 +71,7 @@ struct watch {
     uint64_t source;    /* whose events count, where it has inherited some and has its own too */
     unsigned cut_score; /* rises with each stack that the kernel's copy cuts short */
     unsigned small_stacks;
+    uint64_t started_ns;  /* as its fork record says */
     uint64_t switched_ns; /* when by_ptrace last changed */
 };
 
@@ -142,10 +138,6 @@ bool watch_read_call(struct engine *engine, struct thread *thread, bool *blocked
 /* Reads its name and CPU again if they are old. */
 void watch_refresh_name(struct engine *engine, struct thread *thread, uint64_t now_ns);
 
-/* Adds what the scheduler has counted, and claims up to `span_ns` of it. */
-uint64_t budget_claim(struct time_budget *budget, uint64_t counted_ns, uint64_t span_ns,
-                      uint64_t carry_limit_ns);
-
 /* samples.c: from a copied stack to a sample ---------------------------------------------- */
 
 bool thread_is_chosen(struct engine *engine, const struct thread *thread);
@@ -193,13 +185,19 @@ bool stop_would_harm(struct engine *engine, struct thread *thread, uint64_t now_
 void stop_learn_from_wait(struct thread *thread, const struct blocked_call *call, uint32_t stack);
 void stop_review(struct engine *engine, const struct capture *capture);
 
-/* perf_engine.c --------------------------------------------------------------------------- */
+/* perf_tasks.c: events on threads, and news of them --------------------------------------- */
 
 /* Gives 0 or an errno. */
 int perf_open(struct engine *engine, bool count_kernel);
 
-/* Reads the records up to a time, in order. */
-void perf_drain(struct engine *engine, uint64_t until_ns);
+/* Takes a record that is no sample. */
+void perf_take_news(struct engine *engine, const struct perf_event_header *header,
+                    const uint8_t *body, uint64_t time_ns);
 
 /* Learns from /proc what records would have told. */
 void perf_catch_up(struct engine *engine);
+
+/* perf_engine.c: samples from the kernel -------------------------------------------------- */
+
+/* Reads the records up to a time, in order. */
+void perf_drain(struct engine *engine, uint64_t until_ns);

@@ -112,13 +112,3 @@ void watch_refresh_name(struct engine *engine, struct thread *thread, uint64_t n
     if (!engine->perf_enabled)
         thread_rename(thread, stat.name);
 }
-
-uint64_t budget_claim(struct time_budget *budget, uint64_t counted_ns, uint64_t span_ns,
-                      uint64_t carry_limit_ns)
-{
-    uint64_t available_ns = budget->unclaimed_ns + excess(counted_ns, budget->counted_ns);
-    uint64_t claimed_ns = min_u64(available_ns, span_ns);
-    budget->counted_ns = max_u64(counted_ns, budget->counted_ns);
-    budget->unclaimed_ns = min_u64(available_ns - claimed_ns, carry_limit_ns);
-    return claimed_ns;
-}

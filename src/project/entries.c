@@ -15,9 +15,12 @@ static char *next_line(char *buffer, int room, void *context)
     struct parse *parse = context;
     if (parse->at == parse->end)
         return NULL;
-    const char *newline = memchr(parse->at, '\n', (size_t)(parse->end - parse->at));
-    const char *next = newline ? newline + 1 : parse->end;
-    snprintf(buffer, (size_t)room, "%.*s", (int)(next - parse->at), parse->at);
+    const char *next = parse->at;
+    while (next < parse->end && *next != '\n' && *next != '\r')
+        next++;
+    snprintf(buffer, (size_t)room, "%.*s\n", (int)(next - parse->at), parse->at);
+    next += parse->end - next > 1 && next[0] == '\r' && next[1] == '\n';
+    next += next < parse->end;
     parse->at = next;
     parse->line++;
     return buffer;

@@ -99,9 +99,9 @@ static struct error *prepare_attach(struct setup *setup)
     procfs_status(recorder->pid, &status);
     AUTO_FREE char *program = easprintf("/proc/%d/exe", recorder->pid);
     TRY(refuse_foreign(program, status.name));
-    size_t size = 0;
-    AUTO_FREE char *words = procfs_read_all(&size, "%d/cmdline", recorder->pid);
-    setup->command = size ? text_command_line(words, size) : estrdup(status.name);
+    setup->command = procfs_command_line(recorder->pid);
+    if (!setup->command)
+        setup->command = estrdup(status.name);
     struct output_request request = {recorder->options->output, status.name, NULL,
                                      recorder->options->trace};
     return output_init(&recorder->output, &request);

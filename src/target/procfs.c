@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
 PRINTF_LIKE(1, 0) static int open_formatted(const char *format, va_list arguments)
 {
@@ -57,6 +58,16 @@ char *procfs_read_all(size_t *size, const char *format, ...)
         *size = text.count;
     vec_push(&text, '\0');
     return text.items;
+}
+
+char *procfs_command_line(pid_t pid)
+{
+    size_t size = 0;
+    AUTO_FREE char *words = procfs_read_all(&size, "%d/cmdline", pid);
+    /* A server that sets its own title fills the rest with NULs. */
+    while (size > 2 && !words[size - 1] && !words[size - 2])
+        size--;
+    return size ? text_command_line(words, size) : NULL;
 }
 
 static void copy_name(char *name, const char *text, size_t length)

@@ -23,6 +23,9 @@ bool procfs_read(char *text, size_t room, const char *format, ...) PRINTF_LIKE(3
 /* All of a file, ended by an extra NUL, to be freed; or NULL. `size` may be NULL. */
 char *procfs_read_all(size_t *size, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* A process's command line as a shell would need it typed, to be freed; or NULL. */
+char *procfs_command_line(pid_t pid);
+
 struct task_stat {
     char name[TASK_NAME_SIZE];
     bool exited;

@@ -115,12 +115,11 @@ void process_read_command(struct process *process)
 {
     if (process->command)
         return;
-    size_t size;
-    AUTO_FREE char *words = procfs_read_all(&size, "%d/cmdline", process->pid);
+    AUTO_FREE char *command = procfs_command_line(process->pid);
     struct task_stat stat;
-    if (words && size && procfs_stat(process->pid, process->pid, &stat) &&
+    if (command && procfs_stat(process->pid, process->pid, &stat) &&
         text_equal(stat.name, process->name))
-        process->command = text_command_line(words, size);
+        process->command = TAKE(command);
 }
 
 /* The auxiliary vector holds addresses that each exec draws afresh. The file is for programs that

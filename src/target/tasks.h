@@ -2,6 +2,7 @@
  * stays here, marked, until a sweep. */
 #pragma once
 
+#include "base/budget.h"
 #include "target/address_space.h"
 #include "target/procfs.h"
 
@@ -13,12 +14,18 @@ struct process {
     uint64_t image_stamp; /* tells one exec from the next; 0 until it has been read */
     size_t thread_count;  /* those not yet swept */
     bool is_root;
-    unsigned deep_threads; /* those whose stacks were too large for perf events */
-    uint32_t id;           /* in the results file; 0 until written, and again after an exec */
+    uint32_t id; /* in the results file; 0 until written, and again after an exec */
 
     /* CPU time counted so far: its own, its reaped children's, and that of followed children
      * which have ended and will appear in reaped_ns once more. */
     uint64_t cpu_ns, reaped_ns, credit_ns;
+
+    /* The engine's */
+    unsigned deep_threads;  /* those whose stacks were too large for perf events */
+    unsigned brief_threads; /* rises with each that lives for less than a period, and falls with
+                               others */
+    uint64_t claimed_ns;    /* by samples, from their own threads' CPU time */
+    struct time_budget unseen;
 };
 
 struct thread {

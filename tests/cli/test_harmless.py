@@ -50,11 +50,13 @@ def test_odd_lives_of_threads(lab, mode, shape):
     recording.assert_stacks("survivor", ["outlive", "survivor"], least=250)
 
 
-@modes(ENGINES)
+@modes(["auto", *ENGINES])
 def test_short_threads_are_sampled_or_shown_as_unsampled(lab, mode):
     recording = lab.record(mode, lab.build("lifecycle"), "short", status=7)
     times = recording.facts["time_ns"]
     assert recording.ms("survivor") > 250
+    least = 0 if mode == "perf" else 0.05
+    assert least <= recording.ms("brief") / recording.told["brief"] < 1.15
     assert times["program_cpu"] / 1e6 > 0.9 * recording.told["cpu"]
     assert times["cpu"] > 0.89 * times["program_cpu"] or "was not sampled" in recording.summary
 

@@ -37,6 +37,7 @@ def meaning(lab, home, text):
     [
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", "  \n\n\t").replace(" = ", "\t=   "),
         CLEAN.replace("[sprof]", "[ SProf ]").replace("rate", "RATE").replace("yes", "True"),
         CLEAN.replace("yes", "1").replace("= show", '= "show"').replace("= 500", "= '500'"),
@@ -48,6 +49,16 @@ def test_as_people_save_it(lab, home, text):
     assert (result.stdout, result.stderr) == ("[a ;b][two words][$HOME][*][hi # there][work]", "")
     assert Recording(lab, path=home / "out.spr").facts["period_ns"] == pytest.approx(2e6, rel=0.02)
     assert not (home / "out.trace.json").exists()
+
+
+def test_paths_among_arguments_count_from_where_they_were_written(lab, home):
+    for folder in home, lab.folder:
+        (folder / "data").write_text(folder.name)
+    text = "[sprof]\nprogram = cat\nargs = data\n"
+    assert run_project(lab, home, text).stdout == home.name
+    assert run_project(lab, home, text, arguments=["data"]).stdout == lab.folder.name
+    lab.sprof("--save-project", home / "saved.spp", "cat", "data")
+    assert lab.sprof("saved.spp", cwd=home).stdout == lab.folder.name
 
 
 def test_long_line(lab, home):

@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from harness import ENGINES, PROJECT, Recording, modes, task_status, until
+from harness import ENGINES, PROJECT, Recording, modes, needs_root, task_status, until
 
 
 @modes(ENGINES)
@@ -140,3 +140,10 @@ def test_export_does_not_overwrite_its_input(lab):
     assert "being read" in lab.sprof("export", "out.spr", "-o", "./out.spr", status=1).stderr
     assert "No space left" in lab.sprof("export", "out.spr", "-o", "/dev/full", status=1).stderr
     assert os.path.getsize(lab.folder / "out.spr") == os.path.getsize(FIXTURE)
+
+
+@needs_root
+def test_export_does_not_follow_another_users_link(lab):
+    lab.run("ln", "-s", "precious", "out.json", mode="user")
+    assert "another user's link" in lab.sprof("export", FIXTURE, "-o", "out.json", status=1).stderr
+    assert not (lab.folder / "precious").exists()

@@ -27,10 +27,14 @@ static void *outlive(void *unused)
     exit(unused ? 1 : 7);
 }
 
-static void *brief(void *unused)
+static double brief_ms;
+
+NOINLINE void *brief(void *unused)
 {
+    double start_cpu = cpu_ms();
     for (double start = wall_ms(); wall_ms() - start < 0.1;)
         continue;
+    brief_ms += cpu_ms() - start_cpu;
     return unused;
 }
 
@@ -91,6 +95,7 @@ int main(int argc, char **argv)
     survivor(300);
     if (mode_is(argc, argv, "crash"))
         raise(SIGSEGV);
+    tell("brief", brief_ms);
     tell("cpu", clock_ms(CLOCK_PROCESS_CPUTIME_ID));
     return 7;
 }
