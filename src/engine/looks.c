@@ -67,8 +67,10 @@ static enum pace pace_of(struct engine *engine, struct thread *thread, uint64_t 
         return is_young && engine->config.choice.name ? PACE_NEW : PACE_QUIET;
     if (engine->config.choice.mode == THREADS_SINGLE)
         return PACE_EVERY_ROUND;
+    /* A first look is slow, so the likely workers must not queue behind a pool of idle threads. */
     if (!watch->seen)
-        return PACE_NEW;
+        return thread->found_running || thread->tid == thread->process->pid ? PACE_EVERY_ROUND
+                                                                            : PACE_NEW;
     if (!watch->blocked && watch->by_ptrace)
         return PACE_EVERY_ROUND;
     if (watch->blocked && watch->epoch != engine->epoch)

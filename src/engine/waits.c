@@ -99,7 +99,7 @@ static bool look_after_change(struct engine *engine, struct thread *thread, uint
         return false;
     span_ns -= close_wait(engine, thread, now_ns, span_ns, busy_ns, blocked);
     /* A thread that is found waiting, and has hardly run, is most likely one of a pool. */
-    if (watch->seen || times->cpu_ns > MILLISECOND)
+    if (watch->seen || times->cpu_ns > MILLISECOND || thread->tid == thread->process->pid)
         watch->changed_ns = now_ns;
     watch->blocked = blocked;
     if (!blocked)

@@ -110,7 +110,8 @@ static struct error *as_source_path(const struct form *form, const char *text, c
 {
     const struct entry *include = find_entry(form, "CBIncludeAppPath_Checked");
     bool includes = false;
-    AUTO_ERROR struct error *ignored = include ? value_flag(include->value, &includes) : NULL;
+    if (include)
+        TRY(error_wrap(value_flag(include->value, &includes), "%s", include->key));
     AUTO_FREE char *beside =
         includes && form->options->program ? path_folder(form->options->program) : NULL;
     *value = beside ? easprintf("%s;%s", text, beside) : estrdup(text);

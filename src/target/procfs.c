@@ -98,6 +98,7 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
     if (!name || !at || strlen(at) < 4)
         return false;
     copy_name(stat->name, name + 1, (size_t)(at - name - 1));
+    stat->running = at[2] == 'R';
     stat->exited = at[2] == 'Z' || at[2] == 'X';
     at += 3;
     uint64_t fields[PROCESSOR + 1];

@@ -28,7 +28,7 @@ char *procfs_command_line(pid_t pid);
 
 struct task_stat {
     char name[TASK_NAME_SIZE];
-    bool exited;
+    bool running, exited;
     bool in_kernel_only; /* a kernel thread, or a worker that io_uring made */
     int cpu;             /* where it last ran */
     uint64_t reaped_cpu_ns, resident_bytes, thread_count; /* of its process */

@@ -70,7 +70,7 @@ void tasks_find_thread(struct tasks *tasks, struct process *process, pid_t tid)
 {
     struct task_stat stat;
     if (!tasks_thread(tasks, tid) && procfs_stat(process->pid, tid, &stat) && !stat.exited)
-        tasks_add_thread(tasks, process, tid, stat.name);
+        tasks_add_thread(tasks, process, tid, stat.name)->found_running = stat.running;
 }
 
 void tasks_find_threads(struct tasks *tasks, struct process *process)

@@ -32,7 +32,8 @@ struct thread {
     pid_t tid;
     struct process *process;
     char name[TASK_NAME_SIZE];
-    uint64_t ended_ns;   /* 0 while it lives */
+    uint64_t ended_ns; /* 0 while it lives */
+    bool found_running;
     bool renamed;        /* since its name was written */
     uint32_t id;         /* in the results file; 0 until written, and again after an exec */
     struct watch *watch; /* the engine's */

@@ -65,6 +65,6 @@ bool cfi_rule(Dwarf_CFI *cfi, uint64_t address, struct rule *rule)
     AUTO_FREE Dwarf_Frame *frame = NULL;
     if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) != 0)
         return false;
-    rule->kind = read_layout(frame, &rule->layout);
+    rule->kind = (uint8_t)read_layout(frame, &rule->layout);
     return true;
 }

@@ -18,7 +18,7 @@ static void show(const struct profile *profile, size_t variant)
                             .fold_inlines = variant & 2,
                             .full_names = variant & 4};
     CLEANUP(view_deinit) struct view view;
-    AUTO_ERROR struct error *error = view_init(&view, profile, &filter);
+    error_destroy(view_init(&view, profile, &filter));
     AUTO_FCLOSE FILE *out = fopen("/dev/null", "w");
     struct style style = {out, 80, true, true};
     struct report_request request = {.format = (int)(variant % 3),
