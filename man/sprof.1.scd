@@ -233,8 +233,8 @@ Any other text is kept as a marker in the trace. There are three ways to send:
 - From a launched program in any language, as a line written to the path in
   *SPROF_CONTROL*: *echo "SAMPLING ON" > "$SPROF_CONTROL"*. This does not wait
   for the command to take effect.
-- From outside: *sprof ctl* _PID_ *on*|*off*|*thread* _TID_|*affinity* _CPUS_|
-  *profiler-affinity* _CPUS_|*save*|*status*. _PID_ is the program's or sprof's.
+- From outside: *sprof ctl* _PID_ with *on*, *off*, *thread* _TID_, *affinity* _CPUS_,
+  *profiler-affinity* _CPUS_, *save* or *status*. _PID_ is the program's or sprof's.
   *save* returns once the results file holds everything so far, with names, and
   prints its path.
 
@@ -309,7 +309,7 @@ What is missing has one of these causes:
 - *Lost* samples, which the kernel dropped because sprof did not empty its buffers
   in time. Lower *--rate*, or give sprof a CPU with *--profiler-affinity*.
 - *Discarded* samples, which sprof took and could not use: the stack was larger
-  than the copy, so the next copy is made larger; the code was replaced at that
+  than the copy, so the next copy is made larger or by ptrace; the code was replaced at that
   moment; or the thread had gained no CPU time.
 
 A *truncated* stack is right as far as it goes. It ends in code with no unwind

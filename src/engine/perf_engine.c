@@ -24,9 +24,6 @@ static bool is_in_exec(const struct engine *engine, const struct thread *thread,
 static void hand_over_to_ptrace(struct engine *engine, struct thread *thread)
 {
     struct watch *watch = thread->watch;
-    if (engine->config.kind != ENGINE_AUTO || watch->refusals ||
-        !watch_read_times(engine, thread, &watch->times))
-        return;
     thread->process->deep_threads++;
     watch->by_ptrace = watch->was_on_cpu = true;
     watch->cut_score = watch->small_stacks = 0;
@@ -36,8 +33,9 @@ static void hand_over_to_ptrace(struct engine *engine, struct thread *thread)
     watch->wait.stack = 0;
 }
 
-/* Whether the latest walk was cut short by the kernel's copy, and ptrace takes the thread's samples
- * from now on. */
+/* Whether the latest walk was cut short by the kernel's copy, and is to be discarded. One such
+ * stack is a mishap; if they recur, ptrace takes the thread over. Where it cannot, a truncated
+ * stack says more than none. */
 static bool is_retaken(struct engine *engine, struct thread *thread)
 {
     struct watch *watch = thread->watch;
@@ -45,11 +43,16 @@ static bool is_retaken(struct engine *engine, struct thread *thread)
         watch->cut_score -= watch->cut_score > 0;
         return false;
     }
+    if (watch->by_ptrace)
+        return true;
+    if (engine->config.kind != ENGINE_AUTO || watch->refusals ||
+        !watch_read_times(engine, thread, &watch->times))
+        return false;
     engine->lively_until_ns = clock_now_ns() + LIVELY_NS;
-    if (!watch->by_ptrace &&
-        ((watch->cut_score += CUT_PENALTY) > CUT_PENALTY || thread->process->deep_threads))
+    watch->cut_score += CUT_PENALTY;
+    if (watch->cut_score > CUT_PENALTY || thread->process->deep_threads)
         hand_over_to_ptrace(engine, thread);
-    return watch->by_ptrace;
+    return true;
 }
 
 /* 0 if the sample is not to be kept. */

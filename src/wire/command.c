@@ -28,8 +28,9 @@ static const char *after_word(const char *text, const char *word)
 static bool parse_thread(const char *text, pid_t *thread)
 {
     size_t digits = strspn(text, "0123456789");
-    *thread = digits < 10 ? (pid_t)strtol(text, NULL, 10) : 0;
-    return digits < 10 && !text[digits];
+    bool is_number = digits < 10 && !text[digits];
+    *thread = is_number ? (pid_t)strtol(text, NULL, 10) : 0;
+    return is_number;
 }
 
 void command_parse(struct command *command, const char *text, size_t size)

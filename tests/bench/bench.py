@@ -82,7 +82,7 @@ class Bench:
 
     def stall(self) -> None:
         """Time taken from `stall 1 30`, less that of an unprofiled run"""
-        ways = {
+        ways: dict[str, list[str]] = {
             "alone": [],
             "perf record, 64 KB": perf_record(65528),
             "sprof, perf events": self.sprof("perf"),

@@ -4,6 +4,7 @@ import fcntl
 import os
 import pty
 import select
+import socket
 import termios
 
 import pytest
@@ -57,6 +58,21 @@ def test_ctrl_s_does_not_stall_the_recording(lab):
         terminal.expect("sprof: recording")
         os.write(terminal.master, b"\x13")
         lab.await_samples(target.pid, lab.samples_so_far(target.pid) + 700)
+
+
+def test_progress_while_debug_information_is_slow(lab):
+    lab.run("objcopy", "--strip-all", lab.build("chain"), "app")
+    with socket.create_server(("127.0.0.1", 0)) as silent_server:
+        variables = {
+            "DEBUGINFOD_URLS": f"http://127.0.0.1:{silent_server.getsockname()[1]}",
+            "DEBUGINFOD_CACHE_PATH": str(lab.folder / "cache"),
+            "ASAN_OPTIONS": "detect_leaks=0",  # libcurl keeps its global state
+        }
+        with Terminal(lab, "./app", **variables) as terminal:
+            terminal.expect("reading debug information")
+            silent_server.close()
+            terminal.expect("results out.spr")
+    assert Recording(lab).facts["samples"]["cpu"] > 200
 
 
 def test_no_status_line_or_colour_off_a_terminal(lab):

@@ -47,6 +47,7 @@ TEST(commands_and_markers)
     assert_int_equal(parsed("SAMPLING ON\r\n").kind, COMMAND_ON);
     assert_int_equal(parsed(" sampling\toff").kind, COMMAND_OFF);
     assert_int_equal(parsed("SAMPLING THREAD 42").thread, 42);
+    assert_int_equal(parsed("SAMPLING THREAD -2").thread, 0);
     static const char *const markers[] = {"SAMPLING",           "SAMPLING ONE",
                                           "SAMPLING ON NOW",    "SAMPLING THREAD",
                                           "SAMPLING THREAD -1", "SAMPLING THREAD 99999999999"};
