@@ -138,12 +138,12 @@ void engine_choose(struct engine *engine, struct thread_choice choice, uint64_t 
 
 void engine_flush(struct engine *engine, bool waits)
 {
-    uint64_t now_ns = clock_now_ns();
     if (engine->has_perf)
-        perf_drain(engine, now_ns);
+        perf_drain(engine, clock_now_ns());
+    if (!waits)
+        return;
     vec_each(thread, &engine->tasks->threads)
-        if (waits)
-            waits_flush(engine, *thread, 0);
+        waits_flush(engine, *thread, 0);
 }
 
 void engine_release_threads(struct engine *engine)

@@ -113,6 +113,35 @@ uint64_t engine_period_ns(const struct engine *engine)
     return engine->period_ns;
 }
 
+static void note_barriers(const struct engine *engine)
+{
+    struct spr_writer *writer = engine->output.writer;
+    if (!has_thread_files())
+        spr_write_note(
+            writer, 0,
+            "waits were not recorded: this kernel has no /proc/PID/schedstat or /proc/PID/syscall");
+    AUTO_CLOSE int children = procfs_open("thread-self/children");
+    if (children < 0 && !engine->config.launched && engine->tasks->follow_children)
+        spr_write_note(writer, 0,
+                       "children from before the attach were not found: this kernel has no "
+                       "CONFIG_PROC_CHILDREN");
+    if (memory_call_is_denied())
+        spr_write_note(
+            writer, 0,
+            "process_vm_readv is denied here, so stacks were read through /proc, which is slower");
+    if (engine->fallback_reason)
+        spr_write_note(writer, 0, "ptrace was used instead of perf events: %s",
+                       engine->fallback_reason);
+    if (engine->has_perf && engine->perf.rings_shrunk)
+        spr_write_note(writer, 0,
+                       "the sample buffers are small for want of locked memory; if "
+                       "samples are lost, raise ulimit -l");
+    if (engine->has_perf && engine->perf.attributes.exclude_kernel)
+        spr_write_note(writer, 0,
+                       "time in the kernel was not sampled, as kernel.perf_event_paranoid "
+                       "forbids it; --engine ptrace sees it");
+}
+
 void engine_start(struct engine *engine, const struct engine_output *output)
 {
     uint64_t now_ns = clock_now_ns();
@@ -122,25 +151,7 @@ void engine_start(struct engine *engine, const struct engine_output *output)
     engine->paused_ns = engine->last_round_ns = now_ns;
     engine->look_due_ns = now_ns + random_below(&engine->random, engine->period_ns);
     engine->lively_until_ns = now_ns + START_UP_NS;
-    if (!has_thread_files())
-        spr_write_note(
-            output->writer, 0,
-            "waits were not recorded: this kernel has no /proc/PID/schedstat or /proc/PID/syscall");
-    if (memory_call_is_denied())
-        spr_write_note(
-            output->writer, 0,
-            "process_vm_readv is denied here, so stacks were read through /proc, which is slower");
-    if (engine->fallback_reason)
-        spr_write_note(output->writer, 0, "ptrace was used instead of perf events: %s",
-                       engine->fallback_reason);
-    if (engine->has_perf && engine->perf.rings_shrunk)
-        spr_write_note(output->writer, 0,
-                       "the sample buffers are small for want of locked memory; if "
-                       "samples are lost, raise ulimit -l");
-    if (engine->has_perf && engine->perf.attributes.exclude_kernel)
-        spr_write_note(output->writer, 0,
-                       "time in the kernel was not sampled, as kernel.perf_event_paranoid "
-                       "forbids it; --engine ptrace sees it");
+    note_barriers(engine);
 }
 
 static void note_unmatched_choice(struct engine *engine)

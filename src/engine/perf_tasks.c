@@ -193,6 +193,11 @@ void perf_take_news(struct engine *engine, const struct perf_event_header *heade
     case PERF_RECORD_EXIT:
         take_exit(engine, tasks_thread(engine->tasks, (pid_t)task.tid), time_ns);
         break;
+    case PERF_RECORD_THROTTLE:
+        spr_write_note(
+            engine->output.writer, 0,
+            "the kernel held samples back, above kernel.perf_event_max_sample_rate; lower --rate");
+        break;
     case PERF_RECORD_LOST:
         engine->counts.lost += engine->active ? lost[1] : 0;
         engine->perf_missed_records = true;

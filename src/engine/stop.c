@@ -71,7 +71,7 @@ static void set_watchdog(struct stopper *stopper, uint64_t interval_ns)
 int stop_request(struct stopper *stopper, pid_t pid, pid_t tid)
 {
     set_watchdog(stopper, WATCHDOG_NS);
-    int errnum = ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACEEXEC) == 0 ? 0 : errno;
+    int errnum = ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACEEXEC) == 0 ? 0 : errno;
     if (!errnum)
         ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
     set_watchdog(stopper, 0);

@@ -1,6 +1,7 @@
 #include "target/access.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 
@@ -66,7 +67,12 @@ struct error *access_check_process(pid_t pid)
 {
     struct task_status status;
     struct task_stat stat;
-    if (!procfs_status(pid, &status))
+    bool is_listed = procfs_status(pid, &status);
+    if (!is_listed && kill(pid, 0) != 0 && errno == EPERM) /* /proc is mounted with hidepid */
+        return error_create(
+            "cannot attach to %d: it belongs to another user; run sprof as that user or as root",
+            pid);
+    if (!is_listed)
         return error_create(
             "cannot attach to %d: there is no such process; find its PID with ps or "
             "pgrep",
