@@ -256,7 +256,9 @@ sending fails at once, and raises no signal.
 	right to debug the process. A sample is weighed by the CPU time gained. A stop
 	takes a microsecond or two to reach another CPU, and a system call that returns
 	meanwhile gets the sample; at 100,000 calls a second that adds some 10 points
-	to their share.
+	to their share. With more busy threads than CPUs, a thread that waits for one is
+	sampled where it was put aside, which favours calls that invite that, such as
+	sched_yield or a read of its CPU clock. The callers' totals stay right.
 
 *auto*
 	perf if it may sample the kernel too, and otherwise ptrace, which is what an
