@@ -10,6 +10,7 @@ enum {
     ARCH_REG_COUNT = 17,
     ARCH_SAVED_COUNT = 6,
     ARCH_RED_ZONE = 128, /* bytes below the stack pointer that a function may use */
+    ARCH_PAGE_BYTES = 4096,
     ARCH_ELF_MACHINE = EM_X86_64,
     ARCH_PLT_ENTRY_SIZE = 16,
 };

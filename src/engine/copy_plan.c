@@ -4,7 +4,6 @@
 #include "target/memory_image.h"
 
 enum {
-    PAGE_BYTES = 4096,
     FIRST_GUESS_BYTES = 128 << 10,
     LEAST_GUESS_BYTES = 16 << 10,
     SAME_STACK_BYTES = 1 << 20,
@@ -30,7 +29,7 @@ static void read_window(pid_t tid, struct stack_buffer *buffer, size_t index, ui
                         uint64_t size)
 {
     /* The page below may be a guard, so the red zone is copied only as far as this one goes. */
-    uint64_t below = min_u64(sp % PAGE_BYTES, ARCH_RED_ZONE);
+    uint64_t below = min_u64(sp % ARCH_PAGE_BYTES, ARCH_RED_ZONE);
     vec_reserve(&buffer->bytes[index], below + size);
     size_t got = memory_read(tid, sp - below, buffer->bytes[index].items, below + size);
     buffer->copy.windows[index] =

@@ -115,11 +115,8 @@ void engine_pause(struct engine *engine, uint64_t time_ns)
     time_ns = max_u64(time_ns, engine->resumed_ns);
     if (engine->has_perf)
         perf_drain(engine, time_ns);
-    vec_each(thread, &engine->tasks->threads) {
-        waits_flush(engine, *thread, (*thread)->ended_ns ? 0 : time_ns);
-        if ((*thread)->watch)
-            (*thread)->watch->wait.stack = 0;
-    }
+    vec_each(thread, &engine->tasks->threads)
+        waits_end(engine, *thread, (*thread)->ended_ns ? 0 : time_ns);
     engine->active = false;
     engine->paused_ns = time_ns;
     engine->active_ns += time_ns - engine->resumed_ns;

@@ -16,8 +16,7 @@ static void renew(struct engine *engine, struct thread *thread, uint64_t now_ns)
     watch->epoch = engine->epoch;
     watch->looked_ns = max_u64(watch->looked_ns, engine->resumed_ns);
     watch->span_from_ns = now_ns - engine->period_ns;
-    waits_flush(engine, thread, 0);
-    watch->wait.stack = 0;
+    waits_end(engine, thread, 0);
     watch->seen &= !watch->blocked;
     watch->blocked = false;
     watch->was_on_cpu = true;
@@ -69,8 +68,7 @@ static enum pace pace_of(struct engine *engine, struct thread *thread, uint64_t 
         return PACE_EVERY_ROUND;
     /* A first look is slow, so the likely workers must not queue behind a pool of idle threads. */
     if (!watch->seen)
-        return thread->found_running || thread->tid == thread->process->pid ? PACE_EVERY_ROUND
-                                                                            : PACE_NEW;
+        return thread->found_running || thread_is_main(thread) ? PACE_EVERY_ROUND : PACE_NEW;
     if (!watch->blocked && watch->by_ptrace)
         return PACE_EVERY_ROUND;
     if (watch->blocked && watch->epoch != engine->epoch)

@@ -29,8 +29,7 @@ static void hand_over_to_ptrace(struct engine *engine, struct thread *thread)
     watch->cut_score = watch->small_stacks = 0;
     watch->span_from_ns = watch->switched_ns = engine->look_due_ns = clock_now_ns();
     watch->cpu_budget = (struct time_budget){.counted_ns = watch->times.cpu_ns};
-    waits_flush(engine, thread, 0);
-    watch->wait.stack = 0;
+    waits_end(engine, thread, 0);
 }
 
 /* Whether the latest walk was cut short by the kernel's copy, and is to be discarded. One such

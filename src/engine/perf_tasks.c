@@ -158,7 +158,7 @@ static void take_exit(struct engine *engine, struct thread *thread, uint64_t tim
     unsigned *score = &thread->process->brief_threads;
     *score = was_brief ? (unsigned)min_u64(*score + 1, 4 * BRIEF_THREADS_FOR_ALL) : *score * 3 / 4;
     struct task_stat stat;
-    if (thread->tid != thread->process->pid || has_live_siblings(engine->tasks, thread) ||
+    if (!thread_is_main(thread) || has_live_siblings(engine->tasks, thread) ||
         engine->spare_fds < engine->perf.rings.count ||
         perf_events_add_thread(&engine->perf, thread->tid) != 0 ||
         !procfs_stat(thread->tid, thread->tid, &stat)) {

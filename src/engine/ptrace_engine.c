@@ -12,7 +12,6 @@
 #define REFUSED_PAUSE_NS (50 * MILLISECOND)
 
 enum {
-    CARRY_PERIODS = 32,
     COPY_COST_FACTOR = 10, /* copying takes at most this fraction of a thread's time */
     SMALL_STACKS_FOR_PERF = 5000,
     MOST_REFUSALS = 3,
@@ -49,7 +48,7 @@ uint64_t ptrace_claim_cpu(struct engine *engine, struct thread *thread, uint64_t
     bool is_newborn = !watch->cpu_budget.counted_ns && watch->times.cpu_ns < engine->period_ns;
     uint64_t own_ns = budget_claim(&watch->cpu_budget, watch->times.cpu_ns, span_ns, carry_ns);
     thread->process->claimed_ns += own_ns;
-    return own_ns + (is_newborn && thread->tid != thread->process->pid
+    return own_ns + (is_newborn && !thread_is_main(thread)
                          ? claim_for_unseen(thread->process, span_ns - own_ns, carry_ns)
                          : 0);
 }

@@ -15,6 +15,10 @@
 /* After a start or a resume, the engine runs at its full rate for at least this long. */
 #define START_UP_NS (100 * MILLISECOND)
 
+enum {
+    CARRY_PERIODS = 32 /* how much unclaimed time a budget keeps for later samples */
+};
+
 /* Why a thread may be better left running. */
 struct caution {
     unsigned wary_samples;  /* so many more are preceded by a watch for a long write */
@@ -167,6 +171,9 @@ bool waits_look(struct engine *engine, struct thread *thread, uint64_t now_ns);
 
 /* Hands over the thread's wait, taking it to have lasted until `time_ns` if that is not 0. */
 void waits_flush(struct engine *engine, struct thread *thread, uint64_t time_ns);
+
+/* The same, and the next look starts a new wait. */
+void waits_end(struct engine *engine, struct thread *thread, uint64_t time_ns);
 
 /* ptrace_engine.c: threads that are running ----------------------------------------------- */
 

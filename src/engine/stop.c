@@ -123,9 +123,12 @@ size_t stopper_check(struct stopper *stopper, uint64_t now_ns)
         struct task_stat stat;
         if (now_ns >= held->check_due_ns) {
             /* A thread that runs exec goes on under the main thread's id, and will stop there. */
-            if (!is_traced(held->tid))
+            bool traced = is_traced(held->tid);
+            if (!traced && held->tid != held->pid) {
                 held->tid = held->pid;
-            if (!is_traced(held->tid)) {
+                traced = is_traced(held->tid);
+            }
+            if (!traced) {
                 vec_swap_remove(&stopper->held, i);
                 continue;
             }

@@ -5,10 +5,6 @@
 #include "engine/state.h"
 #include "engine/syscalls.h"
 
-enum {
-    CARRY_PERIODS = 32
-};
-
 void waits_flush(struct engine *engine, struct thread *thread, uint64_t time_ns)
 {
     struct watch *watch = thread->watch;
@@ -23,6 +19,13 @@ void waits_flush(struct engine *engine, struct thread *thread, uint64_t time_ns)
     if (watch->wait.weight_ns)
         engine->output.take_sample(engine->output.context, &watch->wait);
     watch->wait.weight_ns = 0;
+}
+
+void waits_end(struct engine *engine, struct thread *thread, uint64_t time_ns)
+{
+    waits_flush(engine, thread, time_ns);
+    if (thread->watch)
+        thread->watch->wait.stack = 0;
 }
 
 static bool same_times(const struct sched_times *a, const struct sched_times *b)
@@ -81,8 +84,7 @@ static uint64_t close_wait(struct engine *engine, struct thread *thread, uint64_
         watch->wait.weight_ns += tail_ns;
         watch->wait.time_ns += tail_ns;
     }
-    waits_flush(engine, thread, 0);
-    watch->wait.stack = 0;
+    waits_end(engine, thread, 0);
     return tail_ns;
 }
 
@@ -99,7 +101,7 @@ static bool look_after_change(struct engine *engine, struct thread *thread, uint
         return false;
     span_ns -= close_wait(engine, thread, now_ns, span_ns, busy_ns, blocked);
     /* A thread that is found waiting, and has hardly run, is most likely one of a pool. */
-    if (watch->seen || times->cpu_ns > MILLISECOND || thread->tid == thread->process->pid)
+    if (watch->seen || times->cpu_ns > MILLISECOND || thread_is_main(thread))
         watch->changed_ns = now_ns;
     watch->blocked = blocked;
     if (!blocked)

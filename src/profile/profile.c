@@ -37,6 +37,7 @@ static bool add_sample(struct profile *profile, const struct spr_sample *record)
     if (!profile->run.period_ns || record->weight_ns > MAX_WEIGHT_NS)
         return false;
     profile->duration_ns = max_u64(profile->duration_ns, record->time_ns);
+    profile->running_count += record->state == SPR_RUNNING;
     if (record->state <= SPR_WAITING)
         vec_push(&profile->samples,
                  (struct profile_sample){

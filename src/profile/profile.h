@@ -32,6 +32,7 @@ struct profile {
     struct spr_run run;
     struct spr_totals totals;
     uint64_t duration_ns;
+    size_t running_count; /* samples of running threads */
     enum spr_ending ending;
     bool finished; /* the recording came to its end */
 

@@ -75,14 +75,6 @@ static void print_gaps(const struct style *style, const struct profile *profile)
                 text_duration(length_ns).text, text_duration(profile->duration_ns).text);
 }
 
-static size_t running_samples(const struct profile *profile)
-{
-    size_t count = 0;
-    vec_each(sample, &profile->samples)
-        count += !sample->waiting;
-    return count;
-}
-
 static bool shows_any_function(const struct view *view)
 {
     vec_each(node, &view->nodes)
@@ -104,7 +96,7 @@ static void print_shortcomings(const struct style *style, const struct profile *
                                           : "WHAT SAMPLES MISS in sprof(1) has the causes");
         print_note(style, text);
     }
-    size_t taken = running_samples(profile);
+    size_t taken = profile->running_count;
     uint64_t due = profile->totals.covered_cpu_ns / profile->run.period_ns;
     if (due > 100 && taken + profile->totals.discarded < due * 3 / 4) {
         AUTO_FREE char *text = easprintf("the rate was not reached: %zu samples of %" PRIu64
@@ -130,7 +122,7 @@ void facts_print_quality(const struct style *style, const struct view *view)
     uint64_t program_ns = facts_program_cpu_ns(profile);
     if (program_ns)
         fprintf(style->out, "; %sthey cover %.1f%% of %s of CPU time",
-                view->counts.running < running_samples(profile) ? "unfiltered, " : "",
+                view->counts.running < profile->running_count ? "unfiltered, " : "",
                 percent(totals->covered_cpu_ns, program_ns), text_duration(program_ns).text);
     AUTO_FREE char *engine = text_printable(profile_text(profile, profile->run.engine));
     fprintf(style->out, "\n%s engine at %.0f Hz; sprof used %s of CPU time\n", engine,

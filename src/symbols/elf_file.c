@@ -7,10 +7,6 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-enum {
-    PAGE_BYTES = 4096
-};
-
 static void read_segments(struct elf_file *file)
 {
     size_t count = 0;
@@ -119,10 +115,10 @@ bool elf_uses_ptrace(Elf *elf)
 static void map_zeros(int number, siginfo_t *fault, void *context)
 {
     (void)context;
-    char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % PAGE_BYTES;
+    char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % ARCH_PAGE_BYTES;
     if (fault->si_code != BUS_ADRERR ||
-        mmap(page, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-             0) == MAP_FAILED)
+        mmap(page, ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+             -1, 0) == MAP_FAILED)
         signal(number, SIG_DFL);
 }
 

@@ -68,6 +68,11 @@ static inline struct thread *tasks_thread(const struct tasks *tasks, pid_t tid)
     return map_get(&tasks->by_tid, (uint64_t)tid).pointer;
 }
 
+static inline bool thread_is_main(const struct thread *thread)
+{
+    return thread->tid == thread->process->pid;
+}
+
 /* These give the live one with that id if there is one. A new process has no threads or code. */
 struct process *tasks_add_process(struct tasks *tasks, pid_t pid, pid_t parent_pid);
 struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pid_t tid,
