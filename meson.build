@@ -24,8 +24,9 @@ add_project_arguments(
 
 subdir('src')
 sprof = executable('sprof', cli_sources, dependencies: core, install: true)
+subdir('src/runtime')
 subdir('man')
-install_headers('include/sprof/sprof.h', subdir: 'sprof')
+install_headers('include/sprof/sprof.h', 'include/sprof/sprof.hpp', subdir: 'sprof')
 if get_option('tests')
     subdir('tests')
 endif

@@ -10,6 +10,8 @@ sprof-internals - how sprof is put together
 target -> engine -> unwind -> spr -> profile -> report, export
             ^                  ^
           record            symbols
+            ^
+          guest <- rings <- runtime (libsprof, in the program)
 ```
 
 A recording has three threads. The main one runs the event loop and the engine, and
@@ -17,7 +19,8 @@ unwinds. The symbolizer names each distinct address once, with libdw handles of 
 own. The writer packs records and writes them. The main thread waits for neither.
 
 Everything to the right of spr works from the file alone. The summary and the trace
-are made by reading the finished file back.
+are made by reading the finished file back. Events are too many to load, so each pass
+over them reads the file again.
 
 # FOLDERS
 
@@ -42,7 +45,11 @@ are made by reading the finished file back.
 |  src/report, src/export
 :  Text for people; other tools' formats
 |  src/wire
-:  Control messages; include/sprof has the sender's side
+:  Messages and rings between a program and sprof; a release's never change
+|  src/runtime
+:  libsprof, which needs only libc; include/sprof is its interface
+|  src/guest
+:  sprof's side of the rings
 |  src/arch
 :  All that knows a CPU, behind arch.h
 |  src/base
@@ -72,6 +79,13 @@ and the stack would still have to be read during the wait.
 
 *Stacks past the kernel's copy* are not completed from live memory. That memory is
 newer than the sample, and could give a caller that it never had.
+
+*Rings.* Each thread has one, which sprof makes and seals. Times in it are the CPU's
+ticks where the kernel trusts those, at under half the cost of its clock. A program
+that is attached to cannot know, so sprof writes one word that libsprof points to.
+
+*Snapshots.* The engine, the modules and their debug information last for the whole
+recording. Every id belongs to one file, and is forgotten when the next begins.
 
 *--start main* sets no breakpoint. It drops the main thread's samples for as long as
 their root is in the loader.

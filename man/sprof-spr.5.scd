@@ -106,11 +106,41 @@ caller, inlined-at
 19 gap: time, length, _reason_
 	A span that ends at its time, and was not sampled.
 
+20 label: phase, category, _name_
+	The numbers are those of *enum sprof_phase* and *enum sprof_category*. Readers skip
+	events of an unknown phase, and take an unknown category as 0.
+
+21 track: *thread*
+	One sequence of a thread's events, in which scopes nest.
+
+22 events: *track*, start, bytes
+	The start is in nanoseconds from that of the recording, and is no step. The rest
+	of the record is described under *EVENTS*.
+
+23 given name: pid, tid, _name_
+	Replaces the name of every thread with that pid and tid; or, with a tid of 0, of
+	every process with that pid.
+
+24 event totals: lost, waits, time waited
+	So far; the last one counts.
+
+# EVENTS
+
+Each event is LEB128 numbers: twice its code, plus 1 if it has fields; the nanoseconds
+since the one before, or since the record's start; and then, if it has fields, a mask
+with one bit for each, and the fields whose bits are set. Readers skip unknown fields.
+
+Code 0 ends the track's innermost span, 1 ends it as unfinished, and 2 drops it. Code 3
+adds its size and content to the span that lies _id_ levels out from the innermost.
+Code 3 + _N_ is an event with label _N_, which opens a span if its phase is BEGIN.
+
+The fields, from bit 0: the event's own time plus 1, if that differs; duration; id;
+size; value, as the bits of a double; _detail_; _content_; *stack*.
+
 # COMPATIBILITY
 
 Readers skip unknown chunk types, unknown record types, and extra fields at the end
-of a record. That is the room for scopes, events and call counts, and using it does
-not change the version. A new record type or field must not take part in the steps
+of a record. Using that room does not change the version. A new record type or field must not take part in the steps
 of time, since older readers will not see it. The version changes only when a reader
 of this one would get a wrong result, and such a reader refuses the file.
 

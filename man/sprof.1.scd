@@ -64,6 +64,15 @@ is known only as the first argument; *view*, *annotate*, *diff*, *merge*, *top* 
 	masks back, unless sprof is killed. Within its CPUs, sprof keeps off those
 	that the program is using.
 
+*--api*
+	Record only the snapshots that the program asks for, as *sprof*(3) describes.
+	They are _NAME_*-1.spr*, _NAME_*-2.spr* and so on, each with its trace.
+
+*--on-save* _COMMAND_
+	Run a shell command on each finished results file, whose path is added as its
+	last argument. The recording does not wait for it, and does not sample it; sprof
+	waits for it before exiting. Its output goes to stderr.
+
 *--save-project* _FILE_*.spp*
 	Save the command as a project, and run nothing. See *sprof-spp*(5).
 
@@ -125,6 +134,9 @@ the spans that were delayed, switched off or gated.
 *--callers* _FUNCTION_, *--callees* _FUNCTION_
 	The time in calls to it, or from it, by the other function.
 
+*--table* _NAME_
+	One table of the program's own events; see *EVENTS*.
+
 *--limit* _ROWS_
 	Rows in each table, or 0 for all. The default is 30 in text, and all
 	otherwise.
@@ -136,8 +148,12 @@ the spans that were delayed, switched off or gated.
 
 *--format trace*
 	Chrome's trace JSON, for Perfetto, speedscope and Chrome's DevTools. Above
-	100 MB the timeline is coarsened, and sprof says so; *--from* and *--to* give
-	a part in full.
+	100 MB the timeline is coarsened, the shortest scopes are left out, and sprof
+	says so; *--from* and *--to* give a part in full.
+
+*--dialect catapult*
+	A trace for chrome://tracing, with what only that reads: *P* samples and
+	*stackFrames*, scopes as *B*/*E* pairs, *N*/*D* objects and *v* memory dumps.
 
 *--format folded*
 	Lines of _process_;_outermost_;...;_innermost_ _WEIGHT_, in sampling periods.
@@ -193,6 +209,34 @@ These are for *report* and *export* only:
 *--focus* _FUNCTION_
 	Only stacks that hold this function, which is a pattern as for *--methods*.
 
+# EVENTS
+
+A program that uses libsprof, launched or attached to, sends scopes and events while
+sampling is on; load gates do not drop them. In the trace, scopes lie on a track
+beside their thread's samples. A report by function ends with these tables, where they
+have rows. *--from*, *--to*, *--thread* and *--process* apply to them.
+
+[[ *--table*
+:[ *A row for each*
+|  scopes
+:  span, by name and category: count, total, self, mean, median, p99, max
+|  io, locks, tasks
+:  task, also by its path, resource or other detail; with bytes
+|  exceptions, signals, thread-starts, instants
+:  instant, by name, detail and stack
+|  counters
+:  counter in each process: min, mean, max, last
+|  objects
+:  type and stack: bytes, the peak of its live bytes, and what was left
+|  leaks
+:  object that was never destroyed
+
+A scope's total counts recursion once, and its self leaves out the scopes and tasks
+inside it. The median and p99 are within 0.4 %. A span whose end was not seen, as in a
+crash, is *unfinished*, and lasts until its thread or the recording ended.
+
+The summary says how many events were lost, and how long threads waited for sprof.
+
 # JSON AND CSV
 
 The JSON report is one object:
@@ -213,7 +257,14 @@ The JSON report is one object:
 	Arrays of rows; with *tree*, *callers* and *callees* when asked for. A tree is
 	a list in reading order, each row with its *depth*.
 
-Every row has *self* and *total* in sampling periods, which are running time
+*scopes*, *io*, *locks*, *tasks*, *exceptions*, *signals*, *thread_starts*, *instants*, *counters*, *objects*, *leaks*
+	The tables of events. Their times are in nanoseconds, in keys that end in *\_ns*.
+	A *stack* is the names, innermost first, joined by " < ".
+
+*events*
+	*lost*; and *waits* and *wait_ns*, of threads whose ring was full.
+
+Every row of samples has *self* and *total* in sampling periods, which are running time
 unless *--state* says otherwise; *self_percent* and *total_percent*; and
 *wait_self* and *wait_total*. CSV has the same fields, for the one table asked
 for. A cell that would start a formula gets an apostrophe before it.
@@ -238,7 +289,7 @@ Any other text is kept as a marker in the trace. There are three ways to send:
   *save* returns once the results file holds everything so far, with names, and
   prints its path.
 
-Only root, sprof's user and the program's user can send. When sprof is dead,
+Only root, sprof's user, the program's user and the followed processes can send. When sprof is dead,
 sending fails at once, and raises no signal.
 
 # ENGINES
@@ -349,7 +400,8 @@ sprof as its parent, and its orphans become sprof's children (not with
 sprof runs on x86-64 Linux, and profiles 64-bit programs. A stack is cut at 8192
 frames or 16 MB. A marker is cut at 1024 bytes, and 1000 a second are kept. Of a
 perf map, 1 GB and 4 million entries are read, with lines cut at 4096 bytes.
-*sprof-spr*(5) and *sprof-spp*(5) give the limits of those files.
+*sprof*(3) gives the limits of events, and *sprof-spr*(5) and *sprof-spp*(5) those of
+the files.
 
 Perf events need one descriptor for each CPU on launch, and one for each thread
 and CPU on attach. sprof raises its own soft limit to the hard one, and keeps 40

@@ -26,11 +26,22 @@ core_sources = files(
     'engine/syscalls.c',
     'engine/waits.c',
     'engine/watch.c',
+    'export/catapult.c',
+    'export/event_plan.c',
     'export/folded.c',
     'export/slices.c',
     'export/trace.c',
+    'export/trace_events.c',
+    'export/trace_out.c',
+    'guest/bell.c',
+    'guest/guests.c',
+    'guest/labels.c',
+    'guest/track.c',
     'profile/calls.c',
+    'profile/event_tables.c',
+    'profile/events.c',
     'profile/filter.c',
+    'profile/links.c',
     'profile/profile.c',
     'profile/rows.c',
     'profile/view.c',
@@ -49,10 +60,13 @@ core_sources = files(
     'record/load.c',
     'record/loop.c',
     'record/output.c',
+    'record/requests.c',
+    'record/results.c',
     'record/schedule.c',
     'record/signals.c',
     'record/start.c',
     'report/data.c',
+    'report/events.c',
     'report/facts.c',
     'report/report.c',
     'report/summary.c',
@@ -90,15 +104,21 @@ core_sources = files(
     'wire/command.c',
 )
 
+# What sprof and libsprof both use. It needs only libc.
+wire_sources = files('wire/categories.c', 'wire/ring_reader.c', 'wire/tick_clock.c')
+
 cli_sources = files(
     'cli/cli.c',
     'cli/ctl.c',
     'cli/doctor.c',
     'cli/export.c',
     'cli/main.c',
+    'cli/on_save.c',
     'cli/reading.c',
     'cli/record.c',
+    'cli/recording.c',
     'cli/report.c',
+    'cli/self_attach.c',
     'cli/status_line.c',
 )
 
@@ -118,7 +138,7 @@ libraries = [
 includes = include_directories('.', '../include')
 
 core = declare_dependency(
-    link_with: static_library('core', core_sources, include_directories: includes, dependencies: libraries),
+    link_with: static_library('core', core_sources, wire_sources, include_directories: includes, dependencies: libraries),
     include_directories: includes,
     dependencies: libraries,
 )

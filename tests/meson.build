@@ -21,7 +21,7 @@ foreach name, extra : unit_tests
 endforeach
 
 if get_option('fuzzers')
-    foreach name : ['command', 'perf_map', 'spp', 'spr']
+    foreach name : ['command', 'perf_map', 'ring', 'spp', 'spr']
         executable(
             'fuzz_' + name,
             'fuzz' / 'fuzz_' + name + '.c',

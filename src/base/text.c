@@ -81,16 +81,27 @@ static struct short_text three_digits(double value, const char *unit)
     return out;
 }
 
+static struct short_text whole(uint64_t number, const char *unit)
+{
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%u %s", (unsigned)number, unit);
+    return result;
+}
+
 struct short_text text_duration(uint64_t ns)
 {
-    return ns >= 999500000 ? three_digits((double)ns / 1e9, "s")
-                           : three_digits((double)ns / 1e6, "ms");
+    return ns >= 999500000       ? three_digits((double)ns / 1e9, "s")
+           : ns >= 999500 || !ns ? three_digits((double)ns / 1e6, "ms")
+           : ns >= 1000          ? three_digits((double)ns / 1e3, "us")
+                                 : whole(ns, "ns");
 }
 
 struct short_text text_size(uint64_t bytes)
 {
-    return bytes >= 999500 ? three_digits((double)bytes / 1e6, "MB")
-                           : three_digits((double)bytes / 1e3, "kB");
+    return bytes >= 999500000 ? three_digits((double)bytes / 1e9, "GB")
+           : bytes >= 999500  ? three_digits((double)bytes / 1e6, "MB")
+           : bytes >= 1000    ? three_digits((double)bytes / 1e3, "kB")
+                              : whole(bytes, "B");
 }
 
 char *path_folder(const char *path)

@@ -14,6 +14,7 @@ int command_report(char *const *arguments);
 int command_export(char *const *arguments);
 int command_ctl(char *const *arguments);
 int command_doctor(char *const *arguments);
+int command_self_attach(char *const *arguments);
 
 /* Prints a line on stderr, with anything unprintable in it spelt out. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);

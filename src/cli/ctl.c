@@ -72,7 +72,7 @@ static struct error *exchange(pid_t pid, const char *text, enum command_kind kin
     AUTO_CLOSE int fd = -1;
     TRY(find_recording(pid, &fd));
     char reply[8192] = "";
-    if (sprof_send_(fd, text, SPROF_WANTS_REPLY_) &&
+    if (sprof_send_(fd, text, strlen(text), SPROF_WANTS_REPLY_) &&
         poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1,
              kind == COMMAND_SAVE ? SAVE_TIMEOUT_MS : REPLY_TIMEOUT_MS) == 0)
         return error_create("sprof does not answer; it may be stopped, as by Ctrl-Z");

@@ -16,7 +16,7 @@ static struct error *write_export(FILE *out, const struct view *view, const stru
     if (options->export_format == EXPORT_FOLDED)
         export_folded(out, view);
     else
-        write_trace(out, view, false);
+        write_trace(out, view, (enum trace_dialect)options->trace_dialect, false);
     return NULL;
 }
 

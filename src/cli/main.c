@@ -1,14 +1,13 @@
 #include "base/text.h"
 #include "cli/cli.h"
+#include "wire/request.h"
 
 static const struct {
     const char *name;
     int (*run)(char *const *arguments);
 } commands[] = {
-    {"report", command_report},
-    {"export", command_export},
-    {"ctl", command_ctl},
-    {"doctor", command_doctor},
+    {"report", command_report}, {"export", command_export},         {"ctl", command_ctl},
+    {"doctor", command_doctor}, {SELF_OPTION, command_self_attach},
 };
 
 /* Scripts must not come to rely on these as the names of programs. */

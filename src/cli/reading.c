@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "export/export.h"
 #include "project/flags.h"
 
 static struct error *parse(const struct reading_command *command, char *const *arguments,
@@ -25,10 +24,12 @@ static struct error *parse(const struct reading_command *command, char *const *a
                             command->name);
     const struct report_request *report = &flags->report;
     bool has_neighbours = report->callers || report->callees;
-    if ((report->grouping != BY_FUNCTION) + (report->tree != NO_TREE) + has_neighbours > 1 &&
+    if ((report->grouping != BY_FUNCTION) + (report->tree != NO_TREE) + has_neighbours +
+                (report->table != NO_TABLE) >
+            1 &&
         report->format != REPORT_JSON)
-        return error_create(
-            "--by, --tree and --callers each ask for a report of its own; give one of them");
+        return error_create("--by, --tree, --table and --callers each ask for a report of its own; "
+                            "give one of them");
     if (flags->filter.from_ns >= flags->filter.to_ns)
         return error_create(
             "--to must be later than --from; both count from the start of the recording");
@@ -37,7 +38,7 @@ static struct error *parse(const struct reading_command *command, char *const *a
 
 static struct error *load(const char *path, struct profile *profile)
 {
-    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    FILE *file = fopen(path, "re");
     if (!file)
         return error_from_errno(errno, "cannot read %s: %m; check the path", path);
     TRY(error_wrap(profile_read(profile, file), "cannot read %s", path));
@@ -117,12 +118,11 @@ int reading_run(const struct reading_command *command, char *const *arguments)
     return error ? fail(error, EXIT_FAILURE) : 0;
 }
 
-void write_trace(FILE *out, const struct view *view, bool silent)
+void write_trace(FILE *out, const struct view *view, enum trace_dialect dialect, bool silent)
 {
-    uint64_t grain_ns = export_trace(out, view, TRACE_MAX_BYTES);
-    if (grain_ns && !silent)
-        say("the timeline was coarsened to %s, to keep the trace under 100 MB; `sprof export` with "
-            "--from "
-            "and --to gives a part in full",
-            text_duration(grain_ns).text);
+    AUTO_FREE char *losses = export_trace(out, view, dialect, TRACE_MAX_BYTES);
+    if (losses && !silent)
+        say("%s, to keep the trace under 100 MB; `sprof export` with --from and --to gives a part "
+            "in full",
+            losses);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "export/export.h"
 
 struct reading_command {
     const char *name, *usage;
@@ -16,4 +17,4 @@ struct reading_command {
 int reading_run(const struct reading_command *command, char *const *arguments);
 
 /* Writes a trace, and says so if it had to be coarsened. */
-void write_trace(FILE *out, const struct view *view, bool silent);
+void write_trace(FILE *out, const struct view *view, enum trace_dialect dialect, bool silent);

@@ -1,14 +1,9 @@
-#include <errno.h>
-#include <sys/stat.h>
-
 #include "base/text.h"
-#include "cli/reading.h"
-#include "cli/status_line.h"
+#include "cli/recording.h"
 #include "engine/engine.h"
 #include "project/flags.h"
 #include "project/project.h"
 #include "project/values.h"
-#include "report/summary.h"
 
 static const char usage[] =
     "Usage: sprof [OPTIONS] [--] PROGRAM [ARG...]   launch a program and profile it\n"
@@ -19,10 +14,6 @@ static const char usage[] =
     "       sprof ctl PID COMMAND                   control a recording that runs\n"
     "       sprof doctor [PID]                      say what works here, and what blocks the rest\n"
     "Each command has a --help of its own.\n";
-
-enum {
-    SUMMARY_WIDTH = 120 /* off a terminal */
-};
 
 static struct error *set_key(struct options *options, const char *key, const char *value)
 {
@@ -82,6 +73,9 @@ static struct error *check(const struct options *options, bool names_program)
     if (options->output && text_equal(options->output, "-"))
         return error_create(
             "stdout is the program's, so the results cannot go there; give -o a file's name");
+    if (options->api && options->start == START_COMMAND)
+        return error_create("--api already waits for the program to start sampling; leave out "
+                            "--start command");
     if (options->thread && options_given(options, "threads") && options->threads != THREADS_SINGLE)
         return error_create(
             "--thread picks one thread, and --threads %s does not; leave out one of the two",
@@ -108,83 +102,6 @@ static struct error *gather_options(struct options *options, char *const *argume
     return check(options, *arguments && !is_project);
 }
 
-static struct error *write_trace_file(const struct output *output, const struct view *view,
-                                      bool silent)
-{
-    FILE *file;
-    TRY(output_create_trace(output, &file));
-    write_trace(file, view, silent);
-    struct error *error = close_checked(file, output->trace_path);
-    if (error)
-        output_remove_trace(output);
-    return error;
-}
-
-static void print_path(const char *label, const char *path, const char *hint)
-{
-    struct stat status;
-    AUTO_FREE char *quoted = text_command_line(path, strlen(path));
-    AUTO_FREE char *printable = text_printable(quoted);
-    if (stat(path, &status) == 0)
-        fprintf(stderr, "%s %s (%s; %s)\n", label, printable,
-                text_size((uint64_t)status.st_size).text, hint);
-}
-
-static void print_summary(const struct output *output, const struct view *view)
-{
-    struct style style = style_for(stderr);
-    style.width = style.width ? style.width : SUMMARY_WIDTH;
-    fputc('\n', stderr);
-    summary_print(&style, view);
-    print_path("results", output->spr_path, "for sprof report");
-    if (output->trace_path)
-        print_path("trace  ", output->trace_path, "for Perfetto, speedscope or Chrome");
-    fflush(stderr);
-}
-
-/* The trace and the summary come from the results file, like any later report. */
-static struct error *present(const struct output *output, const struct options *options)
-{
-    if (options->silent && !output->trace_path)
-        return NULL;
-    AUTO_FCLOSE FILE *file = fdopen(dup(output->spr_fd), "r");
-    if (!file || fseek(file, 0, SEEK_SET) != 0)
-        return error_from_errno(errno, "cannot read %s back: %m", output->spr_path);
-    CLEANUP(profile_deinit) struct profile profile = {0};
-    TRY(error_wrap(profile_read(&profile, file), "cannot read %s back", output->spr_path));
-    struct filter filter = options->filter;
-    if (filter.level == LEVEL_STATEMENT && !options_given(options, "level"))
-        filter.level = LEVEL_LINE;
-    CLEANUP(view_deinit) struct view view = {0};
-    TRY(view_init(&view, &profile, &filter));
-    struct error *error =
-        output->trace_path ? write_trace_file(output, &view, options->silent) : NULL;
-    if (!options->silent)
-        print_summary(output, &view);
-    return error;
-}
-
-static int record(const struct options *options)
-{
-    struct status_line line;
-    struct record_observer observer =
-        options->silent ? (struct record_observer){0} : status_line_observer(&line, options->pid);
-    struct recorder *recorder;
-    int status;
-    struct error *error = recorder_start(options, &observer, &recorder, &status);
-    if (error) {
-        fail(error, status);
-    } else {
-        error = recorder_run(recorder);
-        error = error ? error : present(recorder_output(recorder), options);
-        int failure = error ? fail(error, EXIT_RECORDING_FAILED) : 0;
-        status = recorder_wait(recorder);
-        status = failure ? failure : status;
-    }
-    recorder_destroy(recorder);
-    return status;
-}
-
 static int save_project(const struct options *options)
 {
     struct error *error = project_save(options, options->save_project);
@@ -207,5 +124,5 @@ int command_record(char *const *arguments)
         return print_help(usage, FOR_RECORD);
     if (options.version)
         return puts("sprof " SPROF_VERSION) < 0;
-    return options.save_project ? save_project(&options) : record(&options);
+    return options.save_project ? save_project(&options) : recording_run(&options, NULL);
 }

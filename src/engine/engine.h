@@ -70,7 +70,16 @@ uint64_t engine_period_ns(const struct engine *engine);
 struct engine_counts engine_counts(const struct engine *engine);
 
 /* Call once the program runs. The engine starts paused. */
-void engine_start(struct engine *engine, const struct engine_output *output);
+void engine_start(struct engine *engine);
+
+/* Call while paused, for each results file. Counts and ids start afresh. */
+void engine_set_output(struct engine *engine, const struct engine_output *output);
+
+/* Writes what the user should know of the samples in this output. */
+void engine_write_notes(struct engine *engine);
+
+/* For stacks that come from elsewhere, and go to the same output. */
+struct stacks *engine_stacks(struct engine *engine);
 
 /* Does what is due, and gives the time at which it wants the next call. */
 uint64_t engine_tick(struct engine *engine);
@@ -95,5 +104,5 @@ void engine_release_threads(struct engine *engine);
 /* The CPUs on which samples were taken since the last call. */
 cpu_set_t engine_take_busy_cpus(struct engine *engine);
 
-/* Call while paused. Writes the engine's notes; the output is not used after this. */
+/* Call while paused. Nothing is sampled or written after this. */
 void engine_finish(struct engine *engine);

@@ -142,16 +142,34 @@ static void note_barriers(const struct engine *engine)
                        "forbids it; --engine ptrace sees it");
 }
 
-void engine_start(struct engine *engine, const struct engine_output *output)
+void engine_start(struct engine *engine)
 {
     uint64_t now_ns = clock_now_ns();
-    engine->output = *output;
-    stacks_init(&engine->stacks, output->writer, output->symbolizer);
-    engine->stacks.stops_threads = !engine->has_perf;
     engine->paused_ns = engine->last_round_ns = now_ns;
     engine->look_due_ns = now_ns + random_below(&engine->random, engine->period_ns);
     engine->lively_until_ns = now_ns + START_UP_NS;
+}
+
+void engine_set_output(struct engine *engine, const struct engine_output *output)
+{
+    engine->output = *output;
+    stacks_deinit(&engine->stacks);
+    stacks_init(&engine->stacks, output->writer, output->symbolizer);
+    engine->stacks.stops_threads = !engine->has_perf;
+    tasks_forget_ids(engine->tasks);
+    vec_each(thread, &engine->tasks->threads) {
+        struct watch *watch = (*thread)->watch;
+        if (watch)
+            watch->trail.steps.count = watch->caution.blocked_write = 0;
+    }
+    engine->counts = (struct engine_counts){0};
+    engine->active_ns = engine->thinned_samples = engine->shortened_calls = 0;
     note_barriers(engine);
+}
+
+struct stacks *engine_stacks(struct engine *engine)
+{
+    return &engine->stacks;
 }
 
 static void note_unmatched_choice(struct engine *engine)
@@ -175,6 +193,10 @@ void engine_finish(struct engine *engine)
     if (engine->has_perf)
         perf_events_deinit(&engine->perf);
     engine->perf_enabled = false;
+}
+
+void engine_write_notes(struct engine *engine)
+{
     note_unmatched_choice(engine);
     if (engine->shortened_calls)
         spr_write_note(engine->output.writer, 0,

@@ -31,33 +31,41 @@ const struct walk *stacks_walk(struct stacks *stacks, const struct process *proc
     return &stacks->walk;
 }
 
+static struct symbol_source *add_source(struct stacks *stacks, const struct process *process,
+                                        struct module *module)
+{
+    if (module->table)
+        return symbolizer_add_file(stacks->symbolizer, module->id, &module->for_names, module->path,
+                                   process->pid);
+    struct task_status status = {.uid = geteuid()};
+    procfs_status(process->pid, &status);
+    struct jit_owner owner = {process->pid, status.inner_pid ? status.inner_pid : process->pid,
+                              status.uid};
+    return symbolizer_add_jit(stacks->symbolizer, module->id, owner);
+}
+
 static void write_module(struct stacks *stacks, const struct process *process,
                          struct module *module)
 {
-    AUTO_FREE char *build_id = module->table ? elf_build_id(module->for_names.elf) : NULL;
+    Elf *elf = module->table ? unwind_table_file(module->table)->elf : NULL;
+    AUTO_FREE char *build_id = elf ? elf_build_id(elf) : NULL;
     module->id = SPR_WRITE(stacks->writer, SPR_MODULE, module,
                            .path = spr_write_string(stacks->writer, module->path),
                            .build_id = spr_write_string(stacks->writer, build_id));
-    if (module->table && stacks->stops_threads && elf_uses_ptrace(module->for_names.elf))
+    if (elf && stacks->stops_threads && elf_uses_ptrace(elf))
         spr_write_note(
             stacks->writer, 0,
             "%s can use ptrace, as debuggers and LeakSanitizer do, and that fails during "
             "a sample; if it reports such a failure, use --engine perf or --no-children",
             path_name(module->path));
-    if (module->table) {
-        module->source = symbolizer_add_file(stacks->symbolizer, module->id, &module->for_names,
-                                             module->path, process->pid);
-    } else if (module->is_jit) {
-        struct task_status status = {.uid = geteuid()};
-        procfs_status(process->pid, &status);
-        struct jit_owner owner = {process->pid, status.inner_pid ? status.inner_pid : process->pid,
-                                  status.uid};
-        module->source = symbolizer_add_jit(stacks->symbolizer, module->id, owner);
-    } else {
+    if (module->source)
+        symbol_source_renumber(module->source, module->id);
+    else if (elf || module->is_jit)
+        module->source = add_source(stacks, process, module);
+    else
         spr_write_note(stacks->writer, module->id,
                        "%s could not be read, so stacks end in it and it has no names",
                        module->path);
-    }
 }
 
 static uint32_t pseudo_frame_id(struct stacks *stacks, enum spr_pseudo_frame frame)
@@ -123,5 +131,14 @@ uint32_t stacks_intern(struct stacks *stacks, const struct process *process, str
         stack = stack_id(stacks, stack, frame_id(stacks, process, address));
         vec_push(&trail->steps, (struct trail_step){address, stack});
     }
+    return stack;
+}
+
+uint32_t stacks_intern_calls(struct stacks *stacks, const struct process *process,
+                             const uint64_t *returns, size_t count, bool whole)
+{
+    uint32_t stack = whole ? 0 : stacks_intern_pseudo(stacks, SPR_FRAME_TRUNCATED);
+    while (count--)
+        stack = stack_id(stacks, stack, frame_id(stacks, process, returns[count] - 1));
     return stack;
 }

@@ -35,5 +35,9 @@ const struct walk *stacks_walk(struct stacks *stacks, const struct process *proc
 /* The id of the latest walk's stack. */
 uint32_t stacks_intern(struct stacks *stacks, const struct process *process, struct trail *trail);
 
+/* The id of a stack that a program took of itself: return addresses, innermost first. */
+uint32_t stacks_intern_calls(struct stacks *stacks, const struct process *process,
+                             const uint64_t *returns, size_t count, bool whole);
+
 /* The id of a stack that is one pseudo-frame. */
 uint32_t stacks_intern_pseudo(struct stacks *stacks, enum spr_pseudo_frame frame);

@@ -15,9 +15,14 @@ enum {
     TRACE_MAX_BYTES = 100 * 1000 * 1000
 };
 
-/* Chrome's trace JSON. Gives 0; or, where the timeline had to be coarsened to stay near
- * `max_bytes`, the length of its shortest slices in nanoseconds. */
-uint64_t export_trace(FILE *out, const struct view *view, size_t max_bytes);
+enum trace_dialect {
+    DIALECT_COMMON,
+    DIALECT_CATAPULT,
+};
+
+/* Chrome's trace JSON. Gives NULL; or, to be freed, what was left out to stay near `max_bytes`. */
+char *export_trace(FILE *out, const struct view *view, enum trace_dialect dialect,
+                   size_t max_bytes);
 
 /* The frame that both formats put inside a waiting stack, to be freed. */
 static inline char *export_wait_name(const struct profile *profile, uint32_t syscall)

@@ -1,10 +1,13 @@
 #include "profile/profile.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "wire/categories.h"
 
 #define MAX_WEIGHT_NS (UINT64_C(30) * 24 * 3600 * SECOND)
 
@@ -60,6 +63,27 @@ static bool add_run(struct profile *profile, const struct spr_run *record)
     return true;
 }
 
+static bool add_event_run(struct profile *profile, const struct spr_record *record)
+{
+    uint64_t time_ns = record->events.time_ns;
+    struct cursor cursor = {record->bytes, (const uint8_t *)record->bytes + record->size};
+    for (struct spr_event event; cursor.at < cursor.end; time_ns += event.time_step_ns)
+        if (time_ns > INT64_MAX || !spr_get_event(&cursor, &event) ||
+            !profile_knows_event(profile, &event))
+            return false;
+    profile->duration_ns = max_u64(profile->duration_ns, min_u64(time_ns, INT64_MAX));
+    profile->event_run_count++;
+    return true;
+}
+
+/* A later writer may know more phases, which are skipped, and more categories. */
+static struct spr_label known_label(struct spr_label label)
+{
+    label.phase = label.phase <= SPROF_PHASE_DUMP ? label.phase : SPROF_PHASE_END;
+    label.category = label.category < CATEGORY_COUNT ? label.category : SPROF_CAT_FUNCTION;
+    return label;
+}
+
 /* Records that need no more checks than the reader has made. */
 static void add_plain(struct profile *profile, const struct spr_record *record)
 {
@@ -68,7 +92,7 @@ static void add_plain(struct profile *profile, const struct spr_record *record)
         vec_push(&profile->table, __VA_ARGS__);                                                    \
         break
     switch (record->type) {
-        APPEND(SPR_STRING, strings, text_valid_utf8(record->string.bytes, record->string.size));
+        APPEND(SPR_STRING, strings, text_valid_utf8(record->bytes, record->size));
         APPEND(SPR_SETTING, settings, record->setting);
         APPEND(SPR_MODULE, modules, record->module);
         APPEND(SPR_FRAME, frames,
@@ -80,6 +104,9 @@ static void add_plain(struct profile *profile, const struct spr_record *record)
         APPEND(SPR_COUNTER, counters, record->counter);
         APPEND(SPR_MARKER, markers, record->marker);
         APPEND(SPR_GAP, gaps, record->gap);
+        APPEND(SPR_LABEL, labels, known_label(record->label));
+        APPEND(SPR_TRACK, tracks, record->track);
+        APPEND(SPR_GIVEN_NAME, given_names, record->given_name);
     default:
         break;
     }
@@ -106,6 +133,11 @@ static bool add_record(void *context, const struct spr_record *record)
         return true;
     case SPR_TOTALS:
         profile->totals = record->totals;
+        return true;
+    case SPR_EVENTS:
+        return add_event_run(profile, record);
+    case SPR_EVENT_TOTALS:
+        profile->event_totals = record->event_totals;
         return true;
     case SPR_END:
         profile->duration_ns = max_u64(profile->duration_ns, record->end.time_ns);
@@ -147,9 +179,45 @@ static void name_nameless_frames(struct profile *profile)
     }
 }
 
+/* The names that a program gave go before the kernel's. */
+static void apply_given_names(struct profile *profile)
+{
+    struct map names = {0};
+    vec_each(given, &profile->given_names)
+        if (given->name)
+            map_put_number(&names, map_pair((uint32_t)given->pid, (uint32_t)given->tid),
+                           given->name);
+    vec_each(process, &profile->processes) {
+        uint64_t name = map_get(&names, map_pair((uint32_t)process->pid, 0)).number;
+        process->name = name ? name : process->name;
+    }
+    vec_each(thread, &profile->threads) {
+        uint32_t pid = (uint32_t)profile->processes.items[thread->process].pid;
+        uint64_t name = map_get(&names, map_pair(pid, (uint32_t)thread->tid)).number;
+        thread->name = name ? name : thread->name;
+    }
+    map_deinit(&names);
+}
+
+/* Events are read more than once, which a pipe does not allow. */
+static struct error *make_seekable(FILE **file)
+{
+    if (ftell(*file) >= 0)
+        return NULL;
+    AUTO_FCLOSE FILE *pipe = *file;
+    *file = tmpfile();
+    char bytes[1 << 16];
+    for (size_t size; *file && !ferror(*file) && (size = fread(bytes, 1, sizeof bytes, pipe));)
+        fwrite(bytes, 1, size, *file);
+    if (!*file || ferror(*file) || fseek(*file, 0, SEEK_SET) != 0)
+        return error_from_errno(errno, "it is a pipe, and no copy can be made in /tmp: %m");
+    return NULL;
+}
+
 struct error *profile_read(struct profile *profile, FILE *file)
 {
-    *profile = (struct profile){0};
+    *profile = (struct profile){.file = file};
+    TRY(make_seekable(&profile->file));
     vec_push(&profile->strings, estrdup(""));
     vec_extend(&profile->modules, 1);
     vec_extend(&profile->frames, 1);
@@ -158,11 +226,14 @@ struct error *profile_read(struct profile *profile, FILE *file)
     vec_extend(&profile->sites, 1);
     vec_extend(&profile->processes, 1);
     vec_extend(&profile->threads, 1);
-    TRY(spr_read(file, add_record, profile, &profile->ending));
+    vec_extend(&profile->labels, 1);
+    vec_extend(&profile->tracks, 1);
+    TRY(spr_read(profile->file, add_record, profile, &profile->ending));
     if (!profile->run.period_ns)
         return error_create("it is %s before its first sample; copy or record it again",
                             profile->ending == SPR_READ_DAMAGED ? "damaged" : "cut off");
     name_nameless_frames(profile);
+    apply_given_names(profile);
     return NULL;
 }
 
@@ -184,6 +255,10 @@ void profile_deinit(struct profile *profile)
     vec_deinit(&profile->counters);
     vec_deinit(&profile->markers);
     vec_deinit(&profile->gaps);
+    vec_deinit(&profile->labels);
+    vec_deinit(&profile->tracks);
+    vec_deinit(&profile->given_names);
+    cleanup_fclose(&profile->file);
 }
 
 char *profile_shortfall(const struct profile *profile)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "spr/events.h"
 #include "spr/reader.h"
 
 struct frame {
@@ -35,6 +36,9 @@ struct profile {
     size_t running_count; /* samples of running threads */
     enum spr_ending ending;
     bool finished; /* the recording came to its end */
+    FILE *file;    /* events stay in it */
+    size_t event_run_count;
+    struct spr_event_totals event_totals;
 
     VEC(char *) strings; /* valid UTF-8 */
     VEC(struct spr_module) modules;
@@ -44,6 +48,8 @@ struct profile {
     VEC(struct site) sites;
     VEC(struct spr_process) processes;
     VEC(struct spr_thread) threads;
+    VEC(struct spr_label) labels;
+    VEC(struct spr_track) tracks;
 
     /* These have no ids, and no blank. Each thread's samples are in order of time. */
     VEC(struct profile_sample) samples;
@@ -52,9 +58,11 @@ struct profile {
     VEC(struct spr_counter) counters;
     VEC(struct spr_marker) markers;
     VEC(struct spr_gap) gaps;
+    VEC(struct spr_given_name) given_names;
 };
 
-/* Reads what is sound of a file. Call profile_deinit even after a failure. */
+/* Reads what is sound of a file, and takes `file` over. Call profile_deinit even after a failure.
+ */
 MUST_USE struct error *profile_read(struct profile *profile, FILE *file);
 void profile_deinit(struct profile *profile);
 
@@ -67,6 +75,19 @@ static inline const struct spr_process *profile_process_of(const struct profile 
                                                            uint64_t thread)
 {
     return &profile->processes.items[profile->threads.items[thread].process];
+}
+
+/* Whether all that an event refers to is there, and its times are in range. */
+static inline bool profile_knows_event(const struct profile *profile, const struct spr_event *event)
+{
+    const union spr_event_fields *fields = &event->fields;
+    return (event->step < SPR_STEP_LABEL ||
+            spr_label_of_step(event->step) < profile->labels.count) &&
+           event->time_step_ns <= INT64_MAX &&
+           (!event->has_fields ||
+            (fields->detail < profile->strings.count && fields->content < profile->strings.count &&
+             fields->stack < profile->stacks.count &&
+             (fields->given_time | fields->duration_ns) <= INT64_MAX));
 }
 
 /* What is missing from a file that is not whole, to be freed; or NULL. */

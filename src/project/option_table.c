@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "profile/event_tables.h"
 #include "project/options.h"
 
 #define AT(member) offsetof(struct options, member)
@@ -44,6 +45,10 @@ const struct option_spec option_specs[] = {
      .help = "the CPUs for the program: 0,2-3"},
     {"profiler-affinity", RECORDING, OPTION_CPUS, AT(profiler_affinity), "CPUS",
      .help = "the CPUs for sprof"},
+    {"api", RECORDING, OPTION_FLAG, AT(api),
+     .help = "let the program take snapshots, through libsprof"},
+    {"on-save", RECORDING, OPTION_TEXT, AT(on_save), "COMMAND",
+     .help = "run this with the path of each finished file"},
     {"save-project", FOR_RECORD, OPTION_TEXT, AT(save_project), "FILE.spp",
      .help = "save this command as a project, and run nothing"},
 
@@ -61,6 +66,8 @@ const struct option_spec option_specs[] = {
      "function|line|file|module|thread|process|wait", .help = "what a row stands for (function)"},
     {"tree", FOR_REPORT, OPTION_CHOICE, AT(report.tree), "top-down|bottom-up",
      .help = "show a tree of calls"},
+    {"table", FOR_REPORT, OPTION_CHOICE, AT(report.table), EVENT_TABLE_WORDS,
+     .help = "show one table of the program's events"},
     {"callers", FOR_REPORT, OPTION_TEXT, AT(report.callers), "FUNCTION",
      .help = "show who calls a function"},
     {"callees", FOR_REPORT, OPTION_TEXT, AT(report.callees), "FUNCTION",
@@ -71,6 +78,8 @@ const struct option_spec option_specs[] = {
      .help = "the smallest branch of a tree (0.5)"},
     {"format", FOR_EXPORT, OPTION_CHOICE, AT(export_format), "trace|folded",
      .help = "the format to write (trace)"},
+    {"dialect", FOR_EXPORT, OPTION_CHOICE, AT(trace_dialect), "common|catapult",
+     .help = "catapult adds what only chrome://tracing reads"},
     {"output", READING, OPTION_PATH, AT(output), "FILE",
      "write to a file, not to stdout", .letter = 'o'},
 
@@ -113,6 +122,6 @@ void options_init(struct options *options)
         .children = true,
         .trace = true,
         .filter = {.state = STATE_APART, .level = LEVEL_STATEMENT, .to_ns = NEVER},
-        .report = {.tree = NO_TREE, .min_percent = 0.5},
+        .report = {.tree = NO_TREE, .table = NO_TABLE, .min_percent = 0.5},
     };
 }

@@ -29,7 +29,8 @@ struct options {
     int threads; /* enum thread_mode */
     int start;   /* enum start_point */
     char *thread;
-    bool children, trace, terminate;
+    bool children, trace, terminate, api;
+    char *on_save;
     uint64_t delay_ns, duration_ns;
     double min_process_load, min_system_load;
     char *affinity, *profiler_affinity;
@@ -46,6 +47,7 @@ struct options {
     struct filter filter;
     struct report_request report;
     int export_format; /* enum export_format */
+    int trace_dialect; /* enum trace_dialect */
 
     VEC(struct assignment) given; /* in order */
 };

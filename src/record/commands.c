@@ -18,7 +18,8 @@ static char *status_text(const struct recorder *recorder)
                      "\nlost: %" PRIu64 "\nfile: %s\n",
                      status.paused_for ? status.paused_for : "sampling on", recorder->pid, getpid(),
                      engine_name(recorder->engine), text_duration(status.elapsed_ns).text,
-                     status.samples, status.lost, recorder->output.spr_path);
+                     status.samples, status.lost,
+                     recorder->has_file ? recorder->output.spr_path : "none");
 }
 
 static struct error *choose_thread(struct recorder *recorder, const struct command *command,
@@ -55,6 +56,11 @@ static void add_marker(struct recorder *recorder, const struct command *command)
                        is_followed ? command->sender_tid : 0, command->time_ns);
 }
 
+static struct error *no_snapshot(void)
+{
+    return error_create("no snapshot is open; under --api the program opens one with sprof_begin");
+}
+
 static struct error *carry_out(struct recorder *recorder, const struct command *command,
                                char **reply)
 {
@@ -62,6 +68,8 @@ static struct error *carry_out(struct recorder *recorder, const struct command *
     uint64_t start_ns = command->wants_reply ? clock_now_ns() : command->time_ns;
     switch (command->kind) {
     case COMMAND_ON:
+        if (!recorder->has_file)
+            return no_snapshot();
         schedule_switch(recorder, true, start_ns);
         return NULL;
     case COMMAND_OFF:
@@ -76,7 +84,8 @@ static struct error *carry_out(struct recorder *recorder, const struct command *
         *reply = status_text(recorder);
         return NULL;
     case COMMAND_SAVE:
-        return error_create("too many saves are waiting; try again");
+        return !recorder->has_file ? no_snapshot()
+                                   : error_create("too many saves are waiting; try again");
     default:
         add_marker(recorder, command);
         return NULL;
@@ -91,11 +100,14 @@ void commands_serve(struct recorder *recorder)
                          memchr(recorder->control.line, '\n', recorder->control.line_size)) &&
                         control_receive(&recorder->control, &command, &reply_fd);
          count++) {
-        if (recorder->ended) {
+        if (command.request.kind) {
+            requests_serve(recorder, &command, reply_fd);
+        } else if (recorder->ended) {
             control_reply(reply_fd, false, "the recording has ended");
-        } else if (command.kind == COMMAND_SAVE &&
+        } else if (command.kind == COMMAND_SAVE && recorder->has_file &&
                    recorder->save_replies.count < MAX_WAITING_SAVES) {
             engine_flush(recorder->engine, true);
+            guests_drain(recorder->guests, 0, DRAIN_ALL);
             vec_push(&recorder->save_replies, reply_fd);
         } else {
             AUTO_FREE char *reply = NULL;
@@ -107,8 +119,7 @@ void commands_serve(struct recorder *recorder)
 
 void commands_answer_saves(struct recorder *recorder)
 {
-    if (!recorder->save_replies.count ||
-        (recorder->symbolizer && symbolizer_wait(recorder->symbolizer, 0)))
+    if (!recorder->save_replies.count || symbolizer_wait(recorder->symbolizer, 0))
         return;
     engine_release_threads(recorder->engine);
     spr_writer_flush(recorder->writer);

@@ -30,8 +30,7 @@ void control_deinit(struct control *control)
         close(connection->fd);
     vec_deinit(&control->connections);
     fd_close(&control->ready_fd);
-    fd_close(&control->listeners[0]);
-    fd_close(&control->listeners[1]);
+    control_stop_listening(control);
     fd_close(&control->lines_fd);
     fd_close(&control->lines_peer_fd);
     fd_close(&control->folder_fd);
@@ -77,12 +76,38 @@ static int listen_as(pid_t pid)
                : -1;
 }
 
-bool control_listen(struct control *control, pid_t program_pid, uid_t program_uid)
+bool control_listen(struct control *control, const struct tasks *tasks, uid_t program_uid)
 {
+    control->tasks = tasks;
     control->program_uid = program_uid;
-    control->listeners[0] = watched(control, listen_as(program_pid));
+    control->listeners[0] = watched(control, listen_as(tasks->root_pid));
     control->listeners[1] = watched(control, listen_as(getpid()));
     return control->listeners[0] >= 0 && control->listeners[1] >= 0;
+}
+
+void control_stop_listening(struct control *control)
+{
+    fd_close(&control->listeners[0]);
+    fd_close(&control->listeners[1]);
+}
+
+void control_answer(int reply_fd, enum sprof_status status, int passed_fd)
+{
+    if (reply_fd < 0)
+        return;
+    struct answer answer = {status, getpid()};
+    _Alignas(struct cmsghdr) char rights[CMSG_SPACE(sizeof passed_fd)] = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){&answer, sizeof answer},
+                             .msg_iovlen = 1,
+                             .msg_control = rights,
+                             .msg_controllen = passed_fd < 0 ? 0 : sizeof rights};
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    if (header) {
+        *header = (struct cmsghdr){CMSG_LEN(sizeof passed_fd), SOL_SOCKET, SCM_RIGHTS};
+        memcpy(CMSG_DATA(header), &passed_fd, sizeof passed_fd);
+    }
+    sendmsg(reply_fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+    close(reply_fd);
 }
 
 void control_reply(int reply_fd, bool done, const char *text)
@@ -114,7 +139,8 @@ static bool accept_one(struct control *control)
     socklen_t size = sizeof peer;
     if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
         return false;
-    if (peer.uid != 0 && peer.uid != geteuid() && peer.uid != control->program_uid)
+    if (peer.uid != 0 && peer.uid != geteuid() && peer.uid != control->program_uid &&
+        !tasks_process(control->tasks, peer.pid))
         return true;
     if (control->connections.count == MAX_CONNECTIONS)
         close(take_connection(control, 0));

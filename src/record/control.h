@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "target/tasks.h"
 #include "wire/command.h"
 
 struct connection {
@@ -13,6 +14,7 @@ struct control {
     int ready_fd; /* readable when control_receive has something to look at */
     int listeners[2];
     uid_t program_uid;
+    const struct tasks *tasks;          /* these may send under any user */
     VEC(struct connection) connections; /* accepted, and yet to be read */
 
     int lines_fd, lines_peer_fd, folder_fd;
@@ -29,10 +31,16 @@ void control_deinit(struct control *control);
 void control_open_lines(struct control *control);
 
 /* False if a name is taken, as by another sprof on the same program. */
-bool control_listen(struct control *control, pid_t program_pid, uid_t program_uid);
+bool control_listen(struct control *control, const struct tasks *tasks, uid_t program_uid);
+
+/* Frees the names for another sprof. */
+void control_stop_listening(struct control *control);
 
 /* The next command, if one is there. `reply_fd` is for control_reply, or -1. */
 bool control_receive(struct control *control, struct command *command, int *reply_fd);
 
 /* Answers, and closes `reply_fd`. It never blocks. */
 void control_reply(int reply_fd, bool done, const char *text);
+
+/* The same for a request. `passed_fd` goes with the answer, unless it is -1. */
+void control_answer(int reply_fd, enum sprof_status status, int passed_fd);

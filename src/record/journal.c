@@ -18,8 +18,9 @@ static uint32_t process_id(struct journal *journal, struct process *process)
                              journal->writer, process->command ? process->command : process->name));
 }
 
-static uint32_t thread_id(struct journal *journal, struct thread *thread)
+uint32_t journal_thread_id(void *context, struct thread *thread)
 {
+    struct journal *journal = context;
     if (!thread->id)
         thread->id = SPR_WRITE(
             journal->writer, SPR_THREAD, thread, .process = process_id(journal, thread->process),
@@ -49,7 +50,7 @@ void journal_take_sample(void *context, const struct sample *sample)
     uint64_t weight_ns = max_u64(in_whole_microseconds(sample->weight_ns), MICROSECOND);
     struct spr_sample record = {
         .time_ns = in_whole_microseconds(excess(sample->time_ns, journal->start_ns)),
-        .thread = thread_id(journal, sample->thread),
+        .thread = journal_thread_id(journal, sample->thread),
         .stack = sample->stack,
         .weight_ns = sample->weight_ns == journal->period_ns ? 0 : weight_ns,
         .state = sample->state,
@@ -129,7 +130,8 @@ void journal_totals(struct journal *journal, struct engine_counts counts, uint64
     record.totals.lost = counts.lost;
     record.totals.single_thread = counts.single_thread;
     record.totals.program_cpu_ns = excess(record.totals.program_cpu_ns, counts.loading_cpu_ns);
-    record.totals.profiler_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    record.totals.profiler_cpu_ns =
+        clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - journal->earlier_cpu_ns;
     spr_write(journal->writer, &record);
     if (journal->gap_end_ns < time_ns)
         close_gap(journal);

@@ -8,11 +8,12 @@ enum {
     JOURNAL_MARKERS_PER_SECOND = 1000
 };
 
-/* Set the first four members, and zero the rest. */
+/* Set the first five members, and zero the rest. */
 struct journal {
     struct spr_writer *writer;
     uint64_t start_ns, period_ns;
-    bool holds; /* samples wait for journal_close_window */
+    uint64_t earlier_cpu_ns; /* what sprof used before this file */
+    bool holds;              /* samples wait for journal_close_window */
 
     VEC(struct spr_sample) held;
     uint64_t window_covered_ns;
@@ -23,6 +24,9 @@ struct journal {
     uint64_t gap_start_ns, gap_end_ns;
     uint64_t marker_second, markers_in_second, markers_dropped;
 };
+
+/* The id of a thread, which is written the first time. */
+uint32_t journal_thread_id(void *journal, struct thread *thread);
 
 /* For engine_output.take_sample. */
 void journal_take_sample(void *journal, const struct sample *sample);

@@ -28,12 +28,7 @@ static void forward(struct recorder *recorder, int number)
 /* What the program sends to its parent or its process group is not sent back to it. */
 static void forward_from_outside(struct recorder *recorder, const struct signal_event *event)
 {
-    struct task_status sender = {.parent_pid = event->sender};
-    while (sender.parent_pid > 1 && sender.parent_pid != getpid() &&
-           !tasks_process(&recorder->tasks, sender.parent_pid))
-        if (!procfs_status(sender.parent_pid, &sender))
-            sender.parent_pid = 0;
-    if (sender.parent_pid <= 1)
+    if (!recorder_owns(recorder, event->sender))
         forward(recorder, event->number);
 }
 
@@ -100,9 +95,10 @@ static void record(struct recorder *recorder)
 {
     uint64_t placement_due_ns = 0;
     uint64_t status_due_ns = clock_now_ns() + STATUS_INTERVAL_NS;
-    for (uint64_t now_ns;
-         !program_is_gone(recorder) && (now_ns = clock_now_ns()) < recorder->end_due_ns;) {
+    for (uint64_t now_ns; !program_is_gone(recorder) && !recorder->detached &&
+                          (now_ns = clock_now_ns()) < recorder->end_due_ns;) {
         uint64_t due_ns = schedule_tick(recorder, now_ns);
+        due_ns = min_u64(due_ns, guests_tick(recorder->guests, now_ns));
         due_ns = min_u64(due_ns, engine_tick(recorder->engine));
         commands_answer_saves(recorder);
         if (now_ns >= placement_due_ns) {
@@ -117,7 +113,7 @@ static void record(struct recorder *recorder)
             struct record_status status = schedule_status(recorder, now_ns);
             if (recorder->observer.show_status)
                 recorder->observer.show_status(recorder->observer.context, &status);
-            if (spr_writer_errno(recorder->writer))
+            if (!recorder->options->api && spr_writer_errno(recorder->writer))
                 return;
         }
         if (await(recorder, due_ns))
@@ -133,16 +129,16 @@ static void finish_names(struct recorder *recorder)
         if (recorder->observer.show_naming && clock_now_ns() >= status_due_ns)
             recorder->observer.show_naming(recorder->observer.context, left);
     }
-    symbolizer_finish(TAKE(recorder->symbolizer));
 }
 
-struct error *recorder_run(struct recorder *recorder)
+void recorder_run(struct recorder *recorder)
 {
     record(recorder);
     commands_serve(recorder);
     uint64_t end_ns = clock_now_ns();
-    schedule_stop(recorder, end_ns);
+    results_stop(recorder, end_ns);
     recorder->ended = true;
+    guests_destroy(TAKE(recorder->guests));
     engine_finish(recorder->engine);
     if (!recorder->launched)
         program_affinity_restore(&recorder->affinity, &recorder->tasks);
@@ -152,25 +148,9 @@ struct error *recorder_run(struct recorder *recorder)
         recorder->kill_due_ns = end_ns + TERMINATE_GRACE_NS;
     }
     placement_avoid(&recorder->placement, &(cpu_set_t){0});
-    journal_finish(&recorder->journal);
     finish_names(recorder);
-    journal_totals(&recorder->journal, engine_counts(recorder->engine), end_ns);
-    SPR_WRITE(recorder->writer, SPR_END, end, .time_ns = end_ns - recorder->journal.start_ns);
-    commands_answer_saves(recorder);
     step_back(recorder);
-    int errnum = spr_writer_finish(TAKE(recorder->writer));
-    if (errnum)
-        return error_from_errno(
-            errnum,
-            "cannot write %s: %m; what was written before that still opens, and "
-            "the program was left to run",
-            recorder->output.spr_path);
-    return NULL;
-}
-
-const struct output *recorder_output(const struct recorder *recorder)
-{
-    return &recorder->output;
+    results_close(recorder, true, end_ns);
 }
 
 int recorder_wait(struct recorder *recorder)

@@ -45,6 +45,20 @@ static void set_paths(struct output *output, const char *stem, bool trace)
     output->trace_path = trace ? easprintf("%s.trace.json", stem) : NULL;
 }
 
+/* 0 or an errno, which is EEXIST if either name is taken. */
+static int create_new(struct output *output, const char *stem, bool trace)
+{
+    set_paths(output, stem, trace);
+    if (trace &&
+        faccessat(output->folder_fd, path_name(output->trace_path), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+        return EEXIST;
+    output->spr_fd = openat(output->folder_fd, path_name(output->spr_path), NEW_FILE, 0666);
+    if (output->spr_fd < 0)
+        return errno;
+    output->draft_name = estrdup(path_name(output->spr_path));
+    return 0;
+}
+
 static struct error *create_dated(struct output *output, const char *folder,
                                   const struct output_request *request)
 {
@@ -64,17 +78,9 @@ static struct error *create_dated(struct output *output, const char *folder,
         AUTO_FREE char *stem =
             easprintf("%s%s%s-%s%s", is_here ? "" : folder,
                       is_here || text_ends_with(folder, "/") ? "" : "/", name, date, suffix);
-        set_paths(output, stem, request->trace);
-        if (output->trace_path && faccessat(output->folder_fd, path_name(output->trace_path), F_OK,
-                                            AT_SYMLINK_NOFOLLOW) == 0)
-            continue;
-        output->spr_fd = openat(output->folder_fd, path_name(output->spr_path), NEW_FILE, 0666);
-        errnum = output->spr_fd < 0 ? errno : 0;
+        errnum = create_new(output, stem, request->trace);
     }
-    if (errnum)
-        return cannot_write(output->spr_path, errnum);
-    output->draft_name = estrdup(path_name(output->spr_path));
-    return NULL;
+    return errnum ? cannot_write(output->spr_path, errnum) : NULL;
 }
 
 static struct error *check_replaceable(const char *path)
@@ -93,6 +99,7 @@ static struct error *create_named(struct output *output, const struct output_req
     size_t suffix = text_ends_with(request->path, ".spr") ? strlen(".spr") : 0;
     AUTO_FREE char *stem = estrndup(request->path, strlen(request->path) - suffix);
     set_paths(output, stem, request->trace);
+    output->replaces = true;
     if (text_ends_with(request->path, "/"))
         return cannot_write(request->path, ENOENT);
     TRY(check_replaceable(request->path));
@@ -130,6 +137,32 @@ struct error *output_init(struct output *output, const struct output_request *re
     return pwrite(output->spr_fd, "", 1, 0) == 1 ? NULL : cannot_write(output->spr_path, errno);
 }
 
+struct error *output_init_numbered(struct output *output, const struct output *series,
+                                   unsigned *number)
+{
+    *output = (struct output){.folder_fd = -1, .spr_fd = -1};
+    int length = (int)(strlen(series->spr_path) - strlen(".spr"));
+    if (!series->replaces)
+        output->folder_fd = fcntl(series->folder_fd, F_DUPFD_CLOEXEC, 0);
+    for (;; ++*number) {
+        AUTO_FREE char *stem = easprintf("%.*s-%u", length, series->spr_path, *number);
+        AUTO_FREE char *path = easprintf("%s.spr", stem);
+        if (series->replaces)
+            return create_named(output,
+                                &(struct output_request){path, .trace = series->trace_path});
+        int errnum = create_new(output, stem, series->trace_path);
+        if (errnum != EEXIST)
+            return errnum ? cannot_write(path, errnum) : NULL;
+    }
+}
+
+void output_withdraw(struct output *output)
+{
+    unlinkat(output->folder_fd,
+             output->draft_name ? output->draft_name : path_name(output->spr_path), 0);
+    free(TAKE(output->draft_name));
+}
+
 struct error *output_commit(struct output *output)
 {
     if (renameat(output->folder_fd, output->draft_name, output->folder_fd,
@@ -157,10 +190,9 @@ struct error *output_create_trace(const struct output *output, FILE **file)
 void output_deinit(struct output *output)
 {
     if (output->draft_name)
-        unlinkat(output->folder_fd, output->draft_name, 0);
+        output_withdraw(output);
     fd_close(&output->folder_fd);
     fd_close(&output->spr_fd);
-    free(output->spr_path);
-    free(output->trace_path);
-    free(output->draft_name);
+    free(TAKE(output->spr_path));
+    free(TAKE(output->trace_path));
 }

@@ -10,6 +10,7 @@ struct output {
     int folder_fd, spr_fd;
     char *spr_path, *trace_path; /* trace_path is NULL if no trace is wanted */
     char *draft_name;            /* what the .spr is called until output_commit */
+    bool replaces;               /* the user chose the name */
 };
 
 struct output_request {
@@ -22,6 +23,14 @@ struct output_request {
 /* Checks that the files can be written. An older file of the same name is not touched yet. Call
  * output_deinit either way. */
 MUST_USE struct error *output_init(struct output *output, const struct output_request *request);
+
+/* The same for NAME-NUMBER, where `series` has NAME. If that was not the user's choice, numbers
+ * that are taken are passed over. */
+MUST_USE struct error *output_init_numbered(struct output *output, const struct output *series,
+                                            unsigned *number);
+
+/* Removes the results file. */
+void output_withdraw(struct output *output);
 
 /* Call once the program has started. */
 MUST_USE struct error *output_commit(struct output *output);

@@ -20,6 +20,13 @@ struct record_observer {
     void *context;
 };
 
+/* Gets each results file once it is complete; or, with an `error` that it then owns, once it has
+ * failed. A snapshot has a number, from 1. It gives false if the files are not all there. */
+struct record_receiver {
+    bool (*take)(void *context, const struct output *output, unsigned number, struct error *error);
+    void *context;
+};
+
 struct recorder;
 
 /* Checks everything, and then starts the program or attaches to it. `options` is borrowed. After
@@ -27,13 +34,12 @@ struct recorder;
  * still to be destroyed. */
 MUST_USE struct error *recorder_start(const struct options *options,
                                       const struct record_observer *observer,
+                                      const struct record_receiver *receiver,
                                       struct recorder **recorder, int *exit_status);
 
 /* Records until the program exits, the duration is over, or sprof is told to end; then completes
  * the results file. */
-MUST_USE struct error *recorder_run(struct recorder *recorder);
-
-const struct output *recorder_output(const struct recorder *recorder);
+void recorder_run(struct recorder *recorder);
 
 /* Waits for a launched program, and gives its status as a shell would; 0 after an attach. */
 int recorder_wait(struct recorder *recorder);

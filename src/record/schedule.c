@@ -2,6 +2,7 @@
 
 static const char reason_delay[] = "delay";
 static const char reason_off[] = "sampling off";
+static const char reason_no_snapshot[] = "no snapshot is open";
 static const char reason_gate[] = "gated: load too low";
 
 enum {
@@ -21,6 +22,8 @@ static uint64_t count_cpu(struct recorder *recorder)
 
 static const char *pause_reason(const struct recorder *recorder)
 {
+    if (!recorder->has_file)
+        return reason_no_snapshot;
     return recorder->delay_end_ns ? reason_delay : recorder->switched_on ? NULL : reason_off;
 }
 
@@ -51,6 +54,7 @@ static void apply(struct recorder *recorder, uint64_t time_ns)
     if (time_ns > recorder->journal.start_ns)
         count_cpu(recorder);
     recorder->sampling = !reason;
+    guests_set_recording(recorder->guests, recorder->sampling);
     if (reason)
         return;
     engine_resume(recorder->engine, time_ns);
@@ -61,13 +65,21 @@ static void apply(struct recorder *recorder, uint64_t time_ns)
 void schedule_start(struct recorder *recorder, uint64_t start_ns)
 {
     const struct options *options = recorder->options;
-    recorder->switched_on = options->start != START_COMMAND;
+    recorder->switched_on = options->start != START_COMMAND && !options->api;
     recorder->delay_end_ns = options->delay_ns ? start_ns + options->delay_ns : 0;
     recorder->end_due_ns = recorder->kill_due_ns = NEVER;
+    schedule_start_file(recorder, start_ns);
+}
+
+void schedule_start_file(struct recorder *recorder, uint64_t start_ns)
+{
+    const struct options *options = recorder->options;
     recorder->journal.holds = options->min_process_load > 0 || options->min_system_load > 0;
     recorder->gate_open = !recorder->journal.holds;
+    recorder->gate_was_open = false;
     recorder->window_start_ns = start_ns;
-    if (!recorder->launched)
+    recorder->pauses.count = 0;
+    if (!recorder->launched || options->api)
         count_cpu(recorder);
     load_measure(&recorder->meter, &recorder->tasks, start_ns);
     apply(recorder, start_ns);
@@ -75,7 +87,7 @@ void schedule_start(struct recorder *recorder, uint64_t start_ns)
 
 void schedule_switch(struct recorder *recorder, bool on, uint64_t time_ns)
 {
-    recorder->switched_on = on;
+    recorder->switched_on = on && recorder->has_file;
     apply(recorder, time_ns);
 }
 
@@ -139,12 +151,8 @@ uint64_t schedule_tick(struct recorder *recorder, uint64_t now_ns)
                    recorder->delay_end_ns ? recorder->delay_end_ns : NEVER);
 }
 
-void schedule_stop(struct recorder *recorder, uint64_t now_ns)
+static void note_why_empty(struct recorder *recorder)
 {
-    engine_pause(recorder->engine, now_ns);
-    close_window(recorder, now_ns);
-    if (recorder->journal.running_count)
-        return;
     if (pause_reason(recorder) == reason_delay)
         spr_write_note(recorder->writer, 0,
                        "the recording ended before the delay did; shorten --delay");
@@ -156,6 +164,16 @@ void schedule_stop(struct recorder *recorder, uint64_t now_ns)
     else if (recorder->journal.holds && !recorder->gate_was_open)
         spr_write_note(recorder->writer, 0,
                        "the load never passed the gate; the trace shows both loads");
+}
+
+void schedule_stop(struct recorder *recorder, uint64_t now_ns)
+{
+    engine_pause(recorder->engine, now_ns);
+    close_window(recorder, now_ns);
+    if (!recorder->journal.running_count)
+        note_why_empty(recorder);
+    recorder->sampling = recorder->switched_on = false;
+    guests_set_recording(recorder->guests, false);
 }
 
 struct record_status schedule_status(const struct recorder *recorder, uint64_t now_ns)

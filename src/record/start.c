@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/utsname.h>
 
 #include "base/cpus.h"
 #include "base/text.h"
+#include "guest/bell.h"
 #include "project/values.h"
 #include "record/signals.h"
 #include "record/state.h"
@@ -23,8 +23,6 @@ struct setup {
     struct inheritance inheritance;
     struct launch launch; /* its pid is set while the child waits */
     char *path;           /* of the program */
-    char *command;
-    bool control_is_taken;
     int exit_status;
 };
 
@@ -53,7 +51,7 @@ static struct error *fork_program(struct setup *setup)
     VEC(char *) words = {0};
     vec_push(&words, options->program);
     vec_append(&words, options->arguments.items, options->arguments.count);
-    setup->command = words_joined(words.items, words.count);
+    recorder->command = words_joined(words.items, words.count);
     size_t environment_at = words.count + 1;
     vec_push(&words, NULL);
     vec_append(&words, options->environment.items, options->environment.count);
@@ -99,9 +97,9 @@ static struct error *prepare_attach(struct setup *setup)
     procfs_status(recorder->pid, &status);
     AUTO_FREE char *program = easprintf("/proc/%d/exe", recorder->pid);
     TRY(refuse_foreign(program, status.name));
-    setup->command = procfs_command_line(recorder->pid);
-    if (!setup->command)
-        setup->command = estrdup(status.name);
+    recorder->command = procfs_command_line(recorder->pid);
+    if (!recorder->command)
+        recorder->command = estrdup(status.name);
     struct output_request request = {recorder->options->output, status.name, NULL,
                                      recorder->options->trace};
     return output_init(&recorder->output, &request);
@@ -149,56 +147,36 @@ static struct error *prepare_engine(struct setup *setup)
     TRY(engine_create(&config, &recorder->tasks, &recorder->engine));
     struct task_status status = {.uid = geteuid()};
     procfs_status(recorder->pid, &status);
-    setup->control_is_taken = !control_listen(&recorder->control, recorder->pid, status.uid);
+    recorder->control_is_taken = !control_listen(&recorder->control, &recorder->tasks, status.uid);
     if (!options->affinity)
         return NULL;
     TRY(cpus_parse(options->affinity, &cpus));
     return program_affinity_set(&recorder->affinity, &recorder->tasks, &cpus);
 }
 
-static void write_preamble(const struct setup *setup, uint64_t start_ns)
-{
-    struct recorder *recorder = setup->recorder;
-    struct spr_writer *writer = recorder->writer;
-    struct utsname machine = {0};
-    uname(&machine);
-    SPR_WRITE(writer, SPR_RUN, run, .period_ns = engine_period_ns(recorder->engine),
-              .unix_time_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - start_ns),
-              .pid = (uint64_t)recorder->pid, .command = spr_write_string(writer, setup->command),
-              .engine = spr_write_string(writer, engine_name(recorder->engine)),
-              .host = spr_write_string(writer, machine.nodename),
-              .writer = spr_write_string(writer, "sprof " SPROF_VERSION));
-    vec_each(assignment, &recorder->options->given)
-        if (assignment->spec->scopes & FOR_VIEW)
-            SPR_WRITE(writer, SPR_SETTING, setting,
-                      .key = spr_write_string(writer, assignment->spec->name),
-                      .value = spr_write_string(writer, assignment->value));
-    if (setup->control_is_taken)
-        spr_write_note(writer, 0,
-                       "commands could not reach this recording: its control socket was taken, "
-                       "perhaps by another sprof");
-}
-
 static struct error *begin(struct setup *setup)
 {
     struct recorder *recorder = setup->recorder;
-    recorder->writer = spr_writer_create(recorder->output.spr_fd);
-    recorder->symbolizer = symbolizer_create(recorder->writer);
+    bool has_snapshots = recorder->options->api;
+    if (has_snapshots) {
+        recorder->series = recorder->output;
+        recorder->output = (struct output){.folder_fd = -1, .spr_fd = -1};
+        output_withdraw(&recorder->series);
+    }
+    recorder->symbolizer = symbolizer_create();
+    recorder->guests = guests_create(&recorder->tasks);
     uint64_t start_ns = clock_now_ns();
-    recorder->journal = (struct journal){.writer = recorder->writer,
-                                         .start_ns = start_ns,
-                                         .period_ns = engine_period_ns(recorder->engine)};
-    write_preamble(setup, start_ns);
+    results_open(recorder, !has_snapshots, start_ns);
     if (recorder->launched) {
         struct launch launch = setup->launch;
         setup->launch.pid = 0;
         TRY(as_launch_failure(setup, launch_release(&launch, recorder->options->program)));
     }
-    engine_start(recorder->engine,
-                 &(struct engine_output){recorder->writer, recorder->symbolizer,
-                                         journal_take_sample, &recorder->journal});
+    engine_start(recorder->engine);
     schedule_start(recorder, start_ns);
-    return output_commit(&recorder->output);
+    if (!recorder->launched)
+        bell_ring_all(&recorder->tasks);
+    return has_snapshots ? NULL : output_commit(&recorder->output);
 }
 
 static struct error *set_up(struct setup *setup)
@@ -211,11 +189,15 @@ static struct error *set_up(struct setup *setup)
 }
 
 struct error *recorder_start(const struct options *options, const struct record_observer *observer,
-                             struct recorder **created, int *exit_status)
+                             const struct record_receiver *receiver, struct recorder **created,
+                             int *exit_status)
 {
     struct recorder *recorder = *created = ecalloc(1, sizeof *recorder);
     *recorder = (struct recorder){.options = options,
                                   .observer = *observer,
+                                  .receiver = *receiver,
+                                  .series = {.folder_fd = -1, .spr_fd = -1},
+                                  .snapshot_number = 1,
                                   .launched = !options->pid,
                                   .output = {.folder_fd = -1, .spr_fd = -1},
                                   .signal_fd = -1};
@@ -225,7 +207,6 @@ struct error *recorder_start(const struct options *options, const struct record_
     if (error && setup.launch.pid > 0)
         launch_cancel(&setup.launch);
     free(setup.path);
-    free(setup.command);
     *exit_status = setup.exit_status;
     return error;
 }
@@ -233,7 +214,8 @@ struct error *recorder_start(const struct options *options, const struct record_
 void recorder_destroy(struct recorder *recorder)
 {
     if (recorder->symbolizer)
-        symbolizer_finish(recorder->symbolizer);
+        symbolizer_destroy(recorder->symbolizer);
+    guests_destroy(recorder->guests);
     if (recorder->writer)
         spr_writer_finish(recorder->writer);
     if (!recorder->launched)
@@ -243,6 +225,8 @@ void recorder_destroy(struct recorder *recorder)
     tasks_deinit(&recorder->tasks);
     control_deinit(&recorder->control);
     output_deinit(&recorder->output);
+    output_deinit(&recorder->series);
+    free(recorder->command);
     fd_close(&recorder->signal_fd);
     vec_deinit(&recorder->pauses);
     vec_deinit(&recorder->save_replies);

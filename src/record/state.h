@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "guest/guests.h"
 #include "record/affinity.h"
 #include "record/control.h"
 #include "record/journal.h"
@@ -20,25 +21,35 @@ struct pause {
 struct recorder {
     const struct options *options;
     struct record_observer observer;
-    struct output output;
+    struct record_receiver receiver;
+    char *command;
+    bool control_is_taken;
     int signal_fd;
     pid_t pid;
     bool launched;
     struct tasks tasks;
     struct engine *engine;
-    struct spr_writer *writer;
     struct symbolizer *symbolizer;
-    struct journal journal;
+    struct guests *guests;
     struct control control;
     struct program_affinity affinity;
     struct placement placement;
     VEC(int) save_replies; /* owed once the names so far are written */
 
+    /* The results file. Between snapshots there is none, and the writer throws everything away. */
+    bool has_file;
+    struct output output;
+    struct spr_writer *writer;
+    struct journal journal;
+    struct output series; /* under --api: names the snapshots */
+    unsigned snapshot_number;
+
     /* When to sample */
     bool switched_on; /* by --start and by commands */
     bool sampling;
     uint64_t delay_end_ns, end_due_ns, kill_due_ns;
-    bool ended; /* no more samples are taken */
+    bool detached; /* the program has asked for the end */
+    bool ended;    /* no more samples are taken */
 
     /* The current window of the load gates */
     struct load_meter meter;
@@ -51,6 +62,7 @@ struct recorder {
 
 /* schedule.c: when samples are taken, and kept */
 void schedule_start(struct recorder *recorder, uint64_t now_ns);
+void schedule_start_file(struct recorder *recorder, uint64_t start_ns);
 void schedule_switch(struct recorder *recorder, bool on, uint64_t time_ns);
 
 /* Does what is due, and gives the time at which something next is. */
@@ -61,3 +73,21 @@ struct record_status schedule_status(const struct recorder *recorder, uint64_t n
 /* commands.c */
 void commands_serve(struct recorder *recorder);
 void commands_answer_saves(struct recorder *recorder);
+
+/* requests.c: what libsprof asks for */
+void requests_serve(struct recorder *recorder, const struct command *command, int reply_fd);
+
+/* Whether a process is the program or descends from it, followed yet or not. */
+bool recorder_owns(const struct recorder *recorder, pid_t pid);
+
+/* results.c: the start and end of each results file */
+
+/* Starts to write to recorder->output; or, without `to_file`, to nowhere. */
+void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns);
+
+/* Stops sampling, and writes all but the names. */
+void results_stop(struct recorder *recorder, uint64_t end_ns);
+
+/* Completes the file and hands it on, or removes it. False if it was to be kept, and failed. The
+ * next call is results_open, unless the recording has ended. */
+bool results_close(struct recorder *recorder, bool keep, uint64_t end_ns);

@@ -94,22 +94,39 @@ static cJSON *facts_object(const struct view *view)
     cJSON_AddNumberToObject(samples, "discarded", (double)totals->discarded);
     cJSON_AddNumberToObject(samples, "lost", (double)totals->lost);
     cJSON_AddNumberToObject(samples, "truncated", (double)view->counts.truncated);
+    cJSON *events = cJSON_AddObjectToObject(facts, "events");
+    cJSON_AddNumberToObject(events, "lost", (double)profile->event_totals.lost);
+    cJSON_AddNumberToObject(events, "waits", (double)profile->event_totals.waits);
+    cJSON_AddNumberToObject(events, "wait_ns", (double)profile->event_totals.wait_ns);
     cJSON *notes = cJSON_AddArrayToObject(facts, "notes");
     vec_each(note, &profile->notes)
         cJSON_AddItemToArray(notes, cJSON_CreateString(profile_text(profile, note->text)));
     return facts;
 }
 
-void data_print_json(FILE *out, const struct view *view, const section_list *sections)
+/* Takes `object`. */
+static void print_element(FILE *out, cJSON *object, bool is_first)
+{
+    AUTO_FREE char *text = json_text(object);
+    fprintf(out, "%s\n%s", is_first ? "" : ",", text);
+}
+
+void data_print_json(FILE *out, const struct view *view, const section_list *sections,
+                     const struct event_tables *events)
 {
     AUTO_FREE char *facts = json_text(facts_object(view));
     fwrite(facts, 1, strlen(facts) - 1, out); /* the object stays open */
     vec_each(section, sections) {
         fprintf(out, ",\n\"%s\":[", section->key);
-        vec_each(row, &section->rows) {
-            AUTO_FREE char *text = json_text(row_object(view, section->kind, row));
-            fprintf(out, "%s\n%s", row == section->rows.items ? "" : ",", text);
-        }
+        vec_each(row, &section->rows)
+            print_element(out, row_object(view, section->kind, row), row == section->rows.items);
+        fputc(']', out);
+    }
+    for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
+        fprintf(out, ",\n\"%s\":[", event_table_key(table));
+        vec_each(row, &events->rows[table])
+            print_element(out, event_row_object(view, table, row),
+                          row == events->rows[table].items);
         fputc(']', out);
     }
     fputs("}\n", out);
@@ -161,4 +178,12 @@ void data_print_csv(FILE *out, const struct view *view, const section_list *sect
         vec_each(row, &section->rows)
             print_csv_line(out, several ? section->key : NULL, row_object(view, section->kind, row),
                            false);
+}
+
+void data_print_events_csv(FILE *out, const struct view *view, enum event_table table,
+                           const event_row_list *rows)
+{
+    print_csv_line(out, NULL, event_row_object(view, table, NULL), true);
+    vec_each(row, rows)
+        print_csv_line(out, NULL, event_row_object(view, table, row), false);
 }

@@ -1,7 +1,7 @@
 /* Rows as JSON and CSV, with the same fields in both. Times are in sampling periods. */
 #pragma once
 
-#include "report/table.h"
+#include "report/events.h"
 
 struct section {
     const char *key; /* "functions", "callers"... */
@@ -11,7 +11,10 @@ struct section {
 
 typedef VEC(struct section) section_list;
 
-void data_print_json(FILE *out, const struct view *view, const section_list *sections);
+void data_print_json(FILE *out, const struct view *view, const section_list *sections,
+                     const struct event_tables *events);
 
 /* The sections must be of one kind. If there are several, a first column names each row's. */
 void data_print_csv(FILE *out, const struct view *view, const section_list *sections);
+void data_print_events_csv(FILE *out, const struct view *view, enum event_table table,
+                           const event_row_list *rows);

@@ -75,6 +75,19 @@ static void print_gaps(const struct style *style, const struct profile *profile)
                 text_duration(length_ns).text, text_duration(profile->duration_ns).text);
 }
 
+static void print_event_totals(const struct style *style, const struct profile *profile)
+{
+    const struct spr_event_totals *totals = &profile->event_totals;
+    if (!profile->event_run_count && !totals->lost)
+        return;
+    style_print(style, totals->lost ? ALERT : PLAIN, "%" PRIu64 " events lost", totals->lost);
+    if (totals->waits)
+        fprintf(style->out, "; threads waited %s for a full ring, %" PRIu64 " %s",
+                text_duration(totals->wait_ns).text, totals->waits,
+                totals->waits == 1 ? "time" : "times");
+    fputc('\n', style->out);
+}
+
 static bool shows_any_function(const struct view *view)
 {
     vec_each(node, &view->nodes)
@@ -127,6 +140,7 @@ void facts_print_quality(const struct style *style, const struct view *view)
     AUTO_FREE char *engine = text_printable(profile_text(profile, profile->run.engine));
     fprintf(style->out, "\n%s engine at %.0f Hz; sprof used %s of CPU time\n", engine,
             1e9 / (double)profile->run.period_ns, text_duration(totals->profiler_cpu_ns).text);
+    print_event_totals(style, profile);
     print_gaps(style, profile);
     print_recorded_notes(style, view);
     print_shortcomings(style, profile);

@@ -64,6 +64,24 @@ static char *section_title(const struct section *section, const struct report_re
     return section->kind == BY_WAIT ? estrdup("waits") : easprintf("%s, %s", section->key, time);
 }
 
+static void print_left_out(const struct style *style, size_t count)
+{
+    if (count)
+        fprintf(style->out, "and %zu more; --limit 0 shows all\n", count);
+}
+
+static void print_events(const struct style *style, const struct view *view,
+                         const struct report_request *request)
+{
+    CLEANUP(event_tables_deinit) struct event_tables events;
+    event_tables_init(&events, view);
+    for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++)
+        if (request->table == NO_TABLE ? events.rows[table].count != 0
+                                       : request->table == (int)table)
+            print_left_out(
+                style, event_table_print(style, view, table, &events.rows[table], request->limit));
+}
+
 static void print_section(const struct style *style, const struct view *view,
                           const struct report_request *request, const struct section *section,
                           enum state_choice state)
@@ -74,9 +92,7 @@ static void print_section(const struct style *style, const struct view *view,
                           .state = state,
                           .whole_ns = weight_of(view->counts.time, state),
                           .limit = section->kind == ROWS_TREE ? 0 : request->limit};
-    size_t left_out = table_print(style, &table, &section->rows);
-    if (left_out)
-        fprintf(style->out, "and %zu more; --limit 0 shows all\n", left_out);
+    print_left_out(style, table_print(style, &table, &section->rows));
     uint64_t placed_ns = 0;
     vec_each(row, &section->rows)
         placed_ns += weight_of(row->self, state);
@@ -104,8 +120,9 @@ static struct error *print_text(const struct style *style, const struct view *vi
         request->grouping == BY_WAIT ? STATE_WAIT : (enum state_choice)view->filter->state;
     CLEANUP(sections_deinit) section_list first = {0};
     CLEANUP(sections_deinit) section_list waiting = {0};
-    TRY(add_asked(view, request, state, &first));
-    if (state == STATE_APART &&
+    if (request->table == NO_TABLE)
+        TRY(add_asked(view, request, state, &first));
+    if (first.count && state == STATE_APART &&
         percent(view->counts.time.wait_ns, weight_of(view->counts.time, STATE_ALL)) >= 1) {
         TRY(add_calls(view, request, STATE_WAIT, &waiting));
         if (!waiting.count)
@@ -118,6 +135,8 @@ static struct error *print_text(const struct style *style, const struct view *vi
         print_section(style, view, request, section, state);
     vec_each(section, &waiting)
         print_section(style, view, request, section, STATE_WAIT);
+    if (!first.count || first.items[0].kind == BY_FUNCTION)
+        print_events(style, view, request);
     facts_print_quality(style, view);
     return NULL;
 }
@@ -135,8 +154,16 @@ struct error *report_print(const struct style *style, const struct view *view,
     vec_each(section, &sections)
         if (request->limit && section->kind != ROWS_TREE)
             section->rows.count = min_u64(section->rows.count, request->limit);
+    CLEANUP(event_tables_deinit) struct event_tables events = {0};
+    if (request->format == REPORT_JSON || request->table != NO_TABLE)
+        event_tables_init(&events, view);
+    for (int table = 0; request->limit && table < EVENT_TABLE_COUNT; table++)
+        events.rows[table].count = min_u64(events.rows[table].count, request->limit);
     if (request->format == REPORT_JSON)
-        data_print_json(style->out, view, &sections);
+        data_print_json(style->out, view, &sections, &events);
+    else if (request->table != NO_TABLE)
+        data_print_events_csv(style->out, view, (enum event_table)request->table,
+                              &events.rows[request->table]);
     else
         data_print_csv(style->out, view, &sections);
     return NULL;

@@ -11,14 +11,16 @@ enum report_format {
 };
 
 enum {
-    NO_TREE = -1
+    NO_TREE = -1,
+    NO_TABLE = -1,
 };
 
-/* It shows the first that is set of `callers` and `callees`, `tree`, and `grouping`. */
+/* It shows the first that is set of `callers` and `callees`, `tree`, `table`, and `grouping`. */
 struct report_request {
     int format;   /* enum report_format */
     int grouping; /* enum grouping */
     int tree;     /* enum tree_direction, or NO_TREE */
+    int table;    /* enum event_table, or NO_TABLE */
     char *callers, *callees;
     uint64_t limit;     /* rows in each table; 0 for all */
     double min_percent; /* the smallest branch of a tree */

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "report/events.h"
 #include "report/facts.h"
 
 enum {
@@ -9,6 +10,7 @@ enum {
     LINE_ROWS = 5,
     PROCESS_ROWS = 5,
     WAIT_ROWS = 5,
+    EVENT_ROWS = 5,
     IDLE_WAIT_ROWS = 2,
     WORKER_PERCENT = 5,   /* of the busiest thread's running time */
     NOTABLE_PERCENT = 10, /* of the workers' time */
@@ -87,6 +89,17 @@ static void print_waits(const struct style *style, const struct view *view)
     free(workers.marks);
 }
 
+static void print_events(const struct style *style, const struct view *view)
+{
+    static const enum event_table shown[] = {TABLE_SCOPES, TABLE_IO, TABLE_LOCKS, TABLE_EXCEPTIONS,
+                                             TABLE_OBJECTS};
+    CLEANUP(event_tables_deinit) struct event_tables events;
+    event_tables_init(&events, view);
+    for (size_t i = 0; i < COUNT_OF(shown); i++)
+        if (events.rows[shown[i]].count)
+            event_table_print(style, view, shown[i], &events.rows[shown[i]], EVENT_ROWS);
+}
+
 void summary_print(const struct style *style, const struct view *view)
 {
     facts_print_heading(style, view);
@@ -94,5 +107,6 @@ void summary_print(const struct style *style, const struct view *view)
     print_running(style, view, BY_FUNCTION, "hottest functions", FUNCTION_ROWS);
     print_running(style, view, BY_LINE, "hottest lines", LINE_ROWS);
     print_waits(style, view);
+    print_events(style, view);
     facts_print_quality(style, view);
 }

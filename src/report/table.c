@@ -46,7 +46,7 @@ static void print_bar(const struct style *style, enum state_choice state, double
     }
 }
 
-static size_t character_count(const char *text)
+size_t character_count(const char *text)
 {
     size_t count = 0;
     for (; *text; text++)
@@ -62,8 +62,7 @@ static const char *skip_characters(const char *text, size_t count)
     return text;
 }
 
-/* Takes `raw`, and gives a printable copy of at most `room` characters; 0 is no limit. */
-static char *fitted(char *raw, size_t room)
+char *text_fitted(char *raw, size_t room)
 {
     AUTO_FREE char *owned = raw;
     AUTO_FREE char *text = text_printable(owned);
@@ -148,10 +147,10 @@ static void print_row(const struct style *style, const struct table *table, cons
             text_duration(table->kind >= ROWS_TREE ? total_ns : self_ns).text);
     print_bar(style, table->state, self, total);
     size_t indent = table->kind == ROWS_TREE && style->width ? min_u64(row->depth, MOST_INDENT) : 0;
-    AUTO_FREE char *label = fitted(label_text(table, row), label_room(style) + indent);
+    AUTO_FREE char *label = text_fitted(label_text(table, row), label_room(style) + indent);
     size_t used = max_u64(character_count(label), padded_to);
     size_t room = style->width ? max_u64(excess(style->width, NUMBERS_WIDTH + used + 2), 12) : 0;
-    AUTO_FREE char *remark = fitted(remark_text(table, row), room);
+    AUTO_FREE char *remark = text_fitted(remark_text(table, row), room);
     fprintf(style->out, "  %s", label);
     if (*remark)
         style_print(style, DIM, "%*s  %s", (int)(used - character_count(label)), "", remark);
@@ -170,7 +169,7 @@ size_t table_print(const struct style *style, const struct table *table, const r
             left_out++;
             continue;
         }
-        AUTO_FREE char *label = fitted(label_text(table, row), label_room(style));
+        AUTO_FREE char *label = text_fitted(label_text(table, row), label_room(style));
         padded_to = max_u64(padded_to, min_u64(character_count(label), MOST_PADDING));
         vec_push(&printed, row);
     }

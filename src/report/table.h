@@ -38,3 +38,8 @@ enum emphasis {
 
 void style_print(const struct style *style, enum emphasis emphasis, const char *format, ...)
     PRINTF_LIKE(3, 4);
+
+size_t character_count(const char *text);
+
+/* Takes `raw`, and gives a printable copy of at most `room` characters; 0 is no limit. */
+char *text_fitted(char *raw, size_t room);

@@ -9,9 +9,11 @@
 #define MAYBE(type) {SPR_OPTIONAL, type}
 #define ONE(type) {SPR_REQUIRED, type}
 #define EARLIER {SPR_BACKWARDS, 0}
+#define BYTES {SPR_BYTES, 0}
 /* clang-format on */
 
 const struct spr_field spr_schema[SPR_TYPE_COUNT][SPR_MAX_FIELDS] = {
+    [SPR_STRING] = {BYTES},
     [SPR_RUN] = {NUMBER, NUMBER, NUMBER, TEXT, TEXT, TEXT, TEXT},
     [SPR_SETTING] = {TEXT, TEXT},
     [SPR_MODULE] = {TEXT, TEXT},
@@ -30,6 +32,11 @@ const struct spr_field spr_schema[SPR_TYPE_COUNT][SPR_MAX_FIELDS] = {
     [SPR_COUNTER] = {TIME, TEXT, NUMBER, NUMBER},
     [SPR_MARKER] = {TIME, TEXT, NUMBER, NUMBER},
     [SPR_GAP] = {TIME, NUMBER, TEXT},
+    [SPR_LABEL] = {NUMBER, NUMBER, TEXT},
+    [SPR_TRACK] = {ONE(SPR_THREAD)},
+    [SPR_EVENTS] = {ONE(SPR_TRACK), NUMBER, BYTES},
+    [SPR_GIVEN_NAME] = {NUMBER, NUMBER, TEXT},
+    [SPR_EVENT_TOTALS] = {NUMBER, NUMBER, NUMBER},
 };
 
 uint32_t spr_chunk_checksum(const uint8_t *header, const uint8_t *payload, size_t size)

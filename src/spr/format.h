@@ -42,6 +42,11 @@ enum spr_type {
     SPR_COUNTER = 17,
     SPR_MARKER = 18,
     SPR_GAP = 19,
+    SPR_LABEL = 20,
+    SPR_TRACK = 21,
+    SPR_EVENTS = 22,
+    SPR_GIVEN_NAME = 23,
+    SPR_EVENT_TOTALS = 24,
     SPR_TYPE_COUNT
 };
 
@@ -119,15 +124,28 @@ struct spr_marker {
 struct spr_gap {
     uint64_t time_ns, length_ns, reason;
 };
+struct spr_label {
+    uint64_t phase, category, name;
+};
+struct spr_track {
+    uint64_t thread;
+};
+struct spr_events {
+    uint64_t track, time_ns; /* spr/events.h reads the record's bytes */
+};
+struct spr_given_name {
+    uint64_t pid, tid, name;
+};
+struct spr_event_totals {
+    uint64_t lost, waits, wait_ns;
+};
 
 struct spr_record {
     enum spr_type type;
+    const void *bytes; /* of a type whose last field is SPR_BYTES */
+    size_t size;
     union {
         uint64_t fields[SPR_MAX_FIELDS];
-        struct {
-            const char *bytes;
-            size_t size;
-        } string;
         struct spr_run run;
         struct spr_setting setting;
         struct spr_module module;
@@ -146,6 +164,11 @@ struct spr_record {
         struct spr_counter counter;
         struct spr_marker marker;
         struct spr_gap gap;
+        struct spr_label label;
+        struct spr_track track;
+        struct spr_events events;
+        struct spr_given_name given_name;
+        struct spr_event_totals event_totals;
     };
 };
 
@@ -156,6 +179,7 @@ enum spr_coding {
     SPR_OPTIONAL,  /* the id of an earlier record, or 0 */
     SPR_REQUIRED,  /* the id of an earlier record */
     SPR_BACKWARDS, /* the id of an earlier record of the same type, stored as a distance; or 0 */
+    SPR_BYTES,     /* the rest of the record */
 };
 
 struct spr_field {

@@ -5,9 +5,7 @@
 #include <string.h>
 #include <zstd.h>
 
-struct cursor {
-    const uint8_t *at, *end;
-};
+#include "spr/varint.h"
 
 struct reader {
     spr_visitor *visit;
@@ -21,18 +19,6 @@ static uint32_t u32_get(const uint8_t *bytes)
     uint32_t little;
     memcpy(&little, bytes, sizeof little);
     return le32toh(little);
-}
-
-static bool cursor_varint(struct cursor *cursor, uint64_t *value)
-{
-    *value = 0;
-    for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
-        uint8_t byte = *cursor->at++;
-        *value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
 }
 
 static bool field_decode(struct reader *reader, enum spr_type type, struct spr_field field,
@@ -59,18 +45,19 @@ static bool field_decode(struct reader *reader, enum spr_type type, struct spr_f
 static bool read_record(struct reader *reader, enum spr_type type, struct cursor body)
 {
     struct spr_record record = {.type = type};
-    if (type == SPR_STRING) {
-        record.string.bytes = (const char *)body.at;
-        record.string.size = (size_t)(body.end - body.at);
-        if (record.string.size > SPR_MAX_STRING_SIZE)
-            return false;
-    }
     for (size_t i = 0; i < SPR_MAX_FIELDS && spr_schema[type][i].coding; i++) {
+        if (spr_schema[type][i].coding == SPR_BYTES) {
+            record.bytes = body.at;
+            record.size = (size_t)(body.end - body.at);
+            break;
+        }
         if (body.at < body.end && !cursor_varint(&body, &record.fields[i]))
             return false;
         if (!field_decode(reader, type, spr_schema[type][i], &record.fields[i]))
             return false;
     }
+    if (type == SPR_STRING && record.size > SPR_MAX_STRING_SIZE)
+        return false;
     return ++reader->counts[type] < INT32_MAX && reader->visit(reader->context, &record);
 }
 

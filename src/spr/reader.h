@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "spr/format.h"
 
-/* Gets each record of a known type, in order. Every id in it names an earlier record. A string's
+/* Gets each record of a known type, in order. Every id in it names an earlier record. A record's
  * bytes last until the call returns. Returning false marks the record as damaged. */
 typedef bool spr_visitor(void *context, const struct spr_record *record);
 

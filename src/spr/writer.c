@@ -8,11 +8,14 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "spr/varint.h"
 
 enum {
     CHUNK_GOAL = 256 << 10,
-    MAX_VARINT_SIZE = 10,
     PACKING_LEVEL = 3,
+    /* With this many chunks waiting, the thread wakes early and packs for speed. */
+    HURRY_CHUNKS = 4,
+    HURRIED_PACKING_LEVEL = -1,
 };
 #define FLUSH_INTERVAL_NS (500 * MILLISECOND)
 
@@ -35,15 +38,6 @@ struct spr_writer {
     int errnum;
 };
 
-static size_t varint_put(uint8_t *out, uint64_t value)
-{
-    size_t size = 0;
-    for (; value >= 0x80; value >>= 7)
-        out[size++] = (uint8_t)(value | 0x80);
-    out[size++] = (uint8_t)value;
-    return size;
-}
-
 static void u32_put(uint8_t *out, size_t value)
 {
     uint32_t little = htole32((uint32_t)value);
@@ -62,13 +56,12 @@ static int write_all(int fd, const uint8_t *bytes, size_t size)
     return 0;
 }
 
-static int write_chunk(int fd, ZSTD_CCtx *packer, const byte_buffer *records)
+static int write_chunk(int fd, ZSTD_CCtx *packer, const byte_buffer *records, int level)
 {
     size_t room = ZSTD_compressBound(records->count);
     AUTO_FREE uint8_t *chunk = ereallocarray(NULL, SPR_CHUNK_HEADER_SIZE + room, 1);
     uint8_t *payload = chunk + SPR_CHUNK_HEADER_SIZE;
-    size_t size =
-        ZSTD_compressCCtx(packer, payload, room, records->items, records->count, PACKING_LEVEL);
+    size_t size = ZSTD_compressCCtx(packer, payload, room, records->items, records->count, level);
     if (ZSTD_isError(size))
         return ENOMEM;
     /* Readers refuse chunks that unpack too far, so that a small file cannot fill memory. */
@@ -91,7 +84,9 @@ static void write_pending(struct spr_writer *writer, ZSTD_CCtx *packer)
     pthread_mutex_unlock(&writer->lock);
     vec_each(chunk, &chunks) {
         if (!errnum)
-            errnum = write_chunk(writer->fd, packer, chunk);
+            errnum =
+                write_chunk(writer->fd, packer, chunk,
+                            chunks.count < HURRY_CHUNKS ? PACKING_LEVEL : HURRIED_PACKING_LEVEL);
         vec_deinit(chunk);
     }
     vec_deinit(&chunks);
@@ -110,7 +105,8 @@ static void *writer_run(void *argument)
     pthread_mutex_lock(&writer->lock);
     while (!writer->finishing || writer->pending.count) {
         struct timespec deadline = timespec_from_ns(clock_now_ns() + FLUSH_INTERVAL_NS);
-        if (!writer->finishing && writer->flushes_done == writer->flushes_asked)
+        if (!writer->finishing && writer->flushes_done == writer->flushes_asked &&
+            writer->pending.count < HURRY_CHUNKS)
             pthread_cond_clockwait(&writer->wake, &writer->lock, CLOCK_MONOTONIC, &deadline);
         write_pending(writer, packer);
     }
@@ -166,16 +162,29 @@ void spr_writer_flush(struct spr_writer *writer)
     pthread_mutex_unlock(&writer->lock);
 }
 
-static uint32_t append(struct spr_writer *writer, enum spr_type type, const void *body, size_t size)
+size_t spr_writer_backlog(struct spr_writer *writer)
 {
-    if (!writer->pending.count || vec_last(&writer->pending)->count >= CHUNK_GOAL)
+    pthread_mutex_lock(&writer->lock);
+    size_t size = writer->pending.count * CHUNK_GOAL;
+    pthread_mutex_unlock(&writer->lock);
+    return size;
+}
+
+static uint32_t append(struct spr_writer *writer, const struct spr_record *record,
+                       const uint8_t *fields, size_t size)
+{
+    if (!writer->pending.count || vec_last(&writer->pending)->count >= CHUNK_GOAL) {
         vec_push(&writer->pending, (byte_buffer){0});
+        if (writer->pending.count == HURRY_CHUNKS)
+            pthread_cond_signal(&writer->wake);
+    }
     byte_buffer *chunk = vec_last(&writer->pending);
     vec_reserve(chunk, chunk->count + (size_t)2 * MAX_VARINT_SIZE);
-    chunk->count += varint_put(chunk->items + chunk->count, type);
-    chunk->count += varint_put(chunk->items + chunk->count, size);
-    vec_append(chunk, body, size);
-    return ++writer->counts[type];
+    chunk->count += varint_put(chunk->items + chunk->count, record->type);
+    chunk->count += varint_put(chunk->items + chunk->count, size + record->size);
+    vec_append(chunk, fields, size);
+    vec_append(chunk, record->bytes, record->size);
+    return ++writer->counts[record->type];
 }
 
 static uint64_t field_encode(struct spr_writer *writer, const struct spr_record *record, size_t i)
@@ -198,12 +207,16 @@ uint32_t spr_write(struct spr_writer *writer, const struct spr_record *record)
     size_t significant = 0;
     pthread_mutex_lock(&writer->lock);
     for (size_t i = 0; i < SPR_MAX_FIELDS && spr_schema[record->type][i].coding; i++) {
+        if (spr_schema[record->type][i].coding == SPR_BYTES) {
+            significant = size;
+            break;
+        }
         uint64_t stored = field_encode(writer, record, i);
         size += varint_put(body + size, stored);
         if (stored)
             significant = size;
     }
-    uint32_t id = append(writer, record->type, body, significant);
+    uint32_t id = append(writer, record, body, significant);
     pthread_mutex_unlock(&writer->lock);
     return id;
 }
@@ -217,7 +230,7 @@ uint32_t spr_write_string(struct spr_writer *writer, const char *text)
     pthread_mutex_lock(&writer->lock);
     uint32_t id = intern(&writer->strings, text, size, &added);
     if (added)
-        append(writer, SPR_STRING, text, size);
+        append(writer, &(struct spr_record){SPR_STRING, text, size}, NULL, 0);
     pthread_mutex_unlock(&writer->lock);
     return id;
 }

@@ -7,7 +7,7 @@
 
 struct spr_writer;
 
-/* `fd` is borrowed until spr_writer_finish. */
+/* `fd` is borrowed until spr_writer_finish. With -1, everything is thrown away. */
 struct spr_writer *spr_writer_create(int fd);
 
 /* Writes what is left and frees the writer. Gives the errno of the first failed write, or 0. */
@@ -18,6 +18,9 @@ int spr_writer_errno(struct spr_writer *writer);
 
 /* Returns once every record added so far has been written. */
 void spr_writer_flush(struct spr_writer *writer);
+
+/* About how many bytes wait to be packed. */
+size_t spr_writer_backlog(struct spr_writer *writer);
 
 /* Adds a record that is not a string, and gives its id. */
 uint32_t spr_write(struct spr_writer *writer, const struct spr_record *record);

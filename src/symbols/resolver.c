@@ -44,6 +44,8 @@ static void name_thunk_targets(struct resolver *resolver)
 static void note_missing_debug_info(const struct resolver *resolver)
 {
     struct spr_writer *writer = resolver->catalog->writer;
+    if (text_equal(resolver->path, "[vdso]"))
+        return;
     if (resolver->debug.stale_path)
         spr_write_note(writer, 0, "%s was not used: it is from another build of %s",
                        resolver->debug.stale_path, path_name(resolver->path));
@@ -65,9 +67,16 @@ struct resolver *resolver_create(struct catalog *catalog, uint32_t module,
     scope_index_init(&resolver->scopes, resolver->debug.dwarf);
     if (text_equal(path, "[vdso]"))
         name_thunk_targets(resolver);
-    else
-        note_missing_debug_info(resolver);
+    note_missing_debug_info(resolver);
     return resolver;
+}
+
+void resolver_restart(struct resolver *resolver, uint32_t module)
+{
+    resolver->module = module;
+    map_deinit(&resolver->function_ids);
+    map_deinit(&resolver->file_ids);
+    note_missing_debug_info(resolver);
 }
 
 void resolver_destroy(struct resolver *resolver)

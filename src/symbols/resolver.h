@@ -10,5 +10,8 @@ struct resolver *resolver_create(struct catalog *catalog, uint32_t module,
                                  const struct elf_file *file, const char *path, const char *root);
 void resolver_destroy(struct resolver *resolver);
 
+/* Call when the catalog has moved on to another file, in which this is the module's id. */
+void resolver_restart(struct resolver *resolver, uint32_t module);
+
 /* The id of the innermost site at an address as linked. There always is one. */
 uint32_t resolver_site(struct resolver *resolver, uint64_t address);

@@ -19,6 +19,7 @@ struct symbol_source {
     /* The worker makes one of these on the first request. */
     struct resolver *resolver;
     struct jit *jit;
+    bool is_stale; /* the resolver has yet to hear of a new results file */
 };
 
 struct request {
@@ -56,6 +57,9 @@ static void answer(struct symbolizer *symbolizer, const struct request *request)
     if (!source->resolver)
         source->resolver = resolver_create(&symbolizer->catalog, source->module, &source->file,
                                            source->path, source->root);
+    else if (source->is_stale)
+        resolver_restart(source->resolver, source->module);
+    source->is_stale = false;
     SPR_WRITE(symbolizer->catalog.writer, SPR_FRAME_SITE, frame_site, .frame = request->frame,
               .site = resolver_site(source->resolver, request->address));
 }
@@ -98,16 +102,26 @@ static void *symbolizer_run(void *argument)
     return NULL;
 }
 
-struct symbolizer *symbolizer_create(struct spr_writer *writer)
+struct symbolizer *symbolizer_create(void)
 {
     struct symbolizer *symbolizer = ecalloc(1, sizeof *symbolizer);
-    *symbolizer = (struct symbolizer){.catalog.writer = writer,
-                                      .lock = PTHREAD_MUTEX_INITIALIZER,
+    *symbolizer = (struct symbolizer){.lock = PTHREAD_MUTEX_INITIALIZER,
                                       .wake = PTHREAD_COND_INITIALIZER,
                                       .answered = PTHREAD_COND_INITIALIZER};
+    return symbolizer;
+}
+
+void symbolizer_start(struct symbolizer *symbolizer, struct spr_writer *writer)
+{
+    symbolizer->catalog = (struct catalog){.writer = writer};
+    symbolizer->finishing = false;
     if (pthread_create(&symbolizer->thread, NULL, symbolizer_run, symbolizer) != 0)
         abort();
-    return symbolizer;
+}
+
+void symbol_source_renumber(struct symbol_source *source, uint32_t module)
+{
+    source->module = module;
 }
 
 static struct symbol_source *add_source(struct symbolizer *symbolizer, uint32_t module)
@@ -158,13 +172,27 @@ size_t symbolizer_wait(struct symbolizer *symbolizer, uint64_t timeout_ns)
     return symbolizer->open_requests;
 }
 
-void symbolizer_finish(struct symbolizer *symbolizer)
+void symbolizer_stop(struct symbolizer *symbolizer)
 {
+    if (!symbolizer->catalog.writer)
+        return;
     pthread_mutex_lock(&symbolizer->lock);
     symbolizer->finishing = true;
     pthread_cond_signal(&symbolizer->wake);
     pthread_mutex_unlock(&symbolizer->lock);
     pthread_join(symbolizer->thread, NULL);
+    vec_each(source, &symbolizer->sources) {
+        (*source)->is_stale = true;
+        (*source)->jit = NULL;
+    }
+    vec_deinit(&symbolizer->jits);
+    catalog_deinit(&symbolizer->catalog);
+    symbolizer->catalog.writer = NULL;
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+    symbolizer_stop(symbolizer);
     vec_each(source, &symbolizer->sources) {
         resolver_destroy((*source)->resolver);
         elf_file_deinit(&(*source)->file);
@@ -173,7 +201,5 @@ void symbolizer_finish(struct symbolizer *symbolizer)
         free(*source);
     }
     vec_deinit(&symbolizer->sources);
-    vec_deinit(&symbolizer->jits);
-    catalog_deinit(&symbolizer->catalog);
     free(symbolizer);
 }

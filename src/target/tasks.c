@@ -124,7 +124,7 @@ void process_read_command(struct process *process)
 
 /* The auxiliary vector holds addresses that each exec draws afresh. The file is for programs that
  * run without randomisation. */
-static uint64_t read_image_stamp(pid_t tid)
+uint64_t task_image_stamp(pid_t tid)
 {
     char vector[1024] = {0};
     char link[32];
@@ -139,7 +139,7 @@ static uint64_t read_image_stamp(pid_t tid)
 bool tasks_refresh(struct tasks *tasks, struct thread *thread)
 {
     struct process *process = thread->process;
-    uint64_t stamp = read_image_stamp(thread->tid);
+    uint64_t stamp = task_image_stamp(thread->tid);
     struct task_stat stat;
     if (!stamp || !procfs_stat(process->pid, process->pid, &stat))
         return false;
@@ -168,6 +168,18 @@ uint64_t tasks_count_cpu(struct tasks *tasks, struct process *process)
     tasks->cpu_ns += own + excess(reaped, process->credit_ns);
     process->credit_ns = excess(process->credit_ns, reaped);
     return stat.resident_bytes;
+}
+
+void tasks_forget_ids(struct tasks *tasks)
+{
+    vec_each(process, &tasks->processes)
+        (*process)->id = 0;
+    vec_each(thread, &tasks->threads)
+        (*thread)->id = 0;
+    vec_each(module, &tasks->modules.all) {
+        (*module)->id = 0;
+        map_deinit(&(*module)->frame_ids);
+    }
 }
 
 static void remove_process(struct tasks *tasks, size_t index)

@@ -91,8 +91,14 @@ void tasks_exec(struct tasks *tasks, struct process *process, const char *name, 
 /* Reads the command line if that is still to do, and the process still runs the same program. */
 void process_read_command(struct process *process);
 
+/* A number that each exec changes; 0 if the thread is gone or may not be read. */
+uint64_t task_image_stamp(pid_t tid);
+
 /* Reads the thread's process's code from /proc again, noticing an exec. */
 bool tasks_refresh(struct tasks *tasks, struct thread *thread);
+
+/* Makes tasks and modules unknown to the results file, for the next one. */
+void tasks_forget_ids(struct tasks *tasks);
 
 /* Frees the threads that ended before a time, and processes with none left. `forget` sees each
  * thread first. */

@@ -62,7 +62,12 @@ bool command_unpack(struct command *command, const void *message, size_t size)
     memcpy(&envelope, message, min_u64(size, sizeof envelope));
     if (envelope.protocol != SPROF_PROTOCOL_)
         return false;
-    command_parse(command, envelope.text, size - header_size);
+    bool is_request = envelope.flags & SPROF_IS_REQUEST_;
+    command_parse(command, envelope.text, is_request ? 0 : size - header_size);
+    command->request = (struct request){0};
+    if (is_request)
+        memcpy(&command->request, envelope.text,
+               min_u64(size - header_size, sizeof command->request));
     command->time_ns = envelope.time_ns;
     command->sender_tid = envelope.tid > 0 ? envelope.tid : 0;
     command->wants_reply = envelope.flags & SPROF_WANTS_REPLY_;

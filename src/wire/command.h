@@ -8,6 +8,8 @@
 
 #include <sprof/sprof.h>
 
+#include "wire/request.h"
+
 enum command_kind {
     COMMAND_MARKER,
     COMMAND_ON,
@@ -33,6 +35,7 @@ struct command {
     uint64_t time_ns;
     pid_t sender_pid, sender_tid; /* 0 if not known */
     bool wants_reply;
+    struct request request; /* if its kind is not 0, this is no command but a request */
 };
 
 /* Sets the kind, text and thread. Anything that is not a well-formed command is a marker. */

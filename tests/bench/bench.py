@@ -177,9 +177,54 @@ class Bench:
         longest = statistics.median(pauses[True])
         show("attached", f"{longest:.2f} ms", "at most 10", longest <= 10)
 
+    def scopes(self) -> None:
+        """A scope of libsprof's, in ns, over nine million on each thread"""
+        library = pathlib.Path(self.binary).parent / "src" / "runtime"
+        flags = ["-O2", "-D_GNU_SOURCE", f"-I{HERE.parents[1]}/include", f"-L{library}"]
+        run(
+            "gcc",
+            *flags,
+            str(HERE / "scopes.c"),
+            "-lsprof",
+            f"-Wl,-rpath,{library}",
+            "-o",
+            "scopes",
+        )
+
+        def medians(*command: str) -> dict[str, float]:
+            outputs = [run(*command) for _ in range(self.rounds)]
+            names = re.findall(r"^(\w+)=", outputs[0], re.M)
+            return {n: statistics.median(told(output, n) for output in outputs) for n in names}
+
+        sprof = [*self.sprof("auto"), "--no-trace"]
+        for what, prefix in [("no profiler", []), ("paused", [*sprof, "--api"])]:
+            ns = medians(*prefix, "./scopes", "1")
+            idle = max(ns["scope"] - ns["empty"], 0)
+            show(f"idle, {what}", f"{idle:.2f}", "at most 2", idle <= 2)
+        ways = {
+            "under sprof, one thread": [*sprof, "./scopes", "1"],
+            "under sprof, two threads": [*sprof, "./scopes", "2"],
+            "own trace in memory, one thread": ["./scopes", "1", "memory"],
+            "own trace in memory, two threads": ["./scopes", "2", "memory"],
+            "own trace streamed, one thread": ["./scopes", "1", "stream"],
+        }
+        for what, command in ways.items():
+            ns = medians(*command)
+            print(f"  {what}")
+            for clock, key in [("CPU", "cpu_"), ("elapsed", "")]:
+                scope, reads, peer = (ns[key + name] for name in ["scope", "ticks", "fprintf"])
+                figure = f"{scope:.1f}; two reads {reads:.1f}; fprintf {peer:.0f}"
+                met = scope <= min(reads + 10, peer / 10)
+                show(f"  {clock}", figure, "reads + 10, and a tenth of fprintf", met)
+            if command[0] == self.binary:
+                facts = self.facts()
+                lost = facts["events"]["lost"]
+                size = os.path.getsize("out.spr") / facts["scopes"][0]["count"]
+                show("  lost; bytes a scope", f"{lost}; {size:.2f}", "none lost", not lost)
+
 
 def main() -> None:
-    measures = ["shares", "whole", "stall", "finish", "waits", "attach"]
+    measures = ["shares", "whole", "stall", "finish", "waits", "attach", "scopes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("measures", nargs="*", help=f"of {', '.join(measures)}; all by default")

@@ -25,7 +25,10 @@ def shelf():
     """Holds sprof and the built targets where an ordinary user can run them."""
     with tempfile.TemporaryDirectory(prefix="sprof-test-") as name:
         os.chmod(name, 0o755)
-        shutil.copy(os.environ.get("SPROF", PROJECT / "build" / "sprof"), name)
+        binary = pathlib.Path(os.environ.get("SPROF", PROJECT / "build" / "sprof"))
+        shutil.copy(binary, name)
+        for library in "libsprof.so", "libsprof.so.1", "libsprof.a":
+            shutil.copy(binary.parent / "src" / "runtime" / library, name)
         yield pathlib.Path(name)
 
 
@@ -38,6 +41,7 @@ def builder(shelf):
         folder = shelf / hashlib.sha1(repr((source, flags, compiler)).encode()).hexdigest()[:10]
         folder.mkdir()
         command = [compiler, "-O2", "-g", "-pthread", f"-I{PROJECT}/include", path, *flags]
+        command += [f"-L{shelf}", f"-Wl,-rpath,{shelf}"] if "-lsprof" in flags else []
         subprocess.run([*command, "-o", folder / path.stem], check=True, cwd=folder)
         return folder / path.stem
 

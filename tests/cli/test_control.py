@@ -51,14 +51,6 @@ def test_header_compiles_strictly(lab, compiler):
     assert markers(lab.record("auto", "./a.out")) == expected
 
 
-def test_the_manuals_example(lab):
-    example = (PROJECT / "man" / "sprof.3.scd").read_text().split("```")[3]
-    (lab.folder / "app.c").write_text(example)
-    lab.run("gcc", "-g", f"-I{PROJECT}/include", "app.c", "-o", "app")
-    recording = lab.record("auto", "--start", "command", "./app")
-    assert recording.share("solve") > 90 and markers(recording) == ["input is loaded"]
-
-
 @modes(ALL_MODES)
 def test_lines_from_a_shell(lab, mode):
     script = f"""{lab.build('shares')} 300

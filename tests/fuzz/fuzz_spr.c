@@ -19,7 +19,7 @@ static void show(const struct profile *profile, size_t variant)
                             .full_names = variant & 4};
     CLEANUP(view_deinit) struct view view;
     error_destroy(view_init(&view, profile, &filter));
-    AUTO_FCLOSE FILE *out = fopen("/dev/null", "w");
+    FILE *out = fopen("/dev/null", "w");
     struct style style = {out, 80, true, true};
     struct report_request request = {.format = (int)(variant % 3),
                                      .grouping = (int)(variant % GROUPING_COUNT),
@@ -28,7 +28,8 @@ static void show(const struct profile *profile, size_t variant)
     summary_print(&style, &view);
     error_destroy(report_print(&style, &view, &request));
     export_folded(out, &view);
-    export_trace(out, &view, 4000);
+    free(export_trace(out, &view, DIALECT_COMMON, 4000));
+    free(export_trace(out, &view, DIALECT_CATAPULT, 4000));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

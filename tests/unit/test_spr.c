@@ -62,7 +62,7 @@ static bool expect_record(void *context, const struct spr_record *record)
     assert_int_equal(record->type, expected->type);
     AUTO_FREE char *text = easprintf("text %zu", script->seen);
     if (record->type == SPR_STRING)
-        assert_gives(estrndup(record->string.bytes, record->string.size), text);
+        assert_gives(estrndup(record->bytes, record->size), text);
     else
         assert_memory_equal(record->fields, expected->fields, sizeof record->fields);
     return true;

@@ -11,7 +11,7 @@
 /* 20,000 samples that alternate between two callees of one root. */
 static void load_alternating(struct profile *profile)
 {
-    AUTO_FCLOSE FILE *file = fdopen(memfd_create("spr", 0), "r");
+    FILE *file = fdopen(memfd_create("spr", 0), "r");
     struct spr_writer *writer = spr_writer_create(fileno(file));
     SPR_WRITE(writer, SPR_RUN, run, .period_ns = MILLISECOND);
     SPR_WRITE(writer, SPR_MODULE, module, .path = spr_write_string(writer, "m"));
@@ -38,7 +38,8 @@ static void check_trace(size_t max_bytes, bool is_coarse)
     AUTO_FREE char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    assert_int_equal(export_trace(out, &view, max_bytes) != 0, is_coarse);
+    AUTO_FREE char *losses = export_trace(out, &view, DIALECT_COMMON, max_bytes);
+    assert_int_equal(losses != NULL, is_coarse);
     fclose(out);
     assert_true(size <= max_bytes);
     assert_int_equal(strstr(text, "timeline coarsened") != NULL, is_coarse);

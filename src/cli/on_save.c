@@ -1,0 +1,80 @@
+#include "cli/on_save.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "cli/cli.h"
+
+static void reap(const char *command, int flags)
+{
+    for (int status; waitpid(-1, &status, flags) > 0;)
+        if (status)
+            say("--on-save: `%s` failed with status %d", command,
+                WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+}
+
+static _Noreturn void helper_run(const char *command, int channel)
+{
+    /* Ctrl-C ends an attach, whose file is yet to come. */
+    sigset_t all;
+    sigset_t inherited;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &inherited);
+    signal(SIGCHLD, SIG_DFL);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &inherited);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    /* stdin and stdout are the program's. */
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    char path[PATH_MAX + 1];
+    char *words[] = {"sh", "-c", easprintf("%s \"$@\"", command), "sh", path, NULL};
+    for (ssize_t size; (size = recv(channel, path, PATH_MAX, 0)) > 0; reap(command, WNOHANG)) {
+        path[size] = '\0';
+        int errnum = posix_spawn(NULL, "/bin/sh", NULL, &attributes, words, environ);
+        if (errnum)
+            say("--on-save: cannot run /bin/sh: %s", strerror(errnum));
+    }
+    reap(command, 0);
+    _exit(0);
+}
+
+struct error *on_save_start(const char *command, int *channel)
+{
+    *channel = -1;
+    if (!command)
+        return NULL;
+    int ends[2];
+    pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    if (pid < 0)
+        return error_from_errno(errno, "cannot start a process for --on-save: %m");
+    if (pid == 0) {
+        close(ends[0]);
+        if (fork() == 0)
+            helper_run(command, ends[1]);
+        _exit(0);
+    }
+    close(ends[1]);
+    waitpid(pid, NULL, 0);
+    *channel = ends[0];
+    return NULL;
+}
+
+void on_save_hand_over(int channel, const char *path)
+{
+    AUTO_FREE char *real = channel < 0 ? NULL : realpath(path, NULL);
+    if (real && send(channel, real, strlen(real), MSG_NOSIGNAL) < 0)
+        say("--on-save: %s was not handed on: %s", path, strerror(errno));
+}
+
+void on_save_finish(int *channel)
+{
+    if (shutdown(*channel, SHUT_WR) == 0)
+        recv(*channel, &(char){0}, 1, 0);
+    fd_close(channel);
+}

@@ -1,0 +1,127 @@
+#include "cli/recording.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "cli/on_save.h"
+#include "cli/reading.h"
+#include "cli/status_line.h"
+#include "report/summary.h"
+
+enum {
+    SUMMARY_WIDTH = 120 /* off a terminal */
+};
+
+struct recording {
+    const struct options *options;
+    int on_save;
+    bool has_failed, has_saved;
+};
+
+static struct error *write_trace_file(const struct output *output, const struct view *view,
+                                      bool silent)
+{
+    FILE *file;
+    TRY(output_create_trace(output, &file));
+    write_trace(file, view, DIALECT_COMMON, silent);
+    struct error *error = close_checked(file, output->trace_path);
+    if (error)
+        output_remove_trace(output);
+    return error;
+}
+
+static void print_path(const char *label, const char *path, const char *hint)
+{
+    struct stat status;
+    AUTO_FREE char *quoted = text_command_line(path, strlen(path));
+    AUTO_FREE char *printable = text_printable(quoted);
+    if (stat(path, &status) == 0)
+        fprintf(stderr, "%s %s (%s; %s)\n", label, printable,
+                text_size((uint64_t)status.st_size).text, hint);
+}
+
+static void print_summary(const struct output *output, const struct view *view)
+{
+    struct style style = style_for(stderr);
+    style.width = style.width ? style.width : SUMMARY_WIDTH;
+    fputc('\n', stderr);
+    summary_print(&style, view);
+    print_path("results", output->spr_path, "for sprof report");
+    if (output->trace_path)
+        print_path("trace  ", output->trace_path, "for Perfetto, speedscope or Chrome");
+    fflush(stderr);
+}
+
+/* The trace and the summary come from the results file, like any later report. */
+static struct error *present(const struct output *output, const struct options *options,
+                             bool with_summary)
+{
+    if (!with_summary && !output->trace_path)
+        return NULL;
+    FILE *file = lseek(output->spr_fd, 0, SEEK_SET) == 0 ? fdopen(dup(output->spr_fd), "r") : NULL;
+    if (!file)
+        return error_from_errno(errno, "cannot read %s back: %m", output->spr_path);
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    TRY(error_wrap(profile_read(&profile, file), "cannot read %s back", output->spr_path));
+    struct filter filter = options->filter;
+    if (filter.level == LEVEL_STATEMENT && !options_given(options, "level"))
+        filter.level = LEVEL_LINE;
+    CLEANUP(view_deinit) struct view view = {0};
+    TRY(view_init(&view, &profile, &filter));
+    struct error *error =
+        output->trace_path ? write_trace_file(output, &view, options->silent) : NULL;
+    if (with_summary)
+        print_summary(output, &view);
+    return error;
+}
+
+static bool take_file(void *context, const struct output *output, unsigned number,
+                      struct error *error)
+{
+    struct recording *recording = context;
+    const struct options *options = recording->options;
+    if (!error) {
+        error = present(output, options, !options->silent && !number);
+        on_save_hand_over(recording->on_save, output->spr_path);
+    }
+    if (error) {
+        fail(error, 0);
+        recording->has_failed = true;
+        return false;
+    }
+    if (number && !options->silent) {
+        print_path("sprof: saved", output->spr_path, "for sprof report");
+        fflush(stderr);
+    }
+    return recording->has_saved = true;
+}
+
+int recording_run(const struct options *options, void (*started)(const struct error *error))
+{
+    struct recording recording = {options};
+    struct status_line line;
+    struct record_observer observer =
+        options->silent ? (struct record_observer){0} : status_line_observer(&line, options->pid);
+    struct recorder *recorder = NULL;
+    int status = EXIT_RECORDING_FAILED;
+    struct error *error = on_save_start(options->on_save, &recording.on_save);
+    if (!error)
+        error = recorder_start(options, &observer, &(struct record_receiver){take_file, &recording},
+                               &recorder, &status);
+    if (started)
+        started(error);
+    if (error) {
+        fail(error, status);
+    } else {
+        recorder_run(recorder);
+        if (!recording.has_saved && !recording.has_failed && !options->silent)
+            say("the program saved no snapshot; under --api it calls sprof_begin, as sprof(3) "
+                "shows");
+        status = recorder_wait(recorder);
+    }
+    if (recorder)
+        recorder_destroy(recorder);
+    on_save_finish(&recording.on_save);
+    return recording.has_failed ? EXIT_RECORDING_FAILED : status;
+}

@@ -1,0 +1,7 @@
+/* Runs a recording whose options are settled, and presents its files. */
+#pragma once
+
+#include "cli/cli.h"
+
+/* Gives the exit status. `started`, unless NULL, hears first whether the recording has begun. */
+int recording_run(const struct options *options, void (*started)(const struct error *error));

@@ -1,0 +1,280 @@
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "guest/state.h"
+
+enum {
+    MAX_RINGS = 8192,
+    MAX_BACKLOG = 16 << 20, /* past this the rings fill, and not sprof's memory */
+    SOME_BLOCKS = 4,
+    CHECKS_PER_TICK = 2,
+};
+/* The fastest thread fills its ring in a little more than this. */
+#define IDLE_INTERVAL_NS (5 * MILLISECOND)
+#define BUSY_INTERVAL_NS MILLISECOND
+/* A thread that ptrace has stopped may have to wait this long. */
+#define TICK_BUDGET_NS (150 * MICROSECOND)
+
+struct guests *guests_create(struct tasks *tasks)
+{
+    struct guests *guests = ecalloc(1, sizeof *guests);
+    guests->tasks = tasks;
+    return guests;
+}
+
+static void guest_destroy(struct guests *guests, struct guest *guest)
+{
+    vec_each(entry, &guest->tracks) {
+        struct track *track = *entry;
+        struct ring *ring = track->reader.ring;
+        ring->state = RING_CLOSED;
+        madvise(ring->words, sizeof ring->words, MADV_REMOVE);
+        munmap(ring, sizeof *ring);
+        for (size_t i = 0; i < RING_NAME_SLOTS; i++)
+            free(track->slots[i].text);
+        free(track->slots);
+        free(track->given_name);
+        free(track);
+        guests->ring_count--;
+    }
+    vec_deinit(&guest->tracks);
+    address_space_clear(&guest->process.space);
+    free(guest->process.command);
+    free(guest->given_name);
+    free(guest);
+}
+
+void guests_destroy(struct guests *guests)
+{
+    if (!guests)
+        return;
+    vec_each(guest, &guests->all)
+        guest_destroy(guests, *guest);
+    vec_deinit(&guests->all);
+    vec_deinit(&guests->bytes);
+    map_deinit(&guests->strings);
+    map_deinit(&guests->labels);
+    free(guests);
+}
+
+void guests_set_recording(struct guests *guests, bool recording)
+{
+    guests->recording = recording;
+    vec_each(guest, &guests->all)
+        vec_each(track, &(*guest)->tracks)
+            if (!(*track)->reader.damaged)
+                (*track)->reader.ring->state = recording ? RING_RECORDING : RING_PAUSED;
+}
+
+static void count_up(uint64_t *total, uint64_t *counted, uint64_t now)
+{
+    *total += min_u64(excess(now, *counted), UINT64_C(1) << 40);
+    *counted = max_u64(now, *counted);
+}
+
+/* Reads up to `most` runs. Gives the number of words. */
+static size_t drain_track(struct guests *guests, struct track *track, unsigned most)
+{
+    size_t words = 0;
+    bool was_sound = !track->reader.damaged;
+    for (size_t count; most-- && (count = track_read(guests, track));) {
+        words += count;
+        if (track->reader.offset)
+            break; /* it has caught up */
+    }
+    struct ring *ring = track->reader.ring;
+    count_up(&guests->totals.lost, &track->counted.lost, ring->lost);
+    count_up(&guests->totals.waits, &track->counted.waits, ring->waits);
+    count_up(&guests->totals.wait_ns, &track->counted.wait_ns, ring->wait_ns);
+    if (was_sound && track->reader.damaged) {
+        ring->state = RING_CLOSED;
+        spr_write_note(guests->output.writer, 0,
+                       "%s wrote over libsprof's memory, so its later events were not read; look "
+                       "for a stray pointer",
+                       track->guest->process.name);
+    }
+    return words;
+}
+
+static void drain_guest(struct guests *guests, struct guest *guest, enum drain_amount amount)
+{
+    vec_each(track, &guest->tracks)
+        drain_track(guests, *track, amount == DRAIN_ALL ? RING_BLOCKS + 1 : SOME_BLOCKS);
+}
+
+static bool has_backlog(const struct guests *guests)
+{
+    return spr_writer_backlog(guests->output.writer) > MAX_BACKLOG;
+}
+
+void guests_drain(struct guests *guests, pid_t pid, enum drain_amount amount)
+{
+    vec_each(guest, &guests->all)
+        if ((!pid || (*guest)->process.pid == pid) && (amount == DRAIN_ALL || !has_backlog(guests)))
+            drain_guest(guests, *guest, amount);
+    guests->due_ns = 0;
+}
+
+static void end_guest(struct guests *guests, struct guest *guest, uint64_t time_ns)
+{
+    drain_guest(guests, guest, DRAIN_ALL);
+    vec_each(track, &guest->tracks)
+        track_abandon_spans(guests, *track, time_ns);
+}
+
+/* A main thread that has exited shows nothing of its process, so the others are tried too. */
+static pid_t live_thread(pid_t pid, uint64_t *stamp)
+{
+    pid_t tid = pid;
+    pid_list tids = {0};
+    if (!(*stamp = task_image_stamp(pid)))
+        procfs_threads(pid, &tids);
+    for (size_t i = 0; !*stamp && i < min_u64(tids.count, 4); i++)
+        *stamp = task_image_stamp(tid = tids.items[i]);
+    vec_deinit(&tids);
+    return tid;
+}
+
+static bool has_ended(const struct guest *guest)
+{
+    uint64_t stamp;
+    struct task_stat stat = {0};
+    pid_t pid = guest->process.pid;
+    live_thread(pid, &stamp);
+    if (stamp)
+        return guest->process.image_stamp && stamp != guest->process.image_stamp;
+    return procfs_has_ended(pid, pid, &stat) && stat.thread_count <= 1;
+}
+
+static void remove_guest(struct guests *guests, size_t index)
+{
+    end_guest(guests, guests->all.items[index], clock_now_ns());
+    guest_destroy(guests, guests->all.items[index]);
+    vec_swap_remove(&guests->all, index);
+}
+
+static struct guest *guest_for(struct guests *guests, pid_t pid)
+{
+    for (size_t i = guests->all.count; i-- > 0;) {
+        if (guests->all.items[i]->process.pid != pid)
+            continue;
+        if (!has_ended(guests->all.items[i]))
+            return guests->all.items[i];
+        remove_guest(guests, i);
+    }
+    struct task_status status = {0};
+    procfs_status(pid, &status);
+    struct guest *guest = *vec_push(&guests->all, ecalloc(1, sizeof *guest));
+    guest->process = (struct process){
+        .pid = pid, .parent_pid = status.parent_pid, .command = procfs_command_line(pid)};
+    memcpy(guest->process.name, status.name, sizeof status.name);
+    live_thread(pid, &guest->process.image_stamp);
+    return guest;
+}
+
+int guests_add_ring(struct guests *guests, pid_t pid)
+{
+    if (!guests->clock.now_ns)
+        tick_clock_init(&guests->clock);
+    /* Sealed, so that the program cannot make sprof's reads fault. */
+    AUTO_CLOSE int fd = memfd_create("sprof-events", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    struct ring *ring = MAP_FAILED;
+    if (guests->ring_count < MAX_RINGS && ftruncate(fd, sizeof *ring) == 0 &&
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (ring == MAP_FAILED) {
+        spr_write_note(guests->output.writer, 0, "a thread got no ring, so its events are lost: %s",
+                       guests->ring_count < MAX_RINGS ? strerror(errno) : "there are too many");
+        return -1;
+    }
+    ring->state = guests->recording ? RING_RECORDING : RING_PAUSED;
+    ring->uses_ticks = guests->clock.uses_ticks;
+    struct guest *guest = guest_for(guests, pid);
+    struct track *track = *vec_push(&guest->tracks, ecalloc(1, sizeof *track));
+    *track = (struct track){guest, {ring}, .slots = ecalloc(RING_NAME_SLOTS, sizeof *track->slots)};
+    guests->ring_count++;
+    guests->due_ns = min_u64(guests->due_ns, clock_now_ns() + BUSY_INTERVAL_NS);
+    return fd_take(&fd);
+}
+
+void guests_refresh_maps(struct guests *guests, pid_t pid)
+{
+    struct guest *guest = guest_for(guests, pid);
+    drain_guest(guests, guest, DRAIN_ALL);
+    address_space_refresh(&guest->process.space, &guests->tasks->modules,
+                          live_thread(pid, &(uint64_t){0}));
+}
+
+static void write_totals(struct guests *guests)
+{
+    if (memcmp(&guests->totals, &guests->written_totals, sizeof guests->totals) != 0)
+        spr_write(guests->output.writer,
+                  &(struct spr_record){SPR_EVENT_TOTALS, .event_totals = guests->totals});
+    guests->written_totals = guests->totals;
+}
+
+void guests_start_output(struct guests *guests, const struct guest_output *output)
+{
+    guests->output = *output;
+    guests->totals = guests->written_totals = (struct spr_event_totals){0};
+    guests->text_size = 0;
+    map_deinit(&guests->strings);
+    map_deinit(&guests->labels);
+    vec_each(guest, &guests->all) {
+        (*guest)->process.id = 0;
+        vec_each(track, &(*guest)->tracks)
+            track_forget_ids(*track);
+    }
+}
+
+void guests_end_output(struct guests *guests, uint64_t end_ns)
+{
+    vec_each(guest, &guests->all)
+        end_guest(guests, *guest, end_ns);
+    write_totals(guests);
+}
+
+/* Gives each ring a turn, as far as the time allows; the rest come first in the next round. */
+static uint64_t drain_round(struct guests *guests, uint64_t now_ns)
+{
+    size_t words = 0;
+    size_t position = 0;
+    bool is_behind = guests->next_drained;
+    vec_each(guest, &guests->all) {
+        vec_each(track, &(*guest)->tracks) {
+            if (position++ < guests->next_drained)
+                continue;
+            size_t count = drain_track(guests, *track, 2);
+            words += count;
+            is_behind |= count && !(*track)->reader.offset;
+            if (count && position < guests->ring_count &&
+                clock_now_ns() > now_ns + TICK_BUDGET_NS) {
+                guests->next_drained = position;
+                return now_ns;
+            }
+        }
+    }
+    guests->next_drained = 0;
+    return now_ns + (is_behind                      ? 0
+                     : words > RING_BLOCK_WORDS / 8 ? BUSY_INTERVAL_NS
+                                                    : IDLE_INTERVAL_NS);
+}
+
+uint64_t guests_tick(struct guests *guests, uint64_t now_ns)
+{
+    if (!guests->all.count)
+        return NEVER;
+    if (now_ns >= guests->due_ns)
+        guests->due_ns =
+            has_backlog(guests) ? now_ns + BUSY_INTERVAL_NS : drain_round(guests, now_ns);
+    if (now_ns >= guests->check_due_ns) {
+        guests->check_due_ns = now_ns + IDLE_INTERVAL_NS;
+        for (size_t i = 0; i < min_u64(CHECKS_PER_TICK, guests->all.count); i++) {
+            size_t index = guests->next_checked++ % guests->all.count;
+            if (has_ended(guests->all.items[index]))
+                remove_guest(guests, index);
+        }
+        write_totals(guests);
+    }
+    return guests->due_ns;
+}

@@ -1,0 +1,45 @@
+/* The processes that send events through libsprof: gives them rings, and writes what comes through
+ * those to the results file. Nothing in a ring is trusted. It runs on the sampling thread, a
+ * little at a time. */
+#pragma once
+
+#include <sprof/sprof.h>
+
+#include "engine/stacks.h"
+
+struct guest_output {
+    struct spr_writer *writer;
+    struct stacks *stacks;
+    uint64_t start_ns;
+    uint32_t (*thread_id)(void *context, struct thread *thread);
+    void *context;
+};
+
+struct guests;
+
+/* `tasks` is borrowed. The rings start paused. */
+struct guests *guests_create(struct tasks *tasks);
+
+/* Tells every guest that nothing more is read. NULL is allowed. */
+void guests_destroy(struct guests *guests);
+
+/* For each results file, in turn. Spans that are open at the end are closed as unfinished. */
+void guests_start_output(struct guests *guests, const struct guest_output *output);
+void guests_end_output(struct guests *guests, uint64_t end_ns);
+
+void guests_set_recording(struct guests *guests, bool recording);
+
+/* A descriptor of a new ring, to be closed; or -1. */
+int guests_add_ring(struct guests *guests, pid_t pid);
+
+enum drain_amount {
+    DRAIN_SOME,
+    DRAIN_ALL, /* that was there at the call */
+};
+
+/* For one process, or for all with 0. */
+void guests_drain(struct guests *guests, pid_t pid, enum drain_amount amount);
+void guests_refresh_maps(struct guests *guests, pid_t pid);
+
+/* Does what is due, and gives the time at which it wants the next call. */
+uint64_t guests_tick(struct guests *guests, uint64_t now_ns);

@@ -1,0 +1,284 @@
+#include "base/text.h"
+#include "guest/state.h"
+#include "spr/events.h"
+
+enum {
+    RUN_SIZE = 64 << 10
+};
+#define MAX_DURATION_NS (UINT64_C(1) << 56)
+
+/* The events on their way into one record. */
+struct run {
+    struct guests *guests;
+    struct track *track;
+    uint64_t start_ns;
+    uint8_t *at;
+    /* Where the last event starts, if that is a begin; and the time before it. */
+    uint8_t *begin_at;
+    uint64_t before_begin_ns;
+};
+
+static void write_given_name(struct guests *guests, pid_t pid, pid_t tid, const char *name)
+{
+    if (name && *name)
+        SPR_WRITE(guests->output.writer, SPR_GIVEN_NAME, given_name, (uint64_t)pid, (uint64_t)tid,
+                  guest_string(guests, name));
+}
+
+/* The samples' own thread, if the engine has it and it still runs the same program. */
+static struct thread *thread_of(const struct guests *guests, struct track *track)
+{
+    struct process *own = &track->guest->process;
+    struct process *process = tasks_process(guests->tasks, own->pid);
+    if (!process || !text_equal(process->name, own->name))
+        process = own;
+    struct thread *thread = tasks_thread(guests->tasks, track->thread.tid);
+    track->thread.process = process;
+    return thread && thread->process == process ? thread : &track->thread;
+}
+
+static void write_track(struct guests *guests, struct track *track)
+{
+    const struct guest_output *output = &guests->output;
+    const struct guest *guest = track->guest;
+    track->id = SPR_WRITE(output->writer, SPR_TRACK, track,
+                          output->thread_id(output->context, thread_of(guests, track)));
+    write_given_name(guests, guest->process.pid, 0, guest->given_name);
+    write_given_name(guests, guest->process.pid, track->thread.tid, track->given_name);
+}
+
+static struct run run_start(struct guests *guests, struct track *track)
+{
+    vec_reserve(&guests->bytes, RUN_SIZE + SPR_MAX_EVENT_SIZE);
+    return (struct run){guests, track, track->last_ns, guests->bytes.items};
+}
+
+static void run_flush(struct run *run)
+{
+    struct guests *guests = run->guests;
+    size_t size = (size_t)(run->at - guests->bytes.items);
+    if (size && !run->track->id)
+        write_track(guests, run->track);
+    if (size)
+        spr_write(guests->output.writer,
+                  &(struct spr_record){SPR_EVENTS, guests->bytes.items, size,
+                                       .events = {run->track->id, run->start_ns}});
+    *run = run_start(guests, run->track);
+}
+
+/* Makes room for an event, and gives its step in time. */
+static inline uint64_t run_advance(struct run *run, uint64_t time_ns)
+{
+    if (run->at >= run->guests->bytes.items + RUN_SIZE)
+        run_flush(run);
+    uint64_t step_ns = excess(time_ns, run->track->last_ns);
+    run->track->last_ns += step_ns;
+    run->begin_at = NULL;
+    return step_ns;
+}
+
+static inline void end_spans(struct run *run, uint64_t count, enum spr_step step, uint64_t time_ns)
+{
+    struct track *track = run->track;
+    uint64_t depth = excess(track->depth, count);
+    for (; track->depth > max_u64(depth, track->earlier_depth); track->depth--) {
+        uint64_t step_ns = run_advance(run, time_ns);
+        run->at = spr_put_step(run->at, step, step_ns);
+    }
+    track->depth = depth;
+    track->earlier_depth = min_u64(track->earlier_depth, depth);
+}
+
+static uint32_t stack_of(const struct run *run, const struct ring_message *message)
+{
+    size_t count = message->event.stack_size / sizeof(uint64_t);
+    return count ? stacks_intern_calls(run->guests->output.stacks, &run->track->guest->process,
+                                       message->stack, count,
+                                       !(message->event.flags & RING_STACK_CUT))
+                 : 0;
+}
+
+static void add_event(struct run *run, const struct ring_message *message, uint64_t time_ns)
+{
+    struct guests *guests = run->guests;
+    const struct ring_event *event = &message->event;
+    uint64_t start_ns = guests->output.start_ns;
+    uint64_t given_ns = min_u64(excess(event->time_ns, start_ns), MAX_DURATION_NS);
+    union spr_event_fields fields = {
+        .given_time = event->time_ns ? given_ns + 1 : 0,
+        .duration_ns = excess(min_u64(event->duration_ns, MAX_DURATION_NS),
+                              event->time_ns ? excess(start_ns, event->time_ns) : 0),
+        .id = event->id,
+        .size = event->size,
+        .value = event->value,
+        .detail = guest_string(guests, message->detail),
+        .content = guest_string(guests, message->content),
+        .stack = stack_of(run, message),
+    };
+    uint64_t step =
+        event->kind == RING_BYTES
+            ? SPR_STEP_BYTES
+            : spr_step_of_label(guest_label(guests, event->kind, event->category, message->name));
+    uint64_t step_ns = run_advance(run, time_ns);
+    if (event->kind == SPROF_PHASE_BEGIN) {
+        run->track->depth++;
+        run->begin_at = run->at;
+        run->before_begin_ns = run->track->last_ns - step_ns;
+    }
+    run->at = spr_put_event(run->at, step, step_ns, &fields);
+}
+
+static void discard_span(struct run *run, uint64_t time_ns)
+{
+    if (!run->begin_at) {
+        end_spans(run, 1, SPR_STEP_DISCARD, time_ns);
+        return;
+    }
+    run->at = TAKE(run->begin_at);
+    run->track->last_ns = run->before_begin_ns;
+    run->track->depth--;
+}
+
+static void change_thread(struct run *run, const struct ring_message *message, uint64_t time_ns)
+{
+    struct track *track = run->track;
+    pid_t tid = (pid_t)(message->event.id & INT32_MAX);
+    if (tid == track->thread.tid)
+        return;
+    end_spans(run, track->depth, SPR_STEP_ABANDON, time_ns);
+    run_flush(run);
+    track->thread = (struct thread){.tid = tid};
+    thread_rename(&track->thread, message->name);
+    track->id = 0;
+    free(TAKE(track->given_name));
+}
+
+static void give_name(struct run *run, char **place, pid_t tid, const char *name)
+{
+    free(*place);
+    *place = estrdup(name);
+    write_given_name(run->guests, run->track->guest->process.pid, tid, name);
+}
+
+static void take_message(struct run *run, const struct ring_message *message, uint64_t time_ns)
+{
+    struct track *track = run->track;
+    struct name_slot *slot = &track->slots[message->event.id % RING_NAME_SLOTS];
+    switch (message->event.kind) {
+    case RING_SLOT:
+        free(slot->text);
+        *slot = (struct name_slot){estrdup(message->name)};
+        break;
+    case RING_DISCARD:
+        discard_span(run, time_ns);
+        break;
+    case RING_ABANDON:
+        end_spans(run, excess(track->depth, message->event.id), SPR_STEP_ABANDON, time_ns);
+        break;
+    case RING_THREAD:
+        change_thread(run, message, time_ns);
+        break;
+    case RING_THREAD_NAME:
+        give_name(run, &track->given_name, track->thread.tid, message->name);
+        break;
+    case RING_PROCESS_NAME:
+        give_name(run, &track->guest->given_name, 0, message->name);
+        break;
+    default:
+        if (message->event.kind == RING_BYTES ||
+            (message->event.kind <= SPROF_PHASE_DUMP && message->event.kind != SPROF_PHASE_END))
+            add_event(run, message, time_ns);
+    }
+}
+
+static inline uint64_t time_in_file(const struct tick_clock *clock, uint64_t start_ns,
+                                    uint64_t word)
+{
+    return excess(min_u64(tick_clock_time_of(clock, word), clock->now_ns), start_ns);
+}
+
+/* Plain scopes are nearly all of a busy ring, so this keeps their state in registers. It stops at
+ * the first record that needs more. */
+static const uint64_t *take_plain_scopes(struct run *run, const uint64_t *at, const uint64_t *end)
+{
+    struct track *track = run->track;
+    const struct tick_clock clock = run->guests->clock;
+    const struct name_slot *slots = track->slots;
+    const uint8_t *limit = run->guests->bytes.items + RUN_SIZE;
+    const uint64_t start_ns = run->guests->output.start_ns;
+    uint8_t *out = run->at;
+    uint64_t last_ns = track->last_ns;
+    uint64_t open = track->depth - track->earlier_depth;
+    for (; at < end && out < limit; at++) {
+        uint32_t argument = ring_word_argument(*at);
+        uint32_t label = slots[argument % RING_NAME_SLOTS].label;
+        bool begins = ring_word_form(*at) == RING_BEGIN;
+        if (begins ? !label : ring_word_form(*at) != RING_END || argument != 1 || !open)
+            break;
+        uint64_t step_ns = excess(time_in_file(&clock, start_ns, *at), last_ns);
+        out = spr_put_step(out, begins ? spr_step_of_label(label) : SPR_STEP_END, step_ns);
+        last_ns += step_ns;
+        open = begins ? open + 1 : open - 1;
+    }
+    run->begin_at = out == run->at ? run->begin_at : NULL;
+    run->at = out;
+    track->last_ns = last_ns;
+    track->depth = track->earlier_depth + open;
+    return at;
+}
+
+/* Does what take_plain_scopes stopped at, or clears its way. */
+static bool take_other(struct run *run, const uint64_t **at, const uint64_t *end)
+{
+    struct guests *guests = run->guests;
+    uint64_t word = **at;
+    uint64_t time_ns = time_in_file(&guests->clock, guests->output.start_ns, word);
+    struct name_slot *slot = &run->track->slots[ring_word_argument(word) % RING_NAME_SLOTS];
+    struct ring_message message;
+    if (ring_word_form(word) == RING_BEGIN && slot->label) {
+        run_flush(run);
+    } else if (ring_word_form(word) == RING_BEGIN) {
+        slot->label = guest_label(guests, SPROF_PHASE_BEGIN, SPROF_CAT_FUNCTION,
+                                  slot->text ? slot->text : "");
+    } else if (ring_word_form(word) == RING_END) {
+        end_spans(run, ring_word_argument(*(*at)++), SPR_STEP_END, time_ns);
+    } else if (ring_take_message(at, end, &message)) {
+        take_message(run, &message, time_ns);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+size_t track_read(struct guests *guests, struct track *track)
+{
+    size_t count = ring_read(&track->reader, guests->words);
+    if (!count)
+        return 0;
+    tick_clock_update(&guests->clock);
+    struct run run = run_start(guests, track);
+    const uint64_t *at = guests->words;
+    while (!track->reader.damaged &&
+           (at = take_plain_scopes(&run, at, guests->words + count)) < guests->words + count)
+        track->reader.damaged = !take_other(&run, &at, guests->words + count);
+    run_flush(&run);
+    return count;
+}
+
+void track_abandon_spans(struct guests *guests, struct track *track, uint64_t time_ns)
+{
+    struct run run = run_start(guests, track);
+    uint64_t depth = track->depth;
+    end_spans(&run, depth, SPR_STEP_ABANDON, excess(time_ns, guests->output.start_ns));
+    run_flush(&run);
+    track->depth = track->earlier_depth = depth;
+}
+
+void track_forget_ids(struct track *track)
+{
+    track->id = track->thread.id = 0;
+    track->last_ns = 0;
+    for (size_t i = 0; i < RING_NAME_SLOTS; i++)
+        if (track->slots[i].label)
+            track->slots[i].label = 0;
+}

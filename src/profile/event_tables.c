@@ -1,0 +1,223 @@
+#include "profile/event_tables.h"
+
+#include "base/histogram.h"
+#include "base/intern.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "wire/categories.h"
+
+struct tally {
+    uint64_t start; /* the row's number, and the bucket */
+    uint64_t count;
+};
+
+struct builder {
+    const struct view *view;
+    struct event_tables *tables;
+    struct intern_table keys[EVENT_TABLE_COUNT];
+    uint32_t *scope_rows; /* by label; from 1 */
+    struct map tally_at;
+    VEC(struct tally) tallies;
+};
+
+/* What a row stands for, beside a category and a name. */
+struct row_key {
+    uint64_t label, detail, node, id, pid;
+};
+
+static const char *kind_of(const struct event *event)
+{
+    return event->phase == SPROF_PHASE_FRAME         ? "frame"
+           : event->phase == SPROF_PHASE_ASYNC_BEGIN ? "async"
+           : event->phase == SPROF_PHASE_COMPLETE    ? "complete"
+                                                     : "scope";
+}
+
+static struct event_row blank_row(const struct view *view, const struct event *event)
+{
+    return (struct event_row){categories[event->category].name,
+                              kind_of(event),
+                              event->name,
+                              profile_text(view->profile, event->detail),
+                              event->stack,
+                              event->id,
+                              profile_process_of(view->profile, event->thread)->pid,
+                              view->profile->threads.items[event->thread].tid,
+                              .min_ns = UINT64_MAX,
+                              .least = event->value,
+                              .most = event->value};
+}
+
+static struct event_row *row_for(struct builder *builder, enum event_table table,
+                                 const struct event *event, struct row_key key)
+{
+    event_row_list *rows = &builder->tables->rows[table];
+    key.label = event->label;
+    uint32_t number = intern(&builder->keys[table], &key, sizeof key, NULL);
+    return number > rows->count ? vec_push(rows, blank_row(builder->view, event))
+                                : &rows->items[number - 1];
+}
+
+static void add_duration(struct event_row *row, const struct event *event)
+{
+    row->count++;
+    row->unfinished += event->unfinished;
+    row->total_ns += event->is_recursive ? 0 : event->duration_ns;
+    row->sum_ns += event->duration_ns;
+    row->self_ns += event->self_ns;
+    row->min_ns = min_u64(row->min_ns, event->duration_ns);
+    row->max_ns = max_u64(row->max_ns, event->duration_ns);
+    row->bytes += event->size;
+}
+
+static void add_span(struct builder *builder, const struct event *event)
+{
+    event_row_list *scopes = &builder->tables->rows[TABLE_SCOPES];
+    uint32_t *number = &builder->scope_rows[event->label];
+    if (!*number)
+        *number = (uint32_t)(vec_push(scopes, blank_row(builder->view, event)) - scopes->items) + 1;
+    add_duration(&scopes->items[*number - 1], event);
+    uint64_t key = map_pair(*number - 1, bucket_of(event->duration_ns));
+    uint64_t at = map_get(&builder->tally_at, key).number;
+    if (!at) {
+        vec_push(&builder->tallies, (struct tally){key});
+        map_put_number(&builder->tally_at, key, at = builder->tallies.count);
+    }
+    builder->tallies.items[at - 1].count++;
+    if (!event->detail && !event->size)
+        return;
+    bool is_io = event->category >= SPROF_CAT_IO && event->category <= SPROF_CAT_IOFLUSH;
+    enum event_table table = is_io                               ? TABLE_IO
+                             : event->category == SPROF_CAT_WAIT ? TABLE_LOCKS
+                                                                 : TABLE_TASKS;
+    uint32_t node = table == TABLE_LOCKS ? builder->view->stacks.items[event->stack].node : 0;
+    struct event_row *row =
+        row_for(builder, table, event, (struct row_key){.detail = event->detail, .node = node});
+    add_duration(row, event);
+    row->total_ns = row->sum_ns; /* what lies inside it has another detail, as a rule */
+}
+
+static void add_instant(struct builder *builder, const struct event *event)
+{
+    struct row_key key = {.detail = event->detail,
+                          .node = builder->view->stacks.items[event->stack].node};
+    enum event_table table = TABLE_INSTANTS;
+    if (event->category == SPROF_CAT_EXCEPTION) {
+        table = TABLE_EXCEPTIONS;
+    } else if (event->category == SPROF_CAT_SIGNAL) {
+        table = TABLE_SIGNALS;
+        key.id = event->id;
+    } else if (event->id && text_equal(event->name, THREAD_START_NAME)) {
+        table = TABLE_THREAD_STARTS;
+        key.id = event->id;
+    }
+    row_for(builder, table, event, key)->count++;
+}
+
+static void add_counter(struct builder *builder, const struct event *event)
+{
+    struct event_row *row = row_for(
+        builder, TABLE_COUNTERS, event,
+        (struct row_key){.pid = profile_process_of(builder->view->profile, event->thread)->pid});
+    row->count++;
+    row->sum += event->value;
+    row->least = event->value < row->least ? event->value : row->least;
+    row->most = event->value > row->most ? event->value : row->most;
+    row->last = event->start_ns >= row->last_ns ? event->value : row->last;
+    row->last_ns = max_u64(row->last_ns, event->start_ns);
+}
+
+static void add_object(struct builder *builder, const struct event *event)
+{
+    if (event->start_ns < builder->view->filter->from_ns)
+        return;
+    struct event_row *row =
+        row_for(builder, TABLE_OBJECTS, event,
+                (struct row_key){.node = builder->view->stacks.items[event->stack].node});
+    if (event->phase == SPROF_PHASE_CREATE) {
+        row->count++;
+        row->bytes += event->size;
+        row->live_count++;
+        row->live_bytes += event->size;
+        row->peak_bytes = max_u64(row->peak_bytes, row->live_bytes);
+    } else if (!event->unfinished) {
+        row->live_count--;
+        row->live_bytes -= event->size;
+    } else {
+        row = vec_push(&builder->tables->rows[TABLE_LEAKS], blank_row(builder->view, event));
+        row->bytes = event->size;
+        row->last_ns = event->start_ns;
+    }
+}
+
+static void add_event(void *context, const struct event *event)
+{
+    if (event->phase == SPROF_PHASE_INSTANT)
+        add_instant(context, event);
+    else if (event->phase == SPROF_PHASE_COUNTER)
+        add_counter(context, event);
+    else if (event->phase == SPROF_PHASE_CREATE || event->phase == SPROF_PHASE_DESTROY)
+        add_object(context, event);
+    else if (event->phase != SPROF_PHASE_DUMP &&
+             (event->phase != SPROF_PHASE_FRAME || event->duration_ns))
+        add_span(context, event);
+}
+
+/* A percentile is the value of that rank, rounded up. */
+static void set_percentiles(struct builder *builder)
+{
+    vec_sort(&builder->tallies, compare_starts);
+    uint64_t seen = 0;
+    vec_each(tally, &builder->tallies) {
+        struct event_row *row = &builder->tables->rows[TABLE_SCOPES].items[tally->start >> 32];
+        uint32_t bucket = (uint32_t)tally->start;
+        uint64_t middle =
+            bucket_start(bucket) + (bucket_start(bucket + 1) - bucket_start(bucket)) / 2;
+        uint64_t value = min_u64(max_u64(middle, row->min_ns), row->max_ns);
+        if (seen * 2 < row->count)
+            row->median_ns = value;
+        if (seen * 100 < row->count * 99)
+            row->p99_ns = value;
+        seen = seen + tally->count < row->count ? seen + tally->count : 0;
+    }
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct event_row *a = left;
+    const struct event_row *b = right;
+    const uint64_t keys[][2] = {{b->total_ns, a->total_ns},
+                                {b->peak_bytes, a->peak_bytes},
+                                {b->bytes, a->bytes},
+                                {b->count, a->count},
+                                {a->last_ns, b->last_ns}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return COMPARE(keys[i][0], keys[i][1]);
+    return strcmp(a->name, b->name);
+}
+
+void event_tables_init(struct event_tables *tables, const struct view *view)
+{
+    *tables = (struct event_tables){0};
+    AUTO_FREE uint32_t *scope_rows = ecalloc(view->profile->labels.count, sizeof *scope_rows);
+    struct builder builder = {view, tables, .scope_rows = scope_rows};
+    events_visit(view, add_event, &builder);
+    set_percentiles(&builder);
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
+        vec_each(row, &tables->rows[table]) {
+            row->mean_ns = row->sum_ns / max_u64(row->count, 1);
+            row->mean = row->sum / (double)max_u64(row->count, 1);
+        }
+        vec_sort(&tables->rows[table], compare_rows);
+        intern_deinit(&builder.keys[table]);
+    }
+    map_deinit(&builder.tally_at);
+    vec_deinit(&builder.tallies);
+}
+
+void event_tables_deinit(struct event_tables *tables)
+{
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+        vec_deinit(&tables->rows[table]);
+}

@@ -1,0 +1,45 @@
+/* Sums a view's events into tables. Their strings belong to the profile. */
+#pragma once
+
+#include "profile/events.h"
+
+/* The words of --table, in order. */
+#define EVENT_TABLE_WORDS                                                                          \
+    "scopes|io|locks|tasks|exceptions|signals|thread-starts|instants|counters|objects|leaks"
+
+enum event_table {
+    TABLE_SCOPES, /* every span, by category and name */
+    TABLE_IO,     /* these three: spans that have a detail or bytes, by that too */
+    TABLE_LOCKS,
+    TABLE_TASKS,
+    TABLE_EXCEPTIONS,
+    TABLE_SIGNALS,
+    TABLE_THREAD_STARTS,
+    TABLE_INSTANTS,
+    TABLE_COUNTERS,
+    TABLE_OBJECTS,
+    TABLE_LEAKS, /* each object that was never destroyed */
+    EVENT_TABLE_COUNT
+};
+
+struct event_row {
+    const char *category, *kind, *name, *detail;
+    uint64_t stack, id, pid, tid;
+    uint64_t count, unfinished;
+    uint64_t total_ns; /* recursion counts once */
+    uint64_t self_ns, sum_ns, mean_ns, min_ns, max_ns;
+    uint64_t median_ns, p99_ns; /* within 0.4 % */
+    uint64_t bytes, peak_bytes, live_count, live_bytes;
+    double least, sum, mean, most, last;
+    uint64_t last_ns;
+};
+
+typedef VEC(struct event_row) event_row_list;
+
+/* In each, the row that matters most comes first. */
+struct event_tables {
+    event_row_list rows[EVENT_TABLE_COUNT];
+};
+
+void event_tables_init(struct event_tables *tables, const struct view *view);
+void event_tables_deinit(struct event_tables *tables);

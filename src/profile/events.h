@@ -1,0 +1,48 @@
+/* The events that a program sent, with their two ends put together. They may be too many to hold,
+ * so each pass reads them from the file again. */
+#pragma once
+
+#include <sprof/sprof.h>
+
+#include "profile/view.h"
+
+/* What is alive of one type of object, in one process. */
+struct live_type {
+    uint32_t process, name;
+    uint64_t count, bytes;
+};
+
+/* By phase:
+ *   BEGIN, COMPLETE, ASYNC_BEGIN   a whole span, given at its end
+ *   FRAME      a mark at `start_ns + duration_ns`; the duration is 0 for the first
+ *   CREATE     an object, at its creation
+ *   DESTROY    the same with its life as the duration; unfinished if it was never destroyed
+ *   COUNTER    also the live bytes, after each change
+ *   DUMP       with `types`, of which those of its own process count */
+struct event {
+    enum sprof_phase phase;
+    enum sprof_category category;
+    uint32_t label; /* 0 for what is derived from other events */
+    const char *name;
+    uint32_t thread, end_thread, detail, content, stack, depth;
+    uint64_t start_ns, duration_ns, self_ns, id, size;
+    double value;
+    bool unfinished;
+    bool is_recursive; /* it lies inside a span with the same label */
+    const struct live_type *types;
+    size_t type_count;
+};
+
+static inline bool event_is_span(const struct event *event)
+{
+    return event->phase == SPROF_PHASE_BEGIN || event->phase == SPROF_PHASE_COMPLETE ||
+           event->phase == SPROF_PHASE_ASYNC_BEGIN || event->phase == SPROF_PHASE_DESTROY;
+}
+
+typedef void event_visitor(void *context, const struct event *event);
+
+/* Gives each event that the view's threads and times admit. */
+void events_visit(const struct view *view, event_visitor *visit, void *context);
+
+/* The names in an event's stack, innermost first and at most `most`; to be freed. */
+char *event_stack_text(const struct view *view, uint32_t stack, size_t most);

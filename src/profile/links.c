@@ -1,0 +1,214 @@
+#include "profile/links.h"
+
+#include "base/numbers.h"
+#include "wire/categories.h"
+
+enum {
+    LINKS_PER_RING = 1 << 16, /* so one ring can be no further behind another */
+    MOST_RINGS_AWAITED = 64,
+    AUTOMATIC_DUMPS = 20,
+};
+
+static const struct spr_label *label_of(const struct links *links, const struct link *link)
+{
+    return &links->profile->labels.items[link->label];
+}
+
+/* One process can have several records, which its pid and name tie together. */
+static uint32_t process_of(struct links *links, uint32_t thread)
+{
+    const struct spr_process *process = profile_process_of(links->profile, thread);
+    uint64_t key = map_pair((uint32_t)process->pid, (uint32_t)process->name);
+    uint32_t id = (uint32_t)map_get(&links->process_at, key).number;
+    if (!id)
+        map_put_number(&links->process_at, key,
+                       id = (uint32_t)links->profile->threads.items[thread].process);
+    return id;
+}
+
+static bool is_object(const struct spr_label *label)
+{
+    return label->phase == SPROF_PHASE_CREATE || label->phase == SPROF_PHASE_DESTROY;
+}
+
+/* Objects of one category share their ids; async spans do by name. */
+static uint64_t key_of(struct links *links, const struct link *link)
+{
+    const struct spr_label *label = label_of(links, link);
+    const uint64_t key[] = {process_of(links, link->thread), link->id, is_object(label),
+                            is_object(label) ? label->category : label->name};
+    return hash_bytes(key, sizeof key);
+}
+
+static struct event event_of(const struct links *links, const struct link *link)
+{
+    const struct spr_label *label = label_of(links, link);
+    return (struct event){(enum sprof_phase)label->phase,
+                          (enum sprof_category)label->category,
+                          link->label,
+                          profile_text(links->profile, label->name),
+                          link->thread,
+                          link->thread,
+                          .detail = link->detail,
+                          .stack = link->stack,
+                          .start_ns = link->time_ns,
+                          .id = link->id,
+                          .size = link->size};
+}
+
+static struct process_memory *memory_of(struct links *links, uint32_t thread)
+{
+    vec_extend(&links->memory, links->profile->processes.count);
+    return &links->memory.items[process_of(links, thread)];
+}
+
+static void dump(struct links *links, uint32_t thread, uint64_t time_ns)
+{
+    struct process_memory *memory = memory_of(links, thread);
+    memory->dump_due_ns = time_ns + links->profile->duration_ns / AUTOMATIC_DUMPS + 1;
+    links->visit(links->context,
+                 &(struct event){SPROF_PHASE_DUMP, SPROF_CAT_MEMORY, 0, MEMORY_DUMP_NAME, thread,
+                                 .start_ns = time_ns, .id = process_of(links, thread),
+                                 .size = memory->live_bytes, .types = links->types.items,
+                                 .type_count = links->types.count});
+}
+
+static void account(struct links *links, const struct link *object, int sign, uint64_t time_ns)
+{
+    struct live_type blank = {process_of(links, object->thread),
+                              (uint32_t)label_of(links, object)->name};
+    uint64_t key = map_pair(blank.process, blank.name);
+    if (!map_get(&links->type_at, key).number) {
+        vec_push(&links->types, blank);
+        map_put_number(&links->type_at, key, links->types.count);
+    }
+    struct live_type *type = &links->types.items[map_get(&links->type_at, key).number - 1];
+    struct process_memory *memory = memory_of(links, object->thread);
+    type->count += (uint64_t)sign;
+    type->bytes += (uint64_t)sign * object->size;
+    memory->live_bytes += (uint64_t)sign * object->size;
+    memory->thread = object->thread;
+    links->visit(links->context,
+                 &(struct event){SPROF_PHASE_COUNTER, SPROF_CAT_MEMORY, 0, LIVE_BYTES_COUNTER,
+                                 object->thread, .start_ns = time_ns,
+                                 .value = (double)memory->live_bytes});
+    if (time_ns >= memory->dump_due_ns)
+        dump(links, object->thread, time_ns);
+}
+
+/* `end` is NULL if none came. */
+static void end_life(struct links *links, const struct link *begin, const struct link *end)
+{
+    struct event event = event_of(links, begin);
+    uint64_t end_ns = end ? end->time_ns : links->profile->duration_ns;
+    event.duration_ns = event.self_ns = excess(end_ns, begin->time_ns);
+    event.unfinished = !end;
+    event.end_thread = end ? end->thread : begin->thread;
+    if (event.phase == SPROF_PHASE_CREATE)
+        event.phase = SPROF_PHASE_DESTROY;
+    links->visit(links->context, &event);
+    if (event.phase == SPROF_PHASE_DESTROY && end)
+        account(links, begin, -1, end_ns);
+}
+
+/* An id that is used again ends what had it before. */
+static void pair(struct links *links, const struct link *link)
+{
+    uint64_t key = key_of(links, link);
+    size_t number = map_get(&links->alive_at, key).number;
+    if (number) {
+        end_life(links, &links->alive.items[number - 1], link);
+        map_put_number(&links->alive_at, key_of(links, vec_last(&links->alive)), number);
+        vec_swap_remove(&links->alive, number - 1);
+        map_remove(&links->alive_at, key);
+    }
+    struct event event = event_of(links, link);
+    if (event.phase != SPROF_PHASE_CREATE && event.phase != SPROF_PHASE_ASYNC_BEGIN)
+        return;
+    vec_push(&links->alive, *link);
+    map_put_number(&links->alive_at, key, links->alive.count);
+    if (event.phase == SPROF_PHASE_CREATE) {
+        links->visit(links->context, &event);
+        account(links, link, 1, link->time_ns);
+    }
+}
+
+/* A frame that spans a pause would count the pause, and every frame in it. */
+static bool spans_gap(const struct profile *profile, uint64_t from_ns, uint64_t to_ns)
+{
+    size_t low = 0;
+    for (size_t high = profile->gaps.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (profile->gaps.items[middle].time_ns <= from_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct spr_gap *gap = low < profile->gaps.count ? &profile->gaps.items[low] : NULL;
+    return gap && gap->time_ns <= to_ns && excess(gap->time_ns, gap->length_ns) >= from_ns;
+}
+
+static void mark_frame(struct links *links, const struct link *link)
+{
+    uint64_t key = map_pair(process_of(links, link->thread), link->label);
+    uint64_t previous_ns = map_get(&links->frame_ends, key).number;
+    map_put_number(&links->frame_ends, key, max_u64(link->time_ns, 1));
+    struct event event = event_of(links, link);
+    if (previous_ns && !spans_gap(links->profile, previous_ns, link->time_ns))
+        event.duration_ns = event.self_ns = excess(link->time_ns, previous_ns);
+    event.start_ns -= event.duration_ns;
+    links->visit(links->context, &event);
+}
+
+static int compare_links(const void *left, const void *right)
+{
+    const struct link *a = left;
+    const struct link *b = right;
+    return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->order, b->order);
+}
+
+static void take_earliest(struct links *links, size_t count)
+{
+    if (!count)
+        return;
+    vec_sort(&links->waiting, compare_links);
+    struct link *items = links->waiting.items;
+    for (const struct link *link = items; link < items + count; link++) {
+        uint64_t phase = label_of(links, link)->phase;
+        if (phase == SPROF_PHASE_FRAME)
+            mark_frame(links, link);
+        else if (phase == SPROF_PHASE_DUMP)
+            dump(links, link->thread, link->time_ns);
+        else
+            pair(links, link);
+    }
+    memmove(items, items + count, (links->waiting.count -= count) * sizeof *items);
+}
+
+void links_add(struct links *links, struct link link)
+{
+    link.order = links->added++;
+    vec_push(&links->waiting, link);
+    size_t awaited = LINKS_PER_RING * min_u64(links->profile->tracks.count, MOST_RINGS_AWAITED);
+    if (links->waiting.count >= 2 * awaited)
+        take_earliest(links, awaited);
+}
+
+void links_finish(struct links *links)
+{
+    take_earliest(links, links->waiting.count);
+    vec_each(memory, &links->memory)
+        if (memory->thread)
+            dump(links, memory->thread, links->profile->duration_ns);
+    vec_sort(&links->alive, compare_links);
+    vec_each(link, &links->alive)
+        end_life(links, link, NULL);
+    vec_deinit(&links->waiting);
+    vec_deinit(&links->alive);
+    vec_deinit(&links->types);
+    vec_deinit(&links->memory);
+    map_deinit(&links->alive_at);
+    map_deinit(&links->type_at);
+    map_deinit(&links->frame_ends);
+    map_deinit(&links->process_at);
+}

@@ -1,0 +1,203 @@
+#include "report/events.h"
+
+#include <inttypes.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+enum {
+    MOST_COLUMNS = 14,
+    STACK_NAMES = 3,
+    MOST_PADDING = 40,
+    LEAST_TEXT_WIDTH = 24,
+};
+
+enum column_type {
+    COUNT = 1,
+    TIME,
+    SIZE,
+    REAL,
+    HEX,
+    TEXT,
+    STACK,
+};
+
+struct column {
+    enum column_type type;
+    size_t offset;
+    const char *key;
+    const char *heading; /* NULL if text leaves it out */
+};
+
+/* clang-format off */
+#define AS(type, member, key, heading) {type, offsetof(struct event_row, member), key, heading}
+#define COLUMN(type, member, heading) AS(type, member, #member, heading)
+#define COUNTED COLUMN(COUNT, count, "count")
+#define NAME COLUMN(TEXT, name, "")
+#define CATEGORY COLUMN(TEXT, category, "")
+#define DETAIL(key) AS(TEXT, detail, key, "")
+#define TIMES COLUMN(TIME, total_ns, "total"), COLUMN(TIME, mean_ns, "mean"), COLUMN(TIME, max_ns, "max")
+#define BYTES COLUMN(SIZE, bytes, "bytes")
+#define WHERE COLUMN(STACK, stack, "")
+
+static const struct {
+    const char *key, *title;
+    struct column columns[MOST_COLUMNS];
+} specs[EVENT_TABLE_COUNT] = {
+    [TABLE_SCOPES] = {"scopes", "scopes",
+        {COUNTED, COLUMN(TIME, total_ns, "total"), COLUMN(TIME, self_ns, "self"),
+         COLUMN(TIME, mean_ns, "mean"), COLUMN(TIME, median_ns, "median"),
+         COLUMN(TIME, p99_ns, "p99"), COLUMN(TIME, max_ns, "max"), COLUMN(TIME, min_ns, NULL),
+         COLUMN(COUNT, unfinished, NULL), NAME, CATEGORY, COLUMN(TEXT, kind, NULL)}},
+    [TABLE_IO] = {"io", "input and output", {COUNTED, BYTES, TIMES, NAME, DETAIL("path"), CATEGORY}},
+    [TABLE_LOCKS] = {"locks", "waits, by resource", {COUNTED, TIMES, NAME, DETAIL("resource"), WHERE}},
+    [TABLE_TASKS] = {"tasks", "other tasks", {COUNTED, BYTES, TIMES, NAME, DETAIL("detail"), CATEGORY}},
+    [TABLE_EXCEPTIONS] = {"exceptions", "exceptions", {COUNTED, NAME, DETAIL("message"), WHERE}},
+    [TABLE_SIGNALS] = {"signals", "signals", {COUNTED, AS(COUNT, id, "number", "number"), NAME, WHERE}},
+    [TABLE_THREAD_STARTS] = {"thread_starts", "thread starts",
+        {COUNTED, AS(COUNT, id, "parent", "parent"), WHERE}},
+    [TABLE_INSTANTS] = {"instants", "instants", {COUNTED, NAME, DETAIL("detail"), CATEGORY, WHERE}},
+    [TABLE_COUNTERS] = {"counters", "counters",
+        {COUNTED, AS(REAL, least, "min", "min"), COLUMN(REAL, mean, "mean"),
+         AS(REAL, most, "max", "max"), COLUMN(REAL, last, "last"), COLUMN(COUNT, pid, "pid"), NAME}},
+    [TABLE_OBJECTS] = {"objects", "objects",
+        {COUNTED, BYTES, COLUMN(SIZE, peak_bytes, "peak"), COLUMN(COUNT, live_count, "left"),
+         COLUMN(SIZE, live_bytes, "left bytes"), NAME, WHERE}},
+    [TABLE_LEAKS] = {"leaks", "never destroyed",
+        {BYTES, AS(TIME, last_ns, "created_ns", "created"), COLUMN(COUNT, tid, "thread"),
+         COLUMN(COUNT, pid, NULL), NAME, COLUMN(HEX, id, ""), WHERE}},
+};
+/* clang-format on */
+
+const char *event_table_key(enum event_table table)
+{
+    return specs[table].key;
+}
+
+static const void *cell_of(const struct event_row *row, const struct column *column)
+{
+    return (const char *)row + column->offset;
+}
+
+static char *stack_cell(const struct view *view, uint32_t stack, size_t most)
+{
+    AUTO_FREE char *names = event_stack_text(view, stack, most);
+    const struct node *node = &view->nodes.items[view->stacks.items[stack].node];
+    return node->line && most == STACK_NAMES
+               ? easprintf("%s:%u in %s", path_name(profile_text(view->profile, node->file)),
+                           node->line, names)
+               : TAKE(names);
+}
+
+static char *cell_text(const struct view *view, const struct event_row *row,
+                       const struct column *column, size_t stack_names)
+{
+    const uint64_t *number = cell_of(row, column);
+    switch (column->type) {
+    case TIME:
+        return estrdup(text_duration(*number).text);
+    case SIZE:
+        return estrdup(text_size(*number).text);
+    case REAL:
+        return easprintf("%.10g", *(const double *)cell_of(row, column));
+    case HEX:
+        return easprintf("0x%" PRIx64, *number);
+    case TEXT:
+        return estrdup(*(const char *const *)cell_of(row, column));
+    case STACK:
+        return stack_cell(view, (uint32_t)*number, stack_names);
+    default:
+        return easprintf("%" PRIu64, *number);
+    }
+}
+
+cJSON *event_row_object(const struct view *view, enum event_table table,
+                        const struct event_row *row)
+{
+    cJSON *object = cJSON_CreateObject();
+    for (const struct column *column = specs[table].columns; column->type; column++) {
+        if (!row) {
+            cJSON_AddNullToObject(object, column->key);
+        } else if (column->type >= HEX) {
+            AUTO_FREE char *text = cell_text(view, row, column, SIZE_MAX);
+            cJSON_AddStringToObject(object, column->key, text);
+        } else {
+            cJSON_AddNumberToObject(object, column->key,
+                                    column->type == REAL
+                                        ? *(const double *)cell_of(row, column)
+                                        : (double)*(const uint64_t *)cell_of(row, column));
+        }
+    }
+    return object;
+}
+
+/* The text cells of a row, after its first, which are dimmed. */
+static char *remark_text(const struct view *view, const struct event_row *row,
+                         const struct column *column)
+{
+    char *remark =
+        row->unfinished ? easprintf("  %" PRIu64 " unfinished", row->unfinished) : estrdup("");
+    for (; column->type; column++) {
+        AUTO_FREE char *cell = column->heading ? cell_text(view, row, column, STACK_NAMES) : NULL;
+        if (!cell || !*cell ||
+            (column->offset == offsetof(struct event_row, category) &&
+             text_equal(cell, "function")))
+            continue;
+        AUTO_FREE char *before = remark;
+        remark = easprintf("%s  %s", before, cell);
+    }
+    return remark;
+}
+
+static void measure(const struct view *view, const struct column *columns,
+                    const struct event_row *rows, size_t count, size_t *widths)
+{
+    for (size_t i = 0; columns[i].type; i++) {
+        widths[i] = columns[i].heading ? strlen(columns[i].heading) : 0;
+        for (size_t row = 0; columns[i].heading && row < count; row++) {
+            AUTO_FREE char *cell = cell_text(view, &rows[row], &columns[i], STACK_NAMES);
+            widths[i] = max_u64(widths[i], min_u64(character_count(cell), MOST_PADDING));
+        }
+    }
+}
+
+static void print_row(const struct style *style, const struct view *view,
+                      const struct column *column, const size_t *width, const struct event_row *row)
+{
+    size_t used = 0;
+    for (; column->type < HEX; column++, width++) {
+        if (!column->heading)
+            continue;
+        AUTO_FREE char *cell = cell_text(view, row, column, 0);
+        fprintf(style->out, "  %*s%s", (int)excess(*width, character_count(cell)), "", cell);
+        used += *width + 2;
+    }
+    size_t room = style->width ? max_u64(excess(style->width, used + 2), LEAST_TEXT_WIDTH) : 0;
+    AUTO_FREE char *label = text_fitted(cell_text(view, row, column, STACK_NAMES), room);
+    size_t padded_to = max_u64(*width, character_count(label));
+    AUTO_FREE char *remark =
+        text_fitted(remark_text(view, row, column + 1),
+                    room ? max_u64(excess(room, padded_to), LEAST_TEXT_WIDTH) : 0);
+    fprintf(style->out, "  %s", label);
+    if (*remark)
+        style_print(style, DIM, "%*s%s", (int)(padded_to - character_count(label)), "", remark);
+    fputc('\n', style->out);
+}
+
+size_t event_table_print(const struct style *style, const struct view *view, enum event_table table,
+                         const event_row_list *rows, size_t limit)
+{
+    const struct column *columns = specs[table].columns;
+    size_t count = limit ? min_u64(limit, rows->count) : rows->count;
+    size_t widths[MOST_COLUMNS] = {0};
+    measure(view, columns, rows->items, count, widths);
+    fputc('\n', style->out);
+    for (size_t i = 0; columns[i].type < HEX; i++)
+        if (columns[i].heading)
+            style_print(style, BOLD, "  %*s", (int)widths[i], columns[i].heading);
+    style_print(style, BOLD, "  %s", specs[table].title);
+    fputs(count ? "\n" : "\n(none)\n", style->out);
+    for (size_t i = 0; i < count; i++)
+        print_row(style, view, columns, widths, &rows->items[i]);
+    return rows->count - count;
+}

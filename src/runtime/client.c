@@ -1,0 +1,128 @@
+/* Requests to sprof, and the calls that are nothing more. */
+#include "runtime/runtime.h"
+
+enum {
+    /* sprof drops the oldest of many connections that have yet to send anything. */
+    TRIES = 4,
+    TRY_AGAIN = 1,
+};
+#define CONTROL_TIMEOUT_NS (10 * SECOND)
+#define SAVE_TIMEOUT_NS (300 * SECOND)
+
+static bool await_answer(int connection, uint64_t deadline_ns)
+{
+    struct pollfd answer = {connection, POLLIN, 0};
+    for (;;) {
+        struct timespec left = timespec_from_ns(excess(deadline_ns, clock_now_ns()));
+        int ready = ppoll(&answer, 1, &left, NULL);
+        if (ready >= 0 || errno != EINTR)
+            return ready > 0;
+    }
+}
+
+static int receive(int connection, int *fd)
+{
+    struct answer answer;
+    _Alignas(struct cmsghdr) char rights[CMSG_SPACE(sizeof *fd)];
+    struct msghdr message = {.msg_iov = &(struct iovec){&answer, sizeof answer},
+                             .msg_iovlen = 1,
+                             .msg_control = rights,
+                             .msg_controllen = fd ? sizeof rights : 0};
+    ssize_t size = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
+    if (size != sizeof answer)
+        return size < 0 && errno == ECONNRESET ? TRY_AGAIN : SPROF_E_INACTIVE;
+    if (answer.status != SPROF_E_INACTIVE)
+        runtime.profiler_pid = answer.profiler_pid;
+    if (!fd || answer.status != SPROF_OK)
+        return answer.status;
+    if (!CMSG_FIRSTHDR(&message))
+        return SPROF_E_RESOURCES;
+    memcpy(fd, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof *fd);
+    return SPROF_OK;
+}
+
+static int ask_once(enum request_kind kind, uint64_t deadline_ns, int *fd)
+{
+    pid_t known = runtime.profiler_pid;
+    bool is_about_rings = kind == REQUEST_RING || kind == REQUEST_DRAIN || kind == REQUEST_MAPS;
+    AUTO_CLOSE int connection = known ? sprof_connect_(known) : -1;
+    if (connection < 0 && !is_about_rings)
+        connection = sprof_find_();
+    if (connection < 0)
+        return errno == EAGAIN                      ? SPROF_E_TIMEOUT
+               : errno == EMFILE || errno == ENFILE ? SPROF_E_RESOURCES
+                                                    : SPROF_E_INACTIVE;
+    struct request request = {kind, RING_VERSION};
+    if (!sprof_send_(connection, &request, sizeof request, SPROF_WANTS_REPLY_ | SPROF_IS_REQUEST_))
+        return TRY_AGAIN;
+    return await_answer(connection, deadline_ns) ? receive(connection, fd) : SPROF_E_TIMEOUT;
+}
+
+int client_ask(enum request_kind kind, uint64_t timeout_ns, int *fd)
+{
+    KEEP_ERRNO();
+    int cancellation;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    uint64_t deadline_ns = clock_now_ns() + timeout_ns;
+    int status = TRY_AGAIN;
+    for (int tries = 0; status == TRY_AGAIN && tries < TRIES; tries++)
+        status = ask_once(kind, deadline_ns, fd);
+    pthread_setcancelstate(cancellation, NULL);
+    return status == TRY_AGAIN ? SPROF_E_TIMEOUT : status;
+}
+
+int sprof_is_active(void)
+{
+    return client_ask(REQUEST_ACTIVE, CONTROL_TIMEOUT_NS, NULL) == SPROF_OK;
+}
+
+int sprof_begin(void)
+{
+    return client_ask(REQUEST_BEGIN, CONTROL_TIMEOUT_NS, NULL);
+}
+
+int sprof_timeline_begin(void)
+{
+    return client_ask(REQUEST_TIMELINE_BEGIN, CONTROL_TIMEOUT_NS, NULL);
+}
+
+int sprof_start(void)
+{
+    return client_ask(REQUEST_START, CONTROL_TIMEOUT_NS, NULL);
+}
+
+int sprof_stop(void)
+{
+    return client_ask(REQUEST_STOP, CONTROL_TIMEOUT_NS, NULL);
+}
+
+int sprof_end_save(void)
+{
+    return client_ask(REQUEST_END_SAVE, SAVE_TIMEOUT_NS, NULL);
+}
+
+int sprof_end_drop(void)
+{
+    return client_ask(REQUEST_END_DROP, SAVE_TIMEOUT_NS, NULL);
+}
+
+int sprof_detach(void)
+{
+    return client_ask(REQUEST_DETACH, SAVE_TIMEOUT_NS, NULL);
+}
+
+const char *sprof_strerror(int status)
+{
+    static const char *const texts[] = {
+        [-SPROF_OK] = "done",
+        [-SPROF_E_INACTIVE] = "no profiler takes this call",
+        [-SPROF_E_ORDER] = "the call is out of order",
+        [-SPROF_E_FILE] = "the file could not be written",
+        [-SPROF_E_TIMEOUT] = "sprof did not answer in time",
+        [-SPROF_E_NOT_FOUND] = "no sprof program could be started",
+        [-SPROF_E_ATTACH] = "sprof could not attach",
+        [-SPROF_E_ARGUMENT] = "an argument is not valid",
+        [-SPROF_E_RESOURCES] = "out of memory, descriptors or threads",
+    };
+    return status <= 0 && status > -(int)COUNT_OF(texts) ? texts[-status] : "unknown status";
+}

@@ -1,0 +1,73 @@
+runtime_sources = wire_sources + files(
+    'client.c',
+    'emit.c',
+    'events.c',
+    'json_out.c',
+    'lane.c',
+    'pens.c',
+    'process.c',
+    'scopes.c',
+    'self_attach.c',
+    'settings.c',
+    'stack.c',
+    'tasks.c',
+    'trace_events.c',
+    'trace_file.c',
+    'trace_links.c',
+)
+
+# Where libsprof looks for sprof: from its own folder, so that an installation can be moved.
+lib_to_bin = get_option('bindir')
+foreach part : get_option('libdir').split('/')
+    lib_to_bin = '..' / lib_to_bin
+endforeach
+runtime_arguments = [
+    '-DSPROF_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
+    '-DSPROF_LIB_TO_BIN="@0@"'.format(lib_to_bin),
+    '-fno-plt',
+]
+
+# Programs link it, so it is built without the sanitizers that sprof may be built with.
+runtime_objects = static_library(
+    'runtime',
+    runtime_sources,
+    c_args: runtime_arguments + ['-fno-sanitize=all'],
+    gnu_symbol_visibility: 'hidden',
+    include_directories: includes,
+    pic: true,
+)
+
+versions = meson.current_source_dir() / 'libsprof.map'
+libsprof = shared_library(
+    'sprof',
+    link_whole: runtime_objects,
+    version: '1.0.0',
+    link_args: ['-Wl,--version-script=' + versions, '-Wl,-z,nodelete', '-fno-sanitize=all'],
+    link_depends: versions,
+    install: true,
+)
+
+# One object with only the interface left global, so that no inner name can meet a program's.
+linked = custom_target(
+    input: runtime_objects,
+    output: 'linked.o',
+    command: [find_program('ld'), '-r', '--whole-archive', '@INPUT@', '-o', '@OUTPUT@'],
+)
+localized = custom_target(
+    input: linked,
+    output: 'sprof.o',
+    command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+)
+custom_target(
+    input: localized,
+    output: 'libsprof.a',
+    command: [find_program('ar'), 'rcsD', '@OUTPUT@', '@INPUT@'],
+    build_by_default: true,
+    install: true,
+    install_dir: get_option('libdir'),
+)
+
+import('pkgconfig').generate(
+    libsprof,
+    description: 'Scopes, events and snapshots for the sprof profiler',
+)

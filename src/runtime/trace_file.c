@@ -1,0 +1,260 @@
+/* The trace that a program writes with no profiler. A thread of the library's own reads the rings,
+ * and either writes their events or holds their records until the close. */
+#include <fcntl.h>
+#include <limits.h>
+#include <semaphore.h>
+#include <sys/mman.h>
+
+#include "runtime/trace_events.h"
+
+#define DEFAULT_PATH "Profiling-Results.json"
+#define IDLE_INTERVAL_NS (10 * MILLISECOND)
+#define BUSY_INTERVAL_NS MILLISECOND
+
+struct source {
+    struct source *next;
+    struct ring_reader reader;
+    struct trace_track track;
+};
+
+/* Records that wait for the close, and the clock as it stood when they were read. */
+struct held_run {
+    struct held_run *next;
+    struct source *source;
+    struct tick_clock clock;
+    size_t count;
+    uint64_t words[];
+};
+
+struct trace {
+    bool in_memory;
+    pthread_t thread;
+    atomic_bool closing;
+    _Atomic(struct source *) sources; /* added to under the runtime's lock */
+    struct held_run *held, **held_end;
+    char name[RING_MAX_NAME + 1];
+    uint64_t words[RING_BLOCK_WORDS];
+    struct tick_clock clock;
+    struct trace_events events;
+};
+
+static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER; /* for a whole open or close */
+static struct trace *open_trace;                            /* set under both locks */
+static char path_in_use[PATH_MAX];
+static atomic_bool has_path;
+static sem_t wake;
+
+struct ring *trace_add_ring(uint32_t epoch)
+{
+    LOCKED();
+    if (runtime.epochs[SINK_FILE] != epoch)
+        return NULL;
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    struct source *source = mmap(NULL, sizeof *source, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (source == MAP_FAILED)
+        return NULL;
+    struct ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (ring == MAP_FAILED) {
+        munmap(source, sizeof *source);
+        return NULL;
+    }
+    ring->state = RING_RECORDING;
+    ring->uses_ticks = open_trace->clock.uses_ticks;
+    source->reader.ring = ring;
+    source->next = open_trace->sources;
+    open_trace->sources = source;
+    return ring;
+}
+
+bool trace_hurry(void)
+{
+    sem_post(&wake);
+    nanosleep(&(struct timespec){.tv_nsec = 50 * MICROSECOND}, NULL);
+    return runtime.epochs[SINK_FILE];
+}
+
+static void hold(struct trace *trace, struct source *source, size_t count)
+{
+    struct held_run *run = malloc(sizeof *run + count * sizeof *run->words);
+    if (!run) {
+        trace->events.lost += count / 2;
+        return;
+    }
+    *run = (struct held_run){NULL, source, trace->clock, count};
+    memcpy(run->words, trace->words, count * sizeof *run->words);
+    *trace->held_end = run;
+    trace->held_end = &run->next;
+}
+
+/* True if there was anything. */
+static bool read_rings(struct trace *trace)
+{
+    bool found = false;
+    tick_clock_update(&trace->clock);
+    trace->events.clock = &trace->clock;
+    for (struct source *source = trace->sources; source; source = source->next) {
+        /* No more than the ring held at the start, so that every ring gets its turn. */
+        size_t count = 0;
+        for (int runs = 0;
+             runs <= RING_BLOCKS && (count = ring_read(&source->reader, trace->words)); runs++) {
+            found = true;
+            if (trace->in_memory)
+                hold(trace, source, count);
+            else
+                trace_take(&trace->events, &source->track, trace->words, count);
+            if (source->reader.offset)
+                break; /* it has caught up */
+        }
+        if (!trace->in_memory)
+            trace_show_open(&trace->events, &source->track);
+    }
+    if (!trace->in_memory)
+        trace_write_links(&trace->events, trace->clock.now_ns);
+    json_out_flush(&trace->events.out);
+    return found;
+}
+
+static void *keep_reading(void *argument)
+{
+    struct trace *trace = argument;
+    pthread_setname_np(pthread_self(), "sprof trace");
+    while (!trace->closing) {
+        uint64_t interval_ns = read_rings(trace) ? BUSY_INTERVAL_NS : IDLE_INTERVAL_NS;
+        struct timespec due = timespec_from_ns(clock_read_ns(CLOCK_REALTIME) + interval_ns);
+        sem_timedwait(&wake, &due);
+        while (sem_trywait(&wake) == 0)
+            continue;
+    }
+    return NULL;
+}
+
+static void set_open_trace(struct trace *trace)
+{
+    LOCKED();
+    open_trace = trace;
+}
+
+static int start_trace(struct trace *trace, const char *name, const char *path)
+{
+    struct trace_events *events = &trace->events;
+    int status = json_out_init(&events->out, path);
+    if (status != SPROF_OK)
+        return status;
+    snprintf(trace->name, sizeof trace->name, "%s", name);
+    tick_clock_init(&trace->clock);
+    trace->held_end = &trace->held;
+    events->pid = (uint64_t)getpid();
+    events->start_ns = trace->clock.now_ns;
+    trace_metadata(events, "process_name", "name", program_invocation_short_name, events->pid);
+    trace_metadata(events, "process_labels", "labels", trace->name, events->pid);
+    json_out_flush(&events->out);
+    if (!has_path)
+        sem_init(&wake, 0, 0);
+    /* It inherits the blocked signals, and so takes none of the program's. */
+    if (pthread_create(&trace->thread, NULL, keep_reading, trace) != 0)
+        return SPROF_E_RESOURCES;
+    snprintf(path_in_use, sizeof path_in_use, "%s", path);
+    has_path = true;
+    set_open_trace(trace);
+    sink_open(SINK_FILE);
+    return SPROF_OK;
+}
+
+int sprof_trace_open(const char *name, const char *path, int in_memory)
+{
+    QUIETLY();
+    pthread_mutex_lock(&opening);
+    struct trace *trace = open_trace ? NULL : calloc(1, sizeof *trace);
+    int status = open_trace ? SPROF_E_ORDER : SPROF_E_RESOURCES;
+    if (trace) {
+        trace->in_memory = in_memory;
+        status = start_trace(trace, name ? name : "", path ? path : DEFAULT_PATH);
+    }
+    if (trace && status != SPROF_OK) {
+        json_out_deinit(&trace->events.out);
+        free(trace);
+    }
+    pthread_mutex_unlock(&opening);
+    return status;
+}
+
+static void add_count(struct json_out *out, const char *key, uint64_t count)
+{
+    json_raw(out, key);
+    json_integer(out, count);
+}
+
+static bool write_the_rest(struct trace *trace)
+{
+    struct trace_events *events = &trace->events;
+    for (struct held_run *run; (run = trace->held); free(run)) {
+        trace->held = run->next;
+        events->clock = &run->clock;
+        trace_take(events, &run->source->track, run->words, run->count);
+    }
+    uint64_t waits = 0;
+    uint64_t wait_ns = 0;
+    for (struct source *source; (source = trace->sources); munmap(source, sizeof *source)) {
+        trace->sources = source->next;
+        trace_end_track(events, &source->track, trace->clock.now_ns);
+        events->lost += source->reader.ring->lost;
+        waits += source->reader.ring->waits;
+        wait_ns += source->reader.ring->wait_ns;
+    }
+    trace_end_links(events, trace->clock.now_ns);
+    json_raw(&events->out, ",\"displayTimeUnit\":\"ms\",\"otherData\":{\"name\":");
+    json_string(&events->out, trace->name, strlen(trace->name));
+    add_count(&events->out, ",\"lost_events\":", events->lost + runtime.unplaced_losses);
+    add_count(&events->out, ",\"ring_waits\":", waits);
+    add_count(&events->out, ",\"ring_wait_ns\":", wait_ns);
+    json_raw(&events->out, "}");
+    return json_out_finish(&events->out);
+}
+
+int sprof_trace_close(void)
+{
+    QUIETLY();
+    pthread_mutex_lock(&opening);
+    struct trace *trace = open_trace;
+    int status = SPROF_E_ORDER;
+    if (trace) {
+        sink_close(SINK_FILE, runtime.epochs[SINK_FILE]);
+        trace->closing = true;
+        sem_post(&wake);
+        pthread_join(trace->thread, NULL);
+        while (read_rings(trace))
+            continue;
+        status = write_the_rest(trace) ? SPROF_OK : SPROF_E_FILE;
+        set_open_trace(NULL);
+        json_out_deinit(&trace->events.out);
+        free(trace);
+    }
+    pthread_mutex_unlock(&opening);
+    return status;
+}
+
+const char *sprof_trace_path(void)
+{
+    return has_path ? path_in_use : NULL;
+}
+
+bool trace_is_open(void)
+{
+    return open_trace;
+}
+
+void trace_release(void)
+{
+    sprof_trace_close();
+    has_path = false;
+}
+
+/* The reading thread may have been anywhere, so what it was working on is left as it is. */
+void trace_forget_after_fork(void)
+{
+    if (open_trace)
+        close(open_trace->events.out.fd);
+    opening = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    open_trace = NULL;
+    has_path = false;
+}

@@ -1,0 +1,52 @@
+/* What libsprof asks of sprof. Programs ship with libsprof, so nothing here may change its
+ * meaning: add to it. A request is the text of a control message with SPROF_IS_REQUEST_. */
+#pragma once
+
+#include <stdint.h>
+
+enum request_kind {
+    REQUEST_HELLO = 1,
+    REQUEST_RING = 2,  /* the answer carries its descriptor */
+    REQUEST_DRAIN = 3, /* read the rings now */
+    REQUEST_MAPS = 4,  /* the same, and then the process's mappings, which have changed */
+    REQUEST_ACTIVE = 5,
+    REQUEST_BEGIN = 6,
+    REQUEST_TIMELINE_BEGIN = 7,
+    REQUEST_START = 8,
+    REQUEST_STOP = 9,
+    REQUEST_END_SAVE = 10,
+    REQUEST_END_DROP = 11,
+    REQUEST_DETACH = 12,
+};
+
+struct request {
+    uint32_t kind;
+    uint32_t ring_version; /* with REQUEST_RING */
+};
+
+struct answer {
+    int32_t status; /* enum sprof_status */
+    int32_t profiler_pid;
+};
+
+/* A program that is attached to cannot know it, so sprof rings: it finds this in a section of its
+ * own, and writes BELL_RUNG where `gate` points. The magic is set once that pointer is sound. */
+#define BELL_SECTION "sprof_bell"
+#define BELL_MAGIC UINT64_C(0x316c6c6562727073)
+enum {
+    BELL_RUNG = 1
+};
+
+struct bell {
+    uint64_t magic;
+    uint32_t *gate;
+};
+
+/* For sprof_self_attach, sprof gets a SEQPACKET socket as SELF_FD and the option below. It sends
+ * SELF_GREETING and its PID as text, waits for one byte that says that it may attach, and sends
+ * '+' once it has, or '-' and why it has not. */
+#define SELF_OPTION "--self-attach"
+#define SELF_GREETING "sprof self-attach 1 "
+enum {
+    SELF_FD = 3
+};

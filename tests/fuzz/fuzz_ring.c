@@ -1,0 +1,50 @@
+/* Any words as one block of a ring, and the file that they become. */
+#include "fuzz.h"
+
+#include <sys/mman.h>
+
+#include "guest/guests.h"
+#include "profile/event_tables.h"
+#include "wire/ring.h"
+
+static uint32_t write_thread(void *writer, struct thread *thread)
+{
+    uint32_t process = SPR_WRITE(writer, SPR_PROCESS, process, .pid = 1);
+    return SPR_WRITE(writer, SPR_THREAD, thread, process, (uint64_t)thread->tid);
+}
+
+static void record(int fd, const uint8_t *data, size_t size)
+{
+    struct spr_writer *writer = spr_writer_create(fd);
+    SPR_WRITE(writer, SPR_RUN, run, .period_ns = 1000);
+    struct tasks tasks = {0};
+    struct stacks stacks = {.writer = writer};
+    struct guests *guests = guests_create(&tasks);
+    guests_start_output(guests, &(struct guest_output){writer, &stacks, 0, write_thread, writer});
+    AUTO_CLOSE int ring_fd = guests_add_ring(guests, getpid());
+    struct ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, ring_fd, 0);
+    ring->head = min_u64(size / sizeof *ring->words, RING_BLOCK_WORDS - 1);
+    memcpy(ring->words, data, ring->head * sizeof *ring->words);
+    guests_end_output(guests, 1);
+    guests_destroy(guests);
+    munmap(ring, sizeof *ring);
+    stacks_deinit(&stacks);
+    spr_writer_finish(writer);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    int fd = memfd_create("spr", 0);
+    record(fd, data, size);
+    lseek(fd, 0, SEEK_SET);
+    CLEANUP(profile_deinit) struct profile profile;
+    CLEANUP(view_deinit) struct view view = {0};
+    struct filter filter = {.to_ns = UINT64_MAX};
+    /* No ring may spoil the file, and so cost the samples after it. */
+    if (profile_read(&profile, fdopen(fd, "r")) || profile.ending != SPR_READ_WHOLE ||
+        view_init(&view, &profile, &filter))
+        abort();
+    CLEANUP(event_tables_deinit) struct event_tables tables;
+    event_tables_init(&tables, &view);
+    return 0;
+}
