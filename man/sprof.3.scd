@@ -13,8 +13,8 @@ C++11 on. *-DSPROF_DISABLE* compiles it all out, with nothing to link.
 # DESCRIPTION
 
 Every call is thread-safe, keeps errno, copies the text that it is given, and does
-nothing when nothing listens. Scopes and events may be sent from a signal handler,
-unless stacks are on. The library needs only libc, and installs no signal handler.
+nothing when nothing listens. Scopes and events may be sent from a signal handler. The
+library needs only glibc, from 2.35 on, and installs no signal handler.
 
 A call that can fail returns *SPROF_OK* or a negative *SPROF_E_* code, which
 *sprof_strerror*() puts into words, and then has changed nothing.
@@ -234,8 +234,8 @@ int main(void)
 	captured while the thread is inside a SECURITY task, even an unrecorded one.
 
 *sprof_set_stacks*(_wanted_), *sprof_set_stack_modules*(_glob_)
-	A call stack of up to 256 frames on each event, from backtrace(3), at some
-	microseconds each. With a glob, only the frames of modules whose name or path matches.
+	A call stack of up to 256 frames on each event, at some microseconds
+	each. With a glob, only the frames of modules whose name or path matches.
 
 *sprof_events_enable*(), *sprof_events_disable*(), *sprof_events_enabled*()
 	For the process. They start enabled. The last also tells whether anything records.
@@ -271,7 +271,7 @@ int main()
 {
     sprof::trace trace("start-up");
     sprof::scope scope("read settings");
-    return trace.status;
+    return trace.status();
 }
 ```
 

@@ -57,17 +57,23 @@ public:
 /* A snapshot that starts at once, and is saved at the end. */
 class snapshot : detail::pinned {
 public:
-    SPROF_MEMBER_ snapshot() noexcept : status(sprof_timeline_begin()) {}
-    SPROF_MEMBER_ ~snapshot() { (void)(status == SPROF_OK && sprof_end_save()); }
-    const int status;
+    SPROF_MEMBER_ snapshot() noexcept : status_(sprof_timeline_begin()) {}
+    SPROF_MEMBER_ ~snapshot() { (void)(status_ == SPROF_OK && sprof_end_save()); }
+    SPROF_MEMBER_ int status() const noexcept { return status_; }
+
+private:
+    int status_;
 };
 
 class trace : detail::pinned {
 public:
     SPROF_MEMBER_ explicit trace(const char *name, const char *path = nullptr, bool in_memory = false) noexcept
-        : status(sprof_trace_open(name, path, in_memory)) {}
-    SPROF_MEMBER_ ~trace() { (void)(status == SPROF_OK && sprof_trace_close()); }
-    const int status;
+        : status_(sprof_trace_open(name, path, in_memory)) {}
+    SPROF_MEMBER_ ~trace() { (void)(status_ == SPROF_OK && sprof_trace_close()); }
+    SPROF_MEMBER_ int status() const noexcept { return status_; }
+
+private:
+    int status_;
 };
 
 #undef SPROF_MEMBER_

@@ -42,7 +42,7 @@ libsprof = shared_library(
     'sprof',
     link_whole: runtime_objects,
     version: '1.0.0',
-    link_args: ['-Wl,--version-script=' + versions, '-Wl,-z,nodelete', '-fno-sanitize=all'],
+    link_args: ['-Wl,--version-script=' + versions, '-Wl,-z,nodelete', '-static-libgcc', '-fno-sanitize=all'],
     link_depends: versions,
     install: true,
 )

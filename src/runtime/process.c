@@ -35,6 +35,7 @@ struct quiet quiet_begin(bool locks)
     sigdelset(&all, SIGSYS);
     pthread_sigmask(SIG_BLOCK, &all, &quiet.blocked);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &quiet.cancellation);
+    local.quiet++;
     if (locks)
         pthread_mutex_lock(&runtime.lock);
     return quiet;
@@ -44,6 +45,7 @@ void quiet_end(const struct quiet *quiet)
 {
     if (quiet->locks)
         pthread_mutex_unlock(&runtime.lock);
+    local.quiet--;
     pthread_setcancelstate(quiet->cancellation, NULL);
     pthread_sigmask(SIG_SETMASK, &quiet->blocked, NULL);
     errno = quiet->errnum;

@@ -50,6 +50,7 @@ enum {
     MAX_GLOB = 256,
     SLOT_TEXT_SIZE = 248,
     MAX_FRAMES = 256,
+    MAX_SEEN_MODULES = 512,
 };
 
 /* What the reader has under one number; or, with a size of 0, something that is not known. */
@@ -69,7 +70,7 @@ struct lane {
     uint64_t blocks_left;          /* ever */
     uint64_t left_as[RING_BLOCKS]; /* blocks_left when each was last left */
     uint64_t retry_ns;             /* after a failure to get a ring */
-    uint64_t modules_seen;         /* the loader's count of changes, as last told to sprof */
+    uint64_t modules_seen;         /* the pen's module_changes, as last told to sprof */
     struct name_slot *names;
 };
 
@@ -88,6 +89,10 @@ struct stack_sample {
     bool cut;
     size_t count;
     uint64_t module_changes;
+    struct seen_module {
+        const void *start;
+        uint64_t identity;
+    } modules[MAX_SEEN_MODULES];
     void *frames[MAX_FRAMES];
 };
 
@@ -108,6 +113,7 @@ struct local {
     struct lane *express; /* of the first pen: where the last scope went, or NULL */
     uint32_t level;       /* the number of pens that are writing */
     uint32_t suspended;
+    uint32_t quiet; /* the depth of quiet spans */
     uint32_t task_depth;
     uint32_t secure_depth; /* that of the outermost security task, or 0 */
     char name[MAX_GIVEN_NAME];
@@ -122,6 +128,7 @@ struct runtime {
     _Atomic char stack_glob[MAX_GLOB];
     _Atomic uint64_t unplaced_losses; /* of events that found no ring to be counted in */
     _Atomic pid_t profiler_pid;
+    const void *unseen_module; /* its frames are left out of stacks */
 
     _Alignas(64) pthread_mutex_t lock; /* held only in a quiet span; for the rest */
     uint32_t last_epoch;

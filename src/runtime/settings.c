@@ -1,6 +1,4 @@
 /* What is recorded, and whether. */
-#include <execinfo.h>
-
 #include "runtime/runtime.h"
 
 static void set_switch(atomic_bool *place, bool value)
@@ -32,11 +30,6 @@ void sprof_set_io_capture(size_t bytes)
 
 void sprof_set_stacks(int wanted)
 {
-    KEEP_ERRNO();
-    void *frame;
-    /* The first call loads the unwinder, which must not happen in a signal handler. */
-    if (wanted)
-        backtrace(&frame, 1);
     set_switch(&runtime.with_stacks, wanted);
 }
 

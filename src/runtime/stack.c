@@ -1,58 +1,81 @@
 /* The call stack of an event. */
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <fnmatch.h>
 #include <link.h>
+#include <unwind.h>
 
 #include "base/text.h"
 #include "runtime/runtime.h"
 
+/* Nothing here takes a lock of the loader's, which a fork could leave held. */
 struct sieve {
     struct stack_sample *stack;
+    const void *caller; /* NULL once it has been passed */
     char glob[MAX_GLOB];
-    bool kept[MAX_FRAMES];
+    struct dl_find_object module; /* of the frame before */
+    bool module_is_kept;
 };
 
-static bool module_holds(const struct dl_phdr_info *module, const void *address)
+/* Whether the sieve's module is not the one that was last seen at its address. */
+static bool note_module(struct stack_sample *stack, const struct dl_find_object *module)
 {
-    for (const ElfW(Phdr) *segment = module->dlpi_phdr;
-         segment < module->dlpi_phdr + module->dlpi_phnum; segment++)
-        if (segment->p_type == PT_LOAD &&
-            (uintptr_t)address - module->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-            return true;
-    return false;
+    uint64_t identity = (uintptr_t)module->dlfo_map_end;
+    for (const char *at = module->dlfo_link_map->l_name; *at; at++)
+        identity = identity * 33 + (unsigned char)*at;
+    struct seen_module *seen = stack->modules;
+    while (seen < stack->modules + MAX_SEEN_MODULES - 1 && seen->start &&
+           seen->start != module->dlfo_map_start)
+        seen++;
+    bool is_new = seen->start != module->dlfo_map_start || seen->identity != identity;
+    *seen = (struct seen_module){module->dlfo_map_start, identity};
+    return is_new;
 }
 
-static int sift_module(struct dl_phdr_info *module, size_t size, void *context)
+static void enter_module(struct sieve *sieve, char *address)
 {
-    (void)size;
-    struct sieve *sieve = context;
-    sieve->stack->module_changes = module->dlpi_adds + module->dlpi_subs;
-    if (!*sieve->glob)
-        return 1;
-    const char *path = *module->dlpi_name ? module->dlpi_name : program_invocation_name;
-    if (fnmatch(sieve->glob, path, 0) == 0 || fnmatch(sieve->glob, path_name(path), 0) == 0)
-        for (size_t i = 0; i < sieve->stack->count; i++)
-            sieve->kept[i] |= module_holds(module, sieve->stack->frames[i]);
-    return 0;
+    struct dl_find_object *module = &sieve->module;
+    if (_dl_find_object(address, module) != 0) {
+        module->dlfo_map_start = module->dlfo_map_end = NULL;
+        sieve->module_is_kept = !*sieve->glob;
+        return;
+    }
+    sieve->stack->module_changes += note_module(sieve->stack, module);
+    const char *path = module->dlfo_link_map->l_name;
+    path = *path ? path : program_invocation_name;
+    sieve->module_is_kept = module->dlfo_map_start != runtime.unseen_module &&
+                            (!*sieve->glob || fnmatch(sieve->glob, path, 0) == 0 ||
+                             fnmatch(sieve->glob, path_name(path), 0) == 0);
+}
+
+static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *argument)
+{
+    struct sieve *sieve = argument;
+    struct stack_sample *stack = sieve->stack;
+    int is_interrupted;
+    char *address = (char *)_Unwind_GetIPInfo(context, &is_interrupted);
+    stack->cut = address; /* the root's caller is at 0 */
+    if (address == sieve->caller)
+        sieve->caller = NULL;
+    if (sieve->caller || !address)
+        return _URC_NO_REASON;
+    if (stack->count == MAX_FRAMES)
+        return _URC_END_OF_STACK;
+    if (address <= (char *)sieve->module.dlfo_map_start ||
+        address > (char *)sieve->module.dlfo_map_end)
+        enter_module(sieve, address - 1);
+    if (sieve->module_is_kept)
+        stack->frames[stack->count++] = address + is_interrupted;
+    return _URC_NO_REASON;
 }
 
 void stack_capture(struct stack_sample *stack, const void *caller)
 {
     KEEP_ERRNO();
-    size_t count = stack->count = (size_t)backtrace(stack->frames, MAX_FRAMES);
-    stack->cut = count == MAX_FRAMES;
-    struct sieve sieve = {.stack = stack};
+    struct sieve sieve = {.stack = stack, .caller = caller};
     for (size_t i = 0; (sieve.glob[i] = RELAXED(runtime.stack_glob[i])); i++)
         continue;
-    dl_iterate_phdr(sift_module, &sieve);
-    size_t first = 0;
-    while (first < count && stack->frames[first] != caller)
-        first++;
     stack->count = 0;
-    for (size_t i = first; i < count; i++)
-        if (!*sieve.glob || sieve.kept[i])
-            stack->frames[stack->count++] = stack->frames[i];
+    _Unwind_Backtrace(take_frame, &sieve);
 }
 
 size_t stack_describe(const struct stack_sample *stack, char *text, size_t room)

@@ -105,7 +105,7 @@ int main(int argc, char **argv)
     if (argc > 2)
         sprof_trace_open("bench", "/dev/null", strcmp(argv[2], "memory") == 0);
     pthread_barrier_init(&barrier, NULL, (unsigned)threads);
-    pthread_t other;
+    pthread_t other = 0;
     if (threads == 2)
         pthread_create(&other, NULL, measure, NULL);
     measure(&threads);

@@ -157,7 +157,8 @@ int main(int argc, char **argv)
     pthread_join(start_thread_on(worker, (void *)syscall(SYS_gettid)), NULL);
     if (argc > 1) {
         CHECK(sprof_trace_open("", "other.json", 0) == SPROF_E_ORDER);
-        CHECK(sprof_trace_close() == SPROF_OK && sprof_trace_close() == SPROF_E_ORDER);
+        CHECK(sprof_trace_close() == SPROF_OK);
+        CHECK(sprof_trace_close() == SPROF_E_ORDER);
         puts(sprof_trace_path());
     }
     sprof_release();

@@ -25,5 +25,5 @@ int main(int argc, char **)
         SPROF_SCOPE("unrecorded");
     }
     SPROF_TASK(SPROF_CAT_UI, "after", nullptr);
-    return trace.status;
+    return trace.status();
 }

@@ -40,7 +40,7 @@ static void on_alarm(int number)
 
 static void interrupted(void)
 {
-    signal(SIGALRM, on_alarm);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     long count = 0;
     for (; handled < 200; count += rounds)

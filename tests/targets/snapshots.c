@@ -33,7 +33,8 @@ static void take_snapshots(void)
     for (int i = 0; i < 2; i++) {
         between(20);
         CHECK(!sprof_events_enabled());
-        CHECK(sprof_start() == SPROF_OK && sprof_start() == SPROF_E_ORDER);
+        CHECK(sprof_start() == SPROF_OK);
+        CHECK(sprof_start() == SPROF_E_ORDER);
         CHECK(sprof_events_enabled());
         sprof_scope_begin("one");
         used += first(100);
@@ -87,7 +88,8 @@ int main(int argc, char **argv)
         CHECK(sprof_start() == SPROF_E_ORDER);
     } else if (mode_is(argc, argv, "again")) {
         for (int i = 0; i < 3; i++) {
-            CHECK(sprof_self_attach(NULL) == SPROF_OK && sprof_self_attach(NULL) == SPROF_E_ORDER);
+            CHECK(sprof_self_attach(NULL) == SPROF_OK);
+            CHECK(sprof_self_attach(NULL) == SPROF_E_ORDER);
             CHECK(sprof_timeline_begin() == SPROF_OK);
             sprof_instant("round");
             CHECK(sprof_detach() == SPROF_OK && sprof_self_state() == SPROF_SELF_INACTIVE);
