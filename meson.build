@@ -7,9 +7,21 @@ project(
 )
 
 cc = meson.get_compiler('c')
+
+# The parts find each other by these, so that an installation can be moved.
+bin_to_lib = get_option('libdir')
+foreach part : get_option('bindir').split('/')
+    bin_to_lib = '..' / bin_to_lib
+endforeach
+lib_to_bin = get_option('bindir')
+foreach part : get_option('libdir').split('/')
+    lib_to_bin = '..' / lib_to_bin
+endforeach
+
 add_project_arguments(
     '-D_GNU_SOURCE',
     '-DSPROF_VERSION="@0@"'.format(meson.project_version()),
+    '-DSPROF_BIN_TO_PRELOAD="@0@"'.format(bin_to_lib / 'sprof'),
     cc.get_supported_arguments(
         '-Wconversion',
         '-Wformat=2',
@@ -25,6 +37,25 @@ add_project_arguments(
 subdir('src')
 sprof = executable('sprof', cli_sources, dependencies: core, install: true)
 subdir('src/runtime')
+subdir('src/preload')
+# It is declared here so that it is built beside sprof, which looks for it there first.
+shared_module(
+    'sprof-preload',
+    preload_sources,
+    c_args: ['-O2', '-fno-sanitize=all'],
+    gnu_symbol_visibility: 'hidden',
+    include_directories: includes,
+    link_whole: [hooks, runtime_objects],
+    link_args: [
+        '-Wl,--version-script=' + preload_map,
+        '-Wl,-z,initfirst,-z,now,-z,defs',
+        '-static-libgcc',
+        '-fno-sanitize=all',
+    ],
+    link_depends: preload_map,
+    install: true,
+    install_dir: get_option('libdir') / 'sprof',
+)
 subdir('man')
 install_headers('include/sprof/sprof.h', 'include/sprof/sprof.hpp', subdir: 'sprof')
 if get_option('tests')

@@ -13,7 +13,8 @@ C++11 on. *-DSPROF_DISABLE* compiles it all out, with nothing to link.
 # DESCRIPTION
 
 Every call is thread-safe, keeps errno, copies the text that it is given, and does
-nothing when nothing listens. Scopes and events may be sent from a signal handler. The
+nothing when nothing listens. Scopes and events may be sent from a signal handler; but
+not *sprof_process_counters*(), nor events with stacks for the program's own trace. The
 library needs only glibc, from 2.35 on, and installs no signal handler.
 
 A call that can fail returns *SPROF_OK* or a negative *SPROF_E_* code, which
@@ -285,8 +286,8 @@ A ring takes up to 4 MB, and two 64 KB blocks while its reader keeps up. A threa
 ring is full waits for up to a second, and not at all if sprof is dead. After a wait in
 vain it drops events until there is room. Every wait and loss is counted.
 
-A name is cut at 1024 bytes and a detail at 4096. A file takes 250,000 different texts,
-or 16 MB of them. Explicit scopes, and tasks, nest 4096 deep. There are at most 8192 rings.
+A name is cut at 1024 bytes and a detail at 4096. A file takes 250,000 different names,
+or 16 MB of them, and as many details and contents. Explicit scopes, and tasks, nest 4096 deep. There are at most 8192 rings.
 
 # SEE ALSO
 

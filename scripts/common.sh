@@ -3,8 +3,8 @@
 
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-build_packages=(gcc libc6-dev meson ninja-build pkg-config scdoc libcjson-dev libdw-dev libelf-dev
-    libiberty-dev libinih-dev libunistring-dev libunwind-dev libzstd-dev zlib1g-dev)
+build_packages=(gcc libc6-dev meson ninja-build pkg-config scdoc libcapstone-dev libcjson-dev
+    libdw-dev libelf-dev libiberty-dev libinih-dev libunistring-dev libunwind-dev libzstd-dev zlib1g-dev)
 
 # Installs the Debian packages that are missing. Elsewhere it can only name them.
 need() {

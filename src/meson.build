@@ -2,6 +2,8 @@ core_sources = files(
     'arch/x86_64_code.c',
     'arch/x86_64_decode.c',
     'arch/x86_64_frame.c',
+    'arch/x86_64_patch.c',
+    'arch/x86_64_references.c',
     'arch/x86_64_regs.c',
     'base/cpus.c',
     'base/error.c',
@@ -34,8 +36,11 @@ core_sources = files(
     'export/trace_events.c',
     'export/trace_out.c',
     'guest/bell.c',
+    'guest/calls.c',
+    'guest/detours.c',
     'guest/guests.c',
     'guest/labels.c',
+    'guest/plans.c',
     'guest/track.c',
     'profile/calls.c',
     'profile/event_tables.c',
@@ -44,6 +49,7 @@ core_sources = files(
     'profile/links.c',
     'profile/profile.c',
     'profile/rows.c',
+    'profile/traced.c',
     'profile/view.c',
     'project/delphi.c',
     'project/entries.c',
@@ -60,6 +66,7 @@ core_sources = files(
     'record/load.c',
     'record/loop.c',
     'record/output.c',
+    'record/preload.c',
     'record/requests.c',
     'record/results.c',
     'record/schedule.c',
@@ -97,6 +104,8 @@ core_sources = files(
     'target/modules.c',
     'target/procfs.c',
     'target/tasks.c',
+    'tracing/plan.c',
+    'tracing/survey.c',
     'unwind/cfi.c',
     'unwind/expression.c',
     'unwind/table.c',
@@ -108,6 +117,7 @@ core_sources = files(
 wire_sources = files('wire/categories.c', 'wire/ring_reader.c', 'wire/tick_clock.c')
 
 cli_sources = files(
+    'cli/cflags.c',
     'cli/cli.c',
     'cli/ctl.c',
     'cli/doctor.c',
@@ -122,7 +132,11 @@ cli_sources = files(
     'cli/status_line.c',
 )
 
+capstone = dependency('capstone', required: get_option('capstone'), include_type: 'system')
+add_project_arguments(capstone.found() ? ['-DHAVE_CAPSTONE'] : [], language: 'c')
+
 libraries = [
+    capstone,
     dependency('inih'),
     dependency('libcjson'),
     dependency('libdw'),

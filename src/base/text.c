@@ -140,3 +140,10 @@ bool task_name_matches(const char *pattern, const char *name)
 {
     return glob_matches(pattern, name) || (strlen(name) == 15 && text_starts_with(pattern, name));
 }
+
+bool any_matches(const char *const *globs, const char *text)
+{
+    while (*globs && fnmatch(*globs, text, 0) != 0)
+        globs++;
+    return *globs;
+}

@@ -53,5 +53,8 @@ char *path_normalized(const char *path);
 /* Whether `text` is the pattern itself, or matches it as a glob. */
 bool glob_matches(const char *pattern, const char *text);
 
-/* The same for the name of a thread or process, of which the kernel keeps 15 bytes. */
+/* Whether one of the globs, which are ended by NULL, matches. */
+bool any_matches(const char *const *globs, const char *text);
+
+/* Like glob_matches, for the name of a thread or process, of which the kernel keeps 15 bytes. */
 bool task_name_matches(const char *pattern, const char *name);

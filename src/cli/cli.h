@@ -12,6 +12,7 @@ enum {
 int command_record(char *const *arguments);
 int command_report(char *const *arguments);
 int command_export(char *const *arguments);
+int command_cflags(char *const *arguments);
 int command_ctl(char *const *arguments);
 int command_doctor(char *const *arguments);
 int command_self_attach(char *const *arguments);

@@ -6,12 +6,12 @@ static const struct {
     const char *name;
     int (*run)(char *const *arguments);
 } commands[] = {
-    {"report", command_report}, {"export", command_export},         {"ctl", command_ctl},
-    {"doctor", command_doctor}, {SELF_OPTION, command_self_attach},
+    {"report", command_report}, {"export", command_export}, {"cflags", command_cflags},
+    {"ctl", command_ctl},       {"doctor", command_doctor}, {SELF_OPTION, command_self_attach},
 };
 
 /* Scripts must not come to rely on these as the names of programs. */
-static const char *const reserved[] = {"view", "annotate", "diff", "merge", "top", "cflags"};
+static const char *const reserved[] = {"view", "annotate", "diff", "merge", "top"};
 
 int main(int argc, char **argv)
 {

@@ -4,6 +4,7 @@
 #include "project/flags.h"
 #include "project/project.h"
 #include "project/values.h"
+#include "record/preload.h"
 
 static const char usage[] =
     "Usage: sprof [OPTIONS] [--] PROGRAM [ARG...]   launch a program and profile it\n"
@@ -11,6 +12,7 @@ static const char usage[] =
     "       sprof [OPTIONS] -p PID                  attach, until Ctrl-C or --duration\n"
     "       sprof report FILE.spr                   print tables and trees\n"
     "       sprof export FILE.spr                   write a trace or folded stacks\n"
+    "       sprof cflags                            print compiler flags for --mode trace\n"
     "       sprof ctl PID COMMAND                   control a recording that runs\n"
     "       sprof doctor [PID]                      say what works here, and what blocks the rest\n"
     "Each command has a --help of its own.\n";
@@ -73,6 +75,11 @@ static struct error *check(const struct options *options, bool names_program)
     if (options->output && text_equal(options->output, "-"))
         return error_create(
             "stdout is the program's, so the results cannot go there; give -o a file's name");
+    if (options->pid && preload_is_wanted(options))
+        return error_create("attach supports sampling only; for %s, let sprof launch the program",
+                            options->events ? "--events" : "--mode trace");
+    if (options->mode != MODE_TRACE && (options->trivial || options_given(options, "min-time")))
+        return error_create("--trivial and --min-time are for tracing; add --mode trace");
     if (options->api && options->start == START_COMMAND)
         return error_create("--api already waits for the program to start sampling; leave out "
                             "--start command");

@@ -114,6 +114,9 @@ int recording_run(const struct options *options, void (*started)(const struct er
     if (error) {
         fail(error, status);
     } else {
+        /* Otherwise the summary says it. */
+        if (recorder_refusal(recorder) && (options->silent || options->api))
+            say("%s", recorder_refusal(recorder));
         recorder_run(recorder);
         if (!recording.has_saved && !recording.has_failed && !options->silent)
             say("the program saved no snapshot; under --api it calls sprof_begin, as sprof(3) "

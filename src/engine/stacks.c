@@ -27,6 +27,8 @@ const struct walk *stacks_walk(struct stacks *stacks, const struct process *proc
                                const struct regs *regs, const struct stack_copy *copy)
 {
     struct unwind_input input = {regs, copy, find_code, &process->space};
+    if (stacks->find_guide)
+        input.guide = stacks->find_guide(stacks->guide_context, process);
     unwind(stacks->unwinder, &input, &stacks->walk);
     return &stacks->walk;
 }
@@ -74,13 +76,9 @@ static uint32_t pseudo_frame_id(struct stacks *stacks, enum spr_pseudo_frame fra
     return *id ? *id : (*id = SPR_WRITE(stacks->writer, SPR_FRAME, frame, .address = frame));
 }
 
-static uint32_t frame_id(struct stacks *stacks, const struct process *process, uint64_t address)
+static uint32_t linked_frame_id(struct stacks *stacks, const struct process *process,
+                                struct module *module, uint64_t address)
 {
-    const struct mapping *mapping = address_space_find(&process->space, address);
-    if (!mapping)
-        return pseudo_frame_id(stacks, SPR_FRAME_UNKNOWN);
-    struct module *module = mapping->module;
-    address -= mapping->region.bias;
     uint32_t id = (uint32_t)map_get(&module->frame_ids, address).number;
     if (id)
         return id;
@@ -91,6 +89,14 @@ static uint32_t frame_id(struct stacks *stacks, const struct process *process, u
     if (module->source)
         symbolizer_request(stacks->symbolizer, module->source, id, address);
     return id;
+}
+
+static uint32_t frame_id(struct stacks *stacks, const struct process *process, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(&process->space, address);
+    return mapping
+               ? linked_frame_id(stacks, process, mapping->module, address - mapping->region.bias)
+               : pseudo_frame_id(stacks, SPR_FRAME_UNKNOWN);
 }
 
 static uint32_t stack_id(struct stacks *stacks, uint32_t caller, uint32_t frame)
@@ -134,11 +140,17 @@ uint32_t stacks_intern(struct stacks *stacks, const struct process *process, str
     return stack;
 }
 
-uint32_t stacks_intern_calls(struct stacks *stacks, const struct process *process,
-                             const uint64_t *returns, size_t count, bool whole)
+uint32_t stacks_intern_returns(struct stacks *stacks, const struct process *process,
+                               const uint64_t *returns, size_t count, bool whole)
 {
     uint32_t stack = whole ? 0 : stacks_intern_pseudo(stacks, SPR_FRAME_TRUNCATED);
     while (count--)
         stack = stack_id(stacks, stack, frame_id(stacks, process, returns[count] - 1));
     return stack;
+}
+
+uint32_t stacks_intern_call(struct stacks *stacks, const struct process *process, uint32_t caller,
+                            struct module *module, uint64_t address)
+{
+    return stack_id(stacks, caller, linked_frame_id(stacks, process, module, address));
 }

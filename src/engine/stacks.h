@@ -8,6 +8,9 @@ struct stacks {
     struct spr_writer *writer;
     struct symbolizer *symbolizer;
     bool stops_threads; /* so a program that uses ptrace itself needs a warning */
+    /* Set in tracing mode */
+    struct detour_guide (*find_guide)(const void *context, const struct process *process);
+    const void *guide_context;
     struct unwinder *unwinder;
     struct walk walk; /* the latest */
     struct map stack_ids;
@@ -36,8 +39,12 @@ const struct walk *stacks_walk(struct stacks *stacks, const struct process *proc
 uint32_t stacks_intern(struct stacks *stacks, const struct process *process, struct trail *trail);
 
 /* The id of a stack that a program took of itself: return addresses, innermost first. */
-uint32_t stacks_intern_calls(struct stacks *stacks, const struct process *process,
-                             const uint64_t *returns, size_t count, bool whole);
+uint32_t stacks_intern_returns(struct stacks *stacks, const struct process *process,
+                               const uint64_t *returns, size_t count, bool whole);
+
+/* The id of `caller`, which may be 0, with one more frame at an address as linked. */
+uint32_t stacks_intern_call(struct stacks *stacks, const struct process *process, uint32_t caller,
+                            struct module *module, uint64_t address);
 
 /* The id of a stack that is one pseudo-frame. */
 uint32_t stacks_intern_pseudo(struct stacks *stacks, enum spr_pseudo_frame frame);

@@ -23,7 +23,8 @@ static void count_event(void *context, const struct event *event)
 {
     struct census *census = context;
     const struct profile *profile = census->view->profile;
-    size_t size = EVENT_BYTES + census->name_sizes[event->label];
+    size_t size = EVENT_BYTES + (event->phase == EVENT_CALL ? strlen(event->name)
+                                                            : census->name_sizes[event->label]);
     if (event->detail || event->size || event->stack || event->phase == SPROF_PHASE_COUNTER)
         size += ARGUMENT_BYTES + strlen(profile_text(profile, event->detail)) +
                 strlen(profile_text(profile, event->content)) +

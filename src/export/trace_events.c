@@ -8,14 +8,16 @@
 
 enum {
     SCOPE_TRACK = 1,
+    CALL_TRACK = 2,
     /* Spans with given times may overlap, so each category has this many tracks for them. */
     LANES = 8,
 };
 
-/* A scope, held until those around it are known. */
+/* A scope or a traced call, held until those around it are known. */
 struct scope {
     uint64_t start_ns, duration_ns;
-    uint32_t thread, depth, label;
+    uint32_t thread, track, depth;
+    uint32_t label;     /* for a call, its function after the labels */
     uint32_t arguments; /* the number of its entry there, or 0 */
 };
 
@@ -57,7 +59,7 @@ static cJSON *arguments_of(const struct view *view, const struct event *event)
                                 (double)event->id);
     if (event->content)
         cJSON_AddStringToObject(arguments, "content", profile_text(view->profile, event->content));
-    AUTO_FREE char *stack = event_stack_text(view, event->stack, SIZE_MAX);
+    AUTO_FREE char *stack = event_stack_text(view, view->stacks.items[event->stack].node, SIZE_MAX);
     if (*stack)
         cJSON_AddStringToObject(arguments, "stack", stack);
     if (event->unfinished)
@@ -102,7 +104,7 @@ static void print_complete(struct printer *printer, const struct event *event)
 {
     bool is_io = event->category >= SPROF_CAT_IO && event->category <= SPROF_CAT_IOFLUSH;
     unsigned group = is_io ? SPROF_CAT_IO : event->category;
-    for (unsigned track = SCOPE_TRACK + 1 + group * LANES, left = LANES; left; track++, left--) {
+    for (unsigned track = CALL_TRACK + 1 + group * LANES, left = LANES; left; track++, left--) {
         uint64_t key = map_pair(event->thread, track);
         if (map_get(&printer->lane_ends, key).number > event->start_ns + 1)
             continue;
@@ -155,9 +157,12 @@ static void hold_scope(struct printer *printer, const struct event *event)
     cJSON *arguments = arguments_of(printer->trace->view, event);
     if (arguments)
         vec_push(&printer->arguments, json_text(arguments));
+    bool is_call = event->phase == EVENT_CALL;
+    size_t label = is_call ? printer->trace->view->profile->labels.count + event->id : event->label;
     vec_push(&printer->scopes,
-             (struct scope){event->start_ns, event->duration_ns, event->thread, event->depth,
-                            event->label, arguments ? (uint32_t)printer->arguments.count : 0});
+             (struct scope){event->start_ns, event->duration_ns, event->thread,
+                            is_call ? CALL_TRACK : SCOPE_TRACK, event->depth, (uint32_t)label,
+                            arguments ? (uint32_t)printer->arguments.count : 0});
 }
 
 static void take_event(void *context, const struct event *event)
@@ -170,7 +175,7 @@ static void take_event(void *context, const struct event *event)
             print_point(printer, event);
     } else if (event->duration_ns < printer->plan->least_ns) {
         return;
-    } else if (event->phase == SPROF_PHASE_BEGIN) {
+    } else if (event->phase == SPROF_PHASE_BEGIN || event->phase == EVENT_CALL) {
         hold_scope(printer, event);
     } else if (event->phase == SPROF_PHASE_COMPLETE) {
         print_complete(printer, event);
@@ -183,18 +188,27 @@ static int compare_scopes(const void *left, const void *right)
 {
     const struct scope *a = left;
     const struct scope *b = right;
-    return a->thread != b->thread       ? COMPARE(a->thread, b->thread)
-           : a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
-                                        : COMPARE(a->depth, b->depth);
+    const uint64_t keys[][2] = {{a->track, b->track},
+                                {a->thread, b->thread},
+                                {a->start_ns, b->start_ns},
+                                {b->duration_ns, a->duration_ns}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return COMPARE(keys[i][0], keys[i][1]);
+    return COMPARE(a->depth, b->depth);
 }
 
 static void print_scope(struct printer *printer, const struct scope *scope, const char *phase)
 {
     const struct profile *profile = printer->trace->view->profile;
-    const struct spr_label *label = &profile->labels.items[scope->label];
-    const char *name = profile_text(profile, label->name);
+    bool is_call = scope->track == CALL_TRACK;
+    const struct spr_label *label = &profile->labels.items[is_call ? 0 : scope->label];
+    const char *name =
+        is_call ? printer->trace->view->functions.items[scope->label - profile->labels.count].name
+                : profile_text(profile, label->name);
     uint64_t pid = pid_of(printer, scope->thread);
-    uint64_t tid = trace_name_track(printer->trace, scope->thread, SCOPE_TRACK, "scopes");
+    uint64_t tid =
+        trace_name_track(printer->trace, scope->thread, scope->track, is_call ? "calls" : "scopes");
     char **start = &printer->slice_starts[scope->label];
     if (*phase == 'X' && !scope->arguments) {
         *start = *start ? *start : trace_slice_start(name, categories[label->category].name);
@@ -217,7 +231,7 @@ static void print_scope_pairs(struct printer *printer)
     vec_each(scope, &printer->scopes) {
         for (; open.count; open.count--) {
             const struct scope *outer = *vec_last(&open);
-            if (outer->thread == scope->thread &&
+            if (outer->thread == scope->thread && outer->track == scope->track &&
                 outer->start_ns + outer->duration_ns >=
                     scope->start_ns + max_u64(scope->duration_ns, 1))
                 break;
@@ -232,7 +246,7 @@ static void print_scope_pairs(struct printer *printer)
 
 void trace_print_events(struct trace *trace, const struct event_plan *plan)
 {
-    size_t label_count = trace->view->profile->labels.count;
+    size_t label_count = trace->view->profile->labels.count + trace->view->functions.count;
     AUTO_FREE uint64_t *seen = ecalloc(label_count, sizeof *seen);
     AUTO_FREE char **starts = ecalloc(label_count, sizeof *starts);
     struct printer printer = {trace, plan, seen, starts};

@@ -1,10 +1,7 @@
 #include "export/trace_out.h"
 
 #include "base/clock.h"
-
-enum {
-    TRACK_SHIFT = 22 /* no real tid has more bits */
-};
+#include "wire/categories.h"
 
 static void begin_event(struct trace *trace)
 {

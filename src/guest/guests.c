@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "base/text.h"
 #include "guest/state.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
 /* The fastest thread fills its ring in a little more than this. */
 #define IDLE_INTERVAL_NS (5 * MILLISECOND)
 #define BUSY_INTERVAL_NS MILLISECOND
+#define CALLS_INTERVAL_NS SECOND
 /* A thread that ptrace has stopped may have to wait this long. */
 #define TICK_BUDGET_NS (150 * MICROSECOND)
 
@@ -22,8 +24,16 @@ struct guests *guests_create(struct tasks *tasks)
     return guests;
 }
 
+void guests_trace(struct guests *guests, struct trace_choice choice, uint64_t long_call_ns)
+{
+    guests->choice = choice;
+    guests->long_call_ns = long_call_ns;
+}
+
 static void guest_destroy(struct guests *guests, struct guest *guest)
 {
+    calls_deinit(guests, guest);
+    detours_retire(guests, guest->detours);
     vec_each(entry, &guest->tracks) {
         struct track *track = *entry;
         struct ring *ring = track->reader.ring;
@@ -51,6 +61,11 @@ void guests_destroy(struct guests *guests)
     vec_each(guest, &guests->all)
         guest_destroy(guests, *guest);
     vec_deinit(&guests->all);
+    detours_deinit(guests);
+    vec_each(plan, &guests->plans)
+        trace_plan_destroy(*plan);
+    vec_deinit(&guests->plans);
+    map_deinit(&guests->serials);
     vec_deinit(&guests->bytes);
     map_deinit(&guests->strings);
     map_deinit(&guests->labels);
@@ -60,16 +75,13 @@ void guests_destroy(struct guests *guests)
 void guests_set_recording(struct guests *guests, bool recording)
 {
     guests->recording = recording;
-    vec_each(guest, &guests->all)
+    enum ring_state state = recording ? RING_RECORDING : RING_PAUSED;
+    vec_each(guest, &guests->all) {
+        calls_set_state(*guest, state);
         vec_each(track, &(*guest)->tracks)
             if (!(*track)->reader.damaged)
-                (*track)->reader.ring->state = recording ? RING_RECORDING : RING_PAUSED;
-}
-
-static void count_up(uint64_t *total, uint64_t *counted, uint64_t now)
-{
-    *total += min_u64(excess(now, *counted), UINT64_C(1) << 40);
-    *counted = max_u64(now, *counted);
+                (*track)->reader.ring->state = state;
+    }
 }
 
 /* Reads up to `most` runs. Gives the number of words. */
@@ -110,9 +122,17 @@ static bool has_backlog(const struct guests *guests)
 void guests_drain(struct guests *guests, pid_t pid, enum drain_amount amount)
 {
     vec_each(guest, &guests->all)
-        if ((!pid || (*guest)->process.pid == pid) && (amount == DRAIN_ALL || !has_backlog(guests)))
+        if ((*guest)->process.pid == pid && (amount == DRAIN_ALL || !has_backlog(guests)))
             drain_guest(guests, *guest, amount);
     guests->due_ns = 0;
+}
+
+void guests_flush(struct guests *guests)
+{
+    vec_each(guest, &guests->all) {
+        drain_guest(guests, *guest, DRAIN_ALL);
+        calls_read(guests, *guest, 0);
+    }
 }
 
 static void end_guest(struct guests *guests, struct guest *guest, uint64_t time_ns)
@@ -120,6 +140,7 @@ static void end_guest(struct guests *guests, struct guest *guest, uint64_t time_
     drain_guest(guests, guest, DRAIN_ALL);
     vec_each(track, &guest->tracks)
         track_abandon_spans(guests, *track, time_ns);
+    calls_read(guests, guest, time_ns);
 }
 
 /* A main thread that has exited shows nothing of its process, so the others are tried too. */
@@ -153,8 +174,10 @@ static void remove_guest(struct guests *guests, size_t index)
     vec_swap_remove(&guests->all, index);
 }
 
-static struct guest *guest_for(struct guests *guests, pid_t pid)
+struct guest *guest_for(struct guests *guests, pid_t pid)
 {
+    if (!guests->clock.now_ns)
+        tick_clock_init(&guests->clock);
     for (size_t i = guests->all.count; i-- > 0;) {
         if (guests->all.items[i]->process.pid != pid)
             continue;
@@ -169,32 +192,54 @@ static struct guest *guest_for(struct guests *guests, pid_t pid)
         .pid = pid, .parent_pid = status.parent_pid, .command = procfs_command_line(pid)};
     memcpy(guest->process.name, status.name, sizeof status.name);
     live_thread(pid, &guest->process.image_stamp);
+    guest->born_ns = clock_now_ns();
+    guest->calls_due_ns = guest->born_ns + CALLS_INTERVAL_NS;
     return guest;
+}
+
+uint32_t guest_thread_id(struct guests *guests, struct guest *guest, struct thread *own)
+{
+    struct process *process = tasks_process(guests->tasks, guest->process.pid);
+    if (!process || !text_equal(process->name, guest->process.name))
+        process = &guest->process; /* the engine's has ended, or runs another program */
+    struct thread *thread = tasks_thread(guests->tasks, own->tid);
+    own->process = process;
+    return guests->output.thread_id(guests->output.context,
+                                    thread && thread->process == process ? thread : own);
+}
+
+void *shared_memory_create(const char *name, size_t size, int *created)
+{
+    AUTO_CLOSE int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (ftruncate(fd, (off_t)size) != 0 ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+        return NULL;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    *created = fd_take(&fd);
+    return memory;
 }
 
 int guests_add_ring(struct guests *guests, pid_t pid)
 {
-    if (!guests->clock.now_ns)
-        tick_clock_init(&guests->clock);
-    /* Sealed, so that the program cannot make sprof's reads fault. */
-    AUTO_CLOSE int fd = memfd_create("sprof-events", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    struct ring *ring = MAP_FAILED;
-    if (guests->ring_count < MAX_RINGS && ftruncate(fd, sizeof *ring) == 0 &&
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
-        ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (ring == MAP_FAILED) {
+    struct guest *guest = guest_for(guests, pid);
+    int fd = -1;
+    struct ring *ring = guests->ring_count < MAX_RINGS
+                            ? shared_memory_create("sprof-events", sizeof *ring, &fd)
+                            : NULL;
+    if (!ring) {
         spr_write_note(guests->output.writer, 0, "a thread got no ring, so its events are lost: %s",
                        guests->ring_count < MAX_RINGS ? strerror(errno) : "there are too many");
         return -1;
     }
     ring->state = guests->recording ? RING_RECORDING : RING_PAUSED;
     ring->uses_ticks = guests->clock.uses_ticks;
-    struct guest *guest = guest_for(guests, pid);
     struct track *track = *vec_push(&guest->tracks, ecalloc(1, sizeof *track));
     *track = (struct track){guest, {ring}, .slots = ecalloc(RING_NAME_SLOTS, sizeof *track->slots)};
     guests->ring_count++;
     guests->due_ns = min_u64(guests->due_ns, clock_now_ns() + BUSY_INTERVAL_NS);
-    return fd_take(&fd);
+    return fd;
 }
 
 void guests_refresh_maps(struct guests *guests, pid_t pid)
@@ -217,11 +262,17 @@ void guests_start_output(struct guests *guests, const struct guest_output *outpu
 {
     guests->output = *output;
     guests->totals = guests->written_totals = (struct spr_event_totals){0};
-    guests->text_size = 0;
+    guests->names = guests->details = (struct text_budget){0};
+    if (guests->choice.filter) {
+        output->stacks->find_guide = detours_guide;
+        output->stacks->guide_context = guests;
+        SPR_WRITE(output->writer, SPR_TRACING, tracing, 0);
+    }
     map_deinit(&guests->strings);
     map_deinit(&guests->labels);
     vec_each(guest, &guests->all) {
         (*guest)->process.id = 0;
+        calls_forget_ids(*guest);
         vec_each(track, &(*guest)->tracks)
             track_forget_ids(*track);
     }
@@ -232,6 +283,8 @@ void guests_end_output(struct guests *guests, uint64_t end_ns)
     vec_each(guest, &guests->all)
         end_guest(guests, *guest, end_ns);
     write_totals(guests);
+    if (guests->choice.filter)
+        plans_write_outcome(guests);
 }
 
 /* Gives each ring a turn, as far as the time allows; the rest come first in the next round. */
@@ -260,6 +313,18 @@ static uint64_t drain_round(struct guests *guests, uint64_t now_ns)
                                                     : IDLE_INTERVAL_NS);
 }
 
+/* Calls are read ever more rarely, so that the file grows with their paths and hardly with time. */
+static void check_guest(struct guests *guests, size_t index, uint64_t now_ns)
+{
+    struct guest *guest = guests->all.items[index];
+    if (has_ended(guest)) {
+        remove_guest(guests, index);
+    } else if (now_ns >= guest->calls_due_ns) {
+        calls_read(guests, guest, 0);
+        guest->calls_due_ns = now_ns + max_u64(CALLS_INTERVAL_NS, (now_ns - guest->born_ns) / 2);
+    }
+}
+
 uint64_t guests_tick(struct guests *guests, uint64_t now_ns)
 {
     if (!guests->all.count)
@@ -270,9 +335,7 @@ uint64_t guests_tick(struct guests *guests, uint64_t now_ns)
     if (now_ns >= guests->check_due_ns) {
         guests->check_due_ns = now_ns + IDLE_INTERVAL_NS;
         for (size_t i = 0; i < min_u64(CHECKS_PER_TICK, guests->all.count); i++) {
-            size_t index = guests->next_checked++ % guests->all.count;
-            if (has_ended(guests->all.items[index]))
-                remove_guest(guests, index);
+            check_guest(guests, guests->next_checked++ % guests->all.count, now_ns);
         }
         write_totals(guests);
     }

@@ -6,6 +6,7 @@
 #include <sprof/sprof.h>
 
 #include "engine/stacks.h"
+#include "tracing/plan.h"
 
 struct guest_output {
     struct spr_writer *writer;
@@ -37,9 +38,20 @@ enum drain_amount {
     DRAIN_ALL, /* that was there at the call */
 };
 
-/* For one process, or for all with 0. */
 void guests_drain(struct guests *guests, pid_t pid, enum drain_amount amount);
+
+/* Writes every event and call so far. */
+void guests_flush(struct guests *guests);
 void guests_refresh_maps(struct guests *guests, pid_t pid);
 
 /* Does what is due, and gives the time at which it wants the next call. */
 uint64_t guests_tick(struct guests *guests, uint64_t now_ns);
+
+/* Tracing mode. Call the first before any output. The rest answer the preloaded library, as
+ * wire/request.h describes; each descriptor is to be closed, and is -1 if there is none. */
+void guests_trace(struct guests *guests, struct trace_choice choice, uint64_t long_call_ns);
+int guests_add_call_table(struct guests *guests, pid_t pid);
+int guests_plan(struct guests *guests, pid_t pid, uint64_t bias, uint64_t area);
+void guests_note_failed_plan(struct guests *guests, pid_t pid, uint64_t bias, int errnum);
+bool guests_add_stubs(struct guests *guests, pid_t pid, uint64_t address, pid_t forked_from,
+                      int *fd);

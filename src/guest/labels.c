@@ -5,7 +5,8 @@ enum {
     MAX_TEXT_MB = 16,
 };
 
-uint32_t guest_string(struct guests *guests, const char *text)
+static uint32_t budgeted_string(struct guests *guests, struct text_budget *budget, const char *text,
+                                const char *what)
 {
     if (!*text)
         return 0;
@@ -15,24 +16,36 @@ uint32_t guest_string(struct guests *guests, const char *text)
     if (id)
         return id;
     struct spr_writer *writer = guests->output.writer;
-    if (guests->strings.count == MAX_TEXTS || guests->text_size > MAX_TEXT_MB << 20) {
-        if (guests->text_size != SIZE_MAX)
-            spr_write_note(writer, 0,
-                           "the events had over %d different texts, or %d MB of them, and later "
-                           "ones are [too many names]; keep numbers out of names",
-                           MAX_TEXTS, MAX_TEXT_MB);
-        guests->text_size = SIZE_MAX;
-        return spr_write_string(writer, "[too many names]");
+    if (budget->count < MAX_TEXTS && budget->size < MAX_TEXT_MB << 20) {
+        budget->count++;
+        budget->size += size;
+        id = spr_write_string(writer, text);
+        map_put_number(&guests->strings, hash, id);
+        return id;
     }
-    guests->text_size += size;
-    id = spr_write_string(writer, text);
-    map_put_number(&guests->strings, hash, id);
-    return id;
+    AUTO_FREE char *stand_in = easprintf("[too many %s]", what);
+    if (!budget->is_spent)
+        spr_write_note(
+            writer, 0,
+            "the events had over %d different %s, or %d MB of them, and later ones are %s",
+            MAX_TEXTS, what, MAX_TEXT_MB, stand_in);
+    budget->is_spent = true;
+    return spr_write_string(writer, stand_in);
+}
+
+uint32_t guest_name(struct guests *guests, const char *text)
+{
+    return budgeted_string(guests, &guests->names, text, "names");
+}
+
+uint32_t guest_detail(struct guests *guests, const char *text)
+{
+    return budgeted_string(guests, &guests->details, text, "details");
 }
 
 uint32_t guest_label(struct guests *guests, unsigned phase, unsigned category, const char *name)
 {
-    uint32_t string = guest_string(guests, name);
+    uint32_t string = guest_name(guests, name);
     uint64_t key = map_pair(phase << 8 | category, string);
     uint32_t id = (uint32_t)map_get(&guests->labels, key).number;
     if (!id) {

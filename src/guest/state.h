@@ -27,12 +27,28 @@ struct track {
     uint64_t earlier_depth; /* the outer ones among them, which began before this file */
 };
 
+struct trampoline_area {
+    uint64_t start, bias;
+    const struct trace_plan *plan;
+};
+
+/* The code that tracing has added to one process. */
+struct detours {
+    pid_t pid;
+    uint64_t stubs;
+    const volatile uint64_t *returns; /* shared with the process */
+    VEC(struct trampoline_area) areas;
+};
+
 /* One program that one process runs. */
 struct guest {
     /* Its mappings are those that its events saw, which the engine's may no longer be. */
     struct process process;
     char *given_name;
     VEC(struct track *) tracks;
+    VEC(struct call_source *) sources;
+    struct detours *detours;
+    uint64_t born_ns, calls_due_ns;
 };
 
 struct guests {
@@ -44,22 +60,68 @@ struct guests {
     struct tick_clock clock;
     uint64_t due_ns, check_due_ns;
 
+    /* Tracing; the filter is NULL without it */
+    struct trace_choice choice;
+    uint64_t long_call_ns, matched_methods;
+    size_t table_count;
+    VEC(struct trace_plan *) plans; /* by serial number, from 1 */
+    struct map serials, detours;    /* by module, and by pid */
+    VEC(struct detours *) retired_detours;
+
     /* Of this file */
     struct spr_event_totals totals, written_totals;
     struct map strings, labels;
-    size_t text_size;
+    struct text_budget {
+        size_t count, size;
+        bool is_spent;
+    } names, details;
 
     uint64_t words[RING_BLOCK_WORDS];
     VEC(uint8_t) bytes;
 };
+
+static inline void count_up(uint64_t *total, uint64_t *counted, uint64_t now)
+{
+    *total += min_u64(excess(now, *counted), UINT64_C(1) << 50);
+    *counted = max_u64(now, *counted);
+}
+
+/* guests.c */
+struct guest *guest_for(struct guests *guests, pid_t pid);
+
+/* The id of the samples' own thread, if the engine has it; and otherwise of `own`. */
+uint32_t guest_thread_id(struct guests *guests, struct guest *guest, struct thread *own);
+
+/* NULL on failure. It is sealed, so that the program cannot make sprof's reads fault. */
+void *shared_memory_create(const char *name, size_t size, int *fd);
+
+/* calls.c. With an `end_ns`, the calls that are open end then. */
+void calls_read(struct guests *guests, struct guest *guest, uint64_t end_ns);
+void calls_set_state(struct guest *guest, enum ring_state state);
+void calls_forget_ids(struct guest *guest);
+void calls_deinit(struct guests *guests, struct guest *guest);
+
+/* plans.c. The first gives 0 for a key that names no function. */
+uint32_t plans_stack_of(struct guests *guests, const struct guest *guest, uint32_t caller,
+                        uint64_t key);
+void plans_write_outcome(struct guests *guests);
+
+/* detours.c */
+void detours_add_area(struct guests *guests, pid_t pid, struct trampoline_area added);
+struct detour_guide detours_guide(const void *guests, const struct process *process);
+void detours_retire(struct guests *guests, struct detours *detours);
+void detours_deinit(struct guests *guests);
 
 /* track.c: from a ring's records to the file's */
 
 /* Gives the number of words read; 0 if there were none. */
 size_t track_read(struct guests *guests, struct track *track);
 void track_abandon_spans(struct guests *guests, struct track *track, uint64_t time_ns);
+void track_write_open_call(struct guests *guests, uint32_t thread, uint32_t stack,
+                           uint64_t start_ns, uint64_t duration_ns);
 void track_forget_ids(struct track *track);
 
 /* labels.c: a guest's text, of which a file takes only so much */
-uint32_t guest_string(struct guests *guests, const char *text);
+uint32_t guest_name(struct guests *guests, const char *text);
+uint32_t guest_detail(struct guests *guests, const char *text);
 uint32_t guest_label(struct guests *guests, unsigned phase, unsigned category, const char *name);

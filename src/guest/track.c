@@ -1,6 +1,6 @@
-#include "base/text.h"
 #include "guest/state.h"
 #include "spr/events.h"
+#include "symbols/demangle.h"
 
 enum {
     RUN_SIZE = 64 << 10
@@ -22,19 +22,7 @@ static void write_given_name(struct guests *guests, pid_t pid, pid_t tid, const 
 {
     if (name && *name)
         SPR_WRITE(guests->output.writer, SPR_GIVEN_NAME, given_name, (uint64_t)pid, (uint64_t)tid,
-                  guest_string(guests, name));
-}
-
-/* The samples' own thread, if the engine has it and it still runs the same program. */
-static struct thread *thread_of(const struct guests *guests, struct track *track)
-{
-    struct process *own = &track->guest->process;
-    struct process *process = tasks_process(guests->tasks, own->pid);
-    if (!process || !text_equal(process->name, own->name))
-        process = own;
-    struct thread *thread = tasks_thread(guests->tasks, track->thread.tid);
-    track->thread.process = process;
-    return thread && thread->process == process ? thread : &track->thread;
+                  guest_name(guests, name));
 }
 
 static void write_track(struct guests *guests, struct track *track)
@@ -42,7 +30,7 @@ static void write_track(struct guests *guests, struct track *track)
     const struct guest_output *output = &guests->output;
     const struct guest *guest = track->guest;
     track->id = SPR_WRITE(output->writer, SPR_TRACK, track,
-                          output->thread_id(output->context, thread_of(guests, track)));
+                          guest_thread_id(guests, track->guest, &track->thread));
     write_given_name(guests, guest->process.pid, 0, guest->given_name);
     write_given_name(guests, guest->process.pid, track->thread.tid, track->given_name);
 }
@@ -92,9 +80,9 @@ static inline void end_spans(struct run *run, uint64_t count, enum spr_step step
 static uint32_t stack_of(const struct run *run, const struct ring_message *message)
 {
     size_t count = message->event.stack_size / sizeof(uint64_t);
-    return count ? stacks_intern_calls(run->guests->output.stacks, &run->track->guest->process,
-                                       message->stack, count,
-                                       !(message->event.flags & RING_STACK_CUT))
+    return count ? stacks_intern_returns(run->guests->output.stacks, &run->track->guest->process,
+                                         message->stack, count,
+                                         !(message->event.flags & RING_STACK_CUT))
                  : 0;
 }
 
@@ -111,14 +99,16 @@ static void add_event(struct run *run, const struct ring_message *message, uint6
         .id = event->id,
         .size = event->size,
         .value = event->value,
-        .detail = guest_string(guests, message->detail),
-        .content = guest_string(guests, message->content),
+        .detail = guest_detail(guests, message->detail),
+        .content = guest_detail(guests, message->content),
         .stack = stack_of(run, message),
     };
-    uint64_t step =
-        event->kind == RING_BYTES
-            ? SPR_STEP_BYTES
-            : spr_step_of_label(guest_label(guests, event->kind, event->category, message->name));
+    AUTO_FREE char *type =
+        event->flags & RING_NAME_IS_TYPE ? type_name_demangled(message->name) : NULL;
+    uint64_t step = event->kind == RING_BYTES
+                        ? SPR_STEP_BYTES
+                        : spr_step_of_label(guest_label(guests, event->kind, event->category,
+                                                        type ? type : message->name));
     uint64_t step_ns = run_advance(run, time_ns);
     if (event->kind == SPROF_PHASE_BEGIN) {
         run->track->depth++;
@@ -126,6 +116,38 @@ static void add_event(struct run *run, const struct ring_message *message, uint6
         run->before_begin_ns = run->track->last_ns - step_ns;
     }
     run->at = spr_put_event(run->at, step, step_ns, &fields);
+}
+
+static uint8_t *put_call(struct guests *guests, uint8_t *out, uint64_t step_ns, uint32_t stack,
+                         uint64_t start_ns, uint64_t duration_ns)
+{
+    uint64_t given_ns = min_u64(excess(start_ns, guests->output.start_ns), MAX_DURATION_NS);
+    return spr_put_event(
+        out, spr_step_of_label(guest_label(guests, SPR_PHASE_CALL, 0, "")), step_ns,
+        &(union spr_event_fields){.given_time = given_ns + 1,
+                                  .duration_ns = min_u64(duration_ns, MAX_DURATION_NS),
+                                  .stack = stack});
+}
+
+static void add_call(struct run *run, const struct ring_event *call, uint64_t time_ns)
+{
+    struct guests *guests = run->guests;
+    uint32_t stack = plans_stack_of(guests, run->track->guest, 0, call->id);
+    /* Both ends are converted alike, so that calls still nest. */
+    uint64_t start_ns = tick_clock_ns(&guests->clock, call->size);
+    uint64_t end_ns = tick_clock_ns(&guests->clock, call->size + call->duration_ns);
+    uint64_t step_ns = run_advance(run, time_ns);
+    run->at = put_call(guests, run->at, step_ns, stack, start_ns, excess(end_ns, start_ns));
+}
+
+void track_write_open_call(struct guests *guests, uint32_t thread, uint32_t stack,
+                           uint64_t start_ns, uint64_t duration_ns)
+{
+    uint8_t bytes[SPR_MAX_EVENT_SIZE];
+    size_t size = (size_t)(put_call(guests, bytes, 0, stack, start_ns, duration_ns) - bytes);
+    uint32_t track = SPR_WRITE(guests->output.writer, SPR_TRACK, track, thread);
+    spr_write(guests->output.writer,
+              &(struct spr_record){SPR_EVENTS, bytes, size, .events = {track}});
 }
 
 static void discard_span(struct run *run, uint64_t time_ns)
@@ -168,6 +190,9 @@ static void take_message(struct run *run, const struct ring_message *message, ui
     case RING_SLOT:
         free(slot->text);
         *slot = (struct name_slot){estrdup(message->name)};
+        break;
+    case RING_CALL:
+        add_call(run, &message->event, time_ns);
         break;
     case RING_DISCARD:
         discard_span(run, time_ns);

@@ -4,6 +4,7 @@
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/traced.h"
 #include "wire/categories.h"
 
 struct tally {
@@ -39,6 +40,7 @@ static struct event_row blank_row(const struct view *view, const struct event *e
                               kind_of(event),
                               event->name,
                               profile_text(view->profile, event->detail),
+                              "",
                               event->stack,
                               event->id,
                               profile_process_of(view->profile, event->thread)->pid,
@@ -110,6 +112,7 @@ static void add_instant(struct builder *builder, const struct event *event)
     } else if (event->id && text_equal(event->name, THREAD_START_NAME)) {
         table = TABLE_THREAD_STARTS;
         key.id = event->id;
+        key.pid = builder->view->profile->threads.items[event->thread].tid;
     }
     row_for(builder, table, event, key)->count++;
 }
@@ -118,7 +121,8 @@ static void add_counter(struct builder *builder, const struct event *event)
 {
     struct event_row *row = row_for(
         builder, TABLE_COUNTERS, event,
-        (struct row_key){.pid = profile_process_of(builder->view->profile, event->thread)->pid});
+        (struct row_key){.id = event->label ? 0 : (uintptr_t)event->name,
+                         .pid = profile_process_of(builder->view->profile, event->thread)->pid});
     row->count++;
     row->sum += event->value;
     row->least = event->value < row->least ? event->value : row->least;
@@ -131,8 +135,9 @@ static void add_object(struct builder *builder, const struct event *event)
 {
     if (event->start_ns < builder->view->filter->from_ns)
         return;
+    bool is_heap = event->category == SPROF_CAT_MEMORY;
     struct event_row *row =
-        row_for(builder, TABLE_OBJECTS, event,
+        row_for(builder, is_heap ? TABLE_HEAP : TABLE_OBJECTS, event,
                 (struct row_key){.node = builder->view->stacks.items[event->stack].node});
     if (event->phase == SPROF_PHASE_CREATE) {
         row->count++;
@@ -143,7 +148,7 @@ static void add_object(struct builder *builder, const struct event *event)
     } else if (!event->unfinished) {
         row->live_count--;
         row->live_bytes -= event->size;
-    } else {
+    } else if (!is_heap) {
         row = vec_push(&builder->tables->rows[TABLE_LEAKS], blank_row(builder->view, event));
         row->bytes = event->size;
         row->last_ns = event->start_ns;
@@ -158,7 +163,7 @@ static void add_event(void *context, const struct event *event)
         add_counter(context, event);
     else if (event->phase == SPROF_PHASE_CREATE || event->phase == SPROF_PHASE_DESTROY)
         add_object(context, event);
-    else if (event->phase != SPROF_PHASE_DUMP &&
+    else if (event->phase != SPROF_PHASE_DUMP && event->phase != EVENT_CALL &&
              (event->phase != SPROF_PHASE_FRAME || event->duration_ns))
         add_span(context, event);
 }
@@ -197,7 +202,7 @@ static int compare_rows(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
-void event_tables_init(struct event_tables *tables, const struct view *view)
+void event_tables_init(struct event_tables *tables, const struct view *view, bool with_paths)
 {
     *tables = (struct event_tables){0};
     AUTO_FREE uint32_t *scope_rows = ecalloc(view->profile->labels.count, sizeof *scope_rows);
@@ -214,6 +219,14 @@ void event_tables_init(struct event_tables *tables, const struct view *view)
     }
     map_deinit(&builder.tally_at);
     vec_deinit(&builder.tallies);
+    if (!view->profile->is_traced)
+        return;
+    tables->rows[TABLE_CALLS] = traced_functions(view);
+    tables->rows[TABLE_UNTRACED] = untraced_functions(view);
+    if (with_paths) {
+        tables->rows[TABLE_PATHS] = traced_paths(view, false);
+        tables->rows[TABLE_THREAD_PATHS] = traced_paths(view, true);
+    }
 }
 
 void event_tables_deinit(struct event_tables *tables)

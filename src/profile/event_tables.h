@@ -5,9 +5,14 @@
 
 /* The words of --table, in order. */
 #define EVENT_TABLE_WORDS                                                                          \
-    "scopes|io|locks|tasks|exceptions|signals|thread-starts|instants|counters|objects|leaks"
+    "calls|paths|thread-paths|untraced|scopes|io|locks|tasks|exceptions|signals|thread-starts|"    \
+    "instants|counters|heap|objects|leaks"
 
 enum event_table {
+    TABLE_CALLS, /* these four are of tracing mode */
+    TABLE_PATHS,
+    TABLE_THREAD_PATHS,
+    TABLE_UNTRACED,
     TABLE_SCOPES, /* every span, by category and name */
     TABLE_IO,     /* these three: spans that have a detail or bytes, by that too */
     TABLE_LOCKS,
@@ -17,14 +22,15 @@ enum event_table {
     TABLE_THREAD_STARTS,
     TABLE_INSTANTS,
     TABLE_COUNTERS,
+    TABLE_HEAP,
     TABLE_OBJECTS,
     TABLE_LEAKS, /* each object that was never destroyed */
     EVENT_TABLE_COUNT
 };
 
 struct event_row {
-    const char *category, *kind, *name, *detail;
-    uint64_t stack, id, pid, tid;
+    const char *category, *kind, *name, *detail, *module;
+    uint64_t stack, id, pid, tid, line, depth;
     uint64_t count, unfinished;
     uint64_t total_ns; /* recursion counts once */
     uint64_t self_ns, sum_ns, mean_ns, min_ns, max_ns;
@@ -41,5 +47,6 @@ struct event_tables {
     event_row_list rows[EVENT_TABLE_COUNT];
 };
 
-void event_tables_init(struct event_tables *tables, const struct view *view);
+/* The paths can be large, and are left empty unless asked for. */
+void event_tables_init(struct event_tables *tables, const struct view *view, bool with_paths);
 void event_tables_deinit(struct event_tables *tables);

@@ -118,9 +118,16 @@ static void take_single(struct replay *replay, const struct track_state *track, 
     event.id = fields->id;
     event.size = fields->size;
     event.value = fields->value;
-    if (event.phase == SPROF_PHASE_COMPLETE)
+    bool is_span = event.phase == SPROF_PHASE_COMPLETE;
+    if (event.phase == EVENT_CALL) {
+        event.id = replay->view->stacks.items[event.stack].function;
+        event.name = replay->view->functions.items[event.id].name;
+        event.stack = 0;
+        is_span = event.id;
+    }
+    if (is_span)
         event.duration_ns = event.self_ns = fields->duration_ns;
-    if (event.phase == SPROF_PHASE_COMPLETE || event.phase == SPROF_PHASE_INSTANT ||
+    if (is_span || event.phase == SPROF_PHASE_INSTANT ||
         (event.phase == SPROF_PHASE_COUNTER && isfinite(event.value)))
         offer(replay, &event);
     else if (event.phase >= SPROF_PHASE_FRAME && event.phase <= SPROF_PHASE_DUMP &&
@@ -182,11 +189,10 @@ void events_visit(const struct view *view, event_visitor *visit, void *context)
     links_finish(&replay.links);
 }
 
-char *event_stack_text(const struct view *view, uint32_t stack, size_t most)
+char *event_stack_text(const struct view *view, uint32_t node, size_t most)
 {
     VEC(char) text = {0};
-    for (uint32_t node = view->stacks.items[stack].node; node && most--;
-         node = view->nodes.items[node].parent) {
+    for (; node && most--; node = view->nodes.items[node].parent) {
         const char *name = view_function(view, node)->name;
         vec_append(&text, " < ", text.count ? 3 : 0);
         vec_append(&text, name, strlen(name));

@@ -12,8 +12,11 @@ struct live_type {
     uint64_t count, bytes;
 };
 
+#define EVENT_CALL ((enum sprof_phase)SPR_PHASE_CALL)
+
 /* By phase:
  *   BEGIN, COMPLETE, ASYNC_BEGIN   a whole span, given at its end
+ *   EVENT_CALL a traced call; its id is the view's function
  *   FRAME      a mark at `start_ns + duration_ns`; the duration is 0 for the first
  *   CREATE     an object, at its creation
  *   DESTROY    the same with its life as the duration; unfinished if it was never destroyed
@@ -36,7 +39,8 @@ struct event {
 static inline bool event_is_span(const struct event *event)
 {
     return event->phase == SPROF_PHASE_BEGIN || event->phase == SPROF_PHASE_COMPLETE ||
-           event->phase == SPROF_PHASE_ASYNC_BEGIN || event->phase == SPROF_PHASE_DESTROY;
+           event->phase == SPROF_PHASE_ASYNC_BEGIN || event->phase == SPROF_PHASE_DESTROY ||
+           event->phase == EVENT_CALL;
 }
 
 typedef void event_visitor(void *context, const struct event *event);
@@ -44,5 +48,5 @@ typedef void event_visitor(void *context, const struct event *event);
 /* Gives each event that the view's threads and times admit. */
 void events_visit(const struct view *view, event_visitor *visit, void *context);
 
-/* The names in an event's stack, innermost first and at most `most`; to be freed. */
-char *event_stack_text(const struct view *view, uint32_t stack, size_t most);
+/* The names from a view's node outward, at most `most`; to be freed. */
+char *event_stack_text(const struct view *view, uint32_t node, size_t most);

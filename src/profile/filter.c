@@ -1,17 +1,7 @@
 #include "profile/filter.h"
 
-#include <fnmatch.h>
-
 #include "base/text.h"
 #include "base/vec.h"
-
-static bool any_matches(const char *const *patterns, const char *text)
-{
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, text, 0) == 0)
-            return true;
-    return false;
-}
 
 char *name_without_templates(const char *name, const char *ellipsis)
 {
@@ -83,37 +73,75 @@ static bool module_matches(const struct candidate *candidate, const char *patter
            glob_matches(pattern, path_name(candidate->function->module));
 }
 
-/* An item that starts with ! or - excludes. A list of exclusions alone starts from everything. */
+/* The next item of a list, to be freed; or NULL. */
+static char *take_item(const char **list)
+{
+    if (!*list || !*(*list += strspn(*list, ", ")))
+        return NULL;
+    size_t length = item_length(*list);
+    char *item = estrndup(*list, length);
+    *list += length;
+    while (length && item[length - 1] == ' ')
+        item[--length] = '\0';
+    return item;
+}
+
+static bool excludes(const char *item)
+{
+    return *item == '!' || *item == '-';
+}
+
+/* A list of exclusions alone starts from everything. */
 static bool list_admits(const char *list, const struct candidate *candidate,
                         bool (*matches)(const struct candidate *, const char *))
 {
     bool has_inclusions = false;
     bool included = false;
-    while (list && *(list += strspn(list, ", "))) {
-        size_t length = item_length(list);
-        AUTO_FREE char *item = estrndup(list, length);
-        list += length;
-        while (length && item[length - 1] == ' ')
-            item[--length] = '\0';
-        bool excludes = *item == '!' || *item == '-';
-        bool matched = matches(candidate, item + excludes);
-        if (matched && excludes)
+    for (char *next; (next = take_item(&list));) {
+        AUTO_FREE char *item = next;
+        bool matched = matches(candidate, item + excludes(item));
+        if (matched && excludes(item))
             return false;
-        has_inclusions |= !excludes;
+        has_inclusions |= !excludes(item);
         included |= matched;
     }
     return included || !has_inclusions;
 }
 
+bool methods_name_exactly(const char *methods, const struct function *function)
+{
+    AUTO_FREE char *plain = methods ? name_without_templates(function->name, "") : NULL;
+    bool is_named = false;
+    for (char *item; (item = take_item(&methods)); free(item))
+        is_named |= text_equal(item, function->name) || text_equal(item, plain);
+    return is_named;
+}
+
+uint64_t methods_matching(const char *methods, const struct function *function, bool has_source)
+{
+    uint64_t matched = 0;
+    uint64_t bit = 1;
+    for (char *item; (item = take_item(&methods)); free(item), bit <<= 1)
+        matched |= method_matches(&(struct candidate){function, has_source}, item) ? bit : 0;
+    return matched;
+}
+
+char *methods_unmatched(const char *methods, uint64_t matched)
+{
+    uint64_t bit = 1;
+    for (char *item; (item = take_item(&methods)); free(item), bit <<= 1)
+        if (bit && !(matched & bit) && !excludes(item))
+            return item;
+    return NULL;
+}
+
 bool function_is_runtime(const struct function *function)
 {
     static const char *const modules[] = {
-        "libc.so*",     "libc-[0-9]*",  "libc.musl*",  "ld-*.so*",
-        "\\[vdso\\]",   "libm.so*",     "libm-[0-9]*", "libmvec.so*",
-        "libpthread*",  "libdl.so*",    "librt.so*",   "libstdc++*",
-        "libc++*",      "libgcc_s*",    "libgomp*",    "libomp*",
-        "libgfortran*", "libquadmath*", "libstd-*.so", "libgnat-*",
-        "libgnarl-*",   "libatomic*",   NULL};
+        "libc.so*",    "libc-[0-9]*", "libc.musl*",  "ld-*.so*",   "\\[vdso\\]",   "libm.so*",
+        "libm-[0-9]*", "libmvec.so*", "libpthread*", "libdl.so*",  "librt.so*",    "libstdc++*",
+        "libc++*",     "libgcc_s*",   "libgomp*",    "libomp*",    "libgfortran*", "libquadmath*",
+        "libstd-*.so", "libgnat-*",   "libgnarl-*",  "libatomic*", "libsprof*",    NULL};
     static const char *const files[] = {"*/include/c++/*",       "/rustc/*",
                                         "/usr/src/rustc-*",      "/rust/deps/*",
                                         "/usr/include/*/bits/*", NULL};

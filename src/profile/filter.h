@@ -39,6 +39,13 @@ bool function_matches(const struct function *function, const char *pattern);
 /* Whether the function's time goes to its caller instead. */
 bool filter_hides(const struct filter *filter, const struct function *function, bool has_source);
 
+/* For a value of --methods, which may be NULL: whether one of its items is the function's very
+ * name; which of its first 64 match, as bits; and the first without its bit, to be freed, or NULL.
+ */
+bool methods_name_exactly(const char *methods, const struct function *function);
+uint64_t methods_matching(const char *methods, const struct function *function, bool has_source);
+char *methods_unmatched(const char *methods, uint64_t matched);
+
 /* Whether a futex wait under this function is a wait for work, and not for a lock. */
 bool function_waits_for_work(const struct function *function);
 

@@ -31,12 +31,12 @@ static bool is_object(const struct spr_label *label)
     return label->phase == SPROF_PHASE_CREATE || label->phase == SPROF_PHASE_DESTROY;
 }
 
-/* Objects of one category share their ids; async spans do by name. */
+/* A heap block and an object may have the same id; async spans may if their names differ. */
 static uint64_t key_of(struct links *links, const struct link *link)
 {
     const struct spr_label *label = label_of(links, link);
     const uint64_t key[] = {process_of(links, link->thread), link->id, is_object(label),
-                            is_object(label) ? label->category : label->name};
+                            is_object(label) ? label->category == SPROF_CAT_MEMORY : label->name};
     return hash_bytes(key, sizeof key);
 }
 
@@ -73,8 +73,22 @@ static void dump(struct links *links, uint32_t thread, uint64_t time_ns)
                                  .type_count = links->types.count});
 }
 
+static void count_live(struct links *links, const char *name, uint32_t thread, uint64_t bytes,
+                       uint64_t time_ns)
+{
+    links->visit(links->context,
+                 &(struct event){SPROF_PHASE_COUNTER, SPROF_CAT_MEMORY, 0, name, thread,
+                                 .start_ns = time_ns, .value = (double)bytes});
+}
+
 static void account(struct links *links, const struct link *object, int sign, uint64_t time_ns)
 {
+    struct process_memory *memory = memory_of(links, object->thread);
+    if (label_of(links, object)->category == SPROF_CAT_MEMORY) {
+        memory->heap_bytes += (uint64_t)sign * object->size;
+        count_live(links, LIVE_HEAP_COUNTER, object->thread, memory->heap_bytes, time_ns);
+        return;
+    }
     struct live_type blank = {process_of(links, object->thread),
                               (uint32_t)label_of(links, object)->name};
     uint64_t key = map_pair(blank.process, blank.name);
@@ -83,15 +97,11 @@ static void account(struct links *links, const struct link *object, int sign, ui
         map_put_number(&links->type_at, key, links->types.count);
     }
     struct live_type *type = &links->types.items[map_get(&links->type_at, key).number - 1];
-    struct process_memory *memory = memory_of(links, object->thread);
     type->count += (uint64_t)sign;
     type->bytes += (uint64_t)sign * object->size;
     memory->live_bytes += (uint64_t)sign * object->size;
     memory->thread = object->thread;
-    links->visit(links->context,
-                 &(struct event){SPROF_PHASE_COUNTER, SPROF_CAT_MEMORY, 0, LIVE_BYTES_COUNTER,
-                                 object->thread, .start_ns = time_ns,
-                                 .value = (double)memory->live_bytes});
+    count_live(links, LIVE_BYTES_COUNTER, object->thread, memory->live_bytes, time_ns);
     if (time_ns >= memory->dump_due_ns)
         dump(links, object->thread, time_ns);
 }

@@ -10,7 +10,7 @@ struct link {
 };
 
 struct process_memory {
-    uint64_t live_bytes, dump_due_ns;
+    uint64_t live_bytes, heap_bytes, dump_due_ns;
     uint32_t thread; /* of its latest object; 0 if it has had none */
 };
 

@@ -79,7 +79,9 @@ static bool add_event_run(struct profile *profile, const struct spr_record *reco
 /* A later writer may know more phases, which are skipped, and more categories. */
 static struct spr_label known_label(struct spr_label label)
 {
-    label.phase = label.phase <= SPROF_PHASE_DUMP ? label.phase : SPROF_PHASE_END;
+    label.phase = label.phase <= SPROF_PHASE_DUMP || label.phase == SPR_PHASE_CALL
+                      ? label.phase
+                      : SPROF_PHASE_END;
     label.category = label.category < CATEGORY_COUNT ? label.category : SPROF_CAT_FUNCTION;
     return label;
 }
@@ -107,6 +109,8 @@ static void add_plain(struct profile *profile, const struct spr_record *record)
         APPEND(SPR_LABEL, labels, known_label(record->label));
         APPEND(SPR_TRACK, tracks, record->track);
         APPEND(SPR_GIVEN_NAME, given_names, record->given_name);
+        APPEND(SPR_CALLS, calls, record->calls);
+        APPEND(SPR_UNTRACED, untraced, record->untraced);
     default:
         break;
     }
@@ -138,6 +142,13 @@ static bool add_record(void *context, const struct spr_record *record)
         return add_event_run(profile, record);
     case SPR_EVENT_TOTALS:
         profile->event_totals = record->event_totals;
+        return true;
+    case SPR_TRACING:
+        profile->is_traced = true;
+        profile->tracing.calls += record->tracing.calls;
+        profile->tracing.overhead_ns += record->tracing.overhead_ns;
+        profile->tracing.untimed += record->tracing.untimed;
+        profile->tracing.lost += record->tracing.lost;
         return true;
     case SPR_END:
         profile->duration_ns = max_u64(profile->duration_ns, record->end.time_ns);
@@ -258,6 +269,8 @@ void profile_deinit(struct profile *profile)
     vec_deinit(&profile->labels);
     vec_deinit(&profile->tracks);
     vec_deinit(&profile->given_names);
+    vec_deinit(&profile->calls);
+    vec_deinit(&profile->untraced);
     cleanup_fclose(&profile->file);
 }
 

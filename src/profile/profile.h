@@ -39,6 +39,8 @@ struct profile {
     FILE *file;    /* events stay in it */
     size_t event_run_count;
     struct spr_event_totals event_totals;
+    bool is_traced;
+    struct spr_tracing tracing;
 
     VEC(char *) strings; /* valid UTF-8 */
     VEC(struct spr_module) modules;
@@ -59,6 +61,8 @@ struct profile {
     VEC(struct spr_marker) markers;
     VEC(struct spr_gap) gaps;
     VEC(struct spr_given_name) given_names;
+    VEC(struct spr_calls) calls;
+    VEC(struct spr_untraced) untraced;
 };
 
 /* Reads what is sound of a file, and takes `file` over. Call profile_deinit even after a failure.

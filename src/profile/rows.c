@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "profile/traced.h"
 
 struct row_table {
     struct intern_table keys;
@@ -31,7 +32,7 @@ static row_list table_finish(struct row_table *table)
     intern_deinit(&table->keys);
     size_t kept = 0;
     vec_each(row, &table->rows)
-        if (row->total.cpu_ns || row->total.wait_ns)
+        if (row->total.cpu_ns || row->total.wait_ns || row->calls)
             table->rows.items[kept++] = *row;
     table->rows.count = kept;
     return table->rows;
@@ -100,6 +101,16 @@ static void add_totals(const struct view *view, const struct tree_links *links,
     }
 }
 
+static void add_calls(const struct view *view, struct row_table *table)
+{
+    event_row_list traced = traced_functions(view);
+    vec_each(function, &traced) {
+        struct node node = {.function = (uint32_t)function->id};
+        row_at(table, row_of_node(table, view, BY_FUNCTION, &node))->calls = function->count;
+    }
+    vec_deinit(&traced);
+}
+
 static row_list rows_of_code(const struct view *view, enum grouping grouping)
 {
     struct row_table table = {0};
@@ -117,6 +128,8 @@ static row_list rows_of_code(const struct view *view, enum grouping grouping)
             weight_add(&row_at(&table, links[id].row)->self, node->self);
     }
     add_totals(view, links, &table);
+    if (grouping == BY_FUNCTION && view->profile->is_traced)
+        add_calls(view, &table);
     return table_finish(&table);
 }
 
@@ -150,14 +163,6 @@ static row_list rows_of_tasks(const struct view *view, enum grouping grouping)
     return table_finish(&table);
 }
 
-static uint32_t nearest_own_node(const struct view *view, uint32_t leaf)
-{
-    for (uint32_t node = leaf; node; node = view->nodes.items[node].parent)
-        if (*view_function(view, node)->module && !function_is_runtime(view_function(view, node)))
-            return node;
-    return leaf;
-}
-
 row_list rows_of_waits(const struct view *view, const bool *counted)
 {
     struct row_table table = {0};
@@ -168,7 +173,7 @@ row_list rows_of_waits(const struct view *view, const bool *counted)
             continue;
         uint32_t leaf = view_node(view, sample);
         if (!callers[leaf])
-            callers[leaf] = nearest_own_node(view, leaf);
+            callers[leaf] = view_own_node(view, leaf);
         const struct node *caller = &view->nodes.items[callers[leaf]];
         struct row row = row_for_line(view, caller);
         row.syscall = profile_text(view->profile, sample->syscall);

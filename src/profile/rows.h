@@ -7,6 +7,7 @@ struct row {
     const char *name; /* of the function, file, module, thread or process */
     const char *module, *file, *process, *command, *syscall;
     uint64_t line, column, pid, tid, depth;
+    uint64_t calls; /* of a function, in tracing mode */
     struct weight self;
     struct weight total; /* with callees; recursion counts once */
     bool shared;         /* a line that is part of other functions too, as in a template or macro */

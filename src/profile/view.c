@@ -3,10 +3,11 @@
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "wire/calls.h"
 
 struct function_view {
     uint32_t shown_as; /* 0 until it has been looked at */
-    bool has_source, hidden, is_focus, waits_for_work;
+    bool is_hook, has_source, hidden, is_focus, waits_for_work;
 };
 
 struct builder {
@@ -43,10 +44,14 @@ static const struct function_view *look_at_function(struct builder *builder, uin
         .file = profile_text(profile, record->file),
         .line = (unsigned)record->line,
     };
+    /* What sprof has added to the program is one function, with no lines. */
+    seen->is_hook = text_equal(path_name(function.module), PRELOAD_NAME);
+    if (seen->is_hook)
+        function = (struct function){"[sprof hooks]", function.module, "", 0};
     seen->hidden = filter_hides(filter, &function, seen->has_source || record->file);
     seen->is_focus = filter->focus && function_matches(&function, filter->focus);
     seen->waits_for_work = function_waits_for_work(&function);
-    if (filter->full_names && record->full_name) {
+    if (filter->full_names && record->full_name && !seen->is_hook) {
         function.name = profile_text(profile, record->full_name);
         seen->is_focus |= filter->focus && text_equal(function.name, filter->focus);
     }
@@ -72,11 +77,15 @@ static void add_site(struct builder *builder, const struct site *site, struct st
     if (site->inlined_at)
         add_site(builder, &builder->view->profile->sites.items[site->inlined_at], stack);
     const struct function_view *function = look_at_function(builder, site->function);
+    if (!site->inlined_at)
+        stack->function = function->hidden ? 0 : function->shown_as;
     stack->in_focus |= function->is_focus;
     stack->waits_for_work |= function->waits_for_work;
-    if (function->hidden || (site->inlined_at && filter->fold_inlines))
+    if (function->hidden || (site->inlined_at && filter->fold_inlines) ||
+        (function->is_hook &&
+         builder->view->nodes.items[stack->node].function == function->shown_as))
         return;
-    bool has_line = filter->level >= LEVEL_LINE && site->file && site->line;
+    bool has_line = filter->level >= LEVEL_LINE && !function->is_hook && site->file && site->line;
     stack->node = add_node(
         builder, (struct node){
                      .parent = stack->node,
@@ -210,4 +219,12 @@ struct weight view_weigh(const struct view *view, const struct profile_sample *s
         return (struct weight){0};
     uint64_t start_ns = max_u64(excess(sample->time_ns, sample->weight_ns), filter->from_ns);
     return (struct weight){.wait_ns = excess(min_u64(sample->time_ns, filter->to_ns), start_ns)};
+}
+
+uint32_t view_own_node(const struct view *view, uint32_t leaf)
+{
+    for (uint32_t node = leaf; node; node = view->nodes.items[node].parent)
+        if (*view_function(view, node)->module && !function_is_runtime(view_function(view, node)))
+            return node;
+    return leaf;
 }

@@ -37,6 +37,7 @@ struct view_counts {
 struct stack_view {
     uint32_t node;      /* what the stack's callees hang from */
     uint32_t leaf_node; /* what its own samples go to; 0 if it has none */
+    uint32_t function;  /* whose own code its innermost frame is; 0 if that is hidden */
     bool in_focus, waits_for_work;
 };
 
@@ -61,6 +62,9 @@ struct weight view_weigh(const struct view *view, const struct profile_sample *s
 
 /* Whether a waiting sample is a wait for input or work. */
 bool view_is_idle(const struct view *view, const struct profile_sample *sample);
+
+/* The nearest node from `leaf` outward that is outside the runtime; or else `leaf`. */
+uint32_t view_own_node(const struct view *view, uint32_t leaf);
 
 static inline uint32_t view_node(const struct view *view, const struct profile_sample *sample)
 {

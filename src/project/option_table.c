@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "profile/event_tables.h"
 #include "project/options.h"
+#include "wire/calls.h"
 
 #define AT(member) offsetof(struct options, member)
 
@@ -45,6 +46,18 @@ const struct option_spec option_specs[] = {
      .help = "the CPUs for the program: 0,2-3"},
     {"profiler-affinity", RECORDING, OPTION_CPUS, AT(profiler_affinity), "CPUS",
      .help = "the CPUs for sprof"},
+    {"mode", RECORDING, OPTION_CHOICE, AT(mode), "sample|trace",
+     .help = "trace also counts and times every call (sample)"},
+    {"trivial", RECORDING, OPTION_FLAG, AT(trivial), .help = "trace short functions too"},
+    {"min-time", RECORDING, OPTION_DURATION, AT(min_time_ns), "TIME",
+     .help = "the shortest call in the timeline (100us)"},
+    {"events", RECORDING, OPTION_CHOICES, AT(events), EVENT_WORDS,
+     .help = "record these too: a list with commas, or all"},
+    {"min-size", RECORDING, OPTION_NUMBER, AT(min_size), "BYTES",
+     .help = "the smallest allocation to record (4096)"},
+    {"min-wait", RECORDING, OPTION_DURATION, AT(min_wait_ns), "TIME",
+     .help = "the shortest wait for a lock to record (0)"},
+    {"stacks", RECORDING, OPTION_FLAG, AT(stacks), .help = "take no call stack at those events"},
     {"api", RECORDING, OPTION_FLAG, AT(api),
      .help = "let the program take snapshots, through libsprof"},
     {"on-save", RECORDING, OPTION_TEXT, AT(on_save), "COMMAND",
@@ -67,7 +80,7 @@ const struct option_spec option_specs[] = {
     {"tree", FOR_REPORT, OPTION_CHOICE, AT(report.tree), "top-down|bottom-up",
      .help = "show a tree of calls"},
     {"table", FOR_REPORT, OPTION_CHOICE, AT(report.table), EVENT_TABLE_WORDS,
-     .help = "show one table of the program's events"},
+     .help = "show one table of calls or events"},
     {"callers", FOR_REPORT, OPTION_TEXT, AT(report.callers), "FUNCTION",
      .help = "show who calls a function"},
     {"callees", FOR_REPORT, OPTION_TEXT, AT(report.callees), "FUNCTION",
@@ -98,7 +111,7 @@ const struct option_spec option_specs[] = {
     {"hide-runtime", FILTER, OPTION_FLAG, AT(filter.hide_runtime),
      .help = "charge libc and runtimes to their callers"},
     {"methods", FILTER, OPTION_TEXT, AT(filter.methods), "all|with-source|PATTERN,...",
-     .help = "the functions to show; !PATTERN excludes (all)"},
+     .help = "the functions to show or trace; !PATTERN excludes"},
     {"modules", FILTER, OPTION_TEXT, AT(filter.modules), "GLOB,...",
      .help = "the modules to show; !GLOB excludes"},
     {"level", FILTER, OPTION_CHOICE, AT(filter.level), "function|line|statement",
@@ -121,6 +134,9 @@ void options_init(struct options *options)
         .start = START_MAIN,
         .children = true,
         .trace = true,
+        .stacks = true,
+        .min_time_ns = 100 * MICROSECOND,
+        .min_size = 4096,
         .filter = {.state = STATE_APART, .level = LEVEL_STATEMENT, .to_ns = NEVER},
         .report = {.tree = NO_TREE, .table = NO_TABLE, .min_percent = 0.5},
     };

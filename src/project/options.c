@@ -57,6 +57,8 @@ static struct error *set_field(void *field, const struct option_spec *spec, cons
         return value_flag(value, field);
     case OPTION_CHOICE:
         return value_choice(value, spec->value, field);
+    case OPTION_CHOICES:
+        return value_choices(value, spec->value, field);
     case OPTION_NUMBER:
         return value_number(value, spec->least, spec->most, field);
     case OPTION_PERCENT:

@@ -11,6 +11,11 @@ enum start_point {
     START_COMMAND,
 };
 
+enum recording_mode {
+    MODE_SAMPLE,
+    MODE_TRACE,
+};
+
 typedef VEC(char *) string_list;
 
 struct assignment {
@@ -35,6 +40,12 @@ struct options {
     double min_process_load, min_system_load;
     char *affinity, *profiler_affinity;
     char *save_project;
+
+    /* Tracing and automatic events */
+    int mode;        /* enum recording_mode */
+    unsigned events; /* enum preload_feature */
+    bool trivial, stacks;
+    uint64_t min_time_ns, min_size, min_wait_ns;
 
     /* What to run */
     char *program, *directory;
@@ -64,6 +75,7 @@ enum option_scope {
 enum option_kind {
     OPTION_FLAG,
     OPTION_CHOICE,
+    OPTION_CHOICES, /* any of the words, or all, as bits */
     OPTION_NUMBER,
     OPTION_PERCENT,
     OPTION_DURATION,

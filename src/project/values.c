@@ -51,6 +51,23 @@ static const char *take_decimal(const char *text, double *number)
     return end == digits ? NULL : text + length + strspn(text + length, " ");
 }
 
+struct error *value_choices(const char *text, const char *words, unsigned *bits)
+{
+    AUTO_FREE char *allowed = easprintf("%s|all|none", words);
+    AUTO_FREE char *list = estrdup(text);
+    int all = 1;
+    for (const char *at = words; *at; at++)
+        all += *at == '|';
+    *bits = 0;
+    char *rest;
+    for (char *word = strtok_r(list, ", \t", &rest); word; word = strtok_r(NULL, ", \t", &rest)) {
+        int choice = 0;
+        TRY(value_choice(word, allowed, &choice));
+        *bits |= choice < all ? 1U << choice : choice == all ? (1U << all) - 1 : 0;
+    }
+    return NULL;
+}
+
 struct error *value_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
 {
     double value;

@@ -107,7 +107,7 @@ void commands_serve(struct recorder *recorder)
         } else if (command.kind == COMMAND_SAVE && recorder->has_file &&
                    recorder->save_replies.count < MAX_WAITING_SAVES) {
             engine_flush(recorder->engine, true);
-            guests_drain(recorder->guests, 0, DRAIN_ALL);
+            guests_flush(recorder->guests);
             vec_push(&recorder->save_replies, reply_fd);
         } else {
             AUTO_FREE char *reply = NULL;

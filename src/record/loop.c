@@ -150,7 +150,8 @@ void recorder_run(struct recorder *recorder)
     placement_avoid(&recorder->placement, &(cpu_set_t){0});
     finish_names(recorder);
     step_back(recorder);
-    results_close(recorder, true, end_ns);
+    results_close(recorder, true, end_ns, -1);
+    results_await(recorder);
 }
 
 int recorder_wait(struct recorder *recorder)

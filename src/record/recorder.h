@@ -21,7 +21,8 @@ struct record_observer {
 };
 
 /* Gets each results file once it is complete; or, with an `error` that it then owns, once it has
- * failed. A snapshot has a number, from 1. It gives false if the files are not all there. */
+ * failed. A snapshot has a number, from 1. It gives false if the files are not all there. It is
+ * called on another thread, for one file at a time. */
 struct record_receiver {
     bool (*take)(void *context, const struct output *output, unsigned number, struct error *error);
     void *context;
@@ -36,6 +37,9 @@ MUST_USE struct error *recorder_start(const struct options *options,
                                       const struct record_observer *observer,
                                       const struct record_receiver *receiver,
                                       struct recorder **recorder, int *exit_status);
+
+/* Why the program cannot be traced as asked, and is only sampled; or NULL. */
+const char *recorder_refusal(const struct recorder *recorder);
 
 /* Records until the program exits, the duration is over, or sprof is told to end; then completes
  * the results file. */

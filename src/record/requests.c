@@ -13,13 +13,13 @@ bool recorder_owns(const struct recorder *recorder, pid_t pid)
 }
 
 /* Ends the file that is open, or the span that had none. */
-static bool end_results(struct recorder *recorder, bool keep, uint64_t time_ns)
+static void end_results(struct recorder *recorder, bool keep, uint64_t time_ns, int reply_fd)
 {
     time_ns = max_u64(time_ns, recorder->window_start_ns);
     results_stop(recorder, time_ns);
     if (recorder->has_file && recorder->observer.step_back)
         recorder->observer.step_back(recorder->observer.context);
-    return results_close(recorder, keep, time_ns);
+    results_close(recorder, keep, time_ns, reply_fd);
 }
 
 static void start_results(struct recorder *recorder, bool to_file)
@@ -29,54 +29,58 @@ static void start_results(struct recorder *recorder, bool to_file)
     schedule_start_file(recorder, start_ns);
 }
 
-static enum sprof_status begin_snapshot(struct recorder *recorder, bool starts)
+static void begin_snapshot(struct recorder *recorder, bool starts, int *reply_fd)
 {
     struct error *error =
         output_init_numbered(&recorder->output, &recorder->series, &recorder->snapshot_number);
     if (error || (error = output_commit(&recorder->output))) {
-        recorder->receiver.take(recorder->receiver.context, &recorder->output,
-                                recorder->snapshot_number, error);
-        output_deinit(&recorder->output);
-        return SPROF_E_FILE;
+        results_fail(recorder, error, fd_take(reply_fd));
+        return;
     }
-    end_results(recorder, false, clock_now_ns());
+    end_results(recorder, false, clock_now_ns(), -1);
     start_results(recorder, true);
     schedule_switch(recorder, starts, clock_now_ns());
-    return SPROF_OK;
 }
 
-static enum sprof_status end_snapshot(struct recorder *recorder, bool keep, uint64_t time_ns)
+static bool is_in_order(const struct recorder *recorder, enum request_kind kind)
 {
-    bool is_whole = end_results(recorder, keep, time_ns);
-    start_results(recorder, false);
-    return is_whole ? SPROF_OK : SPROF_E_FILE;
+    if (kind == REQUEST_BEGIN || kind == REQUEST_TIMELINE_BEGIN)
+        return !recorder->has_file;
+    if (kind == REQUEST_START || kind == REQUEST_STOP)
+        return recorder->has_file && recorder->switched_on == (kind == REQUEST_STOP);
+    return recorder->has_file || (kind != REQUEST_END_SAVE && kind != REQUEST_END_DROP);
 }
 
+/* It takes `reply_fd` if the answer has to wait. */
 static enum sprof_status serve_snapshots(struct recorder *recorder, enum request_kind kind,
-                                         uint64_t time_ns)
+                                         uint64_t time_ns, int *reply_fd)
 {
+    /* A caller that has given up was told that nothing has changed. */
+    if (poll(&(struct pollfd){*reply_fd, POLLRDHUP, 0}, 1, 0) > 0)
+        return SPROF_E_TIMEOUT;
+    if (!is_in_order(recorder, kind))
+        return SPROF_E_ORDER;
     switch (kind) {
     case REQUEST_ACTIVE:
         return SPROF_OK;
     case REQUEST_BEGIN:
     case REQUEST_TIMELINE_BEGIN:
-        return recorder->has_file ? SPROF_E_ORDER
-                                  : begin_snapshot(recorder, kind == REQUEST_TIMELINE_BEGIN);
+        begin_snapshot(recorder, kind == REQUEST_TIMELINE_BEGIN, reply_fd);
+        return SPROF_OK;
     case REQUEST_START:
     case REQUEST_STOP:
-        if (!recorder->has_file || recorder->switched_on == (kind == REQUEST_START))
-            return SPROF_E_ORDER;
         schedule_switch(recorder, kind == REQUEST_START,
                         kind == REQUEST_START ? clock_now_ns() : time_ns);
         return SPROF_OK;
-    case REQUEST_END_SAVE:
-    case REQUEST_END_DROP:
-        return recorder->has_file ? end_snapshot(recorder, kind == REQUEST_END_SAVE, time_ns)
-                                  : SPROF_E_ORDER;
     case REQUEST_DETACH:
         recorder->detached = true;
         control_stop_listening(&recorder->control);
-        return recorder->has_file ? end_snapshot(recorder, true, time_ns) : SPROF_OK;
+        __attribute__((fallthrough));
+    case REQUEST_END_SAVE:
+    case REQUEST_END_DROP:
+        end_results(recorder, kind != REQUEST_END_DROP, time_ns, fd_take(reply_fd));
+        start_results(recorder, false);
+        return SPROF_OK;
     default:
         return SPROF_E_ARGUMENT;
     }
@@ -95,12 +99,43 @@ static enum sprof_status add_ring(struct recorder *recorder, const struct comman
     return *fd < 0 ? SPROF_E_RESOURCES : SPROF_OK;
 }
 
-static enum sprof_status serve(struct recorder *recorder, const struct command *command, int *fd)
+static enum sprof_status serve_preload(struct recorder *recorder, const struct command *command,
+                                       int *fd)
+{
+    struct guests *guests = recorder->guests;
+    pid_t pid = command->sender_pid;
+    const uint64_t *arguments = command->request.arguments;
+    /* Earlier samples need the stubs as they were, and no thread may be held during a long plan. */
+    engine_flush(recorder->engine, false);
+    engine_release_threads(recorder->engine);
+    switch (command->request.kind) {
+    case REQUEST_CALL_TABLE:
+        *fd = guests_add_call_table(guests, pid);
+        return *fd < 0 ? SPROF_E_RESOURCES : SPROF_OK;
+    case REQUEST_PLAN:
+        *fd = guests_plan(guests, pid, arguments[0], arguments[1]);
+        return *fd < 0 ? SPROF_E_NOT_FOUND : SPROF_OK;
+    case REQUEST_PLAN_FAILED:
+        guests_note_failed_plan(guests, pid, arguments[0], (int)arguments[1]);
+        return SPROF_OK;
+    case REQUEST_STUBS:
+        return guests_add_stubs(guests, pid, arguments[0], (pid_t)arguments[1], fd)
+                   ? SPROF_OK
+                   : SPROF_E_RESOURCES;
+    default:
+        return SPROF_E_ARGUMENT;
+    }
+}
+
+static enum sprof_status serve(struct recorder *recorder, const struct command *command,
+                               int *reply_fd, int *fd)
 {
     pid_t pid = command->sender_pid;
     if (recorder->ended || recorder->detached ||
         (pid != recorder->pid && !(recorder->options->children && recorder_owns(recorder, pid))))
         return SPROF_E_INACTIVE;
+    if (command->request.kind >= REQUEST_CALL_TABLE)
+        return serve_preload(recorder, command, fd);
     switch (command->request.kind) {
     case REQUEST_HELLO:
         return SPROF_OK;
@@ -115,7 +150,7 @@ static enum sprof_status serve(struct recorder *recorder, const struct command *
     default:
         return recorder->options->api
                    ? serve_snapshots(recorder, (enum request_kind)command->request.kind,
-                                     command->time_ns)
+                                     command->time_ns, reply_fd)
                    : SPROF_E_INACTIVE;
     }
 }
@@ -123,6 +158,6 @@ static enum sprof_status serve(struct recorder *recorder, const struct command *
 void requests_serve(struct recorder *recorder, const struct command *command, int reply_fd)
 {
     AUTO_CLOSE int fd = -1;
-    enum sprof_status status = serve(recorder, command, &fd);
+    enum sprof_status status = serve(recorder, command, &reply_fd, &fd);
     control_answer(reply_fd, status, fd);
 }

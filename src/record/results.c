@@ -1,5 +1,6 @@
 /* The start and the end of a results file. A recording has one, or one for each snapshot. */
 #include <errno.h>
+#include <pthread.h>
 #include <sys/utsname.h>
 
 #include "record/state.h"
@@ -21,6 +22,8 @@ static void write_preamble(struct recorder *recorder, uint64_t start_ns)
             SPR_WRITE(writer, SPR_SETTING, setting,
                       .key = spr_write_string(writer, assignment->spec->name),
                       .value = spr_write_string(writer, assignment->value));
+    if (recorder->preload.refusal)
+        spr_write_note(writer, 0, "%s", recorder->preload.refusal);
     if (recorder->control_is_taken)
         spr_write_note(writer, 0,
                        "commands could not reach this recording: its control socket was taken, "
@@ -56,32 +59,86 @@ void results_stop(struct recorder *recorder, uint64_t end_ns)
     journal_finish(&recorder->journal);
 }
 
-bool results_close(struct recorder *recorder, bool keep, uint64_t end_ns)
+/* A trace can take seconds to write, and the program's other threads may be asking for rings. */
+struct delivery {
+    pthread_t thread;
+    struct delivery *previous;
+    struct record_receiver receiver;
+    struct spr_writer *writer; /* NULL if there is no file to keep */
+    struct output output;
+    unsigned number;
+    struct error *error;
+    int reply_fd;
+};
+
+static void delivery_await(struct delivery *delivery)
+{
+    if (delivery)
+        pthread_join(delivery->thread, NULL);
+    free(delivery);
+}
+
+static void *deliver(void *argument)
+{
+    struct delivery *delivery = argument;
+    struct output *output = &delivery->output;
+    int errnum = delivery->writer ? spr_writer_finish(delivery->writer) : 0;
+    if (delivery->writer && delivery->number && !errnum && fsync(output->spr_fd) != 0)
+        errnum = errno;
+    if (errnum)
+        delivery->error =
+            error_from_errno(errnum,
+                             "cannot write %s: %m; what was written before that still "
+                             "opens, and the program was left to run",
+                             output->spr_path);
+    delivery_await(delivery->previous);
+    bool is_whole = (!delivery->writer && !delivery->error) ||
+                    delivery->receiver.take(delivery->receiver.context, output, delivery->number,
+                                            delivery->error);
+    output_deinit(output);
+    control_answer(delivery->reply_fd, is_whole ? SPROF_OK : SPROF_E_FILE, -1);
+    return NULL;
+}
+
+static void hand_over(struct recorder *recorder, struct delivery contents)
+{
+    struct delivery *delivery = ecalloc(1, sizeof *delivery);
+    *delivery = contents;
+    delivery->previous = recorder->delivery;
+    delivery->receiver = recorder->receiver;
+    delivery->output = recorder->output;
+    recorder->output = (struct output){.folder_fd = -1, .spr_fd = -1};
+    recorder->delivery = delivery;
+    if (pthread_create(&delivery->thread, NULL, deliver, delivery) != 0)
+        abort();
+}
+
+void results_close(struct recorder *recorder, bool keep, uint64_t end_ns, int reply_fd)
 {
     symbolizer_stop(recorder->symbolizer);
     journal_totals(&recorder->journal, engine_counts(recorder->engine), end_ns);
     SPR_WRITE(recorder->writer, SPR_END, end, .time_ns = end_ns - recorder->journal.start_ns);
     commands_answer_saves(recorder);
-    int errnum = spr_writer_finish(TAKE(recorder->writer));
-    if (!recorder->has_file)
-        return true;
-    recorder->has_file = false;
-    struct output *output = &recorder->output;
-    bool is_whole = true;
-    if (keep) {
-        unsigned number = recorder->options->api ? recorder->snapshot_number++ : 0;
-        if (number && !errnum && fsync(output->spr_fd) != 0)
-            errnum = errno;
-        is_whole = recorder->receiver.take(
-            recorder->receiver.context, output, number,
-            errnum ? error_from_errno(errnum,
-                                      "cannot write %s: %m; what was written before that still "
-                                      "opens, and the program was left to run",
-                                      output->spr_path)
-                   : NULL);
+    struct delivery delivery = {.reply_fd = reply_fd};
+    if (keep && recorder->has_file) {
+        delivery.writer = TAKE(recorder->writer);
+        delivery.number = recorder->series.spr_path ? recorder->snapshot_number++ : 0;
     } else {
-        output_withdraw(output);
+        spr_writer_finish(TAKE(recorder->writer));
+        if (recorder->has_file)
+            output_withdraw(&recorder->output);
     }
-    output_deinit(output);
-    return is_whole;
+    if (recorder->has_file || reply_fd >= 0)
+        hand_over(recorder, delivery);
+    recorder->has_file = false;
+}
+
+void results_fail(struct recorder *recorder, struct error *error, int reply_fd)
+{
+    hand_over(recorder, (struct delivery){.error = error, .reply_fd = reply_fd});
+}
+
+void results_await(struct recorder *recorder)
+{
+    delivery_await(TAKE(recorder->delivery));
 }

@@ -55,6 +55,7 @@ static struct error *fork_program(struct setup *setup)
     size_t environment_at = words.count + 1;
     vec_push(&words, NULL);
     vec_append(&words, options->environment.items, options->environment.count);
+    vec_append(&words, recorder->preload.variables.items, recorder->preload.variables.count);
     control_open_lines(&recorder->control);
     AUTO_FREE char *control = recorder->control.lines_path
                                   ? easprintf("SPROF_CONTROL=%s", recorder->control.lines_path)
@@ -81,6 +82,7 @@ static struct error *prepare_launch(struct setup *setup)
     if (inside && access(inside, X_OK) != 0)
         return error_from_errno(errno, "cannot enter %s: %m; edit the project's directory",
                                 options->directory);
+    TRY(preload_init(&setup->recorder->preload, options, setup->path));
     struct output_request request = {options->output, path_name(options->program),
                                      strchr(options->program, '/') ? options->program : NULL,
                                      options->trace};
@@ -165,6 +167,10 @@ static struct error *begin(struct setup *setup)
     }
     recorder->symbolizer = symbolizer_create();
     recorder->guests = guests_create(&recorder->tasks);
+    const struct options *options = recorder->options;
+    if (options->mode == MODE_TRACE && !recorder->preload.refusal)
+        guests_trace(recorder->guests, (struct trace_choice){&options->filter, options->trivial},
+                     options->min_time_ns);
     uint64_t start_ns = clock_now_ns();
     results_open(recorder, !has_snapshots, start_ns);
     if (recorder->launched) {
@@ -198,6 +204,7 @@ struct error *recorder_start(const struct options *options, const struct record_
                                   .receiver = *receiver,
                                   .series = {.folder_fd = -1, .spr_fd = -1},
                                   .snapshot_number = 1,
+                                  .preload.library_fd = -1,
                                   .launched = !options->pid,
                                   .output = {.folder_fd = -1, .spr_fd = -1},
                                   .signal_fd = -1};
@@ -209,6 +216,11 @@ struct error *recorder_start(const struct options *options, const struct record_
     free(setup.path);
     *exit_status = setup.exit_status;
     return error;
+}
+
+const char *recorder_refusal(const struct recorder *recorder)
+{
+    return recorder->preload.refusal;
 }
 
 void recorder_destroy(struct recorder *recorder)
@@ -226,6 +238,7 @@ void recorder_destroy(struct recorder *recorder)
     control_deinit(&recorder->control);
     output_deinit(&recorder->output);
     output_deinit(&recorder->series);
+    preload_deinit(&recorder->preload);
     free(recorder->command);
     fd_close(&recorder->signal_fd);
     vec_deinit(&recorder->pauses);

@@ -8,6 +8,7 @@
 #include "record/control.h"
 #include "record/journal.h"
 #include "record/load.h"
+#include "record/preload.h"
 #include "record/recorder.h"
 #include "target/launch.h"
 
@@ -23,6 +24,7 @@ struct recorder {
     struct record_observer observer;
     struct record_receiver receiver;
     char *command;
+    struct preload preload;
     bool control_is_taken;
     int signal_fd;
     pid_t pid;
@@ -43,6 +45,7 @@ struct recorder {
     struct journal journal;
     struct output series; /* under --api: names the snapshots */
     unsigned snapshot_number;
+    struct delivery *delivery; /* the latest file on its way to the receiver, or NULL */
 
     /* When to sample */
     bool switched_on; /* by --start and by commands */
@@ -88,6 +91,12 @@ void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns);
 /* Stops sampling, and writes all but the names. */
 void results_stop(struct recorder *recorder, uint64_t end_ns);
 
-/* Completes the file and hands it on, or removes it. False if it was to be kept, and failed. The
- * next call is results_open, unless the recording has ended. */
-bool results_close(struct recorder *recorder, bool keep, uint64_t end_ns);
+/* Completes the file and hands it on, or removes it. That ends on another thread, which then
+ * answers `reply_fd` unless it is -1. The next call is results_open, or results_await. */
+void results_close(struct recorder *recorder, bool keep, uint64_t end_ns, int reply_fd);
+
+/* Tells the receiver of a file that could not be made. It takes `error`. */
+void results_fail(struct recorder *recorder, struct error *error, int reply_fd);
+
+/* Returns once the receiver has had every file. */
+void results_await(struct recorder *recorder);

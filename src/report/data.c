@@ -57,6 +57,8 @@ static cJSON *row_object(const struct view *view, int kind, const struct row *ro
         else
             cJSON_AddBoolToObject(object, field->key, *(const bool *)value);
     }
+    if (kind == BY_FUNCTION && view->profile->is_traced)
+        cJSON_AddNumberToObject(object, "calls", (double)row->calls);
     enum state_choice state = kind == BY_WAIT ? STATE_WAIT : (enum state_choice)view->filter->state;
     uint64_t whole_ns = weight_of(view->counts.time, state);
     cJSON_AddNumberToObject(object, "self", periods(view, weight_of(row->self, state)));
@@ -98,6 +100,13 @@ static cJSON *facts_object(const struct view *view)
     cJSON_AddNumberToObject(events, "lost", (double)profile->event_totals.lost);
     cJSON_AddNumberToObject(events, "waits", (double)profile->event_totals.waits);
     cJSON_AddNumberToObject(events, "wait_ns", (double)profile->event_totals.wait_ns);
+    if (profile->is_traced) {
+        cJSON *tracing = cJSON_AddObjectToObject(facts, "tracing");
+        cJSON_AddNumberToObject(tracing, "calls", (double)profile->tracing.calls);
+        cJSON_AddNumberToObject(tracing, "overhead_ns", (double)profile->tracing.overhead_ns);
+        cJSON_AddNumberToObject(tracing, "untimed", (double)profile->tracing.untimed);
+        cJSON_AddNumberToObject(tracing, "lost", (double)profile->tracing.lost);
+    }
     cJSON *notes = cJSON_AddArrayToObject(facts, "notes");
     vec_each(note, &profile->notes)
         cJSON_AddItemToArray(notes, cJSON_CreateString(profile_text(profile, note->text)));

@@ -6,7 +6,8 @@
 #include "base/text.h"
 
 enum {
-    MOST_COLUMNS = 14,
+    MOST_COLUMNS = 16,
+    MOST_INDENT = 40,
     STACK_NAMES = 3,
     MOST_PADDING = 40,
     LEAST_TEXT_WIDTH = 24,
@@ -19,6 +20,8 @@ enum column_type {
     REAL,
     HEX,
     TEXT,
+    NESTED, /* the name, which text indents by the depth */
+    PATH,   /* text leaves its folder out */
     STACK,
 };
 
@@ -39,11 +42,22 @@ struct column {
 #define TIMES COLUMN(TIME, total_ns, "total"), COLUMN(TIME, mean_ns, "mean"), COLUMN(TIME, max_ns, "max")
 #define BYTES COLUMN(SIZE, bytes, "bytes")
 #define WHERE COLUMN(STACK, stack, "")
+#define CALLS AS(COUNT, count, "calls", "calls"), COLUMN(TIME, total_ns, "total"), \
+    COLUMN(TIME, self_ns, "self"), COLUMN(TIME, mean_ns, "mean"), COLUMN(TIME, min_ns, "min"), \
+    COLUMN(TIME, max_ns, "max"), COLUMN(COUNT, line, NULL)
+#define FUNCTION COLUMN(NESTED, name, ""), COLUMN(PATH, module, ""), AS(TEXT, detail, "file", NULL)
+#define HELD COUNTED, BYTES, COLUMN(SIZE, peak_bytes, "peak"), COLUMN(COUNT, live_count, "left"), \
+    COLUMN(SIZE, live_bytes, "left bytes")
 
 static const struct {
     const char *key, *title;
     struct column columns[MOST_COLUMNS];
 } specs[EVENT_TABLE_COUNT] = {
+    [TABLE_CALLS] = {"calls", "traced calls", {CALLS, FUNCTION}},
+    [TABLE_PATHS] = {"paths", "traced calls, by path", {CALLS, COLUMN(COUNT, depth, NULL), FUNCTION}},
+    [TABLE_THREAD_PATHS] = {"thread_paths", "traced calls, by thread and path",
+        {COLUMN(COUNT, tid, "thread"), COLUMN(COUNT, pid, NULL), CALLS, COLUMN(COUNT, depth, NULL), FUNCTION}},
+    [TABLE_UNTRACED] = {"untraced", "not traced", {NAME, COLUMN(PATH, module, ""), DETAIL("reason")}},
     [TABLE_SCOPES] = {"scopes", "scopes",
         {COUNTED, COLUMN(TIME, total_ns, "total"), COLUMN(TIME, self_ns, "self"),
          COLUMN(TIME, mean_ns, "mean"), COLUMN(TIME, median_ns, "median"),
@@ -55,14 +69,13 @@ static const struct {
     [TABLE_EXCEPTIONS] = {"exceptions", "exceptions", {COUNTED, NAME, DETAIL("message"), WHERE}},
     [TABLE_SIGNALS] = {"signals", "signals", {COUNTED, AS(COUNT, id, "number", "number"), NAME, WHERE}},
     [TABLE_THREAD_STARTS] = {"thread_starts", "thread starts",
-        {COUNTED, AS(COUNT, id, "parent", "parent"), WHERE}},
+        {COUNTED, COLUMN(COUNT, tid, "thread"), AS(COUNT, id, "parent", "parent"), WHERE}},
     [TABLE_INSTANTS] = {"instants", "instants", {COUNTED, NAME, DETAIL("detail"), CATEGORY, WHERE}},
     [TABLE_COUNTERS] = {"counters", "counters",
         {COUNTED, AS(REAL, least, "min", "min"), COLUMN(REAL, mean, "mean"),
          AS(REAL, most, "max", "max"), COLUMN(REAL, last, "last"), COLUMN(COUNT, pid, "pid"), NAME}},
-    [TABLE_OBJECTS] = {"objects", "objects",
-        {COUNTED, BYTES, COLUMN(SIZE, peak_bytes, "peak"), COLUMN(COUNT, live_count, "left"),
-         COLUMN(SIZE, live_bytes, "left bytes"), NAME, WHERE}},
+    [TABLE_HEAP] = {"heap", "heap, by call stack", {HELD, WHERE}},
+    [TABLE_OBJECTS] = {"objects", "objects", {HELD, NAME, WHERE}},
     [TABLE_LEAKS] = {"leaks", "never destroyed",
         {BYTES, AS(TIME, last_ns, "created_ns", "created"), COLUMN(COUNT, tid, "thread"),
          COLUMN(COUNT, pid, NULL), NAME, COLUMN(HEX, id, ""), WHERE}},
@@ -79,18 +92,21 @@ static const void *cell_of(const struct event_row *row, const struct column *col
     return (const char *)row + column->offset;
 }
 
-static char *stack_cell(const struct view *view, uint32_t stack, size_t most)
+/* For people it starts at the program's own code, and is short. */
+static char *stack_cell(const struct view *view, uint32_t stack, bool for_people)
 {
-    AUTO_FREE char *names = event_stack_text(view, stack, most);
-    const struct node *node = &view->nodes.items[view->stacks.items[stack].node];
-    return node->line && most == STACK_NAMES
+    uint32_t id = view->stacks.items[stack].node;
+    id = for_people ? view_own_node(view, id) : id;
+    AUTO_FREE char *names = event_stack_text(view, id, for_people ? STACK_NAMES : SIZE_MAX);
+    const struct node *node = &view->nodes.items[id];
+    return node->line && for_people
                ? easprintf("%s:%u in %s", path_name(profile_text(view->profile, node->file)),
                            node->line, names)
                : TAKE(names);
 }
 
 static char *cell_text(const struct view *view, const struct event_row *row,
-                       const struct column *column, size_t stack_names)
+                       const struct column *column, bool for_people)
 {
     const uint64_t *number = cell_of(row, column);
     switch (column->type) {
@@ -104,8 +120,13 @@ static char *cell_text(const struct view *view, const struct event_row *row,
         return easprintf("0x%" PRIx64, *number);
     case TEXT:
         return estrdup(*(const char *const *)cell_of(row, column));
+    case NESTED:
+        return easprintf("%*s%s", for_people ? (int)min_u64(row->depth, MOST_INDENT) : 0, "",
+                         row->name);
+    case PATH:
+        return estrdup(for_people ? path_name(row->module) : row->module);
     case STACK:
-        return stack_cell(view, (uint32_t)*number, stack_names);
+        return stack_cell(view, (uint32_t)*number, for_people);
     default:
         return easprintf("%" PRIu64, *number);
     }
@@ -119,7 +140,7 @@ cJSON *event_row_object(const struct view *view, enum event_table table,
         if (!row) {
             cJSON_AddNullToObject(object, column->key);
         } else if (column->type >= HEX) {
-            AUTO_FREE char *text = cell_text(view, row, column, SIZE_MAX);
+            AUTO_FREE char *text = cell_text(view, row, column, false);
             cJSON_AddStringToObject(object, column->key, text);
         } else {
             cJSON_AddNumberToObject(object, column->key,
@@ -138,7 +159,7 @@ static char *remark_text(const struct view *view, const struct event_row *row,
     char *remark =
         row->unfinished ? easprintf("  %" PRIu64 " unfinished", row->unfinished) : estrdup("");
     for (; column->type; column++) {
-        AUTO_FREE char *cell = column->heading ? cell_text(view, row, column, STACK_NAMES) : NULL;
+        AUTO_FREE char *cell = column->heading ? cell_text(view, row, column, true) : NULL;
         if (!cell || !*cell ||
             (column->offset == offsetof(struct event_row, category) &&
              text_equal(cell, "function")))
@@ -155,7 +176,7 @@ static void measure(const struct view *view, const struct column *columns,
     for (size_t i = 0; columns[i].type; i++) {
         widths[i] = columns[i].heading ? strlen(columns[i].heading) : 0;
         for (size_t row = 0; columns[i].heading && row < count; row++) {
-            AUTO_FREE char *cell = cell_text(view, &rows[row], &columns[i], STACK_NAMES);
+            AUTO_FREE char *cell = cell_text(view, &rows[row], &columns[i], true);
             widths[i] = max_u64(widths[i], min_u64(character_count(cell), MOST_PADDING));
         }
     }
@@ -168,12 +189,12 @@ static void print_row(const struct style *style, const struct view *view,
     for (; column->type < HEX; column++, width++) {
         if (!column->heading)
             continue;
-        AUTO_FREE char *cell = cell_text(view, row, column, 0);
+        AUTO_FREE char *cell = cell_text(view, row, column, true);
         fprintf(style->out, "  %*s%s", (int)excess(*width, character_count(cell)), "", cell);
         used += *width + 2;
     }
     size_t room = style->width ? max_u64(excess(style->width, used + 2), LEAST_TEXT_WIDTH) : 0;
-    AUTO_FREE char *label = text_fitted(cell_text(view, row, column, STACK_NAMES), room);
+    AUTO_FREE char *label = text_fitted(cell_text(view, row, column, true), room);
     size_t padded_to = max_u64(*width, character_count(label));
     AUTO_FREE char *remark =
         text_fitted(remark_text(view, row, column + 1),

@@ -78,7 +78,7 @@ static void print_gaps(const struct style *style, const struct profile *profile)
 static void print_event_totals(const struct style *style, const struct profile *profile)
 {
     const struct spr_event_totals *totals = &profile->event_totals;
-    if (!profile->event_run_count && !totals->lost)
+    if (!totals->lost && !totals->waits && (!profile->event_run_count || profile->is_traced))
         return;
     style_print(style, totals->lost ? ALERT : PLAIN, "%" PRIu64 " events lost", totals->lost);
     if (totals->waits)
@@ -86,6 +86,35 @@ static void print_event_totals(const struct style *style, const struct profile *
                 text_duration(totals->wait_ns).text, totals->waits,
                 totals->waits == 1 ? "time" : "times");
     fputc('\n', style->out);
+}
+
+static void print_tracing(const struct style *style, const struct profile *profile)
+{
+    const struct spr_tracing *tracing = &profile->tracing;
+    if (!profile->is_traced)
+        return;
+    fprintf(style->out,
+            "%" PRIu64 " calls traced; the hooks' %s (%s a call) is taken off their times\n",
+            tracing->calls, text_duration(tracing->overhead_ns).text,
+            text_duration(tracing->overhead_ns / max_u64(tracing->calls, 1)).text);
+    size_t trivial = 0;
+    vec_each(entry, &profile->untraced)
+        trivial += text_equal(profile_text(profile, entry->reason), SPR_TRIVIAL);
+    if (profile->untraced.count)
+        fprintf(style->out,
+                "functions not traced: %zu trivial, %zu not safe to patch; `sprof report --table "
+                "untraced` lists them\n",
+                trivial, profile->untraced.count - trivial);
+    AUTO_FREE char *untimed = easprintf(
+        "%" PRIu64 " calls are counted under [truncated], with their time in their callers, "
+        "since there were too many paths; trace fewer with --methods",
+        tracing->untimed);
+    AUTO_FREE char *lost = easprintf(
+        "%" PRIu64 " calls were not counted, for want of memory or descriptors", tracing->lost);
+    if (tracing->untimed)
+        print_note(style, untimed);
+    if (tracing->lost)
+        print_note(style, lost);
 }
 
 static bool shows_any_function(const struct view *view)
@@ -140,6 +169,7 @@ void facts_print_quality(const struct style *style, const struct view *view)
     AUTO_FREE char *engine = text_printable(profile_text(profile, profile->run.engine));
     fprintf(style->out, "\n%s engine at %.0f Hz; sprof used %s of CPU time\n", engine,
             1e9 / (double)profile->run.period_ns, text_duration(totals->profiler_cpu_ns).text);
+    print_tracing(style, profile);
     print_event_totals(style, profile);
     print_gaps(style, profile);
     print_recorded_notes(style, view);

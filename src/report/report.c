@@ -70,16 +70,50 @@ static void print_left_out(const struct style *style, size_t count)
         fprintf(style->out, "and %zu more; --limit 0 shows all\n", count);
 }
 
+static bool is_shown(const struct report_request *request, enum event_table table,
+                     const event_row_list *rows)
+{
+    if (request->table != NO_TABLE)
+        return request->table == (int)table;
+    return rows->count &&
+           (request->tree != NO_TREE ? table == TABLE_PATHS
+                                     : table != TABLE_PATHS && table != TABLE_THREAD_PATHS);
+}
+
+/* A tree loses its small branches, and not its last rows. */
+static size_t prune_paths(event_row_list *rows, double min_percent)
+{
+    uint64_t whole_ns = 0;
+    vec_each(row, rows)
+        whole_ns += row->depth ? 0 : row->total_ns;
+    size_t count = rows->count;
+    size_t kept = 0;
+    vec_each(row, rows)
+        if (percent(row->total_ns, whole_ns) >= min_percent)
+            rows->items[kept++] = *row;
+    rows->count = kept;
+    return count - kept;
+}
+
 static void print_events(const struct style *style, const struct view *view,
                          const struct report_request *request)
 {
     CLEANUP(event_tables_deinit) struct event_tables events;
-    event_tables_init(&events, view);
-    for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++)
-        if (request->table == NO_TABLE ? events.rows[table].count != 0
-                                       : request->table == (int)table)
-            print_left_out(
-                style, event_table_print(style, view, table, &events.rows[table], request->limit));
+    event_tables_init(&events, view, request->tree != NO_TREE || request->table != NO_TABLE);
+    for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
+        event_row_list *rows = &events.rows[table];
+        while (table == TABLE_UNTRACED && request->table == NO_TABLE && rows->count &&
+               text_equal(vec_last(rows)->detail, SPR_TRIVIAL))
+            rows->count--;
+        if (!is_shown(request, table, rows))
+            continue;
+        bool is_tree = table == TABLE_PATHS || table == TABLE_THREAD_PATHS;
+        size_t pruned = is_tree ? prune_paths(rows, request->min_percent) : 0;
+        print_left_out(style,
+                       event_table_print(style, view, table, rows, is_tree ? 0 : request->limit));
+        if (pruned)
+            fprintf(style->out, "and %zu smaller; --min-percent 0 shows all\n", pruned);
+    }
 }
 
 static void print_section(const struct style *style, const struct view *view,
@@ -135,7 +169,8 @@ static struct error *print_text(const struct style *style, const struct view *vi
         print_section(style, view, request, section, state);
     vec_each(section, &waiting)
         print_section(style, view, request, section, STATE_WAIT);
-    if (!first.count || first.items[0].kind == BY_FUNCTION)
+    if (!first.count || first.items[0].kind == BY_FUNCTION ||
+        (request->tree == TREE_TOP_DOWN && view->profile->is_traced))
         print_events(style, view, request);
     facts_print_quality(style, view);
     return NULL;
@@ -156,7 +191,7 @@ struct error *report_print(const struct style *style, const struct view *view,
             section->rows.count = min_u64(section->rows.count, request->limit);
     CLEANUP(event_tables_deinit) struct event_tables events = {0};
     if (request->format == REPORT_JSON || request->table != NO_TABLE)
-        event_tables_init(&events, view);
+        event_tables_init(&events, view, true);
     for (int table = 0; request->limit && table < EVENT_TABLE_COUNT; table++)
         events.rows[table].count = min_u64(events.rows[table].count, request->limit);
     if (request->format == REPORT_JSON)

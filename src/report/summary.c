@@ -91,13 +91,14 @@ static void print_waits(const struct style *style, const struct view *view)
 
 static void print_events(const struct style *style, const struct view *view)
 {
-    static const enum event_table shown[] = {TABLE_SCOPES, TABLE_IO, TABLE_LOCKS, TABLE_EXCEPTIONS,
-                                             TABLE_OBJECTS};
+    static const enum event_table shown[] = {TABLE_CALLS, TABLE_SCOPES,     TABLE_HEAP,   TABLE_IO,
+                                             TABLE_LOCKS, TABLE_EXCEPTIONS, TABLE_OBJECTS};
     CLEANUP(event_tables_deinit) struct event_tables events;
-    event_tables_init(&events, view);
+    event_tables_init(&events, view, false);
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         if (events.rows[shown[i]].count)
-            event_table_print(style, view, shown[i], &events.rows[shown[i]], EVENT_ROWS);
+            event_table_print(style, view, shown[i], &events.rows[shown[i]],
+                              shown[i] == TABLE_CALLS ? FUNCTION_ROWS : EVENT_ROWS);
 }
 
 void summary_print(const struct style *style, const struct view *view)

@@ -41,10 +41,11 @@ static int receive(int connection, int *fd)
     return SPROF_OK;
 }
 
-static int ask_once(enum request_kind kind, uint64_t deadline_ns, int *fd)
+static int ask_once(struct request request, uint64_t deadline_ns, int *fd)
 {
     pid_t known = runtime.profiler_pid;
-    bool is_about_rings = kind == REQUEST_RING || kind == REQUEST_DRAIN || kind == REQUEST_MAPS;
+    bool is_about_rings = (request.kind >= REQUEST_RING && request.kind <= REQUEST_MAPS) ||
+                          request.kind >= REQUEST_CALL_TABLE;
     AUTO_CLOSE int connection = known ? sprof_connect_(known) : -1;
     if (connection < 0 && !is_about_rings)
         connection = sprof_find_();
@@ -52,13 +53,12 @@ static int ask_once(enum request_kind kind, uint64_t deadline_ns, int *fd)
         return errno == EAGAIN                      ? SPROF_E_TIMEOUT
                : errno == EMFILE || errno == ENFILE ? SPROF_E_RESOURCES
                                                     : SPROF_E_INACTIVE;
-    struct request request = {kind, RING_VERSION};
     if (!sprof_send_(connection, &request, sizeof request, SPROF_WANTS_REPLY_ | SPROF_IS_REQUEST_))
         return TRY_AGAIN;
     return await_answer(connection, deadline_ns) ? receive(connection, fd) : SPROF_E_TIMEOUT;
 }
 
-int client_ask(enum request_kind kind, uint64_t timeout_ns, int *fd)
+int client_request(struct request request, uint64_t timeout_ns, int *fd)
 {
     KEEP_ERRNO();
     int cancellation;
@@ -66,9 +66,14 @@ int client_ask(enum request_kind kind, uint64_t timeout_ns, int *fd)
     uint64_t deadline_ns = clock_now_ns() + timeout_ns;
     int status = TRY_AGAIN;
     for (int tries = 0; status == TRY_AGAIN && tries < TRIES; tries++)
-        status = ask_once(kind, deadline_ns, fd);
+        status = ask_once(request, deadline_ns, fd);
     pthread_setcancelstate(cancellation, NULL);
     return status == TRY_AGAIN ? SPROF_E_TIMEOUT : status;
+}
+
+int client_ask(enum request_kind kind, uint64_t timeout_ns, int *fd)
+{
+    return client_request((struct request){kind, RING_VERSION}, timeout_ns, fd);
 }
 
 int sprof_is_active(void)

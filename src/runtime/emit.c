@@ -4,7 +4,7 @@
 static void attach_stack(struct pen *pen, struct lane *lane, struct ring_message *message)
 {
     const struct stack_sample *stack = &pen->stack;
-    message->event.flags = stack->cut ? RING_STACK_CUT : 0;
+    message->event.flags |= stack->cut ? RING_STACK_CUT : 0;
     if (lane->sink == SINK_FILE) {
         message->stack = pen->stack_text;
         message->event.stack_size =
@@ -12,8 +12,10 @@ static void attach_stack(struct pen *pen, struct lane *lane, struct ring_message
         return;
     }
     /* sprof reads the addresses later, perhaps after a dlclose or this process's end. */
-    if (lane->modules_seen != stack->module_changes)
+    if (lane->modules_seen != stack->module_changes) {
+        QUIETLY();
         client_ask(REQUEST_MAPS, ASK_TIMEOUT_NS, NULL);
+    }
     lane->modules_seen = stack->module_changes;
     message->stack = stack->frames;
     message->event.stack_size = (uint16_t)(stack->count * sizeof *stack->frames);

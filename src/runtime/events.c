@@ -49,13 +49,18 @@ void sprof_ui_event(const char *name, const char *detail)
     emit(MESSAGE(SPROF_PHASE_INSTANT, SPROF_CAT_UI, .name = name, detail), WHILE_RECORDING, CALLER);
 }
 
-void sprof_signal(int number)
+void emit_signal(int number, const void *caller)
 {
     char name[16] = "SIG";
     const char *abbreviation = sigabbrev_np(number);
     strcpy(name + strlen(name), abbreviation ? abbreviation : "RT"); /* NOLINT: they are short */
     emit(EVENT(name, SPROF_PHASE_INSTANT, SPROF_CAT_SIGNAL, .id = (uint64_t)number),
-         WHILE_RECORDING, CALLER);
+         WHILE_RECORDING, caller);
+}
+
+void sprof_signal(int number)
+{
+    emit_signal(number, CALLER);
 }
 
 void sprof_exception(const char *type, const char *message)
@@ -64,10 +69,15 @@ void sprof_exception(const char *type, const char *message)
          CALLER);
 }
 
-void sprof_thread_start(long parent_tid)
+void emit_thread_start(long parent_tid, const void *caller)
 {
     emit(EVENT(THREAD_START_NAME, SPROF_PHASE_INSTANT, .id = (uint64_t)parent_tid), WHILE_RECORDING,
-         CALLER);
+         caller);
+}
+
+void sprof_thread_start(long parent_tid)
+{
+    emit_thread_start(parent_tid, CALLER);
 }
 
 static bool emit_counter(enum sprof_category category, const char *name, double value)
@@ -190,6 +200,8 @@ int sprof_emit(const struct sprof_event *event)
          .size = event->size, .value = event->value},
         .name = event->name,
         .detail = event->detail};
+    if (event->phase == SPROF_PHASE_CREATE || event->phase == SPROF_PHASE_DESTROY)
+        message.event.category = SPROF_CAT_OBJECT;
     if (event->phase == SPROF_PHASE_COMPLETE && !event->time_ns)
         message.event.time_ns = max_u64(excess(clock_now_ns(), event->duration_ns), 1);
     return emit_raw(message, CALLER) ? SPROF_OK : SPROF_E_INACTIVE;

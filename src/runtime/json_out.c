@@ -17,6 +17,22 @@ static void append(struct json_out *out, const char *bytes, size_t size)
     out->size += size;
 }
 
+/* A daemon may close every descriptor, and then open a file of its own under the same number. */
+static bool owns_file(struct json_out *out)
+{
+    struct stat now;
+    if (fstat(out->fd, &now) != 0 || now.st_dev != out->file.st_dev ||
+        now.st_ino != out->file.st_ino)
+        out->fd = -1;
+    return out->fd >= 0;
+}
+
+void json_out_close(struct json_out *out)
+{
+    if (owns_file(out))
+        fd_close(&out->fd);
+}
+
 int json_out_init(struct json_out *out, const char *path)
 {
     out->fd = -1;
@@ -25,6 +41,7 @@ int json_out_init(struct json_out *out, const char *path)
     if (out->decoder == (iconv_t)-1 || !out->c_locale)
         return SPROF_E_RESOURCES;
     out->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
+    fstat(out->fd, &out->file);
     append(out, array_start, strlen(array_start));
     json_out_flush(out);
     return out->failed ? SPROF_E_FILE : SPROF_OK;
@@ -36,7 +53,7 @@ void json_out_deinit(struct json_out *out)
         iconv_close(out->decoder);
     if (out->c_locale)
         freelocale(out->c_locale);
-    fd_close(&out->fd);
+    json_out_close(out);
 }
 
 static void add(struct json_out *out, const char *bytes, size_t size)
@@ -150,6 +167,7 @@ static void take_write_signal(void)
 
 void json_out_flush(struct json_out *out)
 {
+    out->failed |= out->size && !owns_file(out);
     for (size_t done = 0; done < out->size && !out->failed;) {
         ssize_t size = write(out->fd, out->buffer + done, out->size - done);
         out->failed = size <= 0;
@@ -165,7 +183,8 @@ bool json_out_finish(struct json_out *out)
 {
     json_out_flush(out);
     /* A pipe has already passed its start on, and stays an array. */
-    bool is_object = !out->failed && pwrite(out->fd, object_start, strlen(object_start), 0) > 0;
+    bool is_object = !out->failed && owns_file(out) &&
+                     pwrite(out->fd, object_start, strlen(object_start), 0) > 0;
     append(out, "\n]", strlen("\n]"));
     if (is_object) {
         append(out, out->event, out->event_size);

@@ -4,6 +4,7 @@
 
 #include <iconv.h>
 #include <locale.h>
+#include <sys/stat.h>
 
 #include "runtime/runtime.h"
 
@@ -16,6 +17,7 @@ enum {
 
 struct json_out {
     int fd;
+    struct stat file; /* as it was opened */
     bool failed, has_events;
     iconv_t decoder;
     locale_t c_locale;
@@ -27,6 +29,9 @@ struct json_out {
 /* `out` must be zeroed. Gives an enum sprof_status; call json_out_deinit either way. */
 int json_out_init(struct json_out *out, const char *path);
 void json_out_deinit(struct json_out *out);
+
+/* Closes the descriptor, if it is still the trace's. */
+void json_out_close(struct json_out *out);
 
 /* An event is made of these, and ended by json_out_event. What does not fit is left out. */
 void json_raw(struct json_out *out, const char *json);

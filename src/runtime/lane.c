@@ -51,7 +51,7 @@ static void adopt_ring(struct lane *lane, struct ring *ring, uint32_t epoch)
 bool lane_open(struct lane *lane, uint32_t epoch)
 {
     if (lane->retry_ns && clock_now_ns() < lane->retry_ns) {
-        runtime.unplaced_losses++;
+        sink_count_loss(lane->sink);
         return false;
     }
     QUIETLY();
@@ -59,10 +59,10 @@ bool lane_open(struct lane *lane, uint32_t epoch)
     struct ring *ring =
         lane->sink == SINK_PROFILER ? ring_from_profiler(epoch) : trace_add_ring(epoch);
     if (!ring) {
-        /* A sprof that does not answer may take a tenth of the thread's time, and no more. */
+        /* A sprof that does not answer may take half of the thread's time, and no more. */
         if (runtime.epochs[lane->sink] == epoch) {
-            lane->retry_ns = clock_now_ns() + RETRY_NS + 10 * (clock_now_ns() - asked_ns);
-            runtime.unplaced_losses++;
+            lane->retry_ns = clock_now_ns() + RETRY_NS + (clock_now_ns() - asked_ns);
+            sink_count_loss(lane->sink);
         }
         return false;
     }
@@ -92,7 +92,7 @@ void lane_introduce(struct lane *lane)
     write_name(lane, RING_THREAD_NAME, local.name);
     copy_process_name(name);
     write_name(lane, RING_PROCESS_NAME, name);
-    lane->ring->lost += atomic_exchange(&runtime.unplaced_losses, 0);
+    lane->ring->lost += atomic_exchange(&runtime.unplaced[lane->sink], 0);
 }
 
 /* RING_BLOCKS if the reader is done with none. */
@@ -146,15 +146,13 @@ bool lane_advance(struct lane *lane)
     if (block == RING_BLOCKS) {
         lane->overflowed = true;
         lane->limit = lane->at;
-        SET_RELAXED(ring->lost, RELAXED(ring->lost) + 1);
+        ring->lost++;
         return false;
     }
     SET_RELAXED(ring->exits[current].used, (uint32_t)(index % RING_BLOCK_WORDS));
     SET_RELAXED(ring->exits[current].next, block);
     lane->left_as[current] = ++lane->blocks_left;
     enter_block(lane, block);
-    if (RELAXED(runtime.unplaced_losses))
-        ring->lost += atomic_exchange(&runtime.unplaced_losses, 0);
     if (lane->overflowed) {
         lane->overflowed = false;
         lane_write(lane, &(struct ring_message){.event = {RING_ABANDON, .id = lane->depth}});

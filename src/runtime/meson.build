@@ -16,11 +16,6 @@ runtime_sources = wire_sources + files(
     'trace_links.c',
 )
 
-# Where libsprof looks for sprof: from its own folder, so that an installation can be moved.
-lib_to_bin = get_option('bindir')
-foreach part : get_option('libdir').split('/')
-    lib_to_bin = '..' / lib_to_bin
-endforeach
 runtime_arguments = [
     '-DSPROF_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
     '-DSPROF_LIB_TO_BIN="@0@"'.format(lib_to_bin),

@@ -67,13 +67,15 @@ static struct pen *pen_take(void)
 
 struct pen *pen_acquire(void)
 {
+    if (local.level >= LEVEL_MUTED)
+        return NULL;
     QUIETLY();
     /* A handler may have come in between, and done all this. */
     if (local.level < PEN_LEVELS && local.pens[local.level])
         return local.pens[local.level];
     struct pen *pen = local.level < PEN_LEVELS ? pen_take() : NULL;
     if (!pen) {
-        runtime.unplaced_losses++;
+        count_loss();
         return NULL;
     }
     for (struct lane *lane = pen->lanes; lane < pen->lanes + SINK_COUNT; lane++)
@@ -83,6 +85,26 @@ struct pen *pen_acquire(void)
     if (has_exit_key)
         pthread_setspecific(exit_key, pen);
     return pen;
+}
+
+void pens_recover(uintptr_t frame)
+{
+    /* A handler runs below what it interrupts by more than this, or on a stack of its own. */
+    const uintptr_t signal_frame_bytes = 1024;
+    stack_t stack;
+    while (local.level - 1 < PEN_LEVELS &&
+           frame + signal_frame_bytes > local.frames[local.level - 1] &&
+           sigaltstack(NULL, &stack) == 0 && !(stack.ss_flags & SS_ONSTACK)) {
+        QUIETLY();
+        struct pen *pen = local.pens[--local.level];
+        /* The reader may have seen a begin that the writer had yet to count, but never the reverse.
+         */
+        for (enum sink sink = 0; pen && sink < SINK_COUNT; sink++)
+            if (lane_is_current(&pen->lanes[sink]))
+                lane_write(
+                    &pen->lanes[sink],
+                    &(struct ring_message){.event = {RING_ABANDON, .id = pen->lanes[sink].depth}});
+    }
 }
 
 uint64_t sprof_event_count(void)

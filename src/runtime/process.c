@@ -11,8 +11,8 @@ static const uint32_t asleep = 0;
 static const uint32_t awake = 1;
 
 /* A view of some ring's first page. It is never unmapped, since any thread may be reading it. */
-static struct ring *watched;
-static uint32_t watched_epoch;
+static _Atomic(struct ring *) watched;
+static _Atomic uint32_t watched_epoch;
 
 uint32_t sprof_gate_ = GATE_LOOK;
 const uint32_t *sprof_awake_ = &awake;
@@ -26,7 +26,8 @@ static volatile struct bell bell __attribute__((section(BELL_SECTION))) = {0, &s
 
 struct quiet quiet_begin(bool locks)
 {
-    struct quiet quiet = {.errnum = errno, .locks = locks};
+    /* The program's own fork handlers may run while the lock is held for a fork. */
+    struct quiet quiet = {.errnum = errno, .locks = locks && !local.holds_lock};
     sigset_t all;
     sigfillset(&all);
     /* The kernel kills a thread that blocks the signal of its own fault. */
@@ -36,13 +37,15 @@ struct quiet quiet_begin(bool locks)
     pthread_sigmask(SIG_BLOCK, &all, &quiet.blocked);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &quiet.cancellation);
     local.quiet++;
-    if (locks)
+    if (quiet.locks)
         pthread_mutex_lock(&runtime.lock);
+    local.holds_lock |= quiet.locks;
     return quiet;
 }
 
 void quiet_end(const struct quiet *quiet)
 {
+    local.holds_lock &= !quiet->locks;
     if (quiet->locks)
         pthread_mutex_unlock(&runtime.lock);
     local.quiet--;
@@ -93,19 +96,54 @@ static bool gate_settle(uint32_t from)
     return live;
 }
 
-bool gate_look(void)
+/* With the lock held. False if a profiler may be there, and could not be asked. */
+static bool look_for_profiler(void)
 {
     static pid_t reader_pid; /* of the present rings */
+    int status = client_ask(REQUEST_HELLO, ASK_TIMEOUT_NS, NULL);
+    if (status == SPROF_E_INACTIVE)
+        runtime.epochs[SINK_PROFILER] = 0;
+    else if (status != SPROF_OK)
+        return false;
+    else if (!runtime.epochs[SINK_PROFILER] || runtime.profiler_pid != reader_pid)
+        runtime.epochs[SINK_PROFILER] = ++runtime.last_epoch;
+    reader_pid = runtime.profiler_pid;
+    return true;
+}
+
+bool gate_look(void)
+{
+    static _Atomic uint64_t retry_ns;
+    if (local.level >= LEVEL_MUTED)
+        return false;
+    if (retry_ns && clock_now_ns() < retry_ns) {
+        runtime.unplaced[SINK_PROFILER] += !runtime.epochs[SINK_PROFILER];
+        return runtime.epochs[SINK_PROFILER] || runtime.epochs[SINK_FILE];
+    }
     LOCKED();
     bell.magic = BELL_MAGIC;
-    if (gate_swap(GATE_LOOK, GATE_LOOKING)) {
-        if (client_ask(REQUEST_HELLO, ASK_TIMEOUT_NS, NULL) != SPROF_OK)
-            runtime.epochs[SINK_PROFILER] = 0;
-        else if (!runtime.epochs[SINK_PROFILER] || runtime.profiler_pid != reader_pid)
-            runtime.epochs[SINK_PROFILER] = ++runtime.last_epoch;
-        reader_pid = runtime.profiler_pid;
+    uint64_t start_ns = clock_now_ns();
+    if (start_ns >= retry_ns && gate_swap(GATE_LOOK, GATE_LOOKING) && !look_for_profiler()) {
+        retry_ns = clock_now_ns() + (clock_now_ns() - start_ns) + MILLISECOND;
+        runtime.unplaced[SINK_PROFILER]++;
+        gate_swap(GATE_LOOKING, GATE_LOOK);
     }
     return gate_settle(GATE_LOOKING);
+}
+
+void sink_count_loss(enum sink sink)
+{
+    uint32_t epoch = runtime.epochs[sink];
+    if (epoch && epoch == watched_epoch)
+        watched->lost += watched->state == RING_RECORDING;
+    else if (epoch)
+        runtime.unplaced[sink]++;
+}
+
+void count_loss(void)
+{
+    sink_count_loss(SINK_PROFILER);
+    sink_count_loss(SINK_FILE);
 }
 
 void sink_open(enum sink sink)
@@ -138,11 +176,13 @@ static void before_fork(void)
 {
     struct quiet quiet = quiet_begin(true);
     forking = quiet;
+    local.level += LEVEL_MUTED;
 }
 
 static void after_fork_in_parent(void)
 {
     struct quiet quiet = forking;
+    local.level -= LEVEL_MUTED;
     quiet.errnum = errno;
     quiet_end(&quiet);
 }
@@ -151,7 +191,8 @@ static void after_fork_in_parent(void)
 static void after_fork_in_child(void)
 {
     runtime.epochs[SINK_PROFILER] = runtime.epochs[SINK_FILE] = 0;
-    runtime.unplaced_losses = 0;
+    runtime.unplaced[SINK_PROFILER] = runtime.unplaced[SINK_FILE] = 0;
+    local.level -= LEVEL_MUTED;
     runtime.process_name[0] = '\0';
     sprof_gate_ = GATE_LOOK;
     gate_update();

@@ -45,6 +45,7 @@ enum sink {
 enum {
     /* A signal handler that interrupts an event writes with a second pen. */
     PEN_LEVELS = 2,
+    LEVEL_MUTED = 16, /* added to the level of a thread whose events do not count */
     MAX_MARKS = 4096,
     MAX_GIVEN_NAME = 64,
     MAX_GLOB = 256,
@@ -113,6 +114,8 @@ struct local {
     struct lane *express; /* of the first pen: where the last scope went, or NULL */
     uint32_t level;       /* the number of pens that are writing */
     uint32_t suspended;
+    uintptr_t frames[PEN_LEVELS]; /* where on the stack each was picked up */
+    bool holds_lock;
     uint32_t quiet; /* the depth of quiet spans */
     uint32_t task_depth;
     uint32_t secure_depth; /* that of the outermost security task, or 0 */
@@ -126,7 +129,7 @@ struct runtime {
     _Atomic uint64_t min_wait_ns, min_object_size, least_min_object_size;
     _Atomic size_t capture_size;
     _Atomic char stack_glob[MAX_GLOB];
-    _Atomic uint64_t unplaced_losses; /* of events that found no ring to be counted in */
+    _Atomic uint64_t unplaced[SINK_COUNT]; /* losses that have found no ring to be counted in */
     _Atomic pid_t profiler_pid;
     const void *unseen_module; /* its frames are left out of stacks */
 
@@ -169,6 +172,10 @@ ALWAYS_INLINE bool gate_is_live(void)
 void gate_update(void);
 void gate_watch(struct ring *ring, uint32_t epoch);
 
+/* For an event that has no ring of its own to be counted in. */
+void sink_count_loss(enum sink sink);
+void count_loss(void);
+
 void sink_open(enum sink sink);
 
 /* Does nothing if the sink has since been opened again. */
@@ -177,6 +184,7 @@ void sink_close(enum sink sink, uint32_t epoch);
 /* client.c: requests to sprof ------------------------------------------------------------- */
 
 /* Gives an enum sprof_status. `fd`, unless NULL, gets the descriptor that came with the answer. */
+int client_request(struct request request, uint64_t timeout_ns, int *fd);
 int client_ask(enum request_kind kind, uint64_t timeout_ns, int *fd);
 
 #define ASK_TIMEOUT_NS SECOND
@@ -191,14 +199,27 @@ void pens_release(void);
 void pens_forget_after_fork(void);
 void pens_unload(void);
 
+/* Takes back the pens of events that a signal handler has jumped out of. */
+void pens_recover(uintptr_t frame);
+
+#define FRAME ((uintptr_t)__builtin_dwarf_cfa())
+
+/* The calling thread's pen for its level, or NULL. */
+ALWAYS_INLINE struct pen *pen_at_hand(void)
+{
+    if (UNLIKELY(local.level))
+        pens_recover(FRAME);
+    return LIKELY(local.level < PEN_LEVELS) ? local.pens[local.level] : NULL;
+}
+
 /* A call that gives a pen is followed by pen_put_down. */
 ALWAYS_INLINE struct pen *pen_pick_up(void)
 {
-    uint32_t level = local.level;
-    struct pen *pen = LIKELY(level < PEN_LEVELS) ? local.pens[level] : NULL;
+    struct pen *pen = pen_at_hand();
     if (UNLIKELY(!pen) && !(pen = pen_acquire()))
         return NULL;
-    local.level = level + 1;
+    local.frames[local.level] = FRAME;
+    local.level++;
     atomic_signal_fence(memory_order_seq_cst);
     return pen;
 }
@@ -285,6 +306,11 @@ ALWAYS_INLINE uint32_t token_depth(uint64_t token, enum sink sink)
 {
     return (uint32_t)(token >> 32 * sink);
 }
+
+/* events.c -------------------------------------------------------------------------------- */
+
+void emit_signal(int number, const void *caller);
+void emit_thread_start(long parent_tid, const void *caller);
 
 /* tasks.c --------------------------------------------------------------------------------- */
 

@@ -88,6 +88,7 @@ ALWAYS_INLINE struct lane *express_enter(void)
     struct lane *lane = local.express;
     if (UNLIKELY(!lane || local.level))
         return NULL;
+    local.frames[0] = FRAME;
     local.level = 1;
     atomic_signal_fence(memory_order_seq_cst);
     return lane;
@@ -127,9 +128,10 @@ ALWAYS_INLINE uint64_t scope_open(const char *name, size_t length, const void *c
         express_leave();
         return open_generally(name, length, caller);
     }
-    uint64_t token = (uint64_t)++lane->depth << 32 * lane->sink;
     pen_count(local.pens[0]);
     express_write(lane, RING_BEGIN, slot);
+    atomic_signal_fence(memory_order_seq_cst);
+    uint64_t token = (uint64_t)++lane->depth << 32 * lane->sink;
     express_leave();
     return token;
 }
@@ -139,8 +141,8 @@ ALWAYS_INLINE void scope_close(uint64_t token)
     struct lane *lane = express_enter();
     if (LIKELY(lane && express_is_open(lane) &&
                token == (uint64_t)lane->depth << 32 * lane->sink)) {
-        express_write(lane, RING_END, 1);
         lane->depth--;
+        express_write(lane, RING_END, 1);
         express_leave();
         return;
     }
@@ -162,7 +164,7 @@ void sprof_scope_close_(uint64_t token)
 /* A signal handler leaves the marks as it found them, so it may come at any point here. */
 void sprof_scope_push_(const char *name, size_t length)
 {
-    struct pen *pen = LIKELY(local.level < PEN_LEVELS) ? local.pens[local.level] : NULL;
+    struct pen *pen = pen_at_hand();
     if (UNLIKELY(!pen) && !(gate_is_live() && (pen = pen_acquire())))
         return;
     struct mark *mark = marks_push(&pen->scopes);
@@ -173,7 +175,7 @@ void sprof_scope_push_(const char *name, size_t length)
 
 void sprof_scope_pop_(void)
 {
-    struct pen *pen = LIKELY(local.level < PEN_LEVELS) ? local.pens[local.level] : NULL;
+    struct pen *pen = pen_at_hand();
     if (!pen)
         return;
     const struct mark *mark = marks_top(&pen->scopes);

@@ -11,11 +11,12 @@ ALWAYS_INLINE void lane_end(struct lane *lane, uint32_t depth)
     uint64_t time = lane_time(lane);
     while (lane->depth >= depth) {
         uint32_t count = (uint32_t)min_u64(lane->depth - depth + 1, RING_MAX_ARGUMENT);
-        if (LIKELY(lane->at != lane->limit) || lane_advance(lane)) {
+        bool has_room = LIKELY(lane->at != lane->limit) || lane_advance(lane);
+        lane->depth -= count;
+        if (has_room) {
             *lane->at = ring_word(RING_END, count, time);
             lane_publish(lane, lane->at + 1);
         }
-        lane->depth -= count;
     }
 }
 
@@ -28,14 +29,14 @@ ALWAYS_INLINE void pen_end(struct pen *pen, uint64_t token)
 /* A thread that has no pen has begun nothing. */
 ALWAYS_INLINE struct pen *pen_pick_up_to_end(void)
 {
-    return local.level < PEN_LEVELS && local.pens[local.level] ? pen_pick_up() : NULL;
+    return pen_at_hand() ? pen_pick_up() : NULL;
 }
 
 /* NULL past the limit, where the span is lost. */
 ALWAYS_INLINE struct mark *marks_push(struct marks *marks)
 {
     if (UNLIKELY(marks->count++ >= MAX_MARKS)) {
-        runtime.unplaced_losses++;
+        count_loss();
         return NULL;
     }
     return &marks->items[marks->count - 1];

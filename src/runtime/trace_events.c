@@ -124,6 +124,25 @@ static void write_complete(struct trace_events *trace, const struct kept_event *
     trace_finish_event(trace, span, unfinished);
 }
 
+/* These need not nest, so they have a track of their own; and one that overlaps there is a pair. */
+static void write_given(struct trace_events *trace, struct trace_track *track,
+                        struct kept_event span)
+{
+    uint64_t end_ns = span.time_ns + span.message.event.duration_ns;
+    span.time_ns = max_u64(span.time_ns, trace->start_ns);
+    if (span.time_ns < track->given_end_ns) {
+        span.message.event.id = ++trace->pairs;
+        trace_write_with_id(trace, &span, "b", span.time_ns, false);
+        trace_write_with_id(trace, &span, "e", max_u64(end_ns, span.time_ns), false);
+        return;
+    }
+    span.tid += 1 << TRACK_SHIFT;
+    if (!track->given_end_ns)
+        trace_metadata(trace, "thread_name", "name", "spans", span.tid);
+    track->given_end_ns = max_u64(end_ns, span.time_ns);
+    write_complete(trace, &span, track->given_end_ns - span.time_ns, false);
+}
+
 static void begin_span(struct trace_events *trace, struct trace_track *track,
                        const struct kept_event *span)
 {
@@ -188,10 +207,7 @@ static void take_event(struct trace_events *trace, struct trace_track *track,
         begin_span(trace, track, event);
         break;
     case SPROF_PHASE_COMPLETE:
-        write_complete(
-            trace, event,
-            excess(event->message.event.duration_ns, excess(trace->start_ns, event->time_ns)),
-            false);
+        write_given(trace, track, *event);
         break;
     case SPROF_PHASE_COUNTER:
         trace_start_event(trace, event, "C", event->time_ns);
@@ -230,6 +246,7 @@ static void take_message(struct trace_events *trace, struct trace_track *track,
         break;
     case RING_THREAD:
         track->tid = id;
+        track->given_end_ns = 0;
         __attribute__((fallthrough));
     case RING_THREAD_NAME:
         trace_metadata(trace, "thread_name", "name", message->name, track->tid);

@@ -24,6 +24,7 @@ struct kept_list {
 /* One ring's records. Zero it to start. */
 struct trace_track {
     uint64_t tid, last_ns;
+    uint64_t given_end_ns; /* of the last span with given times; 0 until this thread has had one */
     char *slots[RING_NAME_SLOTS];
     struct kept_list open;
     size_t written_depth; /* the open spans below this have had their B */
@@ -33,7 +34,7 @@ struct trace_track {
 /* Zero it and set up `out`. */
 struct trace_events {
     struct json_out out;
-    uint64_t pid, start_ns, lost;
+    uint64_t pid, start_ns, lost, pairs;
     const struct tick_clock *clock; /* as it stood when the records were read */
     /* trace_links.c */
     struct kept_list links; /* waiting to be put in order */
@@ -56,6 +57,9 @@ void trace_start_event(struct trace_events *trace, const struct kept_event *even
                        const char *phase, uint64_t time_ns);
 void trace_finish_event(struct trace_events *trace, const struct kept_event *event,
                         bool unfinished);
+
+void trace_write_with_id(struct trace_events *trace, const struct kept_event *event,
+                         const char *phase, uint64_t time_ns, bool unfinished);
 
 /* Adds a copy. NULL, with a loss counted, if memory has run out. */
 struct kept_event *kept_push(struct trace_events *trace, struct kept_list *list,

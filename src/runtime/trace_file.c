@@ -114,11 +114,24 @@ static bool read_rings(struct trace *trace)
     return found;
 }
 
+/* Whether the main thread has called pthread_exit, and all of the program's others have ended. */
+static bool is_last_thread(void)
+{
+    char text[2048] = "";
+    AUTO_CLOSE int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+    return read(fd, text, sizeof text - 1) > 0 && strstr(text, "\nState:\tZ") &&
+           strstr(text, "\nThreads:\t2\n");
+}
+
 static void *keep_reading(void *argument)
 {
     struct trace *trace = argument;
+    local.level = LEVEL_MUTED; /* the program's allocator may send events */
     pthread_setname_np(pthread_self(), "sprof trace");
-    while (!trace->closing) {
+    /* The main thread's files under /proc are gone once it has exited, and asking for one is cheap.
+     */
+    while (!trace->closing &&
+           (readlink("/proc/self/exe", &(char){0}, 1) > 0 || !is_last_thread())) {
         uint64_t interval_ns = read_rings(trace) ? BUSY_INTERVAL_NS : IDLE_INTERVAL_NS;
         struct timespec due = timespec_from_ns(clock_read_ns(CLOCK_REALTIME) + interval_ns);
         sem_timedwait(&wake, &due);
@@ -204,7 +217,8 @@ static bool write_the_rest(struct trace *trace)
     trace_end_links(events, trace->clock.now_ns);
     json_raw(&events->out, ",\"displayTimeUnit\":\"ms\",\"otherData\":{\"name\":");
     json_string(&events->out, trace->name, strlen(trace->name));
-    add_count(&events->out, ",\"lost_events\":", events->lost + runtime.unplaced_losses);
+    add_count(&events->out,
+              ",\"lost_events\":", events->lost + atomic_exchange(&runtime.unplaced[SINK_FILE], 0));
     add_count(&events->out, ",\"ring_waits\":", waits);
     add_count(&events->out, ",\"ring_wait_ns\":", wait_ns);
     json_raw(&events->out, "}");
@@ -221,7 +235,8 @@ int sprof_trace_close(void)
         sink_close(SINK_FILE, runtime.epochs[SINK_FILE]);
         trace->closing = true;
         sem_post(&wake);
-        pthread_join(trace->thread, NULL);
+        if (!pthread_equal(trace->thread, pthread_self()))
+            pthread_join(trace->thread, NULL);
         while (read_rings(trace))
             continue;
         status = write_the_rest(trace) ? SPROF_OK : SPROF_E_FILE;
@@ -253,7 +268,7 @@ void trace_release(void)
 void trace_forget_after_fork(void)
 {
     if (open_trace)
-        close(open_trace->events.out.fd);
+        json_out_close(&open_trace->events.out);
     opening = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     open_trace = NULL;
     has_path = false;

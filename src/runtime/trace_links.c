@@ -27,8 +27,8 @@ static int compare_times(const void *a, const void *b)
                    ((const struct kept_event *)b)->time_ns);
 }
 
-static void write_with_id(struct trace_events *trace, const struct kept_event *event,
-                          const char *phase, uint64_t time_ns, bool unfinished)
+void trace_write_with_id(struct trace_events *trace, const struct kept_event *event,
+                         const char *phase, uint64_t time_ns, bool unfinished)
 {
     char id[40];
     snprintf(id, sizeof id, ",\"id\":\"0x%" PRIx64 "\"", event->message.event.id);
@@ -72,7 +72,7 @@ static void take_link(struct trace_events *trace, struct kept_event *event)
         tdelete(event, tree, compare);
         old->tid = event->tid;
         trace->live_bytes -= is_object ? old->message.event.size : 0;
-        write_with_id(trace, old, "e", event->time_ns, false);
+        trace_write_with_id(trace, old, "e", event->time_ns, false);
         kept_destroy(old);
     }
     if (kind == SPROF_PHASE_CREATE || kind == SPROF_PHASE_ASYNC_BEGIN) {
@@ -80,7 +80,7 @@ static void take_link(struct trace_events *trace, struct kept_event *event)
         if (kept && tsearch(memcpy(kept, event, sizeof *kept), tree, compare)) {
             event->text = NULL;
             trace->live_bytes += is_object ? kept->message.event.size : 0;
-            write_with_id(trace, kept, "b", kept->time_ns, false);
+            trace_write_with_id(trace, kept, "b", kept->time_ns, false);
         } else {
             trace->lost++;
             free(kept);
@@ -118,7 +118,7 @@ static void write_survivor(const void *node, VISIT visit, void *context)
     const struct kept_event *kept = *(const struct kept_event *const *)node;
     if (visit != postorder && visit != leaf)
         return;
-    write_with_id(ending->trace, kept, "e", ending->time_ns, true);
+    trace_write_with_id(ending->trace, kept, "e", ending->time_ns, true);
     if (kept->message.event.kind != SPROF_PHASE_CREATE)
         return;
     struct kept_event notice = *kept;

@@ -37,6 +37,9 @@ const struct spr_field spr_schema[SPR_TYPE_COUNT][SPR_MAX_FIELDS] = {
     [SPR_EVENTS] = {ONE(SPR_TRACK), NUMBER, BYTES},
     [SPR_GIVEN_NAME] = {NUMBER, NUMBER, TEXT},
     [SPR_EVENT_TOTALS] = {NUMBER, NUMBER, NUMBER},
+    [SPR_CALLS] = {ONE(SPR_THREAD), ONE(SPR_STACK), NUMBER, NUMBER, NUMBER, NUMBER, NUMBER},
+    [SPR_UNTRACED] = {TEXT, TEXT, TEXT},
+    [SPR_TRACING] = {NUMBER, NUMBER, NUMBER, NUMBER},
 };
 
 uint32_t spr_chunk_checksum(const uint8_t *header, const uint8_t *payload, size_t size)

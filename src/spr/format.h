@@ -47,6 +47,9 @@ enum spr_type {
     SPR_EVENTS = 22,
     SPR_GIVEN_NAME = 23,
     SPR_EVENT_TOTALS = 24,
+    SPR_CALLS = 25,
+    SPR_UNTRACED = 26,
+    SPR_TRACING = 27,
     SPR_TYPE_COUNT
 };
 
@@ -67,6 +70,14 @@ enum spr_state {
 enum spr_sample_flags {
     SPR_IDLE = 1 /* a wait for input or work */
 };
+
+/* The phase of a label, beside those of enum sprof_phase, for a traced call in the timeline. */
+enum {
+    SPR_PHASE_CALL = 15
+};
+
+/* The one reason for an untraced function that is no failure. */
+#define SPR_TRIVIAL "it is trivial"
 
 /* Times count from the start of the recording. Fields named as text hold string ids. */
 struct spr_run {
@@ -139,6 +150,17 @@ struct spr_given_name {
 struct spr_event_totals {
     uint64_t lost, waits, wait_ns;
 };
+struct spr_calls {
+    uint64_t thread, stack, count, total_ns, self_ns;
+    uint64_t shortest; /* in nanoseconds, plus one; or 0 if no call has ended */
+    uint64_t longest_ns;
+};
+struct spr_untraced {
+    uint64_t module, name, reason; /* the module is its path */
+};
+struct spr_tracing {
+    uint64_t calls, overhead_ns, untimed, lost;
+};
 
 struct spr_record {
     enum spr_type type;
@@ -169,6 +191,9 @@ struct spr_record {
         struct spr_events events;
         struct spr_given_name given_name;
         struct spr_event_totals event_totals;
+        struct spr_calls calls;
+        struct spr_untraced untraced;
+        struct spr_tracing tracing;
     };
 };
 

@@ -56,3 +56,11 @@ void function_name_deinit(struct function_name *name)
     free(name->full);
     *name = (struct function_name){0};
 }
+
+char *type_name_demangled(const char *name)
+{
+    char *demangled = cplus_demangle_v3(name, DMGL_TYPES | DMGL_ANSI | DMGL_PARAMS);
+    if (demangled)
+        drop_abi_tags(demangled);
+    return demangled ? demangled : estrdup(name);
+}

@@ -12,4 +12,7 @@ struct function_name {
 struct function_name function_name_from_symbol(const char *symbol, bool keep_dots);
 void function_name_deinit(struct function_name *name);
 
+/* From the name in a C++ type_info. To be freed. */
+char *type_name_demangled(const char *name);
+
 bool symbol_is_mangled(const char *symbol);

@@ -162,8 +162,12 @@ static bool is_newborn(const struct walker *walker)
 static bool visit(struct walker *walker)
 {
     struct walk *walk = walker->walk;
-    uint64_t pc = walker->regs.value[ARCH_REG_PC];
+    const struct detour_guide *guide = &walker->input->guide;
     bool is_return = walker->use == RULE_FOR_RETURN;
+    if (guide->follow && !guide->follow(guide->context, &walker->regs, &is_return))
+        walker->guessed = true; /* so that a pc of 0 is no root */
+    walker->use = is_return ? RULE_FOR_RETURN : RULE_FOR_PC;
+    uint64_t pc = walker->regs.value[ARCH_REG_PC];
     if (is_return && pc == 0 && !walker->guessed)
         return finish(walker, WALK_ROOT);
     const struct rule *rule = find_rule(walker);

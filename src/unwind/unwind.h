@@ -67,11 +67,19 @@ struct walk {
 struct unwinder *unwinder_create(void);
 void unwinder_destroy(struct unwinder *unwinder);
 
+/* Where tracing has put code of its own between a function and its caller, `follow` moves the pc
+ * and stack pointer to where they would be without it. It gives false if that is not known. */
+struct detour_guide {
+    bool (*follow)(const void *context, struct regs *regs, bool *is_return); /* may be NULL */
+    const void *context;
+};
+
 struct unwind_input {
     const struct regs *regs;
     const struct stack_copy *stack;
     code_finder *find_code;
     const void *context;
+    struct detour_guide guide;
 };
 
 /* Gives at least the innermost address. */

@@ -17,11 +17,19 @@ enum request_kind {
     REQUEST_END_SAVE = 10,
     REQUEST_END_DROP = 11,
     REQUEST_DETACH = 12,
+
+    /* From the preloaded library; wire/calls.h has what they give. A module is named by its bias.
+     */
+    REQUEST_CALL_TABLE = 64,
+    REQUEST_PLAN = 65,        /* the module, and the place of its trampolines or 0 */
+    REQUEST_PLAN_FAILED = 66, /* the module, and an errno */
+    REQUEST_STUBS = 67,       /* their address, and the process that they were forked from or 0 */
 };
 
 struct request {
     uint32_t kind;
     uint32_t ring_version; /* with REQUEST_RING */
+    uint64_t arguments[2];
 };
 
 struct answer {

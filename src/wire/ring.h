@@ -84,10 +84,12 @@ enum ring_kind {
     RING_THREAD = 36,       /* what follows is from thread `id`, which the kernel calls this */
     RING_THREAD_NAME = 37,  /* given by the program */
     RING_PROCESS_NAME = 38, /* given by the program */
+    RING_CALL = 39, /* of the function with key `id`; `size` is its start, and both times are raw */
 };
 
 enum ring_flags {
-    RING_STACK_CUT = 1
+    RING_STACK_CUT = 1,
+    RING_NAME_IS_TYPE = 2, /* a mangled C++ type */
 };
 
 /* Followed by the stack, and then the name, detail and content, each ended by NUL. For sprof the

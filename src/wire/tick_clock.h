@@ -25,6 +25,11 @@ static inline uint64_t tick_clock_ns(const struct tick_clock *clock, uint64_t ti
     return clock->now_ns + (uint64_t)((__int128_t)since * clock->ns_per_tick >> TICK_FRACTION_BITS);
 }
 
+static inline uint64_t tick_clock_span_ns(const struct tick_clock *clock, uint64_t ticks)
+{
+    return (uint64_t)((__uint128_t)ticks * (uint64_t)clock->ns_per_tick >> TICK_FRACTION_BITS);
+}
+
 /* The time of the record that starts with `word`. */
 static inline uint64_t tick_clock_time_of(const struct tick_clock *clock, uint64_t word)
 {

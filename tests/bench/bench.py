@@ -222,9 +222,38 @@ class Bench:
                 size = os.path.getsize("out.spr") / facts["scopes"][0]["count"]
                 show("  lost; bytes a scope", f"{lost}; {size:.2f}", "none lost", not lost)
 
+    def tracing(self) -> None:
+        """Ten million traced calls: the ns that each adds, and the bytes, beside uftrace"""
+        for way, flags, patching in [
+            ("patched", [], ["-P", "."]),
+            ("hooks", ["-finstrument-functions"], []),
+        ]:
+            run("gcc", "-O2", "-g", *flags, str(HERE / "calls.c"), "-o", "calls")
+            commands = [
+                [],
+                [*self.sprof("auto"), "--mode", "trace", "--trivial"],
+                ["uftrace", "record", "--no-libcall", "--no-event", *patching],
+            ]
+            rounds = [
+                [told(run(*c, "./calls"), "call") for c in commands] for _ in range(self.rounds)
+            ]
+            alone, ours, theirs = (statistics.median(times) for times in zip(*rounds))
+            ratio = (ours - alone) / (theirs - alone)
+            figure = f"{ours - alone:.1f} to {theirs - alone:.1f}: {ratio:.2f} x"
+            show(f"{way}, time", figure, "at most 0.5", ratio <= 0.5)
+            size = os.path.getsize("out.spr") + os.path.getsize("out.trace.json")
+            peer = sum(path.stat().st_size for path in pathlib.Path("uftrace.data").iterdir())
+            figure = f"{size} to {peer}: 1/{peer / size:.0f}"
+            show(f"{way}, bytes with the trace", figure, "at most 1/100", size * 100 <= peer)
+            facts = self.facts()
+            left = max(row["total_ns"] for row in facts["calls"]) / facts["tracing"]["calls"]
+            show(
+                f"{way}, left after taking the hooks off", f"{left:.1f}, against {alone:.1f} alone"
+            )
+
 
 def main() -> None:
-    measures = ["shares", "whole", "stall", "finish", "waits", "attach", "scopes"]
+    measures = ["shares", "whole", "stall", "finish", "waits", "attach", "scopes", "tracing"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("measures", nargs="*", help=f"of {', '.join(measures)}; all by default")

@@ -1,4 +1,3 @@
-import functools
 import hashlib
 import os
 import pathlib
@@ -27,6 +26,7 @@ def shelf():
         os.chmod(name, 0o755)
         binary = pathlib.Path(os.environ.get("SPROF", PROJECT / "build" / "sprof"))
         shutil.copy(binary, name)
+        shutil.copy(binary.parent / "libsprof-preload.so", name)
         for library in "libsprof.so", "libsprof.so.1", "libsprof.a":
             shutil.copy(binary.parent / "src" / "runtime" / library, name)
         yield pathlib.Path(name)
@@ -34,11 +34,12 @@ def shelf():
 
 @pytest.fixture(scope="session")
 def builder(shelf):
-    @functools.cache
     def build(source, *flags, compiler=None):
         path = TARGETS / (source if "." in source else source + ".c")
         compiler = compiler or ("g++" if path.suffix == ".cpp" else "gcc")
         folder = shelf / hashlib.sha1(repr((source, flags, compiler)).encode()).hexdigest()[:10]
+        if (folder / path.stem).exists():
+            return folder / path.stem
         folder.mkdir()
         command = [compiler, "-O2", "-g", "-pthread", f"-I{PROJECT}/include", path, *flags]
         command += [f"-L{shelf}", f"-Wl,-rpath,{shelf}"] if "-lsprof" in flags else []

@@ -2,6 +2,7 @@
 
 import collections
 import json
+import re
 import subprocess
 
 import pytest
@@ -195,5 +196,5 @@ def test_the_libraries_export_only_the_interface(lab):
     static = run("nm", "-g", "--defined-only", "-j", "libsprof.a").split()
     assert sorted(shared) == sorted(["SPROF_1", *(f"{name}@@SPROF_1" for name in static)])
     assert "sprof_begin" in static and all(name.startswith("sprof_") for name in static)
-    needed = [line for line in run("readelf", "-d", "libsprof.so").splitlines() if "NEEDED" in line]
-    assert len(needed) == 1 and "libc.so.6" in needed[0]
+    needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", "libsprof.so"))
+    assert needed == ["libc.so.6", "ld-linux-x86-64.so.2"]

@@ -74,6 +74,18 @@ def test_longjmp(lab, rings):
     assert {row["name"]: row["unfinished"] for row in scopes} == {"outer": 0, "left": 0, "after": 0}
 
 
+def test_handlers_that_jump_out_of_events(lab, rings):
+    scopes = lab.record("auto", rings, "timeouts").facts["scopes"]
+    assert [(row["count"], row["unfinished"]) for row in scopes if row["name"] == "attempt"] == [
+        (50, 0)
+    ]
+
+
+def test_a_first_event_with_no_descriptor_is_the_only_one_lost(lab, rings):
+    facts = lab.record("auto", "prlimit", "--nofile=64", rings, "crowded").facts
+    assert counts(facts) == {"tick": 1000} and facts["events"]["lost"] == 1
+
+
 @modes(WHOLE_MODES)
 def test_the_last_events_before_a_crash_are_kept(lab, rings, mode):
     scopes = lab.record(mode, rings, "crash", "1000", status=134).facts["scopes"]
@@ -126,7 +138,7 @@ def test_a_ring_full_of_nonsense(lab, rings, seed):
 def test_endless_names_are_cut_off_and_say_so(lab, rings):
     recording = lab.record("auto", "--silent", rings, "names", "260000")
     facts = recording.report("--limit", "1")
-    assert "keep numbers out of names" in " ".join(facts["notes"])
+    assert "over 250000 different names" in " ".join(facts["notes"])
     assert counts(facts) == {"[too many names]": 10001}
 
 
@@ -149,10 +161,16 @@ def test_a_crash_leaves_a_streamed_trace_that_loads(lab, rings, monkeypatch):
 
 def test_own_trace_through_forks_floods_and_bad_files(lab, rings, monkeypatch):
     monkeypatch.setenv("SPROF_TEST_TRACE", "own.json")
-    for arguments, ticks in [(["fork", "100"], 100), (["flood", "300000", "2"], 600_000)]:
+    for arguments, ticks in [
+        (["fork", "100"], 100),
+        (["flood", "300000", "2"], 600_000),
+        (["pthread_exit"], 1000),
+    ]:
         lab.run(rings, *arguments)
         events = streamed(lab.folder / "own.json")
         assert sum(e["name"] == "tick" and e["ph"] in "XB" for e in events) == ticks
+    lab.run(rings, "daemon")
+    assert (lab.folder / "own.txt").read_text() == "mine"
     lab.run("prlimit", "--fsize=5000", rings, "flood", "1000")
     monkeypatch.setenv("SPROF_TEST_TRACE", "/dev/stdout")
     assert len(json.loads(lab.run(rings, "flood", "10").stdout)) > 10

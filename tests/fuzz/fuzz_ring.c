@@ -45,6 +45,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         view_init(&view, &profile, &filter))
         abort();
     CLEANUP(event_tables_deinit) struct event_tables tables;
-    event_tables_init(&tables, &view);
+    event_tables_init(&tables, &view, true);
     return 0;
 }

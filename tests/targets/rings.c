@@ -74,6 +74,47 @@ static void jumps(void)
     }
 }
 
+static sigjmp_buf timeout;
+
+static void on_timeout(int number)
+{
+    siglongjmp(timeout, number);
+}
+
+static void time_out(void)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_timeout}, NULL);
+    for (volatile int i = 0; i < 50; i++) {
+        SPROF_SCOPE("attempt");
+        if (sigsetjmp(timeout, 1))
+            continue;
+        ualarm(200, 0);
+        for (;;)
+            flood(NULL);
+    }
+}
+
+static void in_fork(void)
+{
+    sprof_instant("in fork");
+    sprof_thread_name("forking");
+}
+
+/* Before the library's own handlers, as a library that was loaded earlier would be. */
+static void register_early(void)
+{
+    pthread_atfork(in_fork, in_fork, in_fork);
+}
+static void (*const early)(void) __attribute__((section(".preinit_array"), used)) = register_early;
+
+static void daemonize(void)
+{
+    closefrom(3);
+    FILE *own = fopen("own.txt", "w");
+    flood(NULL);
+    CHECK(sprof_trace_close() == SPROF_E_FILE && fputs("mine", own) >= 0 && fclose(own) == 0);
+}
+
 static void scribble(unsigned seed)
 {
     char line[256];
@@ -99,6 +140,9 @@ int main(int argc, char **argv)
     int threads = (int)number_argument(argc, argv, 3, 1);
     if (getenv("SPROF_TEST_TRACE"))
         CHECK(sprof_trace_open("rings", getenv("SPROF_TEST_TRACE"), 0) == SPROF_OK);
+    if (mode_is(argc, argv, "crowded"))
+        while (dup(0) >= 0)
+            continue;
     sprof_instant("first");
     if (mode_is(argc, argv, "flood")) {
         on_threads(threads, threads < 64 ? threads : 4);
@@ -109,6 +153,17 @@ int main(int argc, char **argv)
     } else if (mode_is(argc, argv, "longjmp")) {
         jumps();
         SPROF_SCOPE("after");
+    } else if (mode_is(argc, argv, "timeouts")) {
+        time_out();
+    } else if (mode_is(argc, argv, "daemon")) {
+        daemonize();
+    } else if (mode_is(argc, argv, "pthread_exit")) {
+        start_thread_on(flood, NULL);
+        pthread_exit(NULL);
+    } else if (mode_is(argc, argv, "crowded")) {
+        closefrom(3);
+        sleep_ms(200);
+        flood(NULL);
     } else if (mode_is(argc, argv, "crash")) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         SPROF_SCOPE("doomed");

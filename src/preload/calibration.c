@@ -1,0 +1,85 @@
+/* Measures what the hooks cost in this process, by tracing a function that does nothing. */
+#include <sys/mman.h>
+
+#include "base/vec.h"
+#include "preload/preload.h"
+
+enum {
+    BATCHES = 15,
+    CALLS = 128,
+};
+
+static __attribute__((noinline)) void nothing(void)
+{
+    __asm__ volatile("");
+}
+
+static __attribute__((noinline)) void hooked_nothing(void)
+{
+    __cyg_profile_func_enter((void *)hooked_nothing, NULL);
+    __cyg_profile_func_exit((void *)hooked_nothing, NULL);
+    __asm__ volatile("");
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* The medians, for one call: of its whole time, and of the part that the hooks gave it. */
+static struct hook_cost time_calls(const struct call_table *table, void (*volatile function)(void))
+{
+    const struct call_node *root = &table->nodes[1];
+    uint64_t whole[BATCHES];
+    uint64_t inside[BATCHES];
+    for (size_t batch = 0; batch < BATCHES; batch++) {
+        int64_t inner = root->inner;
+        uint64_t start = table->uses_ticks ? arch_ticks() : clock_now_ns();
+        for (int i = 0; i < CALLS; i++)
+            function();
+        whole[batch] = ((table->uses_ticks ? arch_ticks() : clock_now_ns()) - start) / CALLS;
+        inside[batch] = (uint64_t)(root->inner - inner) / CALLS;
+    }
+    qsort(whole, BATCHES, sizeof *whole, compare_times);
+    qsort(inside, BATCHES, sizeof *inside, compare_times);
+    return (struct hook_cost){inside[BATCHES / 2], excess(whole[BATCHES / 2], inside[BATCHES / 2])};
+}
+
+static void measure(const struct call_table *table, enum call_kind kind)
+{
+    uint64_t bare = time_calls(table, nothing).outside;
+    struct hooked_module *module = &tracing.modules[tracing.module_count];
+    if (kind == CALL_INSTRUMENTED) {
+        tracing.ignored_cost = excess(time_calls(table, hooked_nothing).outside, bare) / 2;
+        *module = (struct hooked_module){(uintptr_t)hooked_nothing, 1, 0, (const uint8_t *)"\1"};
+        tracing.module_count++;
+    }
+    struct hook_cost cost =
+        time_calls(table, kind == CALL_PATCHED ? arch_patched_nothing : hooked_nothing);
+    tracing.costs[kind] = (struct hook_cost){cost.inside, excess(cost.outside, bare)};
+    if (kind == CALL_INSTRUMENTED)
+        module->size = 0;
+}
+
+/* Call in a quiet span, which keeps signal handlers away from the table that stands in here. */
+void calibrate(enum call_kind kind, bool uses_ticks)
+{
+    if (tracing.costs[kind].inside)
+        return;
+    struct call_table *table = mmap(NULL, sizeof *table, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (table == MAP_FAILED)
+        return;
+    table->state = RING_RECORDING;
+    table->uses_ticks = uses_ticks;
+    table->long_call = UINT64_MAX;
+    struct tracers own = tracers;
+    uint32_t quiet = local.quiet;
+    tracers = (struct tracers){.levels = {{table, table_add(table, 0, 0, CALL_ROOT, CALL_NODES)}}};
+    tracers.levels[0].top->sp = UINT64_MAX;
+    local.quiet = 0;
+    measure(table, kind);
+    local.quiet = quiet;
+    tracers = own;
+    munmap(table, sizeof *table);
+}

@@ -1,0 +1,90 @@
+/* Allocations, as objects whose id is their address. */
+#include "preload/preload.h"
+#include "wire/categories.h"
+
+/* NULL unless it is the allocator's own. Then every free is sent, and the reader ignores most. */
+static size_t (*usable_size)(void *);
+
+void heap_start(void)
+{
+    void *function = dlsym(RTLD_NEXT, "malloc_usable_size");
+    struct dl_find_object modules[2];
+    if (_dl_find_object(function, &modules[0]) == 0 &&
+        _dl_find_object(dlsym(RTLD_NEXT, "malloc"), &modules[1]) == 0 &&
+        modules[0].dlfo_map_start == modules[1].dlfo_map_start)
+        usable_size = function;
+}
+
+ALWAYS_INLINE bool is_recorded(size_t size)
+{
+    return wants(FEATURE_HEAP) && size >= RELAXED(runtime.min_object_size);
+}
+
+ALWAYS_INLINE void *allocated(void *block, size_t size, const void *caller)
+{
+    if (block && is_recorded(size))
+        emit((struct ring_message){{SPROF_PHASE_CREATE, SPROF_CAT_MEMORY, .id = (uintptr_t)block,
+                                    .size = size},
+                                   .name = HEAP_BLOCK_NAME},
+             WHILE_RECORDING, caller);
+    return block;
+}
+
+/* Before the block is freed, since another thread may then get its address. */
+ALWAYS_INLINE void freeing(void *block)
+{
+    if (wants(FEATURE_HEAP) && block &&
+        (!usable_size || usable_size(block) >= RELAXED(runtime.min_object_size)))
+        emit((struct ring_message){{SPROF_PHASE_DESTROY, SPROF_CAT_MEMORY, .id = (uintptr_t)block}},
+             ALWAYS, NULL);
+}
+
+/* Other sizes are passed on by a jump, which leaves no frame in sampled stacks. */
+#define ALLOCATE(call, size) (is_recorded(size) ? allocated(call, size, CALLER) : (call))
+
+STAND_IN(void *, malloc, size_t size)
+{
+    return ALLOCATE(REAL(malloc)(size), size);
+}
+
+STAND_IN(void *, calloc, size_t count, size_t size)
+{
+    return ALLOCATE(REAL(calloc)(count, size), count * size);
+}
+
+STAND_IN(void, free, void *block)
+{
+    freeing(block);
+    REAL(free)(block);
+}
+
+STAND_IN(void *, realloc, void *block, size_t size)
+{
+    freeing(block);
+    void *moved = REAL(realloc)(block, size);
+    if (!moved && size && block && usable_size)
+        allocated(block, usable_size(block), CALLER);
+    return allocated(moved, size, CALLER);
+}
+
+STAND_IN(int, posix_memalign, void **block, size_t alignment, size_t size)
+{
+    int errnum = REAL(posix_memalign)(block, alignment, size);
+    allocated(errnum ? NULL : *block, size, CALLER);
+    return errnum;
+}
+
+STAND_IN(void *, aligned_alloc, size_t alignment, size_t size)
+{
+    return ALLOCATE(REAL(aligned_alloc)(alignment, size), size);
+}
+
+STAND_IN(void *, memalign, size_t alignment, size_t size)
+{
+    return ALLOCATE(REAL(memalign)(alignment, size), size);
+}
+
+STAND_IN(void *, valloc, size_t size)
+{
+    return ALLOCATE(REAL(valloc)(size), size);
+}

@@ -1,0 +1,370 @@
+/* Sums a thread's calls by path. This file is built to use the general registers alone.
+ *
+ * A call is counted when it is entered, and the program's control flow never depends on what is
+ * kept here. So a frame that is left in a way that the hooks cannot follow costs only its time. */
+#include "preload/preload.h"
+
+enum {
+    STUB_PROBES = 64,
+    /* Further than this from a frame, the thread is taken to be on another stack. */
+    SAME_STACK_BYTES = 8 << 20,
+};
+
+#define COLD static __attribute__((noinline, cold))
+
+__thread struct tracers tracers;
+
+ALWAYS_INLINE uint64_t table_time(const struct call_table *table)
+{
+    return LIKELY(table->uses_ticks) ? arch_ticks() : clock_now_ns();
+}
+
+/* Its time is taken off like that of the hooks. */
+static void call_slowly(struct call_table *table, void (*function)(void *), void *argument)
+{
+    uint64_t start = table_time(table);
+    arch_call_saving(function, argument);
+    table->overhead += table_time(table) - start;
+}
+
+ALWAYS_INLINE void tracer_put_down(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    tracers.level--;
+}
+
+/* NULL if this call is not to be seen. Only an entry opens a table. */
+ALWAYS_INLINE struct tracer *tracer_pick_up(uint64_t sp, bool is_entry)
+{
+    uint32_t level = tracers.level;
+    if (UNLIKELY(!*tracing.is_on || local.quiet))
+        return NULL;
+    if (UNLIKELY(level == TRACER_LEVELS)) {
+        tracing.lost += is_entry;
+        return NULL;
+    }
+    struct tracer *tracer = &tracers.levels[level];
+    tracers.level = level + 1;
+    atomic_signal_fence(memory_order_seq_cst);
+    tracer->hook_sp = sp;
+    if (UNLIKELY(!tracer->table) && is_entry)
+        arch_call_saving(tracer_open, tracer);
+    if (LIKELY(tracer->table && RELAXED(tracer->table->state) != RING_CLOSED))
+        return tracer;
+    tracer_put_down();
+    return NULL;
+}
+
+ALWAYS_INLINE void close_top(struct tracer *tracer, uint64_t now)
+{
+    struct call_table *table = tracer->table;
+    struct call_node *node = tracer->top;
+    struct call_node *parent = &table->nodes[node->parent];
+    table->overhead += tracing.costs[node->kind & 1].inside;
+    int64_t time = (int64_t)(now - node->entered - (table->overhead - node->overhead_then));
+    tracer->top = parent;
+    parent->inner += time;
+    if (UNLIKELY(!node->is_counted))
+        return;
+    node->is_counted = false;
+    node->total += time;
+    node->self += time - node->inner;
+    node->shortest = time < node->shortest ? time : node->shortest;
+    node->longest = time > node->longest ? time : node->longest;
+    if (UNLIKELY(now - node->entered >= table->long_call))
+        call_slowly(table, tracer_send_long_call,
+                    &(struct long_call){node->key, node->entered, now});
+}
+
+/* Ends every call from the innermost out to `outermost`. */
+COLD void close_through(struct tracer *tracer, const struct call_node *outermost, uint64_t now)
+{
+    struct call_table *table = tracer->table;
+    for (uint64_t overhead = table->overhead;
+         tracer->top >= outermost && tracer->top->kind != CALL_ROOT;)
+        close_top(tracer, now + (table->overhead - overhead));
+}
+
+ALWAYS_INLINE struct call_node *parent_of(const struct tracer *tracer, const struct call_node *node)
+{
+    return &tracer->table->nodes[node->parent];
+}
+
+static void close_below(struct tracer *tracer, uint64_t sp, uint64_t reach)
+{
+    const struct call_node *outermost = NULL;
+    for (const struct call_node *node = tracer->top;
+         node->kind != CALL_ROOT && node->sp < sp && sp - node->sp < reach;
+         node = parent_of(tracer, node))
+        outermost = node;
+    if (outermost)
+        close_through(tracer, outermost, table_time(tracer->table));
+    if (tracer->pathless_sp < sp)
+        tracer->pathless_sp = tracer->pathless_depth = 0;
+}
+
+static void ask_alternate_stack(void *is_on_it)
+{
+    KEEP_ERRNO();
+    stack_t stack;
+    *(bool *)is_on_it =
+        sprof_syscall_(SYS_sigaltstack, NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
+}
+
+/* A new call lies above open ones, so those were left, as by an exception; unless this is a signal
+ * handler on a stack of its own. */
+COLD void close_left_behind(struct tracer *tracer, uint64_t sp)
+{
+    bool is_on_alternate_stack = false;
+    if (sp - tracer->top->sp < SAME_STACK_BYTES)
+        call_slowly(tracer->table, ask_alternate_stack, &is_on_alternate_stack);
+    if (!is_on_alternate_stack)
+        close_below(tracer, sp, SAME_STACK_BYTES);
+}
+
+/* A tail call counts as made by the function that jumped. Functions may jump in a circle for ever,
+ * so one that comes round again ends its earlier call. */
+COLD void close_circle(struct tracer *tracer, uint64_t key, uint64_t sp)
+{
+    const struct call_node *node = tracer->top;
+    while (node->sp == sp && node->key != key)
+        node = parent_of(tracer, node);
+    if (node->sp == sp)
+        close_through(tracer, node, table_time(tracer->table));
+}
+
+ALWAYS_INLINE uint32_t *bucket_of(struct call_table *table, uint32_t parent, uint64_t key)
+{
+    return &table->buckets[((key + parent) * 0x9e3779b97f4a7c15U + parent) * 0x9e3779b97f4a7c15U >>
+                           48];
+}
+
+struct call_node *table_add(struct call_table *table, uint32_t parent, uint64_t key,
+                            enum call_kind kind, uint32_t limit)
+{
+    uint32_t number = RELAXED(table->count) + 1;
+    if (number >= limit)
+        return NULL;
+    struct call_node *node = &table->nodes[number];
+    uint32_t *bucket = bucket_of(table, parent, key);
+    node->key = key;
+    node->parent = parent;
+    node->kind = (uint8_t)kind;
+    node->shortest = INT64_MAX;
+    node->next_in_bucket = *bucket;
+    atomic_store_explicit(&table->count, number, memory_order_release);
+    *bucket = number;
+    return node;
+}
+
+static struct call_node *find_child(struct call_table *table, uint32_t parent, uint64_t key,
+                                    enum call_kind kind, uint32_t limit)
+{
+    for (uint32_t at = *bucket_of(table, parent, key); at; at = table->nodes[at].next_in_bucket)
+        if (table->nodes[at].key == key && table->nodes[at].parent == parent)
+            return &table->nodes[at];
+    /* A new node may cost a page fault. */
+    uint64_t start = table_time(table);
+    struct call_node *node = table_add(table, parent, key, kind, limit);
+    table->overhead += table_time(table) - start;
+    return node;
+}
+
+COLD void count_pathless(struct tracer *tracer, uint64_t key, enum call_kind kind)
+{
+    struct call_table *table = tracer->table;
+    table->overhead += tracing.costs[kind].outside;
+    if (RELAXED(table->state) != RING_RECORDING)
+        return;
+    if (!tracer->pathless && table_add(table, 0, 0, CALL_PATHLESS, CALL_NODES)) {
+        tracer->pathless = RELAXED(table->count);
+        table->nodes[tracer->pathless].key = (uint64_t)tracer->tid;
+    }
+    struct call_node *node =
+        tracer->pathless ? find_child(table, tracer->pathless, key, kind, CALL_NODES) : NULL;
+    if (node)
+        node->calls++;
+    else
+        table->lost++;
+}
+
+ALWAYS_INLINE void enter(struct tracer *tracer, uint64_t key, uint64_t sp, enum call_kind kind)
+{
+    struct call_table *table = tracer->table;
+    struct call_node *top = tracer->top;
+    struct call_node *node = &table->nodes[top->recent_child];
+    if (UNLIKELY(tracer->pathless_sp)) {
+        node = NULL;
+    } else if (UNLIKELY(node->key != key)) {
+        node = find_child(table, (uint32_t)(top - table->nodes), key, kind,
+                          CALL_NODES - CALL_SPARE_NODES);
+        top->recent_child = node ? (uint32_t)(node - table->nodes) : 0;
+    }
+    if (UNLIKELY(!node)) {
+        tracer->pathless_sp = tracer->pathless_sp ? tracer->pathless_sp : sp;
+        tracer->pathless_depth += kind == CALL_INSTRUMENTED;
+        count_pathless(tracer, key, kind);
+        return;
+    }
+    bool is_recording = RELAXED(table->state) == RING_RECORDING;
+    node->calls += is_recording;
+    node->sp = sp;
+    node->inner = 0;
+    node->overhead_then = table->overhead += tracing.costs[kind].outside;
+    tracer->top = node;
+    node->entered = table_time(table);
+    node->is_counted = is_recording;
+}
+
+/* 0 if the stubs for this address are all taken. Forked processes share the table. */
+ALWAYS_INLINE uint64_t stub_for(uint64_t address)
+{
+    uint64_t number = address * 0x9e3779b97f4a7c15U >> 48;
+    for (int probes = 0; probes < STUB_PROBES; probes++, number = (number + 1) % STUB_COUNT) {
+        uint64_t held = RELAXED(arch_returns[number]);
+        if (LIKELY(held == address) ||
+            (!held && (atomic_compare_exchange_strong(&arch_returns[number], &held, address) ||
+                       held == address)))
+            return (uintptr_t)arch_stubs + number * STUB_SIZE;
+    }
+    return 0;
+}
+
+uint64_t hook_enter(uint64_t key, const uint64_t *return_slot, uint64_t body)
+{
+    uint64_t sp = (uintptr_t)return_slot;
+    struct tracer *tracer = tracer_pick_up(sp, true);
+    if (UNLIKELY(!tracer))
+        return body;
+    bool is_tail_call = *return_slot - (uintptr_t)arch_stubs < STUB_COUNT * STUB_SIZE;
+    if (UNLIKELY(sp + !is_tail_call > tracer->top->sp))
+        close_left_behind(tracer, sp + !is_tail_call);
+    if (UNLIKELY(is_tail_call))
+        close_circle(tracer, key, sp);
+    uint64_t next = is_tail_call ? body : stub_for(*return_slot);
+    if (LIKELY(next))
+        enter(tracer, key, sp, CALL_PATCHED);
+    else
+        count_pathless(tracer, key, CALL_PATCHED);
+    tracer_put_down();
+    return next ? next : body;
+}
+
+/* The call may lie under frames that were left, or under those of another coroutine. */
+COLD void exit_unexpectedly(struct tracer *tracer, uint64_t sp, uint64_t now)
+{
+    if (tracer->pathless_sp > sp)
+        return;
+    tracer->pathless_sp = tracer->pathless_depth = 0;
+    const struct call_node *outermost = NULL;
+    for (const struct call_node *node = tracer->top;
+         node->kind != CALL_ROOT && (!outermost || node->sp == sp); node = parent_of(tracer, node))
+        outermost = node->sp == sp && node->kind == CALL_PATCHED ? node : outermost;
+    if (outermost)
+        close_through(tracer, outermost, now);
+}
+
+void hook_exit(const uint64_t *return_slot)
+{
+    uint64_t sp = (uintptr_t)return_slot;
+    struct tracer *tracer = tracer_pick_up(sp, false);
+    if (UNLIKELY(!tracer))
+        return;
+    uint64_t now = table_time(tracer->table);
+    if (LIKELY(tracer->top->sp == sp && parent_of(tracer, tracer->top)->sp != sp &&
+               !tracer->pathless_sp))
+        close_top(tracer, now);
+    else
+        exit_unexpectedly(tracer, sp, now);
+    tracer_put_down();
+}
+
+/* 0 for a function that is not traced. */
+ALWAYS_INLINE uint64_t key_of(uint64_t function)
+{
+    const struct hooked_module *end = tracing.modules + RELAXED(tracing.module_count);
+    for (const struct hooked_module *module = tracing.modules; module < end; module++) {
+        uint64_t size = atomic_load_explicit(&module->size, memory_order_acquire);
+        uint64_t offset = function - RELAXED(module->start);
+        if (offset >= size)
+            continue;
+        if (module->bitmap[offset / 8] >> offset % 8 & 1)
+            return function + module->key_offset;
+        break;
+    }
+    struct call_table *table = tracers.levels[0].table;
+    if (table && !tracers.level && *tracing.is_on)
+        table->overhead += tracing.ignored_cost;
+    return 0;
+}
+
+void __cyg_profile_func_enter(void *function, void *site)
+{
+    (void)site;
+    uint64_t sp = (uintptr_t)__builtin_dwarf_cfa();
+    uint64_t key = key_of((uintptr_t)function);
+    struct tracer *tracer = key ? tracer_pick_up(sp, true) : NULL;
+    if (!tracer)
+        return;
+    if (UNLIKELY(sp > tracer->top->sp))
+        close_left_behind(tracer, sp);
+    enter(tracer, key, sp, CALL_INSTRUMENTED);
+    tracer_put_down();
+}
+
+COLD void exit_other(struct tracer *tracer, uint64_t key, uint64_t now)
+{
+    if (tracer->pathless_depth) {
+        tracer->pathless_sp = --tracer->pathless_depth ? tracer->pathless_sp : 0;
+        return;
+    }
+    const struct call_node *node = tracer->top;
+    while (node->kind != CALL_ROOT && node->key != key)
+        node = parent_of(tracer, node);
+    if (node->kind != CALL_ROOT)
+        close_through(tracer, node, now);
+}
+
+void __cyg_profile_func_exit(void *function, void *site)
+{
+    (void)site;
+    uint64_t key = key_of((uintptr_t)function);
+    struct tracer *tracer = key ? tracer_pick_up((uintptr_t)__builtin_dwarf_cfa(), false) : NULL;
+    if (!tracer)
+        return;
+    uint64_t now = table_time(tracer->table);
+    if (LIKELY(tracer->top->key == key && !tracer->pathless_depth))
+        close_top(tracer, now);
+    else
+        exit_other(tracer, key, now);
+    tracer_put_down();
+}
+
+void hooks_unwind_to(uint64_t sp)
+{
+    /* A handler that jumps out never returns to the hook that it interrupted. */
+    while (tracers.level && tracers.levels[tracers.level - 1].hook_sp < sp) {
+        struct tracer *handlers = tracer_pick_up(sp, false);
+        if (handlers) {
+            close_below(handlers, UINT64_MAX, UINT64_MAX);
+            tracer_put_down();
+        }
+        tracers.level--;
+    }
+    struct tracer *tracer = tracer_pick_up(sp, false);
+    if (!tracer)
+        return;
+    /* Frames of a handler's own stack may lie above the target, and hide those below it. */
+    const struct call_node *outermost = NULL;
+    for (const struct call_node *node = tracer->top; node->kind != CALL_ROOT;
+         node = parent_of(tracer, node)) {
+        if (node->sp < sp)
+            outermost = node;
+        else if (outermost || node->sp - sp < SAME_STACK_BYTES / 1024)
+            break;
+    }
+    if (outermost)
+        close_through(tracer, outermost, table_time(tracer->table));
+    close_below(tracer, sp, UINT64_MAX);
+    tracer_put_down();
+}

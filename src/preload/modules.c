@@ -1,0 +1,201 @@
+/* Applies sprof's plan to each module, before any of its code has run. dlopen cannot be stood in
+ * for, since it searches by its caller; so this hooks the function that the loader calls to tell a
+ * debugger. All of it runs under the loader's lock, or before there are threads. */
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "preload/preload.h"
+
+enum {
+    MAX_MODULES = 8192,
+    PAGE = 4096,
+    SEARCH_STEP = 1 << 20,
+    SEARCH_STEPS = 512,
+};
+/* sprof may have to read large debug information. */
+#define PLAN_TIMEOUT_NS (300 * SECOND)
+
+struct mapped {
+    void *start;
+    size_t size;
+};
+
+static struct known_module {
+    const struct link_map *map;
+    struct mapped plan, trampolines;
+    struct hooked_module *hooked;
+} known[MAX_MODULES];
+static size_t known_count;
+static pid_t returns_owner; /* the process for which sprof knows the stubs, or 0 */
+
+static void unmap(struct mapped *mapped)
+{
+    if (mapped->start)
+        munmap(mapped->start, mapped->size);
+    *mapped = (struct mapped){0};
+}
+
+static int ask(enum request_kind kind, uint64_t first, uint64_t second, int *fd)
+{
+    return client_request((struct request){kind, .arguments = {first, second}}, PLAN_TIMEOUT_NS,
+                          fd);
+}
+
+static struct mapped ask_for_plan(const struct link_map *map, const void *trampolines)
+{
+    AUTO_CLOSE int fd = -1;
+    struct stat status;
+    if (ask(REQUEST_PLAN, map->l_addr, (uintptr_t)trampolines, &fd) != SPROF_OK ||
+        fstat(fd, &status) != 0)
+        return (struct mapped){0};
+    void *plan = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    return plan == MAP_FAILED ? (struct mapped){0} : (struct mapped){plan, (size_t)status.st_size};
+}
+
+/* sprof reads the stubs' return addresses, to unwind its samples. */
+static bool share_returns(void)
+{
+    AUTO_CLOSE int fd = -1;
+    if (!returns_owner && ask(REQUEST_STUBS, (uintptr_t)arch_stubs, 0, &fd) == SPROF_OK &&
+        mmap(arch_returns, sizeof arch_returns, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
+             0) != MAP_FAILED)
+        returns_owner = getpid();
+    return returns_owner;
+}
+
+void modules_after_fork(void)
+{
+    if (returns_owner &&
+        ask(REQUEST_STUBS, (uintptr_t)arch_stubs, (uint64_t)returns_owner, NULL) == SPROF_OK)
+        returns_owner = getpid();
+}
+
+/* Within reach of a jump: below the text, or else far enough above it to leave room for the heap.
+ */
+static struct mapped map_near(uint64_t text, size_t size)
+{
+    for (uint64_t step = 1; step <= 2 * SEARCH_STEPS; step++) {
+        uint64_t distance = step * SEARCH_STEP;
+        if (step <= SEARCH_STEPS && text < distance + size + SEARCH_STEP)
+            continue;
+        uint64_t wish = (step <= SEARCH_STEPS ? text - size - distance : text + distance) &
+                        ~(uint64_t)(PAGE - 1);
+        void *area = mmap((void *)wish, size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+        if (area != MAP_FAILED)
+            return (struct mapped){area, size};
+    }
+    return (struct mapped){0};
+}
+
+/* It stays executable throughout, since it may be libc. */
+static bool set_writable(uint64_t start, uint64_t size, bool writable)
+{
+    return mprotect((void *)(start - start % PAGE), size + start % PAGE,
+                    PROT_READ | PROT_EXEC | (writable ? PROT_WRITE : 0)) == 0;
+}
+
+static void write_patch(uint64_t address, const uint8_t *patch)
+{
+    for (volatile uint8_t *at = (uint8_t *)address; at < (uint8_t *)address + PATCH_SIZE;)
+        *at++ = *patch++;
+}
+
+/* 0 or an errno. Nothing is patched unless everything can be. */
+static int patch_module(struct known_module *module, const struct module_plan *plan)
+{
+    uint64_t text = module->map->l_addr + plan->text_start;
+    if (!arch_can_hook())
+        return ENOTSUP;
+    module->trampolines = map_near(text, (plan->patch_count + 1) * TRAMPOLINE_SIZE);
+    uint8_t *area = module->trampolines.start;
+    if (!area || !share_returns())
+        return ENOMEM;
+    CLEANUP(unmap) struct mapped placed = ask_for_plan(module->map, area);
+    if (!placed.start)
+        return ERANGE;
+    const struct patch_order *orders =
+        (const void *)((const char *)placed.start + sizeof *plan + plan->bitmap_size);
+    *(const void **)area = arch_hook_entry;
+    for (size_t i = 0; i < plan->patch_count; i++) {
+        if (memcmp((const void *)orders[i].address, orders[i].original, PATCH_SIZE) != 0)
+            return EILSEQ;
+        memcpy(area + (i + 1) * TRAMPOLINE_SIZE, orders[i].trampoline, TRAMPOLINE_SIZE);
+    }
+    if (!set_writable((uintptr_t)area, module->trampolines.size, false) ||
+        !set_writable(text, plan->text_size, true))
+        return errno;
+    calibrate(CALL_PATCHED, plan->uses_ticks);
+    for (size_t i = 0; i < plan->patch_count; i++)
+        write_patch(orders[i].address, orders[i].patch);
+    set_writable(text, plan->text_size, false);
+    return 0;
+}
+
+static int hook_module(struct known_module *module, const struct module_plan *plan)
+{
+    struct hooked_module *hooked = tracing.modules;
+    if (tracing.module_count >= MAX_HOOKED_MODULES - 1)
+        return EMFILE;
+    calibrate(CALL_INSTRUMENTED, plan->uses_ticks);
+    while (hooked < tracing.modules + tracing.module_count && hooked->size)
+        hooked++;
+    hooked->start = module->map->l_addr + plan->text_start;
+    hooked->key_offset = (plan->serial << KEY_SERIAL_SHIFT) - module->map->l_addr;
+    hooked->bitmap = (const uint8_t *)(plan + 1);
+    hooked->size = plan->text_size;
+    tracing.module_count += hooked == tracing.modules + tracing.module_count;
+    module->hooked = hooked;
+    return 0;
+}
+
+static void add_module(const struct link_map *map)
+{
+    struct known_module *module = &known[known_count++];
+    *module = (struct known_module){map, ask_for_plan(map, NULL)};
+    const struct module_plan *plan = module->plan.start;
+    int errnum = plan && plan->bitmap_size ? hook_module(module, plan) : 0;
+    if (!errnum && plan && plan->patch_count)
+        errnum = patch_module(module, plan);
+    if (errnum)
+        ask(REQUEST_PLAN_FAILED, map->l_addr, (uint64_t)errnum, NULL);
+}
+
+/* New modules come last in the loader's list, and the others keep their order. */
+static void follow_loader(void)
+{
+    if (!*tracing.is_on || _r_debug.r_state != RT_CONSISTENT)
+        return;
+    QUIETLY();
+    const struct link_map *map = _r_debug.r_map;
+    size_t kept = 0;
+    for (struct known_module *module = known; module < known + known_count; module++) {
+        if (module->map == map) {
+            known[kept++] = *module;
+            map = map->l_next;
+            continue;
+        }
+        if (module->hooked)
+            module->hooked->size = 0;
+        unmap(&module->plan);
+        unmap(&module->trampolines);
+    }
+    for (known_count = kept; map && known_count < MAX_MODULES; map = map->l_next)
+        add_module(map);
+}
+
+void modules_start(void)
+{
+    uint64_t notice = _r_debug.r_brk;
+    uint8_t patch[PATCH_SIZE];
+    if (notice && arch_is_empty_function((const uint8_t *)notice) &&
+        arch_write_jump(patch, notice, (uintptr_t)follow_loader) &&
+        set_writable(notice, PATCH_SIZE, true)) {
+        write_patch(notice, patch);
+        set_writable(notice, PATCH_SIZE, false);
+    } else {
+        ask(REQUEST_PLAN_FAILED, _r_debug.r_ldbase, 0, NULL);
+    }
+    follow_loader();
+}

@@ -1,0 +1,70 @@
+/* Waits for locks and conditions. A lock that is free is no wait, and costs no clock reading. */
+#include <semaphore.h>
+
+#include "preload/preload.h"
+
+static __attribute__((noinline)) void report(const char *name, const void *lock, uint64_t start_ns,
+                                             const void *caller)
+{
+    KEEP_ERRNO();
+    uint64_t duration_ns = clock_now_ns() - start_ns;
+    if (duration_ns < RELAXED(runtime.min_wait_ns))
+        return;
+    char address[24];
+    snprintf(address, sizeof address, "%p", lock);
+    emit_span(SPROF_CAT_WAIT, name, address, 0, start_ns, duration_ns, caller);
+}
+
+#define TIMED(name, call)                                                                          \
+    if (!wants(FEATURE_WAITS))                                                                     \
+        return call;                                                                               \
+    uint64_t start_ns = clock_now_ns();                                                            \
+    int result = call;                                                                             \
+    report(name, lock, start_ns, CALLER);                                                          \
+    return result
+
+#define UNWRAPPED(...) __VA_ARGS__
+
+#define LOCK(shown, try, name, parameters, arguments)                                              \
+    STAND_IN(int, name, UNWRAPPED parameters)                                                      \
+    {                                                                                              \
+        int tried = wants(FEATURE_WAITS) ? try(lock) : EBUSY;                                      \
+        if (tried != EBUSY)                                                                        \
+            return tried;                                                                          \
+        TIMED(shown, REAL(name) arguments);                                                        \
+    }
+
+#define WAIT(shown, version, name, parameters, arguments)                                          \
+    STAND_IN(int, name, UNWRAPPED parameters)                                                      \
+    {                                                                                              \
+        TIMED(shown, REAL_OF_VERSION(name, version) arguments);                                    \
+    }
+
+/* clang-format off */
+#define PLAIN (void *lock), (lock)
+#define UNTIL (void *lock, const void *until), (lock, until)
+#define CLOCKED (void *lock, clockid_t clock, const void *until), (lock, clock, until)
+#define MUTEX(name, ...) LOCK("mutex", pthread_mutex_trylock, name, __VA_ARGS__)
+#define READER(name, ...) LOCK("read lock", pthread_rwlock_tryrdlock, name, __VA_ARGS__)
+#define WRITER(name, ...) LOCK("write lock", pthread_rwlock_trywrlock, name, __VA_ARGS__)
+#define OTHER(shown, name, ...) WAIT(shown, NULL, name, __VA_ARGS__)
+
+MUTEX(pthread_mutex_lock, PLAIN)
+MUTEX(pthread_mutex_timedlock, UNTIL)
+MUTEX(pthread_mutex_clocklock, CLOCKED)
+READER(pthread_rwlock_rdlock, PLAIN)
+READER(pthread_rwlock_timedrdlock, UNTIL)
+READER(pthread_rwlock_clockrdlock, CLOCKED)
+WRITER(pthread_rwlock_wrlock, PLAIN)
+WRITER(pthread_rwlock_timedwrlock, UNTIL)
+WRITER(pthread_rwlock_clockwrlock, CLOCKED)
+OTHER("semaphore", sem_wait, PLAIN)
+OTHER("semaphore", sem_timedwait, UNTIL)
+OTHER("semaphore", sem_clockwait, CLOCKED)
+OTHER("barrier", pthread_barrier_wait, PLAIN)
+
+/* With no version, dlsym may give the ones for conditions of another layout. */
+WAIT("condition", "GLIBC_2.3.2", pthread_cond_wait, (void *lock, void *mutex), (lock, mutex))
+WAIT("condition", "GLIBC_2.3.2", pthread_cond_timedwait, (void *lock, void *mutex, const void *until), (lock, mutex, until))
+OTHER("condition", pthread_cond_clockwait, (void *lock, void *mutex, clockid_t clock, const void *until), (lock, mutex, clock, until))
+/* clang-format on */

@@ -1,0 +1,205 @@
+#include "profile/traced.h"
+
+#include "base/intern.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+/* Parents come before children; entry 0 is the root. */
+struct path {
+    uint32_t parent, function, thread, first_child, next_sibling;
+    struct event_row sums;
+    uint64_t callee_ns;
+};
+
+struct path_tree {
+    const struct view *view;
+    VEC(struct path) paths;
+    struct map by_stack;
+    struct intern_table keys;
+    VEC(uint32_t) unplaced;
+};
+
+static uint32_t child_of(struct path_tree *tree, uint32_t parent, uint32_t function,
+                         uint32_t thread)
+{
+    const struct profile *profile = tree->view->profile;
+    /* One thread can have several records. */
+    const uint64_t key[] = {parent, function, profile->threads.items[thread].tid,
+                            profile_process_of(profile, thread)->pid};
+    uint32_t id = intern(&tree->keys, key, sizeof key, NULL);
+    if (id == tree->paths.count)
+        vec_push(&tree->paths, (struct path){parent, function, thread, .sums.min_ns = UINT64_MAX});
+    return id;
+}
+
+/* A function that the filters hide has its caller's path. */
+static uint32_t path_of(struct path_tree *tree, uint32_t stack, uint32_t thread)
+{
+    uint64_t known = 0;
+    for (; stack && !(known = map_get(&tree->by_stack, map_pair(thread, stack)).number);
+         stack = tree->view->profile->stacks.items[stack].caller)
+        vec_push(&tree->unplaced, stack);
+    uint32_t path = known ? (uint32_t)known - 1 : 0;
+    while (tree->unplaced.count) {
+        stack = tree->unplaced.items[--tree->unplaced.count];
+        uint32_t function = tree->view->stacks.items[stack].function;
+        path = function ? child_of(tree, path, function, thread) : path;
+        map_put_number(&tree->by_stack, map_pair(thread, stack), path + UINT64_C(1));
+    }
+    return path;
+}
+
+static void add_sums(struct event_row *sums, const struct event_row *added)
+{
+    sums->count += added->count;
+    sums->self_ns += added->self_ns;
+    sums->sum_ns += added->sum_ns;
+    sums->min_ns = min_u64(sums->min_ns, added->min_ns);
+    sums->max_ns = max_u64(sums->max_ns, added->max_ns);
+}
+
+static void tree_init(struct path_tree *tree, const struct view *view, bool by_thread)
+{
+    *tree = (struct path_tree){view};
+    vec_extend(&tree->paths, 1);
+    vec_each(calls, &view->profile->calls) {
+        const struct stack_view *stack = &view->stacks.items[calls->stack];
+        if (!view->thread_is_shown.items[calls->thread] || !stack->in_focus)
+            continue;
+        uint32_t id =
+            path_of(tree, (uint32_t)calls->stack, by_thread ? (uint32_t)calls->thread : 0);
+        struct event_row added = {.self_ns = calls->self_ns, .min_ns = UINT64_MAX};
+        if (stack->function)
+            added = (struct event_row){.count = calls->count,
+                                       .self_ns = calls->self_ns,
+                                       .sum_ns = calls->total_ns,
+                                       .min_ns = calls->shortest - 1,
+                                       .max_ns = calls->longest_ns};
+        add_sums(&tree->paths.items[id].sums, &added);
+    }
+    /* A caller that was still open when the file was cut has only the time of its callees. Below
+     * [truncated] calls lie inside each other, so only their own time adds up. */
+    for (struct path *path = vec_last(&tree->paths); path > tree->paths.items; path--) {
+        struct path *parent = &tree->paths.items[path->parent];
+        bool is_pathless = path->parent && !*view->functions.items[parent->function].module;
+        path->sums.total_ns =
+            is_pathless ? path->sums.self_ns
+                        : max_u64(path->sums.sum_ns, path->callee_ns + path->sums.self_ns);
+        parent->callee_ns += path->sums.total_ns;
+        path->next_sibling = parent->first_child;
+        parent->first_child = (uint32_t)(path - tree->paths.items);
+    }
+}
+
+static void tree_deinit(struct path_tree *tree)
+{
+    vec_deinit(&tree->paths);
+    vec_deinit(&tree->unplaced);
+    map_deinit(&tree->by_stack);
+    intern_deinit(&tree->keys);
+}
+
+static struct event_row row_of(const struct view *view, uint32_t id, struct event_row row)
+{
+    const struct function *function = &view->functions.items[id];
+    row.id = id;
+    row.name = function->name;
+    row.module = function->module;
+    row.detail = function->file;
+    row.line = function->line;
+    row.min_ns = row.min_ns == UINT64_MAX ? 0 : row.min_ns;
+    row.mean_ns = row.sum_ns / max_u64(row.count, 1);
+    return row;
+}
+
+static int compare_self(const void *left, const void *right)
+{
+    const struct event_row *a = left;
+    const struct event_row *b = right;
+    return a->self_ns != b->self_ns ? COMPARE(b->self_ns, a->self_ns) : COMPARE(a->id, b->id);
+}
+
+event_row_list traced_functions(const struct view *view)
+{
+    CLEANUP(tree_deinit) struct path_tree tree;
+    tree_init(&tree, view, false);
+    AUTO_FREE struct event_row *sums = ecalloc(view->functions.count, sizeof *sums);
+    AUTO_FREE uint32_t *on_path = ecalloc(view->functions.count, sizeof *on_path);
+    for (size_t id = 0; id < view->functions.count; id++)
+        sums[id].min_ns = UINT64_MAX;
+    const struct path *paths = tree.paths.items;
+    for (uint32_t at = paths[0].first_child, next; at; at = next) {
+        add_sums(&sums[paths[at].function], &paths[at].sums);
+        bool is_pathless =
+            paths[at].parent && !*view->functions.items[paths[paths[at].parent].function].module;
+        if (!on_path[paths[at].function]++ && !is_pathless)
+            sums[paths[at].function].total_ns += paths[at].sums.total_ns;
+        for (next = paths[at].first_child; !next && at; at = paths[at].parent) {
+            on_path[paths[at].function]--;
+            next = paths[at].next_sibling;
+        }
+    }
+    event_row_list rows = {0};
+    for (uint32_t id = 1; id < view->functions.count; id++) {
+        sums[id].total_ns = max_u64(sums[id].total_ns, sums[id].self_ns);
+        if (*view->functions.items[id].module && (sums[id].count || sums[id].total_ns))
+            vec_push(&rows, row_of(view, id, sums[id]));
+    }
+    vec_sort(&rows, compare_self);
+    return rows;
+}
+
+struct pending {
+    uint64_t tid, total_ns;
+    uint32_t path, depth;
+};
+
+/* The one to be printed first comes last. */
+static int compare_pending(const void *left, const void *right)
+{
+    const struct pending *a = left;
+    const struct pending *b = right;
+    return a->tid != b->tid             ? COMPARE(b->tid, a->tid)
+           : a->total_ns != b->total_ns ? COMPARE(a->total_ns, b->total_ns)
+                                        : COMPARE(b->path, a->path);
+}
+
+event_row_list traced_paths(const struct view *view, bool by_thread)
+{
+    const struct profile *profile = view->profile;
+    CLEANUP(tree_deinit) struct path_tree tree;
+    tree_init(&tree, view, by_thread);
+    const struct path *paths = tree.paths.items;
+    event_row_list rows = {0};
+    VEC(struct pending) pending = {0};
+    for (vec_push(&pending, (struct pending){0}); pending.count;) {
+        struct pending next = pending.items[--pending.count];
+        const struct path *path = &paths[next.path];
+        if (next.path) {
+            struct event_row *row = vec_push(&rows, row_of(view, path->function, path->sums));
+            row->depth = next.depth - 1;
+            row->tid = next.tid;
+            row->pid = profile_process_of(profile, path->thread)->pid;
+        }
+        size_t first = pending.count;
+        for (uint32_t child = path->first_child; child; child = paths[child].next_sibling)
+            vec_push(&pending, (struct pending){profile->threads.items[paths[child].thread].tid,
+                                                paths[child].sums.total_ns, child, next.depth + 1});
+        qsort(pending.items + first, pending.count - first, sizeof next, compare_pending);
+    }
+    vec_deinit(&pending);
+    return rows;
+}
+
+event_row_list untraced_functions(const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    event_row_list rows = {0};
+    for (int trivial = 0; trivial < 2; trivial++)
+        vec_each(entry, &profile->untraced)
+            if (text_equal(profile_text(profile, entry->reason), SPR_TRIVIAL) == trivial)
+                vec_push(&rows, (struct event_row){.name = profile_text(profile, entry->name),
+                                                   .detail = profile_text(profile, entry->reason),
+                                                   .module = profile_text(profile, entry->module)});
+    return rows;
+}

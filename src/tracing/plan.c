@@ -1,0 +1,177 @@
+#include "tracing/plan.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "spr/format.h"
+#include "symbols/debug_file.h"
+#include "symbols/demangle.h"
+#include "symbols/scopes.h"
+#include "tracing/survey.h"
+#include "unwind/table.h"
+
+struct planner {
+    struct trace_plan *plan;
+    const struct trace_choice *choice;
+    struct filter filter;
+    bool is_runtime; /* only what is named exactly is traced in it */
+    struct debug_file debug;
+    struct scope_index scopes;
+    struct symtab symbols;
+    struct map resolvers; /* the addresses of IFUNC symbols */
+    struct survey survey;
+};
+
+/* The hooks stand on these. */
+static bool is_untouchable(const struct module *module)
+{
+    static const char *const names[] = {PRELOAD_NAME, "libsprof.so*",     "libgcc_s*",
+                                        "libunwind*", "lib[atlm]san.so*", "\\[vdso\\]",
+                                        NULL};
+    return module->is_loader || !module->table || unwind_table_file(module->table)->is_go ||
+           any_matches(names, path_name(module->path));
+}
+
+static const char *hazard_by_name(const char *name)
+{
+    static const char *const uses_return[] = {
+        "*setjmp",    "*longjmp*",    "*vfork",  "clone",      "clone3",        "__clone*",
+        "???context", "swapcontext",  "dlopen",  "dlmopen",    "dlsym",         "dlvsym",
+        "_Unwind_*",  "__morestack*", "*mcount", "__fentry__", "__x86_*thunk*", "__restore_rt",
+        NULL};
+    static const char *const used_by_hooks[] = {"pthread_sigmask",  "pthread_setcancelstate",
+                                                "sig*set",          "clock_gettime",
+                                                "__errno_location", NULL};
+    return any_matches(uses_return, name)     ? "it works with its own return address"
+           : any_matches(used_by_hooks, name) ? "the hooks use it themselves"
+                                              : NULL;
+}
+
+/* A runtime's own tables are enough for its public names, and its debug file is large. */
+static void read_own_symbols(struct planner *planner, Elf *elf)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) ||
+            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Sym symbol;
+        for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+            if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
+                map_put_number(&planner->resolvers, symbol.st_value, 1);
+            if (planner->is_runtime)
+                symtab_add(&planner->symbols, &symbol, symbol.st_value,
+                           elf_strptr(elf, header.sh_link, symbol.st_name));
+        }
+    }
+}
+
+static bool is_called_plainly(const struct planner *planner, uint64_t address)
+{
+    const struct rule *rule = unwind_table_rule(planner->plan->module->table, address, RULE_FOR_PC);
+    return (rule->kind == RULE_LAYOUT || rule->kind == RULE_INFERRED) &&
+           rule->layout.cfa_reg == ARCH_REG_SP &&
+           rule->layout.cfa_offset + rule->layout.return_at == 0;
+}
+
+/* NULL, or why not. */
+static const char *add_patch(struct planner *planner, const struct symbol *symbol, const char *name,
+                             const struct function_shape *shape)
+{
+    if (map_get(&planner->resolvers, symbol->start).number)
+        return "it is chosen at run time among several; name its callers";
+    if (strstr(symbol->name, ".part."))
+        return "the compiler split this part off, so its entries are not the function's";
+    if (!symbol_has_size(symbol))
+        return "its symbol has no size";
+    if (!is_called_plainly(planner, symbol->start))
+        return "it is not entered by a plain call";
+    struct entry_patch patch;
+    const char *reason = shape->hazard ? shape->hazard : hazard_by_name(name);
+    if (!reason)
+        reason = arch_plan_patch(&planner->survey.text, symbol->start, symbol->end, &patch);
+    if (!reason && !(reason = survey_entry(&planner->survey, &patch, shape)))
+        vec_push(&planner->plan->patches, patch);
+    return reason;
+}
+
+static void consider(struct planner *planner, const struct symbol *symbol, uint64_t *matched)
+{
+    struct trace_plan *plan = planner->plan;
+    if (symbol->start < plan->text_start || symbol->end > plan->text_start + plan->text_size ||
+        strstr(symbol->name, ".cold"))
+        return;
+    CLEANUP(function_name_deinit)
+    struct function_name name = function_name_from_symbol(symbol->name, false);
+    struct function function = {name.brief, plan->module->path, ""};
+    bool has_source = scope_index_unit(&planner->scopes, symbol->start - planner->debug.dwarf_bias);
+    bool is_named = methods_name_exactly(planner->filter.methods, &function);
+    if ((planner->is_runtime && !is_named) || filter_hides(&planner->filter, &function, has_source))
+        return;
+    *matched |= methods_matching(planner->filter.methods, &function, has_source);
+    struct function_shape shape = survey_function(&planner->survey, symbol);
+    /* Beside functions with hooks, one without them was meant to be left alone. */
+    if (planner->survey.has_hooks && !shape.calls_hook && !is_named)
+        return;
+    const char *reason = NULL;
+    if (shape.is_trivial && !is_named && !planner->choice->trivial)
+        reason = SPR_TRIVIAL;
+    else if (shape.calls_hook)
+        bitmap_set(plan->bitmap, symbol->start - plan->text_start);
+    else
+        reason = add_patch(planner, symbol, name.brief, &shape);
+    if (reason)
+        vec_push(&plan->left_out, (struct left_out){TAKE(name.brief), reason});
+    plan->traced_count += !reason;
+}
+
+static struct code largest_text(const struct elf_file *file)
+{
+    struct code text = {0};
+    vec_each(segment, &file->segments)
+        if (segment->executable && segment->end - segment->start > text.end - text.start)
+            text = elf_file_segment(file, segment->start);
+    return text;
+}
+
+struct trace_plan *trace_plan_create(struct module *module, pid_t pid,
+                                     const struct trace_choice *choice, uint64_t *matched)
+{
+    struct trace_plan *plan = ecalloc(1, sizeof *plan);
+    plan->module = module;
+    struct planner planner = {plan, choice, *choice->filter,
+                              function_is_runtime(&(struct function){"", module->path, ""})};
+    if (is_untouchable(module) || (planner.is_runtime && !planner.filter.methods))
+        return plan;
+    planner.filter.methods = planner.filter.methods ? planner.filter.methods : "with-source";
+    const struct elf_file *file = unwind_table_file(module->table);
+    AUTO_FREE char *root = easprintf("/proc/%d/root", pid);
+    read_own_symbols(&planner, file->elf);
+    if (!planner.is_runtime)
+        debug_file_init(&planner.debug, file, module->path, root, &planner.symbols);
+    symtab_sort(&planner.symbols);
+    scope_index_init(&planner.scopes, planner.debug.dwarf);
+    planner.survey = (struct survey){file, &planner.symbols, largest_text(file)};
+    survey_init(&planner.survey);
+    plan->text_start = planner.survey.text.start;
+    plan->text_size = planner.survey.text.end - plan->text_start;
+    plan->bitmap = planner.survey.has_hooks ? ecalloc(plan->text_size / 64 + 1, 8) : NULL;
+    vec_each(symbol, &planner.symbols.symbols)
+        consider(&planner, symbol, matched);
+    survey_deinit(&planner.survey);
+    scope_index_deinit(&planner.scopes);
+    symtab_deinit(&planner.symbols);
+    debug_file_deinit(&planner.debug);
+    map_deinit(&planner.resolvers);
+    return plan;
+}
+
+void trace_plan_destroy(struct trace_plan *plan)
+{
+    vec_each(entry, &plan->left_out)
+        free(entry->name);
+    vec_deinit(&plan->left_out);
+    vec_deinit(&plan->patches);
+    free(plan->bitmap);
+    free(plan);
+}

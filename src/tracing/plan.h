@@ -1,0 +1,36 @@
+/* Chooses which of a module's functions are traced, and how. */
+#pragma once
+
+#include "arch/patch.h"
+#include "profile/filter.h"
+#include "target/modules.h"
+
+struct trace_choice {
+    const struct filter *filter; /* --methods, --modules and --hide-runtime */
+    bool trivial;
+};
+
+struct left_out {
+    char *name;
+    const char *reason;
+};
+
+struct trace_plan {
+    struct module *module;
+    uint64_t text_start, text_size;
+    uint8_t *bitmap; /* as in struct module_plan; NULL unless it was built with hooks */
+    VEC(struct entry_patch) patches;
+    VEC(struct left_out) left_out;
+    size_t traced_count;
+};
+
+/* It reads the module's debug information, which can take long. `pid` runs the module. The
+ * items of --methods that named a function are marked in `matched`. */
+struct trace_plan *trace_plan_create(struct module *module, pid_t pid,
+                                     const struct trace_choice *choice, uint64_t *matched);
+void trace_plan_destroy(struct trace_plan *plan);
+
+static inline size_t trace_plan_bitmap_size(const struct trace_plan *plan)
+{
+    return plan->bitmap ? (plan->text_size + 63) / 64 * 8 : 0;
+}

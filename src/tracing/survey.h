@@ -1,0 +1,40 @@
+/* What a module's machine code says about patching its functions. */
+#pragma once
+
+#include "arch/patch.h"
+#include "base/map.h"
+#include "symbols/plt.h"
+#include "symbols/symtab.h"
+
+/* Set the first three members, and zero the rest. */
+struct survey {
+    const struct elf_file *file;
+    const struct symtab *symbols;
+    struct code text;
+
+    struct plt_table plt;
+    struct map slot_kinds;
+    bool has_hooks; /* it was built with -finstrument-functions */
+    /* A bit for each address in the text, filled on first use */
+    uint8_t *jumped_to, *in_data;
+};
+
+void survey_init(struct survey *survey);
+void survey_deinit(struct survey *survey);
+
+struct function_shape {
+    bool is_trivial, calls_hook;
+    bool jumps_anywhere; /* to a computed address */
+    const char *hazard;  /* why it cannot be patched, or NULL */
+};
+
+struct function_shape survey_function(struct survey *survey, const struct symbol *function);
+
+/* Why nothing may be written over the start of this patch, or NULL. */
+const char *survey_entry(struct survey *survey, const struct entry_patch *patch,
+                         const struct function_shape *shape);
+
+static inline void bitmap_set(uint8_t *bitmap, uint64_t index)
+{
+    bitmap[index / 8] |= (uint8_t)(1 << index % 8);
+}
