@@ -11,7 +11,7 @@ target -> engine -> unwind -> spr -> profile -> report, export
             ^                  ^
           record            symbols
             ^
-          guest <- rings <- runtime (libsprof, in the program)
+          guest <- rings <- runtime, preload (in the program)
 ```
 
 A recording has three threads. The main one runs the event loop and the engine, and
@@ -48,8 +48,10 @@ over them reads the file again.
 :  Messages and rings between a program and sprof; a release's never change
 |  src/runtime
 :  libsprof, which needs only libc; include/sprof is its interface
-|  src/guest
-:  sprof's side of the rings
+|  src/preload
+:  What sprof preloads: the hooks for calls, and stand-ins for libc's functions
+|  src/guest, src/tracing
+:  sprof's side of those two; which functions to trace, and whether that is safe
 |  src/arch
 :  All that knows a CPU, behind arch.h
 |  src/base
@@ -83,6 +85,10 @@ newer than the sample, and could give a caller that it never had.
 *Rings.* Each thread has one, which sprof makes and seals. Times in it are the CPU's
 ticks where the kernel trusts those, at under half the cost of its clock. A program
 that is attached to cannot know, so sprof writes one word that libsprof points to.
+
+*Patching.* sprof reads the symbols and moves the instructions, so that neither libdw nor
+Capstone enters the program. The library writes the patches before any of a module's code
+has run. src/arch/hooks.h says how returns are seen without breaking any unwinder.
 
 *Snapshots.* The engine, the modules and their debug information last for the whole
 recording. Every id belongs to one file, and is forgotten when the next begins.

@@ -107,8 +107,8 @@ caller, inlined-at
 	A span that ends at its time, and was not sampled.
 
 20 label: phase, category, _name_
-	The numbers are those of *enum sprof_phase* and *enum sprof_category*. Readers skip
-	events of an unknown phase, and take an unknown category as 0.
+	The numbers are those of *enum sprof_phase* and *enum sprof_category*. Phase 15 is a
+	traced call, of the function in its stack. Readers skip events of an unknown phase, and take an unknown category as 0.
 
 21 track: *thread*
 	One sequence of a thread's events, in which scopes nest.
@@ -123,6 +123,16 @@ caller, inlined-at
 
 24 event totals: lost, waits, time waited
 	So far; the last one counts.
+
+25 calls: *thread*, *stack*, count, total, self, shortest plus 1, longest
+	What a call path has gained since its last such record; the last two are of all its
+	calls so far, or 0. Each frame of the stack is a function's entry, and stands for its
+	outermost site. The hooks' cost has been taken off the times.
+
+26 untraced: _module path_, _name_, _reason_
+
+27 tracing: calls, cost taken off, untimed calls, lost calls
+	These add up. Any one of them marks the recording as traced.
 
 # EVENTS
 

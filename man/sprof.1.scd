@@ -11,6 +11,7 @@ sprof - find out where a native program spends its time, running and waiting
 *sprof* [_OPTIONS_] *-p* _PID_++
 *sprof report* _FILE_*.spr* [_OPTIONS_]++
 *sprof export* _FILE_*.spr* [_OPTIONS_]++
+*sprof cflags* [*--no-inline*]++
 *sprof ctl* _PID_ _COMMAND_++
 *sprof doctor* [_PID_]
 
@@ -27,8 +28,8 @@ itself, and *total* includes what it calls.
 
 Long options take one dash or two, and are never abbreviated. *--no-*_FLAG_
 turns a flag off. Options end at the program's name. A command such as *report*
-is known only as the first argument; *view*, *annotate*, *diff*, *merge*, *top* and
-*cflags* are reserved there too. A _TIME_ is like *1.5* (seconds), *500ms*,
+is known only as the first argument; *view*, *annotate*, *diff*, *merge* and *top*
+are reserved there too. A _TIME_ is like *1.5* (seconds), *500ms*,
 *2m* or *1h*. _CPUS_ is like *0,2-3*, or *all*.
 
 # RECORDING
@@ -120,6 +121,73 @@ is known only as the first argument; *view*, *annotate*, *diff*, *merge*, *top* 
 The trace always has both loads and the resident memory as counters, and marks
 the spans that were delayed, switched off or gated.
 
+# TRACING
+
+*--mode trace* counts and times every call of the chosen functions, by thread and call
+path, while the sampler still finds the hot lines. Counts are exact through recursion,
+tail calls, exceptions, longjmp, coroutines, threads, signal handlers, dlopen, fork,
+exec and a crash. It needs a launch: an attach can only sample.
+
+A program needs no rebuild: sprof patches each function's entry in memory. It then
+sees the calls that the compiler left, and not those that it inlined or turned into a
+loop. A function that cannot be patched safely is left alone and listed, with the
+reason. A build with the flags that *sprof cflags* prints calls sprof itself, also from
+inlined functions, and needs no relink; *--no-inline* adds the flags that keep every
+call in the sampled stacks too.
+
+*--methods* *with-source*|*all*|_PATTERN_,...
+	The functions to trace, as under *FILTERS*; by default those with debug
+	information. *--modules* narrows them. In libc and the other runtimes, only a
+	function that is named exactly is traced.
+
+*--trivial*
+	Also trace functions of at most 20 instructions with no loop and no call. One that is
+	named exactly always is.
+
+*--min-time* _TIME_
+	Calls of this length (100us) also go into the trace, on a track beside their thread.
+
+The hooks' cost is measured in the program as it starts, and taken off the times; the
+report says how much. What is left is good to about ten nanoseconds a call. The timeline
+and the samples keep real time, and show the cost as *[sprof hooks]*.
+
+A report by function starts its tables with *calls*, and *--tree top-down* adds *paths*.
+Both have calls, total, self, mean, min and max; *--table thread-paths* keeps threads
+apart, and *--table untraced* lists what was left out. *--from* and *--to* do not apply
+to them. A function's total counts recursion once, and includes its waits.
+
+A tail call counts as made by the function that jumped. A switch between coroutines ends
+the time of the calls that it leaves. Calls past 4096 deep, or past a million paths in one
+thread, are counted under *[truncated]*. Counts reach the file after a second, and then each
+time the process's age has grown by half; so a sprof that is killed loses more of them than
+of samples.
+
+# AUTOMATIC EVENTS
+
+*--events* _KIND_,... records these in either mode, in a launched program; or *all*.
+Each has a table, as *EVENTS* describes, and its place in the trace.
+
+[[ *heap*
+:[ Allocations of at least *--min-size* bytes (4096), with the peak and what was never freed
+|  *io*
+:  Reads and writes as they reach the kernel, from stdio too; fflush and fsync
+|  *waits*
+:  Waits of at least *--min-wait* (0) for a lock, condition, semaphore or barrier, by address
+|  *exceptions*
+:  C++ throws, by type
+|  *signals*
+:  Signals that reach a handler
+|  *threads*
+:  Thread starts, with their parent
+
+Heap, I/O, waits and throws have a call stack, which costs some microseconds each;
+*--no-stacks* leaves it out. sprof sees what goes through libc's functions and a shared C++
+runtime: not an allocator or runtime that is linked into the program, a raw system call, or
+a lock built straight on futexes, as Rust's are.
+
+Tracing and events need sprof's library in the program. One that is static, set-user-ID,
+written in Go or built on musl is only sampled, and sprof says so.
+
 # READING
 
 *sprof report* prints tables:
@@ -135,7 +203,7 @@ the spans that were delayed, switched off or gated.
 	The time in calls to it, or from it, by the other function.
 
 *--table* _NAME_
-	One table of the program's own events; see *EVENTS*.
+	One table of calls or events; see *TRACING* and *EVENTS*.
 
 *--limit* _ROWS_
 	Rows in each table, or 0 for all. The default is 30 in text, and all
@@ -226,8 +294,8 @@ have rows. *--from*, *--to*, *--thread* and *--process* apply to them.
 :  instant, by name, detail and stack
 |  counters
 :  counter in each process: min, mean, max, last
-|  objects
-:  type and stack: bytes, the peak of its live bytes, and what was left
+|  heap, objects
+:  stack, and type of object: bytes, the peak of its live bytes, and what was left
 |  leaks
 :  object that was never destroyed
 
@@ -257,12 +325,16 @@ The JSON report is one object:
 	Arrays of rows; with *tree*, *callers* and *callees* when asked for. A tree is
 	a list in reading order, each row with its *depth*.
 
-*scopes*, *io*, *locks*, *tasks*, *exceptions*, *signals*, *thread_starts*, *instants*, *counters*, *objects*, *leaks*
-	The tables of events. Their times are in nanoseconds, in keys that end in *\_ns*.
+*calls*, *paths*, *thread_paths*, *untraced*, *scopes*, *io*, *locks*, *tasks*, *exceptions*, *signals*, *thread_starts*, *instants*, *counters*, *heap*, *objects*, *leaks*
+	The tables of calls and events. Their times are in nanoseconds, in keys that end in *\_ns*.
 	A *stack* is the names, innermost first, joined by " < ".
 
 *events*
 	*lost*; and *waits* and *wait_ns*, of threads whose ring was full.
+
+*tracing*
+	In tracing mode: *calls*, the *overhead_ns* taken off, and the calls that are
+	*untimed* or *lost*. Each row of *functions* then has *calls* too.
 
 Every row of samples has *self* and *total* in sampling periods, which are running time
 unless *--state* says otherwise; *self_percent* and *total_percent*; and
@@ -377,7 +449,14 @@ scheduler at the function that switched to it.
 
 With either engine, a launched program has *SPROF_CONTROL* in its environment and
 sprof as its parent, and its orphans become sprof's children (not with
-*--no-children*). The rest is ptrace's, and *--engine perf* is the way round it:
+*--no-children*).
+
+Tracing and automatic events add to *LD_PRELOAD*, *ASAN_OPTIONS* and *SPROF_PRELOAD*. A
+32-bit child then prints the loader's warning, and a child built on musl does not start. A
+patched function that reads its own return address, or its own code, sees sprof's. A traced
+thread maps 128 MB, of which it touches 128 bytes a path.
+
+The rest is ptrace's, and *--engine perf* is the way round it:
 
 - A stop can end a large write to a pipe or socket, or a large read of /dev/zero,
   with fewer bytes than asked, as a signal can. sprof avoids stopping a thread that

@@ -49,11 +49,27 @@
 
     .text
 
-/* The trampoline has pushed rax, and put its own address there. */
+/* The trampoline has pushed rax, and put its own address there. This leaves the function's body and
+ * the place to go to just below the stack pointer, where no signal handler writes. */
 function arch_hook_entry
     .cfi_def_cfa_offset 16
     endbr64
-    save rdi, rsi, rdx, rcx, r8, r9, r10, r11
+    save rdi, rsi, rax
+    mov %rax, %rdi
+    mov %rsp, %rsi
+    call hook_enter_quickly
+    restore rax
+    test %rax, %rax
+    jz 1f
+    .cfi_remember_state
+    add $TRAMPOLINE_BODY, %rdi
+    mov %rdi, -56(%rsp)
+    mov %rax, -64(%rsp)
+    restore rsi, rdi, rax
+    jmp *-88(%rsp)
+    .cfi_restore_state
+1:  mov %rdi, %rax
+    save rdx, rcx, r8, r9, r10, r11
     lea TRAMPOLINE_BODY(%rax), %rdx
     save rdx
     mov TRAMPOLINE_KEY(%rax), %rdi
@@ -61,7 +77,6 @@ function arch_hook_entry
     align_stack 0, 16
     call hook_enter
     unalign_stack
-    /* Both places to go to are left below the stack pointer, where no signal handler writes. */
     save rax
     add $16, %rsp
     .cfi_adjust_cfa_offset -16
@@ -71,7 +86,17 @@ end arch_hook_entry
 
 /* A stub has pushed the real return address. */
 function arch_hook_exit
-    save rax, rdi, rsi, rdx, rcx, r8, r9, r10, r11
+    save rax, rdi, rsi, rax
+    mov %rsp, %rdi
+    call hook_exit_quickly
+    restore rax
+    test %rax, %rax
+    jz 1f
+    .cfi_remember_state
+    restore rsi, rdi, rax
+    ret
+    .cfi_restore_state
+1:  save rdx, rcx, r8, r9, r10, r11
     lea 72(%rsp), %rdi
     align_stack 0, 16
     call hook_exit

@@ -27,16 +27,15 @@ static void call_slowly(struct call_table *table, void (*function)(void *), void
     table->overhead += table_time(table) - start;
 }
 
-ALWAYS_INLINE void tracer_put_down(void)
+ALWAYS_INLINE void tracer_put_down(uint32_t level)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    tracers.level--;
+    tracers.level = level;
 }
 
 /* NULL if this call is not to be seen. Only an entry opens a table. */
-ALWAYS_INLINE struct tracer *tracer_pick_up(uint64_t sp, bool is_entry)
+ALWAYS_INLINE struct tracer *tracer_pick_up(uint32_t level, uint64_t sp, bool is_entry)
 {
-    uint32_t level = tracers.level;
     if (UNLIKELY(!*tracing.is_on || local.quiet))
         return NULL;
     if (UNLIKELY(level == TRACER_LEVELS)) {
@@ -51,11 +50,12 @@ ALWAYS_INLINE struct tracer *tracer_pick_up(uint64_t sp, bool is_entry)
         arch_call_saving(tracer_open, tracer);
     if (LIKELY(tracer->table && RELAXED(tracer->table->state) != RING_CLOSED))
         return tracer;
-    tracer_put_down();
+    tracer_put_down(level);
     return NULL;
 }
 
-ALWAYS_INLINE void close_top(struct tracer *tracer, uint64_t now)
+/* Gives whether the call was counted. */
+ALWAYS_INLINE bool sum_top(struct tracer *tracer, uint64_t now)
 {
     struct call_table *table = tracer->table;
     struct call_node *node = tracer->top;
@@ -65,13 +65,20 @@ ALWAYS_INLINE void close_top(struct tracer *tracer, uint64_t now)
     tracer->top = parent;
     parent->inner += time;
     if (UNLIKELY(!node->is_counted))
-        return;
+        return false;
     node->is_counted = false;
     node->total += time;
     node->self += time - node->inner;
     node->shortest = time < node->shortest ? time : node->shortest;
     node->longest = time > node->longest ? time : node->longest;
-    if (UNLIKELY(now - node->entered >= table->long_call))
+    return true;
+}
+
+ALWAYS_INLINE void close_top(struct tracer *tracer, uint64_t now)
+{
+    struct call_table *table = tracer->table;
+    const struct call_node *node = tracer->top;
+    if (sum_top(tracer, now) && UNLIKELY(now - node->entered >= table->long_call))
         call_slowly(table, tracer_send_long_call,
                     &(struct long_call){node->key, node->entered, now});
 }
@@ -188,6 +195,18 @@ COLD void count_pathless(struct tracer *tracer, uint64_t key, enum call_kind kin
         table->lost++;
 }
 
+ALWAYS_INLINE void open_call(struct tracer *tracer, struct call_node *node, uint64_t sp,
+                             enum call_kind kind, bool is_recording, bool uses_ticks)
+{
+    node->calls += is_recording;
+    node->sp = sp;
+    node->inner = 0;
+    node->overhead_then = tracer->table->overhead += tracing.costs[kind].outside;
+    tracer->top = node;
+    node->entered = LIKELY(uses_ticks) ? arch_ticks() : clock_now_ns();
+    node->is_counted = is_recording;
+}
+
 ALWAYS_INLINE void enter(struct tracer *tracer, uint64_t key, uint64_t sp, enum call_kind kind)
 {
     struct call_table *table = tracer->table;
@@ -206,20 +225,18 @@ ALWAYS_INLINE void enter(struct tracer *tracer, uint64_t key, uint64_t sp, enum 
         count_pathless(tracer, key, kind);
         return;
     }
-    bool is_recording = RELAXED(table->state) == RING_RECORDING;
-    node->calls += is_recording;
-    node->sp = sp;
-    node->inner = 0;
-    node->overhead_then = table->overhead += tracing.costs[kind].outside;
-    tracer->top = node;
-    node->entered = table_time(table);
-    node->is_counted = is_recording;
+    open_call(tracer, node, sp, kind, RELAXED(table->state) == RING_RECORDING, table->uses_ticks);
+}
+
+ALWAYS_INLINE uint64_t first_stub_of(uint64_t address)
+{
+    return address * 0x9e3779b97f4a7c15U >> 48;
 }
 
 /* 0 if the stubs for this address are all taken. Forked processes share the table. */
 ALWAYS_INLINE uint64_t stub_for(uint64_t address)
 {
-    uint64_t number = address * 0x9e3779b97f4a7c15U >> 48;
+    uint64_t number = first_stub_of(address);
     for (int probes = 0; probes < STUB_PROBES; probes++, number = (number + 1) % STUB_COUNT) {
         uint64_t held = RELAXED(arch_returns[number]);
         if (LIKELY(held == address) ||
@@ -232,8 +249,9 @@ ALWAYS_INLINE uint64_t stub_for(uint64_t address)
 
 uint64_t hook_enter(uint64_t key, const uint64_t *return_slot, uint64_t body)
 {
+    uint32_t level = tracers.level;
     uint64_t sp = (uintptr_t)return_slot;
-    struct tracer *tracer = tracer_pick_up(sp, true);
+    struct tracer *tracer = tracer_pick_up(level, sp, true);
     if (UNLIKELY(!tracer))
         return body;
     bool is_tail_call = *return_slot - (uintptr_t)arch_stubs < STUB_COUNT * STUB_SIZE;
@@ -246,7 +264,7 @@ uint64_t hook_enter(uint64_t key, const uint64_t *return_slot, uint64_t body)
         enter(tracer, key, sp, CALL_PATCHED);
     else
         count_pathless(tracer, key, CALL_PATCHED);
-    tracer_put_down();
+    tracer_put_down(level);
     return next ? next : body;
 }
 
@@ -266,8 +284,9 @@ COLD void exit_unexpectedly(struct tracer *tracer, uint64_t sp, uint64_t now)
 
 void hook_exit(const uint64_t *return_slot)
 {
+    uint32_t level = tracers.level;
     uint64_t sp = (uintptr_t)return_slot;
-    struct tracer *tracer = tracer_pick_up(sp, false);
+    struct tracer *tracer = tracer_pick_up(level, sp, false);
     if (UNLIKELY(!tracer))
         return;
     uint64_t now = table_time(tracer->table);
@@ -276,7 +295,7 @@ void hook_exit(const uint64_t *return_slot)
         close_top(tracer, now);
     else
         exit_unexpectedly(tracer, sp, now);
-    tracer_put_down();
+    tracer_put_down(level);
 }
 
 /* 0 for a function that is not traced. */
@@ -298,18 +317,16 @@ ALWAYS_INLINE uint64_t key_of(uint64_t function)
     return 0;
 }
 
-void __cyg_profile_func_enter(void *function, void *site)
+ALWAYS_INLINE void enter_instrumented(uint32_t level, const void *function, uint64_t sp)
 {
-    (void)site;
-    uint64_t sp = (uintptr_t)__builtin_dwarf_cfa();
     uint64_t key = key_of((uintptr_t)function);
-    struct tracer *tracer = key ? tracer_pick_up(sp, true) : NULL;
+    struct tracer *tracer = key ? tracer_pick_up(level, sp, true) : NULL;
     if (!tracer)
         return;
     if (UNLIKELY(sp > tracer->top->sp))
         close_left_behind(tracer, sp);
     enter(tracer, key, sp, CALL_INSTRUMENTED);
-    tracer_put_down();
+    tracer_put_down(level);
 }
 
 COLD void exit_other(struct tracer *tracer, uint64_t key, uint64_t now)
@@ -325,11 +342,10 @@ COLD void exit_other(struct tracer *tracer, uint64_t key, uint64_t now)
         close_through(tracer, node, now);
 }
 
-void __cyg_profile_func_exit(void *function, void *site)
+ALWAYS_INLINE void exit_instrumented(uint32_t level, const void *function, uint64_t sp)
 {
-    (void)site;
     uint64_t key = key_of((uintptr_t)function);
-    struct tracer *tracer = key ? tracer_pick_up((uintptr_t)__builtin_dwarf_cfa(), false) : NULL;
+    struct tracer *tracer = key ? tracer_pick_up(level, sp, false) : NULL;
     if (!tracer)
         return;
     uint64_t now = table_time(tracer->table);
@@ -337,21 +353,97 @@ void __cyg_profile_func_exit(void *function, void *site)
         close_top(tracer, now);
     else
         exit_other(tracer, key, now);
-    tracer_put_down();
+    tracer_put_down(level);
+}
+
+/* The usual call of a patched function: one that its caller has just made before. These two call
+ * nothing, and so have few registers to save. They give 0 to leave it to the general hooks. */
+ALWAYS_INLINE struct tracer *tracer_pick_up_quickly(uint64_t sp)
+{
+    struct tracer *tracer = tracers.levels;
+    if (UNLIKELY(tracers.level | local.quiet || !*tracing.is_on || !tracer->table))
+        return NULL;
+    tracers.level = 1;
+    atomic_signal_fence(memory_order_seq_cst);
+    tracer->hook_sp = sp;
+    if (LIKELY(RELAXED(tracer->table->state) == RING_RECORDING && tracer->table->uses_ticks &&
+               !tracer->pathless_sp))
+        return tracer;
+    tracer_put_down(0);
+    return NULL;
+}
+
+ALWAYS_INLINE uint64_t enter_quickly(const char *trampoline, const uint64_t *return_slot)
+{
+    uint64_t sp = (uintptr_t)return_slot;
+    uint64_t stub = first_stub_of(*return_slot);
+    struct tracer *tracer =
+        RELAXED(arch_returns[stub]) == *return_slot ? tracer_pick_up_quickly(sp) : NULL;
+    if (UNLIKELY(!tracer))
+        return 0;
+    struct call_node *node = &tracer->table->nodes[tracer->top->recent_child];
+    bool is_usual =
+        sp < tracer->top->sp && node->key == *(const uint64_t *)(trampoline + TRAMPOLINE_KEY);
+    if (LIKELY(is_usual))
+        open_call(tracer, node, sp, CALL_PATCHED, true, true);
+    tracer_put_down(0);
+    return is_usual ? (uintptr_t)arch_stubs + stub * STUB_SIZE : 0;
+}
+
+ALWAYS_INLINE bool exit_quickly(const uint64_t *return_slot)
+{
+    uint64_t sp = (uintptr_t)return_slot;
+    struct tracer *tracer = tracer_pick_up_quickly(sp);
+    if (UNLIKELY(!tracer))
+        return 0;
+    uint64_t now = arch_ticks();
+    bool is_usual = tracer->top->sp == sp && parent_of(tracer, tracer->top)->sp != sp &&
+                    now - tracer->top->entered < tracer->table->long_call;
+    if (LIKELY(is_usual))
+        sum_top(tracer, now);
+    tracer_put_down(0);
+    return is_usual;
+}
+
+void hook_enter_quickly(const char *trampoline, struct quick_frame *frame)
+{
+    frame->result = enter_quickly(trampoline, &frame->return_address);
+}
+
+void hook_exit_quickly(struct quick_frame *frame)
+{
+    frame->result = exit_quickly(&frame->return_address);
+}
+
+/* Each clock reading waits for the loads before it. A level that is known to be 0 takes one step
+ * out of every chain of them. */
+#define AT_LEVEL(hook, ...)                                                                        \
+    (LIKELY(!tracers.level) ? hook(0, __VA_ARGS__) : hook(tracers.level, __VA_ARGS__))
+
+void __cyg_profile_func_enter(void *function, void *site)
+{
+    (void)site;
+    AT_LEVEL(enter_instrumented, function, FRAME);
+}
+
+void __cyg_profile_func_exit(void *function, void *site)
+{
+    (void)site;
+    AT_LEVEL(exit_instrumented, function, FRAME);
 }
 
 void hooks_unwind_to(uint64_t sp)
 {
     /* A handler that jumps out never returns to the hook that it interrupted. */
     while (tracers.level && tracers.levels[tracers.level - 1].hook_sp < sp) {
-        struct tracer *handlers = tracer_pick_up(sp, false);
+        struct tracer *handlers = tracer_pick_up(tracers.level, sp, false);
         if (handlers) {
             close_below(handlers, UINT64_MAX, UINT64_MAX);
-            tracer_put_down();
+            tracer_put_down(tracers.level - 1);
         }
         tracers.level--;
     }
-    struct tracer *tracer = tracer_pick_up(sp, false);
+    struct tracer *tracer = tracer_pick_up(tracers.level, sp, false);
     if (!tracer)
         return;
     /* Frames of a handler's own stack may lie above the target, and hide those below it. */
@@ -366,5 +458,5 @@ void hooks_unwind_to(uint64_t sp)
     if (outermost)
         close_through(tracer, outermost, table_time(tracer->table));
     close_below(tracer, sp, UINT64_MAX);
-    tracer_put_down();
+    tracer_put_down(tracers.level - 1);
 }

@@ -110,6 +110,15 @@ void arch_call_saving(void (*function)(void *), void *argument);
 uint64_t hook_enter(uint64_t key, const uint64_t *return_slot, uint64_t body);
 void hook_exit(const uint64_t *return_slot);
 
+/* Some compilers restore the register of the result too, so it goes through memory. */
+struct quick_frame {
+    uint64_t result, saved[3], return_address;
+};
+
+#define KEEPS_REGISTERS __attribute__((no_caller_saved_registers, target("general-regs-only")))
+KEEPS_REGISTERS void hook_enter_quickly(const char *trampoline, struct quick_frame *frame);
+KEEPS_REGISTERS void hook_exit_quickly(struct quick_frame *frame);
+
 /* Ends the calling thread's calls whose frames lie below `sp`. */
 void hooks_unwind_to(uint64_t sp);
 

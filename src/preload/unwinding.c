@@ -36,8 +36,10 @@ static void *runtime_function_for(struct runtime_function *function, void *calle
     if (LIKELY(function->global))
         return function->global;
     QUIETLY();
-    if ((function->global = dlsym(RTLD_NEXT, function->name)))
-        return function->global;
+    void *global = dlsym(RTLD_NEXT, function->name);
+    function->global = global;
+    if (global)
+        return global;
     struct dl_find_object module;
     void *found = _dl_find_object(caller, &module) == 0 && *module.dlfo_link_map->l_name &&
                           module.dlfo_map_start != runtime.unseen_module

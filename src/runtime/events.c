@@ -83,7 +83,8 @@ void sprof_thread_start(long parent_tid)
 static bool emit_counter(enum sprof_category category, const char *name, double value)
 {
     return isfinite(value) &&
-           emit(EVENT(name, SPROF_PHASE_COUNTER, category, .value = value), WHILE_RECORDING, NULL);
+           emit(EVENT(name, SPROF_PHASE_COUNTER, (uint8_t)category, .value = value),
+                WHILE_RECORDING, NULL);
 }
 
 void sprof_counter(const char *name, double value)

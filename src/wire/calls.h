@@ -44,7 +44,7 @@ enum call_kind {
 /* A path. It is open at most once at a time, so it is also that call's frame. Times are in the
  * table's units, and without the hooks' cost. */
 struct call_node {
-    uint64_t key;
+    _Alignas(64) uint64_t key;
     uint32_t parent; /* always an earlier node, or 0 */
     uint32_t next_in_bucket, recent_child;
     uint8_t kind;
