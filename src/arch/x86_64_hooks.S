@@ -54,11 +54,11 @@
 function arch_hook_entry
     .cfi_def_cfa_offset 16
     endbr64
-    save rdi, rsi, rax
+    save rdi, rsi, rax, rax
     mov %rax, %rdi
     mov %rsp, %rsi
     call hook_enter_quickly
-    restore rax
+    restore rax, rdi
     test %rax, %rax
     jz 1f
     .cfi_remember_state
@@ -86,10 +86,10 @@ end arch_hook_entry
 
 /* A stub has pushed the real return address. */
 function arch_hook_exit
-    save rax, rdi, rsi, rax
+    save rax, rdi, rsi, rax, rax
     mov %rsp, %rdi
     call hook_exit_quickly
-    restore rax
+    restore rax, rdi
     test %rax, %rax
     jz 1f
     .cfi_remember_state

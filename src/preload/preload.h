@@ -110,9 +110,10 @@ void arch_call_saving(void (*function)(void *), void *argument);
 uint64_t hook_enter(uint64_t key, const uint64_t *return_slot, uint64_t body);
 void hook_exit(const uint64_t *return_slot);
 
-/* Some compilers restore the register of the result too, so it goes through memory. */
+/* Compilers differ on whether they keep the registers of the arguments and the result. So the
+ * callers save the first, and the second goes through memory. */
 struct quick_frame {
-    uint64_t result, saved[3], return_address;
+    uint64_t result, saved[4], return_address;
 };
 
 #define KEEPS_REGISTERS __attribute__((no_caller_saved_registers, target("general-regs-only")))
