@@ -4,7 +4,8 @@
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(gcc libc6-dev meson ninja-build pkg-config scdoc libcapstone-dev libcjson-dev
-    libdw-dev libelf-dev libiberty-dev libinih-dev libunistring-dev libunwind-dev libzstd-dev zlib1g-dev)
+    libdw-dev libelf-dev libiberty-dev libinih-dev libmicrohttpd-dev libncurses-dev
+    libunistring-dev libunwind-dev libzstd-dev zlib1g-dev)
 
 # Installs the Debian packages that are missing. Elsewhere it can only name them.
 need() {

@@ -11,6 +11,7 @@ core_sources = files(
     'base/map.c',
     'base/memory.c',
     'base/nearest.c',
+    'base/source_file.c',
     'base/text.c',
     'engine/copy_plan.c',
     'engine/engine.c',
@@ -28,9 +29,12 @@ core_sources = files(
     'engine/syscalls.c',
     'engine/waits.c',
     'engine/watch.c',
+    'export/callgrind.c',
     'export/catapult.c',
     'export/event_plan.c',
     'export/folded.c',
+    'export/gecko.c',
+    'export/pprof.c',
     'export/slices.c',
     'export/trace.c',
     'export/trace_events.c',
@@ -42,13 +46,20 @@ core_sources = files(
     'guest/labels.c',
     'guest/plans.c',
     'guest/track.c',
+    'live/live.c',
+    'live/monitor.c',
+    'live/top.c',
     'profile/calls.c',
+    'profile/diff.c',
     'profile/event_tables.c',
     'profile/events.c',
     'profile/filter.c',
     'profile/links.c',
+    'profile/merge.c',
+    'profile/merge_events.c',
     'profile/profile.c',
     'profile/rows.c',
+    'profile/sources.c',
     'profile/traced.c',
     'profile/view.c',
     'project/delphi.c',
@@ -72,7 +83,10 @@ core_sources = files(
     'record/schedule.c',
     'record/signals.c',
     'record/start.c',
+    'report/annotate.c',
     'report/data.c',
+    'report/diff.c',
+    'report/disassembly.c',
     'report/events.c',
     'report/facts.c',
     'report/report.c',
@@ -110,6 +124,9 @@ core_sources = files(
     'unwind/expression.c',
     'unwind/table.c',
     'unwind/unwind.c',
+    'viewer/page.c',
+    'viewer/page_events.c',
+    'viewer/payload.c',
     'wire/command.c',
 )
 
@@ -117,12 +134,15 @@ core_sources = files(
 wire_sources = files('wire/categories.c', 'wire/ring_reader.c', 'wire/tick_clock.c')
 
 cli_sources = files(
+    'cli/annotate.c',
     'cli/cflags.c',
     'cli/cli.c',
     'cli/ctl.c',
+    'cli/diff.c',
     'cli/doctor.c',
     'cli/export.c',
     'cli/main.c',
+    'cli/merge.c',
     'cli/on_save.c',
     'cli/reading.c',
     'cli/record.c',
@@ -130,13 +150,19 @@ cli_sources = files(
     'cli/report.c',
     'cli/self_attach.c',
     'cli/status_line.c',
+    'cli/top.c',
+    'cli/view.c',
 )
 
-capstone = dependency('capstone', required: get_option('capstone'), include_type: 'system')
-add_project_arguments(capstone.found() ? ['-DHAVE_CAPSTONE'] : [], language: 'c')
+libraries = []
+foreach feature, name : {'capstone': 'capstone', 'microhttpd': 'libmicrohttpd', 'ncurses': 'ncursesw'}
+    library = dependency(name, required: get_option(feature), include_type: 'system')
+    libraries += library
+    add_project_arguments(library.found() ? ['-DHAVE_' + feature.to_upper()] : [], language: 'c')
+endforeach
+subdir('viewer')
 
-libraries = [
-    capstone,
+libraries += [
     dependency('inih'),
     dependency('libcjson'),
     dependency('libdw'),
@@ -147,12 +173,13 @@ libraries = [
     dependency('zlib'),
     cc.find_library('iberty'),
     cc.find_library('m'),
+    cc.find_library('resolv'),
     cc.find_library('unistring'),
 ]
 includes = include_directories('.', '../include')
 
 core = declare_dependency(
-    link_with: static_library('core', core_sources, wire_sources, include_directories: includes, dependencies: libraries),
+    link_with: static_library('core', core_sources, wire_sources, viewer_template, include_directories: includes, dependencies: libraries),
     include_directories: includes,
     dependencies: libraries,
 )

@@ -12,6 +12,11 @@ enum {
 int command_record(char *const *arguments);
 int command_report(char *const *arguments);
 int command_export(char *const *arguments);
+int command_view(char *const *arguments);
+int command_annotate(char *const *arguments);
+int command_diff(char *const *arguments);
+int command_merge(char *const *arguments);
+int command_top(char *const *arguments);
 int command_cflags(char *const *arguments);
 int command_ctl(char *const *arguments);
 int command_doctor(char *const *arguments);

@@ -1,29 +1,52 @@
 #include "export/export.h"
 #include "base/text.h"
 #include "cli/reading.h"
+#include "viewer/page.h"
 
-static void settle(struct options *options)
+static void settle(struct reading *reading)
 {
-    if (!options_given(options, "format") && options->output &&
-        text_ends_with(options->output, ".folded"))
-        options->export_format = EXPORT_FOLDED;
-    if (options->export_format == EXPORT_FOLDED && options->filter.state == STATE_APART)
+    static const struct {
+        const char *glob;
+        enum export_format format;
+    } names[] = {{"*.folded", EXPORT_FOLDED},       {"*.pprof", EXPORT_PPROF},
+                 {"*.pb.gz", EXPORT_PPROF},         {"callgrind.*", EXPORT_CALLGRIND},
+                 {"*.callgrind", EXPORT_CALLGRIND}, {"*.html", EXPORT_HTML}};
+    struct options *options = &reading->options;
+    for (size_t i = 0; options->output && !options_given(options, "format") && i < COUNT_OF(names);
+         i++)
+        if (glob_matches(names[i].glob, path_name(options->output)))
+            options->export_format = (int)names[i].format;
+    bool has_one_weight =
+        options->export_format == EXPORT_FOLDED || options->export_format == EXPORT_GECKO;
+    if (has_one_weight && options->filter.state == STATE_APART)
         options->filter.state = STATE_CPU;
 }
 
-static struct error *write_export(FILE *out, const struct view *view, const struct options *options)
+static struct error *write_export(FILE *out, const struct reading *reading)
 {
-    if (options->export_format == EXPORT_FOLDED)
-        export_folded(out, view);
+    static void (*const plain[EXPORT_HTML + 1])(FILE *, const struct view *) = {
+        [EXPORT_FOLDED] = export_folded,
+        [EXPORT_PPROF] = export_pprof,
+        [EXPORT_CALLGRIND] = export_callgrind,
+        [EXPORT_GECKO] = export_gecko};
+    const struct options *options = &reading->options;
+    if (options->export_format == EXPORT_PPROF && isatty(fileno(out)))
+        return error_create("pprof's format is not text; name a file with -o");
+    if (options->export_format == EXPORT_TRACE)
+        write_trace(out, &reading->view, (enum trace_dialect)options->trace_dialect, false);
+    else if (options->export_format == EXPORT_HTML)
+        page_print(out, &reading->view,
+                   &(struct page_request){options->source, options->source_path});
     else
-        write_trace(out, view, (enum trace_dialect)options->trace_dialect, false);
+        plain[options->export_format](out, &reading->view);
     return NULL;
 }
 
 int command_export(char *const *arguments)
 {
     static const struct reading_command command = {
-        "export", "Usage: sprof export FILE.spr [OPTIONS]\nWrites a profile for another tool.\n",
-        FOR_EXPORT, settle, write_export};
+        "export",   "Usage: sprof export FILE.spr [OPTIONS]\nWrites a profile for another tool.\n",
+        FOR_EXPORT, NULL,
+        settle,     write_export};
     return reading_run(&command, arguments);
 }

@@ -13,11 +13,11 @@ static void reap(const char *command, int flags)
 {
     for (int status; waitpid(-1, &status, flags) > 0;)
         if (status)
-            say("--on-save: `%s` failed with status %d", command,
+            say("`%s` failed with status %d", command,
                 WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }
 
-static _Noreturn void helper_run(const char *command, int channel)
+static _Noreturn void helper_run(const char *command, const char *script, int channel)
 {
     /* Ctrl-C ends an attach, whose file is yet to come. */
     sigset_t all;
@@ -33,30 +33,27 @@ static _Noreturn void helper_run(const char *command, int channel)
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     char path[PATH_MAX + 1];
-    char *words[] = {"sh", "-c", easprintf("%s \"$@\"", command), "sh", path, NULL};
+    char *words[] = {"sh", "-c", (char *)script, "sh", path, NULL};
     for (ssize_t size; (size = recv(channel, path, PATH_MAX, 0)) > 0; reap(command, WNOHANG)) {
         path[size] = '\0';
         int errnum = posix_spawn(NULL, "/bin/sh", NULL, &attributes, words, environ);
         if (errnum)
-            say("--on-save: cannot run /bin/sh: %s", strerror(errnum));
+            say("cannot run /bin/sh: %s", strerror(errnum));
     }
     reap(command, 0);
     _exit(0);
 }
 
-struct error *on_save_start(const char *command, int *channel)
+static struct error *start_helper(const char *command, const char *script, int *channel)
 {
-    *channel = -1;
-    if (!command)
-        return NULL;
     int ends[2];
     pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
     if (pid < 0)
-        return error_from_errno(errno, "cannot start a process for --on-save: %m");
+        return error_from_errno(errno, "cannot start a process for `%s`: %m", command);
     if (pid == 0) {
         close(ends[0]);
         if (fork() == 0)
-            helper_run(command, ends[1]);
+            helper_run(command, script, ends[1]);
         _exit(0);
     }
     close(ends[1]);
@@ -65,11 +62,32 @@ struct error *on_save_start(const char *command, int *channel)
     return NULL;
 }
 
+struct error *on_save_start(const char *command, int *channel)
+{
+    AUTO_FREE char *script = easprintf("%s \"$@\"", command);
+    return start_helper(command, script, channel);
+}
+
+bool has_browser(void)
+{
+    return getenv("BROWSER") || getenv("DISPLAY") || getenv("WAYLAND_DISPLAY");
+}
+
+/* A browser may stay open for days, so it is not waited for. */
+struct error *on_save_start_browser(int *channel)
+{
+    return start_helper(
+        "xdg-open",
+        "set -- ${BROWSER:-xdg-open} \"$1\"; command -v \"$1\" > /dev/null || exit; "
+        "\"$@\" > /dev/null 2>&1 &",
+        channel);
+}
+
 void on_save_hand_over(int channel, const char *path)
 {
     AUTO_FREE char *real = channel < 0 ? NULL : realpath(path, NULL);
     if (real && send(channel, real, strlen(real), MSG_NOSIGNAL) < 0)
-        say("--on-save: %s was not handed on: %s", path, strerror(errno));
+        say("%s was not handed on: %s", path, strerror(errno));
 }
 
 void on_save_finish(int *channel)

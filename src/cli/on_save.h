@@ -4,8 +4,11 @@
 
 #include "base/error.h"
 
-/* Call before the recorder starts. `channel` is -1 if there is no command. */
+/* Call these before the recorder starts. The others do nothing on a channel of -1. */
 MUST_USE struct error *on_save_start(const char *command, int *channel);
+MUST_USE struct error *on_save_start_browser(int *channel);
+
+bool has_browser(void);
 
 /* It does not wait for the command. */
 void on_save_hand_over(int channel, const char *path);

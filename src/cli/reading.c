@@ -4,24 +4,36 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "project/flags.h"
 
-static struct error *parse(const struct reading_command *command, char *const *arguments,
-                           struct options *flags, const char **path)
+struct error *parse_operands(char *const *arguments, unsigned scope, struct options *flags,
+                             string_list *operands)
 {
     for (bool ended = false; *arguments;) {
         if (!ended)
-            TRY(flags_parse(flags, command->scope, &arguments, &ended));
-        if (*arguments && *path)
-            return error_create("%s reads one file, and got both %s and %s; leave one out",
-                                command->name, *path, *arguments);
+            TRY(flags_parse(flags, scope, &arguments, &ended));
         if (*arguments)
-            *path = *arguments++;
+            vec_push(operands, estrdup(*arguments++));
     }
-    if (!*path && !flags->help)
-        return error_create("%s needs a results file: sprof %s FILE.spr", command->name,
-                            command->name);
+    return NULL;
+}
+
+static struct error *check(const struct reading_command *command, const struct options *flags,
+                           const string_list *operands)
+{
+    size_t wanted = command->operand ? 2 : 1;
+    if (operands->count > wanted)
+        return error_create("%s reads %s, and got both %s and %s; leave one out", command->name,
+                            !command->operand   ? "one file"
+                            : command->compares ? "two files"
+                                                : "one file and one name",
+                            operands->items[wanted - 1], operands->items[wanted]);
+    if (operands->count < wanted)
+        return error_create("%s needs %s: sprof %s FILE.spr%s%s", command->name,
+                            operands->count ? "more" : "a results file", command->name,
+                            command->operand ? " " : "", command->operand ? command->operand : "");
     const struct report_request *report = &flags->report;
     bool has_neighbours = report->callers || report->callees;
     if ((report->grouping != BY_FUNCTION) + (report->tree != NO_TREE) + has_neighbours +
@@ -36,12 +48,12 @@ static struct error *parse(const struct reading_command *command, char *const *a
     return NULL;
 }
 
-static struct error *load(const char *path, struct profile *profile)
+struct error *load_profile(const char *path, bool sums, struct profile *profile)
 {
     FILE *file = fopen(path, "re");
     if (!file)
         return error_from_errno(errno, "cannot read %s: %m; check the path", path);
-    TRY(error_wrap(profile_read(profile, file), "cannot read %s", path));
+    TRY(error_wrap(profile_read(profile, file, sums), "cannot read %s", path));
     AUTO_FREE char *shortfall = profile_shortfall(profile);
     if (shortfall)
         say("%s: %s", path, shortfall);
@@ -61,14 +73,24 @@ static void apply_saved_view(struct options *options, const struct profile *prof
     }
 }
 
-static struct error *open_output(const char *output, const char *input, FILE **out)
+bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+char *page_path_for(const char *path)
+{
+    return easprintf("%.*s.html",
+                     (int)(strlen(path) - (text_ends_with(path, ".spr") ? strlen(".spr") : 0)),
+                     path);
+}
+
+struct error *open_output(const char *output, FILE **out)
 {
     struct stat output_status;
-    struct stat input_status;
-    if (stat(output, &output_status) == 0 && stat(input, &input_status) == 0 &&
-        output_status.st_dev == input_status.st_dev && output_status.st_ino == input_status.st_ino)
-        return error_create("cannot write %s: it is the file being read; choose another name",
-                            output);
     /* Someone else's link could lead to any file that this user can write. */
     const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC;
     int fd = open(output, flags | O_NOFOLLOW, 0666);
@@ -83,38 +105,77 @@ static struct error *open_output(const char *output, const char *input, FILE **o
                 : error_from_errno(errno, "cannot write %s: %m; choose another place", output);
 }
 
-static struct error *run(const struct reading_command *command, const struct options *flags,
-                         const char *path)
+static void reading_deinit(struct reading *reading)
 {
-    CLEANUP(profile_deinit) struct profile profile = {0};
-    TRY(load(path, &profile));
-    CLEANUP(options_deinit) struct options options;
-    options_init(&options);
-    apply_saved_view(&options, &profile);
-    TRY(options_override(&options, flags));
-    command->settle(&options);
-    CLEANUP(view_deinit) struct view view = {0};
-    TRY(view_init(&view, &profile, &options.filter));
-    bool to_file = options.output && !text_equal(options.output, "-");
+    view_deinit(&reading->view);
+    view_deinit(&reading->second_view);
+    profile_deinit(&reading->profile);
+    profile_deinit(&reading->second_profile);
+    options_deinit(&reading->options);
+}
+
+/* Only a timeline, or a range of time, needs each sample by itself. */
+static bool needs_times(const struct reading_command *command, const struct options *flags)
+{
+    bool has_timeline = command->scope == FOR_PAGE ||
+                        (command->scope == FOR_EXPORT && (flags->export_format == EXPORT_TRACE ||
+                                                          flags->export_format >= EXPORT_GECKO));
+    return has_timeline || flags->filter.from_ns || flags->filter.to_ns != NEVER;
+}
+
+static struct error *prepare(const struct reading_command *command, const struct options *flags,
+                             struct reading *reading)
+{
+    struct options *options = &reading->options;
+    TRY(load_profile(reading->path, !needs_times(command, flags), &reading->profile));
+    if (command->compares)
+        TRY(load_profile(reading->operand, !needs_times(command, flags), &reading->second_profile));
+    else
+        apply_saved_view(options, &reading->profile);
+    if ((reading->profile.run.merged || reading->second_profile.run.merged) &&
+        (flags->filter.from_ns || flags->filter.to_ns != NEVER))
+        return error_create("a merged file has sums and no times; use --from and --to on the files "
+                            "that it was made of");
+    TRY(options_override(options, flags));
+    if (command->settle)
+        command->settle(reading);
+    TRY(view_init(&reading->view, &reading->profile, &options->filter));
+    return command->compares
+               ? view_init(&reading->second_view, &reading->second_profile, &options->filter)
+               : NULL;
+}
+
+static struct error *run(const struct reading_command *command, const struct options *flags,
+                         struct reading *reading)
+{
+    TRY(prepare(command, flags, reading));
+    const char *output = reading->options.output;
+    bool to_file = output && !text_equal(output, "-");
+    if (to_file && (is_same_file(output, reading->path) ||
+                    (command->compares && is_same_file(output, reading->operand))))
+        return error_create("cannot write %s: it is the file being read; choose another name",
+                            output);
     FILE *out = stdout;
     if (to_file)
-        TRY(open_output(options.output, path, &out));
-    AUTO_ERROR struct error *error = command->write(out, &view, &options);
-    TRY(close_checked(out, to_file ? options.output : "to stdout"));
-    return TAKE(error);
+        TRY(open_output(output, &out));
+    AUTO_ERROR struct error *error = command->write(out, reading);
+    TRY(close_checked(out, to_file ? output : "to stdout"));
+    return error || !command->finish ? TAKE(error) : command->finish(reading);
 }
 
 int reading_run(const struct reading_command *command, char *const *arguments)
 {
     CLEANUP(options_deinit) struct options flags;
     options_init(&flags);
-    const char *path = NULL;
-    struct error *error = parse(command, arguments, &flags, &path);
-    if (error)
-        return fail(error, EXIT_MISUSE);
-    if (flags.help || !path)
+    CLEANUP(string_list_deinit) string_list operands = {0};
+    struct error *error = parse_operands(arguments, command->scope, &flags, &operands);
+    if (!error && flags.help)
         return print_help(command->usage, command->scope);
-    error = run(command, &flags, path);
+    if (error || (error = check(command, &flags, &operands)))
+        return fail(error, EXIT_MISUSE);
+    CLEANUP(reading_deinit) struct reading reading = {operands.items[0], *vec_last(&operands)};
+    options_init(&reading.options);
+    error = run(command, &flags, &reading);
     return error ? fail(error, EXIT_FAILURE) : 0;
 }
 

@@ -3,18 +3,48 @@
 
 #include "cli/cli.h"
 #include "export/export.h"
+#include "project/values.h"
+
+enum {
+    TEXT_ROWS = 30
+};
+
+struct reading {
+    const char *path, *operand;
+    struct options options;
+    struct profile profile, second_profile;
+    struct view view, second_view;
+};
 
 struct reading_command {
     const char *name, *usage;
     unsigned scope;
-    /* Settles the defaults that depend on other options. */
-    void (*settle)(struct options *options);
-    struct error *(*write)(FILE *out, const struct view *view, const struct options *options);
+    const char *operand; /* what it takes after the file, as the usage names it; or NULL */
+    /* Settles the defaults that depend on other options. It may be NULL, like `finish`. */
+    void (*settle)(struct reading *reading);
+    struct error *(*write)(FILE *out, const struct reading *reading);
+    struct error *(*finish)(const struct reading *reading);
+    bool compares; /* the operand is a second file; and neither's saved filters apply */
 };
 
 /* Parses the arguments, loads the file with its saved filters under the given ones, and writes to
  * stdout or to -o. */
 int reading_run(const struct reading_command *command, char *const *arguments);
+
+/* Options may stand among the operands. */
+MUST_USE struct error *parse_operands(char *const *arguments, unsigned scope, struct options *flags,
+                                      string_list *operands);
+
+/* Says so if the file is not whole. `sums` is as for profile_init. */
+MUST_USE struct error *load_profile(const char *path, bool sums, struct profile *profile);
+
+bool is_same_file(const char *a, const char *b);
+
+/* Creates or empties a file, but not through another user's link. */
+MUST_USE struct error *open_output(const char *path, FILE **out);
+
+/* NAME.html for NAME.spr, to be freed. */
+char *page_path_for(const char *path);
 
 /* Writes a trace, and says so if it had to be coarsened. */
 void write_trace(FILE *out, const struct view *view, enum trace_dialect dialect, bool silent);

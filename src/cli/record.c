@@ -11,7 +11,12 @@ static const char usage[] =
     "       sprof [OPTIONS] PROJECT.spp [ARG...]    the same, with saved options\n"
     "       sprof [OPTIONS] -p PID                  attach, until Ctrl-C or --duration\n"
     "       sprof report FILE.spr                   print tables and trees\n"
-    "       sprof export FILE.spr                   write a trace or folded stacks\n"
+    "       sprof view FILE.spr                     see it in a browser\n"
+    "       sprof annotate FILE.spr FUNCTION|FILE   print source, with its time\n"
+    "       sprof export FILE.spr                   write it for another tool\n"
+    "       sprof diff BEFORE.spr AFTER.spr         print what has changed\n"
+    "       sprof merge -o ALL.spr FILE.spr...      add profiles up\n"
+    "       sprof top PROGRAM, sprof top -p PID     watch the hottest code live\n"
     "       sprof cflags                            print compiler flags for --mode trace\n"
     "       sprof ctl PID COMMAND                   control a recording that runs\n"
     "       sprof doctor [PID]                      say what works here, and what blocks the rest\n"
@@ -90,7 +95,7 @@ static struct error *check(const struct options *options, bool names_program)
     return NULL;
 }
 
-static struct error *gather_options(struct options *options, char *const *arguments)
+struct error *recording_gather_options(struct options *options, char *const *arguments)
 {
     CLEANUP(options_deinit) struct options flags;
     options_init(&flags);
@@ -124,7 +129,7 @@ int command_record(char *const *arguments)
     setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
     CLEANUP(options_deinit) struct options options;
     options_init(&options);
-    struct error *error = gather_options(&options, arguments);
+    struct error *error = recording_gather_options(&options, arguments);
     if (error)
         return fail(error, EXIT_RECORDING_FAILED);
     if (options.help)

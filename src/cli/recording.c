@@ -7,7 +7,9 @@
 #include "cli/on_save.h"
 #include "cli/reading.h"
 #include "cli/status_line.h"
+#include "live/monitor.h"
 #include "report/summary.h"
+#include "viewer/page.h"
 
 enum {
     SUMMARY_WIDTH = 120 /* off a terminal */
@@ -15,7 +17,8 @@ enum {
 
 struct recording {
     const struct options *options;
-    int on_save;
+    int on_save, browser;
+    struct monitor *monitor;
     bool has_failed, has_saved;
 };
 
@@ -53,17 +56,37 @@ static void print_summary(const struct output *output, const struct view *view)
     fflush(stderr);
 }
 
+static struct error *open_page(const struct recording *recording, const struct output *output,
+                               const struct profile *profile)
+{
+    const struct options *options = recording->options;
+    CLEANUP(view_deinit) struct view view = {0};
+    TRY(view_init(&view, profile, &options->filter));
+    AUTO_FREE char *path = page_path_for(output->spr_path);
+    FILE *out;
+    TRY(open_output(path, &out));
+    page_print(out, &view, &(struct page_request){options->source, options->source_path});
+    TRY(close_checked(out, path));
+    if (!options->silent)
+        print_path("page   ", path, "for a browser");
+    fflush(stderr);
+    on_save_hand_over(recording->browser, path);
+    return NULL;
+}
+
 /* The trace and the summary come from the results file, like any later report. */
-static struct error *present(const struct output *output, const struct options *options,
+static struct error *present(const struct recording *recording, const struct output *output,
                              bool with_summary)
 {
-    if (!with_summary && !output->trace_path)
+    const struct options *options = recording->options;
+    if (!with_summary && !output->trace_path && !options->open)
         return NULL;
     FILE *file = lseek(output->spr_fd, 0, SEEK_SET) == 0 ? fdopen(dup(output->spr_fd), "r") : NULL;
     if (!file)
         return error_from_errno(errno, "cannot read %s back: %m", output->spr_path);
     CLEANUP(profile_deinit) struct profile profile = {0};
-    TRY(error_wrap(profile_read(&profile, file), "cannot read %s back", output->spr_path));
+    TRY(error_wrap(profile_read(&profile, file, !output->trace_path && !options->open),
+                   "cannot read %s back", output->spr_path));
     struct filter filter = options->filter;
     if (filter.level == LEVEL_STATEMENT && !options_given(options, "level"))
         filter.level = LEVEL_LINE;
@@ -73,7 +96,7 @@ static struct error *present(const struct output *output, const struct options *
         output->trace_path ? write_trace_file(output, &view, options->silent) : NULL;
     if (with_summary)
         print_summary(output, &view);
-    return error;
+    return error || !options->open ? error : open_page(recording, output, &profile);
 }
 
 static bool take_file(void *context, const struct output *output, unsigned number,
@@ -82,7 +105,7 @@ static bool take_file(void *context, const struct output *output, unsigned numbe
     struct recording *recording = context;
     const struct options *options = recording->options;
     if (!error) {
-        error = present(output, options, !options->silent && !number);
+        error = present(recording, output, !options->silent && !number);
         on_save_hand_over(recording->on_save, output->spr_path);
     }
     if (error) {
@@ -97,17 +120,41 @@ static bool take_file(void *context, const struct output *output, unsigned numbe
     return recording->has_saved = true;
 }
 
+static void show_file(void *context, int fd)
+{
+    struct recording *recording = context;
+    if (recording->monitor)
+        monitor_show(recording->monitor, fd);
+}
+
+/* These fork, or take a port, and so come before the recorder. */
+static struct error *start_helpers(struct recording *recording)
+{
+    const struct options *options = recording->options;
+    if (options->on_save)
+        TRY(on_save_start(options->on_save, &recording->on_save));
+    if (options->open && has_browser())
+        TRY(on_save_start_browser(&recording->browser));
+    if (options->monitor_port == NO_PORT)
+        return NULL;
+    TRY(monitor_create((unsigned)options->monitor_port, options->monitor_refresh_ns,
+                       &options->filter, &recording->monitor));
+    say("the monitor is at %s", monitor_url(recording->monitor));
+    return NULL;
+}
+
 int recording_run(const struct options *options, void (*started)(const struct error *error))
 {
-    struct recording recording = {options};
+    struct recording recording = {options, -1, -1};
     struct status_line line;
     struct record_observer observer =
         options->silent ? (struct record_observer){0} : status_line_observer(&line, options->pid);
     struct recorder *recorder = NULL;
     int status = EXIT_RECORDING_FAILED;
-    struct error *error = on_save_start(options->on_save, &recording.on_save);
+    struct error *error = start_helpers(&recording);
     if (!error)
-        error = recorder_start(options, &observer, &(struct record_receiver){take_file, &recording},
+        error = recorder_start(options, &observer,
+                               &(struct record_receiver){take_file, show_file, &recording},
                                &recorder, &status);
     if (started)
         started(error);
@@ -123,8 +170,10 @@ int recording_run(const struct options *options, void (*started)(const struct er
                 "shows");
         status = recorder_wait(recorder);
     }
+    monitor_destroy(recording.monitor);
     if (recorder)
         recorder_destroy(recorder);
+    on_save_finish(&recording.browser);
     on_save_finish(&recording.on_save);
     return recording.has_failed ? EXIT_RECORDING_FAILED : status;
 }

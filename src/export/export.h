@@ -6,10 +6,18 @@
 enum export_format {
     EXPORT_TRACE,
     EXPORT_FOLDED,
+    EXPORT_PPROF,
+    EXPORT_CALLGRIND,
+    EXPORT_GECKO,
+    EXPORT_HTML,
 };
 
 /* Lines of "process;outermost;...;innermost WEIGHT", in sampling periods. */
 void export_folded(FILE *out, const struct view *view);
+
+void export_pprof(FILE *out, const struct view *view);
+void export_callgrind(FILE *out, const struct view *view);
+void export_gecko(FILE *out, const struct view *view);
 
 enum {
     TRACE_MAX_BYTES = 100 * 1000 * 1000

@@ -176,7 +176,6 @@ void events_visit(const struct view *view, event_visitor *visit, void *context)
     AUTO_FREE struct track_state *tracks = ecalloc(profile->tracks.count, sizeof *tracks);
     struct replay replay = {view, visit, context, profile->event_run_count, tracks};
     replay.links = (struct links){profile, offer, &replay};
-    rewind(profile->file);
     error_destroy(spr_read(profile->file, take_run, &replay, &(enum spr_ending){0}));
     for (size_t id = 1; id < profile->tracks.count; id++) {
         tracks[id].last_ns = max_u64(tracks[id].last_ns, profile->duration_ns);

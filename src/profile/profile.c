@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/clock.h"
-#include "base/map.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "wire/categories.h"
 
-#define MAX_WEIGHT_NS (UINT64_C(30) * 24 * 3600 * SECOND)
+enum {
+    MAX_SAMPLE_COUNT = (1 << 30) - 1
+};
 
 static bool add_stack(struct profile *profile, const struct spr_stack *record)
 {
@@ -35,29 +35,53 @@ static bool add_site(struct profile *profile, const struct spr_site *record)
     return true;
 }
 
+/* False if there is no sample yet that it can be added to. */
+static bool add_to_sum(struct profile *profile, const struct profile_sample *sample)
+{
+    uint64_t key =
+        map_pair(sample->thread, sample->stack) ^
+        (sample->syscall * 4U + sample->waiting * 2U + sample->idle) * 0x9e3779b97f4a7c15U;
+    size_t number = map_get(&profile->sum_at, key).number;
+    struct profile_sample *sum = number ? &profile->samples.items[number - 1] : NULL;
+    if (!sum || sum->thread != sample->thread || sum->stack != sample->stack ||
+        sum->count + sample->count > MAX_SAMPLE_COUNT || sum->weight_ns > INT64_MAX / 2) {
+        map_put_number(&profile->sum_at, key, profile->samples.count + 1);
+        return false;
+    }
+    sum->count = (sum->count + sample->count) & MAX_SAMPLE_COUNT;
+    sum->weight_ns += sample->weight_ns;
+    sum->time_ns = max_u64(sample->time_ns, sum->weight_ns);
+    return true;
+}
+
 static bool add_sample(struct profile *profile, const struct spr_sample *record)
 {
-    if (!profile->run.period_ns || record->weight_ns > MAX_WEIGHT_NS)
+    if (!profile->run.period_ns || record->weight_ns > SPR_MAX_WEIGHT_NS)
         return false;
-    profile->duration_ns = max_u64(profile->duration_ns, record->time_ns);
-    profile->running_count += record->state == SPR_RUNNING;
-    if (record->state <= SPR_WAITING)
-        vec_push(&profile->samples,
-                 (struct profile_sample){
-                     .time_ns = record->time_ns,
-                     .weight_ns = record->weight_ns ? record->weight_ns : profile->run.period_ns,
-                     .thread = (uint32_t)record->thread,
-                     .stack = (uint32_t)record->stack,
-                     .syscall = (uint32_t)record->syscall,
-                     .waiting = record->state == SPR_WAITING,
-                     .idle = record->flags & SPR_IDLE,
-                 });
+    struct profile_sample sample = {
+        .time_ns = record->time_ns,
+        .weight_ns = record->weight_ns ? record->weight_ns : profile->run.period_ns,
+        .thread = (uint32_t)record->thread,
+        .stack = (uint32_t)record->stack,
+        .syscall = (uint32_t)record->syscall,
+        .count = min_u64(max_u64(record->count, 1), MAX_SAMPLE_COUNT) & MAX_SAMPLE_COUNT,
+        .waiting = record->state == SPR_WAITING,
+        .idle = (record->flags & SPR_IDLE) != 0,
+    };
+    /* Nothing waits before the start. */
+    if (sample.waiting)
+        sample.weight_ns = min_u64(sample.weight_ns, sample.time_ns);
+    if (!profile->run.merged)
+        profile->duration_ns = max_u64(profile->duration_ns, record->time_ns);
+    profile->running_count += record->state == SPR_RUNNING ? sample.count : 0;
+    if (record->state <= SPR_WAITING && !(profile->sums && add_to_sum(profile, &sample)))
+        vec_push(&profile->samples, sample);
     return true;
 }
 
 static bool add_run(struct profile *profile, const struct spr_run *record)
 {
-    if (profile->run.period_ns || !record->period_ns || record->period_ns > MAX_WEIGHT_NS)
+    if (profile->run.period_ns || !record->period_ns || record->period_ns > SPR_MAX_WEIGHT_NS)
         return false;
     profile->run = *record;
     return true;
@@ -111,6 +135,7 @@ static void add_plain(struct profile *profile, const struct spr_record *record)
         APPEND(SPR_GIVEN_NAME, given_names, record->given_name);
         APPEND(SPR_CALLS, calls, record->calls);
         APPEND(SPR_UNTRACED, untraced, record->untraced);
+        APPEND(SPR_SOURCE, sources, record->source);
     default:
         break;
     }
@@ -137,6 +162,7 @@ static bool add_record(void *context, const struct spr_record *record)
         return true;
     case SPR_TOTALS:
         profile->totals = record->totals;
+        profile->duration_ns = max_u64(profile->duration_ns, record->totals.time_ns);
         return true;
     case SPR_EVENTS:
         return add_event_run(profile, record);
@@ -187,7 +213,19 @@ static void name_nameless_frames(struct profile *profile)
         vec_push(&profile->sites,
                  (struct site){.function = (uint32_t)profile->functions.count - 1, .depth = 1});
         frame->site = (uint32_t)profile->sites.count - 1;
+        profile->stand_in_count++;
     }
+}
+
+/* The file's next records will have their ids. */
+static void drop_stand_ins(struct profile *profile)
+{
+    profile->functions.count -= profile->stand_in_count;
+    profile->sites.count -= profile->stand_in_count;
+    for (; profile->stand_in_count; profile->stand_in_count--)
+        free(profile->strings.items[--profile->strings.count]);
+    vec_each(frame, &profile->frames)
+        frame->site = frame->site < profile->sites.count ? frame->site : 0;
 }
 
 /* The names that a program gave go before the kernel's. */
@@ -225,10 +263,9 @@ static struct error *make_seekable(FILE **file)
     return NULL;
 }
 
-struct error *profile_read(struct profile *profile, FILE *file)
+void profile_init(struct profile *profile, FILE *file, bool sums)
 {
-    *profile = (struct profile){.file = file};
-    TRY(make_seekable(&profile->file));
+    *profile = (struct profile){.file = file, .sums = sums};
     vec_push(&profile->strings, estrdup(""));
     vec_extend(&profile->modules, 1);
     vec_extend(&profile->frames, 1);
@@ -239,7 +276,21 @@ struct error *profile_read(struct profile *profile, FILE *file)
     vec_extend(&profile->threads, 1);
     vec_extend(&profile->labels, 1);
     vec_extend(&profile->tracks, 1);
-    TRY(spr_read(profile->file, add_record, profile, &profile->ending));
+}
+
+struct error *profile_read(struct profile *profile, FILE *file, bool sums)
+{
+    profile_init(profile, file, sums);
+    TRY(make_seekable(&profile->file));
+    return profile_read_on(profile);
+}
+
+struct error *profile_read_on(struct profile *profile)
+{
+    if (profile->ending == SPR_READ_DAMAGED)
+        return NULL;
+    drop_stand_ins(profile);
+    TRY(spr_read_on(&profile->reader, profile->file, add_record, profile, &profile->ending));
     if (!profile->run.period_ns)
         return error_create("it is %s before its first sample; copy or record it again",
                             profile->ending == SPR_READ_DAMAGED ? "damaged" : "cut off");
@@ -271,6 +322,8 @@ void profile_deinit(struct profile *profile)
     vec_deinit(&profile->given_names);
     vec_deinit(&profile->calls);
     vec_deinit(&profile->untraced);
+    vec_deinit(&profile->sources);
+    map_deinit(&profile->sum_at);
     cleanup_fclose(&profile->file);
 }
 

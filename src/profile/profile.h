@@ -1,6 +1,7 @@
 /* A results file in memory. Every table is indexed by id, and entry 0 is a blank. */
 #pragma once
 
+#include "base/map.h"
 #include "base/vec.h"
 #include "spr/events.h"
 #include "spr/reader.h"
@@ -26,7 +27,8 @@ struct site {
 struct profile_sample {
     uint64_t time_ns, weight_ns;
     uint32_t thread, stack, syscall;
-    bool waiting, idle;
+    uint32_t count : 30; /* of the samples that were added up in it */
+    uint32_t waiting : 1, idle : 1;
 };
 
 struct profile {
@@ -37,6 +39,10 @@ struct profile {
     enum spr_ending ending;
     bool finished; /* the recording came to its end */
     FILE *file;    /* events stay in it */
+    struct spr_reader reader;
+    bool sums;
+    struct map sum_at;
+    size_t stand_in_count; /* names that were made up for frames; they end their tables */
     size_t event_run_count;
     struct spr_event_totals event_totals;
     bool is_traced;
@@ -63,11 +69,18 @@ struct profile {
     VEC(struct spr_given_name) given_names;
     VEC(struct spr_calls) calls;
     VEC(struct spr_untraced) untraced;
+    VEC(struct spr_source) sources;
 };
 
-/* Reads what is sound of a file, and takes `file` over. Call profile_deinit even after a failure.
- */
-MUST_USE struct error *profile_read(struct profile *profile, FILE *file);
+/* Takes `file` over. With `sums`, a thread's samples of the same stack become one, which has the
+ * time of the last: memory then does not grow with the length of a recording. */
+void profile_init(struct profile *profile, FILE *file, bool sums);
+
+/* Reads what is sound, and on a later call what has been written since. */
+MUST_USE struct error *profile_read_on(struct profile *profile);
+
+/* Both of those. Call profile_deinit even after a failure. */
+MUST_USE struct error *profile_read(struct profile *profile, FILE *file, bool sums);
 void profile_deinit(struct profile *profile);
 
 static inline const char *profile_text(const struct profile *profile, uint64_t string)

@@ -50,6 +50,7 @@ static struct row row_for_line(const struct view *view, const struct node *node)
 {
     struct row row = row_for_function(&view->functions.items[node->function]);
     row.file = profile_text(view->profile, node->file);
+    row.file_id = node->file;
     row.line = node->line;
     row.column = node->column;
     return row;
@@ -111,7 +112,8 @@ static void add_calls(const struct view *view, struct row_table *table)
     vec_deinit(&traced);
 }
 
-static row_list rows_of_code(const struct view *view, enum grouping grouping)
+static row_list rows_of_code(const struct view *view, enum grouping grouping, const bool *chosen,
+                             enum detail_level level)
 {
     struct row_table table = {0};
     AUTO_FREE struct tree_links *links = ecalloc(view->nodes.count, sizeof *links);
@@ -123,7 +125,9 @@ static row_list rows_of_code(const struct view *view, enum grouping grouping)
         weight_add(&links[node->parent].total, links[id].total);
         links[id].next_sibling = links[node->parent].first_child;
         links[node->parent].first_child = id;
-        links[id].row = row_of_node(&table, view, grouping, node);
+        struct node place = *node;
+        place.column = level == LEVEL_STATEMENT ? place.column : 0;
+        links[id].row = !chosen || chosen[id] ? row_of_node(&table, view, grouping, &place) : 0;
         if (links[id].row)
             weight_add(&row_at(&table, links[id].row)->self, node->self);
     }
@@ -131,6 +135,11 @@ static row_list rows_of_code(const struct view *view, enum grouping grouping)
     if (grouping == BY_FUNCTION && view->profile->is_traced)
         add_calls(view, &table);
     return table_finish(&table);
+}
+
+row_list rows_of_lines(const struct view *view, const bool *chosen, enum detail_level level)
+{
+    return rows_of_code(view, BY_LINE, chosen, level);
 }
 
 static void row_add(struct row_table *table, uint32_t number, struct weight weight)
@@ -216,8 +225,8 @@ row_list rows_grouped(const struct view *view, enum grouping grouping, enum stat
 {
     if (grouping == BY_WAIT)
         return rows_of_waits(view, NULL);
-    row_list rows =
-        grouping >= BY_THREAD ? rows_of_tasks(view, grouping) : rows_of_code(view, grouping);
+    row_list rows = grouping >= BY_THREAD ? rows_of_tasks(view, grouping)
+                                          : rows_of_code(view, grouping, NULL, LEVEL_STATEMENT);
     rows_sort(&rows, state);
     return rows;
 }

@@ -7,7 +7,8 @@ struct row {
     const char *name; /* of the function, file, module, thread or process */
     const char *module, *file, *process, *command, *syscall;
     uint64_t line, column, pid, tid, depth;
-    uint64_t calls; /* of a function, in tracing mode */
+    uint32_t file_id; /* of a line */
+    uint64_t calls;   /* of a function, in tracing mode */
     struct weight self;
     struct weight total; /* with callees; recursion counts once */
     bool shared;         /* a line that is part of other functions too, as in a template or macro */
@@ -29,6 +30,9 @@ enum grouping {
 
 /* Greatest first, by self time in `state`. Code with no line, or no file, has no such row. */
 row_list rows_grouped(const struct view *view, enum grouping grouping, enum state_choice state);
+
+/* BY_LINE, in no order, for the nodes that `chosen` marks and at a level of its own. */
+row_list rows_of_lines(const struct view *view, const bool *chosen, enum detail_level level);
 
 /* BY_WAIT, for the threads that `counted` marks, by their ids; or for all if it is NULL. */
 row_list rows_of_waits(const struct view *view, const bool *counted);

@@ -203,3 +203,17 @@ event_row_list untraced_functions(const struct view *view)
                                                    .module = profile_text(profile, entry->module)});
     return rows;
 }
+
+size_t traced_prune(event_row_list *rows, double min_percent)
+{
+    uint64_t whole_ns = 0;
+    vec_each(row, rows)
+        whole_ns += row->depth ? 0 : row->total_ns;
+    size_t count = rows->count;
+    size_t kept = 0;
+    vec_each(row, rows)
+        if (percent(row->total_ns, whole_ns) >= min_percent)
+            rows->items[kept++] = *row;
+    rows->count = kept;
+    return count - kept;
+}

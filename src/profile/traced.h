@@ -10,3 +10,6 @@ event_row_list traced_functions(const struct view *view);
 event_row_list traced_paths(const struct view *view, bool by_thread);
 
 event_row_list untraced_functions(const struct view *view);
+
+/* Drops the paths below a share of the time, and gives their number. */
+size_t traced_prune(event_row_list *rows, double min_percent);

@@ -138,8 +138,8 @@ static void add_samples(struct builder *builder)
         bool truncated = view->profile->stacks.items[sample->stack].truncated;
         weight_add(&view->nodes.items[stack->leaf_node].self, weight);
         weight_add(&view->counts.time, weight);
-        view->counts.running += !sample->waiting;
-        view->counts.truncated += !sample->waiting && truncated;
+        view->counts.running += sample->waiting ? 0 : sample->count;
+        view->counts.truncated += !sample->waiting && truncated ? sample->count : 0;
         view->counts.truncated_wait_ns += truncated ? weight.wait_ns : 0;
     }
 }
@@ -227,4 +227,26 @@ uint32_t view_own_node(const struct view *view, uint32_t leaf)
         if (*view_function(view, node)->module && !function_is_runtime(view_function(view, node)))
             return node;
     return leaf;
+}
+
+stack_sum_list view_sum_stacks(const struct view *view)
+{
+    stack_sum_list sums = {0};
+    struct map numbers = {0};
+    vec_each(sample, &view->profile->samples) {
+        struct weight weight = view_weigh(view, sample);
+        if (!weight_of(weight, STATE_ALL))
+            continue;
+        uint64_t key = map_pair(sample->thread, view_node(view, sample));
+        size_t number = map_get(&numbers, key).number;
+        struct stack_sum *sum =
+            number ? &sums.items[number - 1]
+                   : vec_push(&sums, (struct stack_sum){sample->thread, view_node(view, sample)});
+        if (!number)
+            map_put_number(&numbers, key, sums.count);
+        sum->count += sample->waiting ? 0 : sample->count;
+        weight_add(&sum->weight, weight);
+    }
+    map_deinit(&numbers);
+    return sums;
 }

@@ -63,6 +63,16 @@ struct weight view_weigh(const struct view *view, const struct profile_sample *s
 /* Whether a waiting sample is a wait for input or work. */
 bool view_is_idle(const struct view *view, const struct profile_sample *sample);
 
+struct stack_sum {
+    uint32_t thread, node;
+    uint64_t count; /* of running samples */
+    struct weight weight;
+};
+
+typedef VEC(struct stack_sum) stack_sum_list;
+
+stack_sum_list view_sum_stacks(const struct view *view);
+
 /* The nearest node from `leaf` outward that is outside the runtime; or else `leaf`. */
 uint32_t view_own_node(const struct view *view, uint32_t leaf);
 

@@ -6,6 +6,11 @@ enum {
     HELP_COLUMN = 30
 };
 
+static bool is_switch(const struct option_spec *spec)
+{
+    return spec->kind == OPTION_FLAG || spec->kind == OPTION_PORT;
+}
+
 static const struct option_spec *find_flag(const char *name, unsigned scope, bool *negated)
 {
     for (const struct option_spec *spec = option_specs; spec->name; spec++)
@@ -13,17 +18,21 @@ static const struct option_spec *find_flag(const char *name, unsigned scope, boo
             return spec;
     *negated = text_starts_with(name, "no-");
     const struct option_spec *spec = option_find(name + (*negated ? 3 : 0), scope);
-    return spec && (!*negated || spec->kind == OPTION_FLAG) ? spec : NULL;
+    return spec && (!*negated || is_switch(spec)) ? spec : NULL;
 }
 
 static struct error *unknown_flag(const char *typed, const char *name, unsigned scope)
 {
     const char *negation = text_starts_with(name, "no-") ? "no-" : "";
     name += strlen(negation);
-    const struct option_spec *elsewhere = option_find(name, FOR_RECORD | FOR_REPORT | FOR_EXPORT);
+    const struct option_spec *elsewhere = option_find(name, ~(unsigned)(FOR_PROJECT | FOR_VIEW));
     if (elsewhere && !(elsewhere->scopes & scope))
         return error_create("--%s is an option of %s; use it there", name,
-                            elsewhere->scopes & FOR_RECORD ? "a recording" : "`sprof report`");
+                            elsewhere->scopes & FOR_RECORD   ? "a recording"
+                            : elsewhere->scopes & FOR_REPORT ? "`sprof report`"
+                            : elsewhere->scopes & FOR_EXPORT ? "`sprof export`"
+                            : elsewhere->scopes & FOR_DIFF   ? "`sprof diff`"
+                                                             : "`sprof annotate`");
     return error_create("unknown option %s; did you mean --%s%s? --help lists them all", typed,
                         negation, option_nearest(name, scope));
 }
@@ -40,7 +49,7 @@ static struct error *parse_flag(struct options *options, unsigned scope, char *c
         return unknown_flag(typed, name, scope);
     if (negated && value)
         return error_create("--%s takes no value; leave out =%s", name, value);
-    if (!value && spec->kind == OPTION_FLAG)
+    if (!value && is_switch(spec))
         value = negated ? "no" : "yes";
     if (!value && !**arguments)
         return error_create("%s needs a value; write %s %s", typed, typed, spec->value);
@@ -68,8 +77,8 @@ void flags_print_help(FILE *out, unsigned scope)
             continue;
         bool is_on = spec->kind == OPTION_FLAG && *((const bool *)&defaults + spec->offset);
         int width = spec->letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
-        width += fprintf(out, "--%s%s %s", is_on ? "no-" : "", spec->name,
-                         spec->value ? spec->value : "");
+        width += fprintf(out, "--%s%s%s%s", is_on ? "no-" : "", spec->name,
+                         is_switch(spec) ? "" : " ", spec->value ? spec->value : "");
         if (width >= HELP_COLUMN) {
             fputc('\n', out);
             width = 0;

@@ -49,6 +49,20 @@ static struct error *set_text(char **field, const char *value)
     return NULL;
 }
 
+static struct error *set_port(int *port, const char *value)
+{
+    bool is_on = false;
+    uint64_t number = 0;
+    if (strspn(value, "0123456789")) {
+        TRY(value_number(value, 0, UINT16_MAX, &number));
+        is_on = true;
+    } else {
+        TRY(value_flag(value, &is_on));
+    }
+    *port = is_on ? (int)number : NO_PORT;
+    return NULL;
+}
+
 static struct error *set_field(void *field, const struct option_spec *spec, const char *value)
 {
     cpu_set_t cpus;
@@ -62,7 +76,11 @@ static struct error *set_field(void *field, const struct option_spec *spec, cons
     case OPTION_NUMBER:
         return value_number(value, spec->least, spec->most, field);
     case OPTION_PERCENT:
-        return value_percent(value, field);
+        return value_percent(value, 100, field);
+    case OPTION_GROWTH:
+        return value_percent(value, 1e6, field);
+    case OPTION_PORT:
+        return set_port(field, value);
     case OPTION_DURATION:
         return value_duration(value, spec->least, field);
     case OPTION_CPUS:

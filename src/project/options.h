@@ -16,6 +16,17 @@ enum recording_mode {
     MODE_TRACE,
 };
 
+enum diff_format {
+    DIFF_TEXT,
+    DIFF_JSON,
+    DIFF_CSV,
+    DIFF_HTML,
+};
+
+enum {
+    NO_PORT = -1
+};
+
 typedef VEC(char *) string_list;
 
 struct assignment {
@@ -36,6 +47,7 @@ struct options {
     char *thread;
     bool children, trace, terminate, api;
     char *on_save;
+    uint64_t every_ns, keep;
     uint64_t delay_ns, duration_ns;
     double min_process_load, min_system_load;
     char *affinity, *profiler_affinity;
@@ -51,14 +63,19 @@ struct options {
     char *program, *directory;
     string_list arguments, environment;
 
-    /* Kept from project files, for other commands */
-    char *monitor, *monitor_refresh, *source_path;
+    /* Showing it */
+    bool open, browse, source, with_code;
+    int monitor_port; /* 0 for any, or NO_PORT */
+    uint64_t monitor_refresh_ns;
+    char *source_path;
 
     /* Reading */
     struct filter filter;
     struct report_request report;
     int export_format; /* enum export_format */
     int trace_dialect; /* enum trace_dialect */
+    int diff_format;   /* enum diff_format */
+    double fail_above;
 
     VEC(struct assignment) given; /* in order */
 };
@@ -70,6 +87,10 @@ enum option_scope {
     FOR_REPORT = 4,
     FOR_EXPORT = 8,
     FOR_VIEW = 16, /* kept in the results file when given for a recording */
+    FOR_PAGE = 32,
+    FOR_ANNOTATE = 64,
+    FOR_DIFF = 128,
+    FOR_MERGE = 256,
 };
 
 enum option_kind {
@@ -78,6 +99,8 @@ enum option_kind {
     OPTION_CHOICES, /* any of the words, or all, as bits */
     OPTION_NUMBER,
     OPTION_PERCENT,
+    OPTION_GROWTH, /* a percentage that may pass 100 */
+    OPTION_PORT,   /* a flag that may have a number after = */
     OPTION_DURATION,
     OPTION_TEXT,
     OPTION_PATH, /* in a project, it counts from the project's folder */

@@ -85,12 +85,12 @@ struct error *value_number(const char *text, uint64_t least, uint64_t most, uint
     return NULL;
 }
 
-struct error *value_percent(const char *text, double *percent)
+struct error *value_percent(const char *text, double most, double *percent)
 {
     const char *rest = take_decimal(text, percent);
-    if (!rest || (*rest && !text_equal(rest, "%")) || *percent > 100)
-        return error_create("'%s' is not a percentage from 0 to 100; write it like 25 or 12.5",
-                            text);
+    if (!rest || (*rest && !text_equal(rest, "%")) || *percent > most)
+        return error_create("'%s' is not a percentage from 0 to %.0f; write it like 25 or 12.5",
+                            text, most);
     return NULL;
 }
 

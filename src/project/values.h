@@ -8,7 +8,7 @@ MUST_USE struct error *value_choice(const char *text, const char *choices, int *
 MUST_USE struct error *value_choices(const char *text, const char *words, unsigned *bits);
 MUST_USE struct error *value_number(const char *text, uint64_t least, uint64_t most,
                                     uint64_t *number);
-MUST_USE struct error *value_percent(const char *text, double *percent);
+MUST_USE struct error *value_percent(const char *text, double most, double *percent);
 MUST_USE struct error *value_duration(const char *text, uint64_t least_ns, uint64_t *duration_ns);
 
 enum quoting {

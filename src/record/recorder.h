@@ -25,6 +25,7 @@ struct record_observer {
  * called on another thread, for one file at a time. */
 struct record_receiver {
     bool (*take)(void *context, const struct output *output, unsigned number, struct error *error);
+    void (*preview)(void *context, int fd); /* gets each file at its start, on the loop's thread */
     void *context;
 };
 

@@ -41,6 +41,8 @@ void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
         .period_ns = engine_period_ns(recorder->engine),
         .earlier_cpu_ns = recorder->options->api ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0};
     write_preamble(recorder, start_ns);
+    if (to_file)
+        recorder->receiver.preview(recorder->receiver.context, recorder->output.spr_fd);
     symbolizer_start(recorder->symbolizer, writer);
     engine_set_output(recorder->engine,
                       &(struct engine_output){writer, recorder->symbolizer, journal_take_sample,

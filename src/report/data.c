@@ -113,8 +113,7 @@ static cJSON *facts_object(const struct view *view)
     return facts;
 }
 
-/* Takes `object`. */
-static void print_element(FILE *out, cJSON *object, bool is_first)
+void data_print_element(FILE *out, cJSON *object, bool is_first)
 {
     AUTO_FREE char *text = json_text(object);
     fprintf(out, "%s\n%s", is_first ? "" : ",", text);
@@ -128,14 +127,15 @@ void data_print_json(FILE *out, const struct view *view, const section_list *sec
     vec_each(section, sections) {
         fprintf(out, ",\n\"%s\":[", section->key);
         vec_each(row, &section->rows)
-            print_element(out, row_object(view, section->kind, row), row == section->rows.items);
+            data_print_element(out, row_object(view, section->kind, row),
+                               row == section->rows.items);
         fputc(']', out);
     }
     for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
         fprintf(out, ",\n\"%s\":[", event_table_key(table));
         vec_each(row, &events->rows[table])
-            print_element(out, event_row_object(view, table, row),
-                          row == events->rows[table].items);
+            data_print_element(out, event_row_object(view, table, row),
+                               row == events->rows[table].items);
         fputc(']', out);
     }
     fputs("}\n", out);
@@ -157,8 +157,7 @@ static void print_csv_text(FILE *out, const char *raw)
     fputs(quoted ? "\"" : "", out);
 }
 
-/* Takes `object`. */
-static void print_csv_line(FILE *out, const char *first, cJSON *object, bool is_header)
+void data_print_csv_line(FILE *out, const char *first, cJSON *object, bool is_header)
 {
     if (first)
         fprintf(out, "%s,", first);
@@ -181,18 +180,18 @@ void data_print_csv(FILE *out, const struct view *view, const section_list *sect
     const struct row blank = {
         .name = "", .module = "", .file = "", .process = "", .command = "", .syscall = ""};
     bool several = sections->count > 1;
-    print_csv_line(out, several ? "table" : NULL, row_object(view, sections->items[0].kind, &blank),
-                   true);
+    data_print_csv_line(out, several ? "table" : NULL,
+                        row_object(view, sections->items[0].kind, &blank), true);
     vec_each(section, sections)
         vec_each(row, &section->rows)
-            print_csv_line(out, several ? section->key : NULL, row_object(view, section->kind, row),
-                           false);
+            data_print_csv_line(out, several ? section->key : NULL,
+                                row_object(view, section->kind, row), false);
 }
 
 void data_print_events_csv(FILE *out, const struct view *view, enum event_table table,
                            const event_row_list *rows)
 {
-    print_csv_line(out, NULL, event_row_object(view, table, NULL), true);
+    data_print_csv_line(out, NULL, event_row_object(view, table, NULL), true);
     vec_each(row, rows)
-        print_csv_line(out, NULL, event_row_object(view, table, row), false);
+        data_print_csv_line(out, NULL, event_row_object(view, table, row), false);
 }

@@ -18,3 +18,8 @@ void data_print_json(FILE *out, const struct view *view, const section_list *sec
 void data_print_csv(FILE *out, const struct view *view, const section_list *sections);
 void data_print_events_csv(FILE *out, const struct view *view, enum event_table table,
                            const event_row_list *rows);
+
+/* These take `object`. The first prints it as an element of a JSON array; the second prints its
+ * keys or its values, after a cell `first` unless that is NULL. */
+void data_print_element(FILE *out, cJSON *object, bool is_first);
+void data_print_csv_line(FILE *out, const char *first, cJSON *object, bool is_header);

@@ -87,6 +87,27 @@ const char *event_table_key(enum event_table table)
     return specs[table].key;
 }
 
+cJSON *event_table_object(enum event_table table)
+{
+    static const char *const types[] = {
+        [COUNT] = "count", [TIME] = "time",     [SIZE] = "size", [REAL] = "real", [HEX] = "text",
+        [TEXT] = "text",   [NESTED] = "nested", [PATH] = "path", [STACK] = "text"};
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddStringToObject(object, "key", specs[table].key);
+    cJSON_AddStringToObject(object, "title", specs[table].title);
+    cJSON *columns = cJSON_AddArrayToObject(object, "columns");
+    for (const struct column *column = specs[table].columns; column->type; column++) {
+        if (!column->heading)
+            continue;
+        cJSON *entry = cJSON_CreateObject();
+        cJSON_AddStringToObject(entry, "key", column->key);
+        cJSON_AddStringToObject(entry, "heading", *column->heading ? column->heading : column->key);
+        cJSON_AddStringToObject(entry, "type", types[column->type]);
+        cJSON_AddItemToArray(columns, entry);
+    }
+    return object;
+}
+
 static const void *cell_of(const struct event_row *row, const struct column *column)
 {
     return (const char *)row + column->offset;

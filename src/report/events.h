@@ -9,6 +9,9 @@
 /* The table's key in JSON. */
 const char *event_table_key(enum event_table table);
 
+/* Its key, its title, and its columns with their keys, headings and types. */
+cJSON *event_table_object(enum event_table table);
+
 /* `row` may be NULL, for an object that has the keys alone. */
 cJSON *event_row_object(const struct view *view, enum event_table table,
                         const struct event_row *row);

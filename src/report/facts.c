@@ -22,6 +22,8 @@ void facts_print_heading(const struct style *style, const struct view *view)
     AUTO_FREE char *cut = estrndup(whole, MOST_COMMAND_BYTES);
     AUTO_FREE char *command = text_printable(cut);
     style_print(style, BOLD, "%s%s", command, strlen(whole) > strlen(cut) ? "..." : "");
+    if (profile->run.merged)
+        fprintf(style->out, " (%" PRIu64 " merged)", profile->run.merged);
     fprintf(style->out, ": %s elapsed", text_duration(profile->duration_ns).text);
     if (view->filter->state != STATE_WAIT)
         fprintf(style->out, ", %s running", text_duration(view->counts.time.cpu_ns).text);

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/traced.h"
 #include "report/data.h"
 #include "report/facts.h"
 
@@ -80,21 +81,6 @@ static bool is_shown(const struct report_request *request, enum event_table tabl
                                      : table != TABLE_PATHS && table != TABLE_THREAD_PATHS);
 }
 
-/* A tree loses its small branches, and not its last rows. */
-static size_t prune_paths(event_row_list *rows, double min_percent)
-{
-    uint64_t whole_ns = 0;
-    vec_each(row, rows)
-        whole_ns += row->depth ? 0 : row->total_ns;
-    size_t count = rows->count;
-    size_t kept = 0;
-    vec_each(row, rows)
-        if (percent(row->total_ns, whole_ns) >= min_percent)
-            rows->items[kept++] = *row;
-    rows->count = kept;
-    return count - kept;
-}
-
 static void print_events(const struct style *style, const struct view *view,
                          const struct report_request *request)
 {
@@ -108,7 +94,7 @@ static void print_events(const struct style *style, const struct view *view,
         if (!is_shown(request, table, rows))
             continue;
         bool is_tree = table == TABLE_PATHS || table == TABLE_THREAD_PATHS;
-        size_t pruned = is_tree ? prune_paths(rows, request->min_percent) : 0;
+        size_t pruned = is_tree ? traced_prune(rows, request->min_percent) : 0;
         print_left_out(style,
                        event_table_print(style, view, table, rows, is_tree ? 0 : request->limit));
         if (pruned)

@@ -8,6 +8,8 @@
 #define SPR_MAGIC "\x89SPROF\r\n"
 #define SPR_CHUNK_RECORDS 0x53434552U /* "RECS" */
 
+#define SPR_MAX_WEIGHT_NS (UINT64_C(30) * 24 * 3600 * 1000000000)
+
 enum {
     SPR_VERSION = 1,
     SPR_MAGIC_SIZE = 8,
@@ -50,6 +52,7 @@ enum spr_type {
     SPR_CALLS = 25,
     SPR_UNTRACED = 26,
     SPR_TRACING = 27,
+    SPR_SOURCE = 28,
     SPR_TYPE_COUNT
 };
 
@@ -82,6 +85,7 @@ enum {
 /* Times count from the start of the recording. Fields named as text hold string ids. */
 struct spr_run {
     uint64_t period_ns, unix_time_ns, pid, command, engine, host, writer;
+    uint64_t merged; /* the number of recordings that were added up, or 0 */
 };
 struct spr_setting {
     uint64_t key, value;
@@ -106,6 +110,7 @@ struct spr_frame_site {
 };
 struct spr_process {
     uint64_t pid, parent_pid, name, command;
+    uint64_t rank; /* in a parallel job, plus one; or 0 */
 };
 struct spr_thread {
     uint64_t process, tid, name;
@@ -115,6 +120,7 @@ struct spr_thread_name {
 };
 struct spr_sample {
     uint64_t time_ns, thread, stack, weight_ns, state, syscall, flags;
+    uint64_t count; /* of the samples that were added up in it; 0 is one */
 };
 struct spr_totals {
     uint64_t time_ns, discarded, lost, program_cpu_ns, covered_cpu_ns, profiler_cpu_ns,
@@ -161,6 +167,9 @@ struct spr_untraced {
 struct spr_tracing {
     uint64_t calls, overhead_ns, untimed, lost;
 };
+struct spr_source {
+    uint64_t file, size, checksum, is_newer;
+};
 
 struct spr_record {
     enum spr_type type;
@@ -194,6 +203,7 @@ struct spr_record {
         struct spr_calls calls;
         struct spr_untraced untraced;
         struct spr_tracing tracing;
+        struct spr_source source;
     };
 };
 

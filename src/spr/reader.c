@@ -10,8 +10,7 @@
 struct reader {
     spr_visitor *visit;
     void *context;
-    uint32_t counts[SPR_TYPE_COUNT];
-    uint64_t time_ns;
+    struct spr_reader at;
 };
 
 static uint32_t u32_get(const uint8_t *bytes)
@@ -26,16 +25,16 @@ static bool field_decode(struct reader *reader, enum spr_type type, struct spr_f
 {
     switch (field.coding) {
     case SPR_TIME:
-        *value = reader->time_ns += *value >> 1 ^ -(*value & 1);
+        *value = reader->at.time_ns += *value >> 1 ^ -(*value & 1);
         return *value <= INT64_MAX;
     case SPR_OPTIONAL:
-        return *value <= reader->counts[field.refers_to];
+        return *value <= reader->at.counts[field.refers_to];
     case SPR_REQUIRED:
-        return *value && *value <= reader->counts[field.refers_to];
+        return *value && *value <= reader->at.counts[field.refers_to];
     case SPR_BACKWARDS:
-        if (*value > reader->counts[type])
+        if (*value > reader->at.counts[type])
             return false;
-        *value = *value ? reader->counts[type] + 1 - *value : 0;
+        *value = *value ? reader->at.counts[type] + 1 - *value : 0;
         return true;
     default:
         return true;
@@ -58,7 +57,7 @@ static bool read_record(struct reader *reader, enum spr_type type, struct cursor
     }
     if (type == SPR_STRING && record.size > SPR_MAX_STRING_SIZE)
         return false;
-    return ++reader->counts[type] < INT32_MAX && reader->visit(reader->context, &record);
+    return ++reader->at.counts[type] < INT32_MAX && reader->visit(reader->context, &record);
 }
 
 static bool read_records(struct reader *reader, struct cursor cursor)
@@ -106,6 +105,7 @@ static enum spr_ending read_chunks(struct reader *reader, FILE *file)
         if (u32_get(header) == SPR_CHUNK_RECORDS &&
             !read_packed(reader, stored, size, u32_get(header + 8)))
             return SPR_READ_DAMAGED;
+        reader->at.offset += (long)(sizeof header + size);
     }
 }
 
@@ -128,10 +128,21 @@ static struct error *read_header(FILE *file)
     return NULL;
 }
 
+struct error *spr_read_on(struct spr_reader *at, FILE *file, spr_visitor *visit, void *context,
+                          enum spr_ending *ending)
+{
+    fseek(file, at->offset, SEEK_SET);
+    if (!at->offset) {
+        TRY(read_header(file));
+        at->offset = SPR_HEADER_SIZE;
+    }
+    struct reader reader = {visit, context, *at};
+    *ending = read_chunks(&reader, file);
+    *at = reader.at;
+    return ferror(file) ? error_from_errno(errno, "%m") : NULL;
+}
+
 struct error *spr_read(FILE *file, spr_visitor *visit, void *context, enum spr_ending *ending)
 {
-    TRY(read_header(file));
-    struct reader reader = {.visit = visit, .context = context};
-    *ending = read_chunks(&reader, file);
-    return ferror(file) ? error_from_errno(errno, "%m") : NULL;
+    return spr_read_on(&(struct spr_reader){0}, file, visit, context, ending);
 }

@@ -15,6 +15,17 @@ enum spr_ending {
     SPR_READ_DAMAGED, /* a chunk fails its checksum or makes no sense */
 };
 
-/* Fails if the file cannot be read, is not a .spr file, or has a newer version. */
+/* Reads from the start. Fails if the file cannot be read, is not a .spr file, or has a newer
+ * version. */
 MUST_USE struct error *spr_read(FILE *file, spr_visitor *visit, void *context,
                                 enum spr_ending *ending);
+
+/* The same in steps, for a file that is still being written. Zero it to start. */
+struct spr_reader {
+    uint32_t counts[SPR_TYPE_COUNT];
+    uint64_t time_ns;
+    long offset; /* of the next chunk */
+};
+
+MUST_USE struct error *spr_read_on(struct spr_reader *reader, FILE *file, spr_visitor *visit,
+                                   void *context, enum spr_ending *ending);

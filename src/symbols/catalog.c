@@ -1,5 +1,7 @@
 #include "symbols/catalog.h"
 
+#include "base/source_file.h"
+
 uint32_t catalog_function(struct catalog *catalog, uint32_t module,
                           const struct function_name *name, uint32_t file, unsigned line)
 {
@@ -16,6 +18,20 @@ uint32_t catalog_function(struct catalog *catalog, uint32_t module,
     return added ? spr_write(catalog->writer, &record) : id;
 }
 
+uint32_t catalog_source(struct catalog *catalog, const char *path, time_t built)
+{
+    uint32_t id = spr_write_string(catalog->writer, path);
+    bool added;
+    intern(&catalog->sources, &id, sizeof id, &added);
+    struct source_file file =
+        added && *path == '/' ? source_file_read(path) : (struct source_file){0};
+    if (file.text)
+        SPR_WRITE(catalog->writer, SPR_SOURCE, source, id, file.size, file.checksum,
+                  file.modified > built);
+    free(file.text);
+    return id;
+}
+
 uint32_t catalog_site(struct catalog *catalog, struct spr_site site)
 {
     bool added;
@@ -28,4 +44,5 @@ void catalog_deinit(struct catalog *catalog)
 {
     intern_deinit(&catalog->functions);
     intern_deinit(&catalog->sites);
+    intern_deinit(&catalog->sources);
 }

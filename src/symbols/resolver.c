@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "symbols/debug_file.h"
@@ -15,6 +17,7 @@ struct resolver {
     uint32_t module;
     const struct elf_file *file;
     const char *path;
+    time_t built; /* when the module was; or the end of time, if that is not known */
     struct debug_file debug;
     struct symtab symbols;
     struct scope_index scopes;
@@ -61,6 +64,8 @@ struct resolver *resolver_create(struct catalog *catalog, uint32_t module,
 {
     struct resolver *resolver = ecalloc(1, sizeof *resolver);
     *resolver = (struct resolver){.catalog = catalog, .module = module, .file = file, .path = path};
+    struct stat status;
+    resolver->built = stat(path, &status) == 0 ? status.st_mtime : LONG_MAX;
     debug_file_init(&resolver->debug, file, path, root, &resolver->symbols);
     symtab_add_go(&resolver->symbols, file);
     symtab_sort(&resolver->symbols);
@@ -99,7 +104,7 @@ static uint32_t file_id(struct resolver *resolver, struct unit *unit, const char
     if (id || !file)
         return id;
     AUTO_FREE char *path = unit_path(&unit->die, file);
-    id = spr_write_string(resolver->catalog->writer, path);
+    id = catalog_source(resolver->catalog, path, resolver->built);
     if (id)
         map_put_number(&resolver->file_ids, (uintptr_t)file, id);
     return id;

@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(view_deinit) struct view view = {0};
     struct filter filter = {.to_ns = UINT64_MAX};
     /* No ring may spoil the file, and so cost the samples after it. */
-    if (profile_read(&profile, fdopen(fd, "r")) || profile.ending != SPR_READ_WHOLE ||
+    if (profile_read(&profile, fdopen(fd, "r"), false) || profile.ending != SPR_READ_WHOLE ||
         view_init(&view, &profile, &filter))
         abort();
     CLEANUP(event_tables_deinit) struct event_tables tables;

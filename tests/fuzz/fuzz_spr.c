@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_FREE uint8_t *owned = bytes.items;
     AUTO_FCLOSE FILE *file = fmemopen(owned, bytes.count, "r");
     CLEANUP(profile_deinit) struct profile profile;
-    AUTO_ERROR struct error *error = profile_read(&profile, file);
+    AUTO_ERROR struct error *error = profile_read(&profile, file, size % 2);
     if (!error)
         show(&profile, size);
     return 0;

@@ -18,5 +18,8 @@ function callsUnder(node, callers) {
 const threads = [...model.parsedTrace().data.Renderer.processes.values()]
   .flatMap((owner) => [...owner.threads.values()])
   .filter((thread) => thread.tree)
-  .map(({ name, tree }) => ({ name, calls: [...tree.roots].flatMap((root) => callsUnder(root, [])) }));
+  .map(({ name, tree }) => ({
+    name,
+    calls: [...tree.roots].flatMap((root) => callsUnder(root, [])),
+  }));
 process.stdout.write(JSON.stringify(threads));

@@ -25,7 +25,7 @@ static void load_alternating(struct profile *profile)
                   .stack = 2 + i % 2);
     assert_int_equal(spr_writer_finish(writer), 0);
     assert_int_equal(fseek(file, 0, SEEK_SET), 0);
-    assert_null(profile_read(profile, file));
+    assert_null(profile_read(profile, file, false));
 }
 
 static void check_trace(size_t max_bytes, bool is_coarse)

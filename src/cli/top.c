@@ -1,0 +1,128 @@
+/* A child makes an ordinary recording, to a file with no name, and the screen follows that. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "cli/recording.h"
+#include "live/top.h"
+#include "record/output.h"
+
+static const char usage[] =
+    "Usage: sprof top [OPTIONS] PROGRAM [ARG...]\n"
+    "       sprof top [OPTIONS] -p PID\n"
+    "Shows the hottest functions and lines as they run. It takes a recording's options.\n";
+
+enum {
+    STARTED_FD = 3 /* in the child */
+};
+
+struct session {
+    const struct options *options;
+    char *output; /* the user's -o */
+    pid_t recorder;
+    int results_fd, log_fd;
+};
+
+static void tell_started(const struct error *error)
+{
+    if (!error)
+        (void)!write(STARTED_FD, "", 1);
+    close(STARTED_FD);
+}
+
+/* The screen is top's, so what the program prints is kept until the end. */
+static _Noreturn void record(const struct session *session, int started_fd)
+{
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(session->log_fd, STDOUT_FILENO);
+    dup2(session->log_fd, STDERR_FILENO);
+    dup2(started_fd, STARTED_FD);
+    fcntl(STARTED_FD, F_SETFD, FD_CLOEXEC);
+    _exit(recording_run(session->options, tell_started));
+}
+
+static struct error *start(struct session *session, struct options *options)
+{
+    AUTO_FREE char *folder =
+        easprintf("%s/sprof-top-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+    int ends[2];
+    session->log_fd = memfd_create("output", MFD_CLOEXEC);
+    if (session->log_fd < 0 || !mkdtemp(folder) || pipe2(ends, O_CLOEXEC) != 0)
+        return error_from_errno(errno, "cannot make %s: %m; set TMPDIR", folder);
+    fcntl(session->log_fd, F_SETFL, O_APPEND);
+    session->output = options->output;
+    options->output = easprintf("%s/top.spr", folder);
+    options->silent = true;
+    options->trace = false;
+    if ((session->recorder = fork()) == 0)
+        record(session, ends[1]);
+    close(ends[1]);
+    if (read(ends[0], &(char){0}, 1) == 1)
+        session->results_fd = open(options->output, O_RDONLY | O_CLOEXEC);
+    close(ends[0]);
+    unlink(options->output);
+    rmdir(folder);
+    return session->recorder < 0 ? error_from_errno(errno, "cannot start the recording: %m") : NULL;
+}
+
+static struct error *save_to(struct output *output, const struct session *session,
+                             struct live *live)
+{
+    const struct profile *profile = &live->profile;
+    const char *name = profile->processes.count > 1
+                           ? profile_text(profile, profile->processes.items[1].name)
+                           : "top";
+    TRY(output_init(output, &(struct output_request){session->output, name}));
+    int errnum = live_save(live, output->spr_fd);
+    return errnum ? error_from_errno(errnum, "cannot write %s: %m", output->spr_path)
+                  : output_commit(output);
+}
+
+static char *save(void *context, struct live *live)
+{
+    CLEANUP(output_deinit) struct output output;
+    AUTO_ERROR struct error *error = save_to(&output, context, live);
+    return error ? estrdup(error->message) : easprintf("saved %s", output.spr_path);
+}
+
+static void finish(const struct session *session)
+{
+    if (session->recorder > 0) {
+        kill(session->recorder, SIGTERM);
+        waitpid(session->recorder, NULL, 0);
+    }
+    char bytes[1 << 16];
+    off_t at = 0;
+    for (ssize_t size; (size = pread(session->log_fd, bytes, sizeof bytes, at)) > 0; at += size)
+        fwrite(bytes, 1, (size_t)size, stdout);
+}
+
+int command_top(char *const *arguments)
+{
+    CLEANUP(options_deinit) struct options options;
+    options_init(&options);
+    struct error *error = recording_gather_options(&options, arguments);
+    if (!error && (options.api || options.every_ns || options.save_project || options.on_save ||
+                   options.open))
+        error = error_create("top saves when you press s; leave out --api, --every, --on-save, "
+                             "--open and --save-project");
+    if (error)
+        return fail(error, EXIT_MISUSE);
+    if (options.help || options.version)
+        return print_help(usage, FOR_RECORD);
+    struct session session = {&options, .results_fd = -1, .log_fd = -1};
+    if (!(error = top_check_terminal()) && !(error = start(&session, &options)) &&
+        session.results_fd >= 0) {
+        CLEANUP(live_deinit) struct live live = {options.filter};
+        live_open(&live, session.results_fd);
+        top_run(&live, &(struct top_host){save, &session});
+    }
+    finish(&session);
+    free(session.output);
+    return error ? fail(error, EXIT_FAILURE) : session.results_fd < 0;
+}

@@ -1,0 +1,117 @@
+/* Callgrind's format, for KCachegrind and callgrind_annotate. Costs are nanoseconds. */
+#include <inttypes.h>
+
+#include "base/intern.h"
+#include "base/text.h"
+#include "export/export.h"
+
+/* The cost of one line: its own, or that of its calls to one function. */
+struct cost {
+    uint32_t function, line, callee;
+    struct weight weight;
+};
+
+struct callgrind {
+    FILE *out;
+    const struct view *view;
+    struct intern_table cost_keys, names[3];
+    VEC(struct cost) costs;
+};
+
+static void add_cost(struct callgrind *callgrind, uint32_t node_id, uint32_t callee,
+                     struct weight weight)
+{
+    const struct view *view = callgrind->view;
+    const struct node *node = &view->nodes.items[node_id];
+    /* Readers would show a function once for each file that it has lines in. */
+    bool is_at_home =
+        text_equal(profile_text(view->profile, node->file), view_function(view, node_id)->file);
+    struct cost cost = {node->function, is_at_home ? node->line : 0, callee};
+    uint32_t number =
+        intern(&callgrind->cost_keys, &cost, offsetof(struct cost, callee) + sizeof callee, NULL);
+    if (number > callgrind->costs.count)
+        vec_push(&callgrind->costs, cost);
+    weight_add(&callgrind->costs.items[number - 1].weight, weight);
+}
+
+/* Readers add up the calls to a function to get its total, so only its outermost call in a stack
+ * carries the cost. */
+static void add_stack(struct callgrind *callgrind, uint32_t leaf, uint32_t *outermost)
+{
+    const struct node *nodes = callgrind->view->nodes.items;
+    add_cost(callgrind, leaf, 0, nodes[leaf].self);
+    for (uint32_t node = leaf; node; node = nodes[node].parent)
+        outermost[nodes[node].function] = node;
+    for (uint32_t node = leaf; nodes[node].parent; node = nodes[node].parent)
+        add_cost(callgrind, nodes[node].parent, nodes[node].function,
+                 outermost[nodes[node].function] == node ? nodes[leaf].self : (struct weight){0});
+}
+
+static void print_function(struct callgrind *callgrind, const char *prefix, uint32_t id)
+{
+    static const char *const keys[] = {"ob", "fl", "fn"};
+    const struct function *function = &callgrind->view->functions.items[id];
+    const char *const texts[] = {function->module, function->file, function->name};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        bool added;
+        uint32_t number = intern(&callgrind->names[i], texts[i], strlen(texts[i]), &added);
+        AUTO_FREE char *text = added ? text_printable(*texts[i] ? texts[i] : "???") : NULL;
+        fprintf(callgrind->out, "%s%s=(%u)%s%s\n", prefix, keys[i], number, added ? " " : "",
+                added ? text : "");
+    }
+}
+
+static void print_weight(FILE *out, struct weight weight, enum state_choice state)
+{
+    fprintf(out, " %" PRIu64, weight_of(weight, state));
+    if (state == STATE_APART)
+        fprintf(out, " %" PRIu64, weight.wait_ns);
+    fputc('\n', out);
+}
+
+static int compare_costs(const void *left, const void *right)
+{
+    const struct cost *a = left;
+    const struct cost *b = right;
+    return a->function != b->function ? COMPARE(a->function, b->function)
+                                      : COMPARE(a->line, b->line);
+}
+
+void export_callgrind(FILE *out, const struct view *view)
+{
+    static const char *const events[] = {[STATE_CPU] = "Running_ns",
+                                         [STATE_WAIT] = "Waiting_ns",
+                                         [STATE_ALL] = "Time_ns",
+                                         [STATE_APART] = "Running_ns Waiting_ns"};
+    enum state_choice state = (enum state_choice)view->filter->state;
+    struct callgrind callgrind = {out, view};
+    AUTO_FREE uint32_t *outermost = ecalloc(view->functions.count, sizeof *outermost);
+    for (uint32_t node = 1; node < view->nodes.count; node++)
+        if (weight_of(view->nodes.items[node].self, STATE_ALL))
+            add_stack(&callgrind, node, outermost);
+    vec_sort(&callgrind.costs, compare_costs);
+    AUTO_FREE char *command =
+        text_printable(profile_text(view->profile, view->profile->run.command));
+    fprintf(out,
+            "# callgrind format\nversion: 1\ncreator: sprof " SPROF_VERSION
+            "\ncmd: %s\npositions: line\nevents: %s\nsummary:",
+            command, events[state]);
+    print_weight(out, view->counts.time, state);
+    vec_each(cost, &callgrind.costs) {
+        if (cost == callgrind.costs.items || cost[-1].function != cost->function) {
+            fputc('\n', out);
+            print_function(&callgrind, "", cost->function);
+        }
+        if (cost->callee) {
+            print_function(&callgrind, "c", cost->callee);
+            /* Samples do not count calls, and readers take a count of 0 for no call at all. */
+            fprintf(out, "calls=1 %u\n", view->functions.items[cost->callee].line);
+        }
+        fprintf(out, "%u", cost->line);
+        print_weight(out, cost->weight, state);
+    }
+    intern_deinit(&callgrind.cost_keys);
+    for (size_t i = 0; i < COUNT_OF(callgrind.names); i++)
+        intern_deinit(&callgrind.names[i]);
+    vec_deinit(&callgrind.costs);
+}

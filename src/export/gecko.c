@@ -1,0 +1,154 @@
+/* The Gecko profile format, version 27, for the Firefox Profiler. Its samples have no weights, so
+ * each of sprof's becomes as many as it has intervals. */
+#include <inttypes.h>
+
+#include "base/intern.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "export/export.h"
+#include "export/slices.h"
+
+enum {
+    MOST_SAMPLES = 4000000
+};
+
+/* Each thread has tables of its own. */
+struct gecko_thread {
+    FILE *out;
+    const struct timeline *timeline;
+    struct map stack_of_call, frame_of_function; /* indexes, plus one */
+    VEC(uint32_t) calls, functions, path;
+};
+
+static uint64_t stack_of(struct gecko_thread *thread, uint32_t leaf)
+{
+    const struct call *calls = thread->timeline->tree.calls.items;
+    for (uint32_t call = leaf; call && !map_get(&thread->stack_of_call, call).number;
+         call = calls[call].parent)
+        vec_push(&thread->path, call);
+    while (thread->path.count) {
+        uint32_t call = *vec_push(&thread->calls, thread->path.items[--thread->path.count]);
+        map_put_number(&thread->stack_of_call, call, thread->calls.count);
+        if (!map_get(&thread->frame_of_function, calls[call].function).number) {
+            vec_push(&thread->functions, calls[call].function);
+            map_put_number(&thread->frame_of_function, calls[call].function,
+                           thread->functions.count);
+        }
+    }
+    return map_get(&thread->stack_of_call, leaf).number - 1;
+}
+
+static void print_samples(struct gecko_thread *thread, uint32_t id, uint64_t interval_ns)
+{
+    const struct timeline *timeline = thread->timeline;
+    const struct view *view = timeline->view;
+    const char *separator = "";
+    uint64_t carried_ns = interval_ns / 2;
+    fputs("\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"eventDelay\":2},\"data\":[",
+          thread->out);
+    for (size_t i = timeline->first_of[id]; i < timeline->first_of[id + 1]; i++) {
+        const struct profile_sample *sample = &view->profile->samples.items[timeline->order[i]];
+        uint64_t weight_ns = weight_of(view_weigh(view, sample), STATE_ALL);
+        uint64_t count = (carried_ns + weight_ns) / interval_ns;
+        carried_ns = (carried_ns + weight_ns) % interval_ns;
+        for (uint64_t left = count; left; left--, separator = ",")
+            fprintf(
+                thread->out, "%s[%" PRIu64 ",%.3f,0]", separator,
+                stack_of(thread, timeline->tree.of_node[view_node(view, sample)]),
+                ((double)sample->time_ns - (double)weight_ns * (double)(left - 1) / (double)count) /
+                    1e6);
+    }
+    fputs("]},\n", thread->out);
+}
+
+static void print_tables(const struct gecko_thread *thread)
+{
+    FILE *out = thread->out;
+    const struct view *view = thread->timeline->view;
+    fputs("\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[", out);
+    vec_each(id, &thread->calls) {
+        const struct call *call = &thread->timeline->tree.calls.items[*id];
+        fputs(id == thread->calls.items ? "[" : ",[", out);
+        if (call->parent)
+            fprintf(out, "%" PRIu64, map_get(&thread->stack_of_call, call->parent).number - 1);
+        fprintf(out, "%s,%" PRIu64 "]", call->parent ? "" : "null",
+                map_get(&thread->frame_of_function, call->function).number - 1);
+    }
+    fputs(
+        "]},\n\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,\"innerWindowID\":2,"
+        "\"implementation\":3,\"line\":4,\"column\":5,\"category\":6,\"subcategory\":7},\"data\":[",
+        out);
+    for (size_t i = 0; i < thread->functions.count; i++)
+        fprintf(out, "%s[%zu,false,0,null,null,null,%d,0]", i ? "," : "", i,
+                function_is_runtime(&view->functions.items[thread->functions.items[i]]) ? 2 : 1);
+    fputs("]},\n\"stringTable\":[", out);
+    vec_each(id, &thread->functions) {
+        const struct function *function = &view->functions.items[*id];
+        AUTO_FREE char *module = estrdup(*function->module ? path_name(function->module) : "sprof");
+        for (char *at = module; (at = strchr(at, ')'));)
+            *at = ']';
+        AUTO_FREE char *location = easprintf("%s (in %s)", function->name, module);
+        AUTO_FREE char *text = json_text(cJSON_CreateString(location));
+        fprintf(out, "%s%s", id == thread->functions.items ? "" : ",\n", text);
+    }
+    fputs("]", out);
+}
+
+static void print_thread(FILE *out, const struct timeline *timeline, uint32_t id,
+                         uint64_t interval_ns)
+{
+    const struct profile *profile = timeline->view->profile;
+    const struct spr_process *process = profile_process_of(profile, id);
+    cJSON *head = cJSON_CreateObject();
+    cJSON_AddStringToObject(head, "name", profile_text(profile, profile->threads.items[id].name));
+    cJSON_AddStringToObject(head, "processName", profile_text(profile, process->name));
+    cJSON_AddStringToObject(head, "processType", "default");
+    cJSON_AddNumberToObject(head, "pid", (double)process->pid);
+    cJSON_AddNumberToObject(head, "tid", (double)profile->threads.items[id].tid);
+    AUTO_FREE char *text = json_text(head);
+    fprintf(out,
+            "%.*s,\"registerTime\":0,\"unregisterTime\":null,\n\"markers\":{\"schema\":{\"name\":0,"
+            "\"startTime\":1,"
+            "\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5},\"data\":[]},\n",
+            (int)strlen(text) - 1, text);
+    struct gecko_thread thread = {out, timeline};
+    print_samples(&thread, id, interval_ns);
+    print_tables(&thread);
+    fputc('}', out);
+    map_deinit(&thread.stack_of_call);
+    map_deinit(&thread.frame_of_function);
+    vec_deinit(&thread.calls);
+    vec_deinit(&thread.functions);
+    vec_deinit(&thread.path);
+}
+
+void export_gecko(FILE *out, const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    CLEANUP(timeline_deinit) struct timeline timeline;
+    timeline_init(&timeline, view);
+    uint64_t periods = weight_of(view->counts.time, STATE_ALL) / profile->run.period_ns;
+    uint64_t interval_ns = profile->run.period_ns * (periods / MOST_SAMPLES + 1);
+    AUTO_FREE char *product =
+        json_text(cJSON_CreateString(profile_text(profile, profile->run.command)));
+    fprintf(out,
+            "{\"meta\":{\"version\":27,\"interval\":%.6f,\"startTime\":%.3f,\"shutdownTime\":null,"
+            "\"product\":%s,"
+            "\"processType\":0,\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,\"asyncstack\":0,"
+            "\"presymbolicated\":true,"
+            "\"markerSchema\":[],\"categories\":[{\"name\":\"Other\",\"color\":\"grey\","
+            "\"subcategories\":[\"Other\"]},"
+            "{\"name\":\"Program\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
+            "{\"name\":\"Runtime\",\"color\":\"orange\",\"subcategories\":[\"Other\"]}]},\n"
+            "\"libs\":[],\"pausedRanges\":[],\"processes\":[],\"threads\":[",
+            (double)interval_ns / 1e6, (double)profile->run.unix_time_ns / 1e6, product);
+    const char *separator = "\n";
+    for (uint32_t id = 1; id < profile->threads.count; id++) {
+        if (timeline.first_of[id] == timeline.first_of[id + 1])
+            continue;
+        fputs(separator, out);
+        print_thread(out, &timeline, id, interval_ns);
+        separator = ",\n";
+    }
+    fputs("]}\n", out);
+}

@@ -1,0 +1,228 @@
+#include "live/top.h"
+
+#ifdef HAVE_NCURSES
+
+#include <curses.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <term.h>
+
+/* term.h takes these names for itself. */
+#undef lines
+#undef columns
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "profile/calls.h"
+#include "report/table.h"
+
+enum {
+    REFRESH_MS = 500,
+    HEAD_ROWS = 3,
+    NUMBERS_WIDTH = 29,
+    KEY_ESCAPE = 27,
+    KEY_CONTROL_C = 3,
+};
+
+enum page {
+    PAGE_FUNCTIONS,
+    PAGE_LINES,
+    PAGE_THREADS,
+    PAGE_CALLERS,
+};
+
+struct top {
+    struct live *live;
+    const struct top_host *host;
+    enum page page;
+    enum state_choice state;
+    char *callee;  /* with PAGE_CALLERS */
+    char *thread;  /* the chosen one's id, or NULL for all */
+    char *message; /* shown until the next key */
+    bool paused;
+    row_list rows;
+    size_t cursor, first_shown;
+};
+
+static void make_rows(struct top *top, bool reads)
+{
+    struct live *live = top->live;
+    vec_deinit(&top->rows);
+    live->filter.thread = top->page == PAGE_THREADS ? NULL : top->thread;
+    if (!live_update(live, reads))
+        return;
+    static const enum grouping groupings[] = {BY_FUNCTION, BY_LINE, BY_THREAD};
+    if (top->page == PAGE_CALLERS)
+        error_destroy(
+            rows_of_neighbours(&live->view, top->callee, CALLERS, top->state, &top->rows));
+    else
+        top->rows = rows_grouped(&live->view, groupings[top->page], top->state);
+    while (top->page != PAGE_THREADS && top->rows.count &&
+           !weight_of(vec_last(&top->rows)->total, top->state))
+        top->rows.count--;
+}
+
+static void put_line(int y, attr_t look, char *raw)
+{
+    AUTO_FREE char *text = text_fitted(raw, (size_t)COLS);
+    attr_set(look, 0, NULL);
+    mvhline(y, 0, ' ' | look, COLS);
+    mvaddstr(y, 0, text);
+}
+
+static char *row_text(const struct top *top, const struct row *row)
+{
+    uint64_t whole_ns = weight_of(top->live->view.counts.time, top->state);
+    AUTO_FREE char *label =
+        text_fitted(top->page == PAGE_LINES ? easprintf("%s:%" PRIu64 "  %s", path_name(row->file),
+                                                        row->line, row->name)
+                    : top->page == PAGE_THREADS
+                        ? easprintf("%s (%" PRIu64 ")  %s", row->name, row->tid, row->process)
+                        : easprintf("%s  %s", row->name, path_name(row->module)),
+                    max_u64(excess((uint64_t)COLS, NUMBERS_WIDTH), 12));
+    return easprintf(
+        "%6.1f%% %6.1f%% %10s  %s", percent(weight_of(row->self, top->state), whole_ns),
+        percent(weight_of(row->total, top->state), whole_ns),
+        text_duration(weight_of(top->page == PAGE_CALLERS ? row->total : row->self, top->state))
+            .text,
+        label);
+}
+
+static void draw_head(const struct top *top)
+{
+    static const char *const titles[] = {"hottest functions", "hottest lines", "threads",
+                                         "callers of "};
+    const struct live *live = top->live;
+    const struct profile *profile = &live->profile;
+    put_line(0, A_BOLD,
+             easprintf("sprof top: %s",
+                       live->has_view ? profile_text(profile, profile->run.command) : "starting"));
+    put_line(1, A_NORMAL,
+             easprintf("%s elapsed, %" PRIu64 " samples, %" PRIu64 " lost; %s%s%s",
+                       text_duration(profile->duration_ns).text,
+                       live->has_view ? live->view.counts.running : 0, profile->totals.lost,
+                       top->thread ? "thread " : "all threads", top->thread ? top->thread : "",
+                       top->paused         ? "; paused"
+                       : profile->finished ? "; the recording has ended"
+                                           : ""));
+    put_line(2, A_UNDERLINE,
+             easprintf("%7s %7s %10s  %s%s", "self", "total",
+                       top->state == STATE_WAIT ? "waiting" : "running", titles[top->page],
+                       top->page == PAGE_CALLERS ? top->callee : ""));
+}
+
+static void draw(struct top *top)
+{
+    size_t room = max_u64(excess((uint64_t)LINES, HEAD_ROWS + 1), 1);
+    top->cursor = min_u64(top->cursor, excess(top->rows.count, 1));
+    top->first_shown =
+        min_u64(max_u64(top->first_shown, excess(top->cursor + 1, room)), top->cursor);
+    erase();
+    draw_head(top);
+    for (size_t i = top->first_shown; i < min_u64(top->rows.count, top->first_shown + room); i++)
+        put_line(HEAD_ROWS + (int)(i - top->first_shown), i == top->cursor ? A_REVERSE : A_NORMAL,
+                 row_text(top, &top->rows.items[i]));
+    put_line(
+        LINES - 1, top->message ? A_BOLD : A_DIM,
+        estrdup(
+            top->message
+                ? top->message
+                : "f functions  l lines  t threads  Enter open  w waits  p pause  s save  q quit"));
+    refresh();
+}
+
+static void turn_to(struct top *top, enum page page)
+{
+    top->page = page;
+    top->cursor = 0;
+}
+
+static void open_row(struct top *top)
+{
+    if (top->cursor >= top->rows.count)
+        return;
+    const struct row *row = &top->rows.items[top->cursor];
+    char **chosen = top->page == PAGE_THREADS ? &top->thread : &top->callee;
+    free(*chosen);
+    *chosen = top->page == PAGE_THREADS ? easprintf("%" PRIu64, row->tid) : estrdup(row->name);
+    turn_to(top, top->page == PAGE_THREADS ? PAGE_FUNCTIONS : PAGE_CALLERS);
+}
+
+static void take_key(struct top *top, int key)
+{
+    free(TAKE(top->message));
+    size_t step = key == KEY_NPAGE || key == KEY_PPAGE ? (size_t)LINES / 2 : 1;
+    if (key == KEY_DOWN || key == 'j' || key == KEY_NPAGE)
+        top->cursor += step;
+    else if (key == KEY_UP || key == 'k' || key == KEY_PPAGE)
+        top->cursor = excess(top->cursor, step);
+    else if (key == '\n' || key == KEY_ENTER || key == KEY_RIGHT || key == 'c')
+        open_row(top);
+    else if (key == 'l' || key == 't')
+        turn_to(top, key == 'l' ? PAGE_LINES : PAGE_THREADS);
+    else if (key == 'p' || key == ' ')
+        top->paused = !top->paused;
+    else if (key == 'w')
+        top->state = top->state == STATE_CPU ? STATE_WAIT : STATE_CPU;
+    else if (key == 's')
+        top->message = top->host->save(top->host->context, top->live);
+    /* Going back from the functions lets go of the thread. */
+    bool goes_back = key == KEY_ESCAPE || key == KEY_LEFT;
+    if (key == 'a' || (goes_back && top->page == PAGE_FUNCTIONS))
+        free(TAKE(top->thread));
+    if (key == 'f' || goes_back)
+        turn_to(top, PAGE_FUNCTIONS);
+}
+
+struct error *top_check_terminal(void)
+{
+    int status;
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return error_create("top needs a terminal; without one, record and use `sprof report`");
+    if (setupterm(NULL, STDOUT_FILENO, &status) != OK)
+        return error_create("top does not know this terminal; set TERM, as to xterm");
+    del_curterm(cur_term);
+    return NULL;
+}
+
+void top_run(struct live *live, const struct top_host *host)
+{
+    setlocale(LC_CTYPE, "");
+    SCREEN *screen = newterm(NULL, stdout, stdin);
+    raw();
+    noecho();
+    curs_set(0);
+    keypad(stdscr, TRUE);
+    set_escdelay(25);
+    timeout(REFRESH_MS);
+    struct top top = {live, host};
+    live->filter.level = LEVEL_LINE;
+    /* A terminal that has hung up is one no longer. */
+    for (int key = ERR; key != 'q' && key != KEY_CONTROL_C && isatty(STDIN_FILENO); key = getch()) {
+        if (key != ERR)
+            take_key(&top, key);
+        make_rows(&top, !top.paused && key == ERR);
+        draw(&top);
+    }
+    endwin();
+    delscreen(screen);
+    vec_deinit(&top.rows);
+    free(top.callee);
+    free(top.thread);
+    free(top.message);
+}
+
+#else
+
+struct error *top_check_terminal(void)
+{
+    return error_create("this sprof was built without ncurses; use --monitor, or `sprof report`");
+}
+
+void top_run(struct live *live, const struct top_host *host)
+{
+    (void)live, (void)host;
+}
+
+#endif

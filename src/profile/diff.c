@@ -1,0 +1,158 @@
+#include "profile/diff.h"
+
+#include <math.h>
+
+#include "base/intern.h"
+#include "base/numbers.h"
+
+#define DEVIATIONS 3.0
+/* The same work takes this much more or less from run to run, on an ordinary machine. */
+#define RUN_TO_RUN 0.10
+#define MOST_DRIFT 0.25
+enum {
+    STEADY_SAMPLES = 30, /* a function with this many says something about the machine's speed */
+    STEADY_FUNCTIONS = 3,
+};
+
+struct builder {
+    struct diff *diff;
+    struct intern_table names;
+    struct map calls;
+};
+
+static void add_side(struct builder *builder, enum side side)
+{
+    struct diff *diff = builder->diff;
+    const struct view *view = diff->views[side];
+    CLEANUP(call_tree_deinit) struct call_tree tree;
+    call_tree_init(&tree, view);
+    AUTO_FREE uint32_t *ids = ecalloc(tree.calls.count, sizeof *ids);
+    for (size_t at = 1; at < tree.calls.count; at++) {
+        const struct call *call = &tree.calls.items[at];
+        const struct function *function = &view->functions.items[call->function];
+        if (!weight_of(call->total, (enum state_choice)view->filter->state))
+            continue;
+        uint32_t name = intern(&builder->names, function->name, strlen(function->name), NULL);
+        if (name == diff->changes.count)
+            vec_push(&diff->changes, (struct change){function->name, function->module});
+        uint64_t key = map_pair(ids[call->parent], name);
+        if (!(ids[at] = (uint32_t)map_get(&builder->calls, key).number)) {
+            map_put_number(&builder->calls, key, ids[at] = (uint32_t)diff->calls.count);
+            vec_push(&diff->calls, (struct changed_call){ids[call->parent], name});
+        }
+        diff->calls.items[ids[at]].self_ns[side] +=
+            weight_of(call->self, (enum state_choice)view->filter->state);
+    }
+}
+
+static void add_up(struct diff *diff)
+{
+    AUTO_FREE uint32_t *last_added = ecalloc(diff->changes.count, sizeof *last_added);
+    for (uint32_t leaf = 1; leaf < diff->calls.count; leaf++) {
+        const uint64_t *self_ns = diff->calls.items[leaf].self_ns;
+        for (int side = BEFORE; side <= AFTER; side++) {
+            diff->changes.items[diff->calls.items[leaf].function].self_ns[side] += self_ns[side];
+            diff->whole.total_ns[side] = diff->whole.self_ns[side] += self_ns[side];
+        }
+        for (uint32_t at = self_ns[BEFORE] || self_ns[AFTER] ? leaf : 0; at;
+             at = diff->calls.items[at].parent) {
+            uint32_t function = diff->calls.items[at].function;
+            for (int side = BEFORE; last_added[function] != leaf && side <= AFTER; side++)
+                diff->changes.items[function].total_ns[side] += self_ns[side];
+            last_added[function] = leaf;
+        }
+    }
+}
+
+static double period_ns(const struct diff *diff, enum side side)
+{
+    return (double)diff->views[side]->profile->run.period_ns;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+/* What most functions have in common is the machine, and not the change. */
+static double common_drift(const struct diff *diff)
+{
+    VEC(double) ratios = {0};
+    vec_each(change, &diff->changes)
+        if ((double)change->self_ns[BEFORE] > STEADY_SAMPLES * period_ns(diff, BEFORE) &&
+            (double)change->self_ns[AFTER] > STEADY_SAMPLES * period_ns(diff, AFTER))
+            vec_push(&ratios, (double)change->self_ns[AFTER] / (double)change->self_ns[BEFORE]);
+    vec_sort(&ratios, compare_doubles);
+    double drift =
+        ratios.count < STEADY_FUNCTIONS
+            ? 0
+            : fabs((ratios.items[ratios.count / 2] + ratios.items[(ratios.count - 1) / 2]) / 2 - 1);
+    vec_deinit(&ratios);
+    return fmin(drift, MOST_DRIFT);
+}
+
+static void judge(const struct diff *diff, struct change *change, double drift)
+{
+    double variance = 0;
+    for (enum side side = BEFORE; side <= AFTER; side++)
+        variance += ((double)change->self_ns[side] + period_ns(diff, side)) * period_ns(diff, side);
+    change->noise_ns = (uint64_t)hypot(DEVIATIONS * sqrt(variance),
+                                       (RUN_TO_RUN + drift) * (double)change->self_ns[BEFORE]);
+    uint64_t size_ns = (uint64_t)llabs(change_ns(change));
+    change->is_flagged =
+        size_ns > change->noise_ns &&
+        percent(size_ns, max_u64(diff->whole.self_ns[BEFORE], diff->whole.self_ns[AFTER])) >= 1;
+}
+
+static int compare_changes(const void *left, const void *right, void *changes)
+{
+    const struct change *a = (const struct change *)changes + *(const uint32_t *)left;
+    const struct change *b = (const struct change *)changes + *(const uint32_t *)right;
+    return a->is_flagged != b->is_flagged ? COMPARE(b->is_flagged, a->is_flagged)
+           : llabs(change_ns(a)) != llabs(change_ns(b))
+               ? COMPARE(llabs(change_ns(b)), llabs(change_ns(a)))
+               : strcmp(a->name, b->name);
+}
+
+void diff_init(struct diff *diff, const struct view *before, const struct view *after)
+{
+    *diff = (struct diff){{before, after}, {"the whole", ""}};
+    vec_push(&diff->changes, (struct change){"", ""});
+    vec_extend(&diff->calls, 1);
+    struct builder builder = {diff};
+    add_side(&builder, BEFORE);
+    add_side(&builder, AFTER);
+    intern_deinit(&builder.names);
+    map_deinit(&builder.calls);
+    add_up(diff);
+    double drift = common_drift(diff);
+    judge(diff, &diff->whole, 0);
+    for (uint32_t id = 1; id < diff->changes.count; id++) {
+        judge(diff, &diff->changes.items[id], drift);
+        vec_push(&diff->order, id);
+    }
+    if (diff->order.count)
+        qsort_r(diff->order.items, diff->order.count, sizeof(uint32_t), compare_changes,
+                diff->changes.items);
+}
+
+void diff_deinit(struct diff *diff)
+{
+    vec_deinit(&diff->changes);
+    vec_deinit(&diff->order);
+    vec_deinit(&diff->calls);
+}
+
+static bool has_grown(const struct change *change, double least_percent)
+{
+    return change->is_flagged &&
+           (double)change_ns(change) > (double)change->self_ns[BEFORE] * least_percent / 100;
+}
+
+const struct change *diff_find_growth(const struct diff *diff, double least_percent)
+{
+    vec_each(id, &diff->order)
+        if (has_grown(&diff->changes.items[*id], least_percent))
+            return &diff->changes.items[*id];
+    return has_grown(&diff->whole, least_percent) ? &diff->whole : NULL;
+}

@@ -1,0 +1,237 @@
+#include <inttypes.h>
+
+#include "base/numbers.h"
+#include "profile/merge_state.h"
+
+struct merger *merger_create(struct spr_writer *writer)
+{
+    struct merger *merger = ecalloc(1, sizeof *merger);
+    merger->writer = writer;
+    return merger;
+}
+
+uint32_t merger_intern(struct merger *merger, const struct spr_record *record)
+{
+    bool added;
+    uint32_t id =
+        intern(&merger->known[record->type], record->fields, sizeof record->fields, &added);
+    if (added)
+        spr_write(merger->writer, record);
+    return id;
+}
+
+/* The fields are in order, and those that are left out are 0. */
+#define INTERN(type, ...)                                                                          \
+    merger_intern(input->merger, &(struct spr_record){type, .fields = {__VA_ARGS__}})
+#define TEXT(string) merged_string(input, string)
+
+uint32_t merged_string(const struct merge_input *input, uint64_t string)
+{
+    uint32_t *id = &input->ids[SPR_STRING][string];
+    return *id ? *id
+               : (*id = spr_write_string(input->merger->writer,
+                                         profile_text(input->profile, string)));
+}
+
+/* JIT code has the same addresses under other names, so a frame is known by its site too. */
+static uint32_t merge_frame(const struct merge_input *input, const struct frame *frame)
+{
+    struct merger *merger = input->merger;
+    const uint64_t key[] = {input->ids[SPR_MODULE][frame->module], frame->address,
+                            input->ids[SPR_SITE][frame->site]};
+    bool added;
+    uint32_t id = intern(&merger->known[SPR_FRAME], key, sizeof key, &added);
+    if (added) {
+        SPR_WRITE(merger->writer, SPR_FRAME, frame, key[0], key[1]);
+        SPR_WRITE(merger->writer, SPR_FRAME_SITE, frame_site, id, key[2]);
+    }
+    return id;
+}
+
+/* Sets the output's id for each `record` of a table but the blank. */
+#define MAP_IDS(type, table, ...)                                                                  \
+    ids[type] = ecalloc(profile->table.count, sizeof **ids);                                       \
+    for (size_t id = 1; id < profile->table.count; id++) {                                         \
+        const __auto_type record = &profile->table.items[id];                                      \
+        ids[type][id] = __VA_ARGS__;                                                               \
+    }
+
+/* Merged processes and threads are numbered from 1, in place of their pids and tids. */
+static uint32_t merge_process(const struct merge_input *input, const struct spr_process *process)
+{
+    const uint64_t key[] = {TEXT(process->name), process->rank};
+    bool added;
+    uint32_t id = intern(&input->merger->known[SPR_PROCESS], key, sizeof key, &added);
+    if (added)
+        SPR_WRITE(input->merger->writer, SPR_PROCESS, process, id, 0, key[0],
+                  TEXT(process->command), key[1]);
+    return id;
+}
+
+static uint32_t merge_thread(const struct merge_input *input, const struct spr_thread *thread)
+{
+    const uint64_t key[] = {input->ids[SPR_PROCESS][thread->process], TEXT(thread->name)};
+    bool added;
+    uint32_t id = intern(&input->merger->known[SPR_THREAD], key, sizeof key, &added);
+    if (added)
+        SPR_WRITE(input->merger->writer, SPR_THREAD, thread, key[0], id, key[1]);
+    return id;
+}
+
+static void map_ids(struct merge_input *input)
+{
+    const struct profile *profile = input->profile;
+    uint32_t **ids = input->ids;
+    ids[SPR_STRING] = ecalloc(profile->strings.count, sizeof **ids);
+    MAP_IDS(SPR_MODULE, modules, INTERN(SPR_MODULE, TEXT(record->path), TEXT(record->build_id)))
+    MAP_IDS(SPR_FUNCTION, functions,
+            INTERN(SPR_FUNCTION, ids[SPR_MODULE][record->module], TEXT(record->name),
+                   TEXT(record->full_name), TEXT(record->file), record->line))
+    MAP_IDS(SPR_SITE, sites,
+            INTERN(SPR_SITE, ids[SPR_SITE][record->inlined_at], ids[SPR_FUNCTION][record->function],
+                   TEXT(record->file), record->line, record->column))
+    MAP_IDS(SPR_FRAME, frames, merge_frame(input, record))
+    MAP_IDS(SPR_STACK, stacks,
+            INTERN(SPR_STACK, ids[SPR_STACK][record->caller], ids[SPR_FRAME][record->frame]))
+    MAP_IDS(SPR_PROCESS, processes, merge_process(input, record))
+    MAP_IDS(SPR_THREAD, threads, merge_thread(input, record))
+    MAP_IDS(SPR_LABEL, labels,
+            INTERN(SPR_LABEL, record->phase, record->category, TEXT(record->name)))
+}
+
+static void add_samples(const struct merge_input *input)
+{
+    struct merger *merger = input->merger;
+    vec_each(sample, &input->profile->samples) {
+        struct spr_sample key = {.thread = input->ids[SPR_THREAD][sample->thread],
+                                 .stack = input->ids[SPR_STACK][sample->stack],
+                                 .state = sample->waiting ? SPR_WAITING : SPR_RUNNING,
+                                 .syscall = TEXT(sample->syscall),
+                                 .flags = sample->idle ? SPR_IDLE : 0};
+        uint32_t number = intern(&merger->known[SPR_SAMPLE], &key, sizeof key, NULL);
+        struct spr_sample *sum = number > merger->samples.count
+                                     ? vec_push(&merger->samples, key)
+                                     : &merger->samples.items[number - 1];
+        sum->weight_ns += sample->weight_ns;
+        sum->count += sample->count;
+    }
+}
+
+static void add_calls(const struct merge_input *input)
+{
+    struct merger *merger = input->merger;
+    const struct profile *profile = input->profile;
+    vec_each(calls, &profile->calls) {
+        struct spr_calls key = {input->ids[SPR_THREAD][calls->thread],
+                                input->ids[SPR_STACK][calls->stack]};
+        uint32_t number = intern(&merger->known[SPR_CALLS], &key, sizeof key, NULL);
+        struct spr_calls *sum = number > merger->calls.count ? vec_push(&merger->calls, key)
+                                                             : &merger->calls.items[number - 1];
+        sum->count += calls->count;
+        sum->total_ns += calls->total_ns;
+        sum->self_ns += calls->self_ns;
+        sum->shortest = min_u64(sum->shortest - 1, calls->shortest - 1) + 1;
+        sum->longest_ns = max_u64(sum->longest_ns, calls->longest_ns);
+    }
+    vec_each(entry, &profile->untraced)
+        INTERN(SPR_UNTRACED, TEXT(entry->module), TEXT(entry->name), TEXT(entry->reason));
+    if (profile->is_traced)
+        spr_write(merger->writer, &(struct spr_record){SPR_TRACING, .tracing = profile->tracing});
+}
+
+static void add_facts(const struct merge_input *input)
+{
+    struct merger *merger = input->merger;
+    const struct profile *profile = input->profile;
+    vec_each(source, &profile->sources)
+        INTERN(SPR_SOURCE, TEXT(source->file), source->size, source->checksum, source->is_newer);
+    vec_each(note, &profile->notes)
+        spr_write_note(merger->writer, input->ids[SPR_MODULE][note->module], "%s",
+                       profile_text(profile, note->text));
+    uint64_t engine = TEXT(profile->run.engine);
+    if (!merger->file_count)
+        merger->run = (struct spr_run){.unix_time_ns = profile->run.unix_time_ns,
+                                       .pid = 1,
+                                       .command = TEXT(profile->run.command),
+                                       .engine = engine};
+    if (engine != merger->run.engine)
+        merger->run.engine = spr_write_string(merger->writer, "mixed");
+    /* The mean period keeps the sum of the files' counts of periods. */
+    merger->period_sum_ns +=
+        (double)profile->run.period_ns * (double)max_u64(profile->running_count, 1);
+    merger->sample_count += max_u64(profile->running_count, 1);
+    merger->totals.discarded += profile->totals.discarded;
+    merger->totals.lost += profile->totals.lost;
+    merger->totals.program_cpu_ns += profile->totals.program_cpu_ns;
+    merger->totals.covered_cpu_ns += profile->totals.covered_cpu_ns;
+    merger->totals.profiler_cpu_ns += profile->totals.profiler_cpu_ns;
+    merger->totals.single_thread |= profile->totals.single_thread;
+    merger->event_totals.lost += profile->event_totals.lost;
+    merger->event_totals.waits += profile->event_totals.waits;
+    merger->event_totals.wait_ns += profile->event_totals.wait_ns;
+    merger->unfinished_count += !profile->finished || profile->ending != SPR_READ_WHOLE;
+    merger->file_count += max_u64(profile->run.merged, 1);
+    merger->duration_ns += profile->duration_ns;
+}
+
+void merger_add(struct merger *merger, const struct profile *profile)
+{
+    struct merge_input input = {merger, profile};
+    map_ids(&input);
+    add_samples(&input);
+    add_calls(&input);
+    merge_events(&input);
+    add_facts(&input);
+    for (size_t type = 0; type < SPR_TYPE_COUNT; type++)
+        free(input.ids[type]);
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    const struct spr_sample *a = left;
+    const struct spr_sample *b = right;
+    return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->stack, b->stack);
+}
+
+/* Sums have no times, so each thread's lie end to end. */
+static void write_samples(struct merger *merger)
+{
+    vec_sort(&merger->samples, compare_samples);
+    uint64_t time_ns = 0;
+    vec_each(sum, &merger->samples) {
+        time_ns = sum > merger->samples.items && sum[-1].thread == sum->thread ? time_ns : 0;
+        for (uint64_t left_ns = sum->weight_ns; left_ns;
+             left_ns -= sum->weight_ns, sum->count = 0) {
+            sum->weight_ns = min_u64(left_ns, SPR_MAX_WEIGHT_NS);
+            sum->time_ns = time_ns += sum->weight_ns;
+            spr_write(merger->writer, &(struct spr_record){SPR_SAMPLE, .sample = *sum});
+        }
+    }
+}
+
+void merger_finish(struct merger *merger)
+{
+    struct spr_writer *writer = merger->writer;
+    merger->run.period_ns =
+        (uint64_t)(merger->period_sum_ns / (double)max_u64(merger->sample_count, 1) + 0.5);
+    merger->run.writer = spr_write_string(writer, "sprof " SPROF_VERSION);
+    merger->run.merged = merger->file_count;
+    spr_write(writer, &(struct spr_record){SPR_RUN, .run = merger->run});
+    write_samples(merger);
+    vec_each(calls, &merger->calls)
+        spr_write(writer, &(struct spr_record){SPR_CALLS, .calls = *calls});
+    if (merger->unfinished_count)
+        spr_write_note(
+            writer, 0,
+            "%" PRIu64
+            " of the merged files were cut short or damaged, and count as far as they go",
+            merger->unfinished_count);
+    spr_write(writer, &(struct spr_record){SPR_TOTALS, .totals = merger->totals});
+    spr_write(writer, &(struct spr_record){SPR_EVENT_TOTALS, .event_totals = merger->event_totals});
+    SPR_WRITE(writer, SPR_END, end, merger->duration_ns);
+    for (size_t type = 0; type < SPR_TYPE_COUNT; type++)
+        intern_deinit(&merger->known[type]);
+    vec_deinit(&merger->samples);
+    vec_deinit(&merger->calls);
+    free(merger);
+}

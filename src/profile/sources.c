@@ -1,0 +1,85 @@
+#include "profile/sources.h"
+
+#include "base/source_file.h"
+#include "base/text.h"
+
+struct search {
+    const struct spr_source *recorded; /* or NULL */
+    struct source found;
+    bool is_same;
+};
+
+/* A results file may come from anyone, and a page may go to anyone. So a file that the recording
+ * does not vouch for is read only if it is named like a source. */
+static bool is_named_like_source(const char *path)
+{
+    static const char *const names[] = {"*.[chsSdm]", "*.[ch]pp", "*.[ch]xx", "*.cc",
+                                        "*.hh",       "*.[ch]++", "*.[CH]",   "*.mm",
+                                        "*.in[cl]",   "*.[it]pp", "*.tcc",    "*.def",
+                                        "*.rs",       "*.go",     "*.[fF]",   "*.[fF][0-9][0-9]",
+                                        "*.pas",      "*.pp",     "*.[dl]pr", "*.ad[bs]",
+                                        "*.zig",      "*.swift",  "*.nim",    "*.asm",
+                                        "*.cu",       "*.cob",    "*.[ly]",   "*/include/*",
+                                        NULL};
+    return any_matches(names, path);
+}
+
+/* The very file beats the first one of its name. */
+static void try_path(struct search *search, const char *path)
+{
+    struct source_file file = search->is_same ? (struct source_file){0} : source_file_read(path);
+    AUTO_FREE char *bytes = file.text;
+    bool is_same = search->recorded && file.size == search->recorded->size &&
+                   file.checksum == search->recorded->checksum;
+    if (!bytes || (!is_same && (search->found.path || !is_named_like_source(path))))
+        return;
+    source_deinit(&search->found);
+    size_t mark = text_starts_with(bytes, "\xef\xbb\xbf") ? 3 : 0;
+    search->found = (struct source){estrdup(path), text_valid_utf8(bytes + mark, file.size - mark)};
+    search->is_same = is_same;
+}
+
+static void try_place(struct search *search, char *place, const char *path)
+{
+    char *replacement = strchr(place, '=');
+    if (replacement) {
+        *replacement++ = '\0';
+        AUTO_FREE char *mapped = text_starts_with(path, place)
+                                     ? easprintf("%s/%s", replacement, path + strlen(place))
+                                     : NULL;
+        AUTO_FREE char *plain = mapped ? path_normalized(mapped) : NULL;
+        if (plain)
+            try_path(search, plain);
+        return;
+    }
+    for (const char *rest = path; rest; rest = strchr(rest, '/')) {
+        AUTO_FREE char *below = easprintf("%s/%s", place, rest += *rest == '/');
+        try_path(search, below);
+    }
+}
+
+struct source source_find(const struct profile *profile, uint32_t file, const char *places)
+{
+    struct search search = {0};
+    vec_each(source, &profile->sources)
+        if (source->file == file && !search.recorded)
+            search.recorded = source;
+    const char *path = profile_text(profile, file);
+    AUTO_FREE char *list = estrdup(places ? places : "");
+    char *rest;
+    for (char *place = strtok_r(list, ":;", &rest); place; place = strtok_r(NULL, ":;", &rest))
+        try_place(&search, place, path);
+    try_path(&search, path);
+    if (search.found.path && search.recorded)
+        search.found.warning = !search.is_same ? "it has changed since the recording"
+                               : search.recorded->is_newer
+                                   ? "it was newer than the program at the recording"
+                                   : NULL;
+    return search.found;
+}
+
+void source_deinit(struct source *source)
+{
+    free(source->path);
+    free(source->text);
+}

@@ -1,0 +1,205 @@
+#include "report/annotate.h"
+
+#include <inttypes.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "profile/sources.h"
+#include "report/facts.h"
+
+enum {
+    CONTEXT_LINES = 3,
+    SHOWN_GAP_LINES = 24, /* a longer run of lines with no samples is left out */
+    TAB_WIDTH = 8,
+};
+
+struct listing {
+    const struct style *style;
+    const struct view *view;
+    const row_list *statements; /* in order of file, line and column, like the lines */
+    const char *text;           /* from the start of line `number` */
+    uint64_t number;
+};
+
+void annotate_print_margin(const struct style *style, const struct view *view, struct weight self,
+                           struct weight total)
+{
+    enum state_choice state = (enum state_choice)view->filter->state;
+    const double shares[] = {percent(weight_of(self, state), weight_of(view->counts.time, state)),
+                             percent(weight_of(total, state), weight_of(view->counts.time, state))};
+    if (!weight_of(total, state)) {
+        fprintf(style->out, "%8s %7s %7s ", "", "", "");
+        return;
+    }
+    double periods = (double)weight_of(self, state) / (double)view->profile->run.period_ns;
+    style_print(style, shares[0] >= 5 ? HOT : PLAIN, "%8.0f %6.1f%% ", periods, shares[0]);
+    style_print(style, shares[1] >= 5 ? BOLD : PLAIN, "%6.1f%% ", shares[1]);
+}
+
+/* The first `length` bytes of a line, as they are shown. To be freed. */
+static char *shown_text(const char *line, size_t length)
+{
+    VEC(char) spaced = {0};
+    for (size_t i = 0; i < length; i++)
+        do
+            vec_push(&spaced, (char)(line[i] == '\t' ? ' ' : line[i]));
+        while (line[i] == '\t' && spaced.count % TAB_WIDTH);
+    vec_push(&spaced, '\0');
+    AUTO_FREE char *owned = spaced.items;
+    return text_printable(owned);
+}
+
+static bool is_same_line(const struct row *a, const struct row *b)
+{
+    return a->line == b->line && text_equal(a->file, b->file);
+}
+
+/* Where one statement has all of a line's time, the line says it all. */
+static void print_statements(const struct listing *listing, const struct row *line, size_t length)
+{
+    enum state_choice state = (enum state_choice)listing->view->filter->state;
+    vec_each(row, listing->statements) {
+        if (!is_same_line(row, line) || !row->column || !weight_of(row->total, state) ||
+            (weight_of(row->total, state) == weight_of(line->total, state) &&
+             weight_of(row->self, state) == weight_of(line->self, state)))
+            continue;
+        AUTO_FREE char *before = shown_text(listing->text, min_u64(row->column - 1, length));
+        annotate_print_margin(listing->style, listing->view, row->self, row->total);
+        style_print(listing->style, DIM, "%6s  %*s^ column %" PRIu64, "",
+                    (int)character_count(before), "", row->column);
+        fputc('\n', listing->style->out);
+    }
+}
+
+/* Goes past the current line, and prints it if it is `shown`. `row` is its time, or NULL. */
+static void take_line(struct listing *listing, bool shown, const struct row *row)
+{
+    size_t length = strcspn(listing->text, "\n");
+    if (shown && (row || *listing->text)) {
+        AUTO_FREE char *text = shown_text(listing->text, length);
+        annotate_print_margin(listing->style, listing->view, row ? row->self : (struct weight){0},
+                              row ? row->total : (struct weight){0});
+        style_print(listing->style, DIM, "%6" PRIu64, listing->number);
+        fprintf(listing->style->out, "%s%s\n", *text ? "  " : "", text);
+    }
+    if (row)
+        print_statements(listing, row, length);
+    listing->text += length + (listing->text[length] == '\n');
+    listing->number++;
+}
+
+static void take_lines_before(struct listing *listing, uint64_t number, bool shown)
+{
+    while (listing->number < number && *listing->text)
+        take_line(listing, shown, NULL);
+    listing->number = max_u64(listing->number, number);
+}
+
+static void print_lines(struct listing *listing, const struct row *row, const struct row *end,
+                        uint64_t first_line)
+{
+    take_lines_before(listing, first_line, false);
+    for (; row < end; row++) {
+        if (row->line > listing->number + SHOWN_GAP_LINES && *listing->text) {
+            take_lines_before(listing, listing->number + CONTEXT_LINES, true);
+            take_lines_before(listing, row->line - CONTEXT_LINES, false);
+            fprintf(listing->style->out, "%31s\n", "...");
+        }
+        take_lines_before(listing, row->line, true);
+        take_line(listing, true, row);
+    }
+    take_lines_before(listing, listing->number + CONTEXT_LINES, true);
+}
+
+static void print_file(const struct style *style, const struct view *view,
+                       const row_list *statements, const struct row *row, const struct row *end,
+                       const char *source_path)
+{
+    CLEANUP(source_deinit)
+    struct source source = source_find(view->profile, row->file_id, source_path);
+    AUTO_FREE char *path = text_printable(source.path ? source.path : row->file);
+    style_print(style, BOLD, "\n%8s %7s %7s %6s  %s\n", "samples", "self", "total", "line", path);
+    if (!source.path)
+        style_print(style, ALERT,
+                    "note: the source was not found; name its folder with --source-path\n");
+    else if (source.warning)
+        style_print(style, ALERT, "note: %s, so these may not be its lines\n", source.warning);
+    uint64_t first_line = max_u64(excess(row->line, CONTEXT_LINES), 1);
+    vec_each(function, &view->functions)
+        if (text_equal(function->name, row->name) && text_equal(function->file, row->file) &&
+            function->line)
+            first_line = min_u64(function->line, row->line);
+    print_lines(&(struct listing){style, view, statements, source.text ? source.text : "", 1}, row,
+                end, first_line);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct row *a = left;
+    const struct row *b = right;
+    int order = strcmp(a->file, b->file);
+    return order                ? order
+           : a->line != b->line ? COMPARE(a->line, b->line)
+                                : COMPARE(a->column, b->column);
+}
+
+static bool file_matches(const char *path, const char *target)
+{
+    AUTO_FREE char *plain = path_normalized(target);
+    AUTO_FREE char *ending = easprintf("*/%s", plain);
+    AUTO_FREE char *real = realpath(target, NULL);
+    return *path && (glob_matches(plain, path) || glob_matches(ending, path) ||
+                     (real && text_equal(real, path)));
+}
+
+/* The nodes of the functions that the target names; or, if there are none, of the files. */
+static bool choose_nodes(const struct view *view, const char *target, bool *chosen)
+{
+    AUTO_FREE bool *functions = ecalloc(view->functions.count, sizeof *functions);
+    AUTO_FREE int *files = ecalloc(view->profile->strings.count, sizeof *files);
+    bool names_function = false;
+    for (size_t id = 1; id < view->functions.count; id++)
+        names_function |= functions[id] = function_matches(&view->functions.items[id], target);
+    bool found = false;
+    for (size_t id = 1; id < view->nodes.count; id++) {
+        const struct node *node = &view->nodes.items[id];
+        if (!names_function && !files[node->file])
+            files[node->file] =
+                file_matches(profile_text(view->profile, node->file), target) ? 1 : -1;
+        found |= chosen[id] = names_function ? functions[node->function] : files[node->file] > 0;
+    }
+    return found;
+}
+
+struct error *annotate_print(const struct style *style, const struct view *view,
+                             const struct annotate_request *request)
+{
+    AUTO_FREE bool *chosen = ecalloc(view->nodes.count, sizeof *chosen);
+    if (!choose_nodes(view, request->target, chosen))
+        return error_create(
+            "no sample has a function or file %s; check the name with `sprof report`, "
+            "or use a glob",
+            request->target);
+    row_list lines = rows_of_lines(view, chosen, LEVEL_LINE);
+    row_list statements = rows_of_lines(view, chosen, LEVEL_STATEMENT);
+    vec_sort(&lines, compare_places);
+    vec_sort(&statements, compare_places);
+    facts_print_heading(style, view);
+    for (size_t first = 0, end; first < lines.count; first = end) {
+        for (end = first;
+             end < lines.count && text_equal(lines.items[end].file, lines.items[first].file);)
+            end++;
+        print_file(style, view, &statements, lines.items + first, lines.items + end,
+                   request->source_path);
+    }
+    size_t count = lines.count;
+    vec_deinit(&lines);
+    vec_deinit(&statements);
+    if (request->with_code)
+        return disassembly_print(style, view, chosen);
+    return count ? NULL
+                 : error_create(
+                       "%s has no time on any line under these filters; build it with -g, or "
+                       "see its machine code with --asm",
+                       request->target);
+}

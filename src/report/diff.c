@@ -1,0 +1,113 @@
+#include "report/diff.h"
+
+#include "base/json.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "report/data.h"
+#include "report/facts.h"
+
+static char *signed_duration(int64_t ns)
+{
+    return easprintf("%s%s", ns < 0 ? "-" : "+", text_duration((uint64_t)llabs(ns)).text);
+}
+
+char *change_text(const struct change *change)
+{
+    AUTO_FREE char *time = signed_duration(change_ns(change));
+    return change->self_ns[BEFORE]
+               ? easprintf("%s (%+.0f%%)", time,
+                           100 * (double)change_ns(change) / (double)change->self_ns[BEFORE])
+               : easprintf("%s (new)", time);
+}
+
+static const char *verdict(const struct change *change)
+{
+    return !change->is_flagged ? "" : change_ns(change) > 0 ? "slower" : "faster";
+}
+
+static void print_row(const struct style *style, const struct change *change)
+{
+    AUTO_FREE char *own = change_text(change);
+    AUTO_FREE char *total =
+        signed_duration((int64_t)(change->total_ns[AFTER] - change->total_ns[BEFORE]));
+    AUTO_FREE char *name = text_fitted(estrdup(change->name),
+                                       style->width ? max_u64(excess(style->width, 70), 30) : 0);
+    fprintf(style->out, "%9s %9s ", text_duration(change->self_ns[BEFORE]).text,
+            text_duration(change->self_ns[AFTER]).text);
+    style_print(style,
+                !change->is_flagged     ? PLAIN
+                : change_ns(change) > 0 ? HOT
+                                        : COLD,
+                "%18s %9s %-6s", own, text_duration(change->noise_ns).text, verdict(change));
+    fprintf(style->out, " %10s  %s\n", total, name);
+}
+
+void diff_print_text(const struct style *style, const struct diff *diff, size_t limit)
+{
+    for (enum side side = BEFORE; side <= AFTER; side++) {
+        fputs(side == BEFORE ? "before  " : "after   ", style->out);
+        facts_print_heading(style, diff->views[side]);
+    }
+    style_print(style, BOLD, "\n%9s %9s %18s %9s %-6s %10s  %s\n", "before", "after", "change",
+                "noise", "", "total", "functions, by their own time");
+    size_t shown = 0;
+    size_t flagged = 0;
+    size_t left_out = 0;
+    vec_each(id, &diff->order) {
+        const struct change *change = &diff->changes.items[*id];
+        flagged += change->is_flagged;
+        if (!change->self_ns[BEFORE] && !change->self_ns[AFTER])
+            continue;
+        if (!limit || shown++ < limit)
+            print_row(style, change);
+        else
+            left_out++;
+    }
+    if (left_out)
+        fprintf(style->out, "and %zu more; --limit 0 shows all\n", left_out);
+    AUTO_FREE char *whole = change_text(&diff->whole);
+    fprintf(style->out, "\nin all %s, with a noise of %s; ", whole,
+            text_duration(diff->whole.noise_ns).text);
+    if (flagged)
+        fprintf(style->out, "%zu %s changed by more than noise\n", flagged,
+                flagged == 1 ? "function" : "functions");
+    else
+        fputs("no function changed by more than noise\n", style->out);
+}
+
+cJSON *change_object(const struct change *change)
+{
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddStringToObject(object, "name", change->name);
+    cJSON_AddStringToObject(object, "module", change->module);
+    cJSON_AddNumberToObject(object, "before_ns", (double)change->self_ns[BEFORE]);
+    cJSON_AddNumberToObject(object, "after_ns", (double)change->self_ns[AFTER]);
+    cJSON_AddNumberToObject(object, "change_ns", (double)change_ns(change));
+    cJSON_AddNumberToObject(object, "noise_ns", (double)change->noise_ns);
+    cJSON_AddBoolToObject(object, "flagged", change->is_flagged);
+    cJSON_AddNumberToObject(object, "total_before_ns", (double)change->total_ns[BEFORE]);
+    cJSON_AddNumberToObject(object, "total_after_ns", (double)change->total_ns[AFTER]);
+    return object;
+}
+
+static size_t row_count(const struct diff *diff, size_t limit)
+{
+    return limit ? min_u64(limit, diff->order.count) : diff->order.count;
+}
+
+void diff_print_json(FILE *out, const struct diff *diff, size_t limit)
+{
+    AUTO_FREE char *whole = json_text(change_object(&diff->whole));
+    fprintf(out, "{\"whole\":%s,\n\"functions\":[", whole);
+    for (size_t i = 0; i < row_count(diff, limit); i++)
+        data_print_element(out, change_object(&diff->changes.items[diff->order.items[i]]), !i);
+    fputs("]}\n", out);
+}
+
+void diff_print_csv(FILE *out, const struct diff *diff, size_t limit)
+{
+    data_print_csv_line(out, NULL, change_object(&diff->whole), true);
+    for (size_t i = 0; i < row_count(diff, limit); i++)
+        data_print_csv_line(out, NULL, change_object(&diff->changes.items[diff->order.items[i]]),
+                            false);
+}

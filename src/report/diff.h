@@ -1,0 +1,16 @@
+/* `sprof diff`, as text, JSON and CSV. `limit` is the most rows, or 0 for all. */
+#pragma once
+
+#include <cjson/cJSON.h>
+
+#include "profile/diff.h"
+#include "report/table.h"
+
+void diff_print_text(const struct style *style, const struct diff *diff, size_t limit);
+void diff_print_json(FILE *out, const struct diff *diff, size_t limit);
+void diff_print_csv(FILE *out, const struct diff *diff, size_t limit);
+
+cJSON *change_object(const struct change *change);
+
+/* "+120 ms (+35%)", to be freed. */
+char *change_text(const struct change *change);

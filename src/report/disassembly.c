@@ -1,0 +1,206 @@
+/* Machine code comes from the module's file, which must be the very build that was recorded. */
+#include "report/annotate.h"
+
+#ifdef HAVE_CAPSTONE
+
+#include <capstone/capstone.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "arch/patch.h"
+#include "base/text.h"
+#include "symbols/debug_file.h"
+#include "symbols/demangle.h"
+#include "symbols/die.h"
+#include "symbols/scopes.h"
+
+struct hot_address {
+    uint64_t start;
+    struct weight self, total;
+};
+
+typedef VEC(struct hot_address) address_list;
+
+struct binary {
+    const struct style *style;
+    const struct view *view;
+    struct elf_file file;
+    struct debug_file debug;
+    struct symtab symbols;
+    struct scope_index scopes;
+    struct fde_index fdes;
+    csh capstone;
+};
+
+/* Whether a stack's innermost frame is in a chosen node, itself or through what is inlined there.
+ */
+static bool frame_is_chosen(const struct view *view, const bool *chosen, uint32_t stack)
+{
+    uint32_t caller = view->stacks.items[view->profile->stacks.items[stack].caller].node;
+    uint32_t node = view->stacks.items[stack].node;
+    while (node && node != caller && !chosen[node])
+        node = view->nodes.items[node].parent;
+    return node && node != caller;
+}
+
+/* One entry for each frame; those that are not chosen stay empty. */
+static struct hot_address *weigh_frames(const struct view *view, const bool *chosen)
+{
+    const struct profile *profile = view->profile;
+    AUTO_FREE struct weight *weights = ecalloc(profile->stacks.count, sizeof *weights);
+    AUTO_FREE uint32_t *last_added = ecalloc(profile->frames.count, sizeof *last_added);
+    struct hot_address *frames = ecalloc(profile->frames.count, sizeof *frames);
+    vec_each(sample, &profile->samples)
+        weight_add(&weights[sample->stack], view_weigh(view, sample));
+    for (uint32_t leaf = 1; leaf < profile->stacks.count; leaf++) {
+        for (uint32_t stack = weight_of(weights[leaf], STATE_ALL) ? leaf : 0; stack;
+             stack = profile->stacks.items[stack].caller) {
+            uint32_t frame = profile->stacks.items[stack].frame;
+            if (last_added[frame] == leaf || !frame_is_chosen(view, chosen, stack))
+                continue;
+            last_added[frame] = leaf;
+            frames[frame].start = profile->frames.items[frame].address;
+            weight_add(&frames[frame].total, weights[leaf]);
+            weight_add(&frames[frame].self, stack == leaf ? weights[leaf] : (struct weight){0});
+        }
+    }
+    return frames;
+}
+
+static void print_place(struct binary *binary, uint64_t address, struct source_place *last)
+{
+    uint64_t in_dwarf = address - binary->debug.dwarf_bias;
+    struct unit *unit = scope_index_unit(&binary->scopes, in_dwarf);
+    struct source_place place = unit ? unit_line(&unit->die, in_dwarf) : *last;
+    if (place.file && (place.file != last->file || place.line != last->line)) {
+        AUTO_FREE char *name = text_printable(path_name(place.file));
+        style_print(binary->style, DIM, "  %s:%u", name, place.line);
+    }
+    *last = place;
+}
+
+static char *symbol_text(const struct binary *binary, uint64_t address)
+{
+    const struct symbol *symbol = symtab_find(&binary->symbols, address);
+    if (!symbol)
+        return easprintf("0x%" PRIx64, address);
+    CLEANUP(function_name_deinit)
+    struct function_name name = function_name_from_symbol(symbol->name, false);
+    return text_printable(name.brief);
+}
+
+/* Gives the first of the hot addresses that lies past the function. */
+static const struct hot_address *print_function(struct binary *binary, uint64_t start, uint64_t end,
+                                                const struct hot_address *hot,
+                                                const struct hot_address *last)
+{
+    FILE *out = binary->style->out;
+    struct code code = elf_file_segment(&binary->file, start);
+    AUTO_FREE char *name = symbol_text(binary, start);
+    style_print(binary->style, BOLD, "\n%8s %7s %7s %8s  %s\n", "samples", "self", "total",
+                "address", name);
+    struct source_place place = {0};
+    struct reference reference;
+    for (uint64_t at = start; at < end && arch_read_reference(&code, at, &reference);
+         at = reference.end) {
+        struct hot_address sum = {0};
+        for (; hot < last && hot->start < reference.end; hot++) {
+            weight_add(&sum.self, hot->self);
+            weight_add(&sum.total, hot->total);
+        }
+        cs_insn *instruction;
+        size_t count = cs_disasm(binary->capstone, code.bytes + (at - code.start),
+                                 reference.end - at, at, 1, &instruction);
+        bool leaves = (reference.kind == CALLS || reference.kind == JUMPS_TO) &&
+                      (reference.target < start || reference.target >= end) &&
+                      symtab_find(&binary->symbols, reference.target);
+        AUTO_FREE char *target = leaves ? symbol_text(binary, reference.target) : NULL;
+        annotate_print_margin(binary->style, binary->view, sum.self, sum.total);
+        fprintf(out, "%8" PRIx64 "  %-8s %-34s", at, count ? instruction->mnemonic : "(unknown)",
+                target  ? target
+                : count ? instruction->op_str
+                        : "");
+        print_place(binary, at, &place);
+        fputc('\n', out);
+        if (count)
+            cs_free(instruction, count);
+    }
+    return hot;
+}
+
+static void print_functions(struct binary *binary, const address_list *addresses)
+{
+    const struct hot_address *last = addresses->items + addresses->count;
+    for (const struct hot_address *hot = addresses->items, *next;
+         hot<last; hot = next> hot ? next : hot + 1) {
+        const struct symbol *symbol = symtab_find(&binary->symbols, hot->start);
+        const struct fde_range *fde = fde_index_find(&binary->fdes, &binary->file, hot->start);
+        next = fde      ? print_function(binary, fde->start, fde->end, hot, last)
+               : symbol ? print_function(binary, symbol->start, symbol->end, hot, last)
+                        : hot;
+    }
+}
+
+static struct error *print_module(struct binary *binary, const struct spr_module *module,
+                                  const address_list *addresses)
+{
+    const char *path = profile_text(binary->view->profile, module->path);
+    AUTO_CLOSE int fd =
+        *path == '/' ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
+    if (!elf_file_init(&binary->file, fd))
+        return error_create(
+            "cannot read the code of %s; --asm needs the binary where it was recorded", path);
+    AUTO_FREE char *build_id = elf_build_id(binary->file.elf);
+    bool is_same = text_equal(build_id, profile_text(binary->view->profile, module->build_id));
+    if (is_same) {
+        debug_file_init(&binary->debug, &binary->file, path, "", &binary->symbols);
+        symtab_sort(&binary->symbols);
+        scope_index_init(&binary->scopes, binary->debug.dwarf);
+        print_functions(binary, addresses);
+        scope_index_deinit(&binary->scopes);
+        symtab_deinit(&binary->symbols);
+        debug_file_deinit(&binary->debug);
+        fde_index_deinit(&binary->fdes);
+    }
+    elf_file_deinit(&binary->file);
+    return is_same
+               ? NULL
+               : error_create("%s has been rebuilt since the recording; record it again for --asm",
+                              path);
+}
+
+struct error *disassembly_print(const struct style *style, const struct view *view,
+                                const bool *chosen_nodes)
+{
+    const struct profile *profile = view->profile;
+    csh capstone;
+    if (cs_open(CS_ARCH_X86, CS_MODE_64, &capstone) != CS_ERR_OK)
+        return error_create("Capstone does not know this CPU; leave out --asm");
+    AUTO_FREE struct hot_address *frames = weigh_frames(view, chosen_nodes);
+    struct error *error = NULL;
+    for (size_t module = 1; !error && module < profile->modules.count; module++) {
+        address_list addresses = {0};
+        for (size_t id = 1; id < profile->frames.count; id++)
+            if (profile->frames.items[id].module == module &&
+                weight_of(frames[id].total, STATE_ALL))
+                vec_push(&addresses, frames[id]);
+        vec_sort(&addresses, compare_starts);
+        if (addresses.count)
+            error = print_module(&(struct binary){style, view, .capstone = capstone},
+                                 &profile->modules.items[module], &addresses);
+        vec_deinit(&addresses);
+    }
+    cs_close(&capstone);
+    return error;
+}
+
+#else
+
+struct error *disassembly_print(const struct style *style, const struct view *view,
+                                const bool *chosen_nodes)
+{
+    (void)style, (void)view, (void)chosen_nodes;
+    return error_create("this sprof was built without Capstone; leave out --asm");
+}
+
+#endif

@@ -1,0 +1,89 @@
+// The selected function, with its callers and callees.
+import { button, byId, duration, fileName, make, share, signedDuration } from "./dom.js";
+import { choosable, grid, timeColumns } from "./grid.js";
+import { state, update } from "./state.js";
+import { sumByKey } from "./weights.js";
+
+/** @typedef {import("./weights.js").Model} Model */
+
+/** @param {Model} model @param {string} title @param {Float64Array} times by function */
+function functionList(model, title, times) {
+  /** @type {import("./data.js").Row[]} */
+  const rows = [];
+  times.forEach(
+    (time, id) => id && time && rows.push({ id, time, name: model.profile.functions[id].name }),
+  );
+  const columns = [
+    ...timeColumns("time", model.weights().whole),
+    { key: "name", heading: "", look: "text wide" },
+  ];
+  const list = grid(
+    columns,
+    rows.sort((a, b) => b.time - a.time),
+    {
+      limit: 12,
+      dress: (row, element) =>
+        choosable(element, `${title}-${row.id}`, false, () =>
+          update({ selected: row.id, file: 0 }),
+        ),
+    },
+  );
+  return rows.length ? [make("h2", {}, title), Object.assign(list, { id: title })] : [];
+}
+
+/** @param {Model} model @param {number} id */
+function neighbourLists(model, id) {
+  const { calls, callFunction, functions } = model.profile;
+  /** @param {(own: number, callers: number) => number} keyOf */
+  const sum = (keyOf) => {
+    const keys = callFunction.map((own, call) => keyOf(own, callFunction[calls.parent[call]]));
+    return sumByKey(calls, model.weights().calls, keys, functions.length).total;
+  };
+  return [
+    ...functionList(
+      model,
+      "callers",
+      sum((own, callers) => (own === id ? callers : 0)),
+    ),
+    ...functionList(
+      model,
+      "callees",
+      sum((own, callers) => (callers === id ? own : 0)),
+    ),
+  ];
+}
+
+/** @param {import("./data.js").Row} change */
+function changeLines(change) {
+  /** @param {string} name @param {number} before @param {number} after */
+  const line = (name, before, after) =>
+    `${name} ${duration(before / 1e6)} → ${duration(after / 1e6)}: ${signedDuration((after - before) / 1e6)}`;
+  return [
+    line("self", change.before_ns, change.after_ns),
+    line("total", change.total_before_ns, change.total_after_ns),
+    `noise ${duration(change.noise_ns / 1e6)}, so the change is ${change.flagged ? "real" : "not proven"}`,
+  ].map((text) => make("p", {}, text));
+}
+
+/** @param {Model} model */
+export function showDetails(model) {
+  const { functions, changes, files } = model.profile;
+  const { whole, functions: sums } = model.weights();
+  const id = functions[state.selected] ? state.selected : 0;
+  const panel = byId("details");
+  if (!id && !changes) return panel.replaceChildren(...functionList(model, "hottest", sums.self));
+  const { name, module, file, line } = functions[id];
+  const place = [fileName(module), file && `${fileName(file)}:${line}`].filter(Boolean).join(" · ");
+  panel.replaceChildren(
+    make("h2", { id: "name" }, name || "All"),
+    make("p", { className: "dim", title: `${module}\n${file}` }, place),
+  );
+  if (changes) return panel.append(...changeLines(changes[id]));
+  for (const key of /** @type {const} */ (["self", "total"]))
+    panel.append(
+      make("p", { id: key }, `${key} ${share(sums[key][id], whole)} (${duration(sums[key][id])})`),
+    );
+  if (state.tab !== "source" && files.some(({ path }) => path && path === file))
+    panel.append(button("Source", () => update({ tab: "source", file: 0 })));
+  panel.append(...neighbourLists(model, id));
+}

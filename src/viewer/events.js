@@ -1,0 +1,155 @@
+// The tables of calls and events. sprof has summed the whole recording; a selection is summed here.
+import { byId, byteSize, duration, fileName, make } from "./dom.js";
+import { grid } from "./grid.js";
+import { searchTest, state } from "./state.js";
+
+/**
+ * @typedef {import("./data.js").Profile} Profile
+ * @typedef {import("./data.js").Row} Row
+ * @typedef {import("./data.js").Table} Table
+ */
+
+/** @param {import("./data.js").TableColumn} column @returns {import("./grid.js").Column} */
+function eventColumn({ key, heading, type }) {
+  /** @type {Record<string, (row: Row) => string>} */
+  const formats = {
+    time: (row) => duration(row[key] / 1e6),
+    size: (row) => byteSize(row[key]),
+    real: (row) => `${+row[key].toPrecision(10)}`,
+    path: (row) => fileName(row[key]),
+  };
+  const look =
+    type === "nested" ? "text wide" : type === "text" ? "text" : type === "path" ? "dim" : "";
+  /** @param {Row} row @param {HTMLElement} cell */
+  const indent = (row, cell) =>
+    (cell.style.paddingLeft = `${10 + 12 * Math.min(row.depth ?? 0, 40)}px`);
+  return { key, heading, look, text: formats[type], dress: type === "nested" ? indent : undefined };
+}
+
+/** @param {Profile} profile */
+function selectedEvents(profile) {
+  const [from = -Infinity, to = Infinity] = state.range;
+  const picked = new Set(state.threads);
+  /** @type {Map<number, number[]>} */
+  const byLabel = new Map();
+  profile.eventLabel.forEach((label, event) => {
+    const [start, thread] = [profile.eventStart[event], profile.eventThread[event]];
+    const isIn =
+      start < to &&
+      start + profile.eventLength[event] >= from &&
+      (!picked.size || picked.has(thread));
+    if (
+      isIn &&
+      !["counter", "gap"].includes(profile.labels[label].kind) &&
+      !byLabel.get(label)?.push(event)
+    )
+      byLabel.set(label, [event]);
+  });
+  return byLabel;
+}
+
+/** @param {Profile} profile @returns {Table} */
+function selectionTable(profile) {
+  const rows = [...selectedEvents(profile)].map(([label, events]) => {
+    const lengths = Float64Array.from(events, (event) => profile.eventLength[event] * 1e6).sort();
+    const sum = lengths.reduce((a, b) => a + b);
+    let [total, end] = [0, -Infinity];
+    events.forEach((event, index) => {
+      // A scope or call that lies inside one of its own name is counted once.
+      const nests = ["scope", "call"].includes(profile.labels[label].kind);
+      const isInside =
+        nests &&
+        index &&
+        profile.eventThread[events[index - 1]] === profile.eventThread[event] &&
+        profile.eventStart[event] < end;
+      if (!isInside)
+        [total, end] = [
+          total + profile.eventLength[event] * 1e6,
+          profile.eventStart[event] + profile.eventLength[event],
+        ];
+    });
+    /** @param {Float64Array} column */
+    const add = (column) => events.reduce((value, event) => value + column[event], 0);
+    /** @param {number} part */
+    const rank = (part) => lengths[Math.ceil(part * lengths.length) - 1];
+    const times = {
+      total,
+      self: sum && add(profile.eventValue) * 1e6,
+      mean: sum / events.length,
+      median: rank(0.5),
+      p99: rank(0.99),
+      max: rank(1),
+    };
+    return {
+      ...profile.labels[label],
+      ...times,
+      count: events.length,
+      bytes: add(profile.eventBytes),
+    };
+  });
+  /** @param {string} type @param {string} keys */
+  const columns = (type, keys) => keys.split(" ").map((key) => ({ key, heading: key, type }));
+  return {
+    key: "selection",
+    title: `events in the selection${profile.hasAllEvents ? "" : "; this page holds only the longest of them"}`,
+    count: rows.length,
+    columns: [
+      ...columns("count", "count"),
+      ...columns("time", "total self mean median p99 max"),
+      ...columns("size", "bytes"),
+      ...columns("text", "name detail category kind"),
+    ],
+    rows: rows.sort((a, b) => b.total - a.total || b.count - a.count),
+  };
+}
+
+/** @param {Profile} profile */
+function shownTables(profile) {
+  if (!state.range.length && !state.threads.length)
+    return profile.tables.filter((table) => table.key !== "thread_paths");
+  const tids = new Set(state.threads.map((id) => profile.threads[id]?.tid));
+  const paths = profile.tables
+    .filter((table) => table.key === "thread_paths")
+    .map((table) => {
+      const rows = table.rows.filter((row) => !tids.size || tids.has(row.tid));
+      const title = `${table.title}${state.range.length ? ", over the whole recording" : ""}`;
+      return {
+        ...table,
+        title,
+        rows,
+        count: table.count > table.rows.length ? table.count : rows.length,
+      };
+    });
+  return [selectionTable(profile), ...paths];
+}
+
+/** @param {Table} table */
+function eventSection(table) {
+  const test = searchTest();
+  const isTree = table.key.endsWith("paths");
+  const rows = table.rows.filter(
+    (row) => isTree || table.columns.some(({ key }) => test(`${row[key]}`)),
+  );
+  const section = make("section", { id: `table-${table.key}` });
+  /** @param {string} sort */
+  const show = (sort) =>
+    section.replaceChildren(
+      grid(table.columns.map(eventColumn), rows, {
+        sort,
+        onSort: isTree ? undefined : show,
+        limit: 50,
+      }),
+    );
+  show("");
+  const remark =
+    table.count > table.rows.length ? ` (the largest ${table.rows.length} of ${table.count})` : "";
+  return [make("h2", {}, table.title + remark), section];
+}
+
+/** @param {import("./weights.js").Model} model */
+export function eventsView({ profile }) {
+  return () => {
+    byId("pane").replaceChildren(...shownTables(profile).flatMap(eventSection));
+    return [];
+  };
+}

@@ -1,0 +1,14 @@
+/* The viewer: one HTML file with its script, its styles and a profile inside. */
+#pragma once
+
+#include "profile/diff.h"
+
+struct page_request {
+    bool with_source;
+    const char *source_path; /* or NULL */
+};
+
+void page_print(FILE *out, const struct view *view, const struct page_request *request);
+
+/* A flame graph and a table of what has changed. */
+void page_print_diff(FILE *out, const struct diff *diff);

@@ -1,0 +1,166 @@
+/* What a page shows beside samples: counters, marks, spans, and the tables of calls and events. */
+#include "base/intern.h"
+#include "base/numbers.h"
+#include "export/trace_out.h"
+#include "profile/traced.h"
+#include "report/events.h"
+#include "viewer/payload.h"
+#include "wire/categories.h"
+
+enum {
+    /* As much as a trace of this size would hold, which is some 200,000 events. */
+    EVENT_BUDGET = 20 * 1000 * 1000,
+    MOST_TABLE_ROWS = 5000,
+};
+
+struct shown_event {
+    double start, length, value; /* the value is a span's own time, or a counter's */
+    uint64_t bytes;
+    uint32_t thread, label;
+};
+
+struct collector {
+    const struct view *view;
+    struct event_plan plan;
+    struct intern_table keys;
+    cJSON *labels;
+    VEC(struct shown_event) events;
+    VEC(uint64_t) seen; /* by label */
+};
+
+static uint32_t label_of(struct collector *collector, const char *kind, const char *category,
+                         const char *name, const char *detail)
+{
+    const uintptr_t key[] = {(uintptr_t)kind, (uintptr_t)category, (uintptr_t)name,
+                             (uintptr_t)detail};
+    bool added;
+    uint32_t id = intern(&collector->keys, key, sizeof key, &added) - 1;
+    if (!added)
+        return id;
+    cJSON *label = cJSON_CreateObject();
+    cJSON_AddStringToObject(label, "kind", kind);
+    cJSON_AddStringToObject(label, "category", category);
+    cJSON_AddStringToObject(label, "name", name);
+    cJSON_AddStringToObject(label, "detail", detail);
+    cJSON_AddItemToArray(collector->labels, label);
+    vec_push(&collector->seen, 0);
+    return id;
+}
+
+static const char *kind_of(const struct event *event)
+{
+    switch ((int)event->phase) {
+    case SPROF_PHASE_BEGIN:
+        return "scope";
+    case SPROF_PHASE_COMPLETE:
+    case SPROF_PHASE_ASYNC_BEGIN:
+        return "span";
+    case SPR_PHASE_CALL:
+        return "call";
+    case SPROF_PHASE_COUNTER:
+        return "counter";
+    case SPROF_PHASE_INSTANT:
+    case SPROF_PHASE_FRAME:
+        return "mark";
+    case SPROF_PHASE_DESTROY:
+        return "object";
+    default:
+        return NULL;
+    }
+}
+
+static void collect(void *context, const struct event *event)
+{
+    struct collector *collector = context;
+    const char *kind = kind_of(event);
+    bool is_span = event_is_span(event);
+    if (!kind || (is_span && event->duration_ns < collector->plan.least_ns))
+        return;
+    uint32_t label = label_of(collector, kind, categories[event->category].name, event->name,
+                              profile_text(collector->view->profile, event->detail));
+    if (is_span || collector->seen.items[label]++ % collector->plan.stride == 0)
+        vec_push(&collector->events,
+                 (struct shown_event){
+                     (double)(event->start_ns + (is_span ? 0 : event->duration_ns)) / 1e6,
+                     is_span ? (double)event->duration_ns / 1e6 : 0,
+                     is_span ? (double)event->self_ns / 1e6 : event->value, event->size,
+                     event->thread, label});
+}
+
+/* These belong to no thread. */
+static void collect_recorders(struct collector *collector)
+{
+    const struct profile *profile = collector->view->profile;
+    vec_each(counter, &profile->counters)
+        vec_push(&collector->events,
+                 (struct shown_event){(double)counter->time_ns / 1e6, 0,
+                                      (double)counter->thousandths / 1e3,
+                                      .label = label_of(collector, "counter", "",
+                                                        profile_text(profile, counter->name), "")});
+    vec_each(marker, &profile->markers)
+        vec_push(&collector->events,
+                 (struct shown_event){(double)marker->time_ns / 1e6,
+                                      .label = label_of(collector, "mark", "marker",
+                                                        profile_text(profile, marker->text), "")});
+    vec_each(gap, &profile->gaps)
+        if (gap->length_ns)
+            vec_push(
+                &collector->events,
+                (struct shown_event){(double)excess(gap->time_ns, gap->length_ns) / 1e6,
+                                     (double)gap->length_ns / 1e6,
+                                     .label = label_of(collector, "gap", "",
+                                                       profile_text(profile, gap->reason), "")});
+}
+
+static int compare_events(const void *left, const void *right)
+{
+    const struct shown_event *a = left;
+    const struct shown_event *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->length, a->length);
+}
+
+static void add_tables(struct payload *payload, const struct view *view)
+{
+    CLEANUP(event_tables_deinit) struct event_tables events;
+    event_tables_init(&events, view, true);
+    cJSON *tables = cJSON_AddArrayToObject(payload->facts, "tables");
+    for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
+        event_row_list *rows = &events.rows[table];
+        size_t count = rows->count;
+        bool is_tree = table == TABLE_PATHS || table == TABLE_THREAD_PATHS;
+        for (double least = 1e-4; is_tree && rows->count > MOST_TABLE_ROWS && least < 100;
+             least *= 2)
+            traced_prune(rows, least);
+        if (!count)
+            continue;
+        cJSON *entry = event_table_object(table);
+        cJSON_AddNumberToObject(entry, "count", (double)count);
+        cJSON *objects = cJSON_AddArrayToObject(entry, "rows");
+        for (size_t i = 0; i < min_u64(rows->count, MOST_TABLE_ROWS); i++)
+            cJSON_AddItemToArray(objects, event_row_object(view, table, &rows->items[i]));
+        cJSON_AddItemToArray(tables, entry);
+    }
+}
+
+void payload_add_events(struct payload *payload, const struct view *view)
+{
+    struct collector collector = {view, trace_plan_events(view, DIALECT_COMMON, EVENT_BUDGET),
+                                  .labels = cJSON_AddArrayToObject(payload->facts, "labels")};
+    events_visit(view, collect, &collector);
+    collect_recorders(&collector);
+    vec_sort(&collector.events, compare_events);
+    const struct shown_event *events = collector.events.items;
+    size_t count = collector.events.count;
+    PAYLOAD_REALS(payload, "eventStart", count, events[i].start);
+    PAYLOAD_REALS(payload, "eventLength", count, events[i].length);
+    PAYLOAD_REALS(payload, "eventValue", count, events[i].value);
+    PAYLOAD_REALS(payload, "eventBytes", count, events[i].bytes);
+    PAYLOAD_IDS(payload, "eventThread", count, events[i].thread);
+    PAYLOAD_IDS(payload, "eventLabel", count, events[i].label);
+    cJSON_AddBoolToObject(payload->facts, "hasAllEvents",
+                          !collector.plan.least_ns && collector.plan.stride == 1);
+    add_tables(payload, view);
+    intern_deinit(&collector.keys);
+    vec_deinit(&collector.events);
+    vec_deinit(&collector.seen);
+}

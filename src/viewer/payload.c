@@ -1,0 +1,59 @@
+#include "viewer/payload.h"
+
+#include <resolv.h>
+
+#include "base/gzip.h"
+#include "base/json.h"
+
+/* embed.sh makes this from the viewer's files. The data goes in place of DATA_MARK. */
+extern const char viewer_template[];
+#define DATA_MARK "@DATA@"
+
+struct payload payload_create(void)
+{
+    struct payload payload = {cJSON_CreateObject()};
+    cJSON_AddObjectToObject(payload.facts, "columns");
+    cJSON_AddArrayToObject(payload.facts, "functions");
+    return payload;
+}
+
+void payload_add_column(struct payload *payload, const char *name, const char *type,
+                        const void *items, size_t count, size_t item_size)
+{
+    cJSON *column = cJSON_AddObjectToObject(cJSON_GetObjectItem(payload->facts, "columns"), name);
+    cJSON_AddStringToObject(column, "type", type);
+    cJSON_AddNumberToObject(column, "offset", (double)payload->columns.count);
+    cJSON_AddNumberToObject(column, "count", (double)count);
+    vec_append(&payload->columns, items, count * item_size);
+    vec_extend(&payload->columns, (payload->columns.count + 7) / 8 * 8);
+}
+
+void payload_add_function(struct payload *payload, const struct function *function)
+{
+    cJSON *entry = cJSON_CreateObject();
+    cJSON_AddStringToObject(entry, "name", function->name);
+    cJSON_AddStringToObject(entry, "module", function->module);
+    cJSON_AddStringToObject(entry, "file", function->file);
+    cJSON_AddNumberToObject(entry, "line", function->line);
+    cJSON_AddBoolToObject(entry, "isRuntime", function_is_runtime(function));
+    cJSON_AddItemToArray(cJSON_GetObjectItem(payload->facts, "functions"), entry);
+}
+
+/* The columns, the facts, and the size of the columns in 8 bytes; gzipped, and then in base 64. So
+ * no name can be taken for a part of the page. */
+void payload_print(FILE *out, struct payload *payload)
+{
+    AUTO_FREE char *facts = json_text(payload->facts);
+    double columns_size = (double)payload->columns.count;
+    vec_append(&payload->columns, facts, strlen(facts));
+    vec_append(&payload->columns, &columns_size, sizeof columns_size);
+    size_t size;
+    AUTO_FREE uint8_t *packed = gzip_bytes(payload->columns.items, payload->columns.count, &size);
+    vec_deinit(&payload->columns);
+    AUTO_FREE char *text = ecalloc(size / 3 * 4 + 8, 1);
+    b64_ntop(packed, size, text, size / 3 * 4 + 8);
+    const char *mark = strstr(viewer_template, DATA_MARK);
+    fwrite(viewer_template, 1, (size_t)(mark - viewer_template), out);
+    fputs(text, out);
+    fputs(mark + strlen(DATA_MARK), out);
+}

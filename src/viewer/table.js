@@ -1,0 +1,167 @@
+// One sortable table: by function, line, file or module; or of what has changed.
+import { button, byId, duration, fileName, make, signedDuration } from "./dom.js";
+import { choosable, grid, timeColumns } from "./grid.js";
+import { remembered, searchTest, state, update } from "./state.js";
+import { filterKey, sumByKey } from "./weights.js";
+
+/**
+ * @typedef {import("./weights.js").Model} Model
+ * @typedef {import("./data.js").Row} Row
+ * @typedef {import("./grid.js").Column} Column
+ */
+
+/**
+ * A row for each key that has time, with the first node that has that key.
+ * @param {Model} model @param {(node: number) => unknown} keyOf A node with no key has no row.
+ */
+export function sumNodes(model, keyOf) {
+  const { nodes } = model.weights();
+  const numbers = new Map();
+  const firstNodes = [0];
+  const keys = new Uint32Array(nodes.total.length);
+  for (let node = 1; node < keys.length; node++) {
+    const key = nodes.total[node] && keyOf(node);
+    if (key && !numbers.has(key)) numbers.set(key, firstNodes.push(node) - 1);
+    keys[node] = key ? numbers.get(key) : 0;
+  }
+  const { self, total } = sumByKey(model.profile.nodes, nodes, keys, firstNodes.length);
+  return firstNodes.map((node, key) => ({ node, self: self[key], total: total[key] })).slice(1);
+}
+
+/** @param {Model} model @returns {Row[]} */
+function functionRows(model) {
+  const { self, total } = model.weights().functions;
+  const traced = model.profile.tables.find((table) => table.key === "calls")?.rows ?? [];
+  const calls = new Map(traced.map((row) => [`${row.name} ${row.module} ${row.file}`, row.calls]));
+  const rows = model.profile.functions.map(({ name, module, file }, id) => {
+    const count = calls.get(`${name} ${module} ${file}`) ?? 0;
+    return { id, name, place: fileName(module), self: self[id], total: total[id], calls: count };
+  });
+  return rows.filter((row) => row.total || row.calls);
+}
+
+/** @param {Model} model @returns {Row[]} */
+function groupedRows(model) {
+  const { functions, files, nodeFunction, nodeFile, nodeLine } = model.profile;
+  if (state.group === "line")
+    return sumNodes(
+      model,
+      (node) => nodeFile[node] && nodeFile[node] * 2 ** 32 + nodeLine[node],
+    ).map((row) => {
+      const [id, file] = [nodeFunction[row.node], nodeFile[row.node]];
+      return {
+        ...row,
+        id,
+        file,
+        name: `${fileName(files[file].path)}:${nodeLine[row.node]}`,
+        place: functions[id].name,
+      };
+    });
+  /** @param {number} node */
+  const pathAt = (node) => functions[nodeFunction[node]].module;
+  if (state.group === "module")
+    return sumNodes(model, pathAt).map((row) => ({
+      ...row,
+      name: fileName(pathAt(row.node)),
+      place: pathAt(row.node),
+    }));
+  if (state.group !== "file") return functionRows(model);
+  return sumNodes(model, (node) => nodeFile[node]).map((row) => {
+    const { path } = files[nodeFile[row.node]];
+    return { ...row, file: nodeFile[row.node], name: fileName(path), place: path };
+  });
+}
+
+/** @param {Row[]} changes @returns {[Column[], Row[]]} */
+function changeTable(changes) {
+  /** @type {Row[]} */
+  const rows = changes
+    .map((row, id) => ({ ...row, id, self: Math.abs(row.change_ns) + row.flagged * 1e18 }))
+    .slice(1);
+  /** @param {string} name @param {(ms: number) => string} format @returns {Column} */
+  const time = (name, format = duration) => ({
+    key: `${name}_ns`,
+    heading: name,
+    text: (row) => format(row[`${name}_ns`] / 1e6),
+  });
+  /** @param {Row} row */
+  const verdict = (row) => (!row.flagged ? "" : row.change_ns > 0 ? "slower" : "faster");
+  const columns = [
+    { key: "name", heading: "function, by its own time", look: "text" },
+    ...[time("before"), time("after"), time("change", signedDuration), time("noise")],
+    {
+      key: "self",
+      heading: "verdict",
+      text: verdict,
+      dress: (/** @type {Row} */ row, /** @type {HTMLElement} */ cell) =>
+        (cell.className = verdict(row)),
+    },
+  ];
+  return [columns, rows.filter((row) => row.before_ns || row.after_ns)];
+}
+
+/** @param {Model} model */
+export function tableView(model) {
+  const { changes, tables } = model.profile;
+  /** @returns {[Column[], Row[]]} */
+  function sampleTable() {
+    const { whole } = model.weights();
+    // Calls are counted for the whole recording.
+    const hasCalls =
+      state.group === "function" &&
+      tables[0]?.key === "calls" &&
+      !state.range.length &&
+      !state.threads.length;
+    const columns = [
+      ...timeColumns("self", whole),
+      ...timeColumns("total", whole),
+      ...(hasCalls
+        ? [
+            {
+              key: "calls",
+              heading: "calls",
+              text: (/** @type {Row} */ row) => `${row.calls || ""}`,
+            },
+          ]
+        : []),
+      { key: "name", heading: state.group, look: "text wide" },
+      {
+        key: "place",
+        heading:
+          state.group === "line" ? "function" : state.group === "function" ? "module" : "path",
+        look: "text dim",
+      },
+    ];
+    return [columns, groupedRows(model).filter((row) => row.total || hasCalls)];
+  }
+  const contents = remembered(
+    () => [filterKey(), state.group],
+    () => (changes ? changeTable(changes) : sampleTable()),
+  );
+
+  /** @param {Row} row @param {HTMLElement} element */
+  function dress(row, element) {
+    const choice = { selected: row.id ?? 0, file: row.file ?? 0 };
+    choosable(element, `row-${row.node ?? row.id}`, !row.node && row.id === state.selected, () =>
+      update(row.file ? { ...choice, tab: "source" } : choice),
+    );
+  }
+
+  return () => {
+    const [columns, rows] = contents();
+    const test = searchTest();
+    const found = state.search
+      ? rows.filter((row) => test(row.name) || (row.node && test(row.place)))
+      : rows;
+    byId("pane").replaceChildren(
+      grid(columns, found, { sort: state.sort, onSort: (sort) => update({ sort }), dress }),
+    );
+    const groups = ["function", "line", "file", "module"].map((group) =>
+      Object.assign(
+        button(group, () => update({ group }), state.group === group),
+        { id: `by-${group}` },
+      ),
+    );
+    return changes ? [] : [make("span", { className: "switch" }, ...groups)];
+  };
+}
