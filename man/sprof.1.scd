@@ -158,7 +158,13 @@ to them. A function's total counts recursion once, and includes its waits.
 
 A tail call counts as made by the function that jumped. A switch between coroutines ends
 the time of the calls that it leaves. Calls past 4096 deep, or past a million paths in one
-thread, are counted under *[truncated]*. Counts reach the file after a second, and then each
+thread, are counted under *[truncated]*. After an exception, the calls that it left keep
+their time until the next traced call or return, if the C++ runtime is linked in; and until
+their host returns, if clang inlined them into the catcher.
+
+Not counted are a program that is run with a cleared environment, the child of *\_Fork* or a
+raw clone, a library opened with *dlmopen*, and a function with hooks in a library whose
+address a program built with *-no-pie* takes. Counts reach the file after a second, and then each
 time the process's age has grown by half; so a sprof that is killed loses more of them than
 of samples.
 
@@ -453,7 +459,10 @@ sprof as its parent, and its orphans become sprof's children (not with
 
 Tracing and automatic events add to *LD_PRELOAD*, *ASAN_OPTIONS* and *SPROF_PRELOAD*. A
 32-bit child then prints the loader's warning, and a child built on musl does not start. A
-patched function that reads its own return address, or its own code, sees sprof's. A traced
+patched function that reads its own return address, or its own code, sees sprof's; so does
+dlopen if it is reached by a tail call through a pointer. A fault in a patched function's
+first five bytes cannot be unwound by the program, as with *-fnon-call-exceptions*; leave
+such functions out with *--methods*. A traced
 thread maps 128 MB, of which it touches 128 bytes a path.
 
 The rest is ptrace's, and *--engine perf* is the way round it:

@@ -88,3 +88,8 @@ STAND_IN(void *, valloc, size_t size)
 {
     return ALLOCATE(REAL(valloc)(size), size);
 }
+
+STAND_IN(void *, pvalloc, size_t size)
+{
+    return ALLOCATE(REAL(pvalloc)(size), size);
+}

@@ -325,6 +325,9 @@ ALWAYS_INLINE void enter_instrumented(uint32_t level, const void *function, uint
         return;
     if (UNLIKELY(sp > tracer->top->sp))
         close_left_behind(tracer, sp);
+    /* An inlined function that was left shares the frame of the one that caught the exception. */
+    if (UNLIKELY(sp == tracer->landed_sp))
+        close_circle(tracer, key, sp);
     enter(tracer, key, sp, CALL_INSTRUMENTED);
     tracer_put_down(level);
 }
@@ -458,5 +461,6 @@ void hooks_unwind_to(uint64_t sp)
     if (outermost)
         close_through(tracer, outermost, table_time(tracer->table));
     close_below(tracer, sp, UINT64_MAX);
+    tracer->landed_sp = sp;
     tracer_put_down(tracers.level - 1);
 }

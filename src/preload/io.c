@@ -41,11 +41,26 @@ static __attribute__((noinline)) void report(enum sprof_category category, const
         TIMED(category, shown, fd, REAL(name)(fd, UNWRAPPED arguments));                           \
     }
 
+/* A copy is a read and a write. */
+#define COPY(name, parameters, arguments)                                                          \
+    STAND_IN(ssize_t, name, UNWRAPPED parameters)                                                  \
+    {                                                                                              \
+        if (!wants(FEATURE_IO))                                                                    \
+            return REAL(name) arguments;                                                           \
+        uint64_t start_ns = clock_now_ns();                                                        \
+        ssize_t result = REAL(name) arguments;                                                     \
+        report(SPROF_CAT_IOWRITE, "write", to, result, start_ns, CALLER);                          \
+        report(SPROF_CAT_IOREAD, "read", from, result, clock_now_ns(), CALLER);                    \
+        return result;                                                                             \
+    }
+#define COPIES(name, ...) COPY(name, __VA_ARGS__)
+
 /* clang-format off */
 #define BUFFER (void *bytes, size_t size), (bytes, size)
 #define BUFFER_AND(type) (void *bytes, size_t size, type extra), (bytes, size, extra)
 #define VECTOR (const struct iovec *parts, int count), (parts, count)
 #define VECTOR_AT (const struct iovec *parts, int count, off_t at), (parts, count, at)
+#define VECTOR_AT_AS (const struct iovec *parts, int count, off_t at, int flags), (parts, count, at, flags)
 #define MESSAGE (struct msghdr *message, int flags), (message, flags)
 #define READS(name, ...) TRANSFER(IOREAD, "read", name, __VA_ARGS__)
 #define WRITES(name, ...) TRANSFER(IOWRITE, "write", name, __VA_ARGS__)
@@ -56,6 +71,8 @@ READS(pread64, BUFFER_AND(off_t))      WRITES(pwrite64, BUFFER_AND(off_t))
 READS(readv, VECTOR)                   WRITES(writev, VECTOR)
 READS(preadv, VECTOR_AT)               WRITES(pwritev, VECTOR_AT)
 READS(preadv64, VECTOR_AT)             WRITES(pwritev64, VECTOR_AT)
+READS(preadv2, VECTOR_AT_AS)           WRITES(pwritev2, VECTOR_AT_AS)
+READS(preadv64v2, VECTOR_AT_AS)        WRITES(pwritev64v2, VECTOR_AT_AS)
 READS(recv, BUFFER_AND(int))           WRITES(send, BUFFER_AND(int))
 READS(recvmsg, MESSAGE)                WRITES(sendmsg, MESSAGE)
 READS(recvfrom, (void *bytes, size_t size, int flags, void *from, void *from_size), (bytes, size, flags, from, from_size))
@@ -64,6 +81,12 @@ READS(__read_chk, BUFFER_AND(size_t))
 READS(__pread_chk, (void *bytes, size_t size, off_t at, size_t room), (bytes, size, at, room))
 READS(__pread64_chk, (void *bytes, size_t size, off_t at, size_t room), (bytes, size, at, room))
 READS(__recv_chk, (void *bytes, size_t size, size_t room, int flags), (bytes, size, room, flags))
+
+    #define BETWEEN (int from, off_t *from_at, int to, off_t *to_at, size_t size, unsigned flags), (from, from_at, to, to_at, size, flags)
+COPIES(copy_file_range, BETWEEN)
+COPIES(splice, BETWEEN)
+COPIES(sendfile, (int to, int from, off_t *at, size_t size), (to, from, at, size))
+COPIES(sendfile64, (int to, int from, off_t *at, size_t size), (to, from, at, size))
 
     /* clang-format on */
 
@@ -80,6 +103,11 @@ STAND_IN(int, fdatasync, int fd)
 STAND_IN(int, fflush, FILE *file)
 {
     TIMED(IOFLUSH, "fflush", file ? file->_fileno : -1, REAL(fflush)(file));
+}
+
+STAND_IN(int, fflush_unlocked, FILE *file)
+{
+    TIMED(IOFLUSH, "fflush", file ? file->_fileno : -1, REAL(fflush_unlocked)(file));
 }
 
 static ssize_t (*stream_read)(FILE *, void *, ssize_t);

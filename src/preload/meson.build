@@ -14,6 +14,7 @@ preload_sources = files(
     'calibration.c',
     'heap.c',
     'io.c',
+    'lookup.c',
     'modules.c',
     'signals.c',
     'start.c',

@@ -27,6 +27,7 @@ static struct known_module {
     struct hooked_module *hooked;
 } known[MAX_MODULES];
 static size_t known_count;
+static const struct r_debug *loader;
 static pid_t returns_owner; /* the process for which sprof knows the stubs, or 0 */
 
 static void unmap(struct mapped *mapped)
@@ -165,10 +166,10 @@ static void add_module(const struct link_map *map)
 /* New modules come last in the loader's list, and the others keep their order. */
 static void follow_loader(void)
 {
-    if (!*tracing.is_on || _r_debug.r_state != RT_CONSISTENT)
+    if (!*tracing.is_on || loader->r_state != RT_CONSISTENT)
         return;
     QUIETLY();
-    const struct link_map *map = _r_debug.r_map;
+    const struct link_map *map = loader->r_map;
     size_t kept = 0;
     for (struct known_module *module = known; module < known + known_count; module++) {
         if (module->map == map) {
@@ -187,7 +188,12 @@ static void follow_loader(void)
 
 void modules_start(void)
 {
-    uint64_t notice = _r_debug.r_brk;
+    /* A program that names _r_debug has a copy of it, which the loader does not keep up. */
+    loader = &_r_debug;
+    for (const ElfW(Dyn) *entry = _r_debug.r_map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+            loader = (const struct r_debug *)entry->d_un.d_ptr;
+    uint64_t notice = loader->r_brk;
     uint8_t patch[PATCH_SIZE];
     if (notice && arch_is_empty_function((const uint8_t *)notice) &&
         arch_write_jump(patch, notice, (uintptr_t)follow_loader) &&
@@ -195,7 +201,7 @@ void modules_start(void)
         write_patch(notice, patch);
         set_writable(notice, PATCH_SIZE, false);
     } else {
-        ask(REQUEST_PLAN_FAILED, _r_debug.r_ldbase, 0, NULL);
+        ask(REQUEST_PLAN_FAILED, loader->r_ldbase, 0, NULL);
     }
     follow_loader();
 }

@@ -18,11 +18,13 @@
 /* The function that would have had the name. All are looked up at the start, since dlsym is not
  * safe wherever they are called; the loader itself allocates before then. */
 #define REAL(name) REAL_OF_VERSION(name, NULL)
-#define REAL_OF_VERSION(name, version)                                                             \
+#define REAL_OF_VERSION(name, version) REAL_OR(name, version, real_find(&real_))
+#define REAL_IF_FOUND(name) REAL_OR(name, NULL, NULL)
+#define REAL_OR(name, version, otherwise)                                                          \
     ({                                                                                             \
         static struct real_function real_                                                          \
             __attribute__((section("real_functions"), used, aligned(8))) = {#name, version};       \
-        (__typeof__(&stand_in_##name))(LIKELY(real_.address) ? real_.address : real_find(&real_)); \
+        (__typeof__(&stand_in_##name))(LIKELY(real_.address) ? real_.address : (otherwise));       \
     })
 
 struct real_function {
@@ -31,6 +33,15 @@ struct real_function {
 };
 
 void *real_find(struct real_function *function);
+
+struct local_lookup {
+    const void *module, *module_end;
+    void *function;
+};
+
+/* A function as the module that holds `caller` would find it without this library. Unlike dlsym,
+ * it takes no lock and leaves dlerror alone. */
+void *lookup_for_caller(struct local_lookup *last, const char *name, void *caller);
 
 extern unsigned features; /* enum preload_feature; 0 until the start, and with no sprof */
 
@@ -60,7 +71,8 @@ struct tracer {
     /* While the table is full: where the outermost call with no path began, and how many with hooks
      * of their own are open. */
     uint64_t pathless_sp, pathless_depth;
-    uint64_t hook_sp; /* where the hook that is at work was called from */
+    uint64_t landed_sp; /* where the last exception or longjmp arrived */
+    uint64_t hook_sp;   /* where the hook that is at work was called from */
     uint64_t retry_ns;
     pid_t tid;
     bool is_spare; /* the thread is ending, and has offered its table */
@@ -94,7 +106,7 @@ struct tracing {
 };
 
 extern struct tracing tracing;
-extern __thread __attribute__((tls_model("initial-exec"))) struct tracers tracers;
+extern INITIAL_TLS struct tracers tracers;
 
 /* arch/x86_64_hooks.S */
 extern const char arch_hook_entry[], arch_stubs[];

@@ -42,6 +42,8 @@ __attribute__((constructor(102))) static void start(int count, char **arguments,
     KEEP_ERRNO();
     for (struct real_function *real = __start_real_functions; real < __stop_real_functions; real++)
         real_find(real);
+    dlerror(); /* a C program has no C++ runtime, and must not be told so */
+    runtime.unseen_module = __ehdr_start;
     char *settings = find_settings(environment);
     if (!settings)
         return;
@@ -50,7 +52,6 @@ __attribute__((constructor(102))) static void start(int count, char **arguments,
     runtime.min_object_size = strtoull(settings, &settings, 10);
     runtime.min_wait_ns = strtoull(settings, &settings, 10);
     runtime.with_stacks = wanted & FEATURE_STACKS;
-    runtime.unseen_module = __ehdr_start;
     if (!gate_is_live())
         return;
     QUIETLY();

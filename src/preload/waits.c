@@ -1,5 +1,6 @@
 /* Waits for locks and conditions. A lock that is free is no wait, and costs no clock reading. */
 #include <semaphore.h>
+#include <threads.h>
 
 #include "preload/preload.h"
 
@@ -13,6 +14,18 @@ static __attribute__((noinline)) void report(const char *name, const void *lock,
     char address[24];
     snprintf(address, sizeof address, "%p", lock);
     emit_span(SPROF_CAT_WAIT, name, address, 0, start_ns, duration_ns, caller);
+}
+
+static int try_semaphore(sem_t *semaphore)
+{
+    pthread_testcancel();
+    KEEP_ERRNO();
+    return sem_trywait(semaphore) == 0 ? 0 : EBUSY;
+}
+
+static int try_c11_mutex(mtx_t *mutex)
+{
+    return mtx_trylock(mutex) == thrd_success ? thrd_success : EBUSY;
 }
 
 #define TIMED(name, call)                                                                          \
@@ -47,6 +60,7 @@ static __attribute__((noinline)) void report(const char *name, const void *lock,
 #define MUTEX(name, ...) LOCK("mutex", pthread_mutex_trylock, name, __VA_ARGS__)
 #define READER(name, ...) LOCK("read lock", pthread_rwlock_tryrdlock, name, __VA_ARGS__)
 #define WRITER(name, ...) LOCK("write lock", pthread_rwlock_trywrlock, name, __VA_ARGS__)
+#define SEMAPHORE(name, ...) LOCK("semaphore", try_semaphore, name, __VA_ARGS__)
 #define OTHER(shown, name, ...) WAIT(shown, NULL, name, __VA_ARGS__)
 
 MUTEX(pthread_mutex_lock, PLAIN)
@@ -58,9 +72,11 @@ READER(pthread_rwlock_clockrdlock, CLOCKED)
 WRITER(pthread_rwlock_wrlock, PLAIN)
 WRITER(pthread_rwlock_timedwrlock, UNTIL)
 WRITER(pthread_rwlock_clockwrlock, CLOCKED)
-OTHER("semaphore", sem_wait, PLAIN)
-OTHER("semaphore", sem_timedwait, UNTIL)
-OTHER("semaphore", sem_clockwait, CLOCKED)
+SEMAPHORE(sem_wait, PLAIN)
+SEMAPHORE(sem_timedwait, UNTIL)
+SEMAPHORE(sem_clockwait, CLOCKED)
+LOCK("mutex", try_c11_mutex, mtx_lock, (void *lock), (lock))
+OTHER("condition", cnd_wait, (void *lock, void *mutex), (lock, mutex))
 OTHER("barrier", pthread_barrier_wait, PLAIN)
 
 /* With no version, dlsym may give the ones for conditions of another layout. */

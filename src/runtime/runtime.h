@@ -19,6 +19,7 @@
 #define RELAXED(place) atomic_load_explicit(&(place), memory_order_relaxed)
 #define SET_RELAXED(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define INITIAL_TLS __thread __attribute__((tls_model("initial-exec")))
 #define CALLER __builtin_return_address(0)
 
 static inline void errno_restore(const int *saved)
@@ -141,7 +142,7 @@ struct runtime {
 };
 
 extern struct runtime runtime;
-extern __thread __attribute__((tls_model("initial-exec"))) struct local local;
+extern INITIAL_TLS struct local local;
 
 /* process.c: the lock, the gate, fork and exit -------------------------------------------- */
 

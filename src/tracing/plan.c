@@ -84,7 +84,10 @@ static const char *add_patch(struct planner *planner, const struct symbol *symbo
         return "the compiler split this part off, so its entries are not the function's";
     if (!symbol_has_size(symbol))
         return "its symbol has no size";
-    if (!is_called_plainly(planner, symbol->start))
+    /* An entry point's unwind information may only say so after its first instruction. */
+    if (symbol->start == planner->survey.file->entry ||
+        !is_called_plainly(planner, symbol->start) ||
+        !is_called_plainly(planner, arch_patch_place(&planner->survey.text, symbol->start)))
         return "it is not entered by a plain call";
     struct entry_patch patch;
     const char *reason = shape->hazard ? shape->hazard : hazard_by_name(name);

@@ -6,6 +6,7 @@
 enum {
     TRIVIAL_INSTRUCTIONS = 20,
     HOOK_INSTRUCTIONS = 8, /* what a call of a hook adds, with the registers saved for it */
+    TAIL_CALLS_FOLLOWED = 4,
     MAX_TABLE_ENTRIES = 65536,
 };
 
@@ -59,6 +60,7 @@ void survey_init(struct survey *survey)
             if (kind)
                 map_put_number(&survey->slot_kinds, relocation.r_offset, kind);
             survey->has_hooks |= kind == IMPORT_HOOK;
+            survey->asks_caller |= kind == IMPORT_ASKS_CALLER;
         }
     }
 }
@@ -150,6 +152,24 @@ static bool has_case_at_entry(const struct survey *survey, const struct symbol *
     return false;
 }
 
+/* Whether a jump leads to dlopen or its like, at once or by further tail calls. */
+static bool leads_to_loader(struct survey *survey, const struct reference *jump, int steps_left)
+{
+    if (import_of(survey, jump) == IMPORT_ASKS_CALLER)
+        return true;
+    const struct symbol *next = survey->asks_caller && steps_left && jump->kind == JUMPS_TO
+                                    ? symtab_find(survey->symbols, jump->target)
+                                    : NULL;
+    struct reference onward;
+    for (uint64_t at = next && next->start == jump->target ? next->start : UINT64_MAX;
+         next && at < next->end && arch_read_reference(&survey->text, at, &onward); at = onward.end)
+        if ((onward.kind == JUMPS_TO || onward.kind == JUMPS_THROUGH) &&
+            (onward.target < next->start || onward.target >= next->end) &&
+            leads_to_loader(survey, &onward, steps_left - 1))
+            return true;
+    return false;
+}
+
 struct function_shape survey_function(struct survey *survey, const struct symbol *function)
 {
     struct function_shape shape = {.is_trivial = true};
@@ -176,7 +196,7 @@ struct function_shape survey_function(struct survey *survey, const struct symbol
         allowance += import == IMPORT_HOOK ? HOOK_INSTRUCTIONS : 0;
         if (stays && reference.target == function->start)
             shape.hazard = "it jumps back to its entry, which cannot be told from a call";
-        if (jumps && import == IMPORT_ASKS_CALLER)
+        if (jumps && !stays && leads_to_loader(survey, &reference, TAIL_CALLS_FOLLOWED))
             shape.hazard = "it ends with a jump to dlopen or dlsym, which look at their caller";
     }
     if (has_case && shape.jumps_anywhere)

@@ -14,7 +14,8 @@ struct survey {
 
     struct plt_table plt;
     struct map slot_kinds;
-    bool has_hooks; /* it was built with -finstrument-functions */
+    bool has_hooks;   /* it was built with -finstrument-functions */
+    bool asks_caller; /* it uses dlopen or its like */
     /* A bit for each address in the text, filled on first use */
     uint8_t *jumped_to, *in_data;
 };

@@ -26,7 +26,8 @@ def test_known_totals(lab, mode, how):
 
     io = {(row["name"], row["path"]): (row["count"], row["bytes"]) for row in facts["io"]}
     raw, buffered = str(lab.folder / "raw"), str(lab.folder / "buffered")
-    assert [io[name, raw] for name in ["write", "read", "fsync"]] == [(7, 7000), (1, 300), (1, 0)]
+    assert [io[name, raw] for name in ["write", "read", "fsync"]] == [(7, 7000), (2, 800), (1, 0)]
+    assert io["write", str(lab.folder / "copy")] == (1, 500)
     assert [io[name, buffered][1] for name in ["write", "read", "fflush"]] == [10_000, 10_000, 0]
 
     (wait,) = facts["locks"]

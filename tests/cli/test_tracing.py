@@ -195,6 +195,16 @@ def test_counts_stay_exact_when_paths_run_out(lab):
     assert recording.summary == ""
 
 
+def test_an_entry_point_is_never_patched(lab):
+    (lab.folder / "start.s").write_text(
+        ".globl begin; .type begin, @function; begin: .cfi_startproc; endbr64; .cfi_undefined rip;"
+        "nop; nop; nop; nop; nop; jmp _start; .cfi_endproc; .size begin, . - begin;"
+        '.section .note.GNU-stack, "", @progbits\n'
+    )
+    program = lab.build("traced", lab.folder / "start.s", "-Wl,-e,begin")
+    assert counts(trace(lab, "--methods", "all", "--trivial", program, "worker"), "worker") == [1]
+
+
 def test_entries(lab):
     recording = trace(lab, "--methods", "all", "--trivial", lab.build("entries"))
     moved = "compares branches calls jumps marked padded keeps_registers enters".split()

@@ -2,6 +2,7 @@
 #include "target.h"
 
 #include <fcntl.h>
+#include <semaphore.h>
 #include <signal.h>
 
 static void *volatile blocks[10];
@@ -40,6 +41,8 @@ static void files(void)
     for (int i = 0; i < 7; i++)
         CHECK(write(fd, bytes, sizeof bytes) == sizeof bytes);
     CHECK(fsync(fd) == 0 && pread(fd, bytes, 300, 0) == 300);
+    CHECK(copy_file_range(fd, &(off_t){0}, open("copy", O_WRONLY | O_CREAT, 0666), NULL, 500, 0) ==
+          500);
     CHECK(read(-1, bytes, 1) < 0 && errno == EBADF);
     FILE *file = fopen("buffered", "w+");
     for (int i = 0; i < 1000; i++)
@@ -64,6 +67,8 @@ static void *contend(void *unused)
 
 static void waits(void)
 {
+    sem_t free;
+    CHECK(sem_init(&free, 0, 1) == 0 && sem_wait(&free) == 0);
     pthread_mutex_lock(&lock);
     pthread_t thread = start_thread_on(contend, NULL);
     while (__atomic_load_n(&lock.__data.__lock, __ATOMIC_RELAXED) != 2) /* until it is contended */

@@ -1,4 +1,5 @@
 /* Exceptions through traced frames, with destructors on the way. */
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <stdexcept>
 
@@ -67,6 +68,7 @@ static void *cancelled(void *)
 
 extern "C" void enter()
 {
+    CHECK(!dlopen("/missing.so", RTLD_NOW));
     for (int round = 0; round < 100; round++) {
         try {
             game::catcher(round);
@@ -74,6 +76,7 @@ extern "C" void enter()
             CHECK(fault.code == round);
         }
     }
+    CHECK(dlerror());
 }
 
 int main(int argc, char **)

@@ -2,6 +2,7 @@
 #include "target.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -195,12 +196,23 @@ static void coroutines(void)
         resume();
 }
 
+TRACED static void *open_now(const char *name)
+{
+    return dlopen(name, RTLD_NOW);
+}
+
+TRACED static void *open_plugin(const char *name)
+{
+    leaf(1);
+    return open_now(name);
+}
+
 /* Each name is found through this program's own search path. */
 static void plugins(int count, char **names)
 {
     for (int i = 0; i < 3 * count; i++) {
-        void *plugin = dlopen(names[i % count], RTLD_NOW);
-        CHECK(plugin);
+        void *plugin = open_plugin(names[i % count]);
+        CHECK(plugin && _r_debug.r_map);
         ((void (*)(void))dlsym(plugin, "enter"))();
         dlclose(plugin);
     }

@@ -1,0 +1,65 @@
+/* Looks a function up in the loader's own tables. */
+#include <link.h>
+
+#include "base/text.h"
+#include "preload/preload.h"
+
+/* The loader has turned these into addresses, except in the vDSO. */
+static const void *table_of(const struct link_map *module, ElfW(Sxword) tag)
+{
+    for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag && entry->d_un.d_ptr > module->l_addr)
+            return (const void *)entry->d_un.d_ptr;
+    return NULL;
+}
+
+static void *defined_in(const struct link_map *module, const char *name)
+{
+    const struct {
+        uint32_t bucket_count, first_symbol, filter_words, shift;
+        uint64_t filter[];
+    } *hashes = table_of(module, DT_GNU_HASH);
+    const ElfW(Sym) *symbols = table_of(module, DT_SYMTAB);
+    const char *names = table_of(module, DT_STRTAB);
+    if (!hashes || !symbols || !names || (const void *)module->l_addr == runtime.unseen_module)
+        return NULL;
+    uint32_t hash = 5381;
+    for (const char *at = name; *at; at++)
+        hash = hash * 33 + (unsigned char)*at;
+    const uint32_t *buckets = (const uint32_t *)(hashes->filter + hashes->filter_words);
+    const uint32_t *chain = buckets + hashes->bucket_count - hashes->first_symbol;
+    for (uint32_t at = buckets[hash % hashes->bucket_count]; at; at = chain[at] & 1 ? 0 : at + 1)
+        if (symbols[at].st_shndx != SHN_UNDEF && text_equal(names + symbols[at].st_name, name))
+            return (void *)(module->l_addr + symbols[at].st_value);
+    return NULL;
+}
+
+static bool needs(const struct link_map *module, const struct link_map *other)
+{
+    const char *names = table_of(module, DT_STRTAB);
+    for (const ElfW(Dyn) *entry = module->l_ld; names && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED &&
+            text_equal(names + entry->d_un.d_val, path_name(other->l_name)))
+            return true;
+    return false;
+}
+
+void *lookup_for_caller(struct local_lookup *last, const char *name, void *caller)
+{
+    struct dl_find_object found;
+    if (_dl_find_object(caller, &found) != 0)
+        found = (struct dl_find_object){.dlfo_link_map = _r_debug.r_map};
+    const struct link_map *module = found.dlfo_link_map;
+    if (last->module == module && last->module_end == found.dlfo_map_end)
+        return last->function;
+    /* Its own, or that of a library that it needs, or else any. */
+    void *function = defined_in(module, name);
+    void *any = NULL;
+    for (const struct link_map *other = _r_debug.r_map; !function && other; other = other->l_next) {
+        void *defined = defined_in(other, name);
+        function = defined && needs(module, other) ? defined : NULL;
+        any = any ? any : defined;
+    }
+    *last = (struct local_lookup){module, found.dlfo_map_end, function ? function : any};
+    return last->function;
+}

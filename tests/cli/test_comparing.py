@@ -1,0 +1,89 @@
+"""diff and merge."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+from harness import Recording
+
+
+def run_work(lab, name, *times, options=(), flags=()):
+    lab.record("auto", "-o", name, *options, lab.build("work", *flags), *times)
+    return Recording(lab, path=name)
+
+
+def test_diff(lab):
+    run_work(lab, "a.spr", "200", "400", "200")
+    run_work(lab, "again.spr", "200", "400", "200")
+    run_work(lab, "fast.spr", "200", "200", "200", options=["--rate", "1700"], flags=["-O1"])
+    same = lab.sprof("diff", "a.spr", "again.spr", "--fail-above", "1").stdout
+    assert "no function changed" in same and "slower" not in same and "faster" not in same
+
+    rows = json.loads(lab.sprof("diff", "a.spr", "fast.spr", "--format", "json").stdout)[
+        "functions"
+    ]
+    assert [row["name"] for row in rows if row["flagged"]] == [rows[0]["name"]] == ["solve"]
+    assert rows[0]["change_ns"] == pytest.approx(-200e6, rel=0.1)
+    assert all(abs(row["change_ns"]) < 20e6 for row in rows[1:])
+    text = lab.sprof("diff", "a.spr", "fast.spr", "--fail-above", "5").stdout
+    assert " faster " in text.splitlines()[4] and "%) " in text.splitlines()[4]
+    failed = lab.sprof("diff", "fast.spr", "a.spr", "--fail-above", "50", status=1)
+    assert "solve changed by +" in failed.stderr and " slower " in failed.stdout
+    lab.sprof("diff", "fast.spr", "a.spr", "--fail-above", "150")
+    assert lab.sprof("diff", "a.spr", "fast.spr", "--format=csv").stdout.startswith("name,module,")
+    assert "sprof diff FILE.spr AFTER.spr" in lab.sprof("diff", "a.spr", status=2).stderr
+
+
+def test_merge_of_other_rates_and_builds(lab):
+    parts = [
+        run_work(lab, "a.spr", "50", "100", "20", "20"),
+        run_work(lab, "b.spr", "100", "30", "20", "20", options=["--rate", "4000"], flags=["-O1"]),
+    ]
+    lab.sprof("merge", "-o", "all.spr", "a.spr", "b.spr")
+    lab.sprof("merge", "all.spr", "a.spr", "-o", "more.spr")
+    for path, held in ("all.spr", parts), ("more.spr", [*parts, parts[0]]):
+        merged = Recording(lab, path=path)
+        for name, key in [("parse", "self"), ("twice", "total"), ("main", "wait_total")]:
+            assert merged.ms(name, key) == pytest.approx(
+                sum(p.ms(name, key) for p in held), abs=0.1
+            )
+        assert merged.facts["samples"]["cpu"] == sum(p.facts["samples"]["cpu"] for p in held)
+        assert merged.facts["complete"] and len(merged.facts["threads"]) == 2
+    assert "(3 merged)" in lab.sprof("report", "more.spr").stdout
+    assert "sums and no times" in lab.sprof("report", "all.spr", "--to", "1", status=1).stderr
+
+
+def test_merge_of_calls_and_events(lab):
+    one = lab.record("auto", "--mode", "trace", lab.build("events", "-lsprof")).facts
+    lab.sprof("merge", "-o", "all.spr", "out.spr", "out.spr")
+    both = Recording(lab, path="all.spr").facts
+    for table, key in ("calls", "calls"), ("scopes", "count"), ("io", "bytes"), ("leaks", "bytes"):
+        assert sum(row[key] for row in both[table]) == 2 * sum(row[key] for row in one[table]) > 0
+
+
+def test_merge_loses_nothing_to_a_mistake(lab):
+    run_work(lab, "a.spr", "5", "5", "5", "5")
+    before = shutil.copy(lab.folder / "a.spr", lab.folder / "all.spr").read_bytes()
+    assert "count twice" in lab.sprof("merge", "-o", "all.spr", "a.spr", "all.spr", status=1).stderr
+    assert (
+        "missing.spr"
+        in lab.sprof("merge", "-o", "all.spr", "a.spr", "missing.spr", status=1).stderr
+    )
+    assert (lab.folder / "all.spr").read_bytes() == before and len(os.listdir(lab.folder)) == 2
+    assert "-o ALL.spr" in lab.sprof("merge", "a.spr", status=2).stderr
+
+
+def test_merge_memory_does_not_grow_with_files(lab):
+    run_work(lab, "a.spr", "100", "100", "20", "20")
+
+    def peak_kb(count):
+        environment = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"}
+        command = ["time", "-f", "%M", lab.binary, "merge", "-o", "all.spr", *["a.spr"] * count]
+        return int(
+            subprocess.run(command, cwd=lab.folder, env=environment, capture_output=True).stderr
+        )
+
+    assert peak_kb(2000) < peak_kb(200) + 2000
+    assert os.path.getsize(lab.folder / "all.spr") < 2 * os.path.getsize(lab.folder / "a.spr")

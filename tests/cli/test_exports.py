@@ -1,0 +1,82 @@
+"""pprof, callgrind and Gecko files, each loaded by its real consumer."""
+
+import json
+import os
+import re
+
+import pytest
+from harness import PROJECT
+
+NAMES = ["main", "parse", "twice", "solve", "render", "helper"]
+NAMES += ["</script><img src=x onerror=alert(1)>&amp;'"]
+
+
+@pytest.fixture
+def recording(lab):
+    return lab.record("auto", lab.build("work"), "60", "90", "30", "30")
+
+
+def check(recording, found, keys=("self", "total"), slack_ms=0.03):
+    """`found` has each function's own and total milliseconds."""
+    for name in NAMES:
+        expected = [recording.ms(name, key) for key in keys]
+        assert found[name] == pytest.approx(expected, abs=slack_ms), name
+
+
+def test_pprof(lab, recording):
+    lab.sprof("export", "out.spr", "--format", "pprof", "-o", "out.pb.gz")
+    command = ["go", "tool", "pprof", "-top", "-unit=ms", "-nodefraction=0"]
+
+    def top(*options):
+        result = lab.run(*command, *options, "out.pb.gz")
+        assert result.stderr == ""
+        rows = re.findall(
+            r"^ *([\d.]+)(?:ms)? +\S+% +\S+% +([\d.]+)(?:ms)? +\S+% +(.*)$", result.stdout, re.M
+        )
+        return {name: [float(own), float(total)] for own, total, name in rows}
+
+    check(recording, top())
+    assert top("-sample_index=wait")["main"][1] == pytest.approx(
+        recording.ms("main", "wait_total"), abs=0.03
+    )
+    assert "parse" not in top("-tagfocus=thread=helper")
+    assert any(re.fullmatch(r"solve .*work\.c:\d+", name) for name in top("-lines"))
+
+
+def test_callgrind(lab, recording):
+    lab.sprof("export", "out.spr", "-o", "callgrind.out")
+    found = {}
+    for inclusive in "no", "yes":
+        options = ["--auto=no", "--threshold=100", "--show-percs=no", "--show=Running_ns"]
+        result = lab.run(
+            "callgrind_annotate", *options, f"--inclusive={inclusive}", "callgrind.out"
+        )
+        assert result.stderr == ""
+        for cost, name in re.findall(r"^ *([\d,.]+) +\S*work\.c:(.*) \[", result.stdout, re.M):
+            found.setdefault(name, []).append(int(cost.replace(",", "").replace(".", "0")) / 1e6)
+    check(recording, found)
+
+
+def test_gecko(lab, recording):
+    lab.sprof("export", "out.spr", "--format", "gecko", "-o", "out.json")
+    tool = PROJECT / "tests" / "readers" / "node_modules" / ".bin" / "profiler-cli"
+    settings = {
+        "PROFILER_CLI_NO_SYMBOLICATE": "1",
+        "PROFILER_CLI_SESSION_DIR": str(lab.folder / "state"),
+    }
+
+    def ask(*words):
+        return lab.run(tool, *words, env={**os.environ, **settings}).stdout
+
+    ask("load", "out.json")
+    try:
+        threads = [ask("thread", "functions", "--thread", f"t-{i}", "--json") for i in range(2)]
+    finally:
+        ask("stop")
+    period_ms = recording.facts["period_ns"] / 1e6
+    rows = [row for text in threads for row in json.loads(text)["functions"]]
+    found = {
+        row["name"]: [row["selfSamples"] * period_ms, row["totalSamples"] * period_ms]
+        for row in rows
+    }
+    check(recording, found, slack_ms=2 * period_ms)
