@@ -56,6 +56,7 @@ shared_module(
     install: true,
     install_dir: get_option('libdir') / 'sprof',
 )
+subdir('src/cli')
 subdir('man')
 install_headers('include/sprof/sprof.h', 'include/sprof/sprof.hpp', subdir: 'sprof')
 if get_option('tests')

@@ -58,6 +58,7 @@ core_sources = files(
     'profile/merge.c',
     'profile/merge_events.c',
     'profile/profile.c',
+    'profile/ranks.c',
     'profile/rows.c',
     'profile/sources.c',
     'profile/traced.c',
@@ -77,9 +78,11 @@ core_sources = files(
     'record/load.c',
     'record/loop.c',
     'record/output.c',
+    'record/output_name.c',
     'record/preload.c',
     'record/requests.c',
     'record/results.c',
+    'record/rolling.c',
     'record/schedule.c',
     'record/signals.c',
     'record/start.c',
@@ -117,6 +120,7 @@ core_sources = files(
     'target/memory_image.c',
     'target/modules.c',
     'target/procfs.c',
+    'target/rank.c',
     'target/tasks.c',
     'tracing/plan.c',
     'tracing/survey.c',
@@ -137,6 +141,7 @@ cli_sources = files(
     'cli/annotate.c',
     'cli/cflags.c',
     'cli/cli.c',
+    'cli/completions.c',
     'cli/ctl.c',
     'cli/diff.c',
     'cli/doctor.c',
@@ -157,7 +162,8 @@ cli_sources = files(
 libraries = []
 foreach feature, name : {'capstone': 'capstone', 'microhttpd': 'libmicrohttpd', 'ncurses': 'ncursesw'}
     library = dependency(name, required: get_option(feature), include_type: 'system')
-    libraries += library
+    # src/base/lazy.h loads the large ones.
+    libraries += feature == 'ncurses' ? library : library.partial_dependency(compile_args: true)
     add_project_arguments(library.found() ? ['-DHAVE_' + feature.to_upper()] : [], language: 'c')
 endforeach
 subdir('viewer')
@@ -171,6 +177,7 @@ libraries += [
     dependency('libzstd'),
     dependency('threads'),
     dependency('zlib'),
+    cc.find_library('dl'),
     cc.find_library('iberty'),
     cc.find_library('m'),
     cc.find_library('resolv'),

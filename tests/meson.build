@@ -4,7 +4,7 @@ workloads = '-DWORKLOADS="@0@"'.format(meson.current_source_dir() / 'bench' / 'w
 unit_tests = {
     'base': [],
     'input': [],
-    'machine_code': [cc.find_library('dl')],
+    'machine_code': [],
     'names': [],
     'spr': [],
     'trace': [],
@@ -19,6 +19,8 @@ foreach name, extra : unit_tests
     )
     test(name, program, timeout: 120)
 endforeach
+
+executable('stretch', 'bench' / 'stretch.c', dependencies: core)
 
 if get_option('fuzzers')
     foreach name : ['command', 'perf_map', 'ring', 'spp', 'spr']

@@ -2,6 +2,8 @@
 
 #ifdef HAVE_CAPSTONE
 #include <capstone/capstone.h>
+
+#include "base/lazy.h"
 #endif
 
 enum {
@@ -63,11 +65,12 @@ static const char *plan_instruction(csh handle, const cs_insn *instruction,
                                     struct moved_instruction *moved)
 {
     const cs_x86 *details = &instruction->detail->x86;
-    if (cs_insn_group(handle, instruction, CS_GRP_BRANCH_RELATIVE))
+    if (CAPSTONE(cs_insn_group)(handle, instruction, CS_GRP_BRANCH_RELATIVE))
         return plan_branch(instruction, moved);
-    if (cs_insn_group(handle, instruction, CS_GRP_INT) || instruction->id == X86_INS_SYSCALL)
+    if (CAPSTONE(cs_insn_group)(handle, instruction, CS_GRP_INT) ||
+        instruction->id == X86_INS_SYSCALL)
         return "it starts with a system call or a trap";
-    if (cs_insn_group(handle, instruction, CS_GRP_CALL)) {
+    if (CAPSTONE(cs_insn_group)(handle, instruction, CS_GRP_CALL)) {
         if (instruction->bytes[0] != 0xff || instruction->bytes[1] != 0x15)
             return "it starts with a call through a pointer";
         moved->kind = MOVED_CALL_THROUGH;
@@ -101,7 +104,7 @@ static const char *plan_moves(csh handle, cs_insn *instruction, const struct cod
         }
         struct moved_instruction *moved = &patch->moved[patch->count++];
         *moved = (struct moved_instruction){patch->size, to, (uint8_t)(reference.end - at)};
-        if (!cs_disasm_iter(handle, &bytes, &(size_t){end - at}, &at, instruction) ||
+        if (!CAPSTONE(cs_disasm_iter)(handle, &bytes, &(size_t){end - at}, &at, instruction) ||
             at != reference.end)
             return "an instruction at its entry is not understood";
         const char *reason = plan_instruction(handle, instruction, moved);
@@ -119,14 +122,16 @@ const char *arch_plan_patch(const struct code *code, uint64_t start, uint64_t en
                             struct entry_patch *patch)
 {
     *patch = (struct entry_patch){start, arch_patch_place(code, start)};
+    if (!lazy_load(CAPSTONE_LIBRARY))
+        return CAPSTONE_LIBRARY " is not installed";
     csh handle;
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
+    if (CAPSTONE(cs_open)(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
         return "Capstone does not know this CPU";
-    cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
-    cs_insn *instruction = cs_malloc(handle);
+    CAPSTONE(cs_option)(handle, CS_OPT_DETAIL, CS_OPT_ON);
+    cs_insn *instruction = CAPSTONE(cs_malloc)(handle);
     const char *reason = plan_moves(handle, instruction, code, end, patch);
-    cs_free(instruction, 1);
-    cs_close(&handle);
+    CAPSTONE(cs_free)(instruction, 1);
+    CAPSTONE(cs_close)(&handle);
     return reason;
 }
 

@@ -4,10 +4,23 @@
 
 #include "project/options.h"
 
+#define CTL_WORDS "on|off|thread|affinity|profiler-affinity|save|status"
+
 enum {
     EXIT_MISUSE = 2,
     EXIT_RECORDING_FAILED = 125,
 };
+
+struct command_spec {
+    const char *name;
+    int (*run)(char *const *arguments);
+    const char *help;  /* NULL if it is not for users */
+    unsigned scope;    /* of its options, in the table */
+    const char *words; /* what else it takes, as "a|b" */
+};
+
+/* Ended by an entry with no name. */
+extern const struct command_spec command_specs[];
 
 int command_record(char *const *arguments);
 int command_report(char *const *arguments);
@@ -28,6 +41,13 @@ void say(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Prints and destroys the error, and gives `status`. */
 int fail(struct error *error, int status);
 
+enum shell {
+    SHELL_BASH,
+    SHELL_ZSH,
+    SHELL_FISH,
+};
+
+int print_completions(enum shell shell);
 int print_help(const char *usage, unsigned scope);
 
 /* Whether a command's only argument asks for help. */

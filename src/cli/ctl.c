@@ -28,7 +28,7 @@ static struct error *parse(char *const *arguments, pid_t *pid, char *text, struc
     TRY(error_wrap(value_number(arguments[0], 1, INT32_MAX, &number), "PID"));
     *pid = (pid_t)number;
     int kind;
-    TRY(value_choice(arguments[1], "on|off|thread|affinity|profiler-affinity|save|status", &kind));
+    TRY(value_choice(arguments[1], CTL_WORDS, &kind));
     const struct command_form *form = &command_forms[COMMAND_ON + kind];
     snprintf(text, SPROF_MAX_TEXT_, "SAMPLING %s %s", form->word, arguments[2] ? arguments[2] : "");
     command_parse(command, text, strlen(text));

@@ -2,27 +2,25 @@
 #include "cli/cli.h"
 #include "wire/request.h"
 
-static const struct {
-    const char *name;
-    int (*run)(char *const *arguments);
-} commands[] = {
-    {"report", command_report},
-    {"export", command_export},
-    {"view", command_view},
-    {"annotate", command_annotate},
-    {"diff", command_diff},
-    {"merge", command_merge},
-    {"top", command_top},
-    {"cflags", command_cflags},
-    {"ctl", command_ctl},
-    {"doctor", command_doctor},
+const struct command_spec command_specs[] = {
+    {"report", command_report, "print tables and trees", FOR_REPORT},
+    {"export", command_export, "write a profile for another tool", FOR_EXPORT},
+    {"view", command_view, "see a profile in a browser", FOR_PAGE},
+    {"annotate", command_annotate, "print source, with its time", FOR_ANNOTATE},
+    {"diff", command_diff, "print what has changed", FOR_DIFF},
+    {"merge", command_merge, "add profiles up", FOR_MERGE},
+    {"top", command_top, "watch the hottest code live", FOR_RECORD},
+    {"cflags", command_cflags, "print compiler flags for tracing", .words = "--no-inline"},
+    {"ctl", command_ctl, "control a recording that runs", .words = CTL_WORDS},
+    {"doctor", command_doctor, "say what works here", .words = "--help"},
     {SELF_OPTION, command_self_attach},
+    {0},
 };
 
 int main(int argc, char **argv)
 {
-    for (size_t i = 0; argc > 1 && i < COUNT_OF(commands); i++)
-        if (text_equal(argv[1], commands[i].name))
-            return commands[i].run(argv + 2);
+    for (const struct command_spec *command = command_specs; argc > 1 && command->name; command++)
+        if (text_equal(argv[1], command->name))
+            return command->run(argv + 2);
     return command_record(argv + (argc > 0));
 }

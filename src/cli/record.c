@@ -85,6 +85,11 @@ static struct error *check(const struct options *options, bool names_program)
                             options->events ? "--events" : "--mode trace");
     if (options->mode != MODE_TRACE && (options->trivial || options_given(options, "min-time")))
         return error_create("--trivial and --min-time are for tracing; add --mode trace");
+    if (options->every_ns && (options->api || options->open))
+        return error_create("--every does not go with %s; leave out one of the two",
+                            options->api ? "--api" : "--open");
+    if (options->keep && !options->every_ns && !options->api)
+        return error_create("--keep is for a series of files; add --every or --api");
     if (options->api && options->start == START_COMMAND)
         return error_create("--api already waits for the program to start sampling; leave out "
                             "--start command");
@@ -101,7 +106,7 @@ struct error *recording_gather_options(struct options *options, char *const *arg
     options_init(&flags);
     bool ended;
     TRY(flags_parse(&flags, FOR_RECORD, &arguments, &ended));
-    if (flags.help || flags.version)
+    if (flags.help || flags.version || options_given(&flags, "completions"))
         return options_override(options, &flags);
     bool is_project = *arguments && project_is_named(*arguments);
     if (*arguments) {
@@ -134,6 +139,8 @@ int command_record(char *const *arguments)
         return fail(error, EXIT_RECORDING_FAILED);
     if (options.help)
         return print_help(usage, FOR_RECORD);
+    if (options_given(&options, "completions"))
+        return print_completions((enum shell)options.shell);
     if (options.version)
         return puts("sprof " SPROF_VERSION) < 0;
     return options.save_project ? save_project(&options) : recording_run(&options, NULL);

@@ -1,6 +1,7 @@
 #include "cli/recording.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -8,7 +9,9 @@
 #include "cli/reading.h"
 #include "cli/status_line.h"
 #include "live/monitor.h"
+#include "project/values.h"
 #include "report/summary.h"
+#include "target/rank.h"
 #include "viewer/page.h"
 
 enum {
@@ -20,6 +23,7 @@ struct recording {
     int on_save, browser;
     struct monitor *monitor;
     bool has_failed, has_saved;
+    string_list kept; /* under --keep: the names of the results files, oldest first */
 };
 
 static struct error *write_trace_file(const struct output *output, const struct view *view,
@@ -99,6 +103,17 @@ static struct error *present(const struct recording *recording, const struct out
     return error || !options->open ? error : open_page(recording, output, &profile);
 }
 
+static void keep_newest(struct recording *recording, const struct output *output)
+{
+    string_list *kept = &recording->kept;
+    vec_push(kept, estrdup(path_name(output->spr_path)));
+    if (kept->count <= recording->options->keep)
+        return;
+    output_remove_sibling(output, kept->items[0]);
+    free(kept->items[0]);
+    memmove(kept->items, kept->items + 1, --kept->count * sizeof *kept->items);
+}
+
 static bool take_file(void *context, const struct output *output, unsigned number,
                       struct error *error)
 {
@@ -108,6 +123,8 @@ static bool take_file(void *context, const struct output *output, unsigned numbe
         error = present(recording, output, !options->silent && !number);
         on_save_hand_over(recording->on_save, output->spr_path);
     }
+    if (number && options->keep)
+        keep_newest(recording, output);
     if (error) {
         fail(error, 0);
         recording->has_failed = true;
@@ -118,6 +135,18 @@ static bool take_file(void *context, const struct output *output, unsigned numbe
         fflush(stderr);
     }
     return recording->has_saved = true;
+}
+
+/* Ranks that share a name replace each other's files. A script may have put the rank in itself. */
+static void warn_of_shared_name(const struct options *options)
+{
+    uint64_t rank = options->pid || !options->output ? 0 : rank_read(getpid());
+    AUTO_FREE char *digits = easprintf("%" PRIu64, rank - 1);
+    struct stat status;
+    if (rank > 1 && !strstr(options->output, digits) && !strstr(options->output, "%r") &&
+        !strstr(options->output, "%p") &&
+        !(stat(options->output, &status) == 0 && S_ISDIR(status.st_mode)))
+        say("rank %s writes %s, as other ranks may; put %%r in the name", digits, options->output);
 }
 
 static void show_file(void *context, int fd)
@@ -164,6 +193,7 @@ int recording_run(const struct options *options, void (*started)(const struct er
         /* Otherwise the summary says it. */
         if (recorder_refusal(recorder) && (options->silent || options->api))
             say("%s", recorder_refusal(recorder));
+        warn_of_shared_name(options);
         recorder_run(recorder);
         if (!recording.has_saved && !recording.has_failed && !options->silent)
             say("the program saved no snapshot; under --api it calls sprof_begin, as sprof(3) "
@@ -175,5 +205,6 @@ int recording_run(const struct options *options, void (*started)(const struct er
         recorder_destroy(recorder);
     on_save_finish(&recording.browser);
     on_save_finish(&recording.on_save);
+    string_list_deinit(&recording.kept);
     return recording.has_failed ? EXIT_RECORDING_FAILED : status;
 }

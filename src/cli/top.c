@@ -113,7 +113,7 @@ int command_top(char *const *arguments)
                              "--open and --save-project");
     if (error)
         return fail(error, EXIT_MISUSE);
-    if (options.help || options.version)
+    if (!options.program && !options.pid)
         return print_help(usage, FOR_RECORD);
     struct session session = {&options, .results_fd = -1, .log_fd = -1};
     if (!(error = top_check_terminal()) && !(error = start(&session, &options)) &&

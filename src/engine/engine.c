@@ -3,9 +3,14 @@
 
 /* With perf events and nothing changing, sprof need only wake to empty the rings. */
 #define CALM_INTERVAL_NS (10 * MILLISECOND)
+#define CALMEST_INTERVAL_NS (24 * MILLISECOND)
 /* Turning perf events off and on again costs a read of /proc, so short pauses leave them on. */
 #define LONG_PAUSE_NS (200 * MILLISECOND)
 #define RELEASE_TIMEOUT_NS SECOND
+
+enum {
+    CALM_INTERVALS = 32 /* so a wait that falls between two looks is a small part of the calm */
+};
 
 struct engine_counts engine_counts(const struct engine *engine)
 {
@@ -28,12 +33,16 @@ static void forget_thread(void *context, struct thread *thread)
     watch_destroy(engine, thread);
 }
 
-/* Varied at random, so that looks cannot keep step with the program. */
+/* Varied at random, so that looks cannot keep step with the program. With a spread of one whole
+ * period, a look's phase in that period owes nothing to the last one's. */
 static uint64_t next_look_interval_ns(struct engine *engine, uint64_t now_ns)
 {
-    bool needs_full_rate = !engine->has_perf || now_ns < engine->lively_until_ns;
+    uint64_t period_ns = engine->period_ns;
+    if (!engine->has_perf || now_ns < engine->lively_until_ns || period_ns > CALM_INTERVAL_NS)
+        return period_ns / 2 + random_below(&engine->random, period_ns);
     uint64_t mean_ns =
-        needs_full_rate ? engine->period_ns : max_u64(engine->period_ns, CALM_INTERVAL_NS);
+        min_u64(CALM_INTERVAL_NS + (now_ns - engine->lively_until_ns) / CALM_INTERVALS,
+                CALMEST_INTERVAL_NS);
     return mean_ns * 3 / 4 + random_below(&engine->random, mean_ns / 2);
 }
 
@@ -71,9 +80,10 @@ uint64_t engine_tick(struct engine *engine)
     uint64_t due_ns = engine->active ? engine->look_due_ns : now_ns + CALM_INTERVAL_NS;
     if (!engine->perf_enabled)
         return min_u64(due_ns, now_ns + 10 * CALM_INTERVAL_NS);
-    uint64_t drain_ns =
-        now_ns < engine->lively_until_ns ? 2 * MILLISECOND : 3 * CALM_INTERVAL_NS / 2;
-    return min_u64(due_ns, now_ns + min_u64(drain_ns, perf_events_fill_time_ns(&engine->perf) / 4));
+    uint64_t fill_ns = perf_events_fill_time_ns(&engine->perf);
+    return min_u64(due_ns, now_ns + (now_ns < engine->lively_until_ns
+                                         ? min_u64(2 * MILLISECOND, fill_ns / 4)
+                                         : fill_ns / 2));
 }
 
 void engine_reap(struct engine *engine)
@@ -103,7 +113,7 @@ void engine_resume(struct engine *engine, uint64_t time_ns)
     engine->resumed_ns = time_ns;
     /* The clock of looks stood still, like that of a perf event: each moment has the same odds. */
     uint64_t left_ns =
-        min_u64(excess(engine->look_due_ns, engine->paused_ns), engine->period_ns * 5 / 4);
+        min_u64(excess(engine->look_due_ns, engine->paused_ns), engine->period_ns * 3 / 2);
     engine->look_due_ns = clock_now_ns() + left_ns;
     engine->lively_until_ns = max_u64(engine->lively_until_ns, time_ns + START_UP_NS);
 }

@@ -4,6 +4,7 @@
 
 enum {
     HEADER_SIZE = sizeof(struct perf_event_header),
+    SAMPLE_HEAD_BYTES = 320, /* up to the innermost frames */
     /* Two cut stacks within this many samples hand a thread over to ptrace. */
     CUT_PENALTY = 200,
 };
@@ -148,6 +149,8 @@ void perf_drain(struct engine *engine, uint64_t until_ns)
          (ring = oldest_ring(engine, &time_ns)) && perf_ring_peek(ring, &header);
          time_ns = until_ns) {
         bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+        if (ring->head - ring->tail > header.size)
+            perf_ring_prefetch(ring, header.size, SAMPLE_HEAD_BYTES);
         if (header.type == PERF_RECORD_SAMPLE)
             take_sample(engine, ring, in_kernel, time_ns);
         else

@@ -5,6 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum {
+    CACHE_LINE_BYTES = 64
+};
+
 int perf_ring_map(struct perf_ring *ring, size_t size)
 {
     size_t page = (size_t)getpagesize();
@@ -44,6 +48,12 @@ bool perf_ring_peek(const struct perf_ring *ring, struct perf_event_header *head
     uint64_t word = perf_ring_word(ring, 0);
     memcpy(header, &word, sizeof *header);
     return true;
+}
+
+void perf_ring_prefetch(const struct perf_ring *ring, size_t offset, size_t size)
+{
+    for (size_t at = offset; at < offset + size; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(ring->data + ((ring->tail + at) & (ring->size - 1)));
 }
 
 const uint8_t *perf_ring_bytes(const struct perf_ring *ring, size_t offset, size_t size,

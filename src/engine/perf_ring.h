@@ -38,3 +38,6 @@ const uint8_t *perf_ring_bytes(const struct perf_ring *ring, size_t offset, size
 
 /* Gives the oldest record's room back to the kernel. */
 void perf_ring_drop(struct perf_ring *ring, size_t size);
+
+/* Starts to bring these bytes into the cache. They may lie past the oldest record. */
+void perf_ring_prefetch(const struct perf_ring *ring, size_t offset, size_t size);

@@ -120,6 +120,7 @@ static void take_birth(struct engine *engine, const struct task_record *record, 
         address_space_copy(&process->space, &engine->tasks->modules, &parent->process->space);
         memcpy(process->name, parent->process->name, sizeof process->name);
         process->command = parent->process->command ? estrdup(parent->process->command) : NULL;
+        process->rank = parent->process->rank;
     }
     if (record->pid == record->tid)
         engine->lively_until_ns = clock_now_ns() + LIVELY_NS;

@@ -3,6 +3,12 @@
 #include "base/text.h"
 #include "unwind/table.h"
 
+/* A recursive program finds new stacks for ever. So that memory stays flat, sprof then starts
+ * afresh, and writes again those that come back. */
+enum {
+    MOST_KNOWN_STACKS = 500000
+};
+
 void stacks_init(struct stacks *stacks, struct spr_writer *writer, struct symbolizer *symbolizer)
 {
     *stacks =
@@ -103,6 +109,8 @@ static uint32_t stack_id(struct stacks *stacks, uint32_t caller, uint32_t frame)
 {
     uint32_t id = (uint32_t)map_get(&stacks->stack_ids, map_pair(caller, frame)).number;
     if (!id) {
+        if (stacks->stack_ids.count == MOST_KNOWN_STACKS)
+            map_deinit(&stacks->stack_ids);
         id = SPR_WRITE(stacks->writer, SPR_STACK, stack, .caller = caller, .frame = frame);
         map_put_number(&stacks->stack_ids, map_pair(caller, frame), id);
     }

@@ -1,4 +1,4 @@
-/* Unwinds captured stacks, and writes each distinct module, frame and stack to the file once. */
+/* Unwinds captured stacks, and writes each distinct module, frame and stack to the file. */
 #pragma once
 
 #include "symbols/symbolizer.h"

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "guest/state.h"
+#include "target/rank.h"
 
 enum {
     MAX_RINGS = 8192,
@@ -188,8 +189,10 @@ struct guest *guest_for(struct guests *guests, pid_t pid)
     struct task_status status = {0};
     procfs_status(pid, &status);
     struct guest *guest = *vec_push(&guests->all, ecalloc(1, sizeof *guest));
-    guest->process = (struct process){
-        .pid = pid, .parent_pid = status.parent_pid, .command = procfs_command_line(pid)};
+    guest->process = (struct process){.pid = pid,
+                                      .parent_pid = status.parent_pid,
+                                      .command = procfs_command_line(pid),
+                                      .rank = rank_read(pid)};
     memcpy(guest->process.name, status.name, sizeof status.name);
     live_thread(pid, &guest->process.image_stamp);
     guest->born_ns = clock_now_ns();

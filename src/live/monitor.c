@@ -10,6 +10,7 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
+#include "base/lazy.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "live/live.h"
@@ -114,19 +115,22 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     pthread_mutex_unlock(&monitor->lock);
     fclose(out);
     struct MHD_Response *response =
-        MHD_create_response_from_buffer(size, page, MHD_RESPMEM_MUST_FREE);
-    MHD_add_response_header(response, "Content-Type", "text/html; charset=utf-8");
-    MHD_add_response_header(response, "Content-Security-Policy",
-                            "default-src 'none'; style-src 'unsafe-inline'");
-    MHD_add_response_header(response, "Cache-Control", "no-store");
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
+        MICROHTTPD(MHD_create_response_from_buffer)(size, page, MHD_RESPMEM_MUST_FREE);
+    MICROHTTPD(MHD_add_response_header)(response, "Content-Type", "text/html; charset=utf-8");
+    MICROHTTPD(MHD_add_response_header)
+    (response, "Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'");
+    MICROHTTPD(MHD_add_response_header)(response, "Cache-Control", "no-store");
+    enum MHD_Result result = MICROHTTPD(MHD_queue_response)(connection, status, response);
+    MICROHTTPD(MHD_destroy_response)(response);
     return result;
 }
 
 struct error *monitor_create(unsigned port, uint64_t refresh_ns, const struct filter *filter,
                              struct monitor **created)
 {
+    if (!lazy_load(MICROHTTPD_LIBRARY))
+        return error_create(MICROHTTPD_LIBRARY
+                            " is not installed; install it, or leave out --monitor");
     struct sockaddr_in address = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
     AUTO_CLOSE int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
@@ -161,7 +165,7 @@ void monitor_show(struct monitor *monitor, int fd)
     live_open(&monitor->live, fd);
     pthread_mutex_unlock(&monitor->lock);
     if (!monitor->daemon)
-        monitor->daemon = MHD_start_daemon(
+        monitor->daemon = MICROHTTPD(MHD_start_daemon)(
             MHD_USE_POLL_INTERNAL_THREAD, 0, NULL, NULL, answer, monitor, MHD_OPTION_LISTEN_SOCKET,
             fd_take(&monitor->listener), MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS,
             MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
@@ -172,7 +176,7 @@ void monitor_destroy(struct monitor *monitor)
     if (!monitor)
         return;
     if (monitor->daemon)
-        MHD_stop_daemon(monitor->daemon);
+        MICROHTTPD(MHD_stop_daemon)(monitor->daemon);
     fd_close(&monitor->listener);
     live_deinit(&monitor->live);
     free(monitor->url);

@@ -4,6 +4,7 @@
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/ranks.h"
 #include "profile/traced.h"
 #include "wire/categories.h"
 
@@ -219,6 +220,7 @@ void event_tables_init(struct event_tables *tables, const struct view *view, boo
     }
     map_deinit(&builder.tally_at);
     vec_deinit(&builder.tallies);
+    ranks_add_tables(tables, view);
     if (!view->profile->is_traced)
         return;
     tables->rows[TABLE_CALLS] = traced_functions(view);

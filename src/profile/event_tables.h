@@ -1,4 +1,4 @@
-/* Sums a view's events into tables. Their strings belong to the profile. */
+/* Sums a view's events, calls and ranks into tables. Their strings belong to the profile. */
 #pragma once
 
 #include "profile/events.h"
@@ -6,7 +6,7 @@
 /* The words of --table, in order. */
 #define EVENT_TABLE_WORDS                                                                          \
     "calls|paths|thread-paths|untraced|scopes|io|locks|tasks|exceptions|signals|thread-starts|"    \
-    "instants|counters|heap|objects|leaks"
+    "instants|counters|heap|objects|leaks|ranks|imbalance"
 
 enum event_table {
     TABLE_CALLS, /* these four are of tracing mode */
@@ -25,6 +25,8 @@ enum event_table {
     TABLE_HEAP,
     TABLE_OBJECTS,
     TABLE_LEAKS, /* each object that was never destroyed */
+    TABLE_RANKS,
+    TABLE_IMBALANCE, /* each function, across the ranks */
     EVENT_TABLE_COUNT
 };
 
@@ -38,6 +40,7 @@ struct event_row {
     uint64_t bytes, peak_bytes, live_count, live_bytes;
     double least, sum, mean, most, last;
     uint64_t last_ns;
+    uint64_t wait_ns, mpi_ns; /* of a rank */
 };
 
 typedef VEC(struct event_row) event_row_list;

@@ -22,7 +22,7 @@ struct filter {
     int state; /* enum state_choice */
     int level; /* enum detail_level */
     bool ignore_idle, hide_runtime, fold_inlines, full_names;
-    char *methods, *modules, *focus, *thread, *process;
+    char *methods, *modules, *focus, *thread, *process, *rank;
     uint64_t from_ns, to_ns;
 };
 

@@ -64,7 +64,8 @@ static uint32_t merge_process(const struct merge_input *input, const struct spr_
     uint32_t id = intern(&input->merger->known[SPR_PROCESS], key, sizeof key, &added);
     if (added)
         SPR_WRITE(input->merger->writer, SPR_PROCESS, process, id, 0, key[0],
-                  TEXT(process->command), key[1]);
+                  TEXT(process->command), key[1],
+                  TEXT(process->host ? process->host : input->profile->run.host));
     return id;
 }
 

@@ -1,5 +1,7 @@
 #include "profile/view.h"
 
+#include <inttypes.h>
+
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -148,12 +150,18 @@ static struct error *choose_threads(struct view *view)
 {
     const struct profile *profile = view->profile;
     const struct filter *filter = view->filter;
+    bool rank_found = !filter->rank;
     bool process_found = !filter->process;
     bool thread_found = !filter->thread;
     vec_extend(&view->thread_is_shown, profile->threads.count);
     for (size_t id = 1; id < profile->threads.count; id++) {
         const struct spr_thread *thread = &profile->threads.items[id];
         const struct spr_process *process = profile_process_of(profile, id);
+        AUTO_FREE char *rank =
+            filter->rank && process->rank ? easprintf("%" PRIu64, process->rank - 1) : NULL;
+        if (filter->rank && !(rank && glob_matches(filter->rank, rank)))
+            continue;
+        rank_found = true;
         bool in_process = !filter->process || task_matches(filter->process, process->pid,
                                                            profile_text(profile, process->name));
         bool is_thread = !filter->thread || task_matches(filter->thread, thread->tid,
@@ -161,6 +169,8 @@ static struct error *choose_threads(struct view *view)
         process_found |= in_process;
         thread_found |= view->thread_is_shown.items[id] = in_process && is_thread;
     }
+    if (!rank_found)
+        return error_create("the profile has no rank %s; `--by rank` lists them", filter->rank);
     if (!process_found)
         return error_create("the profile has no process %s; `--by process` lists them",
                             filter->process);

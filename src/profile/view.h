@@ -51,8 +51,8 @@ struct view {
     struct view_counts counts;
 };
 
-/* Both are borrowed. It fails if --thread, --process or --focus matches nothing. Call view_deinit
- * either way. */
+/* Both are borrowed. It fails if --thread, --process, --rank or --focus matches nothing. Call
+ * view_deinit either way. */
 MUST_USE struct error *view_init(struct view *view, const struct profile *profile,
                                  const struct filter *filter);
 void view_deinit(struct view *view);

@@ -6,9 +6,16 @@ enum {
     HELP_COLUMN = 30
 };
 
-static bool is_switch(const struct option_spec *spec)
+bool flag_is_switch(const struct option_spec *spec)
 {
     return spec->kind == OPTION_FLAG || spec->kind == OPTION_PORT;
+}
+
+const char *flag_prefix(const struct option_spec *spec)
+{
+    struct options defaults;
+    options_init(&defaults);
+    return spec->kind == OPTION_FLAG && *((const bool *)&defaults + spec->offset) ? "no-" : "";
 }
 
 static const struct option_spec *find_flag(const char *name, unsigned scope, bool *negated)
@@ -18,7 +25,7 @@ static const struct option_spec *find_flag(const char *name, unsigned scope, boo
             return spec;
     *negated = text_starts_with(name, "no-");
     const struct option_spec *spec = option_find(name + (*negated ? 3 : 0), scope);
-    return spec && (!*negated || is_switch(spec)) ? spec : NULL;
+    return spec && (!*negated || flag_is_switch(spec)) ? spec : NULL;
 }
 
 static struct error *unknown_flag(const char *typed, const char *name, unsigned scope)
@@ -49,7 +56,7 @@ static struct error *parse_flag(struct options *options, unsigned scope, char *c
         return unknown_flag(typed, name, scope);
     if (negated && value)
         return error_create("--%s takes no value; leave out =%s", name, value);
-    if (!value && is_switch(spec))
+    if (!value && flag_is_switch(spec))
         value = negated ? "no" : "yes";
     if (!value && !**arguments)
         return error_create("%s needs a value; write %s %s", typed, typed, spec->value);
@@ -70,15 +77,12 @@ struct error *flags_parse(struct options *options, unsigned scope, char *const *
 
 void flags_print_help(FILE *out, unsigned scope)
 {
-    struct options defaults;
-    options_init(&defaults);
     for (const struct option_spec *spec = option_specs; spec->name; spec++) {
         if (!(spec->scopes & scope))
             continue;
-        bool is_on = spec->kind == OPTION_FLAG && *((const bool *)&defaults + spec->offset);
         int width = spec->letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
-        width += fprintf(out, "--%s%s%s%s", is_on ? "no-" : "", spec->name,
-                         is_switch(spec) ? "" : " ", spec->value ? spec->value : "");
+        width += fprintf(out, "--%s%s%s%s", flag_prefix(spec), spec->name,
+                         flag_is_switch(spec) ? "" : " ", spec->value ? spec->value : "");
         if (width >= HELP_COLUMN) {
             fputc('\n', out);
             width = 0;

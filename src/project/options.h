@@ -37,6 +37,7 @@ struct assignment {
 /* A choice is an int that holds the enum named beside it. Strings are NULL when not given. */
 struct options {
     bool help, version, silent;
+    int shell; /* enum shell */
     char *output;
 
     /* Recording */

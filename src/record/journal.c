@@ -15,7 +15,8 @@ static uint32_t process_id(struct journal *journal, struct process *process)
                          .parent_pid = (uint64_t)process->parent_pid,
                          .name = spr_write_string(journal->writer, process->name),
                          .command = spr_write_string(
-                             journal->writer, process->command ? process->command : process->name));
+                             journal->writer, process->command ? process->command : process->name),
+                         .rank = process->rank ? process->rank : journal->rank);
 }
 
 uint32_t journal_thread_id(void *context, struct thread *thread)

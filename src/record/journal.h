@@ -8,11 +8,12 @@ enum {
     JOURNAL_MARKERS_PER_SECOND = 1000
 };
 
-/* Set the first five members, and zero the rest. */
+/* Set the first six members, and zero the rest. */
 struct journal {
     struct spr_writer *writer;
     uint64_t start_ns, period_ns;
     uint64_t earlier_cpu_ns; /* what sprof used before this file */
+    uint64_t rank;           /* of the program, for processes that tell none of their own */
     bool holds;              /* samples wait for journal_close_window */
 
     VEC(struct spr_sample) held;

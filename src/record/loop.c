@@ -97,7 +97,9 @@ static void record(struct recorder *recorder)
     uint64_t status_due_ns = clock_now_ns() + STATUS_INTERVAL_NS;
     for (uint64_t now_ns; !program_is_gone(recorder) && !recorder->detached &&
                           (now_ns = clock_now_ns()) < recorder->end_due_ns;) {
-        uint64_t due_ns = schedule_tick(recorder, now_ns);
+        uint64_t due_ns = rolling_tick(recorder, now_ns);
+        now_ns = max_u64(now_ns, recorder->journal.start_ns);
+        due_ns = min_u64(due_ns, schedule_tick(recorder, now_ns));
         due_ns = min_u64(due_ns, guests_tick(recorder->guests, now_ns));
         due_ns = min_u64(due_ns, engine_tick(recorder->engine));
         commands_answer_saves(recorder);
@@ -113,7 +115,7 @@ static void record(struct recorder *recorder)
             struct record_status status = schedule_status(recorder, now_ns);
             if (recorder->observer.show_status)
                 recorder->observer.show_status(recorder->observer.context, &status);
-            if (!recorder->options->api && spr_writer_errno(recorder->writer))
+            if (!recorder->series.spr_path && spr_writer_errno(recorder->writer))
                 return;
         }
         if (await(recorder, due_ns))
@@ -136,7 +138,7 @@ void recorder_run(struct recorder *recorder)
     record(recorder);
     commands_serve(recorder);
     uint64_t end_ns = clock_now_ns();
-    results_stop(recorder, end_ns);
+    results_stop(recorder, end_ns, false);
     recorder->ended = true;
     guests_destroy(TAKE(recorder->guests));
     engine_finish(recorder->engine);

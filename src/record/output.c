@@ -179,6 +179,15 @@ void output_remove_trace(const struct output *output)
         unlinkat(output->folder_fd, path_name(output->trace_path), 0);
 }
 
+void output_remove_sibling(const struct output *output, const char *name)
+{
+    AUTO_FREE char *trace =
+        easprintf("%.*s.trace.json", (int)(strlen(name) - strlen(".spr")), name);
+    unlinkat(output->folder_fd, name, 0);
+    if (output->trace_path)
+        unlinkat(output->folder_fd, trace, 0);
+}
+
 struct error *output_create_trace(const struct output *output, FILE **file)
 {
     output_remove_trace(output);

@@ -38,5 +38,8 @@ MUST_USE struct error *output_commit(struct output *output);
 MUST_USE struct error *output_create_trace(const struct output *output, FILE **file);
 void output_remove_trace(const struct output *output);
 
+/* Removes an earlier results file of the same series, and its trace. */
+void output_remove_sibling(const struct output *output, const char *name);
+
 /* Removes the file unless it was committed. */
 void output_deinit(struct output *output);

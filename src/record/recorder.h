@@ -21,8 +21,8 @@ struct record_observer {
 };
 
 /* Gets each results file once it is complete; or, with an `error` that it then owns, once it has
- * failed. A snapshot has a number, from 1. It gives false if the files are not all there. It is
- * called on another thread, for one file at a time. */
+ * failed. One of a series has a number, from 1. It gives false if the files are not all there. It
+ * is called on another thread, for one file at a time. */
 struct record_receiver {
     bool (*take)(void *context, const struct output *output, unsigned number, struct error *error);
     void (*preview)(void *context, int fd); /* gets each file at its start, on the loop's thread */

@@ -16,7 +16,7 @@ bool recorder_owns(const struct recorder *recorder, pid_t pid)
 static void end_results(struct recorder *recorder, bool keep, uint64_t time_ns, int reply_fd)
 {
     time_ns = max_u64(time_ns, recorder->window_start_ns);
-    results_stop(recorder, time_ns);
+    results_stop(recorder, time_ns, false);
     if (recorder->has_file && recorder->observer.step_back)
         recorder->observer.step_back(recorder->observer.context);
     results_close(recorder, keep, time_ns, reply_fd);
@@ -32,9 +32,9 @@ static void start_results(struct recorder *recorder, bool to_file)
 static void begin_snapshot(struct recorder *recorder, bool starts, int *reply_fd)
 {
     struct error *error =
-        output_init_numbered(&recorder->output, &recorder->series, &recorder->snapshot_number);
+        output_init_numbered(&recorder->output, &recorder->series, &recorder->file_number);
     if (error || (error = output_commit(&recorder->output))) {
-        results_fail(recorder, error, fd_take(reply_fd));
+        results_fail(recorder, &recorder->output, error, fd_take(reply_fd));
         return;
     }
     end_results(recorder, false, clock_now_ns(), -1);

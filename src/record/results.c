@@ -1,4 +1,4 @@
-/* The start and the end of a results file. A recording has one, or one for each snapshot. */
+/* The start and the end of a results file. A recording has one, or a numbered series. */
 #include <errno.h>
 #include <pthread.h>
 #include <sys/utsname.h>
@@ -39,7 +39,8 @@ void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
         .writer = writer,
         .start_ns = start_ns,
         .period_ns = engine_period_ns(recorder->engine),
-        .earlier_cpu_ns = recorder->options->api ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0};
+        .earlier_cpu_ns = recorder->series.spr_path ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0,
+        .rank = recorder->rank};
     write_preamble(recorder, start_ns);
     if (to_file)
         recorder->receiver.preview(recorder->receiver.context, recorder->output.spr_fd);
@@ -52,9 +53,9 @@ void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
                                                journal_thread_id, &recorder->journal});
 }
 
-void results_stop(struct recorder *recorder, uint64_t end_ns)
+void results_stop(struct recorder *recorder, uint64_t end_ns, bool goes_on)
 {
-    schedule_stop(recorder, end_ns);
+    schedule_stop(recorder, end_ns, goes_on);
     engine_release_threads(recorder->engine);
     guests_end_output(recorder->guests, end_ns);
     engine_write_notes(recorder->engine);
@@ -102,14 +103,14 @@ static void *deliver(void *argument)
     return NULL;
 }
 
-static void hand_over(struct recorder *recorder, struct delivery contents)
+static void hand_over(struct recorder *recorder, struct output *output, struct delivery contents)
 {
     struct delivery *delivery = ecalloc(1, sizeof *delivery);
     *delivery = contents;
     delivery->previous = recorder->delivery;
     delivery->receiver = recorder->receiver;
-    delivery->output = recorder->output;
-    recorder->output = (struct output){.folder_fd = -1, .spr_fd = -1};
+    delivery->output = *output;
+    *output = (struct output){.folder_fd = -1, .spr_fd = -1};
     recorder->delivery = delivery;
     if (pthread_create(&delivery->thread, NULL, deliver, delivery) != 0)
         abort();
@@ -124,20 +125,21 @@ void results_close(struct recorder *recorder, bool keep, uint64_t end_ns, int re
     struct delivery delivery = {.reply_fd = reply_fd};
     if (keep && recorder->has_file) {
         delivery.writer = TAKE(recorder->writer);
-        delivery.number = recorder->series.spr_path ? recorder->snapshot_number++ : 0;
+        delivery.number = recorder->series.spr_path ? recorder->file_number++ : 0;
     } else {
         spr_writer_finish(TAKE(recorder->writer));
         if (recorder->has_file)
             output_withdraw(&recorder->output);
     }
     if (recorder->has_file || reply_fd >= 0)
-        hand_over(recorder, delivery);
+        hand_over(recorder, &recorder->output, delivery);
     recorder->has_file = false;
 }
 
-void results_fail(struct recorder *recorder, struct error *error, int reply_fd)
+void results_fail(struct recorder *recorder, struct output *output, struct error *error,
+                  int reply_fd)
 {
-    hand_over(recorder, (struct delivery){.error = error, .reply_fd = reply_fd});
+    hand_over(recorder, output, (struct delivery){.error = error, .reply_fd = reply_fd});
 }
 
 void results_await(struct recorder *recorder)

@@ -68,6 +68,9 @@ void schedule_start(struct recorder *recorder, uint64_t start_ns)
     recorder->switched_on = options->start != START_COMMAND && !options->api;
     recorder->delay_end_ns = options->delay_ns ? start_ns + options->delay_ns : 0;
     recorder->end_due_ns = recorder->kill_due_ns = NEVER;
+    recorder->roll_due_ns = options->every_ns ? start_ns + options->every_ns : NEVER;
+    if (!recorder->launched)
+        count_cpu(recorder);
     schedule_start_file(recorder, start_ns);
 }
 
@@ -79,7 +82,7 @@ void schedule_start_file(struct recorder *recorder, uint64_t start_ns)
     recorder->gate_was_open = false;
     recorder->window_start_ns = start_ns;
     recorder->pauses.count = 0;
-    if (!recorder->launched || options->api)
+    if (options->api)
         count_cpu(recorder);
     load_measure(&recorder->meter, &recorder->tasks, start_ns);
     apply(recorder, start_ns);
@@ -155,7 +158,9 @@ static void note_why_empty(struct recorder *recorder)
 {
     if (pause_reason(recorder) == reason_delay)
         spr_write_note(recorder->writer, 0,
-                       "the recording ended before the delay did; shorten --delay");
+                       recorder->options->every_ns
+                           ? "this file lies within the --delay"
+                           : "the recording ended before the delay did; shorten --delay");
     else if (recorder->options->start == START_COMMAND && !recorder->switched_on &&
              !recorder->journal.totals.program_cpu_ns)
         spr_write_note(
@@ -166,14 +171,16 @@ static void note_why_empty(struct recorder *recorder)
                        "the load never passed the gate; the trace shows both loads");
 }
 
-void schedule_stop(struct recorder *recorder, uint64_t now_ns)
+void schedule_stop(struct recorder *recorder, uint64_t now_ns, bool goes_on)
 {
     engine_pause(recorder->engine, now_ns);
     close_window(recorder, now_ns);
     if (!recorder->journal.running_count)
         note_why_empty(recorder);
-    recorder->sampling = recorder->switched_on = false;
-    guests_set_recording(recorder->guests, false);
+    recorder->sampling = false;
+    recorder->switched_on &= goes_on;
+    if (!goes_on)
+        guests_set_recording(recorder->guests, false);
 }
 
 struct record_status schedule_status(const struct recorder *recorder, uint64_t now_ns)

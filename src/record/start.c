@@ -7,9 +7,11 @@
 #include "base/text.h"
 #include "guest/bell.h"
 #include "project/values.h"
+#include "record/output_name.h"
 #include "record/signals.h"
 #include "record/state.h"
 #include "target/access.h"
+#include "target/rank.h"
 
 enum {
     EXIT_OWN_FAILURE = 125,
@@ -73,6 +75,25 @@ static struct error *fork_program(struct setup *setup)
     return error;
 }
 
+static struct error *prepare_output(struct recorder *recorder, const char *name,
+                                    const char *program)
+{
+    const struct options *options = recorder->options;
+    recorder->rank = rank_read(recorder->launched ? getpid() : recorder->pid);
+    AUTO_FREE char *path = NULL;
+    TRY(output_name_expand(options->output, recorder->pid, recorder->rank, &path));
+    TRY(output_init(&recorder->output,
+                    &(struct output_request){path, name, program, options->trace}));
+    if (!options->api && !options->every_ns)
+        return NULL;
+    recorder->series = recorder->output;
+    recorder->output = (struct output){.folder_fd = -1, .spr_fd = -1};
+    output_withdraw(&recorder->series);
+    return options->api
+               ? NULL
+               : output_init_numbered(&recorder->output, &recorder->series, &recorder->file_number);
+}
+
 static struct error *prepare_launch(struct setup *setup)
 {
     const struct options *options = setup->recorder->options;
@@ -83,11 +104,9 @@ static struct error *prepare_launch(struct setup *setup)
         return error_from_errno(errno, "cannot enter %s: %m; edit the project's directory",
                                 options->directory);
     TRY(preload_init(&setup->recorder->preload, options, setup->path));
-    struct output_request request = {options->output, path_name(options->program),
-                                     strchr(options->program, '/') ? options->program : NULL,
-                                     options->trace};
-    TRY(output_init(&setup->recorder->output, &request));
-    return fork_program(setup);
+    TRY(fork_program(setup));
+    return prepare_output(setup->recorder, path_name(options->program),
+                          strchr(options->program, '/') ? options->program : NULL);
 }
 
 static struct error *prepare_attach(struct setup *setup)
@@ -102,9 +121,7 @@ static struct error *prepare_attach(struct setup *setup)
     recorder->command = procfs_command_line(recorder->pid);
     if (!recorder->command)
         recorder->command = estrdup(status.name);
-    struct output_request request = {recorder->options->output, status.name, NULL,
-                                     recorder->options->trace};
-    return output_init(&recorder->output, &request);
+    return prepare_output(recorder, status.name, NULL);
 }
 
 static struct thread_choice chosen_threads(const struct options *options)
@@ -160,11 +177,6 @@ static struct error *begin(struct setup *setup)
 {
     struct recorder *recorder = setup->recorder;
     bool has_snapshots = recorder->options->api;
-    if (has_snapshots) {
-        recorder->series = recorder->output;
-        recorder->output = (struct output){.folder_fd = -1, .spr_fd = -1};
-        output_withdraw(&recorder->series);
-    }
     recorder->symbolizer = symbolizer_create();
     recorder->guests = guests_create(&recorder->tasks);
     const struct options *options = recorder->options;
@@ -203,7 +215,7 @@ struct error *recorder_start(const struct options *options, const struct record_
                                   .observer = *observer,
                                   .receiver = *receiver,
                                   .series = {.folder_fd = -1, .spr_fd = -1},
-                                  .snapshot_number = 1,
+                                  .file_number = 1,
                                   .preload.library_fd = -1,
                                   .launched = !options->pid,
                                   .output = {.folder_fd = -1, .spr_fd = -1},

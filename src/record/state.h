@@ -28,6 +28,7 @@ struct recorder {
     bool control_is_taken;
     int signal_fd;
     pid_t pid;
+    uint64_t rank; /* as rank_read gives it */
     bool launched;
     struct tasks tasks;
     struct engine *engine;
@@ -43,14 +44,14 @@ struct recorder {
     struct output output;
     struct spr_writer *writer;
     struct journal journal;
-    struct output series; /* under --api: names the snapshots */
-    unsigned snapshot_number;
+    struct output series; /* under --api and --every: names the numbered files */
+    unsigned file_number;
     struct delivery *delivery; /* the latest file on its way to the receiver, or NULL */
 
     /* When to sample */
     bool switched_on; /* by --start and by commands */
     bool sampling;
-    uint64_t delay_end_ns, end_due_ns, kill_due_ns;
+    uint64_t delay_end_ns, end_due_ns, kill_due_ns, roll_due_ns;
     bool detached; /* the program has asked for the end */
     bool ended;    /* no more samples are taken */
 
@@ -70,8 +71,11 @@ void schedule_switch(struct recorder *recorder, bool on, uint64_t time_ns);
 
 /* Does what is due, and gives the time at which something next is. */
 uint64_t schedule_tick(struct recorder *recorder, uint64_t now_ns);
-void schedule_stop(struct recorder *recorder, uint64_t now_ns);
+void schedule_stop(struct recorder *recorder, uint64_t now_ns, bool goes_on);
 struct record_status schedule_status(const struct recorder *recorder, uint64_t now_ns);
+
+/* rolling.c: like schedule_tick */
+uint64_t rolling_tick(struct recorder *recorder, uint64_t now_ns);
 
 /* commands.c */
 void commands_serve(struct recorder *recorder);
@@ -88,15 +92,17 @@ bool recorder_owns(const struct recorder *recorder, pid_t pid);
 /* Starts to write to recorder->output; or, without `to_file`, to nowhere. */
 void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns);
 
-/* Stops sampling, and writes all but the names. */
-void results_stop(struct recorder *recorder, uint64_t end_ns);
+/* Stops sampling, and writes all but the names. If it `goes_on` in the next file, the program is
+ * not told, and its events wait in their rings. */
+void results_stop(struct recorder *recorder, uint64_t end_ns, bool goes_on);
 
 /* Completes the file and hands it on, or removes it. That ends on another thread, which then
  * answers `reply_fd` unless it is -1. The next call is results_open, or results_await. */
 void results_close(struct recorder *recorder, bool keep, uint64_t end_ns, int reply_fd);
 
-/* Tells the receiver of a file that could not be made. It takes `error`. */
-void results_fail(struct recorder *recorder, struct error *error, int reply_fd);
+/* Tells the receiver of a file that could not be made. It takes `output` and `error`. */
+void results_fail(struct recorder *recorder, struct output *output, struct error *error,
+                  int reply_fd);
 
 /* Returns once the receiver has had every file. */
 void results_await(struct recorder *recorder);

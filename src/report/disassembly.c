@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #include "arch/patch.h"
+#include "base/lazy.h"
 #include "base/text.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
@@ -109,8 +110,8 @@ static const struct hot_address *print_function(struct binary *binary, uint64_t 
             weight_add(&sum.total, hot->total);
         }
         cs_insn *instruction;
-        size_t count = cs_disasm(binary->capstone, code.bytes + (at - code.start),
-                                 reference.end - at, at, 1, &instruction);
+        size_t count = CAPSTONE(cs_disasm)(binary->capstone, code.bytes + (at - code.start),
+                                           reference.end - at, at, 1, &instruction);
         bool leaves = (reference.kind == CALLS || reference.kind == JUMPS_TO) &&
                       (reference.target < start || reference.target >= end) &&
                       symtab_find(&binary->symbols, reference.target);
@@ -123,7 +124,7 @@ static const struct hot_address *print_function(struct binary *binary, uint64_t 
         print_place(binary, at, &place);
         fputc('\n', out);
         if (count)
-            cs_free(instruction, count);
+            CAPSTONE(cs_free)(instruction, count);
     }
     return hot;
 }
@@ -173,8 +174,10 @@ struct error *disassembly_print(const struct style *style, const struct view *vi
                                 const bool *chosen_nodes)
 {
     const struct profile *profile = view->profile;
+    if (!lazy_load(CAPSTONE_LIBRARY))
+        return error_create(CAPSTONE_LIBRARY " is not installed; install it, or leave out --asm");
     csh capstone;
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &capstone) != CS_ERR_OK)
+    if (CAPSTONE(cs_open)(CS_ARCH_X86, CS_MODE_64, &capstone) != CS_ERR_OK)
         return error_create("Capstone does not know this CPU; leave out --asm");
     AUTO_FREE struct hot_address *frames = weigh_frames(view, chosen_nodes);
     struct error *error = NULL;
@@ -190,7 +193,7 @@ struct error *disassembly_print(const struct style *style, const struct view *vi
                                  &profile->modules.items[module], &addresses);
         vec_deinit(&addresses);
     }
-    cs_close(&capstone);
+    CAPSTONE(cs_close)(&capstone);
     return error;
 }
 

@@ -79,6 +79,15 @@ static const struct {
     [TABLE_LEAKS] = {"leaks", "never destroyed",
         {BYTES, AS(TIME, last_ns, "created_ns", "created"), COLUMN(COUNT, tid, "thread"),
          COLUMN(COUNT, pid, NULL), NAME, COLUMN(HEX, id, ""), WHERE}},
+    [TABLE_RANKS] = {"ranks", "ranks, by their time outside MPI",
+        {AS(COUNT, id, "rank", "rank"), AS(TIME, self_ns, "running_ns", "running"),
+         COLUMN(TIME, wait_ns, "waiting"), AS(REAL, mean, "to_mean", "x mean"),
+         COLUMN(TIME, mpi_ns, "in MPI"), AS(TEXT, name, "host", "")}},
+    [TABLE_IMBALANCE] = {"imbalance", "imbalance: each function's own time, across the ranks",
+        {AS(TIME, total_ns, "excess_ns", "max-mean"), COLUMN(TIME, min_ns, "min"),
+         COLUMN(TIME, mean_ns, "mean"), COLUMN(TIME, max_ns, "max"),
+         AS(REAL, mean, "to_mean", "x mean"), AS(COUNT, id, "rank", "in rank"), NAME,
+         COLUMN(PATH, module, "")}},
 };
 /* clang-format on */
 

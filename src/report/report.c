@@ -74,9 +74,11 @@ static void print_left_out(const struct style *style, size_t count)
 static bool is_shown(const struct report_request *request, enum event_table table,
                      const event_row_list *rows)
 {
+    if (request->grouping == BY_RANK)
+        return table == TABLE_RANKS || (table == TABLE_IMBALANCE && rows->count);
     if (request->table != NO_TABLE)
         return request->table == (int)table;
-    return rows->count &&
+    return rows->count > (table == TABLE_RANKS) &&
            (request->tree != NO_TREE ? table == TABLE_PATHS
                                      : table != TABLE_PATHS && table != TABLE_THREAD_PATHS);
 }
@@ -128,7 +130,7 @@ static struct error *add_asked(const struct view *view, const struct report_requ
                                enum state_choice state, section_list *sections)
 {
     TRY(add_calls(view, request, state, sections));
-    if (!sections->count)
+    if (!sections->count && request->grouping != BY_RANK)
         add_grouping(view, (enum grouping)request->grouping, state, sections);
     return NULL;
 }
@@ -162,9 +164,21 @@ static struct error *print_text(const struct style *style, const struct view *vi
     return NULL;
 }
 
+static struct error *check_ranks(const struct profile *profile)
+{
+    vec_each(process, &profile->processes)
+        if (process->rank)
+            return NULL;
+    return error_create(
+        "the profile has no ranks; record under mpirun or srun, and merge the files");
+}
+
 struct error *report_print(const struct style *style, const struct view *view,
                            const struct report_request *request)
 {
+    int asked_table = request->grouping == BY_RANK ? TABLE_RANKS : request->table;
+    if (request->grouping == BY_RANK)
+        TRY(check_ranks(view->profile));
     if (request->format == REPORT_TEXT)
         return print_text(style, view, request);
     enum state_choice state = (enum state_choice)view->filter->state;
@@ -176,15 +190,15 @@ struct error *report_print(const struct style *style, const struct view *view,
         if (request->limit && section->kind != ROWS_TREE)
             section->rows.count = min_u64(section->rows.count, request->limit);
     CLEANUP(event_tables_deinit) struct event_tables events = {0};
-    if (request->format == REPORT_JSON || request->table != NO_TABLE)
+    if (request->format == REPORT_JSON || asked_table != NO_TABLE)
         event_tables_init(&events, view, true);
     for (int table = 0; request->limit && table < EVENT_TABLE_COUNT; table++)
         events.rows[table].count = min_u64(events.rows[table].count, request->limit);
     if (request->format == REPORT_JSON)
         data_print_json(style->out, view, &sections, &events);
-    else if (request->table != NO_TABLE)
-        data_print_events_csv(style->out, view, (enum event_table)request->table,
-                              &events.rows[request->table]);
+    else if (asked_table != NO_TABLE)
+        data_print_events_csv(style->out, view, (enum event_table)asked_table,
+                              &events.rows[asked_table]);
     else
         data_print_csv(style->out, view, &sections);
     return NULL;

@@ -13,12 +13,13 @@ enum report_format {
 enum {
     NO_TREE = -1,
     NO_TABLE = -1,
+    BY_RANK = GROUPING_COUNT, /* stands for TABLE_RANKS and TABLE_IMBALANCE */
 };
 
 /* It shows the first that is set of `callers` and `callees`, `tree`, `table`, and `grouping`. */
 struct report_request {
     int format;   /* enum report_format */
-    int grouping; /* enum grouping */
+    int grouping; /* enum grouping, or BY_RANK */
     int tree;     /* enum tree_direction, or NO_TREE */
     int table;    /* enum event_table, or NO_TABLE */
     char *callers, *callees;

@@ -91,8 +91,9 @@ static void print_waits(const struct style *style, const struct view *view)
 
 static void print_events(const struct style *style, const struct view *view)
 {
-    static const enum event_table shown[] = {TABLE_CALLS, TABLE_SCOPES,     TABLE_HEAP,   TABLE_IO,
-                                             TABLE_LOCKS, TABLE_EXCEPTIONS, TABLE_OBJECTS};
+    static const enum event_table shown[] = {TABLE_CALLS,   TABLE_SCOPES,   TABLE_HEAP,
+                                             TABLE_IO,      TABLE_LOCKS,    TABLE_EXCEPTIONS,
+                                             TABLE_OBJECTS, TABLE_IMBALANCE};
     CLEANUP(event_tables_deinit) struct event_tables events;
     event_tables_init(&events, view, false);
     for (size_t i = 0; i < COUNT_OF(shown); i++)

@@ -111,6 +111,7 @@ struct spr_frame_site {
 struct spr_process {
     uint64_t pid, parent_pid, name, command;
     uint64_t rank; /* in a parallel job, plus one; or 0 */
+    uint64_t host; /* in a merged file; otherwise it is the run's */
 };
 struct spr_thread {
     uint64_t process, tid, name;

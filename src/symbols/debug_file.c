@@ -1,9 +1,11 @@
 #include "symbols/debug_file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 static int give_elf(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
@@ -82,6 +84,34 @@ static void read_symbols(Dwfl_Module *module, uint64_t bias, struct symtab *symb
     }
 }
 
+/* libdw unpacks every compressed section as it opens a file, and the packed bytes stay in memory
+ * beside the others. So the needed ones are unpacked here, one at a time, and the rest hidden. */
+static void unpack_sparingly(Elf *elf)
+{
+    static const char *const unused[] = {".debug_loc*", ".debug_mac*", ".debug_*pub*",
+                                         ".debug_names", NULL};
+    size_t names;
+    char *image = elf_rawfile(elf, NULL);
+    for (Elf_Scn *section = NULL;
+         image && elf_getshdrstrndx(elf, &names) == 0 && (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (!name || !(header.sh_flags & SHF_COMPRESSED))
+            continue;
+        if (any_matches(unused, name)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        } else if (elf_compress(section, 0, 0) == 1) {
+            char *start = image + header.sh_offset;
+            size_t skipped = -(uintptr_t)start % ARCH_PAGE_BYTES;
+            madvise(start + skipped,
+                    excess(header.sh_size, skipped) / ARCH_PAGE_BYTES * ARCH_PAGE_BYTES,
+                    MADV_DONTNEED);
+        }
+    }
+}
+
 void debug_file_init(struct debug_file *debug, const struct elf_file *file, const char *path,
                      const char *root, struct symtab *symbols)
 {
@@ -108,6 +138,11 @@ void debug_file_init(struct debug_file *debug, const struct elf_file *file, cons
     Dwarf_Addr dwarf_bias = 0;
     if (!dwfl_module_getelf(module, &elf_bias))
         return;
+    Elf *with_symbols = NULL;
+    if (dwfl_module_getsym_info(module, 1, &(GElf_Sym){0}, &(GElf_Addr){0}, NULL, &with_symbols,
+                                NULL) &&
+        with_symbols != debug->elf)
+        unpack_sparingly(with_symbols);
     debug->dwarf = dwfl_module_getdwarf(module, &dwarf_bias);
     debug->dwarf_bias = dwarf_bias - elf_bias;
     read_symbols(module, elf_bias, symbols);

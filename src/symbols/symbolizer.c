@@ -5,11 +5,18 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "symbols/resolver.h"
 
-/* Requests are taken in batches, so that the sampling thread never pays for waking the worker. */
+/* Requests are taken in batches, so that the sampling thread never pays for waking the worker. It
+ * looks less often while few come. */
 #define BATCH_INTERVAL_NS (25 * MILLISECOND)
+#define IDLE_INTERVAL_NS (250 * MILLISECOND)
 #define JIT_INTERVAL_NS (250 * MILLISECOND)
+
+enum {
+    FEW_REQUESTS = 8
+};
 
 struct symbol_source {
     uint32_t module;
@@ -65,9 +72,9 @@ static void answer(struct symbolizer *symbolizer, const struct request *request)
 }
 
 /* False once there will be no more. */
-static bool take_batch(struct symbolizer *symbolizer, request_list *batch)
+static bool take_batch(struct symbolizer *symbolizer, uint64_t interval_ns, request_list *batch)
 {
-    struct timespec deadline = timespec_from_ns(clock_now_ns() + BATCH_INTERVAL_NS);
+    struct timespec deadline = timespec_from_ns(clock_now_ns() + interval_ns);
     pthread_mutex_lock(&symbolizer->lock);
     pthread_cond_signal(&symbolizer->answered);
     if (!symbolizer->finishing && !symbolizer->requests.count)
@@ -85,7 +92,10 @@ static void *symbolizer_run(void *argument)
     /* A batch thread does not push the program off a CPU when it wakes. */
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     uint64_t jit_due_ns = 0;
-    for (request_list batch; take_batch(symbolizer, &batch);) {
+    uint64_t interval_ns = BATCH_INTERVAL_NS;
+    for (request_list batch; take_batch(symbolizer, interval_ns, &batch);) {
+        interval_ns = batch.count > FEW_REQUESTS ? BATCH_INTERVAL_NS
+                                                 : min_u64(2 * interval_ns, IDLE_INTERVAL_NS);
         vec_each(request, &batch) {
             answer(symbolizer, request);
             symbolizer->open_requests--;

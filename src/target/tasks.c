@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "target/rank.h"
 
 void tasks_init(struct tasks *tasks, pid_t root_pid, bool follow_children)
 {
@@ -118,8 +119,11 @@ void process_read_command(struct process *process)
     AUTO_FREE char *command = procfs_command_line(process->pid);
     struct task_stat stat;
     if (command && procfs_stat(process->pid, process->pid, &stat) &&
-        text_equal(stat.name, process->name))
+        text_equal(stat.name, process->name)) {
         process->command = TAKE(command);
+        uint64_t rank = rank_read(process->pid);
+        process->rank = rank ? rank : process->rank;
+    }
 }
 
 /* The auxiliary vector holds addresses that each exec draws afresh. The file is for programs that

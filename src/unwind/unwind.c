@@ -9,6 +9,7 @@ enum {
 
 struct unwinder {
     struct expression_stepper *expressions; /* made on first use */
+    VEC(uint64_t) frames;                   /* the stack pointers of the last walk */
 };
 
 struct walker {
@@ -30,6 +31,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
     if (unwinder->expressions)
         expression_stepper_destroy(unwinder->expressions);
+    vec_deinit(&unwinder->frames);
     free(unwinder);
 }
 
@@ -183,7 +185,7 @@ static bool visit(struct walker *walker)
     if (walk->addresses.count == UNWIND_MAX_FRAMES)
         return finish(walker, WALK_TOO_DEEP);
     vec_push(&walk->addresses, pc - (is_return && !rule->planted));
-    walk->last_sp = walker->regs.value[ARCH_REG_SP];
+    walk->last_sp = *vec_push(&walker->unwinder->frames, walker->regs.value[ARCH_REG_SP]);
     if (rule->kind == RULE_INFERRED && !is_return && is_newborn(walker))
         return finish(walker, WALK_ROOT);
     if (rule->kind <= RULE_INFERRED && rule->layout.cfa_reg == ARCH_REG_FP &&
@@ -193,8 +195,19 @@ static bool visit(struct walker *walker)
     return step(walker, rule);
 }
 
+/* Another CPU wrote the copy, and each step would wait for memory in turn. The frames are mostly
+ * where they were last time, so those are fetched all at once. */
+static void prefetch_frames(struct unwinder *unwinder, const struct stack_window *window)
+{
+    vec_each(sp, &unwinder->frames)
+        if (stack_window_holds(window, *sp - 8))
+            __builtin_prefetch(window->bytes + (*sp - 8 - window->start));
+    unwinder->frames.count = 0;
+}
+
 void unwind(struct unwinder *unwinder, const struct unwind_input *input, struct walk *walk)
 {
+    prefetch_frames(unwinder, &input->stack->windows[0]);
     walk->addresses.count = 0;
     walk->wanted = 0;
     walk->last_sp = input->regs->value[ARCH_REG_SP];

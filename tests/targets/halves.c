@@ -25,7 +25,7 @@ int main(int argc, char **argv)
 {
     double spent[2] = {0};
     /* Work that repeats every millisecond on the clock, like the samples. */
-    for (int round = 0; mode_is(argc, argv, "lockstep") && round < 1500; round++) {
+    for (int round = 0; mode_is(argc, argv, "lockstep") && round < 2000; round++) {
         double tick = (double)(long)wall_ms();
         double before = cpu_ms();
         first(tick + 0.3);

@@ -1,0 +1,149 @@
+#include "profile/ranks.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+/* One function's time in one rank. */
+struct share {
+    uint32_t function, rank_row;
+    uint64_t ns;
+};
+
+struct builder {
+    const struct view *view;
+    event_row_list *ranks;
+    uint32_t *mpi_calls; /* by node: the outermost function of MPI's above it, or 0 */
+    struct map rank_rows, share_at;
+    VEC(struct share) shares;
+};
+
+static bool is_mpi(const struct function *function)
+{
+    return text_starts_with(function->name, "MPI_") || text_starts_with(function->name, "PMPI_") ||
+           text_starts_with(path_name(function->module), "libmpi");
+}
+
+static uint32_t *find_mpi_calls(const struct view *view)
+{
+    uint32_t *calls = ecalloc(view->nodes.count, sizeof *calls);
+    for (uint32_t id = 1; id < view->nodes.count; id++) {
+        const struct node *node = &view->nodes.items[id];
+        calls[id] = calls[node->parent]               ? calls[node->parent]
+                    : is_mpi(view_function(view, id)) ? node->function
+                                                      : 0;
+    }
+    return calls;
+}
+
+/* A rank with no time has a row too: it is as unbalanced as can be. */
+static void add_ranks(struct builder *builder)
+{
+    const struct profile *profile = builder->view->profile;
+    for (size_t thread = 1; thread < profile->threads.count; thread++) {
+        const struct spr_process *process = profile_process_of(profile, thread);
+        if (!process->rank || !builder->view->thread_is_shown.items[thread] ||
+            map_get(&builder->rank_rows, process->rank).number)
+            continue;
+        uint64_t host = process->host ? process->host : profile->run.host;
+        vec_push(builder->ranks,
+                 (struct event_row){.id = process->rank - 1, .name = profile_text(profile, host)});
+        map_put_number(&builder->rank_rows, process->rank, builder->ranks->count);
+    }
+}
+
+static void add_sample(struct builder *builder, const struct profile_sample *sample)
+{
+    const struct view *view = builder->view;
+    uint64_t rank = profile_process_of(view->profile, sample->thread)->rank;
+    struct weight weight = view_weigh(view, sample);
+    uint64_t ns = weight_of(weight, STATE_ALL);
+    uint32_t node = view_node(view, sample);
+    uint32_t mpi_call = builder->mpi_calls[node];
+    /* MPI's helper threads wait for input from start to end. */
+    if (!rank || !ns || (sample->waiting && !mpi_call && view_is_idle(view, sample)))
+        return;
+    uint32_t number = (uint32_t)map_get(&builder->rank_rows, rank).number;
+    struct event_row *row = &builder->ranks->items[number - 1];
+    *(mpi_call ? &row->mpi_ns : sample->waiting ? &row->wait_ns : &row->self_ns) += ns;
+    struct share blank = {mpi_call ? mpi_call : view->nodes.items[node].function, number - 1};
+    uint64_t key = map_pair(blank.function, number);
+    size_t at = map_get(&builder->share_at, key).number;
+    if (!at) {
+        vec_push(&builder->shares, blank);
+        map_put_number(&builder->share_at, key, at = builder->shares.count);
+    }
+    builder->shares.items[at - 1].ns += ns;
+}
+
+static double ratio(uint64_t ns, uint64_t mean_ns)
+{
+    return mean_ns ? (double)(uint64_t)((double)ns / (double)mean_ns * 100 + 0.5) / 100 : 1;
+}
+
+static int compare_spreads(const void *left, const void *right)
+{
+    const struct event_row *a = left;
+    const struct event_row *b = right;
+    int order = COMPARE(b->total_ns, a->total_ns);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static event_row_list compare_functions(const struct builder *builder)
+{
+    const struct view *view = builder->view;
+    AUTO_FREE struct event_row *sums = ecalloc(view->functions.count, sizeof *sums);
+    vec_each(share, &builder->shares) {
+        struct event_row *sum = &sums[share->function];
+        sum->min_ns = sum->count++ ? min_u64(sum->min_ns, share->ns) : share->ns;
+        sum->sum_ns += share->ns;
+        if (share->ns > sum->max_ns) {
+            sum->max_ns = share->ns;
+            sum->id = builder->ranks->items[share->rank_row].id;
+        }
+    }
+    event_row_list rows = {0};
+    for (size_t id = 1; id < view->functions.count; id++) {
+        if (!sums[id].count)
+            continue;
+        struct event_row *row = vec_push(&rows, sums[id]);
+        row->name = view->functions.items[id].name;
+        row->module = view->functions.items[id].module;
+        row->min_ns = row->count < builder->ranks->count ? 0 : row->min_ns;
+        row->mean_ns = row->sum_ns / builder->ranks->count;
+        row->total_ns = excess(row->max_ns, row->mean_ns);
+        row->mean = ratio(row->max_ns, row->mean_ns);
+    }
+    vec_sort(&rows, compare_spreads);
+    return rows;
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct event_row *a = left;
+    const struct event_row *b = right;
+    int order = COMPARE(b->self_ns + b->wait_ns, a->self_ns + a->wait_ns);
+    return order ? order : COMPARE(a->id, b->id);
+}
+
+void ranks_add_tables(struct event_tables *tables, const struct view *view)
+{
+    event_row_list *ranks = &tables->rows[TABLE_RANKS];
+    struct builder builder = {view, ranks};
+    add_ranks(&builder);
+    if (!ranks->count)
+        return;
+    AUTO_FREE uint32_t *mpi_calls = builder.mpi_calls = find_mpi_calls(view);
+    vec_each(sample, &view->profile->samples)
+        add_sample(&builder, sample);
+    if (ranks->count > 1)
+        tables->rows[TABLE_IMBALANCE] = compare_functions(&builder);
+    uint64_t sum_ns = 0;
+    vec_each(row, ranks)
+        sum_ns += row->self_ns + row->wait_ns;
+    vec_each(row, ranks)
+        row->mean = ratio(row->self_ns + row->wait_ns, sum_ns / ranks->count);
+    vec_sort(ranks, compare_ranks);
+    map_deinit(&builder.rank_rows);
+    map_deinit(&builder.share_at);
+    vec_deinit(&builder.shares);
+}

@@ -1,0 +1,47 @@
+"""Long recordings, and files of millions of samples."""
+
+import json
+import pathlib
+import statistics
+
+from rig import HERE, WORKLOADS, Rig, cost_of, peak_mib, run, show
+
+
+def python(seconds: int) -> list[str]:
+    return ["/usr/bin/python3", f"{WORKLOADS}/parse_stdlib.py", str(seconds)]
+
+
+def memory(rig: Rig) -> None:
+    """Peak memory after 20, 40 and 60 s at 20,000 Hz, which is as many samples as 20 minutes give"""
+    for name, command in {"stall": ["./stall", "61", "30"], "python3": python(62)}.items():
+        peaks = peak_mib(
+            [*rig.sprof("auto"), "--no-trace", "--rate", "20000", *command], [20, 40, 60]
+        )
+        figure = ", ".join(f"{peak:.1f}" for peak in peaks) + " MiB"
+        show(name, figure, "flat, within 5 %", peaks[2] <= 1.05 * peaks[1])
+
+
+def reading(rig: Rig) -> None:
+    """One and ten million samples, made by repeating those of 10 s of python3 at 20,000 Hz"""
+    run(*rig.sprof("auto"), "--no-trace", "--rate", "20000", *python(10))
+    stretch = pathlib.Path(rig.binary).parent / "tests" / "stretch"
+    for name, count in ("small", 10**6), ("large", 10**7):
+        run(str(stretch), "out.spr", f"{name}.spr", str(count))
+    commands = {"report": ["report"], "report, JSON": ["report", "--format", "json"]}
+    for form in "folded", "pprof", "callgrind", "trace", "gecko", "html":
+        commands[f"export, {form}"] = ["export", "--format", form]
+    for what, words in commands.items():
+        rounds = [
+            [cost_of(rig.binary, *words, f"{n}.spr") for n in ("small", "large")] for _ in range(3)
+        ]
+        small, large = (statistics.median(cost[0] for cost in costs) for costs in zip(*rounds))
+        megabytes = rounds[0][1][2] * 1.048576
+        figure = f"{small:.2f} and {large:.2f} s: {large / small:.1f} x; {megabytes:.0f} MB"
+        is_report = words[0] == "report"
+        met = large <= 11 * small and (not is_report or (large < 3 and megabytes < 500))
+        show(what, figure, "11 x; 3 s and 500 MB" if is_report else "11 x", met)
+    run(rig.binary, "view", "small.spr", "--no-open")
+    script = HERE.parent / "readers" / "viewer_speed.mjs"
+    for what, ms in json.loads(run("node", str(script), "small.html")).items():
+        most = 2000 if what == "open" else 100
+        show(f"viewer, a million: {what}", f"{ms:.0f} ms", f"under {most}", ms < most)
