@@ -8,6 +8,10 @@ project(
 
 cc = meson.get_compiler('c')
 
+if get_option('prefix') / get_option('bindir') in ['/usr/bin', '/bin']
+    error('glibc has an unrelated /usr/bin/sprof; choose another prefix, such as /usr/local')
+endif
+
 # The parts find each other by these, so that an installation can be moved.
 bin_to_lib = get_option('libdir')
 foreach part : get_option('bindir').split('/')

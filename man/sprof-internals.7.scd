@@ -7,7 +7,7 @@ sprof-internals - how sprof is put together
 # DATA FLOW
 
 ```
-target -> engine -> unwind -> spr -> profile -> report, export
+target -> engine -> unwind -> spr -> profile -> report, export, viewer
             ^                  ^
           record            symbols
             ^
@@ -20,7 +20,7 @@ own. The writer packs records and writes them. The main thread waits for neither
 
 Everything to the right of spr works from the file alone. The summary and the trace
 are made by reading the finished file back. Events are too many to load, so each pass
-over them reads the file again.
+over them reads the file again. The live views follow the file as it grows.
 
 # FOLDERS
 
@@ -44,6 +44,8 @@ over them reads the file again.
 :  The loaded file, its filtered view, and sums over it
 |  src/report, src/export
 :  Text for people; other tools' formats
+|  src/viewer, src/live
+:  The HTML page, in typed JavaScript that the build embeds; top and the monitor
 |  src/wire
 :  Messages and rings between a program and sprof; a release's never change
 |  src/runtime
@@ -57,7 +59,7 @@ over them reads the file again.
 |  src/base
 :  Errors, cleanup, containers, text
 |  tests
-:  unit (CMocka), cli (pytest, on the real binary), targets, fuzz, bench
+:  unit (CMocka), cli (pytest, on the real binary), targets, readers (browser), fuzz, bench
 
 # DECISIONS
 
@@ -90,7 +92,7 @@ that is attached to cannot know, so sprof writes one word that libsprof points t
 Capstone enters the program. The library writes the patches before any of a module's code
 has run. src/arch/hooks.h says how returns are seen without breaking any unwinder.
 
-*Snapshots.* The engine, the modules and their debug information last for the whole
+*Series of files.* The engine, the modules and their debug information last for the whole
 recording. Every id belongs to one file, and is forgotten when the next begins.
 
 *--start main* sets no breakpoint. It drops the main thread's samples for as long as
@@ -99,10 +101,9 @@ their root is in the loader.
 # WORKING ON IT
 
 *scripts/test* runs the tests, and *scripts/test --sanitize* the same under ASan and
-UBSan; further arguments go to pytest. *scripts/lint*, *scripts/fuzz* and
-*scripts/bench* do what they say, and *.ci/run* runs all but the last. Tests assert
-shares against what a target measured of itself. Speed is measured only in the
-benchmark.
+UBSan; further arguments go to pytest. *scripts/lint*, *scripts/fuzz*, *scripts/bench* and
+*scripts/package* do what they say, and *.ci/run* runs the checks. Tests assert shares against
+what a target measured of itself. Speed is measured only in the benchmark.
 
 # SEE ALSO
 

@@ -37,11 +37,8 @@ The keys are the long options for a recording, and these:
 *env*
 	One _NAME_*=*_VALUE_, added to sprof's own environment. It may be repeated.
 
-*monitor*, *monitor-refresh*, *source-path*
-	Accepted and saved again, with no effect on a recording.
-
 Relative paths in *program*, *directory* and *output* count from the project's
-folder. Nothing goes through a shell: *$HOME*, *~* and *\** are plain text.
+folder; those in *source-path* count from where the results are read. Nothing goes through a shell: *$HOME*, *~* and *\** are plain text.
 
 # SYNTAX
 

@@ -46,9 +46,10 @@ caller, inlined-at
 1 string
 	Its bytes, with no fields: at most 64 KiB, and not necessarily UTF-8.
 
-2 run: period, start, pid, _command_, _engine_, _host_, _writer_
+2 run: period, start, pid, _command_, _engine_, _host_, _writer_, merged
 	One, before any sample. The period is in nanoseconds, and the start in
-	nanoseconds of Unix time.
+	nanoseconds of Unix time. The last field is the number of recordings that were added
+	up, or 0. A merged file's samples lie end to end, and their times mean nothing.
 
 3 setting: _key_, _value_
 	A filter option given for the recording: the file's default view.
@@ -63,6 +64,7 @@ caller, inlined-at
 
 6 stack: caller, *frame*
 	At most 16384 deep. A stack is truncated if its outermost frame is [truncated].
+	The same one may be written again.
 
 7 function: *module*, _name_, _full name_, _file_, line
 	Demangled. The full name has the parameters, and is 0 if it adds nothing.
@@ -75,19 +77,20 @@ caller, inlined-at
 	The innermost site of a frame. It comes after the frame's first samples, or never
 	in an unfinished file.
 
-10 process: pid, parent pid, _name_, _command line_
-	One for each program that a process runs.
+10 process: pid, parent pid, _name_, _command line_, rank plus 1, _host_
+	One for each program that a process runs. With no host, it is the run's.
 
 11 thread: *process*, tid, _name_
 
 12 thread name: *thread*, _name_
 	Replaces the name.
 
-13 sample: time, *thread*, *stack*, weight, state, _system call_, flags
+13 sample: time, *thread*, *stack*, weight, state, _system call_, flags, count
 	It stands for the span of _weight_ nanoseconds that ends at its time; a weight of
 	0 is one period. The state is 0 for running or 1 for waiting, and readers skip
 	others. Flag 1 marks a wait for input or work. A thread's samples are in order,
-	and a long wait is several samples.
+	and a long wait is several samples. The count is of the samples that were added up in it;
+	0 is one.
 
 14 totals: time, discarded, lost, program CPU, covered CPU, profiler CPU, single
 	So far; the last one counts. CPU times are in nanoseconds. The last field is 1 if
@@ -133,6 +136,12 @@ caller, inlined-at
 
 27 tracing: calls, cost taken off, untimed calls, lost calls
 	These add up. Any one of them marks the recording as traced.
+
+28 source: _file_, size, CRC-32, newer
+	A source file as it was at the recording. The last field is 1 if it was newer than its module.
+
+29 late command: *process*, _command line_, rank plus 1
+	Replaces those two.
 
 # EVENTS
 

@@ -9,8 +9,11 @@ sprof - find out where a native program spends its time, running and waiting
 *sprof* [_OPTIONS_] [*--*] _PROGRAM_ [_ARG_...]++
 *sprof* [_OPTIONS_] _PROJECT_*.spp* [_ARG_...]++
 *sprof* [_OPTIONS_] *-p* _PID_++
-*sprof report* _FILE_*.spr* [_OPTIONS_]++
-*sprof export* _FILE_*.spr* [_OPTIONS_]++
+*sprof report*|*view*|*export* _FILE_*.spr* [_OPTIONS_]++
+*sprof annotate* _FILE_*.spr* _FUNCTION_|_FILE_ [_OPTIONS_]++
+*sprof diff* _BEFORE_*.spr* _AFTER_*.spr* [_OPTIONS_]++
+*sprof merge -o* _ALL_*.spr* _FILE_*.spr*...++
+*sprof top* [_OPTIONS_] _PROGRAM_|*-p* _PID_++
 *sprof cflags* [*--no-inline*]++
 *sprof ctl* _PID_ _COMMAND_++
 *sprof doctor* [_PID_]
@@ -28,9 +31,9 @@ itself, and *total* includes what it calls.
 
 Long options take one dash or two, and are never abbreviated. *--no-*_FLAG_
 turns a flag off. Options end at the program's name. A command such as *report*
-is known only as the first argument; *view*, *annotate*, *diff*, *merge* and *top*
-are reserved there too. A _TIME_ is like *1.5* (seconds), *500ms*,
-*2m* or *1h*. _CPUS_ is like *0,2-3*, or *all*.
+is known only as the first argument, and has a *--help* of its own. A _TIME_ is like
+*1.5* (seconds), *500ms*, *2m* or *1h*. _CPUS_ is like *0,2-3*, or *all*.
+*--completions bash*|*zsh*|*fish* prints the completions that are installed with sprof.
 
 # RECORDING
 
@@ -44,6 +47,9 @@ are reserved there too. A _TIME_ is like *1.5* (seconds), *500ms*,
 	and the time, and never overwrites. The files then go beside the program;
 	or in the current folder on attach, and if the program was found on PATH or
 	lies in a system folder or an unwritable one.
+
+	*%r* is the rank (see *CLUSTERS*), *%h* the host, *%p* the program's PID, and *%%* a
+	percent sign. The name of a folder that exists is taken as it is written.
 
 *--no-trace*
 	Write no trace.
@@ -69,10 +75,26 @@ are reserved there too. A _TIME_ is like *1.5* (seconds), *500ms*,
 	Record only the snapshots that the program asks for, as *sprof*(3) describes.
 	They are _NAME_*-1.spr*, _NAME_*-2.spr* and so on, each with its trace.
 
+*--every* _TIME_
+	Finish a file this often, from 100ms up, under the same numbered names. Each opens by
+	itself, and no time falls between two. A scope or traced call that is open at the
+	change is timed up to it. If the next file cannot be made, the present one goes on.
+
+*--keep* _N_
+	With either of those, remove all but the last _N_ finished files of this recording.
+	That does not wait for *--on-save*.
+
 *--on-save* _COMMAND_
 	Run a shell command on each finished results file, whose path is added as its
 	last argument. The recording does not wait for it, and does not sample it; sprof
 	waits for it before exiting. Its output goes to stderr.
+
+*--open*
+	Do as *sprof view* does with the results, and with each snapshot.
+
+*--monitor*[*=*_PORT_], *--monitor-refresh* _TIME_
+	Serve a read-only page of the hottest lines so far, which reloads each second. It is on
+	loopback, at a URL with a random token, which sprof prints.
 
 *--save-project* _FILE_*.spp*
 	Save the command as a project, and run nothing. See *sprof-spp*(5).
@@ -198,9 +220,9 @@ written in Go or built on musl is only sampled, and sprof says so.
 
 *sprof report* prints tables:
 
-*--by* *function*|*line*|*file*|*module*|*thread*|*process*|*wait*
+*--by* *function*|*line*|*file*|*module*|*thread*|*process*|*wait*|*rank*
 	What a row stands for. A *wait* row is a system call, and the nearest caller
-	outside the runtime.
+	outside the runtime. For *rank*, see *CLUSTERS*.
 
 *--tree* *top-down*|*bottom-up*, *--min-percent* _PCT_
 	A tree of calls, without the branches below that share (0.5).
@@ -218,6 +240,29 @@ written in Go or built on musl is only sampled, and sprof says so.
 *--format* *text*|*json*|*csv*
 	See *JSON AND CSV*.
 
+*sprof view* writes _FILE_*.html*, one page that works offline, and opens it unless given
+*--no-open*. It has a flame graph, call trees, tables, callers and callees, source with
+heat, and a timeline, on which a dragged range or picked threads filter the rest. *?* lists
+its keys, and the URL holds its state. A page takes up to 32 MB of source, the longest
+200,000 or so scopes and events, and 5000 rows of each of their tables.
+
+*sprof annotate* prints the source of a function, or of a file given by its name, with the
+time of each line and statement. *--asm* adds the machine code, and needs the very binary
+that was recorded. Both commands read sources of up to 16 MB on the machine where they run,
+and flag one that has changed since the recording.
+
+*--source-path* _PLACE_*:*...
+	Where sources have moved to: a folder to search, or _OLD_*=*_NEW_ to replace a prefix.
+	Given for a recording, it is kept in the file.
+
+*--no-source*
+	Leave source text out of a page, as before mailing it.
+
+*sprof top* shows the hottest code while it runs, and takes a recording's options. Keys:
+*f* functions, *l* lines, *t* threads, *Enter* a function's callers or this thread alone, *a*
+all threads, *w* waiting time, *p* pause, *s* save a results file, *q* quit. A launched
+program has no input; quitting ends it, and prints its output.
+
 *sprof export* writes for other tools:
 
 *--format trace*
@@ -233,8 +278,51 @@ written in Go or built on musl is only sampled, and sprof says so.
 	Lines of _process_;_outermost_;...;_innermost_ _WEIGHT_, in sampling periods.
 	A semicolon in a name becomes a colon.
 
-Both commands write to stdout, or to *-o* _FILE_. In both exports a waiting stack
-ends with *[waiting: *_syscall_*]*.
+*--format pprof*
+	With the sample types *cpu*, *wait*, *wall* and *samples*, and threads and processes as tags.
+
+*--format callgrind*
+	For KCachegrind, in nanoseconds. Samples count no calls, so each edge says 1.
+
+*--format gecko*
+	For the Firefox Profiler, resampled to even intervals.
+
+*--format html*
+	The page of *sprof view*.
+
+Output goes to stdout, or to *-o* _FILE_, whose name sets the format if none is given. In
+traces and folded stacks, a waiting stack ends with *[waiting: *_syscall_*]*.
+
+# COMPARING AND ADDING UP
+
+*sprof diff* prints how each function's own time has changed, in time and not in shares, the
+greatest change first. Functions are matched by name. A change is flagged if it passes 1 % of
+the whole, and the noise: three standard deviations of sampling, combined with 10 % for
+differences between runs, plus up to 25 % if all functions have drifted together.
+
+*--format* *text*|*json*|*csv*|*html*
+	The last is a differential flame graph.
+
+*--fail-above* _PCT_
+	Exit 1 if a flagged function, or the whole, grew by more than this share of its own time.
+
+*sprof merge* adds up files of any rates and builds. Processes of the same name and rank become
+one, as do their threads of the same name. The result has sums and no times, so no timeline,
+load counters or markers.
+
+# CLUSTERS
+
+	mpirun -n 4 sprof -silent -o 'run-%r.spr' ./app++
+sprof merge -o all.spr run-\*.spr++
+sprof report all.spr --by rank
+
+The rank comes from the first that is set of *OMPI_COMM_WORLD_RANK*, *PMIX_RANK*, *PMI_RANK* and
+*SLURM_PROCID*. On one machine, *sprof mpirun* ... finds the ranks too.
+
+Ranks mostly spin while they wait for each other, so the table *ranks* sets their time inside
+MPI apart, and compares the rest with the mean. The table *imbalance* has each function's least,
+mean and greatest time, and the rank with the greatest; time inside MPI goes to the call that
+the program made. Both leave out idle waits outside MPI.
 
 # FILTERS
 
@@ -268,17 +356,17 @@ given for a recording, and then become the file's default view:
 *--full-names*
 	Show parameters, and keep overloads apart.
 
-These are for *report* and *export* only:
+These are for reading only:
 
 *--state* *cpu*|*wait*|*all*
 	Running time, waiting time, or their sum. By default a report shows the two
-	apart, a trace has both, and folded stacks have running time.
+	apart, traces, pages, pprof and callgrind have both, and the rest running time.
 
 *--from* _TIME_, *--to* _TIME_
 	A part of the recording, counted from its start.
 
-*--thread* _TID_|_NAME_, *--process* _PID_|_NAME_
-	Only these; a name may be a glob.
+*--thread* _TID_|_NAME_, *--process* _PID_|_NAME_, *--rank* _RANK_
+	Only these; a name or a rank may be a glob.
 
 *--focus* _FUNCTION_
 	Only stacks that hold this function, which is a pattern as for *--methods*.
@@ -331,8 +419,8 @@ The JSON report is one object:
 	Arrays of rows; with *tree*, *callers* and *callees* when asked for. A tree is
 	a list in reading order, each row with its *depth*.
 
-*calls*, *paths*, *thread_paths*, *untraced*, *scopes*, *io*, *locks*, *tasks*, *exceptions*, *signals*, *thread_starts*, *instants*, *counters*, *heap*, *objects*, *leaks*
-	The tables of calls and events. Their times are in nanoseconds, in keys that end in *\_ns*.
+*calls*, *paths*, *thread_paths*, *untraced*, *scopes*, *io*, *locks*, *tasks*, *exceptions*, *signals*, *thread_starts*, *instants*, *counters*, *heap*, *objects*, *leaks*, *ranks*, *imbalance*
+	The tables of calls, events and ranks. Their times are in nanoseconds, in keys that end in *\_ns*.
 	A *stack* is the names, innermost first, joined by " < ".
 
 *events*
@@ -489,7 +577,7 @@ sprof runs on x86-64 Linux, and profiles 64-bit programs. A stack is cut at 8192
 frames or 16 MB. A marker is cut at 1024 bytes, and 1000 a second are kept. Of a
 perf map, 1 GB and 4 million entries are read, with lines cut at 4096 bytes.
 *sprof*(3) gives the limits of events, and *sprof-spr*(5) and *sprof-spp*(5) those of
-the files.
+the files. While recording, memory grows with the code that has run, and not with time.
 
 Perf events need one descriptor for each CPU on launch, and one for each thread
 and CPU on attach. sprof raises its own soft limit to the hard one, and keeps 40
@@ -501,6 +589,43 @@ Their buffers hold 60 ms of samples, up to 256 MB in all, and are halved until t
 kernel grants them. The smallest takes 512 KB and one page for each CPU: 128 × 516
 KB = 64.5 MB, which is just what kernel.perf_event_mlock_kb allows by default,
 whatever *ulimit -l* is.
+
+# TROUBLESHOOTING
+
+*failed to load shared object*, *invalid option -- 's'*
+	That is glibc's sprof. Put the folder of this one first in PATH.
+
+*Yama limits ptrace*
+	An ordinary user may then debug only descendants. Launch the program with sprof, or let it
+	call *sprof_self_attach*().
+
+*ptrace is denied*, *a seccomp filter or security module denies them*
+	In a container, add CAP_SYS_PTRACE for ptrace or CAP_PERFMON for perf events.
+
+*is already tracing it*
+	A process has room for one debugger. Detach the other, or use *--engine perf*.
+
+*has no debug information, so no lines*
+	Build with *-g*, which costs no speed; or install the debug package, or set *DEBUGINFOD_URLS*.
+
+*was not sampled*, *the rate was not reached*
+	See *WHAT SAMPLES MISS*. Shares within what was sampled still hold.
+
+*the sample buffers are small*
+	Raise *ulimit -l*. It matters only if the summary also counts lost samples.
+
+*the recording was cut short or still runs*, *the file is cut off*
+	sprof was killed, or the copy is incomplete. The part that is named is sound.
+
+*it has changed since the recording*
+	The lines may be off. Check out the recorded version, and name it with *--source-path*.
+
+*no rank for the %r*
+	Put sprof after *mpirun* or *srun*, and not before. With another launcher, use *%h-%p*.
+
+*this sprof was built without*
+	Install the library's development package, and build in a new folder. Capstone is for patched
+	tracing and *--asm*, libmicrohttpd for *--monitor*, and ncurses for *top*.
 
 # SIGNALS
 
@@ -519,7 +644,8 @@ An attach exits 0, or 125. The other commands exit 0, 1 on failure, or 2 on misu
 
 # ENVIRONMENT
 
-*NO_COLOR* turns colour off. *DEBUGINFOD_URLS* names servers of debug information.
+*NO_COLOR* turns colour off. *DEBUGINFOD_URLS* names servers of debug information. Pages are
+opened with *BROWSER*, or else with xdg-open if there is a display.
 
 # EXAMPLES
 
@@ -532,6 +658,16 @@ A build, and the callers of one function in one of its processes:
 
 	sprof -o build.spr make -j8++
 sprof report build.spr --process cc1 --callers malloc
+
+A service, watched for days, with the last hour on disk and each minute as pprof:
+
+	sprof -p 4242 -o svc.spr --no-trace --every 60s --keep 60 \\++
+--on-save 'sprof export --format pprof -o latest.pb.gz'
+
+A change that must not slow anything by a fifth:
+
+	sprof -silent -o old.spr ./old; sprof -silent -o new.spr ./new++
+sprof diff old.spr new.spr --fail-above 20
 
 # SEE ALSO
 

@@ -160,6 +160,11 @@ static bool add_record(void *context, const struct spr_record *record)
     case SPR_THREAD_NAME:
         profile->threads.items[record->thread_name.thread].name = record->thread_name.name;
         return true;
+    case SPR_LATE_COMMAND:
+        profile->processes.items[record->late_command.process].command =
+            record->late_command.command;
+        profile->processes.items[record->late_command.process].rank = record->late_command.rank;
+        return true;
     case SPR_TOTALS:
         profile->totals = record->totals;
         profile->duration_ns = max_u64(profile->duration_ns, record->totals.time_ns);

@@ -132,7 +132,7 @@ void ranks_add_tables(struct event_tables *tables, const struct view *view)
     add_ranks(&builder);
     if (!ranks->count)
         return;
-    AUTO_FREE uint32_t *mpi_calls = builder.mpi_calls = find_mpi_calls(view);
+    builder.mpi_calls = find_mpi_calls(view);
     vec_each(sample, &view->profile->samples)
         add_sample(&builder, sample);
     if (ranks->count > 1)
@@ -143,6 +143,7 @@ void ranks_add_tables(struct event_tables *tables, const struct view *view)
     vec_each(row, ranks)
         row->mean = ratio(row->self_ns + row->wait_ns, sum_ns / ranks->count);
     vec_sort(ranks, compare_ranks);
+    free(builder.mpi_calls);
     map_deinit(&builder.rank_rows);
     map_deinit(&builder.share_at);
     vec_deinit(&builder.shares);

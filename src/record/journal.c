@@ -5,23 +5,40 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 
+static uint64_t rank_of(const struct journal *journal, const struct process *process)
+{
+    return process->rank ? process->rank : journal->rank;
+}
+
 static uint32_t process_id(struct journal *journal, struct process *process)
 {
     if (process->id)
         return process->id;
     process_read_command(process);
+    process->owes_command = !process->command;
+    const char *command = process->command ? process->command : process->name;
     return process->id =
                SPR_WRITE(journal->writer, SPR_PROCESS, process, .pid = (uint64_t)process->pid,
                          .parent_pid = (uint64_t)process->parent_pid,
                          .name = spr_write_string(journal->writer, process->name),
-                         .command = spr_write_string(
-                             journal->writer, process->command ? process->command : process->name),
-                         .rank = process->rank ? process->rank : journal->rank);
+                         .command = spr_write_string(journal->writer, command),
+                         .rank = rank_of(journal, process));
+}
+
+/* A process can have its first sample inside the exec, before it has arguments. */
+static void write_late_command(struct journal *journal, struct process *process)
+{
+    if (!process->id || !process->owes_command || !process->command)
+        return;
+    process->owes_command = false;
+    SPR_WRITE(journal->writer, SPR_LATE_COMMAND, late_command, process->id,
+              spr_write_string(journal->writer, process->command), rank_of(journal, process));
 }
 
 uint32_t journal_thread_id(void *context, struct thread *thread)
 {
     struct journal *journal = context;
+    write_late_command(journal, thread->process);
     if (!thread->id)
         thread->id = SPR_WRITE(
             journal->writer, SPR_THREAD, thread, .process = process_id(journal, thread->process),

@@ -64,5 +64,7 @@ custom_target(
 
 import('pkgconfig').generate(
     libsprof,
+    # The loader does not look under most prefixes.
+    libraries: '-Wl,-rpath,${libdir}',
     description: 'Scopes, events and snapshots for the sprof profiler',
 )

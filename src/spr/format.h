@@ -53,6 +53,7 @@ enum spr_type {
     SPR_UNTRACED = 26,
     SPR_TRACING = 27,
     SPR_SOURCE = 28,
+    SPR_LATE_COMMAND = 29,
     SPR_TYPE_COUNT
 };
 
@@ -172,6 +173,10 @@ struct spr_source {
     uint64_t file, size, checksum, is_newer;
 };
 
+struct spr_late_command {
+    uint64_t process, command, rank;
+};
+
 struct spr_record {
     enum spr_type type;
     const void *bytes; /* of a type whose last field is SPR_BYTES */
@@ -205,6 +210,7 @@ struct spr_record {
         struct spr_untraced untraced;
         struct spr_tracing tracing;
         struct spr_source source;
+        struct spr_late_command late_command;
     };
 };
 

@@ -84,6 +84,7 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
         CSTIME = 17,
         NUM_THREADS = 20,
         RSS = 24,
+        START_CODE = 26,
         PROCESSOR = 39
     };
     enum {
@@ -105,6 +106,7 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
     for (size_t i = FIRST_NUMBER; i <= PROCESSOR; i++)
         fields[i] = strtoull(at, &at, 10);
     stat->in_kernel_only = fields[FLAGS] & (PF_IO_WORKER | PF_KTHREAD);
+    stat->is_loaded = fields[START_CODE];
     stat->thread_count = fields[NUM_THREADS];
     stat->cpu = (int)fields[PROCESSOR];
     stat->reaped_cpu_ns =

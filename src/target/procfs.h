@@ -29,6 +29,7 @@ char *procfs_command_line(pid_t pid);
 struct task_stat {
     char name[TASK_NAME_SIZE];
     bool running, exited;
+    bool is_loaded;      /* no exec is still setting up its arguments and environment */
     bool in_kernel_only; /* a kernel thread, or a worker that io_uring made */
     int cpu;             /* where it last ran */
     uint64_t reaped_cpu_ns, resident_bytes, thread_count; /* of its process */

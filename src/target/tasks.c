@@ -118,7 +118,7 @@ void process_read_command(struct process *process)
         return;
     AUTO_FREE char *command = procfs_command_line(process->pid);
     struct task_stat stat;
-    if (command && procfs_stat(process->pid, process->pid, &stat) &&
+    if (command && procfs_stat(process->pid, process->pid, &stat) && stat.is_loaded &&
         text_equal(stat.name, process->name)) {
         process->command = TAKE(command);
         uint64_t rank = rank_read(process->pid);

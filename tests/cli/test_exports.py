@@ -1,4 +1,4 @@
-"""pprof, callgrind and Gecko files, each loaded by its real consumer."""
+"""pprof, callgrind, Gecko and trace files, each loaded by its real consumer."""
 
 import json
 import os
@@ -80,3 +80,12 @@ def test_gecko(lab, recording):
         for row in rows
     }
     check(recording, found, slack_ms=2 * period_ms)
+
+
+def test_speedscope(lab, recording):
+    lab.sprof("export", "out.spr", "--state", "cpu", "-o", "out.json")
+    reader = PROJECT / "tests" / "readers" / "speedscope.mjs"
+    totals = {row[2]: row[0] for row in json.loads(lab.run("node", reader, "out.json").stdout)}
+    for name in "parse", "twice", "solve", "render":
+        ms = float(re.match(r"([\d.]+)ms", totals[name])[1])
+        assert ms == pytest.approx(recording.ms(name), abs=0.1 * ms + 2), name

@@ -1,4 +1,4 @@
-"""The examples in sprof(3), built against an installed library and run as they say."""
+"""The manual against the product: the examples of sprof(3), and the lists in sprof(1)."""
 
 import json
 import os
@@ -10,6 +10,7 @@ import subprocess
 import pytest
 from harness import PROJECT, Recording
 
+MANUAL = (PROJECT / "man" / "sprof.1.scd").read_text()
 EXAMPLES = (PROJECT / "man" / "sprof.3.scd").read_text().split("```")[1::2]
 
 
@@ -73,3 +74,20 @@ def test_own_trace(lab, installed):
     run_example(lab, installed, "sprof::trace")
     trace = json.loads((lab.folder / "Profiling-Results.json").read_text())
     assert "read settings" in {event["name"] for event in trace["traceEvents"]}
+
+
+def test_every_option_is_in_the_manual(lab):
+    commands = [[], ["report"], ["export"], ["view"], ["annotate"], ["diff"], ["merge"]]
+    helps = "".join(lab.sprof(*command, "--help").stdout for command in commands)
+    flags = set(re.findall(r"^ {2}(?:-\w,| {3}) (--[\w-]+)", helps, re.M)) - {"--version"}
+    assert len(flags) > 50
+    assert [flag for flag in flags if not re.search(rf"{flag}[* ]", MANUAL)] == []
+
+
+def test_troubleshooting_is_headed_by_the_messages():
+    source = "".join(path.read_text() for path in (PROJECT / "src").glob("*/*.c"))
+    source = re.sub(r'"\s*"', "", source).replace("%%", "%")
+    section = MANUAL.split("# TROUBLESHOOTING")[1].split("\n# ")[0]
+    lines = [line for line in section.splitlines() if line.startswith("*")]
+    headings = re.findall(r"\*(.+?)\*", "".join(lines[1:]))  # the first is glibc's
+    assert len(headings) > 10 and [text for text in headings if text not in source] == []

@@ -1,0 +1,100 @@
+"""--every and --keep: a series of complete files, with nothing lost between them."""
+
+import os
+
+import pytest
+from harness import ALL_MODES, Recording, modes, until
+
+
+def series(lab):
+    paths = sorted(lab.folder.glob("out-*.spr"), key=lambda path: int(path.stem[4:]))
+    return [Recording(lab, path=path.name) for path in paths]
+
+
+@modes(ALL_MODES)
+def test_files_add_up_to_the_run(lab, mode):
+    lab.record(mode, "--every", "200ms", lab.build("work"), "300", "400", "100", "50")
+    files = series(lab)
+    assert [file.path for file in files] == [f"out-{n + 1}.spr" for n in range(len(files))]
+    assert len(files) >= 4 and all(file.facts["complete"] for file in files)
+    for name, ms in ("parse", 300), ("solve", 400), ("render", 100):
+        assert sum(file.ms(name) for file in files) == pytest.approx(ms, abs=25)
+    names = {row["name"] for file in files for row in file.facts["functions"]}
+    assert not [name for name in names if name.startswith("work+")]
+    cpu, covered = (
+        sum(f.facts["time_ns"][k] for f in files) for k in ["program_cpu", "covered_cpu"]
+    )
+    assert covered == pytest.approx(cpu, rel=0.05)
+
+
+@modes(["perf", "ptrace"])
+def test_a_wait_goes_on_in_each_file(lab, mode):
+    lab.record(mode, "--every", "200ms", "sleep", "1")
+    for file in series(lab)[1:-1]:
+        times = file.facts["time_ns"]
+        assert times["wait"] == pytest.approx(times["elapsed"], rel=0.1)
+
+
+def test_counts_stay_exact(lab):
+    options = ["--mode", "trace", "--trivial", "--methods", "leaf"]
+    source = lab.folder / "many.c"
+    source.write_text(
+        "__attribute__((noinline)) void leaf(volatile long *n) { *n += 1; *n += 1; }\n"
+        "int main(void) { volatile long n = 0; while (n < 30000000) leaf(&n); }\n"
+    )
+    lab.run("gcc", "-O1", "-g", source, "-o", "many")
+    lab.record("auto", *options, "--every", "100ms", "./many")
+    counts = [sum(row["calls"] for row in file.facts["calls"]) for file in series(lab)]
+    assert len(counts) >= 3 and sum(counts) == 15000000
+
+
+def test_keep_and_hand_on(lab):
+    target = lab.start_target(lab.build("shares"), "1e9")
+    (lab.folder / "out-900.spr").write_text("someone else's")
+    options = ["--every", "100ms", "--keep", "2", "--on-save", "echo >> handed", "--trace"]
+    recorder = lab.start_recording("auto", *options, "-p", str(target.pid))
+    handed = lab.folder / "handed"
+    until(lambda: handed.exists() and len(handed.read_text().splitlines()) >= 4)
+    recorder.terminate()
+    lab.finish(recorder)
+    last = len(handed.read_text().splitlines())
+    assert set(handed.read_text().splitlines()) == {
+        f"{lab.folder}/out-{n + 1}.spr" for n in range(last)
+    }
+    kept = {f"out-{n}.{kind}" for n in (last - 1, last) for kind in ("spr", "trace.json")}
+    assert set(os.listdir(lab.folder)) == kept | {"handed", "out-900.spr"}
+
+
+def test_a_pause_lasts_across_files(lab):
+    target = lab.start_target(lab.build("shares"), "1e9")
+    recorder = lab.start_recording(
+        "auto", "--every", "100ms", "--start", "command", "-p", str(target.pid)
+    )
+    until((lab.folder / "out-3.spr").exists)
+    lab.ctl(recorder.pid, "on", status=0)
+    after = len(list(lab.folder.glob("out-*.spr"))) + 1
+    until((lab.folder / f"out-{after + 1}.spr").exists)
+    recorder.terminate()
+    lab.finish(recorder)
+    counts = [file.facts["samples"]["cpu"] for file in series(lab)]
+    assert counts[:2] == [0, 0] and counts[after - 1] > 0
+
+
+def test_a_name_that_cannot_be_written(lab):
+    (lab.folder / "out-2.spr").mkdir()
+    result = lab.record("auto", "--every", "100ms", lab.build("work"), "300", "0", "0", status=125)
+    assert "cannot write out-2.spr" in result.summary
+    assert Recording(lab, path="out-1.spr").ms("parse") == pytest.approx(300, abs=25)
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        (["--keep", "2"], "add --every"),
+        (["--every", "1", "--api"], "does not go with --api"),
+        (["--every", "1ms"], "--every"),
+        (["--every", "1", "--keep", "0"], "--keep"),
+    ],
+)
+def test_misuse(lab, options, message):
+    assert message in lab.sprof(*options, "true", status=125).stderr
