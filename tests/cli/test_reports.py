@@ -21,6 +21,21 @@ def by_name(rows, key="total"):
     return {row["name"]: row[key] for row in rows}
 
 
+@pytest.mark.parametrize("name, ranks", [("traced", [1]), ("merged", [0, 1])])
+def test_version_1_calls_and_events_open_whole(lab, name, ranks):
+    """Recordings of tests/targets/automatic.c."""
+    facts = Recording(lab, path=FIXTURE.with_stem(f"version-1-{name}")).facts
+    runs = len(ranks)
+    assert facts["complete"] and facts["samples"]["cpu"] == {"traced": 4, "merged": 7}[name]
+    assert [(row["rank"], row["host"]) for row in facts["ranks"]] == [(r, "node") for r in ranks]
+    names = ["main", "contend", "churn", "files", "grow", "signals", "leak"]
+    assert by_name(facts["calls"], "calls") == dict.fromkeys(names, runs)
+    assert by_name(facts["signals"], "count") == {"SIGUSR1": 3 * runs, "SIGUSR2": runs}
+    (leak,) = (row for row in facts["heap"] if row["stack"].startswith("leak"))
+    assert leak["live_bytes"] == 40_960 * runs
+    assert len(facts["io"]) == 9 and len(facts["locks"]) == len(facts["thread_starts"]) == runs
+
+
 def test_version_1_opens_whole(saved):
     assert saved.facts["complete"] and saved.facts["command"] == "./fixture"
     assert saved.facts["samples"] == {
