@@ -63,7 +63,8 @@ static inline bool arch_write_jump(uint8_t *patch, uint64_t from, uint64_t to)
 static inline bool arch_is_empty_function(const uint8_t *code)
 {
     return memcmp(code, "\xf3\x0f\x1e\xfa\xc3", PATCH_SIZE) == 0 ||
-           ((uintptr_t)code % 16 == 0 && code[0] == 0xc3 && memchr("\x66\x0f\x90\xcc", code[1], 4));
+           ((uintptr_t)code % 16 == 0 && code[0] == 0xc3 &&
+            (code[1] == 0x66 || code[1] == 0x0f || code[1] == 0x90 || code[1] == 0xcc));
 }
 
 #endif

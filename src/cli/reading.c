@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -173,6 +174,7 @@ int reading_run(const struct reading_command *command, char *const *arguments)
         return print_help(command->usage, command->scope);
     if (error || (error = check(command, &flags, &operands)))
         return fail(error, EXIT_MISUSE);
+    assert(operands.items);
     CLEANUP(reading_deinit) struct reading reading = {operands.items[0], *vec_last(&operands)};
     options_init(&reading.options);
     error = run(command, &flags, &reading);
@@ -181,7 +183,11 @@ int reading_run(const struct reading_command *command, char *const *arguments)
 
 void write_trace(FILE *out, const struct view *view, enum trace_dialect dialect, bool silent)
 {
+    /* A trace is large: with stdio's own buffer, a fifth of the time goes to write(2). */
+    char buffer[1 << 18];
+    setvbuf(out, buffer, _IOFBF, sizeof buffer);
     AUTO_FREE char *losses = export_trace(out, view, dialect, TRACE_MAX_BYTES);
+    setvbuf(out, NULL, _IONBF, 0);
     if (losses && !silent)
         say("%s, to keep the trace under 100 MB; `sprof export` with --from and --to gives a part "
             "in full",

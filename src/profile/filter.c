@@ -110,7 +110,9 @@ static bool list_admits(const char *list, const struct candidate *candidate,
 
 bool methods_name_exactly(const char *methods, const struct function *function)
 {
-    AUTO_FREE char *plain = methods ? name_without_templates(function->name, "") : NULL;
+    if (!methods)
+        return false;
+    AUTO_FREE char *plain = name_without_templates(function->name, "");
     bool is_named = false;
     for (char *item; (item = take_item(&methods)); free(item))
         is_named |= text_equal(item, function->name) || text_equal(item, plain);

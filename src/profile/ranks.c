@@ -68,11 +68,11 @@ static void add_sample(struct builder *builder, const struct profile_sample *sam
     struct share blank = {mpi_call ? mpi_call : view->nodes.items[node].function, number - 1};
     uint64_t key = map_pair(blank.function, number);
     size_t at = map_get(&builder->share_at, key).number;
-    if (!at) {
-        vec_push(&builder->shares, blank);
-        map_put_number(&builder->share_at, key, at = builder->shares.count);
-    }
-    builder->shares.items[at - 1].ns += ns;
+    at = at ? at : builder->shares.count + 1;
+    map_put_number(&builder->share_at, key, at);
+    (at > builder->shares.count ? vec_push(&builder->shares, blank)
+                                : &builder->shares.items[at - 1])
+        ->ns += ns;
 }
 
 static double ratio(uint64_t ns, uint64_t mean_ns)

@@ -249,11 +249,12 @@ stack_sum_list view_sum_stacks(const struct view *view)
             continue;
         uint64_t key = map_pair(sample->thread, view_node(view, sample));
         size_t number = map_get(&numbers, key).number;
-        struct stack_sum *sum =
-            number ? &sums.items[number - 1]
-                   : vec_push(&sums, (struct stack_sum){sample->thread, view_node(view, sample)});
         if (!number)
-            map_put_number(&numbers, key, sums.count);
+            map_put_number(&numbers, key, number = sums.count + 1);
+        struct stack_sum *sum =
+            number > sums.count
+                ? vec_push(&sums, (struct stack_sum){sample->thread, view_node(view, sample)})
+                : &sums.items[number - 1];
         sum->count += sample->waiting ? 0 : sample->count;
         weight_add(&sum->weight, weight);
     }

@@ -38,7 +38,7 @@ def compare(what: str, ours: float, theirs: float | None, most: float) -> None:
 
 def stall(rig: Rig) -> None:
     """Time taken from `stall 1 30`, less that of an unprofiled run"""
-    ways = {
+    ways: dict[str, list[str]] = {
         "alone": [],
         "bare event": ["./bare_event"],
         **peers(),
@@ -124,7 +124,7 @@ def stress(rig: Rig) -> None:
     cases = {"100,000 switches a second": ["./switches"], "1,000 children": ["sh", "-c", children]}
     for name, command in cases.items():
         ours = {f"sprof, {e}": [*rig.sprof(e), "-o", f"{e}.spr"] for e in ENGINES}
-        ways = {"alone": [], **peers(), **ours}
+        ways = {"alone": list[str](), **peers(), **ours}
         took = medians(rig.rounds, ways, lambda way: told(run(*way, *command), "took"))
         alone = took.pop("alone")
         print(f"  {name}")

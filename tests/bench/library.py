@@ -28,7 +28,8 @@ def scopes(rig: Rig) -> None:
         return {n: statistics.median(told(output, n) for output in outputs) for n in names}
 
     sprof = [*rig.sprof("auto"), "--no-trace"]
-    for what, prefix in [("no profiler", []), ("paused", [*sprof, "--api"])]:
+    idle_ways: dict[str, list[str]] = {"no profiler": [], "paused": [*sprof, "--api"]}
+    for what, prefix in idle_ways.items():
         ns = medians(*prefix, "./scopes", "1")
         idle = max(ns["scope"] - ns["empty"], 0)
         show(f"idle, {what}", f"{idle:.2f}", "at most 2", idle <= 2)
@@ -56,12 +57,13 @@ def scopes(rig: Rig) -> None:
 
 def tracing(rig: Rig) -> None:
     """Ten million traced calls: the ns that each adds, and the bytes, beside uftrace"""
-    for way, flags, patching in [
+    ways: list[tuple[str, list[str], list[str]]] = [
         ("patched", [], ["-P", "."]),
         ("hooks", ["-finstrument-functions"], []),
-    ]:
+    ]
+    for way, flags, patching in ways:
         run("gcc", "-O2", "-g", *flags, str(HERE / "calls.c"), "-o", "calls")
-        commands = [
+        commands: list[list[str]] = [
             [],
             [*rig.sprof("auto"), "--mode", "trace", "--trivial"],
             ["uftrace", "record", "--no-libcall", "--no-event", *patching],

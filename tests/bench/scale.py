@@ -12,7 +12,7 @@ def python(seconds: int) -> list[str]:
 
 
 def memory(rig: Rig) -> None:
-    """Peak memory after 20, 40 and 60 s at 20,000 Hz, which is as many samples as 20 minutes give"""
+    """Peak memory after 20, 40 and 60 s at 20,000 Hz: as many samples as 20 minutes give"""
     for name, command in {"stall": ["./stall", "61", "30"], "python3": python(62)}.items():
         peaks = peak_mib(
             [*rig.sprof("auto"), "--no-trace", "--rate", "20000", *command], [20, 40, 60]

@@ -10,7 +10,11 @@
 #include <sys/wait.h>
 #include <ucontext.h>
 
+#if __has_attribute(noclone)
 #define TRACED __attribute__((noinline, noclone, used))
+#else
+#define TRACED __attribute__((noinline, used))
+#endif
 
 static volatile long sink;
 
