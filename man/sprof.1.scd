@@ -93,8 +93,8 @@ is known only as the first argument, and has a *--help* of its own. A _TIME_ is 
 	Do as *sprof view* does with the results, and with each snapshot.
 
 *--monitor*[*=*_PORT_], *--monitor-refresh* _TIME_
-	Serve a read-only page of the hottest lines so far, which reloads each second. It is on
-	loopback, at a URL with a random token, which sprof prints.
+	Serve a read-only page of the hottest lines in the present file, which reloads each second,
+	or less often. It is on loopback, at a URL with a random token, which sprof prints.
 
 *--save-project* _FILE_*.spp*
 	Save the command as a project, and run nothing. See *sprof-spp*(5).
@@ -261,7 +261,7 @@ and flag one that has changed since the recording.
 *sprof top* shows the hottest code while it runs, and takes a recording's options. Keys:
 *f* functions, *l* lines, *t* threads, *Enter* a function's callers or this thread alone, *a*
 all threads, *w* waiting time, *p* pause, *s* save a results file, *q* quit. A launched
-program has no input; quitting ends it, and prints its output.
+program has no input; quitting sends it SIGTERM, and SIGKILL 3 seconds later, and prints its output.
 
 *sprof export* writes for other tools:
 
@@ -290,25 +290,27 @@ program has no input; quitting ends it, and prints its output.
 *--format html*
 	The page of *sprof view*.
 
-Output goes to stdout, or to *-o* _FILE_, whose name sets the format if none is given. In
-traces and folded stacks, a waiting stack ends with *[waiting: *_syscall_*]*.
+Output goes to stdout, or to *-o* _FILE_, which sets the format if it is like _x_.folded, _x_.pb.gz,
+_x_.gecko.json, _x_.html or callgrind._x_. In traces and folded stacks, a waiting stack ends with *[waiting: *_syscall_*]*.
 
 # COMPARING AND ADDING UP
 
-*sprof diff* prints how each function's own time has changed, in time and not in shares, the
-greatest change first. Functions are matched by name. A change is flagged if it passes 1 % of
+*sprof diff* prints how each function's own running time has changed, in time and not in shares,
+the greatest change first; *--state all* counts waiting too. Functions are matched by name. A change is flagged if it passes 1 % of
 the whole, and the noise: three standard deviations of sampling, combined with 10 % for
-differences between runs, plus up to 25 % if all functions have drifted together.
+differences between runs, plus up to 25 % if all functions have drifted together. The whole
+gets no allowance for drift.
 
 *--format* *text*|*json*|*csv*|*html*
-	The last is a differential flame graph.
+	The last is a differential flame graph, with the flagged functions in colour.
 
 *--fail-above* _PCT_
-	Exit 1 if a flagged function, or the whole, grew by more than this share of its own time.
+	Exit 1 if a flagged function, or the whole, grew by more than this share of its own time. A
+	new function counts only in the whole.
 
 *sprof merge* adds up files of any rates and builds. Processes of the same name and rank become
 one, as do their threads of the same name. The result has sums and no times, so no timeline,
-load counters or markers.
+load counters or markers. Both commands take the first file's default view.
 
 # CLUSTERS
 

@@ -26,6 +26,11 @@ static struct error *write_diff(FILE *out, const struct reading *reading)
     else
         (options->diff_format == DIFF_JSON ? diff_print_json
                                            : diff_print_csv)(out, &diff, options->report.limit);
+    for (enum side side = BEFORE; side <= AFTER; side++)
+        if (options_given(options, "fail-above") && !diff.whole.self_ns[side])
+            return error_create(
+                "%s has no time to compare; record a longer run, or check the filters",
+                side == BEFORE ? reading->path : reading->operand);
     const struct change *grown =
         options_given(options, "fail-above") ? diff_find_growth(&diff, options->fail_above) : NULL;
     AUTO_FREE char *growth = grown ? change_text(grown) : NULL;

@@ -8,9 +8,10 @@ static void settle(struct reading *reading)
     static const struct {
         const char *glob;
         enum export_format format;
-    } names[] = {{"*.folded", EXPORT_FOLDED},       {"*.pprof", EXPORT_PPROF},
-                 {"*.pb.gz", EXPORT_PPROF},         {"callgrind.*", EXPORT_CALLGRIND},
-                 {"*.callgrind", EXPORT_CALLGRIND}, {"*.html", EXPORT_HTML}};
+    } names[] = {{"*.folded*", EXPORT_FOLDED},      {"*.pprof*", EXPORT_PPROF},
+                 {"*.pb.gz", EXPORT_PPROF},         {"*.pb", EXPORT_PPROF},
+                 {"callgrind.*", EXPORT_CALLGRIND}, {"*.callgrind*", EXPORT_CALLGRIND},
+                 {"*.gecko*", EXPORT_GECKO},        {"*.html", EXPORT_HTML}};
     struct options *options = &reading->options;
     for (size_t i = 0; options->output && !options_given(options, "format") && i < COUNT_OF(names);
          i++)

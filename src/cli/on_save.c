@@ -77,7 +77,7 @@ bool has_browser(void)
 struct error *on_save_start_browser(int *channel)
 {
     return start_helper(
-        "xdg-open",
+        getenv("BROWSER") ? getenv("BROWSER") : "xdg-open",
         "set -- ${BROWSER:-xdg-open} \"$1\"; command -v \"$1\" > /dev/null || exit; "
         "\"$@\" > /dev/null 2>&1 &",
         channel);

@@ -131,8 +131,7 @@ static struct error *prepare(const struct reading_command *command, const struct
     TRY(load_profile(reading->path, !needs_times(command, flags), &reading->profile));
     if (command->compares)
         TRY(load_profile(reading->operand, !needs_times(command, flags), &reading->second_profile));
-    else
-        apply_saved_view(options, &reading->profile);
+    apply_saved_view(options, &reading->profile);
     if ((reading->profile.run.merged || reading->second_profile.run.merged) &&
         (flags->filter.from_ns || flags->filter.to_ns != NEVER))
         return error_create("a merged file has sums and no times; use --from and --to on the files "

@@ -16,7 +16,9 @@ static const char usage[] =
     "Shows the hottest functions and lines as they run. It takes a recording's options.\n";
 
 enum {
-    STARTED_FD = 3 /* in the child */
+    STARTED_FD = 3, /* in the child */
+    STEP_US = 10000,
+    GRACE_STEPS = 300,
 };
 
 struct session {
@@ -90,12 +92,23 @@ static char *save(void *context, struct live *live)
     return error ? estrdup(error->message) : easprintf("saved %s", output.spr_path);
 }
 
+/* The recorder passes SIGTERM on to a launched program, which is in its process group. */
+static void stop_recorder(pid_t recorder, bool launched)
+{
+    kill(recorder, SIGTERM);
+    siginfo_t end = {0};
+    for (int step = 0; launched && !end.si_pid && step < GRACE_STEPS; step++)
+        if (waitid(P_PID, (id_t)recorder, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || !end.si_pid)
+            usleep(STEP_US);
+    if (launched)
+        kill(-recorder, end.si_pid ? SIGTERM : SIGKILL);
+    waitpid(recorder, NULL, 0);
+}
+
 static void finish(const struct session *session)
 {
-    if (session->recorder > 0) {
-        kill(session->recorder, SIGTERM);
-        waitpid(session->recorder, NULL, 0);
-    }
+    if (session->recorder > 0)
+        stop_recorder(session->recorder, !session->options->pid);
     char bytes[1 << 16];
     off_t at = 0;
     for (ssize_t size; (size = pread(session->log_fd, bytes, sizeof bytes, at)) > 0; at += size)
@@ -108,9 +121,9 @@ int command_top(char *const *arguments)
     options_init(&options);
     struct error *error = recording_gather_options(&options, arguments);
     if (!error && (options.api || options.every_ns || options.save_project || options.on_save ||
-                   options.open))
+                   options.open || options.monitor_port != NO_PORT))
         error = error_create("top saves when you press s; leave out --api, --every, --on-save, "
-                             "--open and --save-project");
+                             "--open, --monitor and --save-project");
     if (error)
         return fail(error, EXIT_MISUSE);
     if (!options.program && !options.pid)

@@ -198,11 +198,14 @@ void top_run(struct live *live, const struct top_host *host)
     timeout(REFRESH_MS);
     struct top top = {live, host};
     live->filter.level = LEVEL_LINE;
+    uint64_t read_ns = 0;
     /* A terminal that has hung up is one no longer. */
     for (int key = ERR; key != 'q' && key != KEY_CONTROL_C && isatty(STDIN_FILENO); key = getch()) {
         if (key != ERR)
             take_key(&top, key);
-        make_rows(&top, !top.paused && key == ERR);
+        bool is_due = key == ERR || clock_now_ns() > read_ns + REFRESH_MS * MILLISECOND;
+        read_ns = is_due ? clock_now_ns() : read_ns;
+        make_rows(&top, !top.paused && is_due);
         draw(&top);
     }
     endwin();

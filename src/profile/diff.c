@@ -152,7 +152,8 @@ static bool has_grown(const struct change *change, double least_percent)
 const struct change *diff_find_growth(const struct diff *diff, double least_percent)
 {
     vec_each(id, &diff->order)
-        if (has_grown(&diff->changes.items[*id], least_percent))
+        if (diff->changes.items[*id].self_ns[BEFORE] &&
+            has_grown(&diff->changes.items[*id], least_percent))
             return &diff->changes.items[*id];
     return has_grown(&diff->whole, least_percent) ? &diff->whole : NULL;
 }

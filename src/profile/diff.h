@@ -37,5 +37,6 @@ static inline int64_t change_ns(const struct change *change)
     return (int64_t)(change->self_ns[AFTER] - change->self_ns[BEFORE]);
 }
 
-/* A flagged function, or else the whole, that grew by more than this share of its time; or NULL. */
+/* A flagged function, or else the whole, that grew by more than this share of its time; or NULL. A
+ * new function may be an old one renamed, so it counts only in the whole. */
 const struct change *diff_find_growth(const struct diff *diff, double least_percent);

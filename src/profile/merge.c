@@ -149,6 +149,10 @@ static void add_facts(const struct merge_input *input)
     vec_each(note, &profile->notes)
         spr_write_note(merger->writer, input->ids[SPR_MODULE][note->module], "%s",
                        profile_text(profile, note->text));
+    vec_each(setting, &profile->settings)
+        if (!merger->file_count)
+            SPR_WRITE(merger->writer, SPR_SETTING, setting, TEXT(setting->key),
+                      TEXT(setting->value));
     uint64_t engine = TEXT(profile->run.engine);
     if (!merger->file_count)
         merger->run = (struct spr_run){.unix_time_ns = profile->run.unix_time_ns,

@@ -61,9 +61,13 @@ static void try_place(struct search *search, char *place, const char *path)
 struct source source_find(const struct profile *profile, uint32_t file, const char *places)
 {
     struct search search = {0};
-    vec_each(source, &profile->sources)
-        if (source->file == file && !search.recorded)
-            search.recorded = source;
+    bool has_versions = false;
+    vec_each(source, &profile->sources) {
+        if (source->file != file)
+            continue;
+        search.recorded = search.recorded ? search.recorded : source;
+        has_versions |= source->checksum != search.recorded->checksum;
+    }
     const char *path = profile_text(profile, file);
     AUTO_FREE char *list = estrdup(places ? places : "");
     char *rest;
@@ -71,10 +75,11 @@ struct source source_find(const struct profile *profile, uint32_t file, const ch
         try_place(&search, place, path);
     try_path(&search, path);
     if (search.found.path && search.recorded)
-        search.found.warning = !search.is_same ? "it has changed since the recording"
-                               : search.recorded->is_newer
-                                   ? "it was newer than the program at the recording"
-                                   : NULL;
+        search.found.warning =
+            has_versions      ? "the recordings that were merged are of different versions of it"
+            : !search.is_same ? "it has changed since the recording"
+            : search.recorded->is_newer ? "it was newer than the program at the recording"
+                                        : NULL;
     return search.found;
 }
 

@@ -5,6 +5,10 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 
+enum {
+    MOST_REMEMBERED_THREADS = 80000
+};
+
 static uint64_t rank_of(const struct journal *journal, const struct process *process)
 {
     return process->rank ? process->rank : journal->rank;
@@ -39,13 +43,24 @@ uint32_t journal_thread_id(void *context, struct thread *thread)
 {
     struct journal *journal = context;
     write_late_command(journal, thread->process);
-    if (!thread->id)
+    /* The program's events can name a thread that the engine has written and forgotten since. */
+    const struct process *process = thread->process;
+    uint64_t key = map_pair((uint32_t)process->pid, (uint32_t)thread->tid) ^
+                   hash_bytes(process->name, strlen(process->name));
+    if (!thread->id && !thread->watch &&
+        (thread->id = (uint32_t)map_get(&journal->thread_ids, key).number))
+        thread->renamed = false;
+    if (!thread->id) {
         thread->id = SPR_WRITE(
             journal->writer, SPR_THREAD, thread, .process = process_id(journal, thread->process),
             .tid = (uint64_t)thread->tid, .name = spr_write_string(journal->writer, thread->name));
-    else if (thread->renamed)
+        if (journal->thread_ids.count == MOST_REMEMBERED_THREADS)
+            map_deinit(&journal->thread_ids);
+        map_put_number(&journal->thread_ids, key, thread->id);
+    } else if (thread->renamed) {
         SPR_WRITE(journal->writer, SPR_THREAD_NAME, thread_name, .thread = thread->id,
                   .name = spr_write_string(journal->writer, thread->name));
+    }
     thread->renamed = false;
     return thread->id;
 }
@@ -159,6 +174,7 @@ void journal_finish(struct journal *journal)
 {
     close_gap(journal);
     vec_deinit(&journal->held);
+    map_deinit(&journal->thread_ids);
     if (journal->markers_dropped)
         spr_write_note(journal->writer, 0,
                        "%" PRIu64 " markers were dropped: at most %d a second are kept",

@@ -16,6 +16,7 @@ struct journal {
     uint64_t rank;           /* of the program, for processes that tell none of their own */
     bool holds;              /* samples wait for journal_close_window */
 
+    struct map thread_ids;
     VEC(struct spr_sample) held;
     uint64_t window_covered_ns;
     struct spr_totals totals;

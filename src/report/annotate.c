@@ -176,10 +176,11 @@ struct error *annotate_print(const struct style *style, const struct view *view,
 {
     AUTO_FREE bool *chosen = ecalloc(view->nodes.count, sizeof *chosen);
     if (!choose_nodes(view, request->target, chosen))
-        return error_create(
-            "no sample has a function or file %s; check the name with `sprof report`, "
-            "or use a glob",
-            request->target);
+        return error_create("no sample has a function or file %s; %s", request->target,
+                            view->filter->level == LEVEL_FUNCTION
+                                ? "--level function hides files, so give --level line"
+                                : "check the recorded name with `sprof report --by file` or `--by "
+                                  "function`, or use a glob");
     row_list lines = rows_of_lines(view, chosen, LEVEL_LINE);
     row_list statements = rows_of_lines(view, chosen, LEVEL_STATEMENT);
     vec_sort(&lines, compare_places);

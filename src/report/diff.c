@@ -66,13 +66,23 @@ void diff_print_text(const struct style *style, const struct diff *diff, size_t 
     if (left_out)
         fprintf(style->out, "and %zu more; --limit 0 shows all\n", left_out);
     AUTO_FREE char *whole = change_text(&diff->whole);
-    fprintf(style->out, "\nin all %s, with a noise of %s; ", whole,
-            text_duration(diff->whole.noise_ns).text);
+    fprintf(style->out, "\nin all %s, with a noise of %s%s%s; ", whole,
+            text_duration(diff->whole.noise_ns).text, diff->whole.is_flagged ? ": " : "",
+            verdict(&diff->whole));
     if (flagged)
         fprintf(style->out, "%zu %s changed by more than noise\n", flagged,
                 flagged == 1 ? "function" : "functions");
     else
         fputs("no function changed by more than noise\n", style->out);
+    const struct weight *times[] = {&diff->views[BEFORE]->counts.time,
+                                    &diff->views[AFTER]->counts.time};
+    int64_t waited_ns = (int64_t)(times[AFTER]->wait_ns - times[BEFORE]->wait_ns);
+    AUTO_FREE char *waited = signed_duration(waited_ns);
+    if (diff->views[BEFORE]->filter->state == STATE_APART &&
+        (uint64_t)llabs(waited_ns) > diff->whole.noise_ns + times[BEFORE]->wait_ns / 10)
+        fprintf(style->out,
+                "this is running time; waiting changed by %s, which --state all counts too\n",
+                waited);
 }
 
 cJSON *change_object(const struct change *change)

@@ -6,8 +6,10 @@
 #include <capstone/capstone.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "arch/patch.h"
+#include "base/clock.h"
 #include "base/lazy.h"
 #include "base/text.h"
 #include "symbols/debug_file.h"
@@ -152,7 +154,13 @@ static struct error *print_module(struct binary *binary, const struct spr_module
         return error_create(
             "cannot read the code of %s; --asm needs the binary where it was recorded", path);
     AUTO_FREE char *build_id = elf_build_id(binary->file.elf);
-    bool is_same = text_equal(build_id, profile_text(binary->view->profile, module->build_id));
+    const struct profile *profile = binary->view->profile;
+    struct stat status;
+    bool is_same =
+        text_equal(build_id, profile_text(profile, module->build_id)) &&
+        (*build_id || (fstat(fd, &status) == 0 &&
+                       (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec <
+                           profile->run.unix_time_ns));
     if (is_same) {
         debug_file_init(&binary->debug, &binary->file, path, "", &binary->symbols);
         symtab_sort(&binary->symbols);
@@ -181,16 +189,18 @@ struct error *disassembly_print(const struct style *style, const struct view *vi
         return error_create("Capstone does not know this CPU; leave out --asm");
     AUTO_FREE struct hot_address *frames = weigh_frames(view, chosen_nodes);
     struct error *error = NULL;
-    for (size_t module = 1; !error && module < profile->modules.count; module++) {
+    for (size_t module = 1; module < profile->modules.count; module++) {
         address_list addresses = {0};
         for (size_t id = 1; id < profile->frames.count; id++)
             if (profile->frames.items[id].module == module &&
                 weight_of(frames[id].total, STATE_ALL))
                 vec_push(&addresses, frames[id]);
         vec_sort(&addresses, compare_starts);
-        if (addresses.count)
-            error = print_module(&(struct binary){style, view, .capstone = capstone},
-                                 &profile->modules.items[module], &addresses);
+        AUTO_ERROR struct error *failure =
+            addresses.count ? print_module(&(struct binary){style, view, .capstone = capstone},
+                                           &profile->modules.items[module], &addresses)
+                            : NULL;
+        error = error ? error : TAKE(failure);
         vec_deinit(&addresses);
     }
     CAPSTONE(cs_close)(&capstone);

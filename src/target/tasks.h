@@ -21,6 +21,7 @@ struct process {
     /* CPU time counted so far: its own, its reaped children's, and that of followed children
      * which have ended and will appear in reaped_ns once more. */
     uint64_t cpu_ns, reaped_ns, credit_ns;
+    bool has_settled; /* it has ended, and its parent has the credit */
 
     /* The engine's */
     unsigned deep_threads;  /* those whose stacks were too large for perf events */

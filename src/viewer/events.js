@@ -1,6 +1,6 @@
 // The tables of calls and events. sprof has summed the whole recording; a selection is summed here.
 import { byId, byteSize, duration, fileName, make } from "./dom.js";
-import { grid } from "./grid.js";
+import { grid, indent } from "./grid.js";
 import { searchTest, state } from "./state.js";
 
 /**
@@ -20,13 +20,10 @@ function eventColumn({ key, heading, type }) {
   };
   const look =
     type === "nested" ? "text wide" : type === "text" ? "text" : type === "path" ? "dim" : "";
-  /** @param {Row} row @param {HTMLElement} cell */
-  const indent = (row, cell) =>
-    (cell.style.paddingLeft = `${10 + 12 * Math.min(row.depth ?? 0, 40)}px`);
   return { key, heading, look, text: formats[type], dress: type === "nested" ? indent : undefined };
 }
 
-/** @param {Profile} profile */
+/** Of calls, the timeline has only the long ones, whose sums would mislead. @param {Profile} profile */
 function selectedEvents(profile) {
   const [from = -Infinity, to = Infinity] = state.range;
   const picked = new Set(state.threads);
@@ -40,7 +37,7 @@ function selectedEvents(profile) {
       (!picked.size || picked.has(thread));
     if (
       isIn &&
-      !["counter", "gap"].includes(profile.labels[label].kind) &&
+      !["call", "counter", "gap"].includes(profile.labels[label].kind) &&
       !byLabel.get(label)?.push(event)
     )
       byLabel.set(label, [event]);
@@ -55,8 +52,8 @@ function selectionTable(profile) {
     const sum = lengths.reduce((a, b) => a + b);
     let [total, end] = [0, -Infinity];
     events.forEach((event, index) => {
-      // A scope or call that lies inside one of its own name is counted once.
-      const nests = ["scope", "call"].includes(profile.labels[label].kind);
+      // A scope that lies inside one of its own name is counted once.
+      const nests = profile.labels[label].kind === "scope";
       const isInside =
         nests &&
         index &&

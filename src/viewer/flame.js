@@ -56,6 +56,7 @@ function colorPicker(model) {
     const { name, isRuntime } = model.profile.functions[item.id];
     if (state.search) return matches[item.id] ? `hsl(290 ${strength}% ${light}%)` : plain;
     if (model.profile.changes) {
+      if (!model.profile.changes[item.id].flagged) return plain;
       const growth = (2 * item.after - item.total) / item.total;
       const amount = Math.min(100, 250 * Math.abs(growth));
       return `color-mix(in srgb, hsl(${growth > 0 ? 5 : 215} ${strength}% ${light - 6}%) ${amount}%, ${plain})`;

@@ -98,3 +98,12 @@ export function grid(columns, rows, options = {}) {
 export function choosable(element, id, isChosen, choose) {
   Object.assign(element, { id, tabIndex: 0, ariaSelected: `${isChosen}`, onclick: choose });
 }
+
+/**
+ * A deep name keeps its room, and the pane scrolls sideways.
+ * @param {import("./data.js").Row} row @param {HTMLElement} cell
+ */
+export function indent(row, cell) {
+  const left = 6 + 9 * Math.min(row.depth ?? 0, 60);
+  Object.assign(cell.style, { paddingLeft: `${left}px`, minWidth: `${left + 240}px` });
+}

@@ -53,7 +53,9 @@ function showHeader() {
     : `${duration(whole)} ${state.time === "wait" ? "waiting" : "running"}` +
       (state.range.length
         ? ` from ${duration(from)} to ${duration(to)}`
-        : ` in ${duration(profile.end - profile.start)}`) +
+        : profile.isMerged
+          ? ", merged: the lanes show sums, not times"
+          : ` in ${duration(profile.end - profile.start)}`) +
       (threads ? `, on ${threads} ${threads === 1 ? "thread" : "threads"}` : "");
   byId("clear").hidden = !state.range.length && !threads;
   const times = Object.entries(profile.changes ? {} : { cpu: "Running", wait: "Waiting" });
@@ -145,4 +147,6 @@ addEventListener("keydown", takeKey);
 addEventListener("resize", render);
 prefersDark.onchange = render;
 followState(render);
+if (!location.hash && profile.sampleWeight.some((ms) => ms < 0) && !model.weights().whole)
+  update({ time: "wait" });
 document.documentElement.dataset.ready = "yes";

@@ -80,9 +80,11 @@ export function searchTest() {
   const text = state.search.toLowerCase();
   let pattern = /$./;
   try {
-    if (/[|*^$\\[]/.test(text)) pattern = new RegExp(state.search, "i");
+    if (/[|*^$?\\[]|\.\+/.test(text) && !/operator\W/.test(text))
+      pattern = new RegExp(state.search, "i");
   } catch {
-    // It is still being typed, or is a name such as operator[].
+    // It is still being typed.
   }
+  if (pattern.test("")) pattern = /$./;
   return (/** @type {string} */ name) => name.toLowerCase().includes(text) || pattern.test(name);
 }

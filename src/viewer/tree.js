@@ -1,13 +1,11 @@
 // The call tree as a table, from the top or from the bottom.
 import { byId, fileName } from "./dom.js";
-import { choosable, grid, timeColumns } from "./grid.js";
+import { choosable, grid, indent, timeColumns } from "./grid.js";
 import { bottomUp, topDown } from "./items.js";
 import { remembered, update } from "./state.js";
 import { filterKey } from "./weights.js";
 
 /** @typedef {import("./items.js").Item} Item */
-
-const MOST_INDENT = 40;
 
 /** @param {import("./weights.js").Model} model @param {boolean} rises */
 export function treeView(model, rises) {
@@ -59,8 +57,7 @@ export function treeView(model, rises) {
         key: "name",
         heading: rises ? "function, then its callers" : "function",
         look: "text wide",
-        dress: (row, cell) =>
-          (cell.style.paddingLeft = `${6 + 12 * Math.min(row.depth, MOST_INDENT)}px`),
+        dress: indent,
       },
       { key: "module", heading: "module", look: "dim", text: (row) => fileName(row.module) },
     ];

@@ -87,3 +87,33 @@ def test_merge_memory_does_not_grow_with_files(lab):
 
     assert peak_kb(2000) < peak_kb(200) + 2000
     assert os.path.getsize(lab.folder / "all.spr") < 2 * os.path.getsize(lab.folder / "a.spr")
+
+
+def test_what_fails_a_build(lab):
+    run_work(lab, "a.spr", "100", "200", "0", "0")
+    run_work(lab, "renamed.spr", "100", "200", "0", "0", "300", flags=["-Dsolve=resolve"])
+    text = lab.sprof("diff", "a.spr", "renamed.spr", "--fail-above", "20").stdout
+    assert "(new)" in text and "waiting changed by +" in text
+    lab.sprof("diff", "a.spr", "renamed.spr", "--fail-above", "20", "--state", "all", status=1)
+    lab.record("auto", "--start", "command", "true")
+    assert "no time" in lab.sprof("diff", "a.spr", "out.spr", "--fail-above", "9", status=1).stderr
+
+
+def test_the_default_view_is_kept(lab):
+    run_work(lab, "a.spr", "20", "20", "0", "0", options=["--methods", "main,solve"])
+    lab.sprof("merge", "-o", "all.spr", "a.spr")
+    for words in ["report", "all.spr"], ["diff", "a.spr", "a.spr"]:
+        text = lab.sprof(*words).stdout
+        assert " solve" in text and " parse" not in text
+
+
+def test_other_builds_are_not_taken_for_the_recorded_one(lab):
+    code = "int main(void) {\nfor (volatile long i = 0; i < 50000000; i++) continue;\n}\n"
+    for name, text in ("old.spr", code), ("new.spr", "\n\n" + code):
+        (lab.folder / "p.c").write_text(text)
+        lab.run("gcc", "-g", "-Wl,--build-id=none", "p.c", "-o", "p")
+        lab.record("auto", "-o", name, "./p")
+    lab.sprof("merge", "-o", "all.spr", "new.spr", "old.spr")
+    assert "different versions" in lab.sprof("annotate", "all.spr", "main").stdout
+    assert " cmp " in lab.sprof("annotate", "new.spr", "main", "--asm").stdout
+    assert "been rebuilt" in lab.sprof("annotate", "old.spr", "main", "--asm", status=1).stderr

@@ -1,6 +1,7 @@
 """top, in tmux; and the monitor."""
 
 import http.client
+import pathlib
 import re
 import socket
 
@@ -58,6 +59,17 @@ def test_top_of_an_attached_program(lab, tmux):
     sees(tmux, r"(?s)cannot run missing.*status 1")
     assert target.poll() is None
     assert "needs a terminal" in lab.sprof("top", "true", status=1).stderr
+
+
+def test_top_ends_a_program_that_ignores_it(lab, tmux):
+    script = f"trap '' TERM; echo $$ > pid; echo kept; exec {lab.build('work')} 1e9"
+    (lab.folder / "script").write_text(script)
+    tmux("new-session", "-d", f"{lab.binary} top sh script; echo status $?; cat")
+    sees(tmux, r"% .* parse")
+    tmux("send-keys", "q")
+    sees(tmux, r"kept\s+status 0")
+    stat = pathlib.Path(f"/proc/{int((lab.folder / 'pid').read_text())}/stat")
+    until(lambda: re.match(r"$|.*\) Z", lab.run("cat", stat, status=None).stdout))
 
 
 def test_monitor(lab):

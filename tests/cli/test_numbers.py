@@ -83,3 +83,10 @@ def test_rate(lab, mode):
     facts = lab.record(mode, "--rate", "200", lab.build("shares"), "500").facts
     assert facts["period_ns"] == pytest.approx(5e6, rel=0.02)
     assert facts["time_ns"]["cpu"] / facts["period_ns"] == pytest.approx(100, rel=0.1)
+
+
+@modes(ALL_MODES)
+def test_a_reaped_child_is_counted_once(lab, mode):
+    script = f"for i in 1 2 3; do sh -c '{lab.build('shares')} 280; true'; done"
+    times = lab.record(mode, "sh", "-c", script).facts["time_ns"]
+    assert times["program_cpu"] == pytest.approx(times["covered_cpu"], rel=0.08)

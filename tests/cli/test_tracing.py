@@ -272,3 +272,11 @@ def test_everything_in_real_programs(lab):
         recording = trace(lab, "--methods", "all", "--trivial", "--events", "all", *command)
         assert recording.stdout == lab.run(*command).stdout
         assert "calls traced" in recording.summary and "\n0 calls traced" not in recording.summary
+
+
+@modes(["auto", "user"])
+def test_an_ended_thread_keeps_its_calls_and_its_name(lab, mode):
+    program = lab.build("work")
+    recording = lab.record(mode, "--mode", "trace", program, "1", "1", "1", "30", "200")
+    calls = recording.report("--thread", "<b>helper</b>")["calls"]
+    assert {row["name"]: row["calls"] for row in calls}["helper"] == 1

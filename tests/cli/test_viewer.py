@@ -24,6 +24,8 @@ def test_samples(lab):
     assert b"int main(" in contents(lab.folder / "out.html")
     lab.sprof("export", "out.spr", "--no-source", "-o", "bare.html")
     assert b"int main(" not in contents(lab.folder / "bare.html")
+    lab.sprof("view", "out.spr", "--no-open", "--state", "wait")
+    use(lab, "waits")
 
 
 def test_calls_and_events(lab):

@@ -6,8 +6,10 @@
 
 #include "base/clock.h"
 #include "export/export.h"
+#include "profile/merge.h"
 #include "report/report.h"
 #include "report/summary.h"
+#include "viewer/page.h"
 
 static void show(const struct profile *profile, size_t variant)
 {
@@ -19,17 +21,29 @@ static void show(const struct profile *profile, size_t variant)
                             .full_names = variant & 4};
     CLEANUP(view_deinit) struct view view;
     error_destroy(view_init(&view, profile, &filter));
-    FILE *out = fopen("/dev/null", "w");
+    AUTO_FCLOSE FILE *out = fopen("/dev/null", "w");
     struct style style = {out, 80, true, true};
     struct report_request request = {.format = (int)(variant % 3),
-                                     .grouping = (int)(variant % GROUPING_COUNT),
+                                     .grouping = (int)(variant / 3 % (BY_RANK + 1)),
                                      .tree = (int)(variant / 8 % 3) - 1,
+                                     .table = NO_TABLE,
                                      .min_percent = 1};
     summary_print(&style, &view);
     error_destroy(report_print(&style, &view, &request));
     export_folded(out, &view);
     free(export_trace(out, &view, DIALECT_COMMON, 4000));
     free(export_trace(out, &view, DIALECT_CATAPULT, 4000));
+    export_pprof(out, &view);
+    export_callgrind(out, &view);
+    export_gecko(out, &view);
+    page_print(out, &view, &(struct page_request){0});
+    CLEANUP(diff_deinit) struct diff diff;
+    diff_init(&diff, &view, &view);
+    struct spr_writer *writer = spr_writer_create(-1);
+    struct merger *merger = merger_create(writer);
+    merger_add(merger, profile);
+    merger_finish(merger);
+    spr_writer_finish(writer);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -47,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         vec_append(&bytes, packed, stored);
     }
     AUTO_FREE uint8_t *owned = bytes.items;
-    AUTO_FCLOSE FILE *file = fmemopen(owned, bytes.count, "r");
+    FILE *file = fmemopen(owned, bytes.count, "r");
     CLEANUP(profile_deinit) struct profile profile;
     AUTO_ERROR struct error *error = profile_read(&profile, file, size % 2);
     if (!error)

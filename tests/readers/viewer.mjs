@@ -64,6 +64,12 @@ async function flame(page, { functions }) {
   const matched =
     named(functions, "parse").total_percent + named(functions, "render").total_percent;
   near(await page.textContent("#matched"), matched);
+  await page.fill("#search", "pa.+se");
+  near(await page.textContent("#matched"), named(functions, "parse").total_percent);
+  for (const text of ["operator||", "nothing|"]) {
+    await page.fill("#search", text);
+    assert.match(await page.textContent("#matched"), /^0/);
+  }
   await page.fill("#search", "");
 }
 
@@ -161,9 +167,15 @@ const scenarios = {
       scopes.map((row) => [row[0], row[8]]),
       [["1", "in worker"]],
     );
+    await openViewer(page, path, "tab=events&range=0,1e6");
+    assert.ok((await cells(page, "#table-selection")).every((row) => row.at(-1) !== "call"));
     await page.click("#clear");
     await page.click("#tab-table");
     assert.equal((await cells(page, "#pane")).find((row) => row[5] === "recurse")[4], "10");
+  },
+
+  async waits(page) {
+    assert.match(await page.textContent("#selection"), /^[1-9].* waiting/);
   },
 
   async diff(page) {
