@@ -7,59 +7,48 @@ sprof-internals - how sprof is put together
 # DATA FLOW
 
 ```
-target -> engine -> unwind -> spr -> profile -> report, export, viewer
-            ^                  ^
-          record            symbols
+target -> engine -> unwind -> spr -> profile -> report
+            ^                  ^                export
+          record            symbols             viewer
             ^
           guest <- rings <- runtime, preload (in the program)
 ```
 
-A recording has three threads. The main one runs the event loop and the engine, and
-unwinds. The symbolizer names each distinct address once, with libdw handles of its
-own. The writer packs records and writes them. The main thread waits for neither.
+The main thread runs the event loop and the engine, and unwinds. A second names each
+distinct address once, with libdw handles of its own. A third packs and writes records.
+The main one waits for neither, until a file ends; a fourth thread then hands that on.
 
-Everything to the right of spr works from the file alone. The summary and the trace
-are made by reading the finished file back. Events are too many to load, so each pass
-over them reads the file again. The live views follow the file as it grows.
+Everything to the right of spr works from the file alone: the summary and the trace read
+it back, and the live views follow it as it grows. Events are too many to load, so each
+pass over them reads the file again.
 
 # FOLDERS
 
-[[ src/cli
-:[ One file for each command; the only code that prints or exits
-|  src/project
-:  The table of options, which drives flags, --help and project files
-|  src/record
-:  The event loop: when to sample, load gates, commands, the output files
-|  src/engine
-:  Perf events, ptrace and waits: registers and stack bytes become samples
-|  src/target
-:  Launch, procfs, processes and threads, mappings, opening their files
-|  src/unwind
-:  Registers and stack bytes in, addresses and an end reason out
-|  src/symbols
-:  An address in; function, inline chain, file, line and column out
-|  src/spr
-:  The results file's writer and reader
-|  src/profile
-:  The loaded file, its filtered view, and sums over it
-|  src/report, src/export
-:  Text for people; other tools' formats
-|  src/viewer, src/live
-:  The HTML page, in typed JavaScript that the build embeds; top and the monitor
-|  src/wire
-:  Messages and rings between a program and sprof; a release's never change
-|  src/runtime
-:  libsprof, which needs only libc; include/sprof is its interface
-|  src/preload
-:  What sprof preloads: the hooks for calls, and stand-ins for libc's functions
-|  src/guest, src/tracing
-:  sprof's side of those two; which functions to trace, and whether that is safe
-|  src/arch
-:  All that knows a CPU, behind arch.h
-|  src/base
-:  Errors, cleanup, containers, text
-|  tests
-:  unit (CMocka), cli (pytest, on the real binary), targets, readers (browser), fuzz, bench
+```
+cli       a file for each command; alone prints or exits
+project   the table of options; flags and project files
+record    the event loop: gates, commands, output files
+engine    perf events, ptrace and waits: stacks to samples
+target    launch, procfs, threads, mappings and their files
+unwind    registers and stack bytes to addresses
+symbols   an address to function, inline chain and line
+spr       the results file's writer and reader
+profile   the loaded file, its filtered view, sums, merge
+report    text for people
+export    other tools' formats
+viewer    the page, in typed JavaScript that the build embeds
+live      top and the monitor
+runtime   libsprof, on libc alone; see include/sprof
+preload   the hooks for calls; stand-ins for libc's functions
+wire      messages and rings; a release's never change
+guest     sprof's side of runtime and preload
+tracing   which functions to trace, and whether that is safe
+arch      all that knows a CPU
+base      errors, cleanup, containers, text
+```
+
+Those are in src. In tests are unit (CMocka), cli (pytest, on the real binary), targets,
+readers (browsers and other tools), fuzz and bench.
 
 # DECISIONS
 
@@ -92,8 +81,8 @@ that is attached to cannot know, so sprof writes one word that libsprof points t
 Capstone enters the program. The library writes the patches before any of a module's code
 has run. src/arch/hooks.h says how returns are seen without breaking any unwinder.
 
-*Series of files.* The engine, the modules and their debug information last for the whole
-recording. Every id belongs to one file, and is forgotten when the next begins.
+*Series of files.* The engine, the modules and their debug information last from one file to the
+next. Every id belongs to one file, and is forgotten when the next begins.
 
 *--start main* sets no breakpoint. It drops the main thread's samples for as long as
 their root is in the loader.

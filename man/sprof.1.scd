@@ -49,7 +49,7 @@ is known only as the first argument, and has a *--help* of its own. A _TIME_ is 
 	lies in a system folder or an unwritable one.
 
 	*%r* is the rank (see *CLUSTERS*), *%h* the host, *%p* the program's PID, and *%%* a
-	percent sign. The name of a folder that exists is taken as it is written.
+	percent sign. No folder is made, and one that exists is taken as it is written.
 
 *--no-trace*
 	Write no trace.
@@ -76,9 +76,12 @@ is known only as the first argument, and has a *--help* of its own. A _TIME_ is 
 	They are _NAME_*-1.spr*, _NAME_*-2.spr* and so on, each with its trace.
 
 *--every* _TIME_
-	Finish a file this often, from 100ms up, under the same numbered names. Each opens by
-	itself, and no time falls between two. A scope or traced call that is open at the
-	change is timed up to it. If the next file cannot be made, the present one goes on.
+	Finish a file this often, from 100ms up, under such numbered names, which go on from the
+	highest that is there. Each opens by itself, and no sample falls between two. A file goes
+	on for longer while the next cannot be made, or the last one's trace is still being written.
+
+	A traced call is counted in the file where it starts, and timed in the one where it ends. A
+	scope that is open at the change ends there, as unfinished, and the rest of it is not timed.
 
 *--keep* _N_
 	With either of those, remove all but the last _N_ finished files of this recording.
@@ -87,7 +90,8 @@ is known only as the first argument, and has a *--help* of its own. A _TIME_ is 
 *--on-save* _COMMAND_
 	Run a shell command on each finished results file, whose path is added as its
 	last argument. The recording does not wait for it, and does not sample it; sprof
-	waits for it before exiting. Its output goes to stderr.
+	waits for it before exiting. It runs in sprof's folder, and its output goes to stderr. A
+	failure is reported, and does not change the exit status.
 
 *--open*
 	Do as *sprof view* does with the results, and with each snapshot.
@@ -324,7 +328,7 @@ The rank comes from the first that is set of *OMPI_COMM_WORLD_RANK*, *PMIX_RANK*
 Ranks mostly spin while they wait for each other, so the table *ranks* sets their time inside
 MPI apart, and compares the rest with the mean. The table *imbalance* has each function's least,
 mean and greatest time, and the rank with the greatest; time inside MPI goes to the call that
-the program made. Both leave out idle waits outside MPI.
+the program made. Outside MPI, both count only the waits of a rank's busiest thread, and no idle ones.
 
 # FILTERS
 
@@ -545,7 +549,8 @@ scheduler at the function that switched to it.
 
 With either engine, a launched program has *SPROF_CONTROL* in its environment and
 sprof as its parent, and its orphans become sprof's children (not with
-*--no-children*).
+*--no-children*). A program file that is deleted keeps its room on the disk for up to four
+seconds; or, if it was traced, until sprof ends.
 
 Tracing and automatic events add to *LD_PRELOAD*, *ASAN_OPTIONS* and *SPROF_PRELOAD*. A
 32-bit child then prints the loader's warning, and a child built on musl does not start. A
@@ -579,7 +584,8 @@ sprof runs on x86-64 Linux, and profiles 64-bit programs. A stack is cut at 8192
 frames or 16 MB. A marker is cut at 1024 bytes, and 1000 a second are kept. Of a
 perf map, 1 GB and 4 million entries are read, with lines cut at 4096 bytes.
 *sprof*(3) gives the limits of events, and *sprof-spr*(5) and *sprof-spp*(5) those of
-the files. While recording, memory grows with the code that has run, and not with time.
+the files. While recording, memory grows with the code that has run, and with the different
+command lines and markers in the present file; not with time.
 
 Perf events need one descriptor for each CPU on launch, and one for each thread
 and CPU on attach. sprof raises its own soft limit to the hard one, and keeps 40

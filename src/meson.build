@@ -86,6 +86,7 @@ core_sources = files(
     'record/schedule.c',
     'record/signals.c',
     'record/start.c',
+    'record/sweep.c',
     'report/annotate.c',
     'report/data.c',
     'report/diff.c',

@@ -121,11 +121,12 @@ static void print_zsh(void)
 {
     printf("#compdef sprof\n"
            "_sprof_program() { ((CURRENT > 1)) || _files -g '*.spp'; _normal; }\n"
-           "setopt local_options no_bang_hist\n"
-           "local command=${words[2]} commands=(");
+           "setopt local_options extended_glob no_bang_hist\n"
+           "words=(\"${(@)words/#%%(#b)-([a-z][a-z]*)/--$match[1]}\")\n"
+           "local command=${words[2]} choices=(");
     for (const struct command_spec *command = command_specs; command->help; command++)
         printf("\n    \"%s:%s\"", command->name, command->help);
-    puts(")\n((CURRENT > 2)) || { command=; _describe command commands; }\ncase $command in");
+    puts(")\n((CURRENT > 2)) || { command=; _describe command choices; }\ncase $command in");
     for (const struct command_spec *command = command_specs; command->help; command++)
         print_zsh_case(command);
     print_zsh_case(&recording);
@@ -167,6 +168,8 @@ static void print_fish(void)
     for (const struct command_spec *command = command_specs; command->help; command++)
         print_fish_case(command);
     print_fish_case(&recording);
+    puts("complete -c sprof -n '__sprof_is record; or __sprof_is top' -a "
+         "'(__fish_complete_command)'");
 }
 
 int print_completions(enum shell shell)

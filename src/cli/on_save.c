@@ -86,7 +86,7 @@ struct error *on_save_start_browser(int *channel)
 void on_save_hand_over(int channel, const char *path)
 {
     AUTO_FREE char *real = channel < 0 ? NULL : realpath(path, NULL);
-    if (real && send(channel, real, strlen(real), MSG_NOSIGNAL) < 0)
+    if (channel >= 0 && (!real || send(channel, real, strlen(real), MSG_NOSIGNAL) < 0))
         say("%s was not handed on: %s", path, strerror(errno));
 }
 

@@ -10,6 +10,7 @@
 #include "cli/status_line.h"
 #include "live/monitor.h"
 #include "project/values.h"
+#include "record/signals.h"
 #include "report/summary.h"
 #include "target/rank.h"
 #include "viewer/page.h"
@@ -122,9 +123,9 @@ static bool take_file(void *context, const struct output *output, unsigned numbe
     if (!error) {
         error = present(recording, output, !options->silent && !number);
         on_save_hand_over(recording->on_save, output->spr_path);
+        if (options->keep)
+            keep_newest(recording, output);
     }
-    if (number && options->keep)
-        keep_newest(recording, output);
     if (error) {
         fail(error, 0);
         recording->has_failed = true;
@@ -191,7 +192,7 @@ int recording_run(const struct options *options, void (*started)(const struct er
         fail(error, status);
     } else {
         /* Otherwise the summary says it. */
-        if (recorder_refusal(recorder) && (options->silent || options->api))
+        if (recorder_refusal(recorder) && (options->silent || options->api || options->every_ns))
             say("%s", recorder_refusal(recorder));
         warn_of_shared_name(options);
         recorder_run(recorder);
@@ -203,6 +204,8 @@ int recording_run(const struct options *options, void (*started)(const struct er
     monitor_destroy(recording.monitor);
     if (recorder)
         recorder_destroy(recorder);
+    if (options->on_save)
+        signals_release();
     on_save_finish(&recording.browser);
     on_save_finish(&recording.on_save);
     string_list_deinit(&recording.kept);

@@ -118,7 +118,7 @@ void engine_resume(struct engine *engine, uint64_t time_ns)
     engine->lively_until_ns = max_u64(engine->lively_until_ns, time_ns + START_UP_NS);
 }
 
-void engine_pause(struct engine *engine, uint64_t time_ns)
+void engine_cut(struct engine *engine, uint64_t time_ns)
 {
     if (!engine->active)
         return;
@@ -126,10 +126,20 @@ void engine_pause(struct engine *engine, uint64_t time_ns)
     if (engine->has_perf)
         perf_drain(engine, time_ns);
     vec_each(thread, &engine->tasks->threads)
-        waits_end(engine, *thread, (*thread)->ended_ns ? 0 : time_ns);
-    engine->active = false;
-    engine->paused_ns = time_ns;
+        waits_flush(engine, *thread, (*thread)->ended_ns ? 0 : time_ns);
     engine->active_ns += time_ns - engine->resumed_ns;
+    engine->resumed_ns = time_ns;
+}
+
+void engine_pause(struct engine *engine, uint64_t time_ns)
+{
+    if (!engine->active)
+        return;
+    engine_cut(engine, time_ns);
+    vec_each(thread, &engine->tasks->threads)
+        waits_end(engine, *thread, 0);
+    engine->active = false;
+    engine->paused_ns = engine->resumed_ns;
 }
 
 void engine_choose(struct engine *engine, struct thread_choice choice, uint64_t time_ns)

@@ -72,7 +72,7 @@ struct engine_counts engine_counts(const struct engine *engine);
 /* Call once the program runs. The engine starts paused. */
 void engine_start(struct engine *engine);
 
-/* Call while paused, for each results file. Counts and ids start afresh. */
+/* Call for each results file, while paused or after engine_cut. Counts and ids start afresh. */
 void engine_set_output(struct engine *engine, const struct engine_output *output);
 
 /* Writes what the user should know of the samples in this output. */
@@ -93,6 +93,9 @@ int engine_exit_status(const struct engine *engine);
 /* Each takes effect from `time_ns`, which may be a moment ago. */
 void engine_resume(struct engine *engine, uint64_t time_ns);
 void engine_pause(struct engine *engine, uint64_t time_ns);
+
+/* Hands over all that came before a time, as a pause would, but goes on. */
+void engine_cut(struct engine *engine, uint64_t time_ns);
 void engine_choose(struct engine *engine, struct thread_choice choice, uint64_t time_ns);
 
 /* Hands over every sample up to now; with `waits`, also the waits that are still going on. */

@@ -159,8 +159,10 @@ void engine_set_output(struct engine *engine, const struct engine_output *output
     tasks_forget_ids(engine->tasks);
     vec_each(thread, &engine->tasks->threads) {
         struct watch *watch = (*thread)->watch;
-        if (watch)
-            watch->trail.steps.count = watch->caution.blocked_write = 0;
+        if (!watch)
+            continue;
+        watch->caution.blocked_write = 0;
+        waits_carry_over(engine, *thread);
     }
     engine->counts = (struct engine_counts){0};
     engine->active_ns = engine->thinned_samples = engine->shortened_calls = 0;

@@ -148,6 +148,15 @@ uint32_t stacks_intern(struct stacks *stacks, const struct process *process, str
     return stack;
 }
 
+uint32_t stacks_intern_trail(struct stacks *stacks, const struct process *process,
+                             struct trail *trail)
+{
+    uint32_t stack = trail->whole ? 0 : stacks_intern_pseudo(stacks, SPR_FRAME_TRUNCATED);
+    vec_each(step, &trail->steps)
+        stack = step->stack = stack_id(stacks, stack, frame_id(stacks, process, step->address));
+    return stack;
+}
+
 uint32_t stacks_intern_returns(struct stacks *stacks, const struct process *process,
                                const uint64_t *returns, size_t count, bool whole)
 {

@@ -38,6 +38,10 @@ const struct walk *stacks_walk(struct stacks *stacks, const struct process *proc
 /* The id of the latest walk's stack. */
 uint32_t stacks_intern(struct stacks *stacks, const struct process *process, struct trail *trail);
 
+/* The id of a trail from an earlier results file, which gets this one's ids. */
+uint32_t stacks_intern_trail(struct stacks *stacks, const struct process *process,
+                             struct trail *trail);
+
 /* The id of a stack that a program took of itself: return addresses, innermost first. */
 uint32_t stacks_intern_returns(struct stacks *stacks, const struct process *process,
                                const uint64_t *returns, size_t count, bool whole);

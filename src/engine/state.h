@@ -59,7 +59,7 @@ struct watch {
     struct time_budget wait_budget;
     struct sample
         wait; /* the one going on, if its stack is set; weight_ns is not handed over yet */
-    long restarted_syscall;
+    long wait_syscall, restarted_syscall;
 
     /* Stops */
     bool by_ptrace;
@@ -174,6 +174,9 @@ void waits_flush(struct engine *engine, struct thread *thread, uint64_t time_ns)
 
 /* The same, and the next look starts a new wait. */
 void waits_end(struct engine *engine, struct thread *thread, uint64_t time_ns);
+
+/* For a new results file: a wait that goes on gets ids in that. */
+void waits_carry_over(struct engine *engine, struct thread *thread);
 
 /* ptrace_engine.c: threads that are running ----------------------------------------------- */
 

@@ -28,6 +28,20 @@ void waits_end(struct engine *engine, struct thread *thread, uint64_t time_ns)
         thread->watch->wait.stack = 0;
 }
 
+void waits_carry_over(struct engine *engine, struct thread *thread)
+{
+    struct watch *watch = thread->watch;
+    struct trail *trail = &watch->trail;
+    bool goes_on = trail->steps.count && vec_last(&trail->steps)->stack == watch->wait.stack &&
+                   trail->generation == thread->process->space.generation;
+    watch->wait.stack = goes_on ? stacks_intern_trail(&engine->stacks, thread->process, trail) : 0;
+    if (goes_on)
+        watch->wait.syscall =
+            spr_write_string(engine->output.writer, syscall_name(watch->wait_syscall).text);
+    else
+        trail->steps.count = 0;
+}
+
 static bool same_times(const struct sched_times *a, const struct sched_times *b)
 {
     return a->slices == b->slices && a->cpu_ns == b->cpu_ns;
@@ -58,6 +72,7 @@ static bool open_wait(struct engine *engine, struct thread *thread, struct block
         return false;
     if (call->syscall == SYS_restart_syscall && watch->restarted_syscall)
         call->syscall = watch->restarted_syscall;
+    watch->wait_syscall = call->syscall;
     watch->wait = (struct sample){
         .thread = thread,
         .stack = stack,

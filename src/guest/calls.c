@@ -169,15 +169,10 @@ static void end_open_calls(struct reading *reading, uint64_t end_ns)
     struct map callee_ns = {0};
     for (uint32_t number = (uint32_t)reading->source->paths.count; number-- > 1;) {
         struct call_node *node = &table->nodes[number];
-        if (node->kind > CALL_INSTRUMENTED)
-            continue;
-        node->shortest = INT64_MAX;
-        node->longest = 0;
-        if (!node->is_counted)
+        if (node->kind > CALL_INSTRUMENTED || !node->is_counted)
             continue;
         node->is_counted = false;
-        uint64_t start_ns =
-            max_u64(tick_clock_ns(&guests->clock, node->entered), guests->output.start_ns);
+        uint64_t start_ns = tick_clock_ns(&guests->clock, node->entered);
         uint64_t real_ns = excess(end_ns, start_ns);
         uint64_t total_ns =
             excess(real_ns, to_ns(reading, (int64_t)(table->overhead - node->overhead_then)));
@@ -196,6 +191,19 @@ static void end_open_calls(struct reading *reading, uint64_t end_ns)
                                   real_ns);
     }
     map_deinit(&callee_ns);
+}
+
+void calls_forget_extremes(struct guest *guest)
+{
+    vec_each(source, &guest->sources) {
+        for (size_t number = 1; number < (*source)->paths.count; number++) {
+            struct call_node *node = &(*source)->table->nodes[number];
+            if (node->kind > CALL_INSTRUMENTED)
+                continue;
+            node->shortest = INT64_MAX;
+            node->longest = 0;
+        }
+    }
 }
 
 void calls_read(struct guests *guests, struct guest *guest, uint64_t end_ns)

@@ -136,12 +136,13 @@ void guests_flush(struct guests *guests)
     }
 }
 
-static void end_guest(struct guests *guests, struct guest *guest, uint64_t time_ns)
+static void end_guest(struct guests *guests, struct guest *guest, uint64_t time_ns, bool goes_on)
 {
     drain_guest(guests, guest, DRAIN_ALL);
     vec_each(track, &guest->tracks)
         track_abandon_spans(guests, *track, time_ns);
-    calls_read(guests, guest, time_ns);
+    calls_read(guests, guest, goes_on ? 0 : time_ns);
+    calls_forget_extremes(guest);
 }
 
 /* A main thread that has exited shows nothing of its process, so the others are tried too. */
@@ -170,7 +171,7 @@ static bool has_ended(const struct guest *guest)
 
 static void remove_guest(struct guests *guests, size_t index)
 {
-    end_guest(guests, guests->all.items[index], clock_now_ns());
+    end_guest(guests, guests->all.items[index], clock_now_ns(), false);
     guest_destroy(guests, guests->all.items[index]);
     vec_swap_remove(&guests->all, index);
 }
@@ -253,6 +254,14 @@ void guests_refresh_maps(struct guests *guests, pid_t pid)
                           live_thread(pid, &(uint64_t){0}));
 }
 
+void guests_mark_modules(struct guests *guests)
+{
+    vec_each(guest, &guests->all)
+        address_space_mark(&(*guest)->process.space);
+    vec_each(plan, &guests->plans)
+        (*plan)->module->is_marked = true;
+}
+
 static void write_totals(struct guests *guests)
 {
     if (memcmp(&guests->totals, &guests->written_totals, sizeof guests->totals) != 0)
@@ -281,10 +290,10 @@ void guests_start_output(struct guests *guests, const struct guest_output *outpu
     }
 }
 
-void guests_end_output(struct guests *guests, uint64_t end_ns)
+void guests_end_output(struct guests *guests, uint64_t end_ns, bool goes_on)
 {
     vec_each(guest, &guests->all)
-        end_guest(guests, *guest, end_ns);
+        end_guest(guests, *guest, end_ns, goes_on);
     write_totals(guests);
     if (guests->choice.filter)
         plans_write_outcome(guests);

@@ -24,9 +24,11 @@ struct guests *guests_create(struct tasks *tasks);
 /* Tells every guest that nothing more is read. NULL is allowed. */
 void guests_destroy(struct guests *guests);
 
-/* For each results file, in turn. Spans that are open at the end are closed as unfinished. */
+/* For each results file, in turn. Spans that are open at the end are closed as unfinished. So are
+ * traced calls, unless the recording `goes_on`: then their time is in the file in which they end.
+ */
 void guests_start_output(struct guests *guests, const struct guest_output *output);
-void guests_end_output(struct guests *guests, uint64_t end_ns);
+void guests_end_output(struct guests *guests, uint64_t end_ns, bool goes_on);
 
 void guests_set_recording(struct guests *guests, bool recording);
 
@@ -43,6 +45,9 @@ void guests_drain(struct guests *guests, pid_t pid, enum drain_amount amount);
 /* Writes every event and call so far. */
 void guests_flush(struct guests *guests);
 void guests_refresh_maps(struct guests *guests, pid_t pid);
+
+/* For modules_sweep. */
+void guests_mark_modules(struct guests *guests);
 
 /* Does what is due, and gives the time at which it wants the next call. */
 uint64_t guests_tick(struct guests *guests, uint64_t now_ns);

@@ -98,6 +98,7 @@ void *shared_memory_create(const char *name, size_t size, int *fd);
 /* calls.c. With an `end_ns`, the calls that are open end then. */
 void calls_read(struct guests *guests, struct guest *guest, uint64_t end_ns);
 void calls_set_state(struct guest *guest, enum ring_state state);
+void calls_forget_extremes(struct guest *guest);
 void calls_forget_ids(struct guest *guest);
 void calls_deinit(struct guests *guests, struct guest *guest);
 

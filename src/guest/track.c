@@ -122,6 +122,7 @@ static uint8_t *put_call(struct guests *guests, uint8_t *out, uint64_t step_ns, 
                          uint64_t start_ns, uint64_t duration_ns)
 {
     uint64_t given_ns = min_u64(excess(start_ns, guests->output.start_ns), MAX_DURATION_NS);
+    duration_ns = excess(duration_ns, excess(guests->output.start_ns, start_ns));
     return spr_put_event(
         out, spr_step_of_label(guest_label(guests, SPR_PHASE_CALL, 0, "")), step_ns,
         &(union spr_event_fields){.given_time = given_ns + 1,

@@ -106,11 +106,27 @@ static void account(struct links *links, const struct link *object, int sign, ui
         dump(links, object->thread, time_ns);
 }
 
+/* The first that ends after a time, or NULL. In a merged file, each of its parts ends with one. */
+static const struct spr_gap *gap_after(const struct profile *profile, uint64_t time_ns)
+{
+    size_t low = 0;
+    for (size_t high = profile->gaps.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (profile->gaps.items[middle].time_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < profile->gaps.count ? &profile->gaps.items[low] : NULL;
+}
+
 /* `end` is NULL if none came. */
 static void end_life(struct links *links, const struct link *begin, const struct link *end)
 {
     struct event event = event_of(links, begin);
-    uint64_t end_ns = end ? end->time_ns : links->profile->duration_ns;
+    const struct spr_gap *part =
+        !end && links->profile->run.merged ? gap_after(links->profile, begin->time_ns) : NULL;
+    uint64_t end_ns = end ? end->time_ns : part ? part->time_ns : links->profile->duration_ns;
     event.duration_ns = event.self_ns = excess(end_ns, begin->time_ns);
     event.unfinished = !end;
     event.end_thread = end ? end->thread : begin->thread;
@@ -146,15 +162,7 @@ static void pair(struct links *links, const struct link *link)
 /* A frame that spans a pause would count the pause, and every frame in it. */
 static bool spans_gap(const struct profile *profile, uint64_t from_ns, uint64_t to_ns)
 {
-    size_t low = 0;
-    for (size_t high = profile->gaps.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (profile->gaps.items[middle].time_ns <= from_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct spr_gap *gap = low < profile->gaps.count ? &profile->gaps.items[low] : NULL;
+    const struct spr_gap *gap = gap_after(profile, from_ns);
     return gap && gap->time_ns <= to_ns && excess(gap->time_ns, gap->length_ns) >= from_ns;
 }
 

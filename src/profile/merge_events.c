@@ -68,7 +68,10 @@ void merge_events(const struct merge_input *input)
         merger->track_count = SPR_WRITE(merger->writer, SPR_TRACK, track,
                                         input->ids[SPR_THREAD][profile->tracks.items[id].thread]);
     error_destroy(spr_read(profile->file, copy_run, &copying, &(enum spr_ending){0}));
-    /* A frame must not last from one file into the next. */
+    /* A frame or an unfinished span must not last from one file into the next. */
+    vec_each(gap, &profile->gaps)
+        if (profile->run.merged)
+            SPR_WRITE(merger->writer, SPR_GAP, gap, merger->duration_ns + gap->time_ns, 0, 0);
     SPR_WRITE(merger->writer, SPR_GAP, gap, merger->duration_ns + profile->duration_ns, 0, 0);
     vec_deinit(&copying.bytes);
 }

@@ -5,34 +5,58 @@
 
 /* One function's time in one rank. */
 struct share {
-    uint32_t function, rank_row;
+    uint32_t function; /* the view's; or, after those, the profile's for a call of MPI's */
+    uint32_t rank_row;
     uint64_t ns;
 };
 
 struct builder {
     const struct view *view;
     event_row_list *ranks;
-    uint32_t *mpi_calls; /* by node: the outermost function of MPI's above it, or 0 */
-    struct map rank_rows, share_at;
+    uint32_t *mpi_calls; /* by stack: its outermost function of MPI's, or 0 */
+    struct map rank_rows, share_at, busiest_threads;
     VEC(struct share) shares;
 };
 
-static bool is_mpi(const struct function *function)
+static struct function recorded_function(const struct profile *profile, size_t id)
 {
-    return text_starts_with(function->name, "MPI_") || text_starts_with(function->name, "PMPI_") ||
-           text_starts_with(path_name(function->module), "libmpi");
+    const struct spr_function *record = &profile->functions.items[id];
+    return (struct function){profile_text(profile, record->name),
+                             profile_text(profile, profile->modules.items[record->module].path)};
 }
 
-static uint32_t *find_mpi_calls(const struct view *view)
+/* It goes by the stacks as recorded, since a filter may hide MPI. */
+static uint32_t *find_mpi_calls(const struct profile *profile)
 {
-    uint32_t *calls = ecalloc(view->nodes.count, sizeof *calls);
-    for (uint32_t id = 1; id < view->nodes.count; id++) {
-        const struct node *node = &view->nodes.items[id];
-        calls[id] = calls[node->parent]               ? calls[node->parent]
-                    : is_mpi(view_function(view, id)) ? node->function
-                                                      : 0;
+    uint32_t *calls = ecalloc(profile->stacks.count, sizeof *calls);
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        const struct stack *stack = &profile->stacks.items[id];
+        const struct site *site = &profile->sites.items[profile->frames.items[stack->frame].site];
+        while (site->inlined_at)
+            site = &profile->sites.items[site->inlined_at];
+        struct function function = recorded_function(profile, site->function);
+        bool is_mpi = text_starts_with(function.name, "MPI_") ||
+                      text_starts_with(function.name, "PMPI_") ||
+                      text_starts_with(path_name(function.module), "libmpi");
+        calls[id] = calls[stack->caller] ? calls[stack->caller] : is_mpi ? site->function : 0;
     }
     return calls;
+}
+
+/* MPI's helper threads, and the scripts around a program, wait from start to end. So a rank's waits
+ * are those of its busiest thread. */
+static void find_busiest_threads(struct builder *builder)
+{
+    const struct profile *profile = builder->view->profile;
+    AUTO_FREE uint64_t *cpu_ns = ecalloc(profile->threads.count, sizeof *cpu_ns);
+    vec_each(sample, &profile->samples)
+        cpu_ns[sample->thread] += sample->waiting ? 0 : sample->weight_ns;
+    for (size_t thread = 1; thread < profile->threads.count; thread++) {
+        uint64_t rank = profile_process_of(profile, thread)->rank;
+        if (builder->view->thread_is_shown.items[thread] &&
+            cpu_ns[thread] >= cpu_ns[map_get(&builder->busiest_threads, rank).number])
+            map_put_number(&builder->busiest_threads, rank, thread);
+    }
 }
 
 /* A rank with no time has a row too: it is as unbalanced as can be. */
@@ -58,14 +82,18 @@ static void add_sample(struct builder *builder, const struct profile_sample *sam
     struct weight weight = view_weigh(view, sample);
     uint64_t ns = weight_of(weight, STATE_ALL);
     uint32_t node = view_node(view, sample);
-    uint32_t mpi_call = builder->mpi_calls[node];
-    /* MPI's helper threads wait for input from start to end. */
-    if (!rank || !ns || (sample->waiting && !mpi_call && view_is_idle(view, sample)))
+    uint32_t mpi_call = builder->mpi_calls[sample->stack];
+    if (!rank || !ns ||
+        (sample->waiting && !mpi_call &&
+         (view_is_idle(view, sample) ||
+          sample->thread != map_get(&builder->busiest_threads, rank).number)))
         return;
     uint32_t number = (uint32_t)map_get(&builder->rank_rows, rank).number;
     struct event_row *row = &builder->ranks->items[number - 1];
     *(mpi_call ? &row->mpi_ns : sample->waiting ? &row->wait_ns : &row->self_ns) += ns;
-    struct share blank = {mpi_call ? mpi_call : view->nodes.items[node].function, number - 1};
+    struct share blank = {mpi_call ? (uint32_t)view->functions.count + mpi_call
+                                   : view->nodes.items[node].function,
+                          number - 1};
     uint64_t key = map_pair(blank.function, number);
     size_t at = map_get(&builder->share_at, key).number;
     at = at ? at : builder->shares.count + 1;
@@ -91,7 +119,8 @@ static int compare_spreads(const void *left, const void *right)
 static event_row_list compare_functions(const struct builder *builder)
 {
     const struct view *view = builder->view;
-    AUTO_FREE struct event_row *sums = ecalloc(view->functions.count, sizeof *sums);
+    size_t count = view->functions.count + view->profile->functions.count;
+    AUTO_FREE struct event_row *sums = ecalloc(count, sizeof *sums);
     vec_each(share, &builder->shares) {
         struct event_row *sum = &sums[share->function];
         sum->min_ns = sum->count++ ? min_u64(sum->min_ns, share->ns) : share->ns;
@@ -102,12 +131,16 @@ static event_row_list compare_functions(const struct builder *builder)
         }
     }
     event_row_list rows = {0};
-    for (size_t id = 1; id < view->functions.count; id++) {
+    for (size_t id = 1; id < count; id++) {
         if (!sums[id].count)
             continue;
         struct event_row *row = vec_push(&rows, sums[id]);
-        row->name = view->functions.items[id].name;
-        row->module = view->functions.items[id].module;
+        struct function function =
+            id < view->functions.count
+                ? view->functions.items[id]
+                : recorded_function(view->profile, id - view->functions.count);
+        row->name = function.name;
+        row->module = function.module;
         row->min_ns = row->count < builder->ranks->count ? 0 : row->min_ns;
         row->mean_ns = row->sum_ns / builder->ranks->count;
         row->total_ns = excess(row->max_ns, row->mean_ns);
@@ -132,7 +165,8 @@ void ranks_add_tables(struct event_tables *tables, const struct view *view)
     add_ranks(&builder);
     if (!ranks->count)
         return;
-    builder.mpi_calls = find_mpi_calls(view);
+    builder.mpi_calls = find_mpi_calls(view->profile);
+    find_busiest_threads(&builder);
     vec_each(sample, &view->profile->samples)
         add_sample(&builder, sample);
     if (ranks->count > 1)
@@ -146,5 +180,6 @@ void ranks_add_tables(struct event_tables *tables, const struct view *view)
     free(builder.mpi_calls);
     map_deinit(&builder.rank_rows);
     map_deinit(&builder.share_at);
+    map_deinit(&builder.busiest_threads);
     vec_deinit(&builder.shares);
 }

@@ -164,6 +164,7 @@ static row_list rows_of_tasks(const struct view *view, enum grouping grouping)
             .command = profile_text(profile, process->command),
             .pid = process->pid,
             .tid = thread->tid,
+            .rank = process->rank,
         };
         row_add(&table,
                 row_number(&table, grouping == BY_THREAD ? &id : &thread->process, sizeof id, row),

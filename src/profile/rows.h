@@ -7,6 +7,7 @@ struct row {
     const char *name; /* of the function, file, module, thread or process */
     const char *module, *file, *process, *command, *syscall;
     uint64_t line, column, pid, tid, depth;
+    uint64_t rank;    /* of its process, plus one; or 0 */
     uint32_t file_id; /* of a line */
     uint64_t calls;   /* of a function, in tracing mode */
     struct weight self;

@@ -1,7 +1,10 @@
 #include "record/output.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -105,8 +108,11 @@ static struct error *create_named(struct output *output, const struct output_req
     TRY(check_replaceable(request->path));
     TRY(check_replaceable(output->spr_path));
     TRY(check_replaceable(output->trace_path));
+    /* Ranks in containers, or on other hosts, can have the same PID. */
+    uint64_t unique = (uint64_t)getpid();
+    (void)!getrandom(&unique, sizeof unique, 0);
     AUTO_FREE char *folder = path_folder(output->spr_path);
-    AUTO_FREE char *draft = easprintf(".sprof-%d-%lld.new", getpid(), (long long)time(NULL));
+    AUTO_FREE char *draft = easprintf(".sprof-%016" PRIx64 ".new", unique);
     output->folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (output->folder_fd < 0 ||
         (output->spr_fd = openat(output->folder_fd, draft, NEW_FILE, 0666)) < 0)
@@ -129,12 +135,17 @@ static struct error *create(struct output *output, const struct output_request *
     return create_dated(output, ".", request);
 }
 
+/* On a full disk a file can still be made, but takes no bytes. */
+static struct error *check_room(const struct output *output)
+{
+    return pwrite(output->spr_fd, "", 1, 0) == 1 ? NULL : cannot_write(output->spr_path, errno);
+}
+
 struct error *output_init(struct output *output, const struct output_request *request)
 {
     *output = (struct output){.folder_fd = -1, .spr_fd = -1};
     TRY(create(output, request));
-    /* On a full disk a file can still be made, but takes no bytes. */
-    return pwrite(output->spr_fd, "", 1, 0) == 1 ? NULL : cannot_write(output->spr_path, errno);
+    return check_room(output);
 }
 
 struct error *output_init_numbered(struct output *output, const struct output *series,
@@ -147,13 +158,33 @@ struct error *output_init_numbered(struct output *output, const struct output *s
     for (;; ++*number) {
         AUTO_FREE char *stem = easprintf("%.*s-%u", length, series->spr_path, *number);
         AUTO_FREE char *path = easprintf("%s.spr", stem);
-        if (series->replaces)
-            return create_named(output,
-                                &(struct output_request){path, .trace = series->trace_path});
+        if (series->replaces) {
+            TRY(create_named(output, &(struct output_request){path, .trace = series->trace_path}));
+            return check_room(output);
+        }
         int errnum = create_new(output, stem, series->trace_path);
         if (errnum != EEXIST)
-            return errnum ? cannot_write(path, errnum) : NULL;
+            return errnum ? cannot_write(path, errnum) : check_room(output);
     }
+}
+
+unsigned output_last_number(const struct output *series)
+{
+    const char *name = path_name(series->spr_path);
+    AUTO_FREE char *start = easprintf("%.*s-", (int)(strlen(name) - strlen(".spr")), name);
+    DIR *folder = fdopendir(openat(series->folder_fd, ".", O_RDONLY | O_CLOEXEC));
+    unsigned last = 0;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        char *end;
+        unsigned long number = text_starts_with(entry->d_name, start)
+                                   ? strtoul(entry->d_name + strlen(start), &end, 10)
+                                   : 0;
+        if (number > last && number < INT32_MAX && text_equal(end, ".spr"))
+            last = (unsigned)number;
+    }
+    if (folder)
+        closedir(folder);
+    return last;
 }
 
 void output_withdraw(struct output *output)

@@ -29,6 +29,9 @@ MUST_USE struct error *output_init(struct output *output, const struct output_re
 MUST_USE struct error *output_init_numbered(struct output *output, const struct output *series,
                                             unsigned *number);
 
+/* The highest number that a file of the series has, or 0. */
+unsigned output_last_number(const struct output *series);
+
 /* Removes the results file. */
 void output_withdraw(struct output *output);
 

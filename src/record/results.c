@@ -1,6 +1,7 @@
 /* The start and the end of a results file. A recording has one, or a numbered series. */
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/utsname.h>
 
 #include "record/state.h"
@@ -57,7 +58,7 @@ void results_stop(struct recorder *recorder, uint64_t end_ns, bool goes_on)
 {
     schedule_stop(recorder, end_ns, goes_on);
     engine_release_threads(recorder->engine);
-    guests_end_output(recorder->guests, end_ns);
+    guests_end_output(recorder->guests, end_ns, goes_on);
     engine_write_notes(recorder->engine);
     journal_finish(&recorder->journal);
 }
@@ -72,6 +73,7 @@ struct delivery {
     unsigned number;
     struct error *error;
     int reply_fd;
+    atomic_bool is_done;
 };
 
 static void delivery_await(struct delivery *delivery)
@@ -100,6 +102,7 @@ static void *deliver(void *argument)
                                             delivery->error);
     output_deinit(output);
     control_answer(delivery->reply_fd, is_whole ? SPROF_OK : SPROF_E_FILE, -1);
+    delivery->is_done = true;
     return NULL;
 }
 
@@ -140,6 +143,11 @@ void results_fail(struct recorder *recorder, struct output *output, struct error
                   int reply_fd)
 {
     hand_over(recorder, output, (struct delivery){.error = error, .reply_fd = reply_fd});
+}
+
+bool results_are_on_their_way(const struct recorder *recorder)
+{
+    return recorder->delivery && !recorder->delivery->is_done;
 }
 
 void results_await(struct recorder *recorder)

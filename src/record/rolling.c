@@ -4,6 +4,7 @@
 /* The sampling thread waits for a file's last names, so a change is put off while many are due. */
 #define NAMING_GRACE_NS SECOND
 #define NAMING_POLL_NS (2 * MILLISECOND)
+#define DELIVERY_POLL_NS (20 * MILLISECOND)
 
 static void roll(struct recorder *recorder)
 {
@@ -15,6 +16,7 @@ static void roll(struct recorder *recorder)
         results_fail(recorder, &next, error, -1);
         return;
     }
+    engine_release_threads(recorder->engine);
     uint64_t now_ns = clock_now_ns();
     results_stop(recorder, now_ns, true);
     if (recorder->observer.step_back)
@@ -31,6 +33,9 @@ uint64_t rolling_tick(struct recorder *recorder, uint64_t now_ns)
     uint64_t due_ns = recorder->roll_due_ns;
     if (now_ns < due_ns)
         return due_ns;
+    /* Where a trace takes long to write, the files get longer, and not the queue. */
+    if (results_are_on_their_way(recorder))
+        return now_ns + DELIVERY_POLL_NS;
     if (now_ns < due_ns + NAMING_GRACE_NS && symbolizer_wait(recorder->symbolizer, 0))
         return now_ns + NAMING_POLL_NS;
     roll(recorder);

@@ -140,6 +140,7 @@ static void close_window(struct recorder *recorder, uint64_t now_ns)
     recorder->window_cpu_ns = 0;
     write_gaps(recorder, now_ns);
     journal_totals(&recorder->journal, engine_counts(recorder->engine), now_ns);
+    sweep_modules(recorder);
 }
 
 uint64_t schedule_tick(struct recorder *recorder, uint64_t now_ns)
@@ -173,14 +174,14 @@ static void note_why_empty(struct recorder *recorder)
 
 void schedule_stop(struct recorder *recorder, uint64_t now_ns, bool goes_on)
 {
-    engine_pause(recorder->engine, now_ns);
+    (goes_on ? engine_cut : engine_pause)(recorder->engine, now_ns);
     close_window(recorder, now_ns);
     if (!recorder->journal.running_count)
         note_why_empty(recorder);
-    recorder->sampling = false;
-    recorder->switched_on &= goes_on;
-    if (!goes_on)
-        guests_set_recording(recorder->guests, false);
+    if (goes_on)
+        return;
+    recorder->sampling = recorder->switched_on = false;
+    guests_set_recording(recorder->guests, false);
 }
 
 struct record_status schedule_status(const struct recorder *recorder, uint64_t now_ns)

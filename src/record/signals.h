@@ -26,3 +26,6 @@ bool signals_next(int fd, struct signal_event *event);
 
 /* Stops sprof as the signal would have, and returns when it is continued. */
 void signals_suspend(int number);
+
+/* From now on, SIGINT and SIGTERM end sprof. Those that have come so far were for the recording. */
+void signals_release(void);

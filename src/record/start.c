@@ -89,9 +89,11 @@ static struct error *prepare_output(struct recorder *recorder, const char *name,
     recorder->series = recorder->output;
     recorder->output = (struct output){.folder_fd = -1, .spr_fd = -1};
     output_withdraw(&recorder->series);
-    return options->api
-               ? NULL
-               : output_init_numbered(&recorder->output, &recorder->series, &recorder->file_number);
+    if (options->api)
+        return NULL;
+    /* A service that is started again goes on with its series. */
+    recorder->file_number = output_last_number(&recorder->series) + 1;
+    return output_init_numbered(&recorder->output, &recorder->series, &recorder->file_number);
 }
 
 static struct error *prepare_launch(struct setup *setup)

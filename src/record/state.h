@@ -62,6 +62,7 @@ struct recorder {
     uint64_t window_cpu_ns;  /* the part used while sampling */
     bool gate_open, gate_was_open;
     VEC(struct pause) pauses;
+    uint64_t threads_at_sweep, quiet_windows;
 };
 
 /* schedule.c: when samples are taken, and kept */
@@ -76,6 +77,9 @@ struct record_status schedule_status(const struct recorder *recorder, uint64_t n
 
 /* rolling.c: like schedule_tick */
 uint64_t rolling_tick(struct recorder *recorder, uint64_t now_ns);
+
+/* sweep.c: for the end of each window */
+void sweep_modules(struct recorder *recorder);
 
 /* commands.c */
 void commands_serve(struct recorder *recorder);
@@ -92,8 +96,8 @@ bool recorder_owns(const struct recorder *recorder, pid_t pid);
 /* Starts to write to recorder->output; or, without `to_file`, to nowhere. */
 void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns);
 
-/* Stops sampling, and writes all but the names. If it `goes_on` in the next file, the program is
- * not told, and its events wait in their rings. */
+/* Stops sampling, and writes all but the names. If it `goes_on` in the next file, samples and
+ * events wait in their rings. */
 void results_stop(struct recorder *recorder, uint64_t end_ns, bool goes_on);
 
 /* Completes the file and hands it on, or removes it. That ends on another thread, which then
@@ -104,5 +108,6 @@ void results_close(struct recorder *recorder, bool keep, uint64_t end_ns, int re
 void results_fail(struct recorder *recorder, struct output *output, struct error *error,
                   int reply_fd);
 
-/* Returns once the receiver has had every file. */
+/* Whether the receiver has yet to get a file; the second returns once it has had them all. */
+bool results_are_on_their_way(const struct recorder *recorder);
 void results_await(struct recorder *recorder);

@@ -113,9 +113,11 @@ static char *remark_text(const struct table *table, const struct row *row)
     case BY_LINE:
         return easprintf("%s%s", row->name, row->shared ? " and others" : "");
     case BY_THREAD:
-        return easprintf("%s (%" PRIu64 ")", row->process, row->pid);
+        return easprintf("%s (%s%" PRIu64 ")", row->process, row->rank ? "rank " : "",
+                         row->rank ? row->rank - 1 : row->pid);
     case BY_PROCESS:
-        return estrdup(row->command);
+        return row->rank ? easprintf("rank %" PRIu64 ": %s", row->rank - 1, row->command)
+                         : estrdup(row->command);
     case BY_WAIT: {
         AUTO_FREE char *place = place_text(table, row);
         return easprintf("%s%s", place, !row->idle ? "" : *place ? ", idle" : "idle");

@@ -25,11 +25,16 @@ struct jit {
     VEC(struct jit_frame) unnamed;
 };
 
-struct jit *jit_create(struct catalog *catalog, uint32_t module, struct jit_owner owner)
+struct jit *jit_create(struct catalog *catalog, struct jit_owner owner)
 {
     struct jit *jit = ecalloc(1, sizeof *jit);
-    *jit = (struct jit){.catalog = catalog, .module = module, .owner = owner, .fd = -1};
+    *jit = (struct jit){.catalog = catalog, .owner = owner, .fd = -1};
     return jit;
+}
+
+void jit_start_file(struct jit *jit, uint32_t module)
+{
+    jit->module = module;
 }
 
 void jit_add_frame(struct jit *jit, uint32_t frame, uint64_t address)
@@ -86,7 +91,7 @@ void jit_resolve(struct jit *jit)
     }
 }
 
-void jit_finish(struct jit *jit)
+void jit_end_file(struct jit *jit)
 {
     jit_resolve(jit);
     vec_each(frame, &jit->unnamed)
@@ -96,6 +101,13 @@ void jit_finish(struct jit *jit)
                        "JIT code has no names without /tmp/perf-%d.map; JIT CODE in sprof(1) says "
                        "how to get one",
                        jit->owner.inner_pid);
+    jit->unnamed.count = 0;
+}
+
+void jit_destroy(struct jit *jit)
+{
+    if (!jit)
+        return;
     fd_close(&jit->fd);
     perf_map_deinit(&jit->map);
     vec_deinit(&jit->unnamed);

@@ -11,7 +11,11 @@ struct jit_owner {
     uid_t uid;
 };
 
-struct jit *jit_create(struct catalog *catalog, uint32_t module, struct jit_owner owner);
+struct jit *jit_create(struct catalog *catalog, struct jit_owner owner);
+void jit_destroy(struct jit *jit);
+
+/* Comes before the first frame in each results file. */
+void jit_start_file(struct jit *jit, uint32_t module);
 
 /* Remembers a frame for jit_resolve. */
 void jit_add_frame(struct jit *jit, uint32_t frame, uint64_t address);
@@ -19,5 +23,5 @@ void jit_add_frame(struct jit *jit, uint32_t frame, uint64_t address);
 /* Reads what is new in the map, and writes the sites of the frames that it now names. */
 void jit_resolve(struct jit *jit);
 
-/* Writes the frames that still have no name as "[jit]", and frees `jit`. */
-void jit_finish(struct jit *jit);
+/* Writes the frames that still have no name as "[jit]". */
+void jit_end_file(struct jit *jit);

@@ -26,12 +26,12 @@ struct symbol_source {
     /* The worker makes one of these on the first request. */
     struct resolver *resolver;
     struct jit *jit;
-    bool is_stale; /* the resolver has yet to hear of a new results file */
+    bool is_stale; /* it has yet to hear of a new results file */
 };
 
 struct request {
     struct symbol_source *source;
-    uint32_t frame;
+    uint32_t frame; /* 0 retires the source */
     uint64_t address;
 };
 
@@ -41,7 +41,7 @@ struct symbolizer {
     pthread_t thread;
     VEC(struct symbol_source *) sources; /* the caller's */
     struct catalog catalog;              /* the worker's */
-    VEC(struct jit *) jits;              /* the worker's */
+    VEC(struct jit *) jits;              /* the worker's: those with frames in this file */
     atomic_size_t open_requests;
 
     pthread_mutex_t lock;
@@ -50,14 +50,35 @@ struct symbolizer {
     bool finishing;
 };
 
+static void source_destroy(struct symbolizer *symbolizer, struct symbol_source *source)
+{
+    for (size_t i = symbolizer->jits.count; i-- > 0;) {
+        if (symbolizer->jits.items[i] == source->jit) {
+            jit_end_file(source->jit);
+            vec_swap_remove(&symbolizer->jits, i);
+        }
+    }
+    jit_destroy(source->jit);
+    resolver_destroy(source->resolver);
+    elf_file_deinit(&source->file);
+    free(source->path);
+    free(source->root);
+    free(source);
+}
+
 static void answer(struct symbolizer *symbolizer, const struct request *request)
 {
     struct symbol_source *source = request->source;
+    if (!request->frame) {
+        source_destroy(symbolizer, source);
+        return;
+    }
     if (!source->file.elf) {
         if (!source->jit)
-            source->jit =
-                *vec_push(&symbolizer->jits,
-                          jit_create(&symbolizer->catalog, source->module, source->jit_owner));
+            source->jit = jit_create(&symbolizer->catalog, source->jit_owner);
+        if (source->is_stale)
+            jit_start_file(*vec_push(&symbolizer->jits, source->jit), source->module);
+        source->is_stale = false;
         jit_add_frame(source->jit, request->frame, request->address);
         return;
     }
@@ -108,7 +129,7 @@ static void *symbolizer_run(void *argument)
         jit_due_ns = clock_now_ns() + JIT_INTERVAL_NS;
     }
     vec_each(jit, &symbolizer->jits)
-        jit_finish(*jit);
+        jit_end_file(*jit);
     return NULL;
 }
 
@@ -138,6 +159,7 @@ static struct symbol_source *add_source(struct symbolizer *symbolizer, uint32_t 
 {
     struct symbol_source *source = ecalloc(1, sizeof *source);
     source->module = module;
+    source->is_stale = true;
     return *vec_push(&symbolizer->sources, source);
 }
 
@@ -169,6 +191,15 @@ void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *sou
     pthread_mutex_unlock(&symbolizer->lock);
 }
 
+void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *source)
+{
+    for (size_t i = symbolizer->sources.count; i-- > 0;)
+        if (symbolizer->sources.items[i] == source)
+            vec_swap_remove(&symbolizer->sources, i);
+    symbolizer_request(symbolizer, source, 0, 0);
+    pthread_cond_signal(&symbolizer->wake);
+}
+
 size_t symbolizer_wait(struct symbolizer *symbolizer, uint64_t timeout_ns)
 {
     struct timespec deadline = timespec_from_ns(clock_now_ns() + timeout_ns);
@@ -191,10 +222,8 @@ void symbolizer_stop(struct symbolizer *symbolizer)
     pthread_cond_signal(&symbolizer->wake);
     pthread_mutex_unlock(&symbolizer->lock);
     pthread_join(symbolizer->thread, NULL);
-    vec_each(source, &symbolizer->sources) {
+    vec_each(source, &symbolizer->sources)
         (*source)->is_stale = true;
-        (*source)->jit = NULL;
-    }
     vec_deinit(&symbolizer->jits);
     catalog_deinit(&symbolizer->catalog);
     symbolizer->catalog.writer = NULL;
@@ -203,13 +232,8 @@ void symbolizer_stop(struct symbolizer *symbolizer)
 void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     symbolizer_stop(symbolizer);
-    vec_each(source, &symbolizer->sources) {
-        resolver_destroy((*source)->resolver);
-        elf_file_deinit(&(*source)->file);
-        free((*source)->path);
-        free((*source)->root);
-        free(*source);
-    }
+    vec_each(source, &symbolizer->sources)
+        source_destroy(symbolizer, *source);
     vec_deinit(&symbolizer->sources);
     free(symbolizer);
 }

@@ -24,6 +24,9 @@ void symbol_source_renumber(struct symbol_source *source, uint32_t module);
 void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *source, uint32_t frame,
                         uint64_t address);
 
+/* Frees a source, once its requests are answered. */
+void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *source);
+
 /* Waits at most `timeout_ns` for the requests so far. Gives the number that are still open. */
 size_t symbolizer_wait(struct symbolizer *symbolizer, uint64_t timeout_ns);
 

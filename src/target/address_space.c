@@ -121,6 +121,14 @@ void address_space_copy(struct address_space *space, struct module_cache *module
             mapping->module = space->jit;
 }
 
+void address_space_mark(const struct address_space *space)
+{
+    if (space->jit)
+        space->jit->is_marked = true;
+    vec_each(mapping, &space->mappings)
+        mapping->module->is_marked = true;
+}
+
 void address_space_clear(struct address_space *space)
 {
     vec_deinit(&space->mappings);

@@ -43,5 +43,8 @@ static inline const struct mapping *address_space_find(const struct address_spac
 void address_space_copy(struct address_space *space, struct module_cache *modules,
                         const struct address_space *parent);
 
+/* Marks its modules, for modules_sweep. */
+void address_space_mark(const struct address_space *space);
+
 /* For an exec, and to free it. */
 void address_space_clear(struct address_space *space);

@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "target/maps_file.h"
 #include "target/memory_image.h"
+#include "target/procfs.h"
 #include "unwind/table.h"
 
 static const char deleted_suffix[] = " (deleted)";
@@ -117,16 +119,57 @@ struct module *modules_open(struct module_cache *cache, pid_t tid, const struct 
     return *slot_for(cache, identity, COUNT_OF(identity)) = module;
 }
 
+static void module_destroy(struct module *module)
+{
+    unwind_table_destroy(module->table);
+    elf_file_deinit(&module->for_names);
+    map_deinit(&module->frame_ids);
+    free(module->path);
+    free(module);
+}
+
+/* The addresses at which sprof has deleted files mapped. A stat could block, on a network. */
+static struct map find_deleted_files(void)
+{
+    struct map starts = {0};
+    AUTO_FREE char *maps = procfs_read_all(NULL, "self/maps");
+    struct mapped_code code;
+    bool executable;
+    for (char *at = maps; at && maps_file_next(&at, &code, &executable);)
+        if (text_ends_with(code.path, deleted_suffix))
+            map_put_number(&starts, code.start, 1);
+    return starts;
+}
+
+void modules_sweep(struct module_cache *cache, void (*retire)(void *context, struct module *module),
+                   void *context)
+{
+    bool has_idle_file = false;
+    vec_each(module, &cache->all)
+        has_idle_file |= !(*module)->is_marked && (*module)->table;
+    CLEANUP(map_deinit) struct map deleted = has_idle_file ? find_deleted_files() : (struct map){0};
+    vec_each(module, &cache->all)
+        (*module)->is_marked |=
+            (*module)->table &&
+            !map_get(&deleted, (uintptr_t)unwind_table_file((*module)->table)->bytes).number;
+    vec_each(slot, &cache->by_key)
+        *slot = *slot && (*slot)->is_marked ? *slot : NULL;
+    for (size_t i = cache->all.count; i-- > 0;) {
+        struct module *module = cache->all.items[i];
+        if (module->is_marked) {
+            module->is_marked = false;
+            continue;
+        }
+        retire(context, module);
+        module_destroy(module);
+        vec_swap_remove(&cache->all, i);
+    }
+}
+
 void module_cache_deinit(struct module_cache *cache)
 {
-    vec_each(entry, &cache->all) {
-        struct module *module = *entry;
-        unwind_table_destroy(module->table);
-        elf_file_deinit(&module->for_names);
-        map_deinit(&module->frame_ids);
-        free(module->path);
-        free(module);
-    }
+    vec_each(module, &cache->all)
+        module_destroy(*module);
     vec_deinit(&cache->all);
     vec_deinit(&cache->by_key);
     intern_deinit(&cache->keys);

@@ -19,6 +19,7 @@ struct module {
     bool is_jit, is_loader;
     bool is_permanent; /* a program, its loader or libc: only an exec unmaps it */
     bool is_foreign;   /* a 32-bit file */
+    bool is_marked;    /* it is in use, for the next sweep */
 
     /* For whoever records frames: */
     uint32_t id;
@@ -39,5 +40,10 @@ struct module *modules_open(struct module_cache *cache, pid_t tid, const struct 
 
 /* A new module to stand for one process's JIT code. */
 struct module *modules_add_jit(struct module_cache *cache);
+
+/* Frees the unmarked modules that stand for JIT code or a deleted file, after `retire` has seen
+ * each; and clears the marks. */
+void modules_sweep(struct module_cache *cache, void (*retire)(void *context, struct module *module),
+                   void *context);
 
 void module_cache_deinit(struct module_cache *cache);

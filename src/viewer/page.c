@@ -1,5 +1,7 @@
 #include "viewer/page.h"
 
+#include <inttypes.h>
+
 #include "base/map.h"
 #include "base/numbers.h"
 #include "export/slices.h"
@@ -103,11 +105,14 @@ static void add_samples(struct payload *payload, const struct view *view)
     CLEANUP(timeline_deinit) struct timeline timeline;
     timeline_init(&timeline, view);
     cJSON *threads = cJSON_AddArrayToObject(payload->facts, "threads");
-    for (size_t id = 0; id < profile->threads.count; id++)
-        add_thread(threads, profile_text(profile, profile->threads.items[id].name),
-                   profile_text(profile, profile_process_of(profile, id)->name),
-                   profile->threads.items[id].tid, profile_process_of(profile, id)->pid,
-                   timeline.first_of[id + 1]);
+    for (size_t id = 0; id < profile->threads.count; id++) {
+        const struct spr_process *process = profile_process_of(profile, id);
+        const char *name = profile_text(profile, profile->threads.items[id].name);
+        AUTO_FREE char *ranked =
+            process->rank ? easprintf("rank %" PRIu64 ": %s", process->rank - 1, name) : NULL;
+        add_thread(threads, ranked ? ranked : name, profile_text(profile, process->name),
+                   profile->threads.items[id].tid, process->pid, timeline.first_of[id + 1]);
+    }
     size_t count = timeline.first_of[profile->threads.count];
     const struct profile_sample *samples = profile->samples.items;
     const uint32_t *order = timeline.order;

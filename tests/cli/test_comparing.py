@@ -63,6 +63,16 @@ def test_merge_of_calls_and_events(lab):
         assert sum(row[key] for row in both[table]) == 2 * sum(row[key] for row in one[table]) > 0
 
 
+def test_an_unfinished_span_ends_with_its_own_file(lab):
+    code = '#include <sprof/sprof.h>\nint main(void) { sprof_async_begin("open", 1); }\n'
+    (lab.folder / "open.c").write_text(code)
+    (one,) = lab.record("auto", lab.build(str(lab.folder / "open.c"), "-lsprof")).facts["scopes"]
+    lab.sprof("merge", "-o", "two.spr", "out.spr", "out.spr")
+    lab.sprof("merge", "-o", "all.spr", "two.spr", "out.spr")
+    (three,) = Recording(lab, path="all.spr").facts["scopes"]
+    assert (three["count"], three["max_ns"]) == (3, one["max_ns"])
+
+
 def test_merge_loses_nothing_to_a_mistake(lab):
     run_work(lab, "a.spr", "5", "5", "5", "5")
     before = shutil.copy(lab.folder / "a.spr", lab.folder / "all.spr").read_bytes()

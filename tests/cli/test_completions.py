@@ -15,7 +15,9 @@ def ask_bash(lab, line):
 
 def ask_fish(lab, line):
     script = f"source ./script; complete -C {shlex.quote(line)}"
-    answers = lab.run("fish", "--no-config", "-c", script, env={"HOME": lab.folder}).stdout
+    answers = lab.run(
+        "fish", "--no-config", "-c", script, env={"HOME": lab.folder, "PATH": "/usr/bin"}
+    ).stdout
     return [answer.split("\t")[0].split("=")[-1] for answer in answers.splitlines()]
 
 
@@ -45,6 +47,8 @@ def ask_zsh(lab, line):
     [
         ("sprof anno", "annotate", "report"),
         ("sprof --no-tr", "--no-trace", "--trace"),
+        ("sprof -silent --eng", "--engine", "--rate"),
+        ("sprof -silent sle", "sleep", "--silent"),
         ("sprof --rate 10 --engine ", "ptrace", "text"),
         ("sprof export a.spr --format ", "pprof", "csv"),
         ("sprof report --by=r", "rank", "line"),

@@ -22,6 +22,8 @@ def check_imbalance(recording):
     assert uneven["rank"] == 3 and uneven["to_mean"] == pytest.approx(1.6, abs=0.25)
     found = [uneven[key] / 1e6 for key in ["min_ns", "mean_ns", "max_ns"]]
     assert found == pytest.approx([100, 250, 400], abs=50)
+    hidden = {row["rank"]: row for row in recording.report("--modules", "ranks")["ranks"]}
+    assert hidden == ranks
     assert functions["even"]["excess_ns"] < uneven["excess_ns"] / 3
 
 
@@ -44,7 +46,10 @@ def test_a_file_for_each_rank(lab, mode):
 
 
 def test_one_recording_of_the_launcher(lab):
-    check_imbalance(lab.record("auto", *MPIRUN, lab.build("ranks", compiler="mpicc")))
+    script = f"{lab.build('ranks', compiler='mpicc')}; true"
+    recording = lab.record("auto", *MPIRUN, "sh", "-c", script)
+    check_imbalance(recording)
+    assert all(row["wait_ns"] < 100e6 for row in recording.facts["ranks"])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """--every and --keep: a series of complete files, with nothing lost between them."""
 
 import os
+import pathlib
+import resource
 
 import pytest
 from harness import ALL_MODES, Recording, modes, until
@@ -50,17 +52,16 @@ def test_counts_stay_exact(lab):
 
 def test_keep_and_hand_on(lab):
     target = lab.start_target(lab.build("shares"), "1e9")
-    (lab.folder / "out-900.spr").write_text("someone else's")
+    (lab.folder / "out-900.spr").write_text("an earlier run's")
     options = ["--every", "100ms", "--keep", "2", "--on-save", "echo >> handed", "--trace"]
     recorder = lab.start_recording("auto", *options, "-p", str(target.pid))
     handed = lab.folder / "handed"
     until(lambda: handed.exists() and len(handed.read_text().splitlines()) >= 4)
     recorder.terminate()
     lab.finish(recorder)
-    last = len(handed.read_text().splitlines())
-    assert set(handed.read_text().splitlines()) == {
-        f"{lab.folder}/out-{n + 1}.spr" for n in range(last)
-    }
+    paths = handed.read_text().splitlines()
+    last = 900 + len(paths)
+    assert set(paths) == {f"{lab.folder}/out-{n + 1}.spr" for n in range(900, last)}
     kept = {f"out-{n}.{kind}" for n in (last - 1, last) for kind in ("spr", "trace.json")}
     assert set(os.listdir(lab.folder)) == kept | {"handed", "out-900.spr"}
 
@@ -81,10 +82,57 @@ def test_a_pause_lasts_across_files(lab):
 
 
 def test_a_name_that_cannot_be_written(lab):
-    (lab.folder / "out-2.spr").mkdir()
-    result = lab.record("auto", "--every", "100ms", lab.build("work"), "300", "0", "0", status=125)
+    script = f"mkdir out-2.spr; {lab.build('work')} 600 0 0 0"
+    result = lab.record("auto", "--every", "400ms", "sh", "-c", script, status=125)
     assert "cannot write out-2.spr" in result.summary
-    assert Recording(lab, path="out-1.spr").ms("parse") == pytest.approx(300, abs=25)
+    assert Recording(lab, path="out-1.spr").ms("parse") == pytest.approx(600, rel=0.1)
+
+
+def test_a_full_disk_costs_no_finished_file(lab):
+    target = lab.start_target(lab.build("shares"), "1e9")
+    recorder = lab.start_recording("auto", "--every", "100ms", "--keep", "2", "-p", str(target.pid))
+    until((lab.folder / "out-4.spr").exists)
+    resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (0, 0))
+    for _ in range(5):
+        until(lambda: "cannot write" in recorder.stderr.readline())
+    recorder.terminate()
+    lab.finish(recorder, status=125)
+    texts = [lab.sprof("report", file.path, status=None) for file in series(lab)]
+    assert len([text for text in texts if not text.stderr]) == 2 and len(texts) <= 4
+
+
+def test_a_traced_call_keeps_its_whole_time(lab):
+    lab.record("auto", "--mode", "trace", "--every", "100ms", lab.build("work"), "350", "0", "0")
+    lab.sprof("merge", "-o", "all.spr", *(file.path for file in series(lab)))
+    calls = {row["name"]: row for row in Recording(lab, path="all.spr").facts["calls"]}
+    assert calls["parse"]["calls"] == 1
+    assert calls["main"]["total_ns"] > calls["parse"]["total_ns"] > 345e6
+
+
+def test_a_refusal_is_told(lab):
+    program = lab.build("shares", "-static")
+    assert (
+        "only sampled"
+        in lab.record("auto", "--every", "1", "--events", "heap", program, "1").summary
+    )
+
+
+@modes(["auto", "user"])
+def test_deleted_programs_are_let_go(lab, mode):
+    script = f"cp {lab.build('shares')} job; ./job 30; rm job; echo gone; read line"
+    recorder = lab.start_recording(mode, "sh", "-c", script)
+    until(lambda: recorder.stdout.readline() == "gone\n")
+    until(lambda: "/job" not in pathlib.Path(f"/proc/{recorder.pid}/maps").read_text())
+    assert lab.finish(recorder, line="\n").ms("sixty") > 5
+
+
+def test_a_hung_command_does_not_hold_sprof(lab):
+    command = "echo started; read line < gate; :"
+    os.mkfifo(lab.folder / "gate")
+    recorder = lab.start(*lab.recorder("auto"), "-silent", "--on-save", command, "true")
+    assert recorder.stderr.readline() == "started\n"
+    until(lambda: recorder.terminate() or recorder.poll())
+    assert Recording(lab).facts["complete"]
 
 
 @pytest.mark.parametrize(
