@@ -6,59 +6,87 @@ sprof-performance - what sprof costs, and how right it is
 
 # METHOD
 
-Every figure is from *scripts/bench*, at 1000 Hz, as root, on a 2-core AMD EPYC
-virtual machine with no hardware counters (Debian 12, Linux 7.3, perf 6.1). The
-workloads are in tests/bench/workloads. The machine is noisy, so compare figures only
-within one table.
+Every figure is from *scripts/bench*, whose measure is named with it; at 1000 Hz, as root, on a
+2-core AMD EPYC virtual machine with no hardware counters (Debian 12, Linux 7.3, perf 6.1). The
+workloads are in tests/bench/workloads. Figures are medians of interleaved rounds. They move by up
+to a third from run to run, so compare only within one table. samply 0.13 refuses to run at this
+machine's kernel.perf_event_paranoid of 2, and so is missing.
 
 # TIME TAKEN FROM THE PROGRAM
 
-*stall 1 30* spins under 30 frames and adds up the gaps in its own clock. These are
-medians of 15 interleaved rounds, less that of an unprofiled run. A bare loop only
-stops the program, copies 16 KB of stack and resumes it.
+*stall*: the program spins under 30 frames for a second, and adds up the gaps in its own clock;
+those of an unprofiled run are taken off. A bare event notes only an address. A bare loop only
+stops the program, copies 16 KB of stack and resumes it, from the best of three places.
 
 [[ *Profiler*
 :] *Time taken*
+|  bare perf event
+:  0.60 %
+|  perf, 8 KB of stack
+:  0.90 %
 |  sprof, perf events
-:  1.92 %
-|  perf record --call-graph dwarf,65528
-:  1.93 %
+:  1.20 %
+|  perf, 64 KB of stack
+:  1.26 %
+|  bare ptrace loop
+:  2.16 %
 |  sprof, ptrace
-:  2.71 %
-|  bare ptrace loop, on another CPU
-:  2.85 %
-|  bare ptrace loop, on the program's CPU
-:  4.15 %
+:  2.28 %
 
-With perf events the kernel does the same work for sprof as for perf.
+perf's default of 8 KB is cheaper, and cuts most deep stacks. Most of the difference is a page
+fault, which ends the kernel's copy at the top of the stack. Only a copy that ends within the few
+kilobytes above the outermost frame avoids it, and an event's size is fixed; so sprof would lose
+the samples of a program that went deeper, and does not do that.
 
-# WHOLE STACKS
+*stress*: the program's time, against its time alone.
 
 [[ *Program*
-:] *auto*
 :] *perf*
-:] *ptrace*
-|  python3
-:  100 %
-:  100 %
-:  100 %
-|  g++
-:  100 %
-:  98.9 %
-:  100 %
-|  sqlite3
-:  100 %
-:  100 %
-:  100 %
+:] *sprof, perf*
+:] *sprof, ptrace*
+|  100,000 switches a second
+:  1.06
+:  1.09
+:  1.03
+|  1,000 children
+:  1.11
+:  1.17
+:  1.06
 
-In about 1 % of its samples, g++'s garbage collector recurses past the 64 KB that a
-perf record can hold. *--engine perf* marks those stacks as truncated; *auto* hands
-the thread to ptrace.
+The children live for less than a period, so samples cover only 1 % (perf) or 26 % (ptrace) of
+that run's CPU time. At 10,000 Hz neither engine loses a sample; they take 13 % and 17 %.
 
-# FROM THE PROGRAM'S EXIT TO FINISHED FILES
+# SPROF'S OWN COST
 
-The files have lines and inlined calls. The peer is *perf report --inline -s
-sym,srcline* on a recording of the same work with 8 KB copies, stopped at 60 s.
+*cpu*, *footprint*: with perf events, and with names found as it goes. The kernel's buffers are in
+neither figure for memory; sprof's take 4 MB for each CPU.
+
+[[ *Measure*
+:] *sprof*
+:] *perf record*
+:] *perf, to unwind*
+|  CPU a sample, stall
+:  5.9 us
+:  6.1 us
+:  79 us
+|  CPU a sample, python3
+:  12.4 us
+:  6.6 us
+:  150 us
+|  Peak memory, stall
+:  18.4 MiB
+:  30.3 MiB
+:
+|  Profiling true
+:  8.5 ms
+:  1123 ms
+:
+
+Most of that memory is libc's debug information. *memory*: over 20, 40 and 60 s at 20,000 Hz it
+stays at 19 MiB for stall, and is 49, 63 and 63 MiB for python3.
+
+*finish*: from the program's exit to finished files, with lines and inlined calls. The peer is
+*perf report --inline -s sym,srcline*, stopped at 60 s.
 
 [[ *Program*
 :] *sprof*
@@ -66,44 +94,117 @@ sym,srcline* on a recording of the same work with 8 KB copies, stopped at 60 s.
 :] *.spr to perf.data*
 :] *Bytes a sample*
 |  python3
-:  0.022 s
+:  0.021 s
 :  1.4 s
-:  1/430
-:  21
+:  1/431
+:  20
 |  g++
-:  0.062 s
+:  0.079 s
 :  over 60 s
-:  1/174
-:  50
+:  1/158
+:  49
 |  sqlite3
 :  0.011 s
-:  1.1 s
-:  1/753
+:  1.0 s
+:  1/754
 :  10
 
-# SHARES, WAITS AND MANY THREADS
+# LARGE FILES
 
-[[ *Measure*
+*reading*: 200,000 samples of python3, repeated to make up these numbers.
+
+[[ *Command*
+:] *1 million*
+:] *10 million*
+:] *Memory*
+|  report; folded, pprof, callgrind
+:  0.2 s
+:  1.1 s
+:  22 MB
+|  gecko
+:  0.6 s
+:  2.8 s
+:  378 MB
+|  trace
+:  0.7 s
+:  3.9 s
+:  512 MB
+|  html
+:  0.7 s
+:  6.1 s
+:  616 MB
+
+In headless Chromium the page of a million samples opens in 0.63 s. A zoom or a new range is
+drawn in 48 ms, and a search in 31 ms.
+
+# HOW RIGHT IT IS
+
+*whole*: every stack of python3, g++ and sqlite3 reaches its root, but for one case. In 1.1 % of
+its samples, g++'s garbage collector recurses past the 64 KB that a perf record can hold.
+*--engine perf* marks those as truncated; *auto* hands the thread to ptrace.
+
+[[ *shares, waits*
 :] *perf*
 :] *ptrace*
-|  Worst error on a 60/30/10 split, launched or attached
-:  0.11 points
-:  0.13 points
+|  Worst error on a 60/30/10 split, in points
+:  0.20
+:  0.36
 |  Waiting shown, where the program measured 69.9 %
+:  69.5 %
 :  69.6 %
-:  69.7 %
-|  Samples of one busy thread among 1,000 idle ones, of those due
+|  Samples of a busy thread among 1,000 idle, of those due
 :  101 %
-:  101 %
+:  99.5 %
 |  sprof's use of a core meanwhile
-:  3.4 %
-:  8.2 %
+:  2.7 %
+:  9.1 %
 
-Under *--threads monte-carlo* with ptrace, sprof uses 4.0 % of a core beside 10 idle
-threads and 6.7 % beside 1,000: the looks are as many, but find nothing in the caches.
+Under *--threads monte-carlo* with ptrace, sprof uses 4.9 % of a core beside 10 idle threads,
+and 4.4 % beside 1,000. *attach*: among 1,000 threads under *ulimit -n 1024*, the busy one's
+longest pause is 0.33 ms, against 0.07 ms alone.
 
-On an attach to 1,000 threads under *ulimit -n 1024*, the busy one's longest pause is
-0.15 ms, against 0.06 ms alone (medians of 5 rounds).
+# SCOPES AND TRACED CALLS
+
+*scopes*: an idle scope costs 0.3 ns with no profiler, and 1.4 ns under a paused one. These are the
+nanoseconds of a recorded one, over nine million on each thread. Its two clock reads are 23 of
+them. A tracer with a mutex and fprintf takes 305 on one thread, and 1277 on two.
+
+[[ *Recorded by*
+:] *CPU*
+:] *Elapsed*
+|  sprof, one thread
+:  23.5
+:  23.5
+|  sprof, two threads
+:  24.1
+:  42.0
+|  own trace in memory, one thread
+:  23.1
+:  23.1
+|  own trace in memory, two threads
+:  25.2
+:  40.7
+|  own trace streamed, one thread
+:  31.1
+:  153
+
+Two threads share the two cores with the reader, and a streamed trace waits for its JSON. Under
+sprof none is lost, and each takes half a byte.
+
+*tracing*: the nanoseconds that ten million calls each gain, and the bytes with the trace.
+
+[[ *Functions*
+:] *sprof*
+:] *uftrace*
+:] *Bytes, to uftrace's*
+|  patched
+:  38
+:  76
+:  1/4,900
+|  built with hooks
+:  25
+:  86
+:  1/10,000
 
 # SEE ALSO
 
