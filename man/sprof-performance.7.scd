@@ -76,11 +76,11 @@ neither figure for memory; sprof's take 4 MB for each CPU.
 |  Peak memory, stall
 :  18.4 MiB
 :  30.3 MiB
-:
+:  -
 |  Profiling true
 :  8.5 ms
 :  1123 ms
-:
+:  -
 
 Most of that memory is libc's debug information. *memory*: over 20, 40 and 60 s at 20,000 Hz it
 stays at 19 MiB for stall, and is 49, 63 and 63 MiB for python3.
@@ -98,7 +98,7 @@ stays at 19 MiB for stall, and is 49, 63 and 63 MiB for python3.
 :  1.4 s
 :  1/431
 :  20
-|  g++
+|  g++ -O2
 :  0.079 s
 :  over 60 s
 :  1/158

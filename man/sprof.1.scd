@@ -213,8 +213,8 @@ Each has a table, as *EVENTS* describes, and its place in the trace.
 :  Thread starts, with their parent
 
 Heap, I/O, waits and throws have a call stack, which costs some microseconds each;
-*--no-stacks* leaves it out. sprof sees what goes through libc's functions and a shared C++
-runtime: not an allocator or runtime that is linked into the program, a raw system call, or
+*--no-stacks* leaves it out. sprof sees what goes through libc's functions and a shared
+C++ runtime: not an allocator or runtime that is linked into the program, a raw system call, or
 a lock built straight on futexes, as Rust's are.
 
 Tracing and events need sprof's library in the program. One that is static, set-user-ID,

@@ -115,6 +115,7 @@ core_sources = files(
     'symbols/symtab.c',
     'target/access.c',
     'target/address_space.c',
+    'target/cpu_time.c',
     'target/discovery.c',
     'target/launch.c',
     'target/maps_file.c',

@@ -100,6 +100,9 @@ uint64_t task_image_stamp(pid_t tid);
 /* Reads the thread's process's code from /proc again, noticing an exec. */
 bool tasks_refresh(struct tasks *tasks, struct thread *thread);
 
+/* Counts an ended process for the last time. Its parent will show all that time again. */
+void tasks_settle_cpu(struct tasks *tasks, struct process *process);
+
 /* Makes tasks and modules unknown to the results file, for the next one. */
 void tasks_forget_ids(struct tasks *tasks);
 

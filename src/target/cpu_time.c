@@ -1,0 +1,46 @@
+/* Adds up the CPU time of the followed processes, and of the children that they have reaped. */
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "target/tasks.h"
+
+static void settle_ended_children(struct tasks *tasks, const struct process *parent);
+
+void tasks_settle_cpu(struct tasks *tasks, struct process *process)
+{
+    if (process->has_settled)
+        return;
+    tasks_count_cpu(tasks, process);
+    process->has_settled = true;
+    settle_ended_children(tasks, process);
+    struct process *parent = tasks_process(tasks, process->parent_pid);
+    if (parent)
+        parent->credit_ns += process->cpu_ns + process->reaped_ns + process->credit_ns;
+}
+
+/* A parent can have reaped a child before sprof has heard of the child's end. */
+static void settle_ended_children(struct tasks *tasks, const struct process *parent)
+{
+    struct task_stat stat;
+    vec_each(child, &tasks->processes)
+        if ((*child)->parent_pid == parent->pid && !(*child)->has_settled &&
+            procfs_has_ended((*child)->pid, (*child)->pid, &stat) && stat.thread_count <= 1)
+            tasks_settle_cpu(tasks, *child);
+}
+
+uint64_t tasks_count_cpu(struct tasks *tasks, struct process *process)
+{
+    clockid_t clock;
+    struct task_stat stat;
+    if (process->has_settled || clock_getcpuclockid(process->pid, &clock) != 0 ||
+        !procfs_stat(process->pid, process->pid, &stat))
+        return 0;
+    uint64_t own = excess(clock_read_ns(clock), process->cpu_ns);
+    uint64_t reaped = tasks->follow_children ? excess(stat.reaped_cpu_ns, process->reaped_ns) : 0;
+    if (reaped)
+        settle_ended_children(tasks, process);
+    process->cpu_ns += own;
+    process->reaped_ns += reaped;
+    tasks->cpu_ns += own + excess(reaped, process->credit_ns);
+    process->credit_ns = excess(process->credit_ns, reaped);
+    return stat.resident_bytes;
+}
