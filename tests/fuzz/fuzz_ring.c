@@ -25,7 +25,8 @@ static void record(int fd, const uint8_t *data, size_t size)
     struct ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, ring_fd, 0);
     ring->head = min_u64(size / sizeof *ring->words, RING_BLOCK_WORDS - 1);
     memcpy(ring->words, data, ring->head * sizeof *ring->words);
-    guests_end_output(guests, 1);
+    /* An odd size ends the file as --every does. */
+    guests_end_output(guests, 1, size % 2);
     guests_destroy(guests);
     munmap(ring, sizeof *ring);
     stacks_deinit(&stacks);

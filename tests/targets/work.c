@@ -38,6 +38,6 @@ int main(int argc, char **argv)
     double ms = number_argument(argc, argv, 4, 50);
     pthread_join(start_thread_on(help, &ms), NULL);
     if (argc > 5)
-        sleep_ms(number_argument(argc, argv, 5, 0));
+        sleep_ms((long)number_argument(argc, argv, 5, 0));
     return 0;
 }
