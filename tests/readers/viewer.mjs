@@ -16,7 +16,9 @@ const cells = (page, selector) =>
   page.$$eval(`${selector} tbody tr`, (rows) =>
     rows.map((row) => [...row.cells].map((cell) => cell.textContent)),
   );
-const urlState = (page) => new URLSearchParams(new URL(page.url()).hash.slice(1));
+/** Asks the page itself: `page.url()` learns of a change only some time after it. */
+const urlState = async (page) =>
+  new URLSearchParams(await page.evaluate(() => location.hash.slice(1)));
 
 async function checkTable(page, expected) {
   const rows = await cells(page, "#pane");
@@ -56,7 +58,7 @@ async function flame(page, { functions }) {
   for (let i = 0; i < 3; i++) await page.keyboard.press("ArrowDown");
   assert.equal(await page.textContent("#name"), "solve");
   await page.keyboard.press("Escape");
-  assert.equal(urlState(page).get("zoom"), null);
+  assert.equal((await urlState(page)).get("zoom"), null);
   await page.click("#invert");
   near((await hover(page, "solve"))[2], named(functions, "solve").self_percent);
   await page.keyboard.press("/");
@@ -117,7 +119,7 @@ async function filters(page) {
   await page.mouse.down();
   await page.mouse.move(ruler.x + ruler.width * 0.9, ruler.y + 5);
   await page.mouse.up();
-  const [from, to] = urlState(page).get("range").split(",");
+  const [from, to] = (await urlState(page)).get("range").split(",");
   const range = ["--from", `${from}ms`, "--to", `${to}ms`];
   await checkTable(page, report(...range).functions);
   await page.click("#wait");
@@ -126,7 +128,7 @@ async function filters(page) {
   await page.keyboard.press("w");
   await page.click(".pick:text-is('<b>helper</b>')");
   await page.keyboard.press("d");
-  await openViewer(page, path, urlState(page));
+  await openViewer(page, path, await urlState(page));
   await checkTable(page, report("--thread", "<b>helper</b>").functions);
   assert.equal(await page.getAttribute("html", "data-theme"), "dark");
   await openViewer(
