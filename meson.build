@@ -42,7 +42,7 @@ subdir('src')
 sprof = executable('sprof', cli_sources, dependencies: core, install: true)
 subdir('src/runtime')
 subdir('src/preload')
-# It is declared here so that it is built beside sprof, which looks for it there first.
+# These two are declared here so that they are built beside sprof, which looks there first.
 shared_module(
     'sprof-preload',
     preload_sources,
@@ -57,6 +57,18 @@ shared_module(
         '-fno-sanitize=all',
     ],
     link_depends: preload_map,
+    install: true,
+    install_dir: get_option('libdir') / 'sprof',
+)
+shared_module(
+    'sprof-shim',
+    'src/preload/shim.c',
+    c_args: '-fno-sanitize=all',
+    link_args: [
+        '-nostdlib',
+        '-Wl,--auxiliary=$ORIGIN/libsprof-preload.so',
+        '-fno-sanitize=all',
+    ],
     install: true,
     install_dir: get_option('libdir') / 'sprof',
 )

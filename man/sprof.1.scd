@@ -188,11 +188,10 @@ thread, are counted under *[truncated]*. After an exception, the calls that it l
 their time until the next traced call or return, if the C++ runtime is linked in; and until
 their host returns, if clang inlined them into the catcher.
 
-Not counted are a program that is run with a cleared environment, the child of *\_Fork* or a
-raw clone, a library opened with *dlmopen*, and a function with hooks in a library whose
-address a program built with *-no-pie* takes. Counts reach the file after a second, and then each
-time the process's age has grown by half; so a sprof that is killed loses more of them than
-of samples.
+Not counted are the child of *\_Fork* or a raw clone, a library opened with *dlmopen*, and a
+function with hooks in a library whose address a program built with *-no-pie* takes. Counts
+reach the file after a second, and then each time the process's age has grown by half; so a
+sprof that is killed loses more of them than of samples.
 
 # AUTOMATIC EVENTS
 
@@ -218,7 +217,8 @@ C++ runtime: not an allocator or runtime that is linked into the program, a raw 
 a lock built straight on futexes, as Rust's are.
 
 Tracing and events need sprof's library in the program. One that is static, set-user-ID,
-written in Go or built on musl is only sampled, and sprof says so.
+written in Go, built on musl or run with a cleared environment is only sampled, and sprof says
+so; of a child, once it has a sample.
 
 # READING
 
@@ -553,12 +553,11 @@ sprof as its parent, and its orphans become sprof's children (not with
 seconds; or, if it was traced, until sprof ends.
 
 Tracing and automatic events add to *LD_PRELOAD*, *ASAN_OPTIONS* and *SPROF_PRELOAD*. A
-32-bit child then prints the loader's warning, and a child built on musl does not start. A
-patched function that reads its own return address, or its own code, sees sprof's; so does
-dlopen if it is reached by a tail call through a pointer. A fault in a patched function's
-first five bytes cannot be unwound by the program, as with *-fnon-call-exceptions*; leave
-such functions out with *--methods*. A traced
-thread maps 128 MB, of which it touches 128 bytes a path.
+32-bit child then prints the loader's warning. A patched function that reads its own return
+address, or its own code, sees sprof's; so does dlopen if it is reached by a tail call
+through a pointer. A fault in a patched function's first five bytes cannot be unwound by the
+program, as with *-fnon-call-exceptions*; leave such functions out with *--methods*. A
+traced thread maps 128 MB, of which it touches 128 bytes a path.
 
 The rest is ptrace's, and *--engine perf* is the way round it:
 

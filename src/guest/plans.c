@@ -125,6 +125,6 @@ void plans_write_outcome(struct guests *guests)
     else if (guests->plans.count && !traced_count && !left_out_count)
         spr_write_note(
             writer, 0,
-            "no function has debug information, so no calls were counted; build with -g, "
+            "no traceable function has debug information, so no calls were counted; build with -g, "
             "or name functions with --methods");
 }

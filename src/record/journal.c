@@ -77,9 +77,8 @@ static uint64_t in_whole_microseconds(uint64_t ns)
     return (ns + MICROSECOND / 2) / MICROSECOND * MICROSECOND;
 }
 
-void journal_take_sample(void *context, const struct sample *sample)
+void journal_take_sample(struct journal *journal, const struct sample *sample)
 {
-    struct journal *journal = context;
     uint64_t weight_ns = max_u64(in_whole_microseconds(sample->weight_ns), MICROSECOND);
     struct spr_sample record = {
         .time_ns = in_whole_microseconds(excess(sample->time_ns, journal->start_ns)),

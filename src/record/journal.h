@@ -30,8 +30,7 @@ struct journal {
 /* The id of a thread, which is written the first time. */
 uint32_t journal_thread_id(void *journal, struct thread *thread);
 
-/* For engine_output.take_sample. */
-void journal_take_sample(void *journal, const struct sample *sample);
+void journal_take_sample(struct journal *journal, const struct sample *sample);
 
 /* Keeps or drops the samples since the last call. The program used `cpu_ns` while they were taken.
  */

@@ -10,7 +10,10 @@
 #include "base/text.h"
 #include "project/values.h"
 #include "symbols/elf_file.h"
+#include "unwind/table.h"
 #include "wire/calls.h"
+
+#define SHIM_NAME "libsprof-shim.so"
 
 bool preload_is_wanted(const struct options *options)
 {
@@ -47,22 +50,24 @@ static const char *why_not_preloadable(const char *program)
     return elf_file_init(&file, fd) ? why_not_elf(&file) : NULL;
 }
 
-static struct error *find_library(struct preload *preload, char **path)
+static struct error *find_shim(struct preload *preload, char **path)
 {
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    AUTO_FREE char *folder = path_folder(self ? self : "");
-    AUTO_FREE char *beside = easprintf("%s/" PRELOAD_NAME, folder);
-    AUTO_FREE char *installed = easprintf("%s/" SPROF_BIN_TO_PRELOAD "/" PRELOAD_NAME, folder);
-    *path = path_normalized(access(beside, F_OK) == 0 ? beside : installed);
-    preload->library_fd = open(*path, O_RDONLY | O_CLOEXEC);
-    if (preload->library_fd < 0)
-        return error_from_errno(errno, "cannot read %s: %m; install it there, or beside sprof",
-                                *path);
+    AUTO_FREE char *own = path_folder(self ? self : "");
+    AUTO_FREE char *beside = easprintf("%s/" PRELOAD_NAME, own);
+    AUTO_FREE char *installed = easprintf("%s/" SPROF_BIN_TO_PRELOAD, own);
+    AUTO_FREE char *folder = path_normalized(access(beside, F_OK) == 0 ? own : installed);
+    static const char *const names[] = {PRELOAD_NAME, SHIM_NAME};
+    preload->folder_fd = open(folder, O_PATH | O_CLOEXEC);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (preload->folder_fd < 0 || faccessat(preload->folder_fd, names[i], R_OK, 0) != 0)
+            return error_from_errno(errno,
+                                    "cannot read %s/%s: %m; install it there, or beside sprof",
+                                    folder, names[i]);
     /* LD_PRELOAD has no way to quote these. */
-    if (strpbrk(*path, " :$")) {
-        free(*path);
-        *path = easprintf("/proc/%d/fd/%d", getpid(), preload->library_fd);
-    }
+    *path = strpbrk(folder, " :$")
+                ? easprintf("/proc/%d/fd/%d/" SHIM_NAME, getpid(), preload->folder_fd)
+                : easprintf("%s/" SHIM_NAME, folder);
     return NULL;
 }
 
@@ -78,22 +83,26 @@ static void add_to_variable(struct preload *preload, const struct options *optio
              easprintf("%s%s%s%s", prefix, first, rest && *rest ? ":" : "", rest ? rest : ""));
 }
 
+static char *only_sampled(const struct preload *preload, const char *name, const char *cause)
+{
+    return easprintf("%s was only sampled, with no %s: %s", name,
+                     preload->counts_calls ? "calls counted" : "events", cause);
+}
+
 struct error *preload_init(struct preload *preload, const struct options *options,
                            const char *program)
 {
-    *preload = (struct preload){.library_fd = -1};
+    *preload = (struct preload){.folder_fd = -1, .counts_calls = options->mode == MODE_TRACE};
     if (!preload_is_wanted(options))
         return NULL;
     const char *cause = why_not_preloadable(program);
     if (cause) {
-        preload->refusal =
-            easprintf("%s was only sampled, with no %s: %s", path_name(program),
-                      options->mode == MODE_TRACE ? "calls counted" : "events", cause);
+        preload->refusal = only_sampled(preload, path_name(program), cause);
         return NULL;
     }
-    AUTO_FREE char *library = NULL;
-    TRY(find_library(preload, &library));
-    add_to_variable(preload, options, "LD_PRELOAD", library);
+    AUTO_FREE char *shim = NULL;
+    TRY(find_shim(preload, &shim));
+    add_to_variable(preload, options, "LD_PRELOAD", shim);
     /* AddressSanitizer would refuse to start after another library. */
     add_to_variable(preload, options, "ASAN_OPTIONS", "verify_asan_link_order=0");
     unsigned features = options->events | (options->stacks ? FEATURE_STACKS : 0) |
@@ -104,9 +113,48 @@ struct error *preload_init(struct preload *preload, const struct options *option
     return NULL;
 }
 
+/* False while the loader may yet add the library, which it maps before libc. */
+static bool find_why_missed(const struct address_space *space, const char **cause)
+{
+    const struct module *program = NULL;
+    bool has_loader = false;
+    bool has_libc = false;
+    bool has_library = false;
+    vec_each(mapping, &space->mappings) {
+        const struct module *module = mapping->module;
+        const char *name = path_name(module->path);
+        has_loader |= module->is_loader;
+        has_libc |= text_starts_with(name, "libc.so");
+        has_library |= text_equal(name, PRELOAD_NAME);
+        if (module->table && !module->is_loader && *name != '[' &&
+            (!program || module->is_permanent > program->is_permanent))
+            program = module;
+    }
+    *cause = program && (program->is_permanent || !has_loader)
+                 ? why_not_elf(unwind_table_file(program->table))
+                 : NULL;
+    if (!*cause && has_libc && !has_library)
+        *cause = "it was started without sprof's LD_PRELOAD, or with rights or a root folder of "
+                 "its own";
+    return *cause || has_libc;
+}
+
+void preload_check(const struct preload *preload, struct process *process,
+                   struct spr_writer *writer)
+{
+    const char *cause = NULL;
+    if (!preload->variables.count || process->preload_is_checked)
+        return;
+    process->preload_is_checked = find_why_missed(&process->space, &cause);
+    if (cause) {
+        AUTO_FREE char *note = only_sampled(preload, process->name, cause);
+        spr_write_note(writer, 0, "%s", note);
+    }
+}
+
 void preload_deinit(struct preload *preload)
 {
     string_list_deinit(&preload->variables);
     free(preload->refusal);
-    fd_close(&preload->library_fd);
+    fd_close(&preload->folder_fd);
 }

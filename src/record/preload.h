@@ -2,11 +2,14 @@
 #pragma once
 
 #include "project/options.h"
+#include "spr/writer.h"
+#include "target/tasks.h"
 
 struct preload {
     string_list variables; /* NAME=VALUE, to add to the program's environment */
     char *refusal;         /* why the program gets a sampled profile only, or NULL */
-    int library_fd;
+    bool counts_calls;
+    int folder_fd;
 };
 
 bool preload_is_wanted(const struct options *options);
@@ -15,3 +18,7 @@ bool preload_is_wanted(const struct options *options);
 MUST_USE struct error *preload_init(struct preload *preload, const struct options *options,
                                     const char *program);
 void preload_deinit(struct preload *preload);
+
+/* For each sample. Writes a note if the process runs a program that the library did not reach. */
+void preload_check(const struct preload *preload, struct process *process,
+                   struct spr_writer *writer);

@@ -31,6 +31,13 @@ static void write_preamble(struct recorder *recorder, uint64_t start_ns)
                        "perhaps by another sprof");
 }
 
+static void take_sample(void *context, const struct sample *sample)
+{
+    struct recorder *recorder = context;
+    preload_check(&recorder->preload, sample->thread->process, recorder->writer);
+    journal_take_sample(&recorder->journal, sample);
+}
+
 void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
 {
     struct spr_writer *writer = spr_writer_create(to_file ? recorder->output.spr_fd : -1);
@@ -47,8 +54,7 @@ void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
         recorder->receiver.preview(recorder->receiver.context, recorder->output.spr_fd);
     symbolizer_start(recorder->symbolizer, writer);
     engine_set_output(recorder->engine,
-                      &(struct engine_output){writer, recorder->symbolizer, journal_take_sample,
-                                              &recorder->journal});
+                      &(struct engine_output){writer, recorder->symbolizer, take_sample, recorder});
     guests_start_output(recorder->guests,
                         &(struct guest_output){writer, engine_stacks(recorder->engine), start_ns,
                                                journal_thread_id, &recorder->journal});

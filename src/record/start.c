@@ -218,7 +218,7 @@ struct error *recorder_start(const struct options *options, const struct record_
                                   .receiver = *receiver,
                                   .series = {.folder_fd = -1, .spr_fd = -1},
                                   .file_number = 1,
-                                  .preload.library_fd = -1,
+                                  .preload.folder_fd = -1,
                                   .launched = !options->pid,
                                   .output = {.folder_fd = -1, .spr_fd = -1},
                                   .signal_fd = -1};

@@ -109,6 +109,7 @@ void tasks_exec(struct tasks *tasks, struct process *process, const char *name, 
     address_space_clear(&process->space);
     free(TAKE(process->command));
     process->id = leader->id = 0;
+    process->preload_is_checked = false;
     process->image_stamp = process->deep_threads = 0;
 }
 
@@ -160,8 +161,10 @@ bool tasks_refresh(struct tasks *tasks, struct thread *thread)
 
 void tasks_forget_ids(struct tasks *tasks)
 {
-    vec_each(process, &tasks->processes)
+    vec_each(process, &tasks->processes) {
         (*process)->id = 0;
+        (*process)->preload_is_checked = false;
+    }
     vec_each(thread, &tasks->threads)
         (*thread)->id = 0;
     vec_each(module, &tasks->modules.all) {

@@ -15,8 +15,9 @@ struct process {
     uint64_t image_stamp; /* tells one exec from the next; 0 until it has been read */
     size_t thread_count;  /* those not yet swept */
     bool is_root;
-    bool owes_command; /* it was written to the results file without one */
-    uint32_t id;       /* in the results file; 0 until written, and again after an exec */
+    bool preload_is_checked; /* for this program, and this results file */
+    bool owes_command;       /* it was written to the results file without one */
+    uint32_t id;             /* in the results file; 0 until written, and again after an exec */
 
     /* CPU time counted so far: its own, its reaped children's, and that of followed children
      * which have ended and will appear in reaped_ns once more. */

@@ -26,7 +26,8 @@ def shelf():
         os.chmod(name, 0o755)
         binary = pathlib.Path(os.environ.get("SPROF", PROJECT / "build" / "sprof"))
         shutil.copy(binary, name)
-        shutil.copy(binary.parent / "libsprof-preload.so", name)
+        for library in "libsprof-preload.so", "libsprof-shim.so":
+            shutil.copy(binary.parent / library, name)
         for library in "libsprof.so", "libsprof.so.1", "libsprof.a":
             shutil.copy(binary.parent / "src" / "runtime" / library, name)
         yield pathlib.Path(name)

@@ -90,7 +90,7 @@ def test_choice(lab, build, options, expected):
 
 def test_what_is_not_found_is_said(lab):
     program = lab.build("traced", "-g0")
-    assert "no function has debug information" in trace(lab, program).summary
+    assert "no traceable function has debug information" in trace(lab, program).summary
     recording = trace(lab, "--methods", "leaf,missing,nanosleep,memcpy", program)
     assert counts(recording, "leaf", "nanosleep") == [501, 2]
     assert "--methods missing named no function" in recording.summary
@@ -248,6 +248,24 @@ def test_a_program_that_cannot_be_preloaded(lab, compiler, flag, cause):
     assert recording.ms("spin") > 100 and "tracing" not in recording.facts
 
 
+@modes(ALL_MODES)
+@pytest.mark.parametrize(
+    "compiler, flag, starter, cause",
+    [
+        ("gcc", "-static", "", "it is linked statically"),
+        ("gcc", "-static-pie", "exec", "it is linked statically"),
+        ("musl-gcc", "-w", "", "it uses musl"),
+        ("gcc", "-w", "env -i", "it was started without sprof's LD_PRELOAD"),
+    ],
+)
+def test_a_child_that_cannot_be_preloaded(lab, mode, compiler, flag, starter, cause):
+    program = lab.build("chain", flag, compiler=compiler)
+    recording = trace(lab, "sh", "-c", f'{starter} "$0" && :', program, mode=mode)
+    (note,) = [note for note in recording.facts["notes"] if "only sampled" in note]
+    assert note.startswith(f"chain was only sampled, with no calls counted: {cause}")
+    assert recording.ms("spin") > 100
+
+
 @needs_root
 def test_set_user_id(lab):
     program = shutil.copy(lab.build("rights"), lab.folder)
@@ -272,6 +290,7 @@ def test_everything_in_real_programs(lab):
         recording = trace(lab, "--methods", "all", "--trivial", "--events", "all", *command)
         assert recording.stdout == lab.run(*command).stdout
         assert "calls traced" in recording.summary and "\n0 calls traced" not in recording.summary
+        assert "only sampled" not in str(recording.facts["notes"])
 
 
 @modes(["auto", "user"])

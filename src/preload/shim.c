@@ -1,0 +1,3 @@
+/* What LD_PRELOAD names. It has no code, only a link to the real library, as an auxiliary filter.
+ * glibc's loader follows that link. musl's does not; it would refuse to start a child program over
+ * the real library's needs. */
