@@ -156,6 +156,8 @@ static void turn_into_sample(struct engine *engine, const struct capture *captur
 {
     struct thread *thread = capture->thread;
     if (!capture->state.native) {
+        if (!engine->has_perf)
+            tasks_refresh(engine->tasks, thread); /* for its name since the exec */
         note_foreign(engine, thread);
         thread->watch->next_stop_ns = capture->time_ns + SECOND;
         return;

@@ -156,7 +156,14 @@ bool tasks_refresh(struct tasks *tasks, struct thread *thread)
         thread_rename(thread, stat.name);
     process->image_stamp = stamp;
     process_read_command(process);
-    return address_space_refresh(&process->space, &tasks->modules, thread->tid);
+    if (!address_space_refresh(&process->space, &tasks->modules, thread->tid))
+        return false;
+    /* After an exec meanwhile, that is the next program's code, and would keep this one's name. */
+    struct task_stat after;
+    if (procfs_stat(process->pid, process->pid, &after) && !text_equal(after.name, stat.name) &&
+        task_image_stamp(thread->tid) != stamp)
+        address_space_clear(&process->space);
+    return true;
 }
 
 void tasks_forget_ids(struct tasks *tasks)

@@ -186,7 +186,9 @@ def test_32_bit_program_is_refused(lab):
 
 @modes(ENGINES)
 def test_32_bit_child_runs_and_is_named_in_a_note(lab, mode):
-    recording = lab.record(mode, "sh", "-c", f"{lab.build('chain', '-m32')}; exit 3", status=3)
+    """The child is sampled as a shell first, and must not keep that name."""
+    script = '(i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done; exec "$0"); exit 3'
+    recording = lab.record(mode, "sh", "-c", script, lab.build("chain", "-m32"), status=3)
     assert "chain is a 32-bit program" in recording.summary
     assert recording.facts["samples"]["truncated"] == 0
 
