@@ -113,19 +113,19 @@ struct error *preload_init(struct preload *preload, const struct options *option
     return NULL;
 }
 
-/* False while the loader may yet add the library, which it maps before libc. */
+/* False while the loader may yet add the shim, which it maps before libc. */
 static bool find_why_missed(const struct address_space *space, const char **cause)
 {
     const struct module *program = NULL;
     bool has_loader = false;
     bool has_libc = false;
-    bool has_library = false;
+    bool has_shim = false;
     vec_each(mapping, &space->mappings) {
         const struct module *module = mapping->module;
         const char *name = path_name(module->path);
         has_loader |= module->is_loader;
         has_libc |= text_starts_with(name, "libc.so");
-        has_library |= text_equal(name, PRELOAD_NAME);
+        has_shim |= text_equal(name, SHIM_NAME);
         if (module->table && !module->is_loader && *name != '[' &&
             (!program || module->is_permanent > program->is_permanent))
             program = module;
@@ -133,7 +133,7 @@ static bool find_why_missed(const struct address_space *space, const char **caus
     *cause = program && (program->is_permanent || !has_loader)
                  ? why_not_elf(unwind_table_file(program->table))
                  : NULL;
-    if (!*cause && has_libc && !has_library)
+    if (!*cause && has_libc && !has_shim)
         *cause = "it was started without sprof's LD_PRELOAD, or with rights or a root folder of "
                  "its own";
     return *cause || has_libc;
