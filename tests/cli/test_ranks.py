@@ -15,7 +15,9 @@ def check_imbalance(recording):
     ranks = {row["rank"]: row for row in recording.facts["ranks"]}
     assert sorted(ranks) == [0, 1, 2, 3] and ranks[0]["host"] == socket.gethostname()
     assert ranks[3]["to_mean"] > 1.2 and ranks[0]["to_mean"] < 0.8
-    assert ranks[0]["mpi_ns"] > ranks[3]["mpi_ns"]
+    assert ranks[0]["mpi_ns"] > 270e6
+    outside = [ranks[rank]["running_ns"] / 1e6 for rank in range(4)]
+    assert outside == pytest.approx([150, 250, 350, 450], abs=50)
     rows = recording.report("--hide-runtime", "--fold-inlines")["imbalance"]
     functions = {row["name"]: row for row in rows}
     uneven = functions["uneven"]
