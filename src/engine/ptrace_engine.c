@@ -80,9 +80,10 @@ static void handle_refusal(struct engine *engine, struct thread *thread, int err
                            uint64_t now_ns)
 {
     struct task_stat stat;
-    /* A thread that is on its way out is refused too, but not again and again. */
+    /* A held thread that runs exec takes over this id before it stops. One that is on its way out
+     * is refused too, but not again and again. */
     if (errnum == ESRCH || procfs_has_ended(thread->process->pid, thread->tid, &stat) ||
-        ++thread->watch->refusals < MOST_REFUSALS)
+        is_seized(thread->tid) || ++thread->watch->refusals < MOST_REFUSALS)
         return;
     AUTO_FREE char *barrier = access_explain_denial(thread->tid);
     spr_write_note(engine->output.writer, 0, "%s could not be stopped for a sample: %s", stat.name,

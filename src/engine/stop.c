@@ -72,8 +72,10 @@ int stop_request(struct stopper *stopper, pid_t pid, pid_t tid)
 {
     set_watchdog(stopper, WATCHDOG_NS);
     int errnum = ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACEEXEC) == 0 ? 0 : errno;
-    if (!errnum)
-        ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    /* A seize that waited for the thread's own exec gets it under the main thread's id, and can be
+     * too late for the stop at that exec. */
+    if (!errnum && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
+        ptrace(PTRACE_INTERRUPT, tid = pid, NULL, NULL);
     set_watchdog(stopper, 0);
     if (!errnum)
         vec_push(&stopper->held,
@@ -109,7 +111,7 @@ static void stopper_forget(struct stopper *stopper, pid_t tid)
             vec_swap_remove(&stopper->held, i);
 }
 
-static bool is_traced(pid_t tid)
+bool is_seized(pid_t tid)
 {
     struct task_status status;
     return procfs_status(tid, &status) ? status.tracer_pid == getpid() : errno == EMFILE;
@@ -123,10 +125,10 @@ size_t stopper_check(struct stopper *stopper, uint64_t now_ns)
         struct task_stat stat;
         if (now_ns >= held->check_due_ns) {
             /* A thread that runs exec goes on under the main thread's id, and will stop there. */
-            bool traced = is_traced(held->tid);
+            bool traced = is_seized(held->tid);
             if (!traced && held->tid != held->pid) {
                 held->tid = held->pid;
-                traced = is_traced(held->tid);
+                traced = is_seized(held->tid);
             }
             if (!traced) {
                 vec_swap_remove(&stopper->held, i);

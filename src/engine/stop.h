@@ -34,6 +34,9 @@ bool stopper_prepare_to_sleep(struct stopper *stopper);
 
 bool stopper_holds(const struct stopper *stopper, pid_t tid);
 
+/* Whether sprof is the tracer of the thread that has this id now. */
+bool is_seized(pid_t tid);
+
 /* Forgets the threads that are no longer traced, of which no event tells: one that the watchdog
  * reaped, or a main thread that an exec replaced. Gives the number that may yet stop. */
 size_t stopper_check(struct stopper *stopper, uint64_t now_ns);

@@ -118,6 +118,7 @@ def test_a_call_that_keeps_being_woken_still_times_out(lab, mode):
 def test_exec_while_other_threads_are_held(lab, mode):
     recording = lab.record(mode, "--rate", "5000", lab.build("lifecycle"), "exec", "200", status=7)
     assert recording.ms("survivor") > 250
+    assert "could not be stopped" not in recording.summary
 
 
 def test_a_signal_from_the_program_is_not_sent_back(lab):

@@ -3,6 +3,7 @@
 #include "target.h"
 
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -38,9 +39,21 @@ NOINLINE void *brief(void *unused)
     return unused;
 }
 
+static bool is_traced(void)
+{
+    char text[2048] = {0};
+    FILE *status = fopen("/proc/self/status", "r");
+    CHECK(status && fread(text, 1, sizeof text - 1, status));
+    fclose(status);
+    return !strstr(text, "TracerPid:\t0\n");
+}
+
 static void exec_from_thread(int rounds)
 {
     static char left[16];
+    /* A sample that fell on the exec must not leave this thread seized. */
+    for (double start = wall_ms(); is_traced();)
+        CHECK(wall_ms() - start < 5000);
     if (!rounds)
         outlive(NULL);
     snprintf(left, sizeof left, "%d", rounds - 1);
