@@ -161,12 +161,11 @@ static pid_t live_thread(pid_t pid, uint64_t *stamp)
 static bool has_ended(const struct guest *guest)
 {
     uint64_t stamp;
-    struct task_stat stat = {0};
     pid_t pid = guest->process.pid;
     live_thread(pid, &stamp);
     if (stamp)
         return guest->process.image_stamp && stamp != guest->process.image_stamp;
-    return procfs_has_ended(pid, pid, &stat) && stat.thread_count <= 1;
+    return procfs_process_has_ended(pid);
 }
 
 static void remove_guest(struct guests *guests, size_t index)

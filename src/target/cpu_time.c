@@ -20,10 +20,9 @@ void tasks_settle_cpu(struct tasks *tasks, struct process *process)
 /* A parent can have reaped a child before sprof has heard of the child's end. */
 static void settle_ended_children(struct tasks *tasks, const struct process *parent)
 {
-    struct task_stat stat;
     vec_each(child, &tasks->processes)
         if ((*child)->parent_pid == parent->pid && !(*child)->has_settled &&
-            procfs_has_ended((*child)->pid, (*child)->pid, &stat) && stat.thread_count <= 1)
+            procfs_process_has_ended((*child)->pid))
             tasks_settle_cpu(tasks, *child);
 }
 

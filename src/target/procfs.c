@@ -121,6 +121,16 @@ bool procfs_has_ended(pid_t pid, pid_t tid, struct task_stat *stat)
     return procfs_stat(pid, tid, stat) ? stat->exited : errno == ENOENT || errno == ESRCH;
 }
 
+bool procfs_process_has_ended(pid_t pid)
+{
+    /* One read can catch the old main thread just as another has replaced it by exec. */
+    struct task_stat stat;
+    for (int reads = 0; reads < 2; reads++)
+        if (!procfs_has_ended(pid, pid, &stat) || stat.thread_count > 1)
+            return false;
+    return true;
+}
+
 /* The number in the given column of a line of /proc/PID/status, or in its last column. */
 static long status_number(const char *text, const char *key, int column)
 {

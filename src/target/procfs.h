@@ -39,6 +39,7 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat);
 
 /* Whether a thread is a zombie or gone. A failure for want of descriptors does not say so. */
 bool procfs_has_ended(pid_t pid, pid_t tid, struct task_stat *stat);
+bool procfs_process_has_ended(pid_t pid);
 
 struct task_status {
     pid_t pid, parent_pid, tracer_pid, inner_pid;

@@ -210,12 +210,11 @@ void tasks_sweep(struct tasks *tasks, uint64_t before_ns,
     }
     for (size_t i = tasks->processes.count; i-- > 0;) {
         struct process *process = tasks->processes.items[i];
-        struct task_stat stat;
         if (process->thread_count)
             continue;
         tasks->needs_sweep = true;
         /* Its last known thread may have left others, or one may be taking over by exec. */
-        if (procfs_has_ended(process->pid, process->pid, &stat) && stat.thread_count <= 1)
+        if (procfs_process_has_ended(process->pid))
             remove_process(tasks, i);
         else
             tasks_find_threads(tasks, process);
