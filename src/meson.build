@@ -171,7 +171,6 @@ endforeach
 subdir('viewer')
 
 libraries += [
-    dependency('inih'),
     dependency('libcjson'),
     dependency('libdw'),
     dependency('libelf'),

@@ -8,5 +8,8 @@
 /* Fails unless `text` is a list, or "all", and at least one of its CPUs exists. */
 MUST_USE struct error *cpus_parse(const char *text, cpu_set_t *cpus);
 
+/* Those that the kernel can run threads on now. */
+cpu_set_t cpus_online(void);
+
 /* To be freed. */
 char *cpus_format(const cpu_set_t *cpus);

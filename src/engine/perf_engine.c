@@ -101,11 +101,13 @@ static void take_sample(struct engine *engine, const struct perf_ring *ring, boo
         !thread_is_chosen(engine, thread))
         return;
     struct watch *watch = watch_of(engine, thread);
-    uint64_t source = map_get(&engine->perf.sources, perf_ring_word(ring, HEADER_SIZE + 16)).number;
-    if (!watch->source)
-        watch->source = source;
+    size_t ring_index = (size_t)(ring - engine->perf.rings.items);
+    uint64_t event_id = perf_ring_word(ring, HEADER_SIZE + 16);
+    vec_extend(&watch->event_ids, ring_index + 1);
+    if (!watch->event_ids.items[ring_index])
+        watch->event_ids.items[ring_index] = event_id;
     bool was_by_ptrace = watch->by_ptrace == (time_ns >= watch->switched_ns);
-    if (was_by_ptrace || source != watch->source)
+    if (was_by_ptrace || event_id != watch->event_ids.items[ring_index])
         return;
     uint64_t odds = 1;
     if (engine->config.choice.mode == THREADS_MONTE_CARLO) {
@@ -130,7 +132,7 @@ static struct perf_ring *oldest_ring(struct engine *engine, uint64_t *time_ns)
             continue;
         size_t identity_at =
             header.type == PERF_RECORD_SAMPLE ? HEADER_SIZE : header.size - PERF_IDENTITY_SIZE;
-        uint64_t written_ns = perf_ring_word(ring, identity_at + 8);
+        uint64_t written_ns = perf_ring_word(ring, identity_at + 8) + engine->clock_offset_ns;
         if (written_ns <= *time_ns) {
             *time_ns = written_ns;
             oldest = ring;
@@ -161,6 +163,7 @@ void perf_drain(struct engine *engine, uint64_t until_ns)
         perf_ring_drop(ring, header.size);
     }
     engine->drained_ns = until_ns;
+    perf_follow_cpus(engine);
     if (engine->perf_missed_records)
         perf_catch_up(engine);
 }

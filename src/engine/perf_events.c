@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
 
 #include "arch/arch.h"
 #include "base/clock.h"
+#include "base/cpus.h"
+#include "base/numbers.h"
 
 enum {
     /* kernel.perf_event_mlock_kb grants every user this much for each CPU, beyond ulimit -l. */
@@ -16,19 +17,36 @@ enum {
 };
 #define RING_TIME_NS (60 * MILLISECOND)
 
+/* The flag inherit_thread, which the headers of Linux before 5.13 do not name. It is in the word of
+ * flags that follows read_format. Gives whether that changed it. */
+static bool set_inherit_thread(struct perf_event_attr *attributes, bool is_on)
+{
+    const uint64_t flag = UINT64_C(1) << 35;
+    char *place = (char *)attributes + offsetof(struct perf_event_attr, read_format) +
+                  sizeof attributes->read_format;
+    uint64_t before;
+    memcpy(&before, place, sizeof before);
+    uint64_t after = is_on ? before | flag : before & ~flag;
+    memcpy(place, &after, sizeof after);
+    return after != before;
+}
+
 static int open_event(struct perf_events *events, pid_t tid, int cpu)
 {
     int fd =
         (int)syscall(SYS_perf_event_open, &events->attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0 && errno == EINVAL && events->attributes.inherit_thread) {
-        /* Before Linux 5.13 children inherit the event too, and their samples are dropped. */
-        events->attributes.inherit_thread = 0;
+    /* Before Linux 5.13 children inherit the event too, and their samples are dropped. */
+    if (fd < 0 && errno == EINVAL && set_inherit_thread(&events->attributes, false))
         return open_event(events, tid, cpu);
-    }
-    uint64_t id;
-    if (fd >= 0 && ioctl(*vec_push(&events->fds, fd), PERF_EVENT_IOC_ID, &id) == 0)
-        map_put_number(&events->sources, id, events->source_count);
+    if (fd >= 0)
+        vec_push(&events->fds, fd);
     return fd;
+}
+
+static int open_into_ring(struct perf_events *events, pid_t tid, const struct perf_ring *ring)
+{
+    int fd = open_event(events, tid, ring->cpu);
+    return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0 ? 0 : errno;
 }
 
 static int map_rings(struct perf_events *events, size_t size)
@@ -74,7 +92,6 @@ int perf_events_init(struct perf_events *events, const struct perf_config *confi
             .disabled = 1,
             .enable_on_exec = config->start_at_exec,
             .inherit = 1,
-            .inherit_thread = !config->follow_children,
             .exclude_kernel = !config->count_kernel,
             .exclude_hv = 1,
             .mmap = 1,
@@ -88,24 +105,64 @@ int perf_events_init(struct perf_events *events, const struct perf_config *confi
             .watermark = 1,
             .wakeup_watermark = MOST_RING_BYTES,
         }};
-    events->source_count = 1;
-    for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++) {
-        int fd = open_event(events, tid, cpu);
-        if (fd >= 0)
-            vec_push(&events->rings, (struct perf_ring){.fd = fd, .cpu = cpu});
-        else if (errno != ENODEV) /* which means that the CPU is offline */
+    set_inherit_thread(&events->attributes, !config->follow_children);
+    events->cpus = perf_events_new_cpus(events, tid);
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (!CPU_ISSET(cpu, &events->cpus))
+            continue;
+        int fd = open_event(events, tid, (int)cpu);
+        if (fd < 0)
             return errno;
+        vec_push(&events->rings, (struct perf_ring){.fd = fd, .cpu = (int)cpu});
     }
-    return events->rings.count ? map_largest_rings(events) : ENODEV;
+    return map_largest_rings(events);
 }
 
 int perf_events_add_thread(struct perf_events *events, pid_t tid)
 {
-    events->source_count++;
-    vec_each(ring, &events->rings) {
-        int fd = open_event(events, tid, ring->cpu);
-        if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
-            return errno;
+    int errnum = 0;
+    vec_each(ring, &events->rings)
+        if (!errnum)
+            errnum = open_into_ring(events, tid, ring);
+    return errnum;
+}
+
+cpu_set_t perf_events_new_cpus(const struct perf_events *events, pid_t tid)
+{
+    /* A container may show a list of online CPUs that is not the kernel's, so the thread's own mask
+     * counts too. */
+    cpu_set_t cpus = cpus_online();
+    cpu_set_t allowed;
+    if (sched_getaffinity(tid, sizeof allowed, &allowed) == 0)
+        CPU_OR(&cpus, &cpus, &allowed);
+    CPU_OR(&cpus, &cpus, &events->cpus);
+    CPU_XOR(&cpus, &cpus, &events->cpus);
+    return cpus;
+}
+
+static int add_ring(struct perf_events *events, int cpu, pid_t tid)
+{
+    struct perf_ring ring = {.fd = open_event(events, tid, cpu), .cpu = cpu};
+    if (ring.fd < 0)
+        return errno;
+    for (size_t size = events->rings.items[0].size; size >= LEAST_RING_BYTES; size /= 2) {
+        if (perf_ring_map(&ring, size) == 0) {
+            vec_push(&events->rings, ring);
+            return 0;
+        }
+    }
+    return ENOMEM;
+}
+
+int perf_events_add_cpu(struct perf_events *events, size_t cpu, const pid_t *tids, size_t count)
+{
+    CPU_SET(cpu, &events->cpus);
+    for (size_t i = 0; i < count; i++) {
+        const struct perf_ring *ring = vec_last(&events->rings);
+        int errnum = ring->cpu == (int)cpu ? open_into_ring(events, tids[i], ring)
+                                           : add_ring(events, (int)cpu, tids[i]);
+        if (errnum && errnum != ESRCH)
+            return errnum;
     }
     return 0;
 }
@@ -118,7 +175,6 @@ void perf_events_deinit(struct perf_events *events)
         close(*fd);
     vec_deinit(&events->rings);
     vec_deinit(&events->fds);
-    map_deinit(&events->sources);
 }
 
 void perf_events_enable(struct perf_events *events, bool enabled)
@@ -129,5 +185,8 @@ void perf_events_enable(struct perf_events *events, bool enabled)
 
 uint64_t perf_events_fill_time_ns(const struct perf_events *events)
 {
-    return events->rings.items[0].size / PERF_MAX_RECORD_SIZE * events->attributes.sample_period;
+    size_t least = SIZE_MAX;
+    vec_each(ring, &events->rings)
+        least = min_u64(least, ring->size);
+    return least / PERF_MAX_RECORD_SIZE * events->attributes.sample_period;
 }

@@ -2,7 +2,8 @@
  * Threads and children that they start later inherit it. */
 #pragma once
 
-#include "base/map.h"
+#include <sched.h>
+
 #include "base/vec.h"
 #include "engine/perf_ring.h"
 
@@ -23,10 +24,8 @@ struct perf_config {
 struct perf_events {
     struct perf_event_attr attributes;
     VEC(struct perf_ring) rings;
+    cpu_set_t cpus; /* those that have a ring, or were refused one */
     VEC(int) fds;
-    /* The events opened on one thread, and those inherited from them, are one source. */
-    struct map sources; /* by event id */
-    uint64_t source_count;
     bool rings_shrunk; /* for want of locked memory */
 };
 
@@ -34,6 +33,13 @@ struct perf_events {
  * gone, ENOMEM if the rings cannot be had. */
 int perf_events_init(struct perf_events *events, const struct perf_config *config, pid_t tid);
 int perf_events_add_thread(struct perf_events *events, pid_t tid);
+
+/* The CPUs that `tid` may run on now, and that perf_events_add_cpu has not been called for. */
+cpu_set_t perf_events_new_cpus(const struct perf_events *events, pid_t tid);
+
+/* Opens disabled events on these threads for a CPU that has come online. Gives 0 or an errno. */
+int perf_events_add_cpu(struct perf_events *events, size_t cpu, const pid_t *tids, size_t count);
+
 void perf_events_deinit(struct perf_events *events);
 
 void perf_events_enable(struct perf_events *events, bool enabled);

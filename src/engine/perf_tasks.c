@@ -4,6 +4,9 @@
 #include <sys/sysmacros.h>
 
 #include "engine/state.h"
+#include "target/access.h"
+
+#define CPU_CHECK_INTERVAL_NS (100 * MILLISECOND)
 
 enum {
     DEEP_THREADS_FOR_ALL = 2,
@@ -19,7 +22,6 @@ static int open_on_thread(struct engine *engine, const struct perf_config *confi
     if (errnum && !engine->has_perf)
         perf_events_deinit(&engine->perf);
     engine->has_perf |= !errnum;
-    watch_of(engine, thread)->source = engine->perf.source_count;
     /* A child that belongs to someone else is left out, like one that has just exited. */
     return errnum == ESRCH || (errnum == EACCES && !thread->process->is_root) ? 0 : errnum;
 }
@@ -46,10 +48,47 @@ int perf_open(struct engine *engine, bool count_kernel)
         engine->has_perf = false;
     }
     engine->spare_fds = excess(engine->spare_fds, engine->perf.fds.count);
+    engine->clock_offset_ns = procfs_clock_offset_ns(getpid());
     engine->perf_enabled = engine->has_perf && engine->config.launched;
     vec_each(thread, &engine->tasks->threads)
         watch_of(engine, *thread)->by_ptrace = !engine->has_perf;
     return errnum || engine->has_perf ? errnum : ESRCH;
+}
+
+static void add_cpu(struct engine *engine, size_t cpu)
+{
+    pid_list tids = {0};
+    vec_each(thread, &engine->tasks->threads)
+        vec_push(&tids, (*thread)->tid);
+    int errnum = EMFILE;
+    if (tids.count <= engine->spare_fds) {
+        engine->spare_fds -= tids.count;
+        errnum = perf_events_add_cpu(&engine->perf, cpu, tids.items, tids.count);
+    }
+    CPU_SET(cpu, &engine->perf.cpus);
+    vec_deinit(&tids);
+    perf_events_enable(&engine->perf, engine->perf_enabled);
+    engine->perf_missed_records = true;
+    if (!errnum)
+        return;
+    AUTO_FREE char *cause = access_explain_perf(errnum);
+    spr_write_note(engine->output.writer, 0,
+                   "CPU %zu came online and was not sampled, as it got no perf events: %s", cpu,
+                   cause);
+}
+
+void perf_follow_cpus(struct engine *engine)
+{
+    if (!engine->perf_enabled ||
+        engine->drained_ns < engine->cpus_checked_ns + CPU_CHECK_INTERVAL_NS)
+        return;
+    engine->cpus_checked_ns = engine->drained_ns;
+    cpu_set_t cpus = perf_events_new_cpus(&engine->perf, engine->tasks->root_pid);
+    for (size_t cpu = 0; CPU_COUNT(&cpus); cpu++) {
+        if (CPU_ISSET(cpu, &cpus))
+            add_cpu(engine, cpu);
+        CPU_CLR(cpu, &cpus);
+    }
 }
 
 void perf_catch_up(struct engine *engine)
@@ -100,6 +139,7 @@ static void take_name(struct engine *engine, const uint8_t *body, bool is_exec, 
         if (thread)
             waits_flush(engine, thread, 0);
         tasks_exec(engine->tasks, process, record.name, time_ns);
+        watch_of(engine, tasks_thread(engine->tasks, process->pid))->event_ids.count = 0;
     } else if (thread) {
         thread_rename(thread, record.name);
     }
@@ -126,8 +166,6 @@ static void take_birth(struct engine *engine, const struct task_record *record, 
         engine->lively_until_ns = clock_now_ns() + LIVELY_NS;
     struct watch *watch = watch_of(
         engine, tasks_add_thread(engine->tasks, process, (pid_t)record->tid, parent->name));
-    if (!watch->source)
-        watch->source = watch_of(engine, parent)->source;
     watch->started_ns = time_ns;
     /* A short thread would be gone before its own stacks had shown that it needs ptrace; and one
      * that is shorter than the period never gets a perf sample. */
@@ -170,7 +208,7 @@ static void take_exit(struct engine *engine, struct thread *thread, uint64_t tim
     perf_events_enable(&engine->perf, engine->perf_enabled);
     waits_flush(engine, thread, 0);
     tasks_exec(engine->tasks, thread->process, stat.name, time_ns);
-    watch_of(engine, tasks_thread(engine->tasks, thread->tid))->source = engine->perf.source_count;
+    watch_of(engine, tasks_thread(engine->tasks, thread->tid))->event_ids.count = 0;
     engine->perf_missed_records = true;
 }
 

@@ -72,7 +72,9 @@ struct watch {
     struct caution caution;
 
     /* Perf events */
-    uint64_t source;    /* whose events count, where it has inherited some and has its own too */
+    /* For each ring, the id of the one event that counts. It may have inherited one and have its
+     * own too. */
+    VEC(uint64_t) event_ids;
     unsigned cut_score; /* rises with each stack that the kernel's copy cuts short */
     unsigned small_stacks;
     uint64_t started_ns;  /* as its fork record says */
@@ -124,7 +126,8 @@ struct engine {
     /* Perf events */
     bool has_perf, perf_enabled, perf_missed_records;
     struct perf_events perf;
-    uint64_t drained_ns;
+    uint64_t drained_ns, cpus_checked_ns;
+    uint64_t clock_offset_ns; /* records do not have that of a time namespace */
     uint64_t thinned_samples; /* kept by Monte-Carlo */
     uint8_t spare_record[PERF_MAX_RECORD_SIZE];
 };
@@ -203,6 +206,9 @@ int perf_open(struct engine *engine, bool count_kernel);
 /* Takes a record that is no sample. */
 void perf_take_news(struct engine *engine, const struct perf_event_header *header,
                     const uint8_t *body, uint64_t time_ns);
+
+/* Opens events for the CPUs that have come online. */
+void perf_follow_cpus(struct engine *engine);
 
 /* Learns from /proc what records would have told. */
 void perf_catch_up(struct engine *engine);

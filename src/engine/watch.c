@@ -35,6 +35,7 @@ void watch_destroy(struct engine *engine, struct thread *thread)
     fd_close(&watch->schedstat_fd);
     fd_close(&watch->syscall_fd);
     vec_deinit(&watch->trail.steps);
+    vec_deinit(&watch->event_ids);
     free(watch);
 }
 

@@ -1,64 +1,63 @@
 #include "project/entries.h"
 
-#include <ini.h>
+#include <ctype.h>
 
 #include "base/text.h"
 
-struct parse {
-    entry_list *entries;
-    const char *at, *end;
-    int line;
-};
+static const char byte_order_mark[] = "\xef\xbb\xbf";
 
-static char *next_line(char *buffer, int room, void *context)
+static char *trimmed(const char *start, const char *end)
 {
-    struct parse *parse = context;
-    if (parse->at == parse->end)
-        return NULL;
-    const char *next = parse->at;
-    while (next < parse->end && *next != '\n' && *next != '\r')
-        next++;
-    snprintf(buffer, (size_t)room, "%.*s\n", (int)(next - parse->at), parse->at);
-    next += parse->end - next > 1 && next[0] == '\r' && next[1] == '\n';
-    next += next < parse->end;
-    parse->at = next;
-    parse->line++;
-    return buffer;
+    while (start < end && isspace((unsigned char)*start))
+        start++;
+    while (start < end && isspace((unsigned char)end[-1]))
+        end--;
+    return estrndup(start, (size_t)(end - start));
 }
 
-static char *trimmed(const char *text)
+/* False unless the line is blank, a comment, a section's heading, or a key with its value. */
+static bool parse_line(entry_list *entries, char **section, const char *line, int number)
 {
-    text += strspn(text, " \t");
-    size_t length = strlen(text);
-    while (length && strchr(" \t", text[length - 1]))
-        length--;
-    return estrndup(text, length);
+    if (!*line || *line == '#' || *line == ';')
+        return true;
+    if (*line == '[') {
+        const char *bracket = strchr(line, ']');
+        if (!bracket)
+            return false;
+        free(*section);
+        *section = trimmed(line + 1, bracket);
+        return true;
+    }
+    const char *separator = strpbrk(line, "=:");
+    if (!separator)
+        return false;
+    vec_push(entries, (struct entry){.section = estrdup(*section),
+                                     .key = trimmed(line, separator),
+                                     .value = trimmed(separator + 1, strchr(line, '\0')),
+                                     .line = number});
+    return true;
 }
 
-static int add_entry(void *context, const char *section, const char *key, const char *value)
-{
-    struct parse *parse = context;
-    vec_push(parse->entries,
-             (struct entry){trimmed(section), estrdup(key), estrdup(value), parse->line});
-    return 1;
-}
-
+/* inih cannot do this. As most systems build it, it cuts lines at 200 bytes and values at " ;", and
+ * joins indented lines. */
 struct error *entries_parse(entry_list *entries, const char *path, const char *text, size_t size)
 {
     if (memchr(text, '\0', size))
         return error_create("%s: it is not plain text, and may be UTF-16; save it as UTF-8", path);
-    /* By default inih cuts lines at 200 bytes and values at " ;", and joins indented lines. */
-    ini_use_stack = false;
-    ini_allow_realloc = false;
-    ini_max_line = ini_initial_alloc = (int)size + 4;
-    ini_allow_inline_comments = false;
-    ini_allow_multiline = false;
-    struct parse parse = {entries, text, text + size, 0};
-    int bad_line = ini_parse_stream(next_line, &parse, add_entry, &parse);
-    if (bad_line)
-        return error_create(
-            "%s:%d: this is neither KEY = VALUE nor [sprof]; start a comment with #", path,
-            bad_line);
+    AUTO_FREE char *whole = estrndup(text, size);
+    AUTO_FREE char *section = estrdup("");
+    const char *at = whole;
+    if (text_starts_with(at, byte_order_mark))
+        at += strlen(byte_order_mark);
+    for (int number = 1; *at; number++) {
+        const char *end = at + strcspn(at, "\r\n");
+        AUTO_FREE char *line = trimmed(at, end);
+        if (!parse_line(entries, &section, line, number))
+            return error_create(
+                "%s:%d: this is neither KEY = VALUE nor [sprof]; start a comment with #", path,
+                number);
+        at = text_starts_with(end, "\r\n") ? end + 2 : end + (*end != '\0');
+    }
     return NULL;
 }
 

@@ -2,12 +2,11 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <zstd.h>
 
-#include "base/clock.h"
 #include "base/intern.h"
+#include "base/threads.h"
 #include "spr/varint.h"
 
 enum {
@@ -104,10 +103,9 @@ static void *writer_run(void *argument)
         abort();
     pthread_mutex_lock(&writer->lock);
     while (!writer->finishing || writer->pending.count) {
-        struct timespec deadline = timespec_from_ns(clock_now_ns() + FLUSH_INTERVAL_NS);
         if (!writer->finishing && writer->flushes_done == writer->flushes_asked &&
             writer->pending.count < HURRY_CHUNKS)
-            pthread_cond_clockwait(&writer->wake, &writer->lock, CLOCK_MONOTONIC, &deadline);
+            condition_wait_until(&writer->wake, &writer->lock, clock_now_ns() + FLUSH_INTERVAL_NS);
         write_pending(writer, packer);
     }
     pthread_mutex_unlock(&writer->lock);
@@ -118,15 +116,13 @@ static void *writer_run(void *argument)
 struct spr_writer *spr_writer_create(int fd)
 {
     struct spr_writer *writer = ecalloc(1, sizeof *writer);
-    *writer = (struct spr_writer){.fd = fd,
-                                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .wake = PTHREAD_COND_INITIALIZER,
-                                  .written = PTHREAD_COND_INITIALIZER};
+    *writer = (struct spr_writer){.fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
+    condition_init(&writer->wake);
+    condition_init(&writer->written);
     uint8_t header[SPR_HEADER_SIZE] = SPR_MAGIC;
     u32_put(header + SPR_MAGIC_SIZE, SPR_VERSION);
     writer->errnum = write_all(fd, header, sizeof header);
-    if (pthread_create(&writer->thread, NULL, writer_run, writer) != 0)
-        abort();
+    writer->thread = thread_start(writer_run, writer);
     return writer;
 }
 

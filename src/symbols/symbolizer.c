@@ -1,11 +1,10 @@
 #include "symbols/symbolizer.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "base/threads.h"
 #include "symbols/resolver.h"
 
 /* Requests are taken in batches, so that the sampling thread never pays for waking the worker. It
@@ -95,11 +94,10 @@ static void answer(struct symbolizer *symbolizer, const struct request *request)
 /* False once there will be no more. */
 static bool take_batch(struct symbolizer *symbolizer, uint64_t interval_ns, request_list *batch)
 {
-    struct timespec deadline = timespec_from_ns(clock_now_ns() + interval_ns);
     pthread_mutex_lock(&symbolizer->lock);
     pthread_cond_signal(&symbolizer->answered);
     if (!symbolizer->finishing && !symbolizer->requests.count)
-        pthread_cond_clockwait(&symbolizer->wake, &symbolizer->lock, CLOCK_MONOTONIC, &deadline);
+        condition_wait_until(&symbolizer->wake, &symbolizer->lock, clock_now_ns() + interval_ns);
     *batch = symbolizer->requests;
     symbolizer->requests = (request_list){0};
     bool more = !symbolizer->finishing || batch->count;
@@ -136,9 +134,9 @@ static void *symbolizer_run(void *argument)
 struct symbolizer *symbolizer_create(void)
 {
     struct symbolizer *symbolizer = ecalloc(1, sizeof *symbolizer);
-    *symbolizer = (struct symbolizer){.lock = PTHREAD_MUTEX_INITIALIZER,
-                                      .wake = PTHREAD_COND_INITIALIZER,
-                                      .answered = PTHREAD_COND_INITIALIZER};
+    *symbolizer = (struct symbolizer){.lock = PTHREAD_MUTEX_INITIALIZER};
+    condition_init(&symbolizer->wake);
+    condition_init(&symbolizer->answered);
     return symbolizer;
 }
 
@@ -202,12 +200,11 @@ void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *sour
 
 size_t symbolizer_wait(struct symbolizer *symbolizer, uint64_t timeout_ns)
 {
-    struct timespec deadline = timespec_from_ns(clock_now_ns() + timeout_ns);
+    uint64_t deadline_ns = clock_now_ns() + timeout_ns;
     pthread_mutex_lock(&symbolizer->lock);
     pthread_cond_signal(&symbolizer->wake);
     while (symbolizer->open_requests &&
-           pthread_cond_clockwait(&symbolizer->answered, &symbolizer->lock, CLOCK_MONOTONIC,
-                                  &deadline) == 0)
+           condition_wait_until(&symbolizer->answered, &symbolizer->lock, deadline_ns))
         continue;
     pthread_mutex_unlock(&symbolizer->lock);
     return symbolizer->open_requests;

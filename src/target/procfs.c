@@ -200,6 +200,17 @@ bool procfs_parse_syscall(const char *text, struct blocked_call *call)
     return true;
 }
 
+uint64_t procfs_clock_offset_ns(pid_t pid)
+{
+    char text[128];
+    if (!procfs_read(text, sizeof text, "%d/timens_offsets", pid))
+        return 0;
+    /* The first line is that clock's: its name, seconds and nanoseconds. */
+    char *at = text + strcspn(text, " ");
+    uint64_t seconds = (uint64_t)strtoll(at, &at, 10);
+    return seconds * SECOND + strtoull(at, NULL, 10);
+}
+
 long procfs_setting(const char *name, long otherwise)
 {
     char text[32];

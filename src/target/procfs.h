@@ -68,5 +68,8 @@ struct blocked_call {
 /* Parses /proc/PID/syscall. False if the thread is running or runnable. */
 bool procfs_parse_syscall(const char *text, struct blocked_call *call);
 
+/* What a process's time namespace adds to CLOCK_MONOTONIC, modulo 2^64. */
+uint64_t procfs_clock_offset_ns(pid_t pid);
+
 /* The number in a file of /proc/sys, or `otherwise`. */
 long procfs_setting(const char *name, long otherwise);

@@ -1,0 +1,34 @@
+/* Threads, and waits that are timed by the monotonic clock. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+/* Like an allocation, it aborts if it fails. */
+static inline pthread_t thread_start(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, argument) != 0)
+        abort();
+    return thread;
+}
+
+static inline void condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+/* For a condition from condition_init. False once the deadline has passed. */
+static inline bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock,
+                                        uint64_t deadline_ns)
+{
+    struct timespec deadline = timespec_from_ns(deadline_ns);
+    return pthread_cond_timedwait(condition, lock, &deadline) == 0;
+}
