@@ -62,6 +62,10 @@ static bool compare_with_libunwind(struct subject *subject, unw_addr_space_t spa
 
 static void compare_on(char *const *arguments)
 {
+    if (access(arguments[0], X_OK) != 0 && !getenv("SPROF_TEST_NO_SKIPS")) {
+        print_message("it needs %s\n", arguments[0]);
+        skip();
+    }
     struct subject subject = {
         .pid = fork(), .unwinder = unwinder_create(), .bytes = ecalloc(COPY_BYTES, 1)};
     if (subject.pid == 0) {
