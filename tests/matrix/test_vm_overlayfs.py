@@ -1,0 +1,65 @@
+"""On overlayfs, /proc/PID/maps, perf's records and stat can each give a file another identity."""
+
+import shutil
+
+import guest
+import pytest
+from harness import ALL_MODES, modes
+
+ENGINE = {"perf": "perf", "ptrace": "ptrace", "user": "ptrace", "perf_user": "perf"}
+every_mode = modes([*ALL_MODES, "perf_user"])
+
+
+@pytest.fixture(params=["chmod", "xino", "xino_and_chmod", "two_file_systems"])
+def overlay(request, lab):
+    """A folder with two programs and a library, all from the lower layer."""
+    case = request.param
+    lower, top, merged = (lab.folder / name for name in ("lower", "top", "merged"))
+    for folder in lower, top, merged:
+        folder.mkdir()
+    shutil.copy(lab.build("chain"), lower)
+    shutil.copy(lab.build("plugins"), lower)
+    shutil.copy(lab.build("plugin", "-shared", "-fPIC"), lower / "plugin.so")
+    if case != "chmod":
+        lab.run("mount", "-t", "tmpfs", "tmpfs", top)
+    for name in "upper", "work":
+        (top / name).mkdir()
+    xino = "on" if "xino" in case else "off"
+    options = f"lowerdir={lower},upperdir={top}/upper,workdir={top}/work,xino={xino}"
+    lab.run("mount", "-t", "overlay", "-o", options, "overlay", merged)
+    if "chmod" in case:
+        lab.run("chmod", "+x", *merged.iterdir())
+        assert (top / "upper" / "chain").exists()
+    yield merged
+    lab.run("umount", "--lazy", merged)
+    if case != "chmod":
+        lab.run("umount", "--lazy", top)
+
+
+def prepare(mode):
+    """Gives the harness's mode."""
+    if mode != "perf_user":
+        return mode
+    guest.PARANOID.write_text("1")
+    return "user"
+
+
+@every_mode
+def test_launch_a_program(lab, overlay, mode):
+    guest.check_chain(lab.record(prepare(mode), *guest.RATE, overlay / "chain"), ENGINE[mode])
+
+
+@every_mode
+def test_attach_to_a_program(lab, overlay, mode):
+    recording = guest.attach_chain(lab, prepare(mode), program=overlay / "chain")
+    guest.check_chain(recording, ENGINE[mode])
+
+
+@every_mode
+def test_a_shared_library(lab, overlay, mode):
+    library = overlay / "plugin.so"
+    recording = lab.record(prepare(mode), *guest.RATE, overlay / "plugins", library, library)
+    assert recording.facts["engine"] == ENGINE[mode]
+    assert recording.ms("plugin") == pytest.approx(400, rel=0.3), recording.summary
+    recording.assert_stacks("plugin", ["main", "use", "run", "plugin"], least=20)
+    assert any(row["file"].endswith("plugin.c") for row in recording.facts["lines"])

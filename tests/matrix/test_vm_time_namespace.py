@@ -1,0 +1,29 @@
+"""The kernel stamps perf's samples by the first time namespace's clock, whichever sprof is in."""
+
+import guest
+import pytest
+from harness import ALL_MODES, NOBODY, modes
+
+ENGINE = {"perf": "perf", "ptrace": "ptrace", "user": "ptrace"}
+
+
+def shifted(seconds):
+    return ["unshare", "--time", "--fork", f"--monotonic={seconds}", f"--boottime={seconds}"]
+
+
+@pytest.mark.parametrize("seconds", [100000, -5])
+@modes(ALL_MODES)
+def test_sprof_is_in_one(lab, mode, seconds):
+    under = shifted(seconds)
+    if mode == "user":
+        under += [f"--setuid={NOBODY}", f"--setgid={NOBODY}"]
+    # Only root can make the namespace, so unshare changes the user.
+    recording = guest.launch_chain(lab, "auto" if mode == "user" else mode, under=under)
+    guest.check_chain(recording, ENGINE[mode])
+    assert 0.3e9 < recording.facts["time_ns"]["elapsed"] < 5e9
+
+
+@modes(["perf", "ptrace"])
+def test_only_the_program_is_in_one(lab, mode):
+    recording = lab.record(mode, *guest.RATE, *shifted(100000), lab.build("chain"))
+    guest.check_chain(recording, mode)
