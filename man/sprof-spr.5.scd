@@ -66,8 +66,9 @@ caller, inlined-at
 	At most 16384 deep. A stack is truncated if its outermost frame is [truncated].
 	The same one may be written again.
 
-7 function: *module*, _name_, _full name_, _file_, line
-	Demangled. The full name has the parameters, and is 0 if it adds nothing.
+7 function: *module*, _name_, _full name_, _file_, line, flags
+	Demangled. The full name has the parameters, and is 0 if it adds nothing. Flag 1 marks
+	a function that counts as part of its caller, and is not shown.
 
 8 site: inlined-at, *function*, _file_, line, column
 	A place in a function. If that was inlined, inlined-at is the place of the call;
@@ -77,8 +78,10 @@ caller, inlined-at
 	The innermost site of a frame. It comes after the frame's first samples, or never
 	in an unfinished file.
 
-10 process: pid, parent pid, _name_, _command line_, rank plus 1, _host_
-	One for each program that a process runs. With no host, it is the run's.
+10 process: pid, parent pid, _name_, _command line_, rank plus 1, _host_, rank level
+	One for each program that a process runs. With no host, it is the run's. The level is the
+	place of the rank's variable in the list in *sprof*(1), from 0. Only the ranks with the
+	lowest level in a file count.
 
 11 thread: *process*, tid, _name_
 
@@ -140,8 +143,8 @@ caller, inlined-at
 28 source: _file_, size, CRC-32, newer
 	A source file as it was at the recording. The last field is 1 if it was newer than its module.
 
-29 late command: *process*, _command line_, rank plus 1
-	Replaces those two.
+29 late command: *process*, _command line_, rank plus 1, rank level
+	Replaces those three.
 
 # EVENTS
 

@@ -51,7 +51,7 @@ static bool examine_engines(pid_t pid, pid_t tid)
     return !without_kernel || !denied;
 }
 
-static void examine_module(struct module *module, pid_t pid)
+static void examine_module(struct module *module, pid_t pid, struct debuginfod *servers)
 {
     if (!module->table) {
         print_finding(module->is_jit       ? "JIT code"
@@ -61,10 +61,10 @@ static void examine_module(struct module *module, pid_t pid)
                       NULL);
         return;
     }
-    AUTO_FREE char *root = easprintf("/proc/%d/root", pid);
     CLEANUP(symtab_deinit) struct symtab symbols = {0};
     struct debug_file debug;
-    debug_file_init(&debug, &module->for_names, module->path, root, &symbols);
+    debug_file_init(&debug, &module->for_names, (struct debug_search){module->path, pid, servers},
+                    &symbols);
     AUTO_FREE char *stale =
         debug.stale_path ? easprintf("%s is from another build", debug.stale_path) : NULL;
     print_finding(debug.dwarf ? "has lines" : "no debug info", module->path,
@@ -86,9 +86,14 @@ static int examine_process(pid_t pid)
     bool works = examine_engines(pid, tasks.threads.items[0]->tid);
     putchar('\n');
     tasks_refresh(&tasks, tasks.threads.items[0]);
+    struct debuginfod *servers = debuginfod_create();
     vec_each(module, &tasks.modules.all)
         if (!text_equal((*module)->path, "[vdso]"))
-            examine_module(*module, pid);
+            examine_module(*module, pid, servers);
+    AUTO_FREE char *trouble = debuginfod_trouble(servers);
+    if (trouble)
+        print_finding("debuginfod", trouble, NULL);
+    debuginfod_destroy(servers);
     return works ? 0 : EXIT_FAILURE;
 }
 
@@ -113,11 +118,13 @@ int command_doctor(char *const *arguments)
 {
     if (asks_for_help(arguments))
         return print_help(usage, 0);
+    struct error *error = access_check_self();
+    if (error)
+        return fail(error, EXIT_FAILURE);
     if (!arguments[0])
         return examine_machine();
     uint64_t pid = 0;
-    struct error *error =
-        arguments[1] ? error_create("doctor takes one PID at most; leave out %s", arguments[1])
-                     : error_wrap(value_number(arguments[0], 1, INT32_MAX, &pid), "PID");
+    error = arguments[1] ? error_create("doctor takes one PID at most; leave out %s", arguments[1])
+                         : error_wrap(value_number(arguments[0], 1, INT32_MAX, &pid), "PID");
     return error ? fail(error, EXIT_MISUSE) : examine_process((pid_t)pid);
 }

@@ -7,7 +7,13 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/helper.h"
 #include "cli/cli.h"
+
+struct job {
+    const char *command; /* as the user knows it */
+    const char *script;
+};
 
 static void reap(const char *command, int flags)
 {
@@ -17,8 +23,9 @@ static void reap(const char *command, int flags)
                 WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }
 
-static _Noreturn void helper_run(const char *command, const char *script, int channel)
+static void run_for_each_file(const void *context, int channel)
 {
+    const struct job *job = context;
     /* Ctrl-C ends an attach, whose file is yet to come. */
     sigset_t all;
     sigset_t inherited;
@@ -33,32 +40,21 @@ static _Noreturn void helper_run(const char *command, const char *script, int ch
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     char path[PATH_MAX + 1];
-    char *words[] = {"sh", "-c", (char *)script, "sh", path, NULL};
-    for (ssize_t size; (size = recv(channel, path, PATH_MAX, 0)) > 0; reap(command, WNOHANG)) {
+    char *words[] = {"sh", "-c", (char *)job->script, "sh", path, NULL};
+    for (ssize_t size; (size = recv(channel, path, PATH_MAX, 0)) > 0; reap(job->command, WNOHANG)) {
         path[size] = '\0';
         int errnum = posix_spawn(NULL, "/bin/sh", NULL, &attributes, words, environ);
         if (errnum)
             say("cannot run /bin/sh: %s", strerror(errnum));
     }
-    reap(command, 0);
-    _exit(0);
+    reap(job->command, 0);
 }
 
 static struct error *start_helper(const char *command, const char *script, int *channel)
 {
-    int ends[2];
-    pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
-    if (pid < 0)
+    *channel = helper_start(run_for_each_file, &(struct job){command, script});
+    if (*channel < 0)
         return error_from_errno(errno, "cannot start a process for `%s`: %m", command);
-    if (pid == 0) {
-        close(ends[0]);
-        if (fork() == 0)
-            helper_run(command, script, ends[1]);
-        _exit(0);
-    }
-    close(ends[1]);
-    waitpid(pid, NULL, 0);
-    *channel = ends[0];
     return NULL;
 }
 

@@ -141,7 +141,7 @@ static bool take_file(void *context, const struct output *output, unsigned numbe
 /* Ranks that share a name replace each other's files. A script may have put the rank in itself. */
 static void warn_of_shared_name(const struct options *options)
 {
-    uint64_t rank = options->pid || !options->output ? 0 : rank_read(getpid());
+    uint64_t rank = options->pid || !options->output ? 0 : rank_read(getpid()).number;
     AUTO_FREE char *digits = easprintf("%" PRIu64, rank - 1);
     struct stat status;
     if (rank > 1 && !strstr(options->output, digits) && !strstr(options->output, "%r") &&

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "base/text.h"
+#include "cli/cli.h"
 
 #define SAVE_CURSOR "\0337"
 #define RESTORE_CURSOR "\0338"
@@ -83,6 +84,27 @@ static void show_naming(void *context, size_t addresses_left)
     show(context, text);
 }
 
+static void show_download(void *context, const struct download_progress *progress)
+{
+    AUTO_FREE char *module = text_printable(progress->module);
+    AUTO_FREE char *total = progress->total_bytes
+                                ? easprintf(" of %s", text_size(progress->total_bytes).text)
+                                : estrdup("");
+    AUTO_FREE char *text =
+        easprintf("sprof: downloading debug information (Ctrl-C skips): %s%s, %s",
+                  text_size(progress->done_bytes).text, total, module);
+    show(context, text);
+}
+
+/* Off a terminal, each download gets one line. */
+static void say_download(void *context, const struct download_progress *progress)
+{
+    struct status_line *line = context;
+    if (!text_equal(line->download.module, progress->module))
+        say("downloading debug information for %s; Ctrl-C skips it", progress->module);
+    line->download = *progress;
+}
+
 static void step_back(void *context)
 {
     struct status_line *line = context;
@@ -103,6 +125,11 @@ struct record_observer status_line_observer(struct status_line *line, bool takes
     *line = (struct status_line){.takes_keys = takes_keys};
     const char *terminal = getenv("TERM");
     if (!isatty(STDERR_FILENO) || (terminal && text_equal(terminal, "dumb")))
-        return (struct record_observer){0};
-    return (struct record_observer){show_status, show_naming, step_back, keys_fd, line};
+        return (struct record_observer){.show_download = say_download, .context = line};
+    return (struct record_observer){.show_status = show_status,
+                                    .show_naming = show_naming,
+                                    .show_download = show_download,
+                                    .step_back = step_back,
+                                    .keys_fd = keys_fd,
+                                    .context = line};
 }

@@ -11,7 +11,8 @@ struct status_line {
     unsigned short rows; /* the terminal's, while the line is shown; else 0 */
     bool reads_keys;     /* then the terminal's own modes are: */
     struct termios modes;
+    struct download_progress download; /* the last one that was told of */
 };
 
-/* An observer that does nothing unless stderr is a terminal. */
+/* Unless stderr is a terminal, the observer only tells of downloads. */
 struct record_observer status_line_observer(struct status_line *line, bool takes_keys);

@@ -48,7 +48,7 @@ int perf_open(struct engine *engine, bool count_kernel)
         engine->has_perf = false;
     }
     engine->spare_fds = excess(engine->spare_fds, engine->perf.fds.count);
-    engine->clock_offset_ns = procfs_clock_offset_ns(getpid());
+    engine->clock_offset_ns = procfs_kernel_clock_shift_ns();
     engine->perf_enabled = engine->has_perf && engine->config.launched;
     vec_each(thread, &engine->tasks->threads)
         watch_of(engine, *thread)->by_ptrace = !engine->has_perf;

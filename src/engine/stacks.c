@@ -43,13 +43,13 @@ static struct symbol_source *add_source(struct stacks *stacks, const struct proc
                                         struct module *module)
 {
     if (module->table)
-        return symbolizer_add_file(stacks->symbolizer, module->id, &module->for_names, module->path,
+        return symbolizer_add_file(stacks->symbolizer, &module->for_names, module->path,
                                    process->pid);
     struct task_status status = {.uid = geteuid()};
     procfs_status(process->pid, &status);
     struct jit_owner owner = {process->pid, status.inner_pid ? status.inner_pid : process->pid,
                               status.uid};
-    return symbolizer_add_jit(stacks->symbolizer, module->id, owner);
+    return symbolizer_add_jit(stacks->symbolizer, owner);
 }
 
 static void write_module(struct stacks *stacks, const struct process *process,
@@ -67,8 +67,8 @@ static void write_module(struct stacks *stacks, const struct process *process,
             "a sample; if it reports such a failure, use --engine perf or --no-children",
             path_name(module->path));
     if (module->source)
-        symbol_source_renumber(module->source, module->id);
-    else if (elf || module->is_jit)
+        return;
+    if (elf || module->is_jit)
         module->source = add_source(stacks, process, module);
     else
         spr_write_note(stacks->writer, module->id,
@@ -93,7 +93,8 @@ static uint32_t linked_frame_id(struct stacks *stacks, const struct process *pro
     id = SPR_WRITE(stacks->writer, SPR_FRAME, frame, .module = module->id, .address = address);
     map_put_number(&module->frame_ids, address, id);
     if (module->source)
-        symbolizer_request(stacks->symbolizer, module->source, id, address);
+        symbolizer_request(stacks->symbolizer, module->source, id,
+                           (struct spr_frame){module->id, address});
     return id;
 }
 

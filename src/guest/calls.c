@@ -27,7 +27,7 @@ int guests_add_call_table(struct guests *guests, pid_t pid)
 {
     struct guest *guest = guest_for(guests, pid);
     int fd = -1;
-    struct call_table *table = guests->choice.filter && guests->table_count < MAX_TABLES
+    struct call_table *table = guests->planner && guests->table_count < MAX_TABLES
                                    ? shared_memory_create("sprof-calls", sizeof *table, &fd)
                                    : NULL;
     if (!table)
@@ -210,7 +210,7 @@ void calls_read(struct guests *guests, struct guest *guest, uint64_t end_ns)
 {
     if (!guest->sources.count)
         return;
-    tick_clock_update(&guests->clock);
+    guest_update_clock(guests, guest);
     struct reading reading = {guests, guest};
     vec_each(entry, &guest->sources) {
         struct call_source *source = reading.source = *entry;

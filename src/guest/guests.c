@@ -25,9 +25,9 @@ struct guests *guests_create(struct tasks *tasks)
     return guests;
 }
 
-void guests_trace(struct guests *guests, struct trace_choice choice, uint64_t long_call_ns)
+void guests_trace(struct guests *guests, struct planner *planner, uint64_t long_call_ns)
 {
-    guests->choice = choice;
+    guests->planner = planner;
     guests->long_call_ns = long_call_ns;
 }
 
@@ -195,9 +195,17 @@ struct guest *guest_for(struct guests *guests, pid_t pid)
                                       .rank = rank_read(pid)};
     memcpy(guest->process.name, status.name, sizeof status.name);
     live_thread(pid, &guest->process.image_stamp);
+    guest->clock_shift_ns = procfs_process_clock_shift_ns(pid);
     guest->born_ns = clock_now_ns();
     guest->calls_due_ns = guest->born_ns + CALLS_INTERVAL_NS;
     return guest;
+}
+
+void guest_update_clock(struct guests *guests, const struct guest *guest)
+{
+    tick_clock_update(&guests->clock);
+    if (!guests->clock.uses_ticks)
+        guests->clock.now_ticks -= guest->clock_shift_ns;
 }
 
 uint32_t guest_thread_id(struct guests *guests, struct guest *guest, struct thread *own)
@@ -259,6 +267,8 @@ void guests_mark_modules(struct guests *guests)
         address_space_mark(&(*guest)->process.space);
     vec_each(plan, &guests->plans)
         (*plan)->module->is_marked = true;
+    if (guests->planner && planner_module(guests->planner))
+        planner_module(guests->planner)->is_marked = true;
 }
 
 static void write_totals(struct guests *guests)
@@ -274,7 +284,7 @@ void guests_start_output(struct guests *guests, const struct guest_output *outpu
     guests->output = *output;
     guests->totals = guests->written_totals = (struct spr_event_totals){0};
     guests->names = guests->details = (struct text_budget){0};
-    if (guests->choice.filter) {
+    if (guests->planner) {
         output->stacks->find_guide = detours_guide;
         output->stacks->guide_context = guests;
         SPR_WRITE(output->writer, SPR_TRACING, tracing, 0);
@@ -294,7 +304,7 @@ void guests_end_output(struct guests *guests, uint64_t end_ns, bool goes_on)
     vec_each(guest, &guests->all)
         end_guest(guests, *guest, end_ns, goes_on);
     write_totals(guests);
-    if (guests->choice.filter)
+    if (guests->planner)
         plans_write_outcome(guests);
 }
 

@@ -6,7 +6,7 @@
 #include <sprof/sprof.h>
 
 #include "engine/stacks.h"
-#include "tracing/plan.h"
+#include "tracing/planner.h"
 
 struct guest_output {
     struct spr_writer *writer;
@@ -54,8 +54,12 @@ uint64_t guests_tick(struct guests *guests, uint64_t now_ns);
 
 /* Tracing mode. Call the first before any output. The rest answer the preloaded library, as
  * wire/request.h describes; each descriptor is to be closed, and is -1 if there is none. */
-void guests_trace(struct guests *guests, struct trace_choice choice, uint64_t long_call_ns);
+void guests_trace(struct guests *guests, struct planner *planner, uint64_t long_call_ns);
 int guests_add_call_table(struct guests *guests, pid_t pid);
+
+/* Call before the first guests_plan for a module in a process. While it gives false, call it again
+ * once the planner is not busy. */
+bool guests_prepare_plan(struct guests *guests, pid_t pid, uint64_t bias);
 int guests_plan(struct guests *guests, pid_t pid, uint64_t bias, uint64_t area);
 void guests_note_failed_plan(struct guests *guests, pid_t pid, uint64_t bias, int errnum);
 bool guests_add_stubs(struct guests *guests, pid_t pid, uint64_t address, pid_t forked_from,

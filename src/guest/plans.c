@@ -12,24 +12,56 @@ enum {
     MAX_SERIAL = (1 << (64 - KEY_SERIAL_SHIFT)) - 1
 };
 
-static struct module *module_at(struct guest *guest, uint64_t bias)
+static const struct mapping *mapping_at(const struct guest *guest, uint64_t bias)
 {
     vec_each(mapping, &guest->process.space.mappings)
         if (mapping->region.table && mapping->region.bias == bias)
-            return mapping->module;
+            return mapping;
     return NULL;
 }
 
-/* 0 if there are too many. */
-static uint64_t serial_of(struct guests *guests, struct module *module, pid_t pid)
+static struct module *module_at(const struct guest *guest, uint64_t bias)
 {
-    uint64_t serial = map_get(&guests->serials, (uintptr_t)module).number;
-    if (serial || guests->plans.count == MAX_SERIAL)
-        return serial;
-    vec_push(&guests->plans,
-             trace_plan_create(module, pid, &guests->choice, &guests->matched_methods));
-    map_put_number(&guests->serials, (uintptr_t)module, guests->plans.count);
-    return guests->plans.count;
+    const struct mapping *mapping = mapping_at(guest, bias);
+    return mapping ? mapping->module : NULL;
+}
+
+/* 0 if the module has no plan. */
+static uint64_t serial_of(const struct guests *guests, const struct module *module)
+{
+    return map_get(&guests->serials, (uintptr_t)module).number;
+}
+
+static void add_plan(struct guests *guests, struct trace_plan *plan)
+{
+    vec_push(&guests->plans, plan);
+    map_put_number(&guests->serials, (uintptr_t)plan->module, guests->plans.count);
+    guests->matched_methods |= plan->matched_methods;
+}
+
+bool guests_prepare_plan(struct guests *guests, pid_t pid, uint64_t bias)
+{
+    if (!guests->planner)
+        return true;
+    struct trace_plan *finished = planner_take(guests->planner);
+    if (finished)
+        add_plan(guests, finished);
+    guests_refresh_maps(guests, pid);
+    const struct mapping *mapping = mapping_at(guest_for(guests, pid), bias);
+    if (!mapping || serial_of(guests, mapping->module) || guests->plans.count >= MAX_SERIAL - 1)
+        return true;
+    struct module *module = mapping->module;
+    const struct trace_choice *choice = planner_choice(guests->planner);
+    if (!trace_plan_is_needed(module, choice)) {
+        add_plan(guests, trace_plan_create(module, -1, (struct debug_search){0}, choice));
+        return true;
+    }
+    if (!planner_module(guests->planner)) {
+        struct mapped_code code = {mapping->start,  mapping->end,   mapping->offset,
+                                   mapping->device, mapping->inode, module->path};
+        planner_start(guests->planner, module, modules_reopen(pid, &code), pid);
+    }
+    return false;
 }
 
 static bool write_orders(const struct trace_plan *plan, uint64_t serial, uint64_t bias,
@@ -49,13 +81,7 @@ static bool write_orders(const struct trace_plan *plan, uint64_t serial, uint64_
 
 int guests_plan(struct guests *guests, pid_t pid, uint64_t bias, uint64_t area)
 {
-    if (!guests->choice.filter)
-        return -1;
-    if (!area)
-        guests_refresh_maps(guests, pid);
-    struct guest *guest = guest_for(guests, pid);
-    struct module *module = module_at(guest, bias);
-    uint64_t serial = module ? serial_of(guests, module, pid) : 0;
+    uint64_t serial = serial_of(guests, module_at(guest_for(guests, pid), bias));
     const struct trace_plan *plan = serial ? guests->plans.items[serial - 1] : NULL;
     if (!plan || !plan->traced_count)
         return -1;
@@ -115,7 +141,7 @@ void plans_write_outcome(struct guests *guests)
                 writer, SPR_UNTRACED, untraced, spr_write_string(writer, (*plan)->module->path),
                 spr_write_string(writer, entry->name), spr_write_string(writer, entry->reason));
     }
-    const char *methods = guests->choice.filter->methods;
+    const char *methods = planner_choice(guests->planner)->filter->methods;
     AUTO_FREE char *unmatched = methods_unmatched(methods, guests->matched_methods);
     if (guests->plans.count && unmatched)
         spr_write_note(writer, 0,

@@ -49,6 +49,7 @@ struct guest {
     VEC(struct call_source *) sources;
     struct detours *detours;
     uint64_t born_ns, calls_due_ns;
+    uint64_t clock_shift_ns; /* from its time namespace to sprof's */
 };
 
 struct guests {
@@ -60,8 +61,8 @@ struct guests {
     struct tick_clock clock;
     uint64_t due_ns, check_due_ns;
 
-    /* Tracing; the filter is NULL without it */
-    struct trace_choice choice;
+    /* Tracing; the planner is NULL without it */
+    struct planner *planner;
     uint64_t long_call_ns, matched_methods;
     size_t table_count;
     VEC(struct trace_plan *) plans; /* by serial number, from 1 */
@@ -88,6 +89,9 @@ static inline void count_up(uint64_t *total, uint64_t *counted, uint64_t now)
 
 /* guests.c */
 struct guest *guest_for(struct guests *guests, pid_t pid);
+
+/* Sets guests->clock to convert the times of this one. */
+void guest_update_clock(struct guests *guests, const struct guest *guest);
 
 /* The id of the samples' own thread, if the engine has it; and otherwise of `own`. */
 uint32_t guest_thread_id(struct guests *guests, struct guest *guest, struct thread *own);

@@ -91,11 +91,12 @@ static void add_event(struct run *run, const struct ring_message *message, uint6
     struct guests *guests = run->guests;
     const struct ring_event *event = &message->event;
     uint64_t start_ns = guests->output.start_ns;
-    uint64_t given_ns = min_u64(excess(event->time_ns, start_ns), MAX_DURATION_NS);
+    uint64_t event_ns = event->time_ns + run->track->guest->clock_shift_ns;
+    uint64_t given_ns = min_u64(excess(event_ns, start_ns), MAX_DURATION_NS);
     union spr_event_fields fields = {
         .given_time = event->time_ns ? given_ns + 1 : 0,
         .duration_ns = excess(min_u64(event->duration_ns, MAX_DURATION_NS),
-                              event->time_ns ? excess(start_ns, event->time_ns) : 0),
+                              event->time_ns ? excess(start_ns, event_ns) : 0),
         .id = event->id,
         .size = event->size,
         .value = event->value,
@@ -281,7 +282,7 @@ size_t track_read(struct guests *guests, struct track *track)
     size_t count = ring_read(&track->reader, guests->words);
     if (!count)
         return 0;
-    tick_clock_update(&guests->clock);
+    guest_update_clock(guests, track->guest);
     struct run run = run_start(guests, track);
     const uint64_t *at = guests->words;
     while (!track->reader.damaged &&

@@ -87,7 +87,7 @@ static void map_ids(struct merge_input *input)
     MAP_IDS(SPR_MODULE, modules, INTERN(SPR_MODULE, TEXT(record->path), TEXT(record->build_id)))
     MAP_IDS(SPR_FUNCTION, functions,
             INTERN(SPR_FUNCTION, ids[SPR_MODULE][record->module], TEXT(record->name),
-                   TEXT(record->full_name), TEXT(record->file), record->line))
+                   TEXT(record->full_name), TEXT(record->file), record->line, record->flags))
     MAP_IDS(SPR_SITE, sites,
             INTERN(SPR_SITE, ids[SPR_SITE][record->inlined_at], ids[SPR_FUNCTION][record->function],
                    TEXT(record->file), record->line, record->column))

@@ -142,6 +142,14 @@ static void add_plain(struct profile *profile, const struct spr_record *record)
 #undef APPEND
 }
 
+static void add_late_command(struct profile *profile, const struct spr_late_command *record)
+{
+    struct spr_process *process = &profile->processes.items[record->process];
+    process->command = record->command;
+    process->rank = record->rank;
+    process->rank_level = record->rank_level;
+}
+
 static bool add_record(void *context, const struct spr_record *record)
 {
     struct profile *profile = context;
@@ -161,9 +169,7 @@ static bool add_record(void *context, const struct spr_record *record)
         profile->threads.items[record->thread_name.thread].name = record->thread_name.name;
         return true;
     case SPR_LATE_COMMAND:
-        profile->processes.items[record->late_command.process].command =
-            record->late_command.command;
-        profile->processes.items[record->late_command.process].rank = record->late_command.rank;
+        add_late_command(profile, &record->late_command);
         return true;
     case SPR_TOTALS:
         profile->totals = record->totals;
@@ -253,6 +259,18 @@ static void apply_given_names(struct profile *profile)
     map_deinit(&names);
 }
 
+/* A launcher, and the script around it, may have a rank from an outer launcher. */
+static void drop_outer_ranks(struct profile *profile)
+{
+    uint64_t lowest = UINT64_MAX;
+    vec_each(process, &profile->processes)
+        if (process->rank)
+            lowest = min_u64(lowest, process->rank_level);
+    vec_each(process, &profile->processes)
+        if (process->rank_level > lowest)
+            process->rank = 0;
+}
+
 /* Events are read more than once, which a pipe does not allow. */
 static struct error *make_seekable(FILE **file)
 {
@@ -301,6 +319,7 @@ struct error *profile_read_on(struct profile *profile)
                             profile->ending == SPR_READ_DAMAGED ? "damaged" : "cut off");
     name_nameless_frames(profile);
     apply_given_names(profile);
+    drop_outer_ranks(profile);
     return NULL;
 }
 

@@ -50,7 +50,8 @@ static const struct function_view *look_at_function(struct builder *builder, uin
     seen->is_hook = text_equal(path_name(function.module), PRELOAD_NAME);
     if (seen->is_hook)
         function = (struct function){"[sprof hooks]", function.module, "", 0};
-    seen->hidden = filter_hides(filter, &function, seen->has_source || record->file);
+    seen->hidden = record->flags & SPR_PART_OF_CALLER ||
+                   filter_hides(filter, &function, seen->has_source || record->file);
     seen->is_focus = filter->focus && function_matches(&function, filter->focus);
     seen->waits_for_work = function_waits_for_work(&function);
     if (filter->full_names && record->full_name && !seen->is_hook) {

@@ -117,18 +117,24 @@ void commands_serve(struct recorder *recorder)
     }
 }
 
+void commands_reply_to_saves(reply_list *replies, const char *spr_path, int errnum)
+{
+    if (!replies->count)
+        return;
+    AUTO_FREE char *path = realpath(spr_path, NULL);
+    AUTO_FREE char *reply = errnum ? easprintf("cannot write %s: %s", spr_path, strerror(errnum))
+                                   : easprintf("%s\n", path ? path : spr_path);
+    vec_each(fd, replies)
+        control_reply(*fd, !errnum, reply);
+    vec_deinit(replies);
+}
+
 void commands_answer_saves(struct recorder *recorder)
 {
     if (!recorder->save_replies.count || symbolizer_wait(recorder->symbolizer, 0))
         return;
     engine_release_threads(recorder->engine);
     spr_writer_flush(recorder->writer);
-    int errnum = spr_writer_errno(recorder->writer);
-    AUTO_FREE char *path = realpath(recorder->output.spr_path, NULL);
-    AUTO_FREE char *reply =
-        errnum ? easprintf("cannot write %s: %s", recorder->output.spr_path, strerror(errnum))
-               : easprintf("%s\n", path ? path : recorder->output.spr_path);
-    vec_each(fd, &recorder->save_replies)
-        control_reply(*fd, !errnum, reply);
-    recorder->save_replies.count = 0;
+    commands_reply_to_saves(&recorder->save_replies, recorder->output.spr_path,
+                            spr_writer_errno(recorder->writer));
 }

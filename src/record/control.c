@@ -199,7 +199,9 @@ bool control_receive(struct control *control, struct command *command, int *repl
     *reply_fd = -1;
     for (int accepted = 0; accepted < ACCEPTS_AT_ONCE; accepted++) {
         if (receive_message(control, command, reply_fd)) {
-            command->time_ns = min_u64(command->time_ns, clock_now_ns());
+            uint64_t sent_ns =
+                command->time_ns + procfs_process_clock_shift_ns(command->sender_pid);
+            command->time_ns = min_u64(sent_ns, clock_now_ns());
             return true;
         }
         if (!accept_one(control))

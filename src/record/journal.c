@@ -9,9 +9,9 @@ enum {
     MOST_REMEMBERED_THREADS = 80000
 };
 
-static uint64_t rank_of(const struct journal *journal, const struct process *process)
+static struct rank rank_of(const struct journal *journal, const struct process *process)
 {
-    return process->rank ? process->rank : journal->rank;
+    return process->rank.number ? process->rank : journal->rank;
 }
 
 static uint32_t process_id(struct journal *journal, struct process *process)
@@ -21,12 +21,13 @@ static uint32_t process_id(struct journal *journal, struct process *process)
     process_read_command(process);
     process->owes_command = !process->command;
     const char *command = process->command ? process->command : process->name;
+    struct rank rank = rank_of(journal, process);
     return process->id =
                SPR_WRITE(journal->writer, SPR_PROCESS, process, .pid = (uint64_t)process->pid,
                          .parent_pid = (uint64_t)process->parent_pid,
                          .name = spr_write_string(journal->writer, process->name),
-                         .command = spr_write_string(journal->writer, command),
-                         .rank = rank_of(journal, process));
+                         .command = spr_write_string(journal->writer, command), .rank = rank.number,
+                         .rank_level = rank.level);
 }
 
 /* A process can have its first sample inside the exec, before it has arguments. */
@@ -35,8 +36,9 @@ static void write_late_command(struct journal *journal, struct process *process)
     if (!process->id || !process->owes_command || !process->command)
         return;
     process->owes_command = false;
+    struct rank rank = rank_of(journal, process);
     SPR_WRITE(journal->writer, SPR_LATE_COMMAND, late_command, process->id,
-              spr_write_string(journal->writer, process->command), rank_of(journal, process));
+              spr_write_string(journal->writer, process->command), rank.number, rank.level);
 }
 
 uint32_t journal_thread_id(void *context, struct thread *thread)

@@ -13,7 +13,7 @@ struct journal {
     struct spr_writer *writer;
     uint64_t start_ns, period_ns;
     uint64_t earlier_cpu_ns; /* what sprof used before this file */
-    uint64_t rank;           /* of the program, for processes that tell none of their own */
+    struct rank rank;        /* of the program, for processes that tell none of their own */
     bool holds;              /* samples wait for journal_close_window */
 
     struct map thread_ids;

@@ -6,6 +6,7 @@
 #define STATUS_INTERVAL_NS (250 * MILLISECOND)
 #define NAMING_STEP_NS (20 * MILLISECOND)
 #define TERMINATE_GRACE_NS (3 * SECOND)
+#define DOWNLOAD_GRACE_NS (2 * SECOND)
 
 enum {
     POLL_SIGNALS,
@@ -32,9 +33,26 @@ static void forward_from_outside(struct recorder *recorder, const struct signal_
         forward(recorder, event->number);
 }
 
+/* Whether the user or the program has to wait for debug information. */
+static bool is_held_up(const struct recorder *recorder)
+{
+    return recorder->ended || recorder->waiting_requests.count;
+}
+
+/* Whoever sends a signal from elsewhere is not at the terminal to press Ctrl-C later. */
+static void limit_downloads(struct recorder *recorder, const struct signal_event *event)
+{
+    bool asks_to_end = event->kind == SIGNAL_INTERRUPT || event->kind == SIGNAL_END;
+    if (asks_to_end && is_held_up(recorder))
+        debuginfod_skip_from(recorder->servers, clock_now_ns());
+    else if (event->kind == SIGNAL_END)
+        debuginfod_skip_from(recorder->servers, clock_now_ns() + DOWNLOAD_GRACE_NS);
+}
+
 /* True if the recording should end. */
 static bool handle_signal(struct recorder *recorder, const struct signal_event *event)
 {
+    limit_downloads(recorder, event);
     switch (event->kind) {
     case SIGNAL_INTERRUPT:
         return !recorder->launched; /* a launched program decides for itself */
@@ -91,6 +109,16 @@ static bool program_is_gone(const struct recorder *recorder)
            (!recorder->launched && recorder->tasks.root_ended);
 }
 
+/* False if there is none to show. */
+static bool show_download(struct recorder *recorder)
+{
+    struct download_progress progress = debuginfod_progress(recorder->servers);
+    if (!*progress.module || !is_held_up(recorder) || !recorder->observer.show_download)
+        return false;
+    recorder->observer.show_download(recorder->observer.context, &progress);
+    return true;
+}
+
 static void record(struct recorder *recorder)
 {
     uint64_t placement_due_ns = 0;
@@ -100,6 +128,7 @@ static void record(struct recorder *recorder)
         uint64_t due_ns = rolling_tick(recorder, now_ns);
         now_ns = max_u64(now_ns, recorder->journal.start_ns);
         due_ns = min_u64(due_ns, schedule_tick(recorder, now_ns));
+        due_ns = min_u64(due_ns, requests_tick(recorder, now_ns));
         due_ns = min_u64(due_ns, guests_tick(recorder->guests, now_ns));
         due_ns = min_u64(due_ns, engine_tick(recorder->engine));
         commands_answer_saves(recorder);
@@ -113,7 +142,7 @@ static void record(struct recorder *recorder)
         if (now_ns >= status_due_ns) {
             status_due_ns = now_ns + STATUS_INTERVAL_NS;
             struct record_status status = schedule_status(recorder, now_ns);
-            if (recorder->observer.show_status)
+            if (!show_download(recorder) && recorder->observer.show_status)
                 recorder->observer.show_status(recorder->observer.context, &status);
             if (!recorder->series.spr_path && spr_writer_errno(recorder->writer))
                 return;
@@ -128,7 +157,9 @@ static void finish_names(struct recorder *recorder)
     uint64_t status_due_ns = clock_now_ns() + STATUS_INTERVAL_NS;
     for (size_t left; (left = symbolizer_wait(recorder->symbolizer, NAMING_STEP_NS));) {
         await(recorder, 0);
-        if (recorder->observer.show_naming && clock_now_ns() >= status_due_ns)
+        if (clock_now_ns() < status_due_ns)
+            continue;
+        if (!show_download(recorder) && recorder->observer.show_naming)
             recorder->observer.show_naming(recorder->observer.context, left);
     }
 }
@@ -140,6 +171,7 @@ void recorder_run(struct recorder *recorder)
     uint64_t end_ns = clock_now_ns();
     results_stop(recorder, end_ns, false);
     recorder->ended = true;
+    requests_tick(recorder, end_ns);
     guests_destroy(TAKE(recorder->guests));
     engine_finish(recorder->engine);
     if (!recorder->launched)

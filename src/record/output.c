@@ -143,7 +143,7 @@ static struct error *check_room(const struct output *output)
 
 struct error *output_init(struct output *output, const struct output_request *request)
 {
-    *output = (struct output){.folder_fd = -1, .spr_fd = -1};
+    *output = NO_OUTPUT;
     TRY(create(output, request));
     return check_room(output);
 }
@@ -151,7 +151,7 @@ struct error *output_init(struct output *output, const struct output_request *re
 struct error *output_init_numbered(struct output *output, const struct output *series,
                                    unsigned *number)
 {
-    *output = (struct output){.folder_fd = -1, .spr_fd = -1};
+    *output = NO_OUTPUT;
     int length = (int)(strlen(series->spr_path) - strlen(".spr"));
     if (!series->replaces)
         output->folder_fd = fcntl(series->folder_fd, F_DUPFD_CLOEXEC, 0);

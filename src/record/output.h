@@ -13,6 +13,8 @@ struct output {
     bool replaces;               /* the user chose the name */
 };
 
+#define NO_OUTPUT ((struct output){.folder_fd = -1, .spr_fd = -1})
+
 struct output_request {
     const char *path;    /* from -o, or NULL */
     const char *name;    /* of the program */

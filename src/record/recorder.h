@@ -3,6 +3,7 @@
 
 #include "project/options.h"
 #include "record/output.h"
+#include "symbols/debuginfod.h"
 
 struct record_status {
     uint64_t elapsed_ns, samples, lost;
@@ -13,6 +14,8 @@ struct record_status {
 struct record_observer {
     void (*show_status)(void *context, const struct record_status *status);
     void (*show_naming)(void *context, size_t addresses_left);
+    /* For one that the user or the program is waiting for. Ctrl-C skips it. */
+    void (*show_download)(void *context, const struct download_progress *progress);
     /* sprof is about to be suspended, or is done: the terminal must be put as it was. */
     void (*step_back)(void *context);
     /* A descriptor with keys to read, or -1. The space bar pauses and resumes. */

@@ -2,6 +2,8 @@
 #include "record/state.h"
 #include "wire/ring.h"
 
+#define PLAN_POLL_NS (500 * MICROSECOND)
+
 bool recorder_owns(const struct recorder *recorder, pid_t pid)
 {
     struct task_status status = {.parent_pid = pid};
@@ -100,19 +102,22 @@ static enum sprof_status add_ring(struct recorder *recorder, const struct comman
 }
 
 static enum sprof_status serve_preload(struct recorder *recorder, const struct command *command,
-                                       int *fd)
+                                       int *reply_fd, int *fd)
 {
     struct guests *guests = recorder->guests;
     pid_t pid = command->sender_pid;
     const uint64_t *arguments = command->request.arguments;
-    /* Earlier samples need the stubs as they were, and no thread may be held during a long plan. */
-    engine_flush(recorder->engine, false);
-    engine_release_threads(recorder->engine);
+    engine_flush(recorder->engine, false); /* earlier samples need the stubs as they were */
     switch (command->request.kind) {
     case REQUEST_CALL_TABLE:
         *fd = guests_add_call_table(guests, pid);
         return *fd < 0 ? SPROF_E_RESOURCES : SPROF_OK;
     case REQUEST_PLAN:
+        if (!arguments[1] && !guests_prepare_plan(guests, pid, arguments[0])) {
+            vec_push(&recorder->waiting_requests,
+                     (struct waiting_request){*command, fd_take(reply_fd)});
+            return SPROF_OK;
+        }
         *fd = guests_plan(guests, pid, arguments[0], arguments[1]);
         return *fd < 0 ? SPROF_E_NOT_FOUND : SPROF_OK;
     case REQUEST_PLAN_FAILED:
@@ -135,7 +140,7 @@ static enum sprof_status serve(struct recorder *recorder, const struct command *
         (pid != recorder->pid && !(recorder->options->children && recorder_owns(recorder, pid))))
         return SPROF_E_INACTIVE;
     if (command->request.kind >= REQUEST_CALL_TABLE)
-        return serve_preload(recorder, command, fd);
+        return serve_preload(recorder, command, reply_fd, fd);
     switch (command->request.kind) {
     case REQUEST_HELLO:
         return SPROF_OK;
@@ -160,4 +165,17 @@ void requests_serve(struct recorder *recorder, const struct command *command, in
     AUTO_CLOSE int fd = -1;
     enum sprof_status status = serve(recorder, command, &reply_fd, &fd);
     control_answer(reply_fd, status, fd);
+}
+
+uint64_t requests_tick(struct recorder *recorder, uint64_t now_ns)
+{
+    if (recorder->waiting_requests.count &&
+        (recorder->ended || !planner_is_busy(recorder->planner))) {
+        __auto_type requests = recorder->waiting_requests;
+        memset(&recorder->waiting_requests, 0, sizeof recorder->waiting_requests);
+        vec_each(request, &requests)
+            requests_serve(recorder, &request->command, request->reply_fd);
+        vec_deinit(&requests);
+    }
+    return recorder->waiting_requests.count ? now_ns + PLAN_POLL_NS : NEVER;
 }

@@ -1,9 +1,9 @@
 /* The start and the end of a results file. A recording has one, or a numbered series. */
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/utsname.h>
 
+#include "base/threads.h"
 #include "record/state.h"
 
 static void write_preamble(struct recorder *recorder, uint64_t start_ns)
@@ -52,7 +52,7 @@ void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
     write_preamble(recorder, start_ns);
     if (to_file)
         recorder->receiver.preview(recorder->receiver.context, recorder->output.spr_fd);
-    symbolizer_start(recorder->symbolizer, writer);
+    symbolizer_start_file(recorder->symbolizer, writer);
     engine_set_output(recorder->engine,
                       &(struct engine_output){writer, recorder->symbolizer, take_sample, recorder});
     guests_start_output(recorder->guests,
@@ -69,16 +69,21 @@ void results_stop(struct recorder *recorder, uint64_t end_ns, bool goes_on)
     journal_finish(&recorder->journal);
 }
 
-/* A trace can take seconds to write, and the program's other threads may be asking for rings. */
+/* A file's last names and its trace can take seconds, and sampling must go on meanwhile. */
 struct delivery {
     pthread_t thread;
     struct delivery *previous;
     struct record_receiver receiver;
-    struct spr_writer *writer; /* NULL if there is no file to keep */
+    struct symbolizer *symbolizer;
+    uint64_t names_ticket;
+    struct spr_writer *writer; /* NULL if the file could not be made */
+    uint64_t duration_ns;
+    bool is_kept;
     struct output output;
     unsigned number;
     struct error *error;
     int reply_fd;
+    reply_list save_replies;
     atomic_bool is_done;
 };
 
@@ -89,29 +94,39 @@ static void delivery_await(struct delivery *delivery)
     free(delivery);
 }
 
+static struct error *complete_file(struct delivery *delivery)
+{
+    symbolizer_await(delivery->symbolizer, delivery->names_ticket);
+    SPR_WRITE(delivery->writer, SPR_END, end, .time_ns = delivery->duration_ns);
+    int errnum = spr_writer_finish(delivery->writer);
+    if (delivery->number && !errnum && fsync(delivery->output.spr_fd) != 0)
+        errnum = errno;
+    commands_reply_to_saves(&delivery->save_replies, delivery->output.spr_path, errnum);
+    if (!errnum || !delivery->is_kept)
+        return NULL;
+    return error_from_errno(errnum,
+                            "cannot write %s: %m; what was written before that still opens, and "
+                            "the program was left to run",
+                            delivery->output.spr_path);
+}
+
 static void *deliver(void *argument)
 {
     struct delivery *delivery = argument;
-    struct output *output = &delivery->output;
-    int errnum = delivery->writer ? spr_writer_finish(delivery->writer) : 0;
-    if (delivery->writer && delivery->number && !errnum && fsync(output->spr_fd) != 0)
-        errnum = errno;
-    if (errnum)
-        delivery->error =
-            error_from_errno(errnum,
-                             "cannot write %s: %m; what was written before that still "
-                             "opens, and the program was left to run",
-                             output->spr_path);
+    if (delivery->writer)
+        delivery->error = complete_file(delivery);
     delivery_await(delivery->previous);
-    bool is_whole = (!delivery->writer && !delivery->error) ||
-                    delivery->receiver.take(delivery->receiver.context, output, delivery->number,
-                                            delivery->error);
-    output_deinit(output);
+    bool is_whole = true;
+    if (delivery->is_kept || delivery->error)
+        is_whole = delivery->receiver.take(delivery->receiver.context, &delivery->output,
+                                           delivery->number, delivery->error);
+    output_deinit(&delivery->output);
     control_answer(delivery->reply_fd, is_whole ? SPROF_OK : SPROF_E_FILE, -1);
     delivery->is_done = true;
     return NULL;
 }
 
+/* It takes `output`. */
 static void hand_over(struct recorder *recorder, struct output *output, struct delivery contents)
 {
     struct delivery *delivery = ecalloc(1, sizeof *delivery);
@@ -119,29 +134,27 @@ static void hand_over(struct recorder *recorder, struct output *output, struct d
     delivery->previous = recorder->delivery;
     delivery->receiver = recorder->receiver;
     delivery->output = *output;
-    *output = (struct output){.folder_fd = -1, .spr_fd = -1};
+    *output = NO_OUTPUT;
     recorder->delivery = delivery;
-    if (pthread_create(&delivery->thread, NULL, deliver, delivery) != 0)
-        abort();
+    delivery->thread = thread_start(deliver, delivery);
 }
 
 void results_close(struct recorder *recorder, bool keep, uint64_t end_ns, int reply_fd)
 {
-    symbolizer_stop(recorder->symbolizer);
     journal_totals(&recorder->journal, engine_counts(recorder->engine), end_ns);
-    SPR_WRITE(recorder->writer, SPR_END, end, .time_ns = end_ns - recorder->journal.start_ns);
-    commands_answer_saves(recorder);
-    struct delivery delivery = {.reply_fd = reply_fd};
-    if (keep && recorder->has_file) {
-        delivery.writer = TAKE(recorder->writer);
-        delivery.number = recorder->series.spr_path ? recorder->file_number++ : 0;
-    } else {
-        spr_writer_finish(TAKE(recorder->writer));
-        if (recorder->has_file)
-            output_withdraw(&recorder->output);
-    }
-    if (recorder->has_file || reply_fd >= 0)
-        hand_over(recorder, &recorder->output, delivery);
+    struct delivery delivery = {.symbolizer = recorder->symbolizer,
+                                .names_ticket = symbolizer_end_file(recorder->symbolizer),
+                                .writer = TAKE(recorder->writer),
+                                .duration_ns = end_ns - recorder->journal.start_ns,
+                                .is_kept = keep && recorder->has_file,
+                                .reply_fd = reply_fd,
+                                .save_replies = recorder->save_replies};
+    recorder->save_replies = (reply_list){0};
+    if (delivery.is_kept && recorder->series.spr_path)
+        delivery.number = recorder->file_number++;
+    if (recorder->has_file && !keep)
+        output_withdraw(&recorder->output);
+    hand_over(recorder, recorder->has_file ? &recorder->output : &NO_OUTPUT, delivery);
     recorder->has_file = false;
 }
 

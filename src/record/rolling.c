@@ -1,9 +1,6 @@
 /* --every: ends one results file and starts the next, with no time between them. */
 #include "record/state.h"
 
-/* The sampling thread waits for a file's last names, so a change is put off while many are due. */
-#define NAMING_GRACE_NS SECOND
-#define NAMING_POLL_NS (2 * MILLISECOND)
 #define DELIVERY_POLL_NS (20 * MILLISECOND)
 
 static void roll(struct recorder *recorder)
@@ -33,11 +30,9 @@ uint64_t rolling_tick(struct recorder *recorder, uint64_t now_ns)
     uint64_t due_ns = recorder->roll_due_ns;
     if (now_ns < due_ns)
         return due_ns;
-    /* Where a trace takes long to write, the files get longer, and not the queue. */
+    /* Where names or a trace take long, the files get longer, and not the queue. */
     if (results_are_on_their_way(recorder))
         return now_ns + DELIVERY_POLL_NS;
-    if (now_ns < due_ns + NAMING_GRACE_NS && symbolizer_wait(recorder->symbolizer, 0))
-        return now_ns + NAMING_POLL_NS;
     roll(recorder);
     uint64_t every_ns = recorder->options->every_ns;
     recorder->roll_due_ns += ((clock_now_ns() - due_ns) / every_ns + 1) * every_ns;

@@ -81,13 +81,13 @@ static struct error *prepare_output(struct recorder *recorder, const char *name,
     const struct options *options = recorder->options;
     recorder->rank = rank_read(recorder->launched ? getpid() : recorder->pid);
     AUTO_FREE char *path = NULL;
-    TRY(output_name_expand(options->output, recorder->pid, recorder->rank, &path));
+    TRY(output_name_expand(options->output, recorder->pid, recorder->rank.number, &path));
     TRY(output_init(&recorder->output,
                     &(struct output_request){path, name, program, options->trace}));
     if (!options->api && !options->every_ns)
         return NULL;
     recorder->series = recorder->output;
-    recorder->output = (struct output){.folder_fd = -1, .spr_fd = -1};
+    recorder->output = NO_OUTPUT;
     output_withdraw(&recorder->series);
     if (options->api)
         return NULL;
@@ -141,11 +141,9 @@ static struct thread_choice chosen_threads(const struct options *options)
  * tens of milliseconds. So the table is grown now. */
 static void make_room_for_descriptors(const struct setup *setup)
 {
-    struct rlimit descriptors = setup->inheritance.descriptors;
-    descriptors.rlim_cur = descriptors.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &descriptors);
-    int highest = fcntl(setup->recorder->signal_fd, F_DUPFD_CLOEXEC,
-                        (int)min_u64(descriptors.rlim_cur, ROOMY_DESCRIPTORS) - 1);
+    int highest =
+        fcntl(setup->recorder->signal_fd, F_DUPFD_CLOEXEC,
+              (int)min_u64(setup->inheritance.descriptors.rlim_max, ROOMY_DESCRIPTORS) - 1);
     fd_close(&highest);
 }
 
@@ -179,12 +177,14 @@ static struct error *begin(struct setup *setup)
 {
     struct recorder *recorder = setup->recorder;
     bool has_snapshots = recorder->options->api;
-    recorder->symbolizer = symbolizer_create();
+    recorder->symbolizer = symbolizer_create(recorder->servers);
     recorder->guests = guests_create(&recorder->tasks);
     const struct options *options = recorder->options;
-    if (options->mode == MODE_TRACE && !recorder->preload.refusal)
-        guests_trace(recorder->guests, (struct trace_choice){&options->filter, options->trivial},
-                     options->min_time_ns);
+    if (options->mode == MODE_TRACE && !recorder->preload.refusal) {
+        recorder->planner = planner_create(
+            (struct trace_choice){&options->filter, options->trivial}, recorder->servers);
+        guests_trace(recorder->guests, recorder->planner, options->min_time_ns);
+    }
     uint64_t start_ns = clock_now_ns();
     results_open(recorder, !has_snapshots, start_ns);
     if (recorder->launched) {
@@ -202,6 +202,10 @@ static struct error *begin(struct setup *setup)
 static struct error *set_up(struct setup *setup)
 {
     inheritance_save(&setup->inheritance);
+    rlim_t most_descriptors = setup->inheritance.descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most_descriptors, most_descriptors});
+    TRY(access_check_self());
+    setup->recorder->servers = debuginfod_create();
     TRY(signals_open(&setup->recorder->signal_fd));
     TRY(setup->recorder->launched ? prepare_launch(setup) : prepare_attach(setup));
     TRY(prepare_engine(setup));
@@ -216,11 +220,11 @@ struct error *recorder_start(const struct options *options, const struct record_
     *recorder = (struct recorder){.options = options,
                                   .observer = *observer,
                                   .receiver = *receiver,
-                                  .series = {.folder_fd = -1, .spr_fd = -1},
+                                  .series = NO_OUTPUT,
                                   .file_number = 1,
                                   .preload.folder_fd = -1,
                                   .launched = !options->pid,
-                                  .output = {.folder_fd = -1, .spr_fd = -1},
+                                  .output = NO_OUTPUT,
                                   .signal_fd = -1};
     control_init(&recorder->control);
     struct setup setup = {.recorder = recorder, .exit_status = EXIT_OWN_FAILURE};
@@ -239,9 +243,12 @@ const char *recorder_refusal(const struct recorder *recorder)
 
 void recorder_destroy(struct recorder *recorder)
 {
+    debuginfod_skip_from(recorder->servers, 0);
     if (recorder->symbolizer)
         symbolizer_destroy(recorder->symbolizer);
     guests_destroy(recorder->guests);
+    planner_destroy(recorder->planner);
+    debuginfod_destroy(recorder->servers);
     if (recorder->writer)
         spr_writer_finish(recorder->writer);
     if (!recorder->launched)

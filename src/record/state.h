@@ -19,6 +19,14 @@ struct pause {
     uint64_t from_ns, to_ns; /* to_ns is NEVER while it lasts */
 };
 
+typedef VEC(int) reply_list;
+
+/* A request for a plan that is still being made. The program waits for the answer. */
+struct waiting_request {
+    struct command command;
+    int reply_fd;
+};
+
 struct recorder {
     const struct options *options;
     struct record_observer observer;
@@ -28,16 +36,19 @@ struct recorder {
     bool control_is_taken;
     int signal_fd;
     pid_t pid;
-    uint64_t rank; /* as rank_read gives it */
+    struct rank rank;
     bool launched;
     struct tasks tasks;
     struct engine *engine;
+    struct debuginfod *servers;
     struct symbolizer *symbolizer;
+    struct planner *planner; /* in tracing mode */
     struct guests *guests;
     struct control control;
     struct program_affinity affinity;
     struct placement placement;
-    VEC(int) save_replies; /* owed once the names so far are written */
+    reply_list save_replies; /* owed once the names so far are written */
+    VEC(struct waiting_request) waiting_requests;
 
     /* The results file. Between snapshots there is none, and the writer throws everything away. */
     bool has_file;
@@ -85,8 +96,14 @@ void sweep_modules(struct recorder *recorder);
 void commands_serve(struct recorder *recorder);
 void commands_answer_saves(struct recorder *recorder);
 
+/* Empties the list. Any thread may call it. */
+void commands_reply_to_saves(reply_list *replies, const char *spr_path, int errnum);
+
 /* requests.c: what libsprof asks for */
 void requests_serve(struct recorder *recorder, const struct command *command, int reply_fd);
+
+/* Like schedule_tick, for the requests that wait. */
+uint64_t requests_tick(struct recorder *recorder, uint64_t now_ns);
 
 /* Whether a process is the program or descends from it, followed yet or not. */
 bool recorder_owns(const struct recorder *recorder, pid_t pid);

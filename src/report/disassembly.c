@@ -162,7 +162,9 @@ static struct error *print_module(struct binary *binary, const struct spr_module
                        (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec <
                            profile->run.unix_time_ns));
     if (is_same) {
-        debug_file_init(&binary->debug, &binary->file, path, "", &binary->symbols);
+        struct debug_search search = {.path = path, .servers = debuginfod_create()};
+        debug_file_init(&binary->debug, &binary->file, search, &binary->symbols);
+        debuginfod_destroy(search.servers);
         symtab_sort(&binary->symbols);
         scope_index_init(&binary->scopes, binary->debug.dwarf);
         print_functions(binary, addresses);

@@ -71,6 +71,10 @@ enum spr_state {
     SPR_WAITING = 1
 };
 
+enum spr_function_flags {
+    SPR_PART_OF_CALLER = 1 /* readers leave it out of every stack */
+};
+
 enum spr_sample_flags {
     SPR_IDLE = 1 /* a wait for input or work */
 };
@@ -101,7 +105,7 @@ struct spr_stack {
     uint64_t caller, frame;
 };
 struct spr_function {
-    uint64_t module, name, full_name, file, line;
+    uint64_t module, name, full_name, file, line, flags;
 };
 struct spr_site {
     uint64_t inlined_at, function, file, line, column;
@@ -111,8 +115,9 @@ struct spr_frame_site {
 };
 struct spr_process {
     uint64_t pid, parent_pid, name, command;
-    uint64_t rank; /* in a parallel job, plus one; or 0 */
-    uint64_t host; /* in a merged file; otherwise it is the run's */
+    uint64_t rank;       /* in a parallel job, plus one; or 0 */
+    uint64_t host;       /* in a merged file; otherwise it is the run's */
+    uint64_t rank_level; /* only the ranks with a file's lowest level count */
 };
 struct spr_thread {
     uint64_t process, tid, name;
@@ -174,7 +179,7 @@ struct spr_source {
 };
 
 struct spr_late_command {
-    uint64_t process, command, rank;
+    uint64_t process, command, rank, rank_level;
 };
 
 struct spr_record {

@@ -2,20 +2,24 @@
 
 #include "base/source_file.h"
 
+uint32_t catalog_function_record(struct catalog *catalog, struct spr_function function)
+{
+    bool added;
+    uint32_t id = intern(&catalog->functions, &function, sizeof function, &added);
+    return added ? spr_write(catalog->writer,
+                             &(struct spr_record){SPR_FUNCTION, .function = function})
+                 : id;
+}
+
 uint32_t catalog_function(struct catalog *catalog, uint32_t module,
                           const struct function_name *name, uint32_t file, unsigned line)
 {
-    struct spr_record record = {
-        .type = SPR_FUNCTION,
-        .function = {.module = module,
-                     .name = spr_write_string(catalog->writer, name->brief),
-                     .full_name = spr_write_string(catalog->writer, name->full),
-                     .file = file,
-                     .line = line},
-    };
-    bool added;
-    uint32_t id = intern(&catalog->functions, &record.function, sizeof record.function, &added);
-    return added ? spr_write(catalog->writer, &record) : id;
+    struct spr_function function = {.module = module,
+                                    .name = spr_write_string(catalog->writer, name->brief),
+                                    .full_name = spr_write_string(catalog->writer, name->full),
+                                    .file = file,
+                                    .line = line};
+    return catalog_function_record(catalog, function);
 }
 
 uint32_t catalog_source(struct catalog *catalog, const char *path, time_t built)

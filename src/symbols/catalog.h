@@ -11,6 +11,8 @@ struct catalog {
     struct intern_table functions, sites, sources;
 };
 
+uint32_t catalog_function_record(struct catalog *catalog, struct spr_function function);
+
 /* `file` is a string id. */
 uint32_t catalog_function(struct catalog *catalog, uint32_t module,
                           const struct function_name *name, uint32_t file, unsigned line);

@@ -1,5 +1,6 @@
 #include "symbols/debug_file.h"
 
+#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -15,7 +16,7 @@ static int give_elf(Dwfl_Module *module, void **user_data, const char *name, Dwa
     (void)name;
     (void)base;
     const struct debug_file *debug = *user_data;
-    *file_name = estrdup(debug->path);
+    *file_name = estrdup(debug->search.path);
     *elf = elf_begin(-1, ELF_C_READ_MMAP_PRIVATE, debug->elf); /* one more reference */
     return -1;
 }
@@ -37,13 +38,13 @@ static int open_linked_file(struct debug_file *debug, const char *link, GElf_Wor
                             char **found)
 {
     static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
-    AUTO_FREE char *folder = path_folder(debug->path);
+    AUTO_FREE char *folder = path_folder(debug->search.path);
     for (size_t i = 0; i < 2 * COUNT_OF(places); i++) {
         const char *const *place = places[i / 2];
         AUTO_FREE char *own_view = easprintf("%s%s%s/%s", place[0], folder, place[1], link);
         AUTO_FREE char *path = easprintf("%s%s", i % 2 ? debug->root : "", own_view);
         struct stat status;
-        if (text_equal(own_view, debug->path) || stat(path, &status) != 0 ||
+        if (text_equal(own_view, debug->search.path) || stat(path, &status) != 0 ||
             !S_ISREG(status.st_mode))
             continue;
         AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -57,19 +58,45 @@ static int open_linked_file(struct debug_file *debug, const char *link, GElf_Wor
     return -1;
 }
 
+/* A server, or a proxy's error page, may give anything. */
+static int open_served_file(const struct debug_file *debug, const char *build_id)
+{
+    AUTO_CLOSE int fd = debuginfod_open(debug->search.servers, build_id, debug->search.path);
+    CLEANUP(elf_file_deinit) struct elf_file file = {0};
+    if (fd < 0 || !elf_file_init(&file, fd))
+        return -1;
+    AUTO_FREE char *found = elf_build_id(file.elf);
+    return text_equal(found, build_id) ? fd_take(&fd) : -1;
+}
+
 /* libdw calls this for the debug file, and again for a dwz file, which comes with no checksum. */
 static int find_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
                            const char *path, const char *link, GElf_Word checksum, char **found)
 {
+    struct debug_file *debug = *user_data;
     int fd =
         dwfl_build_id_find_debuginfo(module, user_data, name, base, path, link, checksum, found);
-    if (fd < 0 && link && checksum)
-        fd = open_linked_file(*user_data, link, checksum, found);
-    const char *servers = getenv("DEBUGINFOD_URLS");
-    if (fd < 0 && servers && *servers)
-        fd = dwfl_standard_find_debuginfo(module, user_data, name, base, path, link, checksum,
-                                          found);
-    return fd;
+    bool is_for_dwz = link && !checksum;
+    if (fd >= 0 || is_for_dwz)
+        return fd;
+    if (link)
+        fd = open_linked_file(debug, link, checksum, found);
+    AUTO_FREE char *build_id = elf_build_id(debug->elf);
+    return fd >= 0 ? fd : open_served_file(debug, build_id);
+}
+
+static void fetch_dwz_file(struct debug_file *debug)
+{
+    const char *name;
+    const void *bytes;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(debug->dwarf, &name, &bytes);
+    if (size <= 0 || dwarf_getalt(debug->dwarf))
+        return;
+    AUTO_FREE char *build_id = build_id_text(bytes, (size_t)size);
+    AUTO_CLOSE int fd = open_served_file(debug, build_id);
+    debug->fetched_dwz = fd < 0 ? NULL : dwarf_begin(fd, DWARF_C_READ);
+    if (debug->fetched_dwz && elf_cntl(dwarf_getelf(debug->fetched_dwz), ELF_C_FDREAD) == 0)
+        dwarf_setalt(debug->dwarf, debug->fetched_dwz);
 }
 
 static void read_symbols(Dwfl_Module *module, uint64_t bias, struct symtab *symbols)
@@ -112,23 +139,24 @@ static void unpack_sparingly(Elf *elf)
     }
 }
 
-void debug_file_init(struct debug_file *debug, const struct elf_file *file, const char *path,
-                     const char *root, struct symtab *symbols)
+void debug_file_init(struct debug_file *debug, const struct elf_file *file,
+                     struct debug_search search, struct symtab *symbols)
 {
+    char *root = search.pid ? easprintf("/proc/%d/root", search.pid) : estrdup("");
     *debug = (struct debug_file){
         .callbacks = {.find_elf = give_elf,
                       .find_debuginfo = find_debug_file,
                       .debuginfo_path = &debug->search_path},
         .search_path = easprintf(":.debug:/usr/lib/debug:%s/usr/lib/debug", root),
-        .path = path,
+        .search = search,
         .root = root,
         .elf = file->elf,
     };
     debug->session = dwfl_begin(&debug->callbacks);
     if (!debug->session || !file->segments.count)
         return;
-    Dwfl_Module *module = dwfl_report_module(debug->session, path, file->segments.items[0].start,
-                                             vec_last(&file->segments)->end);
+    Dwfl_Module *module = dwfl_report_module(
+        debug->session, search.path, file->segments.items[0].start, vec_last(&file->segments)->end);
     void **user_data;
     if (!dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL))
         return;
@@ -146,13 +174,17 @@ void debug_file_init(struct debug_file *debug, const struct elf_file *file, cons
     debug->dwarf = dwfl_module_getdwarf(module, &dwarf_bias);
     debug->dwarf_bias = dwarf_bias - elf_bias;
     read_symbols(module, elf_bias, symbols);
-    if (debug->dwarf)
-        free(TAKE(debug->stale_path));
+    if (!debug->dwarf)
+        return;
+    free(TAKE(debug->stale_path));
+    fetch_dwz_file(debug);
 }
 
 void debug_file_deinit(struct debug_file *debug)
 {
     dwfl_end(debug->session);
+    dwarf_end(debug->fetched_dwz);
+    free(debug->root);
     free(debug->search_path);
     free(debug->stale_path);
 }

@@ -4,21 +4,30 @@
 
 #include <elfutils/libdwfl.h>
 
+#include "symbols/debuginfod.h"
 #include "symbols/symtab.h"
+
+/* Where to look for a module's debug file. */
+struct debug_search {
+    const char *path;           /* of the module, as its process sees it */
+    pid_t pid;                  /* of that process, which may have a root folder of its own; or 0 */
+    struct debuginfod *servers; /* or NULL */
+};
 
 struct debug_file {
     Dwfl *session;
     Dwfl_Callbacks callbacks;
-    char *search_path;
-    const char *path, *root;
+    struct debug_search search;
+    char *root, *search_path;
     Elf *elf;
     Dwarf *dwarf;        /* NULL if there is none */
+    Dwarf *fetched_dwz;  /* the part that it shares with others, if that came from a server */
     uint64_t dwarf_bias; /* an address as linked, minus the same address in the DWARF */
     char *stale_path;    /* a debug file that was refused because it is from another build */
 };
 
-/* Adds the file's symbols to `symbols`. `root` is where the target's "/" can be seen, or "".
- * `debug` must not move, and `file`, `path` and `root` must outlive it. */
-void debug_file_init(struct debug_file *debug, const struct elf_file *file, const char *path,
-                     const char *root, struct symtab *symbols);
+/* Adds the file's symbols to `symbols`. It can take long. `debug` must not move, and `file` and the
+ * search's path must outlive it. */
+void debug_file_init(struct debug_file *debug, const struct elf_file *file,
+                     struct debug_search search, struct symtab *symbols);
 void debug_file_deinit(struct debug_file *debug);

@@ -72,15 +72,20 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
     return best;
 }
 
-char *elf_build_id(Elf *elf)
+char *build_id_text(const void *bytes, size_t size)
 {
-    const void *bytes;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-    size_t shown = size > 0 ? min_u64((size_t)size, 64) : 0;
+    size_t shown = min_u64(size, 64);
     char *text = ecalloc(2 * shown + 1, 1);
     for (size_t i = 0; i < shown; i++)
         snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
     return text;
+}
+
+char *elf_build_id(Elf *elf)
+{
+    const void *bytes = NULL;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+    return build_id_text(bytes, size > 0 ? (size_t)size : 0);
 }
 
 Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)

@@ -35,6 +35,7 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
 
 /* The build ID in hexadecimal, to be freed; "" if there is none. */
 char *elf_build_id(Elf *elf);
+char *build_id_text(const void *bytes, size_t size);
 
 /* The section with that name and with bytes in the file, or NULL. */
 Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);

@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "symbols/debug_file.h"
 #include "symbols/die.h"
 #include "symbols/fde_index.h"
 #include "symbols/plt.h"
 #include "symbols/scopes.h"
+#include "symbols/syscall_gates.h"
 
 struct resolver {
     struct catalog *catalog;
@@ -23,6 +23,7 @@ struct resolver {
     struct scope_index scopes;
     struct fde_index fdes;
     struct plt_table plt;
+    struct map gates;
     /* Ids, by the address of the DIE, symbol or libdw string that they were made from. */
     struct map function_ids, file_ids;
 };
@@ -60,15 +61,19 @@ static void note_missing_debug_info(const struct resolver *resolver)
 }
 
 struct resolver *resolver_create(struct catalog *catalog, uint32_t module,
-                                 const struct elf_file *file, const char *path, const char *root)
+                                 const struct elf_file *file, struct debug_search search)
 {
+    const char *path = search.path;
     struct resolver *resolver = ecalloc(1, sizeof *resolver);
     *resolver = (struct resolver){.catalog = catalog, .module = module, .file = file, .path = path};
     struct stat status;
     resolver->built = stat(path, &status) == 0 ? status.st_mtime : LONG_MAX;
-    debug_file_init(&resolver->debug, file, path, root, &resolver->symbols);
+    if (text_equal(path, "[vdso]"))
+        search.servers = NULL;
+    debug_file_init(&resolver->debug, file, search, &resolver->symbols);
     symtab_add_go(&resolver->symbols, file);
     symtab_sort(&resolver->symbols);
+    syscall_gates_find(&resolver->gates, file, &resolver->symbols, &resolver->fdes);
     scope_index_init(&resolver->scopes, resolver->debug.dwarf);
     if (text_equal(path, "[vdso]"))
         name_thunk_targets(resolver);
@@ -93,6 +98,7 @@ void resolver_destroy(struct resolver *resolver)
     debug_file_deinit(&resolver->debug);
     fde_index_deinit(&resolver->fdes);
     plt_table_deinit(&resolver->plt);
+    map_deinit(&resolver->gates);
     map_deinit(&resolver->function_ids);
     map_deinit(&resolver->file_ids);
     free(resolver);
@@ -178,6 +184,10 @@ static bool prefers_dwarf_name(struct unit *unit)
 static uint32_t scope_function(struct resolver *resolver, struct unit *unit, struct scope *scope,
                                uint64_t address)
 {
+    /* gcc may split a function and inline one part into the other. That has the same name. */
+    struct scope *host = scope->inlined_in ? &unit->scopes.items[scope->inlined_in - 1] : NULL;
+    if (host && die_origin(&host->die) == die_origin(&scope->die))
+        return scope_function(resolver, unit, host, address);
     uintptr_t key = (uintptr_t)(scope->inlined_in ? die_origin(&scope->die) : scope->die.addr);
     uint32_t id = (uint32_t)map_get(&resolver->function_ids, key).number;
     if (id)
@@ -213,8 +223,28 @@ static uint32_t site_in(struct resolver *resolver, struct unit *unit, struct sco
     return catalog_site(resolver->catalog, site);
 }
 
+static bool is_in_gate(struct resolver *resolver, uint64_t address)
+{
+    if (!resolver->gates.count)
+        return false;
+    const struct fde_range *function = fde_index_find(&resolver->fdes, resolver->file, address);
+    return function && map_get(&resolver->gates, function->start).number;
+}
+
+static uint32_t site_of_gate(struct resolver *resolver)
+{
+    struct spr_function function = {
+        .module = resolver->module,
+        .name = spr_write_string(resolver->catalog->writer, "[system call]"),
+        .flags = SPR_PART_OF_CALLER};
+    struct spr_site site = {.function = catalog_function_record(resolver->catalog, function)};
+    return catalog_site(resolver->catalog, site);
+}
+
 uint32_t resolver_site(struct resolver *resolver, uint64_t address)
 {
+    if (is_in_gate(resolver, address))
+        return site_of_gate(resolver);
     uint64_t in_dwarf = address - resolver->debug.dwarf_bias;
     struct unit *unit = scope_index_unit(&resolver->scopes, in_dwarf);
     if (!unit)

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "symbols/catalog.h"
-#include "symbols/elf_file.h"
+#include "symbols/debug_file.h"
 
-/* Reads the file's symbols and finds its debug information, which can take long. `file`,
- * `path` and `root` must outlive the resolver. `root` is as for debug_file_init. */
+/* Reads the file's symbols and finds its debug information, which can take long. `file` and the
+ * search's path must outlive the resolver. */
 struct resolver *resolver_create(struct catalog *catalog, uint32_t module,
-                                 const struct elf_file *file, const char *path, const char *root);
+                                 const struct elf_file *file, struct debug_search search);
 void resolver_destroy(struct resolver *resolver);
 
 /* Call when the catalog has moved on to another file, in which this is the module's id. */

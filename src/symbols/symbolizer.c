@@ -18,32 +18,48 @@ enum {
 };
 
 struct symbol_source {
-    uint32_t module;
-    struct elf_file file;
-    char *path, *root;
+    struct elf_file file; /* zeroed for JIT code */
+    char *path;
+    pid_t pid;
     struct jit_owner jit_owner;
     /* The worker makes one of these on the first request. */
     struct resolver *resolver;
     struct jit *jit;
-    bool is_stale; /* it has yet to hear of a new results file */
+    uint64_t file_number; /* of the last results file in which it named a frame */
 };
 
 struct request {
-    struct symbol_source *source;
-    uint32_t frame; /* 0 retires the source */
-    uint64_t address;
+    enum {
+        START_FILE,
+        NAME_FRAME,
+        RETIRE_SOURCE,
+        END_FILE,
+    } kind;
+    uint32_t frame_id;
+    struct spr_frame frame;
+    union {
+        struct symbol_source *source;
+        struct spr_writer *writer;
+    };
 };
 
 typedef VEC(struct request) request_list;
 
 struct symbolizer {
     pthread_t thread;
-    VEC(struct symbol_source *) sources; /* the caller's */
-    struct catalog catalog;              /* the worker's */
-    VEC(struct jit *) jits;              /* the worker's: those with frames in this file */
-    atomic_size_t open_requests;
+    struct debuginfod *servers;
 
-    pthread_mutex_t lock;
+    /* The asking thread's */
+    VEC(struct symbol_source *) sources;
+    uint64_t asked_count;
+
+    /* The worker's */
+    uint64_t file_number;
+    struct catalog catalog;
+    VEC(struct jit *) jits; /* those with frames in this file */
+    _Atomic uint64_t answered_count;
+
+    pthread_mutex_t lock; /* for the rest */
     pthread_cond_t wake, answered;
     request_list requests;
     bool finishing;
@@ -61,41 +77,77 @@ static void source_destroy(struct symbolizer *symbolizer, struct symbol_source *
     resolver_destroy(source->resolver);
     elf_file_deinit(&source->file);
     free(source->path);
-    free(source->root);
     free(source);
+}
+
+/* For a source's first frame in each results file. */
+static void prepare_source(struct symbolizer *symbolizer, struct symbol_source *source,
+                           uint32_t module)
+{
+    source->file_number = symbolizer->file_number;
+    if (source->resolver) {
+        resolver_restart(source->resolver, module);
+    } else if (source->file.elf) {
+        struct debug_search search = {source->path, source->pid, symbolizer->servers};
+        source->resolver = resolver_create(&symbolizer->catalog, module, &source->file, search);
+    } else {
+        if (!source->jit)
+            source->jit = jit_create(&symbolizer->catalog, source->jit_owner);
+        jit_start_file(source->jit, module);
+        vec_push(&symbolizer->jits, source->jit);
+    }
+}
+
+static void name_frame(struct symbolizer *symbolizer, const struct request *request)
+{
+    struct symbol_source *source = request->source;
+    if (source->file_number != symbolizer->file_number)
+        prepare_source(symbolizer, source, (uint32_t)request->frame.module);
+    if (source->jit)
+        jit_add_frame(source->jit, request->frame_id, request->frame.address);
+    else
+        SPR_WRITE(symbolizer->catalog.writer, SPR_FRAME_SITE, frame_site,
+                  .frame = request->frame_id,
+                  .site = resolver_site(source->resolver, request->frame.address));
+}
+
+static void end_file(struct symbolizer *symbolizer)
+{
+    vec_each(jit, &symbolizer->jits)
+        jit_end_file(*jit);
+    vec_deinit(&symbolizer->jits);
+    AUTO_FREE char *trouble = debuginfod_trouble(symbolizer->servers);
+    if (trouble && symbolizer->catalog.writer)
+        spr_write_note(symbolizer->catalog.writer, 0, "%s", trouble);
+    catalog_deinit(&symbolizer->catalog);
+    symbolizer->catalog.writer = NULL;
 }
 
 static void answer(struct symbolizer *symbolizer, const struct request *request)
 {
-    struct symbol_source *source = request->source;
-    if (!request->frame) {
-        source_destroy(symbolizer, source);
-        return;
+    switch (request->kind) {
+    case START_FILE:
+        symbolizer->catalog = (struct catalog){.writer = request->writer};
+        symbolizer->file_number++;
+        break;
+    case NAME_FRAME:
+        name_frame(symbolizer, request);
+        break;
+    case RETIRE_SOURCE:
+        source_destroy(symbolizer, request->source);
+        break;
+    case END_FILE:
+        end_file(symbolizer);
+        break;
     }
-    if (!source->file.elf) {
-        if (!source->jit)
-            source->jit = jit_create(&symbolizer->catalog, source->jit_owner);
-        if (source->is_stale)
-            jit_start_file(*vec_push(&symbolizer->jits, source->jit), source->module);
-        source->is_stale = false;
-        jit_add_frame(source->jit, request->frame, request->address);
-        return;
-    }
-    if (!source->resolver)
-        source->resolver = resolver_create(&symbolizer->catalog, source->module, &source->file,
-                                           source->path, source->root);
-    else if (source->is_stale)
-        resolver_restart(source->resolver, source->module);
-    source->is_stale = false;
-    SPR_WRITE(symbolizer->catalog.writer, SPR_FRAME_SITE, frame_site, .frame = request->frame,
-              .site = resolver_site(source->resolver, request->address));
+    symbolizer->answered_count++;
 }
 
 /* False once there will be no more. */
 static bool take_batch(struct symbolizer *symbolizer, uint64_t interval_ns, request_list *batch)
 {
     pthread_mutex_lock(&symbolizer->lock);
-    pthread_cond_signal(&symbolizer->answered);
+    pthread_cond_broadcast(&symbolizer->answered);
     if (!symbolizer->finishing && !symbolizer->requests.count)
         condition_wait_until(&symbolizer->wake, &symbolizer->lock, clock_now_ns() + interval_ns);
     *batch = symbolizer->requests;
@@ -115,10 +167,8 @@ static void *symbolizer_run(void *argument)
     for (request_list batch; take_batch(symbolizer, interval_ns, &batch);) {
         interval_ns = batch.count > FEW_REQUESTS ? BATCH_INTERVAL_NS
                                                  : min_u64(2 * interval_ns, IDLE_INTERVAL_NS);
-        vec_each(request, &batch) {
+        vec_each(request, &batch)
             answer(symbolizer, request);
-            symbolizer->open_requests--;
-        }
         vec_deinit(&batch);
         if (clock_now_ns() < jit_due_ns)
             continue;
@@ -126,67 +176,77 @@ static void *symbolizer_run(void *argument)
             jit_resolve(*jit);
         jit_due_ns = clock_now_ns() + JIT_INTERVAL_NS;
     }
-    vec_each(jit, &symbolizer->jits)
-        jit_end_file(*jit);
+    end_file(symbolizer);
     return NULL;
 }
 
-struct symbolizer *symbolizer_create(void)
+struct symbolizer *symbolizer_create(struct debuginfod *servers)
 {
     struct symbolizer *symbolizer = ecalloc(1, sizeof *symbolizer);
-    *symbolizer = (struct symbolizer){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *symbolizer = (struct symbolizer){.servers = servers, .lock = PTHREAD_MUTEX_INITIALIZER};
     condition_init(&symbolizer->wake);
     condition_init(&symbolizer->answered);
+    symbolizer->thread = thread_start(symbolizer_run, symbolizer);
     return symbolizer;
 }
 
-void symbolizer_start(struct symbolizer *symbolizer, struct spr_writer *writer)
+void symbolizer_destroy(struct symbolizer *symbolizer)
 {
-    symbolizer->catalog = (struct catalog){.writer = writer};
-    symbolizer->finishing = false;
-    if (pthread_create(&symbolizer->thread, NULL, symbolizer_run, symbolizer) != 0)
-        abort();
+    pthread_mutex_lock(&symbolizer->lock);
+    symbolizer->finishing = true;
+    pthread_cond_signal(&symbolizer->wake);
+    pthread_mutex_unlock(&symbolizer->lock);
+    pthread_join(symbolizer->thread, NULL);
+    vec_each(source, &symbolizer->sources)
+        source_destroy(symbolizer, *source);
+    vec_deinit(&symbolizer->sources);
+    free(symbolizer);
 }
 
-void symbol_source_renumber(struct symbol_source *source, uint32_t module)
+static void ask(struct symbolizer *symbolizer, struct request request)
 {
-    source->module = module;
+    symbolizer->asked_count++;
+    pthread_mutex_lock(&symbolizer->lock);
+    vec_push(&symbolizer->requests, request);
+    pthread_mutex_unlock(&symbolizer->lock);
 }
 
-static struct symbol_source *add_source(struct symbolizer *symbolizer, uint32_t module)
+void symbolizer_start_file(struct symbolizer *symbolizer, struct spr_writer *writer)
+{
+    ask(symbolizer, (struct request){START_FILE, .writer = writer});
+}
+
+uint64_t symbolizer_end_file(struct symbolizer *symbolizer)
+{
+    ask(symbolizer, (struct request){END_FILE});
+    return symbolizer->asked_count;
+}
+
+static struct symbol_source *add_source(struct symbolizer *symbolizer,
+                                        struct symbol_source contents)
 {
     struct symbol_source *source = ecalloc(1, sizeof *source);
-    source->module = module;
-    source->is_stale = true;
+    *source = contents;
     return *vec_push(&symbolizer->sources, source);
 }
 
-struct symbol_source *symbolizer_add_file(struct symbolizer *symbolizer, uint32_t module,
-                                          struct elf_file *file, const char *path, pid_t pid)
+struct symbol_source *symbolizer_add_file(struct symbolizer *symbolizer, struct elf_file *file,
+                                          const char *path, pid_t pid)
 {
-    struct symbol_source *source = add_source(symbolizer, module);
-    source->file = *file;
+    struct symbol_source source = {.file = *file, .path = estrdup(path), .pid = pid};
     *file = (struct elf_file){0};
-    source->path = estrdup(path);
-    source->root = easprintf("/proc/%d/root", pid);
-    return source;
+    return add_source(symbolizer, source);
 }
 
-struct symbol_source *symbolizer_add_jit(struct symbolizer *symbolizer, uint32_t module,
-                                         struct jit_owner owner)
+struct symbol_source *symbolizer_add_jit(struct symbolizer *symbolizer, struct jit_owner owner)
 {
-    struct symbol_source *source = add_source(symbolizer, module);
-    source->jit_owner = owner;
-    return source;
+    return add_source(symbolizer, (struct symbol_source){.jit_owner = owner});
 }
 
-void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *source, uint32_t frame,
-                        uint64_t address)
+void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *source, uint32_t id,
+                        struct spr_frame frame)
 {
-    symbolizer->open_requests++;
-    pthread_mutex_lock(&symbolizer->lock);
-    vec_push(&symbolizer->requests, (struct request){source, frame, address});
-    pthread_mutex_unlock(&symbolizer->lock);
+    ask(symbolizer, (struct request){NAME_FRAME, .frame_id = id, .frame = frame, .source = source});
 }
 
 void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *source)
@@ -194,43 +254,29 @@ void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *sour
     for (size_t i = symbolizer->sources.count; i-- > 0;)
         if (symbolizer->sources.items[i] == source)
             vec_swap_remove(&symbolizer->sources, i);
-    symbolizer_request(symbolizer, source, 0, 0);
+    ask(symbolizer, (struct request){RETIRE_SOURCE, .source = source});
     pthread_cond_signal(&symbolizer->wake);
+}
+
+static void await_answers(struct symbolizer *symbolizer, uint64_t count, uint64_t deadline_ns)
+{
+    pthread_mutex_lock(&symbolizer->lock);
+    pthread_cond_signal(&symbolizer->wake);
+    while (symbolizer->answered_count < count &&
+           condition_wait_until(&symbolizer->answered, &symbolizer->lock, deadline_ns))
+        continue;
+    pthread_mutex_unlock(&symbolizer->lock);
+}
+
+void symbolizer_await(struct symbolizer *symbolizer, uint64_t ticket)
+{
+    /* The worker signals only between batches, and the ticket may lie in the middle of one. */
+    while (symbolizer->answered_count < ticket)
+        await_answers(symbolizer, ticket, clock_now_ns() + BATCH_INTERVAL_NS);
 }
 
 size_t symbolizer_wait(struct symbolizer *symbolizer, uint64_t timeout_ns)
 {
-    uint64_t deadline_ns = clock_now_ns() + timeout_ns;
-    pthread_mutex_lock(&symbolizer->lock);
-    pthread_cond_signal(&symbolizer->wake);
-    while (symbolizer->open_requests &&
-           condition_wait_until(&symbolizer->answered, &symbolizer->lock, deadline_ns))
-        continue;
-    pthread_mutex_unlock(&symbolizer->lock);
-    return symbolizer->open_requests;
-}
-
-void symbolizer_stop(struct symbolizer *symbolizer)
-{
-    if (!symbolizer->catalog.writer)
-        return;
-    pthread_mutex_lock(&symbolizer->lock);
-    symbolizer->finishing = true;
-    pthread_cond_signal(&symbolizer->wake);
-    pthread_mutex_unlock(&symbolizer->lock);
-    pthread_join(symbolizer->thread, NULL);
-    vec_each(source, &symbolizer->sources)
-        (*source)->is_stale = true;
-    vec_deinit(&symbolizer->jits);
-    catalog_deinit(&symbolizer->catalog);
-    symbolizer->catalog.writer = NULL;
-}
-
-void symbolizer_destroy(struct symbolizer *symbolizer)
-{
-    symbolizer_stop(symbolizer);
-    vec_each(source, &symbolizer->sources)
-        source_destroy(symbolizer, *source);
-    vec_deinit(&symbolizer->sources);
-    free(symbolizer);
+    await_answers(symbolizer, symbolizer->asked_count, clock_now_ns() + timeout_ns);
+    return symbolizer->asked_count - symbolizer->answered_count;
 }

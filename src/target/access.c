@@ -1,11 +1,44 @@
 #include "target/access.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "target/procfs.h"
+
+enum {
+    LEAST_FREE_DESCRIPTORS = 20
+};
+
+static struct error *check_descriptors(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    int missing = LEAST_FREE_DESCRIPTORS;
+    for (rlim_t fd = 0; missing && fd < limit.rlim_cur; fd++)
+        missing -= fcntl((int)fd, F_GETFD) < 0;
+    if (missing)
+        return error_from_errno(EMFILE,
+                                "cannot start: sprof needs %d free descriptors, and the limit is "
+                                "%d in all; raise ulimit -n",
+                                LEAST_FREE_DESCRIPTORS, (int)limit.rlim_cur);
+    return NULL;
+}
+
+struct error *access_check_self(void)
+{
+    TRY(check_descriptors());
+    if (access("/proc/uptime", F_OK) != 0 && access("/proc/self", F_OK) != 0)
+        return error_create("cannot start: /proc is not mounted; mount it with `mount -t proc proc "
+                            "/proc`");
+    if (!procfs_is_of_own_namespace())
+        return error_create("cannot start: /proc shows another PID namespace than sprof's; mount "
+                            "a new one, as `unshare --mount-proc` does");
+    return NULL;
+}
 
 static bool is_undumpable(pid_t tid)
 {
@@ -44,8 +77,10 @@ char *access_explain_denial(pid_t tid)
                    "program with sprof or run sprof as root");
 }
 
-static struct error *denied(pid_t pid, pid_t tid)
+static struct error *denied(pid_t pid, pid_t tid, int errnum)
 {
+    if (errnum == EMFILE || errnum == ENFILE || errnum == ENOMEM)
+        return error_from_errno(errnum, "cannot attach to %d: %m", pid);
     AUTO_FREE char *barrier = access_explain_denial(tid);
     return error_from_errno(EPERM, "cannot attach to %d: %s", pid, barrier);
 }
@@ -90,7 +125,7 @@ struct error *access_check_process(pid_t pid)
         return error_create("cannot attach to %d: it is a kernel thread; sprof profiles programs",
                             pid);
     AUTO_CLOSE int fd = procfs_open("%d/maps", tid);
-    return fd < 0 ? denied(pid, tid) : NULL;
+    return fd < 0 ? denied(pid, tid, errno) : NULL;
 }
 
 struct error *access_check_ptrace(pid_t pid)
@@ -101,27 +136,55 @@ struct error *access_check_ptrace(pid_t pid)
     /* The file needs the same right as a seize, Yama included. A seize of thread 0 reaches no
      * one, so only a filter on the call itself answers it with anything but ESRCH. */
     AUTO_CLOSE int fd = procfs_open("%d/mem", tid);
-    if (fd < 0 || (procfs_status(tid, &status) && status.tracer_pid) ||
-        (ptrace(PTRACE_SEIZE, 0, NULL, NULL) != 0 && errno != ESRCH))
-        return denied(pid, tid);
+    if (fd < 0 || (ptrace(PTRACE_SEIZE, 0, NULL, NULL) != 0 && errno != ESRCH))
+        return denied(pid, tid, errno);
+    if (procfs_status(tid, &status) && status.tracer_pid)
+        return denied(pid, tid, EPERM);
     return NULL;
+}
+
+/* The kernel counts a capability for perf events only in the first user namespace, which maps every
+ * user. */
+static bool has_capability(unsigned number)
+{
+    char text[4096];
+    if (procfs_read(text, sizeof text, "self/uid_map") && !strstr(text, " 4294967295"))
+        return false;
+    const char *line =
+        procfs_read(text, sizeof text, "self/status") ? strstr(text, "CapEff:") : NULL;
+    return line && strtoull(line + strlen("CapEff:"), NULL, 16) >> number & 1;
+}
+
+static char *explain_perf_denial(void)
+{
+    enum {
+        SYS_ADMIN = 21,
+        PERFMON = 38, /* since Linux 5.8 */
+    };
+    long paranoid = procfs_setting("kernel/perf_event_paranoid", 2);
+    /* Levels above 2 are Debian's and Ubuntu's own, and their test for them ignores CAP_PERFMON. */
+    bool perfmon_counts = paranoid <= 2 && procfs_setting("kernel/cap_last_cap", 0) >= PERFMON;
+    const char *capability = perfmon_counts ? "CAP_PERFMON" : "CAP_SYS_ADMIN";
+    if (paranoid <= 1 || has_capability(SYS_ADMIN) || (perfmon_counts && has_capability(PERFMON)))
+        return easprintf("a seccomp filter or security module denies them; in a container add %s",
+                         capability);
+    if (geteuid() == 0)
+        return easprintf("kernel.perf_event_paranoid is %ld, and this root lacks %s; add that to "
+                         "the container, or set it to 1 on the host",
+                         paranoid, capability);
+    return easprintf("kernel.perf_event_paranoid is %ld; set it to 1, or run sprof as root%s",
+                     paranoid, perfmon_counts ? " or with CAP_PERFMON" : "");
 }
 
 char *access_explain_perf(int errnum)
 {
-    long paranoid = procfs_setting("kernel/perf_event_paranoid", 2);
     if (errnum == EMFILE || errnum == ENFILE)
         return estrdup("they need one descriptor for each thread and CPU; raise ulimit -n");
     if (errnum == ENOMEM)
         return estrdup("there is no locked memory left for their buffers; raise ulimit -l");
     if (errnum == ENOSYS || errnum == ENOENT || errnum == ENODEV)
         return estrdup("this kernel or container has none");
-    if (errnum != EACCES && errnum != EPERM)
-        return estrdup(strerror(errnum));
-    if (paranoid > 1 && geteuid() != 0)
-        return easprintf("kernel.perf_event_paranoid is %ld; set it to 1, or run sprof as root or "
-                         "with CAP_PERFMON",
-                         paranoid);
-    return estrdup(
-        "a seccomp filter or security module denies them; in a container add CAP_PERFMON");
+    if (errnum == EACCES || errnum == EPERM)
+        return explain_perf_denial();
+    return estrdup(strerror(errnum));
 }

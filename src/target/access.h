@@ -5,6 +5,9 @@
 
 #include "base/error.h"
 
+/* Checks that sprof has what it needs for any process: its own /proc, and some descriptors. */
+MUST_USE struct error *access_check_self(void);
+
 /* Checks that `pid` is a live process in user space whose memory sprof may read. */
 MUST_USE struct error *access_check_process(pid_t pid);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -43,12 +44,41 @@ static struct module *add_file(struct module_cache *cache, const char *path, int
     return module;
 }
 
-/* Overlay and btrfs mounts show a device of their own in stat, so only the inode is compared. */
+/* The device and inode that the kernel shows for a mapping. Both are 0 if there is none. */
+struct file_identity {
+    uint64_t device, inode;
+};
+
+static struct file_identity identity_at(pid_t tid, uint64_t address)
+{
+    AUTO_FREE char *maps = procfs_read_all(NULL, "%d/maps", tid);
+    struct mapped_code code;
+    bool executable;
+    for (char *at = maps; at && maps_file_next(&at, &code, &executable);)
+        if (address >= code.start && address < code.end)
+            return (struct file_identity){code.device, code.inode};
+    return (struct file_identity){0};
+}
+
+/* On overlayfs, stat can give another inode than a mapping shows: before Linux 6.8 that of the file
+ * in its layer. So sprof maps the file itself, and compares what the kernel says of the two. */
+static bool maps_alike(int fd, const struct mapped_code *code)
+{
+    void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+    if (page == MAP_FAILED)
+        return false;
+    struct file_identity own = identity_at(getpid(), (uintptr_t)page);
+    munmap(page, 1);
+    return own.device == code->device && own.inode == code->inode;
+}
+
 static int open_if_mapped(const char *path, const struct mapped_code *code, struct stat *status)
 {
-    if (stat(path, status) != 0 || !S_ISREG(status->st_mode) || status->st_ino != code->inode)
+    if (stat(path, status) != 0 || !S_ISREG(status->st_mode))
         return -1;
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    /* Overlay and btrfs mounts show a device of their own in stat, so that is not compared. */
+    return fd >= 0 && (status->st_ino == code->inode || maps_alike(fd, code)) ? fd_take(&fd) : -1;
 }
 
 static int open_mapped_file(pid_t tid, const struct mapped_code *code, struct stat *status)
@@ -117,6 +147,12 @@ struct module *modules_open(struct module_cache *cache, pid_t tid, const struct 
         module = open_lost_file(cache, tid, code);
     }
     return *slot_for(cache, identity, COUNT_OF(identity)) = module;
+}
+
+int modules_reopen(pid_t tid, const struct mapped_code *code)
+{
+    int fd = open_mapped_file(tid, code, &(struct stat){0});
+    return fd >= 0 ? fd : memory_image_of_file(tid, code);
 }
 
 static void module_destroy(struct module *module)

@@ -38,6 +38,9 @@ struct module_cache {
  * mapped and never from a namesake. NULL if the code was made at run time. */
 struct module *modules_open(struct module_cache *cache, pid_t tid, const struct mapped_code *code);
 
+/* A descriptor of what modules_open read for that mapping, to be closed; or -1. */
+int modules_reopen(pid_t tid, const struct mapped_code *code);
+
 /* A new module to stand for one process's JIT code. */
 struct module *modules_add_jit(struct module_cache *cache);
 

@@ -158,6 +158,14 @@ bool procfs_status(pid_t tid, struct task_status *status)
     return status->pid > 0;
 }
 
+bool procfs_is_of_own_namespace(void)
+{
+    /* That line has an id for each namespace, from that of /proc inwards. */
+    AUTO_FREE char *text = procfs_read_all(NULL, "self/status");
+    AUTO_FREE char *line = easprintf("\nNStgid:\t%d\n", getpid());
+    return text && (strstr(text, line) || !strstr(text, "\nNStgid:"));
+}
+
 void procfs_threads(pid_t pid, pid_list *tids)
 {
     AUTO_FREE char *path = easprintf("/proc/%d/task", pid);
@@ -200,15 +208,28 @@ bool procfs_parse_syscall(const char *text, struct blocked_call *call)
     return true;
 }
 
-uint64_t procfs_clock_offset_ns(pid_t pid)
+static bool read_clock_offset(pid_t pid, uint64_t *offset_ns)
 {
     char text[128];
-    if (!procfs_read(text, sizeof text, "%d/timens_offsets", pid))
-        return 0;
+    if (!procfs_read(text, sizeof text, "%d/timens_offsets", pid) || !*text)
+        return false;
     /* The first line is that clock's: its name, seconds and nanoseconds. */
     char *at = text + strcspn(text, " ");
     uint64_t seconds = (uint64_t)strtoll(at, &at, 10);
-    return seconds * SECOND + strtoull(at, NULL, 10);
+    *offset_ns = seconds * SECOND + strtoull(at, NULL, 10);
+    return true;
+}
+
+uint64_t procfs_kernel_clock_shift_ns(void)
+{
+    uint64_t offset_ns;
+    return read_clock_offset(getpid(), &offset_ns) ? offset_ns : 0;
+}
+
+uint64_t procfs_process_clock_shift_ns(pid_t pid)
+{
+    uint64_t offset_ns;
+    return read_clock_offset(pid, &offset_ns) ? procfs_kernel_clock_shift_ns() - offset_ns : 0;
 }
 
 long procfs_setting(const char *name, long otherwise)

@@ -49,6 +49,9 @@ struct task_status {
 
 bool procfs_status(pid_t tid, struct task_status *status);
 
+/* Whether the ids in /proc are those that this process uses. */
+bool procfs_is_of_own_namespace(void);
+
 /* These append to the list. */
 void procfs_threads(pid_t pid, pid_list *tids);
 void procfs_children(pid_t pid, pid_t tid, pid_list *pids);
@@ -68,8 +71,10 @@ struct blocked_call {
 /* Parses /proc/PID/syscall. False if the thread is running or runnable. */
 bool procfs_parse_syscall(const char *text, struct blocked_call *call);
 
-/* What a process's time namespace adds to CLOCK_MONOTONIC, modulo 2^64. */
-uint64_t procfs_clock_offset_ns(pid_t pid);
+/* A time namespace moves CLOCK_MONOTONIC. These give what to add, modulo 2^64, to the kernel's own
+ * times or to those of a process, to get sprof's. */
+uint64_t procfs_kernel_clock_shift_ns(void);
+uint64_t procfs_process_clock_shift_ns(pid_t pid);
 
 /* The number in a file of /proc/sys, or `otherwise`. */
 long procfs_setting(const char *name, long otherwise);

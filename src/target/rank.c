@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "target/procfs.h"
 
-uint64_t rank_read(pid_t pid)
+struct rank rank_read(pid_t pid)
 {
     /* mpirun inside a Slurm job has both, and Slurm's then counts its daemons. */
     static const char *const names[] = {
@@ -18,8 +18,8 @@ uint64_t rank_read(pid_t pid)
             char *end;
             unsigned long rank = strtoul(digits, &end, 10);
             if (end > digits && !*end && rank < INT32_MAX)
-                return rank + 1;
+                return (struct rank){.number = rank + 1, .level = i};
         }
     }
-    return 0;
+    return (struct rank){0};
 }

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "target/rank.h"
 
 void tasks_init(struct tasks *tasks, pid_t root_pid, bool follow_children)
 {
@@ -122,8 +121,8 @@ void process_read_command(struct process *process)
     if (command && procfs_stat(process->pid, process->pid, &stat) && stat.is_loaded &&
         text_equal(stat.name, process->name)) {
         process->command = TAKE(command);
-        uint64_t rank = rank_read(process->pid);
-        process->rank = rank ? rank : process->rank;
+        struct rank rank = rank_read(process->pid);
+        process->rank = rank.number ? rank : process->rank;
     }
 }
 

@@ -5,12 +5,13 @@
 #include "base/budget.h"
 #include "target/address_space.h"
 #include "target/procfs.h"
+#include "target/rank.h"
 
 struct process {
     pid_t pid, parent_pid;
     char name[TASK_NAME_SIZE];
-    char *command; /* NULL until it has been read */
-    uint64_t rank; /* as rank_read gives it; read with the command, and inherited */
+    char *command;    /* NULL until it has been read */
+    struct rank rank; /* read with the command, and inherited */
     struct address_space space;
     uint64_t image_stamp; /* tells one exec from the next; 0 until it has been read */
     size_t thread_count;  /* those not yet swept */

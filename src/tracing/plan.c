@@ -3,15 +3,15 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "spr/format.h"
-#include "symbols/debug_file.h"
 #include "symbols/demangle.h"
 #include "symbols/scopes.h"
 #include "tracing/survey.h"
 #include "unwind/table.h"
 
-struct planner {
+struct draft {
     struct trace_plan *plan;
     const struct trace_choice *choice;
+    struct unwind_table *table;
     struct filter filter;
     bool is_runtime; /* only what is named exactly is traced in it */
     struct debug_file debug;
@@ -47,7 +47,7 @@ static const char *hazard_by_name(const char *name)
 }
 
 /* A runtime's own tables are enough for its public names, and its debug file is large. */
-static void read_own_symbols(struct planner *planner, Elf *elf)
+static void read_own_symbols(struct draft *draft, Elf *elf)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
@@ -58,71 +58,70 @@ static void read_own_symbols(struct planner *planner, Elf *elf)
         GElf_Sym symbol;
         for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
             if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
-                map_put_number(&planner->resolvers, symbol.st_value, 1);
-            if (planner->is_runtime)
-                symtab_add(&planner->symbols, &symbol, symbol.st_value,
+                map_put_number(&draft->resolvers, symbol.st_value, 1);
+            if (draft->is_runtime)
+                symtab_add(&draft->symbols, &symbol, symbol.st_value,
                            elf_strptr(elf, header.sh_link, symbol.st_name));
         }
     }
 }
 
-static bool is_called_plainly(const struct planner *planner, uint64_t address)
+static bool is_called_plainly(const struct draft *draft, uint64_t address)
 {
-    const struct rule *rule = unwind_table_rule(planner->plan->module->table, address, RULE_FOR_PC);
+    const struct rule *rule = unwind_table_rule(draft->table, address, RULE_FOR_PC);
     return (rule->kind == RULE_LAYOUT || rule->kind == RULE_INFERRED) &&
            rule->layout.cfa_reg == ARCH_REG_SP &&
            rule->layout.cfa_offset + rule->layout.return_at == 0;
 }
 
 /* NULL, or why not. */
-static const char *add_patch(struct planner *planner, const struct symbol *symbol, const char *name,
+static const char *add_patch(struct draft *draft, const struct symbol *symbol, const char *name,
                              const struct function_shape *shape)
 {
-    if (map_get(&planner->resolvers, symbol->start).number)
+    if (map_get(&draft->resolvers, symbol->start).number)
         return "it is chosen at run time among several; name its callers";
     if (strstr(symbol->name, ".part."))
         return "the compiler split this part off, so its entries are not the function's";
     if (!symbol_has_size(symbol))
         return "its symbol has no size";
     /* An entry point's unwind information may only say so after its first instruction. */
-    if (symbol->start == planner->survey.file->entry ||
-        !is_called_plainly(planner, symbol->start) ||
-        !is_called_plainly(planner, arch_patch_place(&planner->survey.text, symbol->start)))
+    if (symbol->start == draft->survey.file->entry || !is_called_plainly(draft, symbol->start) ||
+        !is_called_plainly(draft, arch_patch_place(&draft->survey.text, symbol->start)))
         return "it is not entered by a plain call";
     struct entry_patch patch;
     const char *reason = shape->hazard ? shape->hazard : hazard_by_name(name);
     if (!reason)
-        reason = arch_plan_patch(&planner->survey.text, symbol->start, symbol->end, &patch);
-    if (!reason && !(reason = survey_entry(&planner->survey, &patch, shape)))
-        vec_push(&planner->plan->patches, patch);
+        reason = arch_plan_patch(&draft->survey.text, symbol->start, symbol->end, &patch);
+    if (!reason && !(reason = survey_entry(&draft->survey, &patch, shape)))
+        vec_push(&draft->plan->patches, patch);
     return reason;
 }
 
-static void consider(struct planner *planner, const struct symbol *symbol, uint64_t *matched)
+static void consider(struct draft *draft, const struct symbol *symbol)
 {
-    struct trace_plan *plan = planner->plan;
+    struct trace_plan *plan = draft->plan;
     if (symbol->start < plan->text_start || symbol->end > plan->text_start + plan->text_size ||
         strstr(symbol->name, ".cold"))
         return;
     CLEANUP(function_name_deinit)
     struct function_name name = function_name_from_symbol(symbol->name, false);
     struct function function = {name.brief, plan->module->path, ""};
-    bool has_source = scope_index_unit(&planner->scopes, symbol->start - planner->debug.dwarf_bias);
-    bool is_named = methods_name_exactly(planner->filter.methods, &function);
-    if ((planner->is_runtime && !is_named) || filter_hides(&planner->filter, &function, has_source))
+    bool has_source = scope_index_unit(&draft->scopes, symbol->start - draft->debug.dwarf_bias);
+    bool is_named = methods_name_exactly(draft->filter.methods, &function);
+    if ((draft->is_runtime && !is_named) || filter_hides(&draft->filter, &function, has_source))
         return;
-    *matched |= methods_matching(planner->filter.methods, &function, has_source);
-    struct function_shape shape = survey_function(&planner->survey, symbol);
+    plan->matched_methods |= methods_matching(draft->filter.methods, &function, has_source);
+    struct function_shape shape = survey_function(&draft->survey, symbol);
     /* Beside functions with hooks, one without them was meant to be left alone. */
-    if (planner->survey.has_hooks && !shape.calls_hook && !is_named)
+    if (draft->survey.has_hooks && !shape.calls_hook && !is_named)
         return;
     const char *reason = NULL;
-    if (shape.is_trivial && !is_named && !planner->choice->trivial)
+    if (shape.is_trivial && !is_named && !draft->choice->trivial)
         reason = SPR_TRIVIAL;
     else if (shape.calls_hook)
         bitmap_set(plan->bitmap, symbol->start - plan->text_start);
     else
-        reason = add_patch(planner, symbol, name.brief, &shape);
+        reason = add_patch(draft, symbol, name.brief, &shape);
     if (reason)
         vec_push(&plan->left_out, (struct left_out){TAKE(name.brief), reason});
     plan->traced_count += !reason;
@@ -137,35 +136,48 @@ static struct code largest_text(const struct elf_file *file)
     return text;
 }
 
-struct trace_plan *trace_plan_create(struct module *module, pid_t pid,
-                                     const struct trace_choice *choice, uint64_t *matched)
+static bool is_runtime(const struct module *module)
+{
+    return function_is_runtime(&(struct function){"", module->path, ""});
+}
+
+bool trace_plan_is_needed(const struct module *module, const struct trace_choice *choice)
+{
+    return !is_untouchable(module) && (choice->filter->methods || !is_runtime(module));
+}
+
+struct trace_plan *trace_plan_create(struct module *module, int fd, struct debug_search search,
+                                     const struct trace_choice *choice)
 {
     struct trace_plan *plan = ecalloc(1, sizeof *plan);
     plan->module = module;
-    struct planner planner = {plan, choice, *choice->filter,
-                              function_is_runtime(&(struct function){"", module->path, ""})};
-    if (is_untouchable(module) || (planner.is_runtime && !planner.filter.methods))
+    struct draft draft = {.plan = plan,
+                          .choice = choice,
+                          .table = fd < 0 ? NULL : unwind_table_create(fd),
+                          .filter = *choice->filter,
+                          .is_runtime = is_runtime(module)};
+    if (!draft.table)
         return plan;
-    planner.filter.methods = planner.filter.methods ? planner.filter.methods : "with-source";
-    const struct elf_file *file = unwind_table_file(module->table);
-    AUTO_FREE char *root = easprintf("/proc/%d/root", pid);
-    read_own_symbols(&planner, file->elf);
-    if (!planner.is_runtime)
-        debug_file_init(&planner.debug, file, module->path, root, &planner.symbols);
-    symtab_sort(&planner.symbols);
-    scope_index_init(&planner.scopes, planner.debug.dwarf);
-    planner.survey = (struct survey){file, &planner.symbols, largest_text(file)};
-    survey_init(&planner.survey);
-    plan->text_start = planner.survey.text.start;
-    plan->text_size = planner.survey.text.end - plan->text_start;
-    plan->bitmap = planner.survey.has_hooks ? ecalloc(plan->text_size / 64 + 1, 8) : NULL;
-    vec_each(symbol, &planner.symbols.symbols)
-        consider(&planner, symbol, matched);
-    survey_deinit(&planner.survey);
-    scope_index_deinit(&planner.scopes);
-    symtab_deinit(&planner.symbols);
-    debug_file_deinit(&planner.debug);
-    map_deinit(&planner.resolvers);
+    draft.filter.methods = draft.filter.methods ? draft.filter.methods : "with-source";
+    const struct elf_file *file = unwind_table_file(draft.table);
+    read_own_symbols(&draft, file->elf);
+    if (!draft.is_runtime)
+        debug_file_init(&draft.debug, file, search, &draft.symbols);
+    symtab_sort(&draft.symbols);
+    scope_index_init(&draft.scopes, draft.debug.dwarf);
+    draft.survey = (struct survey){file, &draft.symbols, largest_text(file)};
+    survey_init(&draft.survey);
+    plan->text_start = draft.survey.text.start;
+    plan->text_size = draft.survey.text.end - plan->text_start;
+    plan->bitmap = draft.survey.has_hooks ? ecalloc(plan->text_size / 64 + 1, 8) : NULL;
+    vec_each(symbol, &draft.symbols.symbols)
+        consider(&draft, symbol);
+    survey_deinit(&draft.survey);
+    scope_index_deinit(&draft.scopes);
+    symtab_deinit(&draft.symbols);
+    debug_file_deinit(&draft.debug);
+    map_deinit(&draft.resolvers);
+    unwind_table_destroy(draft.table);
     return plan;
 }
 

@@ -3,6 +3,7 @@
 
 #include "arch/patch.h"
 #include "profile/filter.h"
+#include "symbols/debug_file.h"
 #include "target/modules.h"
 
 struct trace_choice {
@@ -22,12 +23,16 @@ struct trace_plan {
     VEC(struct entry_patch) patches;
     VEC(struct left_out) left_out;
     size_t traced_count;
+    uint64_t matched_methods; /* a bit for each item of --methods that named a function */
 };
 
-/* It reads the module's debug information, which can take long. `pid` runs the module. The
- * items of --methods that named a function are marked in `matched`. */
-struct trace_plan *trace_plan_create(struct module *module, pid_t pid,
-                                     const struct trace_choice *choice, uint64_t *matched);
+/* False if it is plain that nothing in the module is traced. */
+bool trace_plan_is_needed(const struct module *module, const struct trace_choice *choice);
+
+/* It reads the module's debug information, which can take long. It uses `fd`, the module's file,
+ * and none of the module's own handles, so any thread may call it. With -1 the plan is empty. */
+struct trace_plan *trace_plan_create(struct module *module, int fd, struct debug_search search,
+                                     const struct trace_choice *choice);
 void trace_plan_destroy(struct trace_plan *plan);
 
 static inline size_t trace_plan_bitmap_size(const struct trace_plan *plan)

@@ -1,6 +1,7 @@
 """Runs the real sprof binary on small programs, and reads back what it wrote."""
 
 import contextlib
+import ctypes
 import functools
 import json
 import os
@@ -17,6 +18,8 @@ WORKLOADS = PROJECT / "tests" / "bench" / "workloads"
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
 TIMEOUT = 60
+# Where every tool has been installed, one that is missing is a failure.
+MAY_SKIP = not os.environ.get("SPROF_TEST_NO_SKIPS")
 
 # "user" is --engine auto for an ordinary user, and "auto" is the same for whoever runs the tests.
 ENGINES = ["perf", "ptrace"]
@@ -27,6 +30,15 @@ needs_root = pytest.mark.skipif(not IS_ROOT, reason="it acts as two users, which
 needs_two_cpus = pytest.mark.skipif(
     not {0, 1} <= os.sched_getaffinity(0), reason="it needs CPUs 0 and 1"
 )
+
+
+def needs_library(name):
+    try:
+        ctypes.CDLL(name)
+        is_missing = False
+    except OSError:
+        is_missing = True
+    return pytest.mark.skipif(is_missing and MAY_SKIP, reason=f"it needs {name}")
 
 
 def modes(names):

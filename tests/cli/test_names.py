@@ -1,17 +1,14 @@
 """Functions, lines and inlined calls, wherever the debug information is."""
 
 import csv
-import http.server
 import io
 import json
-import os
 import re
 import shutil
-import threading
 
 import pytest
 
-from harness import ALL_MODES, ENGINES, TARGETS, modes, needs_root
+from harness import ALL_MODES, ENGINES, TARGETS, WHOLE_MODES, Recording, modes, needs_root
 
 CHAIN = ["main", "outer", "inner", "inlined", "spin"]
 CALL_LINE = next(
@@ -82,28 +79,24 @@ def test_mini_debug_info(lab):
     lab.record("auto", "./app").assert_stacks("spin", ["main", "outer", "inner", "spin"])
 
 
-def test_debuginfod(lab):
-    split_debug_file(lab)
-    served = lab.folder / "served"
-    place = served / "buildid" / build_id(lab, "app")
-    place.mkdir(parents=True)
-    (lab.folder / "app.debug").rename(place / "debuginfo")
+def assert_time_is_split(recording, first, second):
+    rows = {row["name"]: row["self_percent"] for row in recording.facts["functions"]}
+    assert (rows[first], rows[second]) == pytest.approx((47, 47), abs=10)
 
-    def handler(*arguments):
-        return http.server.SimpleHTTPRequestHandler(*arguments, directory=served)
 
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        environment = {
-            "PATH": os.environ["PATH"],
-            "ASAN_OPTIONS": "detect_leaks=0",  # libcurl keeps its global state
-            "DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}",
-            "DEBUGINFOD_CACHE_PATH": str(lab.folder / "cache"),
-        }
-        try:
-            assert_lines_and_inlines(lab.record("auto", "./app", env=environment))
-        finally:
-            server.shutdown()
+@modes(WHOLE_MODES)
+@pytest.mark.parametrize("threads", ["single", "threaded"])
+@pytest.mark.parametrize("flags", [[], ["-static"]])
+def test_cancellable_calls_have_rows_of_their_own(lab, mode, threads, flags):
+    recording = lab.record(mode, lab.build("two_calls", *flags), threads)
+    assert_time_is_split(recording, "read", "pwrite")
+
+
+def test_shared_ways_into_the_kernel_are_found_without_their_names(lab):
+    lab.run("objcopy", "--strip-all", lab.build("gated_calls", "-rdynamic"), "app")
+    assert_time_is_split(lab.record("auto", "./app"), "read", "write")
+    lab.sprof("merge", "-o", "all.spr", "out.spr")
+    assert_time_is_split(Recording(lab, path="all.spr"), "read", "write")
 
 
 @modes(ENGINES)

@@ -47,11 +47,22 @@ def test_a_file_for_each_rank(lab, mode):
     assert "no rank 4" in lab.sprof("report", "all.spr", "--rank", "4", status=1).stderr
 
 
-def test_one_recording_of_the_launcher(lab):
+@pytest.mark.parametrize("batch", [{}, {"SLURM_PROCID": "0"}])
+def test_one_recording_of_the_launcher(lab, batch):
     script = f"{lab.build('ranks', compiler='mpicc')}; true"
-    recording = lab.record("auto", *MPIRUN, "sh", "-c", script)
+    recording = lab.record("auto", *MPIRUN, "sh", "-c", script, env={**os.environ, **batch})
     check_imbalance(recording)
     assert all(row["wait_ns"] < 100e6 for row in recording.facts["ranks"])
+
+
+def test_a_launcher_with_a_rank_from_a_batch_system_is_no_rank(lab):
+    work = lab.build("shares")
+    script = f"{work} 200; for rank in 0 1; do PMI_RANK=$rank {work} 200; done"
+    recording = lab.record("auto", "sh", "-c", script, env={**os.environ, "SLURM_PROCID": "0"})
+    lab.sprof("merge", "-o", "all.spr", "out.spr")
+    for file in recording, Recording(lab, path="all.spr"):
+        running_ms = [row["running_ns"] / 1e6 for row in file.facts["ranks"]]
+        assert running_ms == pytest.approx([200, 200], rel=0.15)
 
 
 @pytest.mark.parametrize(

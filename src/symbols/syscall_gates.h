@@ -1,0 +1,11 @@
+/* Since glibc 2.41, read, write and the other calls that can be cancelled enter the kernel through
+ * a few internal functions that they all share. Time in those gates belongs to the caller, or every
+ * such call would be the same row. They are found from the code, since libc is mostly stripped. */
+#pragma once
+
+#include "base/map.h"
+#include "symbols/symtab.h"
+
+/* Puts the start of each in `gates`, if the file has any. `symbols` must be sorted. */
+void syscall_gates_find(struct map *gates, const struct elf_file *file,
+                        const struct symtab *symbols, struct fde_index *fdes);

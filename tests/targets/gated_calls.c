@@ -1,0 +1,49 @@
+/* Its read and write reach the kernel as those of glibc 2.41 do, through functions that they share.
+ */
+#include "target.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#define SEPARATE __attribute__((noinline, used))
+
+static char block[1 << 18];
+
+static SEPARATE long inner_gate(long fd, const void *bytes, size_t size, long number)
+{
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(fd), "S"(bytes), "d"(size)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static SEPARATE long outer_gate(long fd, const void *bytes, size_t size, long number)
+{
+    long result = inner_gate(fd, bytes, size, number);
+    return result < 0 ? -1 : result;
+}
+
+SEPARATE ssize_t read(int fd, void *bytes, size_t size)
+{
+    long result = outer_gate(fd, bytes, size, SYS_read);
+    KEEP_FRAME();
+    return result;
+}
+
+SEPARATE ssize_t write(int fd, const void *bytes, size_t size)
+{
+    long result = outer_gate(fd, bytes, size, SYS_write);
+    KEEP_FRAME();
+    return result;
+}
+
+int main(void)
+{
+    int file = fileno(tmpfile());
+    while (cpu_ms() < 200)
+        CHECK(lseek(file, 0, SEEK_SET) == 0 && write(file, block, sizeof block) == sizeof block);
+    while (cpu_ms() < 400)
+        CHECK(lseek(file, 0, SEEK_SET) == 0 && read(file, block, sizeof block) == sizeof block);
+    return 0;
+}

@@ -1,0 +1,27 @@
+/* Spends its time in two system calls that can be cancelled. With an argument it has a second
+ * thread, for which glibc takes another path to the kernel. */
+#include "target.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+static char block[1 << 18];
+
+static void *rest(void *unused)
+{
+    pause();
+    return unused;
+}
+
+int main(int argc, char **argv)
+{
+    if (mode_is(argc, argv, "threaded"))
+        start_thread_on(rest, NULL);
+    int file = memfd_create("file", 0);
+    CHECK(file >= 0);
+    while (cpu_ms() < 200)
+        CHECK(pwrite(file, block, sizeof block, 0) == sizeof block);
+    while (cpu_ms() < 400)
+        CHECK(lseek(file, 0, SEEK_SET) == 0 && read(file, block, sizeof block) == sizeof block);
+    return 0;
+}
