@@ -1,6 +1,7 @@
 import hashlib
 import os
 import pathlib
+import re
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,26 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 from harness import PROJECT, TARGETS, Lab  # noqa: E402
+from needs import need_tool, need_toolchain  # noqa: E402
+
+# What `scripts/test --quick` runs: the main jobs, in tests that need only a C compiler.
+QUICK_TESTS = re.compile(
+    r"test_(launch|numbers|projects|snapshots|survival)\.py"
+    r"|test_names\.py::test_(debuglink|stripped|cancellable|libraries_at)"
+    r"|test_stacks\.py::test_(signal|vdso|deep|coroutine)"
+    r"|test_waits\.py::test_kinds"
+)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "quick: part of scripts/test --quick")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if QUICK_TESTS.search(item.nodeid):
+            item.add_marker("quick")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -41,10 +62,14 @@ def builder(shelf):
         folder = shelf / hashlib.sha1(repr((source, flags, compiler)).encode()).hexdigest()[:10]
         if (folder / path.stem).exists():
             return folder / path.stem
-        folder.mkdir()
+        need_tool(compiler)
+        folder.mkdir(exist_ok=True)
         command = [compiler, "-O2", "-g", "-pthread", f"-I{PROJECT}/include", path, *flags]
         command += [f"-L{shelf}", f"-Wl,-rpath,{shelf}"] if "-lsprof" in flags else []
-        subprocess.run([*command, "-o", folder / path.stem], check=True, cwd=folder)
+        result = subprocess.run([*command, "-o", folder / path.stem], cwd=folder)
+        if result.returncode:
+            need_toolchain(compiler, flags)
+        result.check_returncode()
         return folder / path.stem
 
     return build

@@ -1,7 +1,6 @@
 """Runs the real sprof binary on small programs, and reads back what it wrote."""
 
 import contextlib
-import ctypes
 import functools
 import json
 import os
@@ -11,6 +10,7 @@ import subprocess
 import time
 
 import pytest
+from needs import need_command, need_perf_events, need_tool
 
 PROJECT = pathlib.Path(__file__).resolve().parents[2]
 TARGETS = PROJECT / "tests" / "targets"
@@ -18,8 +18,6 @@ WORKLOADS = PROJECT / "tests" / "bench" / "workloads"
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
 TIMEOUT = 60
-# Where every tool has been installed, one that is missing is a failure.
-MAY_SKIP = not os.environ.get("SPROF_TEST_NO_SKIPS")
 
 # "user" is --engine auto for an ordinary user, and "auto" is the same for whoever runs the tests.
 ENGINES = ["perf", "ptrace"]
@@ -30,15 +28,6 @@ needs_root = pytest.mark.skipif(not IS_ROOT, reason="it acts as two users, which
 needs_two_cpus = pytest.mark.skipif(
     not {0, 1} <= os.sched_getaffinity(0), reason="it needs CPUs 0 and 1"
 )
-
-
-def needs_library(name):
-    try:
-        ctypes.CDLL(name)
-        is_missing = False
-    except OSError:
-        is_missing = True
-    return pytest.mark.skipif(is_missing and MAY_SKIP, reason=f"it needs {name}")
 
 
 def modes(names):
@@ -119,7 +108,8 @@ class Lab:
         self.binary, self.build, self.folder = binary, builder, folder
         self.started = []
 
-    def popen_options(self, mode, options):
+    def popen_options(self, command, mode, options):
+        need_command(command)
         options = {"cwd": self.folder, "text": True, "errors": "replace", **options}
         if mode == "user" and IS_ROOT:
             options.update(user=NOBODY, group=NOBODY, extra_groups=[])
@@ -129,15 +119,22 @@ class Lab:
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
         result = subprocess.run(
-            command, capture_output=True, timeout=TIMEOUT, **self.popen_options(mode, options)
+            command,
+            capture_output=True,
+            timeout=TIMEOUT,
+            **self.popen_options(command, mode, options),
         )
+        missing = re.search("cannot run (.*): there is no such program on PATH", result.stderr)
+        if missing and status == 0:
+            need_tool(missing[1])
         assert status is None or result.returncode == status, result.stderr
         assert not re.search(r"ERROR: \w+Sanitizer|runtime error:", result.stderr), result.stderr
         return result
 
     def start(self, *command, mode=None, **options):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        options = self.popen_options(mode, {**pipes, "start_new_session": True, **options})
+        options = {**pipes, "start_new_session": True, **options}
+        options = self.popen_options(command, mode, options)
         self.started.append(subprocess.Popen(command, **options))
         return self.started[-1]
 
@@ -145,6 +142,8 @@ class Lab:
         return self.run(self.binary, *arguments, **options)
 
     def recorder(self, mode):
+        if mode == "perf":
+            need_perf_events()
         engine = ["--engine", mode] if mode in ENGINES else []
         return [self.binary, "-o", "out.spr", "--no-trace", *engine]
 

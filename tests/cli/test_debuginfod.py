@@ -8,10 +8,9 @@ import threading
 
 import pytest
 
-from harness import Recording, needs_library, until
+from harness import Recording, until
+from needs import need_library
 from test_names import assert_lines_and_inlines, build_id, split_debug_file
-
-pytestmark = needs_library("libdebuginfod.so.1")
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -63,6 +62,7 @@ class Server(http.server.ThreadingHTTPServer):
 
 @pytest.fixture
 def server(lab):
+    need_library("libdebuginfod.so.1")
     with Server(lab) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server

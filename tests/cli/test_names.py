@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 from harness import ALL_MODES, ENGINES, TARGETS, WHOLE_MODES, Recording, modes, needs_root
+from needs import need_debug_file_of_libc
 
 CHAIN = ["main", "outer", "inner", "inlined", "spin"]
 CALL_LINE = next(
@@ -57,6 +58,7 @@ def test_dwz(lab):
 
 def test_build_id_folder(lab):
     """Debian's libc6-dbg keeps its files there."""
+    need_debug_file_of_libc()
     functions = lab.record("auto", lab.build("chain")).facts["functions"]
     [caller] = [row for row in functions if row["name"] == "__libc_start_call_main"]
     assert caller["file"].endswith("libc_start_call_main.h")

@@ -1,0 +1,78 @@
+"""Skips a test, saying why, where the machine lacks what it needs."""
+
+import ctypes
+import functools
+import os
+import pathlib
+import shutil
+import struct
+import subprocess
+
+import pytest
+
+NODE_MODULES = pathlib.Path(__file__).resolve().parents[1] / "readers" / "node_modules"
+TOOLCHAIN_FLAGS = ("-m32", "-static", "-fuse-ld", "-fsanitize", "-flto")
+
+
+def need(is_there, what):
+    """Where every tool has been installed, one that is missing is a failure."""
+    if is_there:
+        return
+    assert not os.environ.get("SPROF_TEST_NO_SKIPS"), f"{what} is missing"
+    pytest.skip(f"it needs {what}")
+
+
+def need_tool(name):
+    need(shutil.which(name), name)
+
+
+def need_command(words):
+    """A program from PATH, or one of the readers that npm installs."""
+    name = os.fsdecode(words[0])
+    if any(str(NODE_MODULES.parent) in str(word) for word in words):
+        need_tool("node")
+        need(NODE_MODULES.is_dir(), "the modules in tests/readers, from npm")
+    if "/" not in name:
+        need_tool(name)
+
+
+def need_library(name):
+    try:
+        ctypes.CDLL(name)
+    except OSError:
+        need(False, name)
+
+
+def need_toolchain(compiler, flags):
+    """For a build that has failed: whether an empty program fails in the same way."""
+    chosen = [flag for flag in flags if str(flag).startswith(TOOLCHAIN_FLAGS)]
+    command = [compiler, "-xc", "-", *chosen, "-o", os.devnull]
+    result = subprocess.run(command, input=b"int main(void) {}", capture_output=True)
+    need(result.returncode == 0, " ".join([compiler, *chosen]))
+
+
+@functools.cache
+def kernel_grants_perf_events(with_kernel):
+    """The kernel itself is asked, so that a fault of sprof's cannot turn into a skip."""
+    perf_event_open, software, size, exclude_kernel = 298, 1, 64, 1 << 5
+    flags = 0 if with_kernel else exclude_kernel
+    attributes = struct.pack("=II32xQ16x", software, size, flags)
+    fd = ctypes.CDLL(None).syscall(perf_event_open, attributes, 0, -1, -1, ctypes.c_long(0))
+    if fd >= 0:
+        os.close(fd)
+    return fd >= 0
+
+
+def need_perf_events(with_kernel=True):
+    if not kernel_grants_perf_events(with_kernel):
+        what = "perf events in the kernel" if with_kernel else "perf events"
+        pytest.skip(f"it needs {what}, which this user may not have here")
+
+
+def need_debug_file_of_libc():
+    maps = pathlib.Path("/proc/self/maps").read_text().split()
+    libc = next(word for word in maps if "/libc.so" in word or "/libc-" in word)
+    notes = subprocess.check_output(["readelf", "-n", libc], text=True)
+    build_id = notes.partition("Build ID: ")[2].partition("\n")[0]
+    path = f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
+    need(os.path.exists(path), "the debug package of libc")
