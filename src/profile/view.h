@@ -1,7 +1,7 @@
 /* A profile as a filter shows it: one tree of calls, with inlined calls opened up. */
 #pragma once
 
-#include "profile/filter.h"
+#include "filter/filter.h"
 #include "profile/profile.h"
 
 struct weight {

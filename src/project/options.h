@@ -2,7 +2,7 @@
  * results file keeps as its default view. */
 #pragma once
 
-#include "profile/filter.h"
+#include "filter/filter.h"
 #include "report/report.h"
 
 enum start_point {

@@ -8,8 +8,8 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "elf/elf_file.h"
 #include "project/values.h"
-#include "symbols/elf_file.h"
 #include "unwind/table.h"
 #include "wire/calls.h"
 

@@ -4,8 +4,8 @@
 
 #include <elfutils/libdwfl.h>
 
+#include "elf/symtab.h"
 #include "symbols/debuginfod.h"
-#include "symbols/symtab.h"
 
 /* Where to look for a module's debug file. */
 struct debug_search {

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "elf/fde_index.h"
+#include "elf/plt.h"
 #include "symbols/die.h"
-#include "symbols/fde_index.h"
-#include "symbols/plt.h"
 #include "symbols/scopes.h"
 #include "symbols/syscall_gates.h"
 

@@ -2,8 +2,8 @@
  * what it is asked in that order. One thread asks, and never waits for debug information. */
 #pragma once
 
+#include "elf/elf_file.h"
 #include "symbols/debuginfod.h"
-#include "symbols/elf_file.h"
 #include "symbols/jit.h"
 
 /* `servers` is borrowed, and may be NULL. */

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "symbols/symtab.h"
+#include "elf/symtab.h"
 
 /* Puts the start of each in `gates`, if the file has any. `symbols` must be sorted. */
 void syscall_gates_find(struct map *gates, const struct elf_file *file,

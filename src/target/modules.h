@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "symbols/elf_file.h"
+#include "elf/elf_file.h"
 
 /* An executable mapping, as the kernel describes it. */
 struct mapped_code {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/patch.h"
-#include "profile/filter.h"
+#include "filter/filter.h"
 #include "symbols/debug_file.h"
 #include "target/modules.h"
 

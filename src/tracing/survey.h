@@ -3,8 +3,8 @@
 
 #include "arch/patch.h"
 #include "base/map.h"
-#include "symbols/plt.h"
-#include "symbols/symtab.h"
+#include "elf/plt.h"
+#include "elf/symtab.h"
 
 /* Set the first three members, and zero the rest. */
 struct survey {

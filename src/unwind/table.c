@@ -1,8 +1,8 @@
 #include "unwind/table.h"
 
 #include "base/map.h"
-#include "symbols/plt.h"
-#include "symbols/symtab.h"
+#include "elf/plt.h"
+#include "elf/symtab.h"
 #include "unwind/cfi.h"
 
 enum {

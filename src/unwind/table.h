@@ -2,7 +2,7 @@
  * use, from CFI or else from the machine code, and kept. */
 #pragma once
 
-#include "symbols/fde_index.h"
+#include "elf/fde_index.h"
 
 enum rule_kind {
     RULE_LAYOUT,        /* `layout` is from CFI */

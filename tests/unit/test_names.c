@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "profile/filter.h"
+#include "filter/filter.h"
 #include "symbols/demangle.h"
 #include "symbols/perf_map.h"
 

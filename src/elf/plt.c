@@ -1,4 +1,4 @@
-#include "symbols/plt.h"
+#include "elf/plt.h"
 
 static void fill(struct plt_table *table, const struct elf_file *file)
 {

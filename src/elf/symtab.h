@@ -1,7 +1,7 @@
 /* The functions that a file's symbol tables name, by address. A zeroed table is empty. */
 #pragma once
 
-#include "symbols/fde_index.h"
+#include "elf/fde_index.h"
 
 struct symbol {
     uint64_t start, end;

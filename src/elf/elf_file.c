@@ -1,4 +1,4 @@
-#include "symbols/elf_file.h"
+#include "elf/elf_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <signal.h>

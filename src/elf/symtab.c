@@ -1,4 +1,4 @@
-#include "symbols/symtab.h"
+#include "elf/symtab.h"
 
 #include "base/numbers.h"
 

@@ -1,7 +1,7 @@
 /* The address ranges in .eh_frame: one for each function, even in a stripped file. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "elf/elf_file.h"
 
 struct fde_range {
     uint64_t start, end;

@@ -1,7 +1,7 @@
 /* Names the stubs through which a file calls other files. No symbol table covers them. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "elf/elf_file.h"
 
 struct plt_section {
     uint64_t start, end, entry_size;

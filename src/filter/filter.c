@@ -1,4 +1,4 @@
-#include "profile/filter.h"
+#include "filter/filter.h"
 
 #include "base/text.h"
 #include "base/vec.h"

@@ -1,4 +1,4 @@
-#include "symbols/fde_index.h"
+#include "elf/fde_index.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

@@ -1,6 +1,6 @@
 /* Reads the start and name of each function from .gopclntab. */
 #include "base/numbers.h"
-#include "symbols/symtab.h"
+#include "elf/symtab.h"
 
 struct go_header {
     uint32_t magic, sizes;
