@@ -26,8 +26,9 @@ add_project_arguments(
     '-D_GNU_SOURCE',
     '-DSPROF_VERSION="@0@"'.format(meson.project_version()),
     '-DSPROF_BIN_TO_PRELOAD="@0@"'.format(bin_to_lib / 'sprof'),
+    # Before version 10, gcc warns of sums and masks that cannot change a value.
+    cc.get_id() == 'gcc' and cc.version().version_compare('< 10') ? [] : ['-Wconversion'],
     cc.get_supported_arguments(
-        '-Wconversion',
         '-Wformat=2',
         '-Wmissing-prototypes',
         '-Wshadow',
@@ -49,11 +50,11 @@ shared_module(
     c_args: ['-O2', '-fno-sanitize=all'],
     gnu_symbol_visibility: 'hidden',
     include_directories: includes,
+    dependencies: [libc_parts, private_unwinder],
     link_whole: [hooks, runtime_objects],
     link_args: [
         '-Wl,--version-script=' + preload_map,
         '-Wl,-z,initfirst,-z,now,-z,defs',
-        '-static-libgcc',
         '-fno-sanitize=all',
     ],
     link_depends: preload_map,

@@ -12,6 +12,7 @@ core_sources = files(
     'base/map.c',
     'base/memory.c',
     'base/nearest.c',
+    'base/numbers.c',
     'base/source_file.c',
     'base/text.c',
     'elf/elf_file.c',
@@ -175,24 +176,33 @@ foreach feature, name : {'capstone': 'capstone', 'microhttpd': 'libmicrohttpd', 
 endforeach
 subdir('viewer')
 
-libraries += [
+syscall_names = custom_target(
+    input: 'arch/syscall_names.txt',
+    output: 'syscall_names.c',
+    command: [find_program('arch/syscall_names.sh'), '@INPUT@', cc.cmd_array(), get_option('c_args')],
+    capture: true,
+)
+
+# Before glibc 2.34, these are not in libc itself.
+libc_parts = [dependency('threads'), cc.find_library('dl')]
+
+libraries += libc_parts + [
     dependency('libcjson'),
     dependency('libdw'),
     dependency('libelf'),
     dependency('libunwind-generic'),
     dependency('libzstd'),
-    dependency('threads'),
     dependency('zlib'),
-    cc.find_library('dl'),
     cc.find_library('iberty'),
     cc.find_library('m'),
     cc.find_library('resolv'),
+    cc.find_library('rt'),
     cc.find_library('unistring'),
 ]
 includes = include_directories('.', '../include')
 
 core = declare_dependency(
-    link_with: static_library('core', core_sources, wire_sources, viewer_template, include_directories: includes, dependencies: libraries),
+    link_with: static_library('core', core_sources, wire_sources, syscall_names, viewer_template, include_directories: includes, dependencies: libraries),
     include_directories: includes,
     dependencies: libraries,
 )

@@ -31,7 +31,7 @@ bool arch_read_reference(const struct code *code, uint64_t address, struct refer
 
 uint64_t arch_patch_place(const struct code *code, uint64_t function)
 {
-    static const char endbr64[4] = "\xf3\x0f\x1e\xfa";
+    static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
     bool is_marked = code->end - function >= sizeof endbr64 &&
                      memcmp(code->bytes + (function - code->start), endbr64, sizeof endbr64) == 0;
     return function + (is_marked ? sizeof endbr64 : 0);

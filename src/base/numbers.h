@@ -19,10 +19,8 @@ static inline uint64_t excess(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
-static inline double percent(uint64_t part, uint64_t whole)
-{
-    return whole ? 100.0 * (double)part / (double)whole : 0;
-}
+/* Not inline: gcc 8 refuses such a body in a file that is built without vector registers. */
+double percent(uint64_t part, uint64_t whole);
 
 /* The next number in [0, bound) of the sequence that `state` seeds. Not for secrets. */
 static inline uint64_t random_below(uint64_t *state, uint64_t bound)

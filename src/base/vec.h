@@ -64,7 +64,8 @@ static inline void *vec_grow_(void *items, size_t *capacity, size_t wanted, size
 
 /* `item` points at each item in turn. The array must not grow meanwhile. */
 #define vec_each(item, vec)                                                                        \
-    for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+    for (__typeof__(*(vec)->items) *item = (vec)->items;                                           \
+         item && item < (vec)->items + (vec)->count; item++)
 
 /* For qsort: the order of two numbers. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

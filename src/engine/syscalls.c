@@ -7,53 +7,27 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
+#include "arch/syscall_names.h"
 #include "base/numbers.h"
 #include "target/memory_image.h"
 
-/* clang-format off */
-#define BUSY(name) {#name, SYS_##name, false}
-#define IDLE(name) {#name, SYS_##name, true}
-static const struct known_call {
-    const char *name;
-    long number;
-    bool idle;
-} known_calls[] = {
-    IDLE(poll), IDLE(ppoll), IDLE(select), IDLE(pselect6), IDLE(epoll_wait), IDLE(epoll_pwait),
-    IDLE(epoll_pwait2), IDLE(accept), IDLE(accept4), IDLE(pause), IDLE(rt_sigsuspend),
-    IDLE(rt_sigtimedwait),
-    BUSY(futex), BUSY(futex_waitv), BUSY(nanosleep), BUSY(clock_nanosleep), BUSY(sched_yield),
-    BUSY(read), BUSY(readv), BUSY(pread64), BUSY(preadv), BUSY(preadv2),
-    BUSY(write), BUSY(writev), BUSY(pwrite64), BUSY(pwritev), BUSY(pwritev2),
-    BUSY(sendfile), BUSY(splice), BUSY(tee), BUSY(vmsplice), BUSY(copy_file_range),
-    BUSY(fsync), BUSY(fdatasync), BUSY(sync), BUSY(syncfs), BUSY(sync_file_range), BUSY(msync),
-    BUSY(open), BUSY(openat), BUSY(openat2), BUSY(close), BUSY(ioctl), BUSY(fcntl), BUSY(flock),
-    BUSY(stat), BUSY(lstat), BUSY(newfstatat), BUSY(statx), BUSY(access), BUSY(readlink),
-    BUSY(getdents64), BUSY(unlink), BUSY(unlinkat), BUSY(rename), BUSY(renameat), BUSY(mkdir),
-    BUSY(rmdir), BUSY(ftruncate), BUSY(fallocate),
-    BUSY(connect), BUSY(recvfrom), BUSY(recvmsg), BUSY(recvmmsg), BUSY(sendto), BUSY(sendmsg),
-    BUSY(sendmmsg), BUSY(io_getevents), BUSY(io_pgetevents), BUSY(io_submit), BUSY(io_uring_enter),
-    BUSY(semop), BUSY(semtimedop), BUSY(msgrcv), BUSY(msgsnd), BUSY(mq_timedreceive),
-    BUSY(mq_timedsend), BUSY(wait4), BUSY(waitid), BUSY(vfork), BUSY(clone), BUSY(clone3),
-    BUSY(execve), BUSY(exit), BUSY(exit_group), BUSY(mmap), BUSY(munmap), BUSY(mprotect),
-    BUSY(mremap), BUSY(madvise), BUSY(brk), BUSY(membarrier), BUSY(getrandom), BUSY(kill),
-    BUSY(tgkill), BUSY(restart_syscall),
+/* By name, since not every CPU or kernel has them all. */
+static const char *const idle_calls[] = {
+    "poll",         "ppoll",  "select",  "pselect6", "epoll_wait",    "epoll_pwait",
+    "epoll_pwait2", "accept", "accept4", "pause",    "rt_sigsuspend", "rt_sigtimedwait",
 };
-/* clang-format on */
 
-static const struct known_call *find_call(long number)
+static const char *known_name(long number)
 {
-    for (size_t i = 0; i < COUNT_OF(known_calls); i++)
-        if (known_calls[i].number == number)
-            return &known_calls[i];
-    return NULL;
+    return number >= 0 && number < arch_syscall_count ? arch_syscall_names[number] : NULL;
 }
 
 struct short_text syscall_name(long number)
 {
     struct short_text name = {""};
-    const struct known_call *call = find_call(number);
-    if (call)
-        snprintf(name.text, sizeof name.text, "%s", call->name);
+    const char *known = known_name(number);
+    if (known)
+        snprintf(name.text, sizeof name.text, "%s", known);
     else if (number >= 0)
         snprintf(name.text, sizeof name.text, "syscall %ld", number);
     return name;
@@ -75,8 +49,11 @@ bool syscall_is_idle(pid_t tid, const struct blocked_call *call)
         unsigned kind = major(character_device(tid, call->arguments[0]));
         return kind == 4 || kind == 5 || (kind >= 136 && kind <= 143);
     }
-    const struct known_call *known = find_call(call->syscall);
-    return known && known->idle;
+    const char *name = known_name(call->syscall);
+    for (size_t i = 0; name && i < COUNT_OF(idle_calls); i++)
+        if (text_equal(name, idle_calls[i]))
+            return true;
+    return false;
 }
 
 static uint64_t vector_size(pid_t tid, uint64_t address, uint64_t count)

@@ -140,10 +140,13 @@ char *methods_unmatched(const char *methods, uint64_t matched)
 bool function_is_runtime(const struct function *function)
 {
     static const char *const modules[] = {
-        "libc.so*",    "libc-[0-9]*", "libc.musl*",  "ld-*.so*",   "\\[vdso\\]",   "libm.so*",
-        "libm-[0-9]*", "libmvec.so*", "libpthread*", "libdl.so*",  "librt.so*",    "libstdc++*",
-        "libc++*",     "libgcc_s*",   "libgomp*",    "libomp*",    "libgfortran*", "libquadmath*",
-        "libstd-*.so", "libgnat-*",   "libgnarl-*",  "libatomic*", "libsprof*",    NULL};
+        "libc.so*",    "libc-[0-9]*", "libc.musl*",   "ld-*.so*",
+        "\\[vdso\\]",  "libm.so*",    "libm-[0-9]*",  "libmvec.so*",
+        "libpthread*", "libdl.so*",   "libdl-[0-9]*", "librt-[0-9]*",
+        "librt.so*",   "libstdc++*",  "libc++*",      "libgcc_s*",
+        "libgomp*",    "libomp*",     "libgfortran*", "libquadmath*",
+        "libstd-*.so", "libgnat-*",   "libgnarl-*",   "libatomic*",
+        "libsprof*",   NULL};
     static const char *const files[] = {"*/include/c++/*",       "/rustc/*",
                                         "/usr/src/rustc-*",      "/rust/deps/*",
                                         "/usr/include/*/bits/*", NULL};

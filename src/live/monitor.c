@@ -22,6 +22,12 @@ enum {
     IDLE_SECONDS = 10,
 };
 
+#if MHD_VERSION >= 0x00097002
+typedef enum MHD_Result mhd_result;
+#else
+typedef int mhd_result;
+#endif
+
 struct monitor {
     int listener;
     struct MHD_Daemon *daemon;
@@ -94,9 +100,9 @@ static bool has_token(const struct monitor *monitor, const char *path)
     return !difference;
 }
 
-static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *upload,
-                              size_t *upload_size, void **state)
+static mhd_result answer(void *context, struct MHD_Connection *connection, const char *path,
+                         const char *method, const char *version, const char *upload,
+                         size_t *upload_size, void **state)
 {
     (void)version, (void)upload, (void)upload_size, (void)state;
     struct monitor *monitor = context;
@@ -120,7 +126,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     MICROHTTPD(MHD_add_response_header)
     (response, "Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'");
     MICROHTTPD(MHD_add_response_header)(response, "Cache-Control", "no-store");
-    enum MHD_Result result = MICROHTTPD(MHD_queue_response)(connection, status, response);
+    mhd_result result = MICROHTTPD(MHD_queue_response)(connection, status, response);
     MICROHTTPD(MHD_destroy_response)(response);
     return result;
 }

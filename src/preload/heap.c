@@ -1,5 +1,6 @@
 /* Allocations, as objects whose id is their address. */
 #include "preload/preload.h"
+#include "runtime/loader.h"
 #include "wire/categories.h"
 
 /* NULL unless it is the allocator's own. Then every free is sent, and the reader ignores most. */
@@ -8,10 +9,10 @@ static size_t (*usable_size)(void *);
 void heap_start(void)
 {
     void *function = dlsym(RTLD_NEXT, "malloc_usable_size");
-    struct dl_find_object modules[2];
-    if (_dl_find_object(function, &modules[0]) == 0 &&
-        _dl_find_object(dlsym(RTLD_NEXT, "malloc"), &modules[1]) == 0 &&
-        modules[0].dlfo_map_start == modules[1].dlfo_map_start)
+    struct loaded_module modules[2];
+    if (loader_find_module(function, &modules[0]) &&
+        loader_find_module(dlsym(RTLD_NEXT, "malloc"), &modules[1]) &&
+        modules[0].start == modules[1].start)
         usable_size = function;
 }
 
@@ -49,13 +50,18 @@ STAND_IN(void *, malloc, size_t size)
 
 STAND_IN(void *, calloc, size_t count, size_t size)
 {
-    return ALLOCATE(REAL(calloc)(count, size), count * size);
+    /* Before glibc 2.34, the dlsym that looks for calloc calls it, and can do without the block. */
+    __auto_type real = REAL_OR(calloc, NULL, real_find_unless_nested(&real_));
+    return real ? ALLOCATE(real(count, size), count * size) : NULL;
 }
 
 STAND_IN(void, free, void *block)
 {
     freeing(block);
-    REAL(free)(block);
+    /* The dlsym that looks for free may call it, for the message of an earlier failure. */
+    __auto_type real = REAL_OR(free, NULL, real_find_unless_nested(&real_));
+    if (real)
+        real(block);
 }
 
 STAND_IN(void *, realloc, void *block, size_t size)

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "preload/preload.h"
+#include "runtime/loader.h"
 
 /* The loader has turned these into addresses, except in the vDSO. */
 static const void *table_of(const struct link_map *module, ElfW(Sxword) tag)
@@ -44,14 +45,23 @@ static bool needs(const struct link_map *module, const struct link_map *other)
     return false;
 }
 
+/* The program's own, for a module that is not in its namespace. */
+static const struct link_map *map_of(const struct loaded_module *module)
+{
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+        if (map->l_name == module->path)
+            return map;
+    return _r_debug.r_map;
+}
+
 void *lookup_for_caller(struct local_lookup *last, const char *name, void *caller)
 {
-    struct dl_find_object found;
-    if (_dl_find_object(caller, &found) != 0)
-        found = (struct dl_find_object){.dlfo_link_map = _r_debug.r_map};
-    const struct link_map *module = found.dlfo_link_map;
-    if (last->module == module && last->module_end == found.dlfo_map_end)
+    struct loaded_module found;
+    if (!loader_find_module(caller, &found))
+        found = (struct loaded_module){.path = _r_debug.r_map->l_name};
+    if (last->module_path == found.path && last->module_end == found.end)
         return last->function;
+    const struct link_map *module = map_of(&found);
     /* Its own, or that of a library that it needs, or else any. */
     void *function = defined_in(module, name);
     void *any = NULL;
@@ -60,6 +70,6 @@ void *lookup_for_caller(struct local_lookup *last, const char *name, void *calle
         function = defined && needs(module, other) ? defined : NULL;
         any = any ? any : defined;
     }
-    *last = (struct local_lookup){module, found.dlfo_map_end, function ? function : any};
+    *last = (struct local_lookup){found.path, found.end, function ? function : any};
     return last->function;
 }

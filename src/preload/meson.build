@@ -2,7 +2,15 @@
 hooks = static_library(
     'hooks',
     'hooks.c',
-    c_args: ['-O2', '-mgeneral-regs-only', '-fno-sanitize=all'],
+    c_args: [
+        '-O2',
+        '-mgeneral-regs-only',
+        '-fno-sanitize=all',
+        # gcc 8 refuses the inline atof in glibc's headers, which returns a vector register.
+        '-D__NO_INLINE__',
+        # Since 15.3, gcc lets a function that keeps all registers use TLS only in this dialect.
+        cc.get_supported_arguments('-mtls-dialect=gnu2'),
+    ],
     gnu_symbol_visibility: 'hidden',
     include_directories: includes,
     pic: true,

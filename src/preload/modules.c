@@ -188,11 +188,14 @@ static void follow_loader(void)
 
 void modules_start(void)
 {
-    /* A program that names _r_debug has a copy of it, which the loader does not keep up. */
+    /* A program that names _r_debug has a copy of it. A new loader keeps up only the original, and
+     * an old one only the copy. The other stays as it was while the program was being loaded. */
     loader = &_r_debug;
     for (const ElfW(Dyn) *entry = _r_debug.r_map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
             loader = (const struct r_debug *)entry->d_un.d_ptr;
+    if (loader->r_state != RT_CONSISTENT && _r_debug.r_state == RT_CONSISTENT)
+        loader = &_r_debug;
     uint64_t notice = loader->r_brk;
     uint8_t patch[PATCH_SIZE];
     if (notice && arch_is_empty_function((const uint8_t *)notice) &&

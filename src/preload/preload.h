@@ -15,6 +15,16 @@
     __attribute__((visibility("default"))) type stand_in_##name(__VA_ARGS__) __asm__(#name);       \
     type stand_in_##name(__VA_ARGS__)
 
+/* The same, for a function that came with glibc 2.30. Only a program that was linked against the
+ * real one gets it. One that probes for it must not find it where libc has none. */
+#define STAND_IN_SINCE_2_30(type, name, ...)                                                       \
+    __attribute__((visibility("default"))) type stand_in_##name(__VA_ARGS__);                      \
+    __attribute__((visibility("default"), alias("stand_in_" #name)))                               \
+    type stand_in_moved_##name(__VA_ARGS__);                                                       \
+    __asm__(".symver stand_in_" #name ", " #name "@GLIBC_2.30\n"                                   \
+            ".symver stand_in_moved_" #name ", " #name "@GLIBC_2.34");                             \
+    type stand_in_##name(__VA_ARGS__)
+
 /* The function that would have had the name. All are looked up at the start, since dlsym is not
  * safe wherever they are called; the loader itself allocates before then. */
 #define REAL(name) REAL_OF_VERSION(name, NULL)
@@ -34,13 +44,16 @@ struct real_function {
 
 void *real_find(struct real_function *function);
 
+/* NULL if the thread is already inside real_find. */
+void *real_find_unless_nested(struct real_function *function);
+
 struct local_lookup {
-    const void *module, *module_end;
+    const void *module_path, *module_end;
     void *function;
 };
 
 /* A function as the module that holds `caller` would find it without this library. Unlike dlsym,
- * it takes no lock and leaves dlerror alone. */
+ * it does not wait for a dlopen, and leaves dlerror alone. */
 void *lookup_for_caller(struct local_lookup *last, const char *name, void *caller);
 
 extern unsigned features; /* enum preload_feature; 0 until the start, and with no sprof */
@@ -128,7 +141,11 @@ struct quick_frame {
     uint64_t result, saved[4], return_address;
 };
 
+#if defined __clang__ || __GNUC__ >= 11
 #define KEEPS_REGISTERS __attribute__((no_caller_saved_registers, target("general-regs-only")))
+#else
+#define KEEPS_REGISTERS __attribute__((no_caller_saved_registers))
+#endif
 KEEPS_REGISTERS void hook_enter_quickly(const char *trampoline, struct quick_frame *frame);
 KEEPS_REGISTERS void hook_exit_quickly(struct quick_frame *frame);
 

@@ -1,4 +1,5 @@
 /* Runs before any other library's constructor, and so while the process has one thread. */
+#include <gnu/libc-version.h>
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -10,11 +11,21 @@ extern struct real_function __start_real_functions[] __attribute__((visibility("
 extern struct real_function __stop_real_functions[] __attribute__((visibility("hidden")));
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 
+/* dlsym is declared as a leaf, though it may call back into this library. */
+static INITIAL_TLS volatile unsigned open_lookups;
+
 void *real_find(struct real_function *function)
 {
-    return function->address = function->version
-                                   ? dlvsym(RTLD_NEXT, function->name, function->version)
-                                   : dlsym(RTLD_NEXT, function->name);
+    open_lookups++;
+    function->address = function->version ? dlvsym(RTLD_NEXT, function->name, function->version)
+                                          : dlsym(RTLD_NEXT, function->name);
+    open_lookups--;
+    return function->address;
+}
+
+void *real_find_unless_nested(struct real_function *function)
+{
+    return open_lookups ? NULL : real_find(function);
 }
 
 void emit_span(enum sprof_category category, const char *name, const char *detail, uint64_t size,
@@ -27,7 +38,6 @@ void emit_span(enum sprof_category category, const char *name, const char *detai
          WHILE_RECORDING, caller);
 }
 
-/* libc has yet to set `environ`. */
 static char *find_settings(char **environment)
 {
     for (; *environment; environment++)
@@ -36,9 +46,12 @@ static char *find_settings(char **environment)
     return NULL;
 }
 
-__attribute__((constructor(102))) static void start(int count, char **arguments, char **environment)
+static void start_once(char **environment)
 {
-    (void)count, (void)arguments;
+    static bool has_started;
+    if (has_started)
+        return;
+    has_started = true;
     KEEP_ERRNO();
     for (struct real_function *real = __start_real_functions; real < __stop_real_functions; real++)
         real_find(real);
@@ -64,4 +77,39 @@ __attribute__((constructor(102))) static void start(int count, char **arguments,
         modules_start();
     }
     features = wanted;
+}
+
+/* libc sets `environ` as it initializes itself. */
+static void start_if_libc_is_ready(void)
+{
+    if (environ)
+        start_once(environ);
+}
+
+/* The loader puts one library's constructors first, even before libc's. Before glibc 2.34 that is
+ * no place to start: libpthread may take it, and libc's clock may not work until libc is
+ * initialized. */
+__attribute__((constructor(102))) static void start(int count, char **arguments, char **environment)
+{
+    (void)count, (void)arguments;
+    if (strverscmp(gnu_get_libc_version(), "2.34") >= 0)
+        start_once(environment);
+    else
+        start_if_libc_is_ready();
+}
+
+/* There, the start is this hook of gprof's, which each library calls ahead of its constructors. */
+STAND_IN(void, __gmon_start__, void)
+{
+    start_if_libc_is_ready();
+    __auto_type real = REAL_IF_FOUND(__gmon_start__);
+    if (real)
+        real();
+}
+
+/* A program that was built for gprof has that hook itself, and calls this from it. */
+STAND_IN(void, __monstartup, unsigned long low, unsigned long high)
+{
+    start_if_libc_is_ready();
+    REAL(__monstartup)(low, high);
 }

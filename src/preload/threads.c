@@ -34,7 +34,7 @@ STAND_IN(int, pthread_create, pthread_t *thread, const pthread_attr_t *attribute
     }
     if (!start)
         return REAL(pthread_create)(thread, attributes, run, argument);
-    *start = (struct start){run, argument, gettid()};
+    *start = (struct start){run, argument, current_tid()};
     int errnum = REAL(pthread_create)(thread, attributes, start_thread, start);
     if (errnum)
         free(start);

@@ -26,7 +26,7 @@ static struct call_table *take_spare(void)
 {
     LOCKED();
     for (struct spare_table *spare = spares; spare < spares + spare_count; spare++) {
-        if (tgkill(getpid(), spare->tid, 0) == 0)
+        if (own_thread_exists(spare->tid))
             continue;
         struct call_table *table = spare->table;
         *spare = spares[--spare_count];
@@ -61,7 +61,7 @@ void tracer_open(void *argument)
         tracing.lost++;
         return;
     }
-    tracer->tid = gettid();
+    tracer->tid = current_tid();
     tracer->top = table_add(table, 0, (uint64_t)tracer->tid, CALL_ROOT, CALL_NODES);
     tracer->top->sp = UINT64_MAX;
     prctl(PR_GET_NAME, tracer->top->thread_name);

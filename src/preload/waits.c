@@ -38,8 +38,8 @@ static int try_c11_mutex(mtx_t *mutex)
 
 #define UNWRAPPED(...) __VA_ARGS__
 
-#define LOCK(shown, try, name, parameters, arguments)                                              \
-    STAND_IN(int, name, UNWRAPPED parameters)                                                      \
+#define LOCK(define, shown, try, name, parameters, arguments)                                      \
+    define(int, name, UNWRAPPED parameters)                                                        \
     {                                                                                              \
         int tried = wants(FEATURE_WAITS) ? try(lock) : EBUSY;                                      \
         if (tried != EBUSY)                                                                        \
@@ -47,8 +47,8 @@ static int try_c11_mutex(mtx_t *mutex)
         TIMED(shown, REAL(name) arguments);                                                        \
     }
 
-#define WAIT(shown, version, name, parameters, arguments)                                          \
-    STAND_IN(int, name, UNWRAPPED parameters)                                                      \
+#define WAIT(define, shown, version, name, parameters, arguments)                                  \
+    define(int, name, UNWRAPPED parameters)                                                        \
     {                                                                                              \
         TIMED(shown, REAL_OF_VERSION(name, version) arguments);                                    \
     }
@@ -57,30 +57,30 @@ static int try_c11_mutex(mtx_t *mutex)
 #define PLAIN (void *lock), (lock)
 #define UNTIL (void *lock, const void *until), (lock, until)
 #define CLOCKED (void *lock, clockid_t clock, const void *until), (lock, clock, until)
-#define MUTEX(name, ...) LOCK("mutex", pthread_mutex_trylock, name, __VA_ARGS__)
-#define READER(name, ...) LOCK("read lock", pthread_rwlock_tryrdlock, name, __VA_ARGS__)
-#define WRITER(name, ...) LOCK("write lock", pthread_rwlock_trywrlock, name, __VA_ARGS__)
-#define SEMAPHORE(name, ...) LOCK("semaphore", try_semaphore, name, __VA_ARGS__)
-#define OTHER(shown, name, ...) WAIT(shown, NULL, name, __VA_ARGS__)
+#define MUTEX(define, name, ...) LOCK(define, "mutex", pthread_mutex_trylock, name, __VA_ARGS__)
+#define READER(define, name, ...) LOCK(define, "read lock", pthread_rwlock_tryrdlock, name, __VA_ARGS__)
+#define WRITER(define, name, ...) LOCK(define, "write lock", pthread_rwlock_trywrlock, name, __VA_ARGS__)
+#define SEMAPHORE(define, name, ...) LOCK(define, "semaphore", try_semaphore, name, __VA_ARGS__)
+#define OTHER(define, shown, name, ...) WAIT(define, shown, NULL, name, __VA_ARGS__)
 
-MUTEX(pthread_mutex_lock, PLAIN)
-MUTEX(pthread_mutex_timedlock, UNTIL)
-MUTEX(pthread_mutex_clocklock, CLOCKED)
-READER(pthread_rwlock_rdlock, PLAIN)
-READER(pthread_rwlock_timedrdlock, UNTIL)
-READER(pthread_rwlock_clockrdlock, CLOCKED)
-WRITER(pthread_rwlock_wrlock, PLAIN)
-WRITER(pthread_rwlock_timedwrlock, UNTIL)
-WRITER(pthread_rwlock_clockwrlock, CLOCKED)
-SEMAPHORE(sem_wait, PLAIN)
-SEMAPHORE(sem_timedwait, UNTIL)
-SEMAPHORE(sem_clockwait, CLOCKED)
-LOCK("mutex", try_c11_mutex, mtx_lock, (void *lock), (lock))
-OTHER("condition", cnd_wait, (void *lock, void *mutex), (lock, mutex))
-OTHER("barrier", pthread_barrier_wait, PLAIN)
+MUTEX(STAND_IN, pthread_mutex_lock, PLAIN)
+MUTEX(STAND_IN, pthread_mutex_timedlock, UNTIL)
+MUTEX(STAND_IN_SINCE_2_30, pthread_mutex_clocklock, CLOCKED)
+READER(STAND_IN, pthread_rwlock_rdlock, PLAIN)
+READER(STAND_IN, pthread_rwlock_timedrdlock, UNTIL)
+READER(STAND_IN_SINCE_2_30, pthread_rwlock_clockrdlock, CLOCKED)
+WRITER(STAND_IN, pthread_rwlock_wrlock, PLAIN)
+WRITER(STAND_IN, pthread_rwlock_timedwrlock, UNTIL)
+WRITER(STAND_IN_SINCE_2_30, pthread_rwlock_clockwrlock, CLOCKED)
+SEMAPHORE(STAND_IN, sem_wait, PLAIN)
+SEMAPHORE(STAND_IN, sem_timedwait, UNTIL)
+SEMAPHORE(STAND_IN_SINCE_2_30, sem_clockwait, CLOCKED)
+LOCK(STAND_IN, "mutex", try_c11_mutex, mtx_lock, (void *lock), (lock))
+OTHER(STAND_IN, "condition", cnd_wait, (void *lock, void *mutex), (lock, mutex))
+OTHER(STAND_IN, "barrier", pthread_barrier_wait, PLAIN)
 
 /* With no version, dlsym may give the ones for conditions of another layout. */
-WAIT("condition", "GLIBC_2.3.2", pthread_cond_wait, (void *lock, void *mutex), (lock, mutex))
-WAIT("condition", "GLIBC_2.3.2", pthread_cond_timedwait, (void *lock, void *mutex, const void *until), (lock, mutex, until))
-OTHER("condition", pthread_cond_clockwait, (void *lock, void *mutex, clockid_t clock, const void *until), (lock, mutex, clock, until))
+WAIT(STAND_IN, "condition", "GLIBC_2.3.2", pthread_cond_wait, (void *lock, void *mutex), (lock, mutex))
+WAIT(STAND_IN, "condition", "GLIBC_2.3.2", pthread_cond_timedwait, (void *lock, void *mutex, const void *until), (lock, mutex, until))
+OTHER(STAND_IN_SINCE_2_30, "condition", pthread_cond_clockwait, (void *lock, void *mutex, clockid_t clock, const void *until), (lock, mutex, clock, until))
 /* clang-format on */

@@ -124,7 +124,7 @@ static bool find_why_missed(const struct address_space *space, const char **caus
         const struct module *module = mapping->module;
         const char *name = path_name(module->path);
         has_loader |= module->is_loader;
-        has_libc |= text_starts_with(name, "libc.so");
+        has_libc |= text_starts_with(name, "libc.so") || text_starts_with(name, "libc-2.");
         has_shim |= text_equal(name, SHIM_NAME);
         if (module->table && !module->is_loader && *name != '[' &&
             (!program || module->is_permanent > program->is_permanent))

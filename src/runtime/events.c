@@ -1,6 +1,5 @@
 /* The calls that each write one event, and the settings. */
 #include <dirent.h>
-#include <malloc.h>
 #include <math.h>
 
 #include "runtime/runtime.h"
@@ -52,7 +51,7 @@ void sprof_ui_event(const char *name, const char *detail)
 void emit_signal(int number, const void *caller)
 {
     char name[16] = "SIG";
-    const char *abbreviation = sigabbrev_np(number);
+    const char *abbreviation = signal_abbreviation(number);
     strcpy(name + strlen(name), abbreviation ? abbreviation : "RT"); /* NOLINT: they are short */
     emit(EVENT(name, SPROF_PHASE_INSTANT, SPROF_CAT_SIGNAL, .id = (uint64_t)number),
          WHILE_RECORDING, caller);
@@ -109,8 +108,7 @@ void sprof_process_counters(void)
     if (!sprof_thread_enabled())
         return;
     QUIETLY();
-    struct mallinfo2 heap = mallinfo2();
-    emit_counter(SPROF_CAT_MEMORY, "heap bytes", (double)(heap.uordblks + heap.hblkhd));
+    emit_counter(SPROF_CAT_MEMORY, "heap bytes", (double)heap_bytes_in_use());
     emit_counter(SPROF_CAT_OBJECT, "live objects", (double)live_objects);
     emit_counter(SPROF_CAT_IO, "descriptors", count_descriptors());
     emit_counter(SPROF_CAT_COMPUTE, "CPU time ms",

@@ -87,7 +87,7 @@ void lane_introduce(struct lane *lane)
 {
     char name[MAX_GIVEN_NAME] = "";
     prctl(PR_GET_NAME, name);
-    lane_write(lane, &(struct ring_message){.event = {RING_THREAD, .id = (uint64_t)gettid()},
+    lane_write(lane, &(struct ring_message){.event = {RING_THREAD, .id = (uint64_t)current_tid()},
                                             .name = name});
     write_name(lane, RING_THREAD_NAME, local.name);
     copy_process_name(name);

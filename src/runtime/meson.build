@@ -4,6 +4,7 @@ runtime_sources = wire_sources + files(
     'events.c',
     'json_out.c',
     'lane.c',
+    'loader.c',
     'pens.c',
     'process.c',
     'scopes.c',
@@ -32,12 +33,26 @@ runtime_objects = static_library(
     pic: true,
 )
 
+# A shared library has its own copy of libgcc's unwinder. libsprof.a uses the program's.
+private_unwinder = declare_dependency(
+    link_whole: static_library(
+        'find_fde',
+        'find_fde.c',
+        c_args: '-fno-sanitize=all',
+        gnu_symbol_visibility: 'hidden',
+        include_directories: includes,
+        pic: true,
+    ),
+    link_args: ['-static-libgcc', '-Wl,--wrap=_Unwind_Find_FDE'],
+)
+
 versions = meson.current_source_dir() / 'libsprof.map'
 libsprof = shared_library(
     'sprof',
     link_whole: runtime_objects,
     version: '1.0.0',
-    link_args: ['-Wl,--version-script=' + versions, '-Wl,-z,nodelete', '-static-libgcc', '-fno-sanitize=all'],
+    link_args: ['-Wl,--version-script=' + versions, '-Wl,-z,nodelete', '-fno-sanitize=all'],
+    dependencies: [libc_parts, private_unwinder],
     link_depends: versions,
     install: true,
 )
@@ -63,8 +78,9 @@ custom_target(
 )
 
 import('pkgconfig').generate(
-    libsprof,
+    name: 'sprof',
     # The loader does not look under most prefixes.
-    libraries: '-Wl,-rpath,${libdir}',
+    libraries: ['-L${libdir}', '-lsprof', '-Wl,-rpath,${libdir}'],
+    libraries_private: ['-pthread', '-ldl'],
     description: 'Scopes, events and snapshots for the sprof profiler',
 )

@@ -1,6 +1,7 @@
 /* The library's state in a process: its lock, its gate, and what fork and exit do to them. */
 #include <sys/mman.h>
 
+#include "runtime/loader.h"
 #include "runtime/runtime.h"
 
 enum {
@@ -196,6 +197,7 @@ static void after_fork_in_child(void)
     runtime.process_name[0] = '\0';
     sprof_gate_ = GATE_LOOK;
     gate_update();
+    loader_note_fork();
     pens_forget_after_fork();
     trace_forget_after_fork();
     self_forget_after_fork();

@@ -7,6 +7,7 @@
 
 #include "arch/ticks.h"
 #include "base/clock.h"
+#include "base/glibc.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "wire/request.h"

@@ -38,12 +38,18 @@ struct spawning {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     char **words;
-    int errnum;
+    int channel, errnum;
 };
 
 static int spawn_and_exit(void *argument)
 {
     struct spawning *spawning = argument;
+    /* This process has a copy of the application's descriptors. Raw calls keep the change from a
+     * sanitizer, which would take it for the application's. */
+    if (spawning->channel != SELF_FD)
+        syscall(SYS_dup3, spawning->channel, SELF_FD, 0);
+    syscall(SYS_fcntl, SELF_FD, F_SETFD, 0);
+    close_descriptors_from(SELF_FD + 1);
     spawning->errnum = posix_spawn(NULL, *spawning->words, &spawning->actions,
                                    &spawning->attributes, spawning->words, environ);
     return 0;
@@ -53,7 +59,7 @@ static int spawn_and_exit(void *argument)
  * application gets no SIGCHLD, and its own wait cannot see it. Gives 0 or an errno. */
 static int spawn_orphan(char **words, int channel)
 {
-    struct spawning spawning = {.words = words};
+    struct spawning spawning = {.words = words, .channel = channel};
     sigset_t signals;
     posix_spawnattr_init(&spawning.attributes);
     sigemptyset(&signals);
@@ -63,10 +69,8 @@ static int spawn_orphan(char **words, int channel)
     posix_spawnattr_setflags(&spawning.attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     posix_spawn_file_actions_init(&spawning.actions);
-    posix_spawn_file_actions_adddup2(&spawning.actions, channel, SELF_FD);
     for (int fd = 0; fd < SELF_FD; fd++)
         posix_spawn_file_actions_addopen(&spawning.actions, fd, "/dev/null", O_RDWR, 0);
-    posix_spawn_file_actions_addclosefrom_np(&spawning.actions, SELF_FD + 1);
     AUTO_FREE char *stack = malloc(SPAWNER_STACK_SIZE);
     QUIETLY();
     pid_t pid = stack ? __clone(spawn_and_exit, stack + SPAWNER_STACK_SIZE, CLONE_VM | CLONE_VFORK,

@@ -5,44 +5,45 @@
 #include <unwind.h>
 
 #include "base/text.h"
+#include "runtime/loader.h"
 #include "runtime/runtime.h"
 
-/* Nothing here takes a lock of the loader's, which a fork could leave held. */
+/* Nothing here waits for a lock of the loader's that a fork could have left held. */
 struct sieve {
     struct stack_sample *stack;
     const void *caller; /* NULL once it has been passed */
     char glob[MAX_GLOB];
-    struct dl_find_object module; /* of the frame before */
+    struct loaded_module module; /* of the frame before */
     bool module_is_kept;
 };
 
 /* Whether the sieve's module is not the one that was last seen at its address. */
-static bool note_module(struct stack_sample *stack, const struct dl_find_object *module)
+static bool note_module(struct stack_sample *stack, const struct loaded_module *module)
 {
-    uint64_t identity = (uintptr_t)module->dlfo_map_end;
-    for (const char *at = module->dlfo_link_map->l_name; *at; at++)
+    uint64_t identity = (uintptr_t)module->end;
+    for (const char *at = module->path; *at; at++)
         identity = identity * 33 + (unsigned char)*at;
     struct seen_module *seen = stack->modules;
     while (seen < stack->modules + MAX_SEEN_MODULES - 1 && seen->start &&
-           seen->start != module->dlfo_map_start)
+           seen->start != module->start)
         seen++;
-    bool is_new = seen->start != module->dlfo_map_start || seen->identity != identity;
-    *seen = (struct seen_module){module->dlfo_map_start, identity};
+    bool is_new = seen->start != module->start || seen->identity != identity;
+    *seen = (struct seen_module){module->start, identity};
     return is_new;
 }
 
 static void enter_module(struct sieve *sieve, char *address)
 {
-    struct dl_find_object *module = &sieve->module;
-    if (_dl_find_object(address, module) != 0) {
-        module->dlfo_map_start = module->dlfo_map_end = NULL;
+    struct loaded_module *module = &sieve->module;
+    if (!loader_find_module(address, module)) {
+        module->start = module->end = NULL;
         sieve->module_is_kept = !*sieve->glob;
         return;
     }
     sieve->stack->module_changes += note_module(sieve->stack, module);
-    const char *path = module->dlfo_link_map->l_name;
+    const char *path = module->path;
     path = *path ? path : program_invocation_name;
-    sieve->module_is_kept = module->dlfo_map_start != runtime.unseen_module &&
+    sieve->module_is_kept = module->start != runtime.unseen_module &&
                             (!*sieve->glob || fnmatch(sieve->glob, path, 0) == 0 ||
                              fnmatch(sieve->glob, path_name(path), 0) == 0);
 }
@@ -60,8 +61,7 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
         return _URC_NO_REASON;
     if (stack->count == MAX_FRAMES)
         return _URC_END_OF_STACK;
-    if (address <= (char *)sieve->module.dlfo_map_start ||
-        address > (char *)sieve->module.dlfo_map_end)
+    if (address <= sieve->module.start || address > sieve->module.end)
         enter_module(sieve, address - 1);
     if (sieve->module_is_kept)
         stack->frames[stack->count++] = address + is_interrupted;

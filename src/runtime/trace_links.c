@@ -107,36 +107,37 @@ void trace_write_links(struct trace_events *trace, uint64_t until_ns)
         memmove(links->items, links->items + done, (links->count -= done) * sizeof *links->items);
 }
 
-struct ending {
-    struct trace_events *trace;
-    uint64_t time_ns;
-};
-
-static void write_survivor(const void *node, VISIT visit, void *context)
+static void write_survivor(struct trace_events *trace, const struct kept_event *kept,
+                           uint64_t time_ns)
 {
-    const struct ending *ending = context;
-    const struct kept_event *kept = *(const struct kept_event *const *)node;
-    if (visit != postorder && visit != leaf)
-        return;
-    trace_write_with_id(ending->trace, kept, "e", ending->time_ns, true);
+    trace_write_with_id(trace, kept, "e", time_ns, true);
     if (kept->message.event.kind != SPROF_PHASE_CREATE)
         return;
     struct kept_event notice = *kept;
     notice.message.name = NEVER_DESTROYED_NAME;
     notice.message.detail = kept->message.name;
     notice.message.event.kind = SPROF_PHASE_INSTANT;
-    trace_start_event(ending->trace, &notice, "I", ending->time_ns);
-    json_raw(&ending->trace->out, ",\"s\":\"p\"");
-    trace_finish_event(ending->trace, &notice, false);
+    trace_start_event(trace, &notice, "I", time_ns);
+    json_raw(&trace->out, ",\"s\":\"p\"");
+    trace_finish_event(trace, &notice, false);
+}
+
+/* Empties the tree from its root, whose first word points to its item. */
+static void end_survivors(struct trace_events *trace, void **tree,
+                          int (*compare)(const void *, const void *), uint64_t time_ns)
+{
+    while (*tree) {
+        struct kept_event *kept = *(struct kept_event **)*tree;
+        tdelete(kept, tree, compare);
+        write_survivor(trace, kept, time_ns);
+        kept_destroy(kept);
+    }
 }
 
 void trace_end_links(struct trace_events *trace, uint64_t time_ns)
 {
     trace_write_links(trace, NEVER);
-    struct ending ending = {trace, time_ns};
-    twalk_r(trace->spans, write_survivor, &ending);
-    twalk_r(trace->objects, write_survivor, &ending);
-    tdestroy(trace->spans, kept_destroy);
-    tdestroy(trace->objects, kept_destroy);
+    end_survivors(trace, &trace->spans, compare_ids_and_names, time_ns);
+    end_survivors(trace, &trace->objects, compare_ids, time_ns);
     free(trace->links.items);
 }

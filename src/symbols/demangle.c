@@ -1,6 +1,11 @@
 #include "symbols/demangle.h"
 
+/* Fedora and Arch put libiberty's headers directly in include/. */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "base/memory.h"
 #include "base/text.h"

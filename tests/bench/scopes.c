@@ -30,7 +30,7 @@ static double now_ns(clockid_t clock)
 static void trace_by_fprintf(void)
 {
     static __thread pid_t tid;
-    tid = tid ? tid : gettid();
+    tid = tid ? tid : (pid_t)syscall(SYS_gettid);
     long start = (long)now_ns(CLOCK_MONOTONIC) / 1000;
     long end = (long)now_ns(CLOCK_MONOTONIC) / 1000;
     pthread_mutex_lock(&lock);

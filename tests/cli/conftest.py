@@ -64,7 +64,7 @@ def builder(shelf):
             return folder / path.stem
         need_tool(compiler)
         folder.mkdir(exist_ok=True)
-        command = [compiler, "-O2", "-g", "-pthread", f"-I{PROJECT}/include", path, *flags]
+        command = [compiler, "-O2", "-g", "-pthread", f"-I{PROJECT}/include", path, *flags, "-ldl"]
         command += [f"-L{shelf}", f"-Wl,-rpath,{shelf}"] if "-lsprof" in flags else []
         result = subprocess.run([*command, "-o", folder / path.stem], cwd=folder)
         if result.returncode:

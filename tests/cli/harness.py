@@ -19,6 +19,10 @@ NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
 TIMEOUT = 60
 
+# glibc 2.34 took libpthread and libdl into libc, and added a frame between _start and main.
+IS_SPLIT_GLIBC = int(os.confstr("CS_GNU_LIBC_VERSION").split(".")[1]) < 34
+MAIN_CALLER = "__libc_start_main" if IS_SPLIT_GLIBC else "__libc_start_call_main"
+
 # "user" is --engine auto for an ordinary user, and "auto" is the same for whoever runs the tests.
 ENGINES = ["perf", "ptrace"]
 ALL_MODES = ["perf", "ptrace", "user"]

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import modes
+from harness import IS_SPLIT_GLIBC, modes
 
 
 @modes(["auto", "user"])
@@ -18,11 +18,9 @@ def test_known_totals(lab, mode, how):
     assert heap["churn"] == [300, 3_000_000, 30_000, 0, 0]
     assert heap["leak"] == [5, 40_960, 40_960, 5, 40_960]
     assert heap["grow"] == [3, 1_110_000, 1_000_000, 1, 1_000_000]
-    assert all(
-        row["stack"].endswith("main < __libc_start_call_main < __libc_start_main < _start")
-        for row in facts["heap"]
-        if row["bytes"] > 10_000
-    )
+    inner = [] if IS_SPLIT_GLIBC else ["__libc_start_call_main"]
+    root = " < ".join(["main", *inner, "__libc_start_main", "_start"])
+    assert all(row["stack"].endswith(root) for row in facts["heap"] if row["bytes"] > 10_000)
 
     io = {(row["name"], row["path"]): (row["count"], row["bytes"]) for row in facts["io"]}
     raw, buffered = str(lab.folder / "raw"), str(lab.folder / "buffered")

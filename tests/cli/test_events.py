@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from harness import ALL_MODES, PROJECT, modes, told
+from harness import IS_SPLIT_GLIBC, ALL_MODES, PROJECT, modes, told
 
 HOSTILE = 'q"\\ </script>\n\x1b[31m=\ufffd\u00e9\U0001f600'
 CATEGORIES = set(
@@ -197,4 +197,5 @@ def test_the_libraries_export_only_the_interface(lab):
     assert sorted(shared) == sorted(["SPROF_1", *(f"{name}@@SPROF_1" for name in static)])
     assert "sprof_begin" in static and all(name.startswith("sprof_") for name in static)
     needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", "libsprof.so"))
-    assert needed == ["libc.so.6", "ld-linux-x86-64.so.2"]
+    parts = ["libdl.so.2", "libpthread.so.0"] if IS_SPLIT_GLIBC else []
+    assert needed == [*parts, "libc.so.6", "ld-linux-x86-64.so.2"]

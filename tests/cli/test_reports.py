@@ -7,7 +7,7 @@ import json
 
 import pytest
 
-from harness import ENGINES, PROJECT, Recording, modes
+from harness import ENGINES, MAIN_CALLER, PROJECT, Recording, modes
 
 FIXTURE = PROJECT / "tests" / "fixtures" / "version-1.spr"
 
@@ -188,7 +188,7 @@ def test_chrome_devtools_reads_the_trace(lab, mode):
     for name in "sixty", "thirty", "ten":
         calls = [call for call in thread["calls"] if call["name"] == name]
         assert {tuple(call["callers"][:2]) for call in calls} == {
-            ("main", "__libc_start_call_main")
+            ("main", MAIN_CALLER)
         }
         assert {call["depth"] for call in calls} == {4}
         assert sum(call["dur"] for call in calls) / 1000 == pytest.approx(

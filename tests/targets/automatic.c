@@ -56,7 +56,7 @@ static void files(void)
 
 static void *contend(void *unused)
 {
-    tell("child", gettid());
+    tell("child", (double)syscall(SYS_gettid));
     double start = wall_ms();
     pthread_mutex_lock(&lock);
     tell("waited", wall_ms() - start);

@@ -2,13 +2,28 @@
  * EINTR or end early, and long ones must not be stretched. */
 #include "target.h"
 
-#include <linux/io_uring.h>
 #include <signal.h>
+#include <stdint.h>
 #include <sys/epoll.h>
 #include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+
+/* What is needed of io_uring, which kernel headers before 5.11 do not have in full. */
+enum {
+    URING_SETUP = 425,
+    URING_ENTER = 426,
+    URING_PARAMS_BYTES = 120,
+    URING_GETEVENTS = 1 << 0,
+    URING_EXT_ARG = 1 << 3,
+};
+
+struct uring_getevents_arg {
+    uint64_t sigmask;
+    uint32_t sigmask_size, padding;
+    uint64_t timeout;
+};
 
 static int epoll_fd, sockets[2], semaphore, ring;
 
@@ -16,7 +31,7 @@ static void wait_in(int kind, long ms)
 {
     struct timespec timeout = {0, ms * 1000000};
     struct epoll_event event;
-    struct io_uring_getevents_arg extra = {.ts = (__u64)&timeout};
+    struct uring_getevents_arg extra = {.timeout = (uintptr_t)&timeout};
     sigset_t none;
     sigemptyset(&none);
     setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, ms * 1000},
@@ -31,8 +46,8 @@ static void wait_in(int kind, long ms)
     else if (kind == 3)
         CHECK(recv(sockets[0], &event, 1, 0) < 0 && errno == EAGAIN);
     else if (ring >= 0)
-        CHECK(syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG,
-                      &extra, sizeof extra) < 0 &&
+        CHECK(syscall(URING_ENTER, ring, 0, 1, URING_GETEVENTS | URING_EXT_ARG, &extra,
+                      sizeof extra) < 0 &&
               errno == ETIME);
 }
 
@@ -41,7 +56,7 @@ int main(void)
     epoll_fd = epoll_create1(0);
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
     semaphore = semget(IPC_PRIVATE, 1, 0600);
-    ring = (int)syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){0});
+    ring = (int)syscall(URING_SETUP, 4, (uint64_t[URING_PARAMS_BYTES / 8]){0});
     pid_t parent = getpid();
     pid_t pest = fork();
     while (pest == 0 && kill(parent, SIGCHLD) == 0 && getppid() == parent)

@@ -9,7 +9,7 @@ SPINNER(outside)
 static void *chosen(void *unused)
 {
     char command[64];
-    snprintf(command, sizeof command, "SAMPLING THREAD %d", gettid());
+    snprintf(command, sizeof command, "SAMPLING THREAD %ld", syscall(SYS_gettid));
     sprof_debug_string(command);
     sprof_debug_string("SAMPLING ON");
     tell("inside", inside(300));

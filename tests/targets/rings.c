@@ -107,9 +107,15 @@ static void register_early(void)
 }
 static void (*const early)(void) __attribute__((section(".preinit_array"), used)) = register_early;
 
+static void close_all_but_standard(void)
+{
+    for (int fd = 3; fd < 1024; fd++)
+        close(fd);
+}
+
 static void daemonize(void)
 {
-    closefrom(3);
+    close_all_but_standard();
     FILE *own = fopen("own.txt", "w");
     flood(NULL);
     CHECK(sprof_trace_close() == SPROF_E_FILE && fputs("mine", own) >= 0 && fclose(own) == 0);
@@ -161,7 +167,7 @@ int main(int argc, char **argv)
         start_thread_on(flood, NULL);
         pthread_exit(NULL);
     } else if (mode_is(argc, argv, "crowded")) {
-        closefrom(3);
+        close_all_but_standard();
         sleep_ms(200);
         flood(NULL);
     } else if (mode_is(argc, argv, "crash")) {

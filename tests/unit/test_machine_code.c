@@ -58,7 +58,7 @@ TEST(analysis_agrees_with_cfi)
     print_message("%zu functions, %zu misread; %zu calls, %zu agreed, %zu wrong\n", tally.functions,
                   tally.misread, tally.calls, tally.agreed, tally.wrong);
     assert_true(tally.functions > 1000);
-    assert_in_range(tally.misread, 0, 1); /* the FDE of the signal trampoline starts a byte early */
+    assert_true(tally.misread <= 1); /* the FDE of the signal trampoline starts a byte early */
     assert_true(tally.agreed > tally.calls * 97 / 100);
     assert_true(tally.wrong < tally.calls / 500);
     fde_index_deinit(&index);
