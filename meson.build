@@ -55,6 +55,8 @@ shared_module(
     link_args: [
         '-Wl,--version-script=' + preload_map,
         '-Wl,-z,initfirst,-z,now,-z,defs',
+        # No such function exists. The usual one would start gprof in a program before libc is ready.
+        '-Wl,-init=no_init',
         '-fno-sanitize=all',
     ],
     link_depends: preload_map,

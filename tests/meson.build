@@ -7,6 +7,7 @@ unit_tests = {
     'machine_code': [],
     'names': [],
     'spr': [],
+    'system': [],
     'trace': [],
     'unwind': [dependency('libunwind-ptrace')],
 }
