@@ -7,6 +7,14 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
+int elf_class_of(int fd)
+{
+    uint8_t ident[EI_CLASS + 1];
+    if (pread(fd, ident, sizeof ident, 0) != sizeof ident || memcmp(ident, ELFMAG, SELFMAG) != 0)
+        return ELFCLASSNONE;
+    return ident[EI_CLASS];
+}
+
 static void read_segments(struct elf_file *file)
 {
     size_t count = 0;

@@ -22,6 +22,9 @@ struct elf_file {
     VEC(struct elf_segment) segments;
 };
 
+/* ELFCLASS32 or ELFCLASS64; or ELFCLASSNONE if `fd` cannot be read, or is no ELF file. */
+int elf_class_of(int fd);
+
 /* False unless `fd` is an ELF file for this architecture. `fd` is not kept. */
 bool elf_file_init(struct elf_file *file, int fd);
 void elf_file_deinit(struct elf_file *file);

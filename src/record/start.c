@@ -5,6 +5,7 @@
 
 #include "base/cpus.h"
 #include "base/text.h"
+#include "elf/elf_file.h"
 #include "guest/bell.h"
 #include "project/values.h"
 #include "record/output_name.h"
@@ -31,9 +32,7 @@ struct setup {
 static struct error *refuse_foreign(const char *path, const char *name)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    char magic[EI_CLASS + 1];
-    if (fd >= 0 && read(fd, magic, sizeof magic) == sizeof magic &&
-        memcmp(magic, ELFMAG, SELFMAG) == 0 && magic[EI_CLASS] == ELFCLASS32)
+    if (elf_class_of(fd) == ELFCLASS32)
         return error_create("cannot profile %s: it is a 32-bit program; build it for 64 bits",
                             name);
     return NULL;

@@ -33,11 +33,11 @@ struct module *modules_add_jit(struct module_cache *cache)
 /* NULL unless `fd` is an ELF file. */
 static struct module *add_file(struct module_cache *cache, const char *path, int fd)
 {
-    char magic[EI_CLASS + 1];
-    if (pread(fd, magic, sizeof magic, 0) != sizeof magic || memcmp(magic, ELFMAG, SELFMAG) != 0)
+    int class = elf_class_of(fd);
+    if (class == ELFCLASSNONE)
         return NULL;
     struct module *module = add_module(cache, path);
-    module->is_foreign = magic[EI_CLASS] != ELFCLASS64;
+    module->is_foreign = class != ELFCLASS64;
     if (elf_file_init(&module->for_names, fd))
         module->table = unwind_table_create(fd);
     module->is_permanent = module->is_loader || module->for_names.is_runnable;
