@@ -3,7 +3,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "wire/calls.h"
+#include "arch/patch_order.h"
 
 struct reference {
     enum {

@@ -7,6 +7,7 @@
 
 #include "engine/stacks.h"
 #include "tracing/planner.h"
+#include "wire/calls.h"
 
 struct guest_output {
     struct spr_writer *writer;

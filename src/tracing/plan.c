@@ -7,6 +7,7 @@
 #include "symbols/scopes.h"
 #include "tracing/survey.h"
 #include "unwind/table.h"
+#include "wire/calls.h"
 
 struct draft {
     struct trace_plan *plan;

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "arch/hooks.h"
+#include "arch/patch_order.h"
 
 #define PRELOAD_NAME "libsprof-preload.so"
 /* Holds sprof's PID, the features, the least size and the least wait, as decimal numbers. */
@@ -81,11 +81,4 @@ struct module_plan {
     uint64_t text_start, text_size; /* as linked */
     uint64_t bitmap_size;           /* a bit for each address; set where its own hooks count */
     uint64_t patch_count;
-};
-
-/* The area for a module's trampolines starts with one that holds the hook's address instead. */
-struct patch_order {
-    uint8_t trampoline[TRAMPOLINE_SIZE];
-    uint8_t original[PATCH_SIZE], patch[PATCH_SIZE];
-    uint64_t address;
 };
