@@ -8,12 +8,13 @@
 
 static void ring_at(pid_t pid, uint64_t address)
 {
-    struct bell bell;
-    if (memory_read(pid, address, &bell, sizeof bell) != sizeof bell || bell.magic != BELL_MAGIC)
+    struct attach_flag flag;
+    if (memory_read(pid, address, &flag, sizeof flag) != sizeof flag ||
+        flag.magic != ATTACH_FLAG_MAGIC)
         return;
     AUTO_FREE char *path = easprintf("/proc/%d/mem", pid);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
-    (void)!pwrite(fd, &(uint32_t){BELL_RUNG}, sizeof(uint32_t), (off_t)(uintptr_t)bell.gate);
+    (void)!pwrite(fd, &(uint32_t){ATTACH_FLAG_SET}, sizeof(uint32_t), (off_t)(uintptr_t)flag.word);
 }
 
 void bell_ring_all(struct tasks *tasks)
@@ -24,7 +25,7 @@ void bell_ring_all(struct tasks *tasks)
         vec_each(mapping, &space.mappings) {
             GElf_Shdr section;
             if (mapping->region.table &&
-                elf_find_section(unwind_table_file(mapping->region.table)->elf, BELL_SECTION,
+                elf_find_section(unwind_table_file(mapping->region.table)->elf, ATTACH_FLAG_SECTION,
                                  &section))
                 ring_at((*process)->pid, mapping->region.bias + section.sh_addr);
         }

@@ -23,7 +23,8 @@ struct runtime runtime = {.lock = PTHREAD_MUTEX_INITIALIZER,
 __thread struct local local;
 
 /* It holds a pointer, because the loader may move the gate into the executable. */
-static volatile struct bell bell __attribute__((section(BELL_SECTION))) = {0, &sprof_gate_};
+static volatile struct attach_flag attach_flag
+    __attribute__((section(ATTACH_FLAG_SECTION))) = {.word = &sprof_gate_};
 
 struct quiet quiet_begin(bool locks)
 {
@@ -57,7 +58,7 @@ void quiet_end(const struct quiet *quiet)
 
 static bool gate_swap(uint32_t from, uint32_t to)
 {
-    return __atomic_compare_exchange_n(bell.gate, &from, to, false, __ATOMIC_SEQ_CST,
+    return __atomic_compare_exchange_n(attach_flag.word, &from, to, false, __ATOMIC_SEQ_CST,
                                        __ATOMIC_SEQ_CST);
 }
 
@@ -122,7 +123,7 @@ bool gate_look(void)
         return runtime.epochs[SINK_PROFILER] || runtime.epochs[SINK_FILE];
     }
     LOCKED();
-    bell.magic = BELL_MAGIC;
+    attach_flag.magic = ATTACH_FLAG_MAGIC;
     uint64_t start_ns = clock_now_ns();
     if (start_ns >= retry_ns && gate_swap(GATE_LOOK, GATE_LOOKING) && !look_for_profiler()) {
         retry_ns = clock_now_ns() + (clock_now_ns() - start_ns) + MILLISECOND;

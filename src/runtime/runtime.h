@@ -33,7 +33,7 @@ static inline void errno_restore(const int *saved)
 /* The values of sprof_gate_ */
 enum {
     GATE_IDLE = 0,
-    GATE_LOOK = BELL_RUNG, /* a profiler may be there */
+    GATE_LOOK = ATTACH_FLAG_SET, /* a profiler may be there */
     GATE_LOOKING,
     GATE_LIVE = SPROF_LIVE_,
 };

@@ -37,17 +37,18 @@ struct answer {
     int32_t profiler_pid;
 };
 
-/* A program that is attached to cannot know it, so sprof rings: it finds this in a section of its
- * own, and writes BELL_RUNG where `gate` points. The magic is set once that pointer is sound. */
-#define BELL_SECTION "sprof_bell"
-#define BELL_MAGIC UINT64_C(0x316c6c6562727073)
+/* A program cannot know that sprof has attached to it, so sprof tells it: it finds this structure
+ * in a section of its own, and writes ATTACH_FLAG_SET where `word` points. The magic is set once
+ * that pointer is sound. */
+#define ATTACH_FLAG_SECTION "sprof_bell"
+#define ATTACH_FLAG_MAGIC UINT64_C(0x316c6c6562727073)
 enum {
-    BELL_RUNG = 1
+    ATTACH_FLAG_SET = 1
 };
 
-struct bell {
+struct attach_flag {
     uint64_t magic;
-    uint32_t *gate;
+    uint32_t *word;
 };
 
 /* For sprof_self_attach, sprof gets a SEQPACKET socket as SELF_FD and the option below. It sends
