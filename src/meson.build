@@ -69,6 +69,7 @@ core_sources = files(
     'profile/rows.c',
     'profile/sources.c',
     'profile/traced.c',
+    'profile/value.c',
     'profile/view.c',
     'project/delphi.c',
     'project/entries.c',

@@ -1,4 +1,4 @@
-/* Callgrind's format, for KCachegrind and callgrind_annotate. Costs are nanoseconds. */
+/* Callgrind's format, for KCachegrind and callgrind_annotate.  */
 #include <inttypes.h>
 
 #include "base/intern.h"
@@ -8,7 +8,7 @@
 /* The cost of one line: its own, or that of its calls to one function. */
 struct cost {
     uint32_t function, line, callee;
-    struct weight weight;
+    struct values values;
 };
 
 struct callgrind {
@@ -19,19 +19,20 @@ struct callgrind {
 };
 
 static void add_cost(struct callgrind *callgrind, uint32_t node_id, uint32_t callee,
-                     struct weight weight)
+                     struct values values)
 {
     const struct view *view = callgrind->view;
     const struct node *node = &view->nodes.items[node_id];
     /* Readers would show a function once for each file that it has lines in. */
     bool is_at_home =
         text_equal(profile_text(view->profile, node->file), view_function(view, node_id)->file);
-    struct cost cost = {node->function, is_at_home ? node->line : 0, callee};
+    struct cost cost = {
+        .function = node->function, .line = is_at_home ? node->line : 0, .callee = callee};
     uint32_t number =
         intern(&callgrind->cost_keys, &cost, offsetof(struct cost, callee) + sizeof callee, NULL);
     if (number > callgrind->costs.count)
         vec_push(&callgrind->costs, cost);
-    weight_add(&callgrind->costs.items[number - 1].weight, weight);
+    values_add(&callgrind->costs.items[number - 1].values, values);
 }
 
 /* Readers add up the calls to a function to get its total, so only its outermost call in a stack
@@ -44,7 +45,7 @@ static void add_stack(struct callgrind *callgrind, uint32_t leaf, uint32_t *oute
         outermost[nodes[node].function] = node;
     for (uint32_t node = leaf; nodes[node].parent; node = nodes[node].parent)
         add_cost(callgrind, nodes[node].parent, nodes[node].function,
-                 outermost[nodes[node].function] == node ? nodes[leaf].self : (struct weight){0});
+                 outermost[nodes[node].function] == node ? nodes[leaf].self : (struct values){0});
 }
 
 static void print_function(struct callgrind *callgrind, const char *prefix, uint32_t id)
@@ -61,11 +62,12 @@ static void print_function(struct callgrind *callgrind, const char *prefix, uint
     }
 }
 
-static void print_weight(FILE *out, struct weight weight, enum state_choice state)
+/* The events are the view's measure, and then each kind that is kept apart. */
+static void print_values(FILE *out, const struct view *view, struct values values)
 {
-    fprintf(out, " %" PRIu64, weight_of(weight, state));
-    if (state == STATE_APART)
-        fprintf(out, " %" PRIu64, weight.wait_ns);
+    fprintf(out, " %" PRIu64, values_sum(values, view->measure));
+    each_kind(kind, view_kinds_apart(view))
+        fprintf(out, " %" PRIu64, values.of[kind]);
     fputc('\n', out);
 }
 
@@ -79,24 +81,22 @@ static int compare_costs(const void *left, const void *right)
 
 void export_callgrind(FILE *out, const struct view *view)
 {
-    static const char *const events[] = {[STATE_CPU] = "Running_ns",
-                                         [STATE_WAIT] = "Waiting_ns",
-                                         [STATE_ALL] = "Time_ns",
-                                         [STATE_APART] = "Running_ns Waiting_ns"};
-    enum state_choice state = (enum state_choice)view->filter->state;
-    struct callgrind callgrind = {out, view};
+    struct callgrind callgrind = {.out = out, .view = view};
     AUTO_FREE uint32_t *outermost = ecalloc(view->functions.count, sizeof *outermost);
     for (uint32_t node = 1; node < view->nodes.count; node++)
-        if (weight_of(view->nodes.items[node].self, STATE_ALL))
+        if (values_any(view->nodes.items[node].self))
             add_stack(&callgrind, node, outermost);
     vec_sort(&callgrind.costs, compare_costs);
     AUTO_FREE char *command =
         text_printable(profile_text(view->profile, view->profile->run.command));
     fprintf(out,
             "# callgrind format\nversion: 1\ncreator: sprof " SPROF_VERSION
-            "\ncmd: %s\npositions: line\nevents: %s\nsummary:",
-            command, events[state]);
-    print_weight(out, view->counts.time, state);
+            "\ncmd: %s\npositions: line\nevents: %s",
+            command, view->measure->callgrind_event);
+    each_kind(kind, view_kinds_apart(view))
+        fprintf(out, " %s", measure_of(kind)->callgrind_event);
+    fputs("\nsummary:", out);
+    print_values(out, view, view->counts.whole);
     vec_each(cost, &callgrind.costs) {
         if (cost == callgrind.costs.items || cost[-1].function != cost->function) {
             fputc('\n', out);
@@ -108,7 +108,7 @@ void export_callgrind(FILE *out, const struct view *view)
             fprintf(out, "calls=1 %u\n", view->functions.items[cost->callee].line);
         }
         fprintf(out, "%u", cost->line);
-        print_weight(out, cost->weight, state);
+        print_values(out, view, cost->values);
     }
     intern_deinit(&callgrind.cost_keys);
     for (size_t i = 0; i < COUNT_OF(callgrind.names); i++)

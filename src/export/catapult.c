@@ -17,12 +17,12 @@ void catapult_print_samples(struct trace *trace, const struct timeline *timeline
     size_t stride = view->counts.running * SAMPLE_BYTES / max_bytes + 1;
     size_t seen = 0;
     vec_each(sample, &profile->samples) {
-        if (!view_weigh(view, sample).cpu_ns || seen++ % stride)
+        if (sample->kind != VALUE_CPU || !view_value(view, sample) || seen++ % stride)
             continue;
         cJSON *event = trace_event("cpu-clock", "sample", "P");
         cJSON_AddNumberToObject(event, "sf", timeline->tree.of_node[view_node(view, sample)]);
-        cJSON_AddNumberToObject(
-            event, "weight", (double)(sample->weight_ns * stride) / (double)profile->run.period_ns);
+        cJSON_AddNumberToObject(event, "weight",
+                                (double)(sample->value * stride) / (double)profile->run.period_ns);
         trace_print(trace, event, profile_process_of(profile, sample->thread)->pid,
                     profile->threads.items[sample->thread].tid, (double)sample->time_ns / 1e3);
     }
@@ -35,7 +35,7 @@ void catapult_print_stack_frames(struct trace *trace, const struct timeline *tim
     for (size_t id = 1; id < timeline->tree.calls.count; id++) {
         const struct call *call = &timeline->tree.calls.items[id];
         const struct function *function = &trace->view->functions.items[call->function];
-        if (!call->total.cpu_ns)
+        if (!call->total.of[VALUE_CPU])
             continue;
         cJSON *frame = cJSON_CreateObject();
         cJSON_AddStringToObject(frame, "name", function->name);

@@ -6,8 +6,8 @@
 #include "profile/calls.h"
 
 struct folded_line {
-    uint32_t process_name, call, waiting, syscall;
-    uint64_t weight_ns;
+    uint32_t process_name, call, kind, syscall;
+    uint64_t value; /* what precedes it is the line's key */
 };
 
 typedef VEC(struct folded_line) line_list;
@@ -17,17 +17,18 @@ static line_list sum_lines(const struct view *view, const struct call_tree *tree
     line_list lines = {0};
     struct intern_table keys = {0};
     vec_each(sample, &view->profile->samples) {
-        uint64_t weight_ns =
-            weight_of(view_weigh(view, sample), (enum state_choice)view->filter->state);
-        if (!weight_ns)
+        uint64_t value = view_value(view, sample);
+        if (!value || !(view->measure->kinds & KIND_BIT(sample->kind)))
             continue;
         struct folded_line line = {
-            (uint32_t)profile_process_of(view->profile, sample->thread)->name,
-            tree->of_node[view_node(view, sample)], sample->waiting, sample->syscall, 0};
-        uint32_t number = intern(&keys, &line, offsetof(struct folded_line, weight_ns), NULL);
-        vec_extend(&lines, number);
-        line.weight_ns = lines.items[number - 1].weight_ns + weight_ns;
-        lines.items[number - 1] = line;
+            .process_name = (uint32_t)profile_process_of(view->profile, sample->thread)->name,
+            .call = tree->of_node[view_node(view, sample)],
+            .kind = sample->kind,
+            .syscall = sample->syscall};
+        uint32_t number = intern(&keys, &line, offsetof(struct folded_line, value), NULL);
+        if (number > lines.count)
+            vec_push(&lines, line);
+        lines.items[number - 1].value += value;
     }
     intern_deinit(&keys);
     return lines;
@@ -57,7 +58,7 @@ static void print_frames(FILE *out, const struct view *view, const struct call_t
         fputc(';', out);
         fputs(names[path[i]], out);
     }
-    if (line->waiting) {
+    if (line->kind == VALUE_WAIT) {
         AUTO_FREE char *raw = export_wait_name(view->profile, line->syscall);
         AUTO_FREE char *wait = frame_text(raw);
         fprintf(out, ";%s", wait);
@@ -74,8 +75,8 @@ void export_folded(FILE *out, const struct view *view)
     uint64_t period_ns = view->profile->run.period_ns;
     uint64_t carried_ns = period_ns / 2;
     vec_each(line, &lines) {
-        uint64_t weight = (carried_ns + line->weight_ns) / period_ns;
-        carried_ns = (carried_ns + line->weight_ns) % period_ns;
+        uint64_t weight = (carried_ns + line->value) / period_ns;
+        carried_ns = (carried_ns + line->value) % period_ns;
         if (!weight)
             continue;
         print_frames(out, view, &tree, line, names);

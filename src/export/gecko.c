@@ -48,14 +48,14 @@ static void print_samples(struct gecko_thread *thread, uint32_t id, uint64_t int
           thread->out);
     for (size_t i = timeline->first_of[id]; i < timeline->first_of[id + 1]; i++) {
         const struct profile_sample *sample = &view->profile->samples.items[timeline->order[i]];
-        uint64_t weight_ns = weight_of(view_weigh(view, sample), STATE_ALL);
-        uint64_t count = (carried_ns + weight_ns) / interval_ns;
-        carried_ns = (carried_ns + weight_ns) % interval_ns;
+        uint64_t span_ns = view_span_ns(view, sample);
+        uint64_t count = (carried_ns + span_ns) / interval_ns;
+        carried_ns = (carried_ns + span_ns) % interval_ns;
         for (uint64_t left = count; left; left--, separator = ",")
             fprintf(
                 thread->out, "%s[%" PRIu64 ",%.3f,0]", separator,
                 stack_of(thread, timeline->tree.of_node[view_node(view, sample)]),
-                ((double)sample->time_ns - (double)weight_ns * (double)(left - 1) / (double)count) /
+                ((double)sample->time_ns - (double)span_ns * (double)(left - 1) / (double)count) /
                     1e6);
     }
     fputs("]},\n", thread->out);
@@ -127,7 +127,7 @@ void export_gecko(FILE *out, const struct view *view)
     const struct profile *profile = view->profile;
     CLEANUP(timeline_deinit) struct timeline timeline;
     timeline_init(&timeline, view);
-    uint64_t periods = weight_of(view->counts.time, STATE_ALL) / profile->run.period_ns;
+    uint64_t periods = values_sum(view->counts.whole, &all_time) / profile->run.period_ns;
     uint64_t interval_ns = profile->run.period_ns * (periods / MOST_SAMPLES + 1);
     AUTO_FREE char *product =
         json_text(cJSON_CreateString(profile_text(profile, profile->run.command)));

@@ -5,24 +5,22 @@
 #include "export/export.h"
 #include "spr/varint.h"
 
-/* The fields that are used, by message. */
+/* The numbers of the fields that are used, a message to a line. */
+/* clang-format off */
 enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE = 2,
-    PROFILE_MAPPING = 3,
-    PROFILE_LOCATION = 4,
-    PROFILE_FUNCTION = 5,
-    PROFILE_STRING = 6,
-    PROFILE_TIME = 9,
-    PROFILE_DURATION = 10,
-    PROFILE_PERIOD_TYPE = 11,
-    PROFILE_PERIOD = 12,
-    PROFILE_DEFAULT_TYPE = 14,
-    SAMPLE_LOCATIONS = 1,
-    SAMPLE_VALUES = 2,
-    SAMPLE_LABEL = 3,
-    LOCATION_LINE = 4,
+    PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
+        PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_PERIOD,
+        PROFILE_DEFAULT_TYPE = 14,
+    TYPE_NAME = 1, TYPE_UNIT,
+    SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL,
+    LABEL_KEY = 1, LABEL_TEXT,
+    MAPPING_ID = 1, MAPPING_START, MAPPING_LIMIT, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7,
+        MAPPING_HAS_FILES, MAPPING_HAS_LINES, MAPPING_HAS_INLINES,
+    LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE,
+    LINE_FUNCTION = 1, LINE_NUMBER,
+    FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4, FUNCTION_LINE,
 };
+/* clang-format on */
 
 typedef VEC(uint8_t) message;
 
@@ -59,15 +57,15 @@ static void put_message(message *out, uint64_t field, message inner)
     vec_deinit(&inner);
 }
 
-/* A message of numbers, whose fields count from 1. */
+/* A message of numbers, given as [FIELD] = NUMBER. */
 #define NUMBERS(...) numbers((uint64_t[]){__VA_ARGS__}, COUNT_OF(((uint64_t[]){__VA_ARGS__})))
 
-static message numbers(const uint64_t *values, size_t count)
+static message numbers(const uint64_t *by_field, size_t count)
 {
     message out = {0};
-    for (size_t i = 0; i < count; i++)
-        if (values[i])
-            put_number(&out, i + 1, values[i]);
+    for (size_t field = 1; field < count; field++)
+        if (by_field[field])
+            put_number(&out, field, by_field[field]);
     return out;
 }
 
@@ -85,88 +83,127 @@ static uint64_t mapping_of(struct pprof *pprof, const char *path)
 {
     bool added;
     uint64_t id = intern(&pprof->mappings, path, strlen(path), &added);
-    if (added)
-        put_message(&pprof->profile, PROFILE_MAPPING,
-                    NUMBERS(id, id << 32, (id + 1) << 32, 0, string_of(pprof, path), 0, true, true,
-                            true, true));
+    if (!added)
+        return id;
+    uint64_t file = string_of(pprof, path);
+    put_message(
+        &pprof->profile, PROFILE_MAPPING,
+        NUMBERS([MAPPING_ID] = id, [MAPPING_START] = id << 32, [MAPPING_LIMIT] = (id + 1) << 32,
+                [MAPPING_FILE] = file, [MAPPING_HAS_FUNCTIONS] = true, [MAPPING_HAS_FILES] = true,
+                [MAPPING_HAS_LINES] = true, [MAPPING_HAS_INLINES] = true));
     return id;
 }
 
-static uint64_t location_of(struct pprof *pprof, uint32_t node_id)
+static uint32_t add_location(struct pprof *pprof, const struct node *node)
 {
-    if (pprof->node_locations[node_id])
-        return pprof->node_locations[node_id];
-    const struct node *node = &pprof->view->nodes.items[node_id];
-    const struct function *function = view_function(pprof->view, node_id);
-    const uint64_t names[] = {string_of(pprof, function->name),
-                              string_of(pprof, node->file
-                                                   ? profile_text(pprof->view->profile, node->file)
-                                                   : function->file),
-                              function->line};
+    const struct function *function = &pprof->view->functions.items[node->function];
+    uint64_t name = string_of(pprof, function->name);
+    uint64_t file = string_of(pprof, node->file ? profile_text(pprof->view->profile, node->file)
+                                                : function->file);
+    uint64_t mapping = mapping_of(pprof, function->module);
     bool added;
-    const uint64_t place[] = {intern(&pprof->functions, names, sizeof names, &added), node->line,
-                              mapping_of(pprof, function->module)};
+    const uint64_t function_key[] = {name, file, function->line};
+    uint64_t function_id = intern(&pprof->functions, function_key, sizeof function_key, &added);
     if (added)
         put_message(&pprof->profile, PROFILE_FUNCTION,
-                    NUMBERS(place[0], names[0], 0, names[1], names[2]));
-    uint32_t id = intern(&pprof->locations, place, sizeof place, &added);
+                    NUMBERS([FUNCTION_ID] = function_id, [FUNCTION_NAME] = name,
+                            [FUNCTION_FILE] = file, [FUNCTION_LINE] = function->line));
+    const uint64_t key[] = {function_id, node->line, mapping};
+    uint32_t id = intern(&pprof->locations, key, sizeof key, &added);
     if (added) {
-        message location = NUMBERS(id, place[2], (place[2] << 32) + id);
-        put_message(&location, LOCATION_LINE, NUMBERS(place[0], place[1]));
+        message location = NUMBERS([LOCATION_ID] = id, [LOCATION_MAPPING] = mapping,
+                                   [LOCATION_ADDRESS] = (mapping << 32) + id);
+        put_message(&location, LOCATION_LINE,
+                    NUMBERS([LINE_FUNCTION] = function_id, [LINE_NUMBER] = node->line));
         put_message(&pprof->profile, PROFILE_LOCATION, location);
     }
-    return pprof->node_locations[node_id] = id;
+    return id;
 }
 
+static void put_label(struct pprof *pprof, message *sample, const char *key, uint64_t string)
+{
+    uint64_t key_id = string_of(pprof, key);
+    uint64_t text_id = string_of(pprof, profile_text(pprof->view->profile, string));
+    put_message(sample, SAMPLE_LABEL, NUMBERS([LABEL_KEY] = key_id, [LABEL_TEXT] = text_id));
+}
+
+static void put_type(struct pprof *pprof, uint64_t field, const char *name, const char *unit)
+{
+    uint64_t name_id = string_of(pprof, name);
+    uint64_t unit_id = string_of(pprof, unit);
+    put_message(&pprof->profile, field, NUMBERS([TYPE_NAME] = name_id, [TYPE_UNIT] = unit_id));
+}
+
+struct stack_sum {
+    uint32_t thread, node;
+    uint64_t running_count;
+    struct values values;
+};
+
+/* Its values are in the order of the types that export_pprof writes. */
 static void put_sum(struct pprof *pprof, const struct stack_sum *sum)
 {
     const struct view *view = pprof->view;
-    const struct profile *profile = view->profile;
     message locations = {0};
-    for (uint32_t node = sum->node; node; node = view->nodes.items[node].parent)
-        put_varint(&locations, location_of(pprof, node));
+    for (uint32_t node = sum->node; node; node = view->nodes.items[node].parent) {
+        if (!pprof->node_locations[node])
+            pprof->node_locations[node] = add_location(pprof, &view->nodes.items[node]);
+        put_varint(&locations, pprof->node_locations[node]);
+    }
     message sample = {0};
     put_message(&sample, SAMPLE_LOCATIONS, locations);
-    put_number(&sample, SAMPLE_VALUES, sum->count);
-    put_number(&sample, SAMPLE_VALUES, sum->weight.cpu_ns);
-    put_number(&sample, SAMPLE_VALUES, sum->weight.wait_ns);
-    put_number(&sample, SAMPLE_VALUES, weight_of(sum->weight, STATE_ALL));
-    const char *labels[][2] = {
-        {"process", profile_text(profile, profile_process_of(profile, sum->thread)->name)},
-        {"thread", profile_text(profile, profile->threads.items[sum->thread].name)}};
-    for (size_t i = 0; i < COUNT_OF(labels); i++)
-        put_message(&sample, SAMPLE_LABEL,
-                    NUMBERS(string_of(pprof, labels[i][0]), string_of(pprof, labels[i][1])));
+    put_number(&sample, SAMPLE_VALUES, sum->running_count);
+    each_kind(kind, EVERY_KIND)
+        put_number(&sample, SAMPLE_VALUES, sum->values.of[kind]);
+    put_number(&sample, SAMPLE_VALUES, values_sum(sum->values, &all_time));
+    put_label(pprof, &sample, "process", profile_process_of(view->profile, sum->thread)->name);
+    put_label(pprof, &sample, "thread", view->profile->threads.items[sum->thread].name);
     put_message(&pprof->profile, PROFILE_SAMPLE, sample);
+}
+
+/* One for each thread and stack. */
+static void put_samples(struct pprof *pprof)
+{
+    VEC(struct stack_sum) sums = {0};
+    struct map sum_at = {0};
+    vec_each(sample, &pprof->view->profile->samples) {
+        uint64_t value = view_value(pprof->view, sample);
+        if (!value)
+            continue;
+        uint32_t node = view_node(pprof->view, sample);
+        uint32_t number = intern_u64(&sum_at, map_pair(sample->thread, node));
+        if (number > sums.count)
+            vec_push(&sums, (struct stack_sum){.thread = sample->thread, .node = node});
+        sums.items[number - 1].running_count += sample->kind == VALUE_CPU ? sample->count : 0;
+        sums.items[number - 1].values.of[sample->kind] += value;
+    }
+    map_deinit(&sum_at);
+    vec_each(sum, &sums)
+        put_sum(pprof, sum);
+    vec_deinit(&sums);
 }
 
 void export_pprof(FILE *out, const struct view *view)
 {
-    static const char *const types[] = {
-        [STATE_CPU] = "cpu", [STATE_WAIT] = "wait", [STATE_ALL] = "wall", [STATE_APART] = "cpu"};
     const struct profile *profile = view->profile;
+    const struct measure *cpu = measure_of(VALUE_CPU);
     AUTO_FREE uint32_t *node_locations = ecalloc(view->nodes.count, sizeof *node_locations);
-    struct pprof pprof = {view, .node_locations = node_locations};
+    struct pprof pprof = {.view = view, .node_locations = node_locations};
     string_of(&pprof, "");
-    uint64_t nanoseconds = string_of(&pprof, "nanoseconds");
-    put_message(&pprof.profile, PROFILE_SAMPLE_TYPE,
-                NUMBERS(string_of(&pprof, "samples"), string_of(&pprof, "count")));
-    for (int state = STATE_CPU; state <= STATE_ALL; state++)
-        put_message(&pprof.profile, PROFILE_SAMPLE_TYPE,
-                    NUMBERS(string_of(&pprof, types[state]), nanoseconds));
-    put_message(&pprof.profile, PROFILE_PERIOD_TYPE,
-                NUMBERS(string_of(&pprof, "cpu"), nanoseconds));
-    put_number(&pprof.profile, PROFILE_DEFAULT_TYPE, string_of(&pprof, types[view->filter->state]));
+    string_of(&pprof, cpu->unit->name);
+    put_type(&pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
+    each_kind(kind, EVERY_KIND)
+        put_type(&pprof, PROFILE_SAMPLE_TYPE, measure_of(kind)->key, measure_of(kind)->unit->name);
+    put_type(&pprof, PROFILE_SAMPLE_TYPE, all_time.key, all_time.unit->name);
+    put_type(&pprof, PROFILE_PERIOD_TYPE, cpu->key, cpu->unit->name);
+    put_number(&pprof.profile, PROFILE_DEFAULT_TYPE, string_of(&pprof, view->measure->key));
     put_number(&pprof.profile, PROFILE_PERIOD, profile->run.period_ns);
     put_number(&pprof.profile, PROFILE_TIME, profile->run.unix_time_ns);
     put_number(&pprof.profile, PROFILE_DURATION, profile->duration_ns);
-    stack_sum_list sums = view_sum_stacks(view);
-    vec_each(sum, &sums)
-        put_sum(&pprof, sum);
+    put_samples(&pprof);
     size_t size;
     AUTO_FREE uint8_t *packed = gzip_bytes(pprof.profile.items, pprof.profile.count, &size);
     fwrite(packed, 1, size, out);
-    vec_deinit(&sums);
     vec_deinit(&pprof.profile);
     intern_deinit(&pprof.strings);
     intern_deinit(&pprof.mappings);

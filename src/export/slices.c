@@ -13,11 +13,11 @@ void timeline_init(struct timeline *timeline, const struct view *view)
     call_tree_init(&timeline->tree, view);
     size_t *next = timeline->first_of + 1;
     vec_each(sample, &profile->samples)
-        next[sample->thread + 1] += weight_of(view_weigh(view, sample), STATE_ALL) != 0;
+        next[sample->thread + 1] += view_value(view, sample) != 0;
     for (size_t thread = 1; thread <= profile->threads.count; thread++)
         next[thread] += next[thread - 1];
     vec_each(sample, &profile->samples)
-        if (weight_of(view_weigh(view, sample), STATE_ALL))
+        if (view_value(view, sample))
             timeline->order[next[sample->thread]++] = (uint32_t)(sample - profile->samples.items);
 }
 
@@ -57,7 +57,7 @@ static void open_stack(struct slicer *slicer, const struct profile_sample *sampl
                       slicer->open.items[calls[shared].depth - 1].call != shared))
         shared = calls[shared].parent;
     size_t depth = calls[leaf].depth;
-    if (sample->waiting && shared == leaf && slicer->open.count == depth + 1 &&
+    if (sample->kind == VALUE_WAIT && shared == leaf && slicer->open.count == depth + 1 &&
         !vec_last(&slicer->open)->call &&
         slicer->slices.items[vec_last(&slicer->open)->index].syscall == sample->syscall)
         return;
@@ -72,7 +72,7 @@ static void open_stack(struct slicer *slicer, const struct profile_sample *sampl
         slicer->slices.items[index] = (struct slice){
             .start_us = start_us, .thread = slicer->thread, .function = calls[call].function};
     }
-    if (sample->waiting) {
+    if (sample->kind == VALUE_WAIT) {
         vec_push(&slicer->open, (struct open_slice){0, slicer->slices.count});
         vec_push(&slicer->slices, (struct slice){.start_us = start_us,
                                                  .thread = slicer->thread,
@@ -86,8 +86,7 @@ static void add_sample(struct slicer *slicer, const struct profile_sample *sampl
 {
     const struct view *view = slicer->timeline->view;
     uint64_t end_ns = min_u64(sample->time_ns, view->filter->to_ns);
-    uint64_t start_us =
-        excess(end_ns, weight_of(view_weigh(view, sample), STATE_ALL)) / MICROSECOND;
+    uint64_t start_us = excess(end_ns, view_span_ns(view, sample)) / MICROSECOND;
     if (end_ns / MICROSECOND < max_u64(start_us, slicer->end_us) + 2)
         return; /* too short to end a microsecond early */
     uint64_t tolerance_us = max_u64(view->profile->run.period_ns / 2, grain_ns) / MICROSECOND;
@@ -95,7 +94,7 @@ static void add_sample(struct slicer *slicer, const struct profile_sample *sampl
         close_to_depth(slicer, 0);
     start_us = slicer->open.count ? slicer->end_us : max_u64(start_us, slicer->end_us);
     if (!slicer->open.count || start_us - slicer->changed_us >= grain_ns / MICROSECOND ||
-        sample->weight_ns >= grain_ns)
+        sample_span_ns(sample) >= grain_ns)
         open_stack(slicer, sample, start_us);
     slicer->end_us = end_ns / MICROSECOND;
 }

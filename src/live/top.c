@@ -36,7 +36,7 @@ struct top {
     struct live *live;
     const struct top_host *host;
     enum page page;
-    enum state_choice state;
+    enum value_kind kind;
     char *callee;  /* with PAGE_CALLERS */
     char *thread;  /* the chosen one's id, or NULL for all */
     char *message; /* shown until the next key */
@@ -54,12 +54,12 @@ static void make_rows(struct top *top, bool reads)
         return;
     static const enum grouping groupings[] = {BY_FUNCTION, BY_LINE, BY_THREAD};
     if (top->page == PAGE_CALLERS)
-        error_destroy(
-            rows_of_neighbours(&live->view, top->callee, CALLERS, top->state, &top->rows));
+        error_destroy(rows_of_neighbours(&live->view, top->callee, CALLERS, measure_of(top->kind),
+                                         &top->rows));
     else
-        top->rows = rows_grouped(&live->view, groupings[top->page], top->state);
+        top->rows = rows_grouped(&live->view, groupings[top->page], measure_of(top->kind));
     while (top->page != PAGE_THREADS && top->rows.count &&
-           !weight_of(vec_last(&top->rows)->total, top->state))
+           !vec_last(&top->rows)->total.of[top->kind])
         top->rows.count--;
 }
 
@@ -71,22 +71,25 @@ static void put_line(int y, attr_t look, char *raw)
     mvaddstr(y, 0, text);
 }
 
+static char *row_label(const struct top *top, const struct row *row)
+{
+    if (top->page == PAGE_LINES)
+        return easprintf("%s:%" PRIu64 "  %s", path_name(row->file), row->line, row->name);
+    if (top->page == PAGE_THREADS)
+        return easprintf("%s (%" PRIu64 ")  %s", row->name, row->tid, row->process);
+    return easprintf("%s  %s", row->name, path_name(row->module));
+}
+
 static char *row_text(const struct top *top, const struct row *row)
 {
-    uint64_t whole_ns = weight_of(top->live->view.counts.time, top->state);
-    AUTO_FREE char *label =
-        text_fitted(top->page == PAGE_LINES ? easprintf("%s:%" PRIu64 "  %s", path_name(row->file),
-                                                        row->line, row->name)
-                    : top->page == PAGE_THREADS
-                        ? easprintf("%s (%" PRIu64 ")  %s", row->name, row->tid, row->process)
-                        : easprintf("%s  %s", row->name, path_name(row->module)),
-                    max_u64(excess((uint64_t)COLS, NUMBERS_WIDTH), 12));
-    return easprintf(
-        "%6.1f%% %6.1f%% %10s  %s", percent(weight_of(row->self, top->state), whole_ns),
-        percent(weight_of(row->total, top->state), whole_ns),
-        text_duration(weight_of(top->page == PAGE_CALLERS ? row->total : row->self, top->state))
-            .text,
-        label);
+    uint64_t whole = top->live->view.counts.whole.of[top->kind];
+    uint64_t self = row->self.of[top->kind];
+    uint64_t total = row->total.of[top->kind];
+    size_t room = max_u64(excess((uint64_t)COLS, NUMBERS_WIDTH), 12);
+    AUTO_FREE char *label = text_fitted(row_label(top, row), room);
+    uint64_t shown = top->page == PAGE_CALLERS ? total : self;
+    return easprintf("%6.1f%% %6.1f%% %10s  %s", percent(self, whole), percent(total, whole),
+                     measure_of(top->kind)->unit->text(shown).text, label);
 }
 
 static void draw_head(const struct top *top)
@@ -107,9 +110,8 @@ static void draw_head(const struct top *top)
                        : profile->finished ? "; the recording has ended"
                                            : ""));
     put_line(2, A_UNDERLINE,
-             easprintf("%7s %7s %10s  %s%s", "self", "total",
-                       top->state == STATE_WAIT ? "waiting" : "running", titles[top->page],
-                       top->page == PAGE_CALLERS ? top->callee : ""));
+             easprintf("%7s %7s %10s  %s%s", "self", "total", measure_of(top->kind)->name,
+                       titles[top->page], top->page == PAGE_CALLERS ? top->callee : ""));
 }
 
 static void draw(struct top *top)
@@ -164,7 +166,7 @@ static void take_key(struct top *top, int key)
     else if (key == 'p' || key == ' ')
         top->paused = !top->paused;
     else if (key == 'w')
-        top->state = top->state == STATE_CPU ? STATE_WAIT : STATE_CPU;
+        top->kind = (top->kind + 1) % VALUE_KIND_COUNT;
     else if (key == 's')
         top->message = top->host->save(top->host->context, top->live);
     /* Going back from the functions lets go of the thread. */

@@ -19,12 +19,12 @@ void call_tree_init(struct call_tree *tree, const struct view *view)
             map_put_number(&known, map_pair(parent, node->function), call);
         }
         tree->of_node[id] = call;
-        weight_add(&tree->calls.items[call].self, node->self);
+        values_add(&tree->calls.items[call].self, node->self);
     }
     map_deinit(&known);
     for (struct call *call = vec_last(&tree->calls); call > tree->calls.items; call--) {
-        weight_add(&call->total, call->self);
-        weight_add(&tree->calls.items[call->parent].total, call->total);
+        values_add(&call->total, call->self);
+        values_add(&tree->calls.items[call->parent].total, call->total);
     }
 }
 
@@ -37,7 +37,7 @@ void call_tree_deinit(struct call_tree *tree)
 /* Some time on its way through the tree: it has got to `call`. */
 struct strand {
     uint32_t function, call;
-    struct weight self, total;
+    struct values self, total;
 };
 
 typedef VEC(struct strand) strand_list;
@@ -45,7 +45,7 @@ typedef VEC(struct strand) strand_list;
 /* A row that is yet to be written, and the strands that go on below it. */
 struct branch {
     struct row row;
-    uint64_t rank_ns;
+    uint64_t total;
     strand_list below;
 };
 
@@ -53,8 +53,8 @@ struct tree_writer {
     const struct view *view;
     struct call_tree tree;
     enum tree_direction direction;
-    enum state_choice state;
-    uint64_t least_ns;
+    const struct measure *measure;
+    uint64_t least;
     strand_list *children; /* for a top-down tree: of each call */
     VEC(struct branch) pending;
 };
@@ -68,8 +68,7 @@ static int compare_branches(const void *left, const void *right)
 {
     const struct branch *a = left;
     const struct branch *b = right;
-    return a->rank_ns != b->rank_ns ? COMPARE(a->rank_ns, b->rank_ns)
-                                    : strcmp(b->row.name, a->row.name);
+    return a->total != b->total ? COMPARE(a->total, b->total) : strcmp(b->row.name, a->row.name);
 }
 
 static void continue_strand(struct tree_writer *writer, const struct strand *strand,
@@ -95,11 +94,11 @@ static void push_branches(struct tree_writer *writer, strand_list *strands, uint
         struct branch branch = {.row = row_for_function(&writer->view->functions.items[function])};
         branch.row.depth = depth;
         for (end = first; end < strands->count && strands->items[end].function == function; end++) {
-            weight_add(&branch.row.self, strands->items[end].self);
-            weight_add(&branch.row.total, strands->items[end].total);
+            values_add(&branch.row.self, strands->items[end].self);
+            values_add(&branch.row.total, strands->items[end].total);
         }
-        branch.rank_ns = weight_of(branch.row.total, writer->state);
-        if (!branch.rank_ns || branch.rank_ns < writer->least_ns)
+        branch.total = values_sum(branch.row.total, writer->measure);
+        if (!branch.total || branch.total < writer->least)
             continue;
         for (size_t i = first; i < end; i++)
             continue_strand(writer, &strands->items[i], &branch.below);
@@ -111,17 +110,17 @@ static void push_branches(struct tree_writer *writer, strand_list *strands, uint
 }
 
 row_list rows_of_tree(const struct view *view, enum tree_direction direction,
-                      enum state_choice state, uint64_t least_ns)
+                      const struct measure *measure, uint64_t least)
 {
     struct tree_writer writer = {
-        .view = view, .direction = direction, .state = state, .least_ns = least_ns};
+        .view = view, .direction = direction, .measure = measure, .least = least};
     call_tree_init(&writer.tree, view);
     writer.children = ecalloc(writer.tree.calls.count, sizeof *writer.children);
     for (uint32_t id = 1; id < writer.tree.calls.count; id++) {
         const struct call *call = &writer.tree.calls.items[id];
         struct strand strand = {call->function, id, call->self,
                                 direction == TREE_TOP_DOWN ? call->total : call->self};
-        if (weight_of(strand.total, state))
+        if (values_sum(strand.total, measure))
             vec_push(&writer.children[direction == TREE_TOP_DOWN ? call->parent : 0], strand);
     }
     row_list rows = {0};
@@ -165,20 +164,21 @@ static void add_neighbours(const struct call_tree *tree, const bool *matches,
         uint32_t outer = above[id];
         while (outer && neighbour_at(tree, matches, relation, outer) != neighbour)
             outer = above[outer];
-        weight_add(&rows[neighbour].self, call->self);
+        values_add(&rows[neighbour].self, call->self);
         if (!outer)
-            weight_add(&rows[neighbour].total, call->total);
+            values_add(&rows[neighbour].total, call->total);
     }
 }
 
-static int compare_totals(const void *a, const void *b, void *state)
+static int compare_totals(const void *a, const void *b, void *measure)
 {
-    return COMPARE(weight_of(((const struct row *)b)->total, *(enum state_choice *)state),
-                   weight_of(((const struct row *)a)->total, *(enum state_choice *)state));
+    return COMPARE(values_sum(((const struct row *)b)->total, measure),
+                   values_sum(((const struct row *)a)->total, measure));
 }
 
 struct error *rows_of_neighbours(const struct view *view, const char *pattern,
-                                 enum relation relation, enum state_choice state, row_list *rows)
+                                 enum relation relation, const struct measure *measure,
+                                 row_list *rows)
 {
     AUTO_FREE bool *matches = ecalloc(view->functions.count, sizeof *matches);
     AUTO_FREE struct row *sums = ecalloc(view->functions.count, sizeof *sums);
@@ -194,9 +194,9 @@ struct error *rows_of_neighbours(const struct view *view, const char *pattern,
     CLEANUP(call_tree_deinit) struct call_tree tree;
     call_tree_init(&tree, view);
     add_neighbours(&tree, matches, relation, sums);
-    qsort_r(sums, view->functions.count, sizeof *sums, compare_totals, &state);
+    qsort_r(sums, view->functions.count, sizeof *sums, compare_totals, (void *)measure);
     for (size_t i = 0; i < view->functions.count; i++)
-        if (sums[i].total.cpu_ns || sums[i].total.wait_ns)
+        if (values_any(sums[i].total))
             vec_push(rows, sums[i]);
     return NULL;
 }

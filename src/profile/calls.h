@@ -6,7 +6,7 @@
 /* A function reached by one path. Parents come before children; entry 0 is the root. */
 struct call {
     uint32_t parent, function, depth;
-    struct weight self, total;
+    struct values self, total;
 };
 
 struct call_tree {
@@ -22,10 +22,10 @@ enum tree_direction {
     TREE_BOTTOM_UP,
 };
 
-/* A tree in reading order, each row with its depth. Branches under `least_ns` are left out. In a
+/* A tree in reading order, each row with its depth. Branches under `least` are left out. In a
  * bottom-up tree, a row's total is the time of the top row's function that came by that path. */
 row_list rows_of_tree(const struct view *view, enum tree_direction direction,
-                      enum state_choice state, uint64_t least_ns);
+                      const struct measure *measure, uint64_t least);
 
 enum relation {
     CALLERS,
@@ -36,5 +36,5 @@ enum relation {
  * between the two, and its self is the part of that spent in the called function itself. Fails if
  * nothing matches. */
 MUST_USE struct error *rows_of_neighbours(const struct view *view, const char *pattern,
-                                          enum relation relation, enum state_choice state,
+                                          enum relation relation, const struct measure *measure,
                                           row_list *rows);

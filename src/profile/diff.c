@@ -30,7 +30,7 @@ static void add_side(struct builder *builder, enum side side)
     for (size_t at = 1; at < tree.calls.count; at++) {
         const struct call *call = &tree.calls.items[at];
         const struct function *function = &view->functions.items[call->function];
-        if (!weight_of(call->total, (enum state_choice)view->filter->state))
+        if (!values_sum(call->total, view->measure))
             continue;
         uint32_t name = intern(&builder->names, function->name, strlen(function->name), NULL);
         if (name == diff->changes.count)
@@ -40,8 +40,7 @@ static void add_side(struct builder *builder, enum side side)
             map_put_number(&builder->calls, key, ids[at] = (uint32_t)diff->calls.count);
             vec_push(&diff->calls, (struct changed_call){ids[call->parent], name});
         }
-        diff->calls.items[ids[at]].self_ns[side] +=
-            weight_of(call->self, (enum state_choice)view->filter->state);
+        diff->calls.items[ids[at]].self_ns[side] += values_sum(call->self, view->measure);
     }
 }
 

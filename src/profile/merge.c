@@ -106,14 +106,14 @@ static void add_samples(const struct merge_input *input)
     vec_each(sample, &input->profile->samples) {
         struct spr_sample key = {.thread = input->ids[SPR_THREAD][sample->thread],
                                  .stack = input->ids[SPR_STACK][sample->stack],
-                                 .state = sample->waiting ? SPR_WAITING : SPR_RUNNING,
+                                 .state = value_kinds[sample->kind].state,
                                  .syscall = TEXT(sample->syscall),
                                  .flags = sample->idle ? SPR_IDLE : 0};
         uint32_t number = intern(&merger->known[SPR_SAMPLE], &key, sizeof key, NULL);
         struct spr_sample *sum = number > merger->samples.count
                                      ? vec_push(&merger->samples, key)
                                      : &merger->samples.items[number - 1];
-        sum->weight_ns += sample->weight_ns;
+        sum->weight_ns += sample->value;
         sum->count += sample->count;
     }
 }

@@ -35,46 +35,54 @@ static bool add_site(struct profile *profile, const struct spr_site *record)
     return true;
 }
 
-/* False if there is no sample yet that it can be added to. */
-static bool add_to_sum(struct profile *profile, const struct profile_sample *sample)
+/* Adds a sample to the earlier one that is like it, if there is one with room. */
+static void add_to_sums(struct profile *profile, const struct profile_sample *sample)
 {
-    uint64_t key =
-        map_pair(sample->thread, sample->stack) ^
-        (sample->syscall * 4U + sample->waiting * 2U + sample->idle) * 0x9e3779b97f4a7c15U;
+    uint64_t state = map_pair(sample->syscall, sample->kind * 2U + sample->idle);
+    uint64_t key = map_pair(sample->thread, sample->stack) ^ state * 0x9e3779b97f4a7c15U;
     size_t number = map_get(&profile->sum_at, key).number;
     struct profile_sample *sum = number ? &profile->samples.items[number - 1] : NULL;
     if (!sum || sum->thread != sample->thread || sum->stack != sample->stack ||
-        sum->count + sample->count > MAX_SAMPLE_COUNT || sum->weight_ns > INT64_MAX / 2) {
-        map_put_number(&profile->sum_at, key, profile->samples.count + 1);
-        return false;
+        sum->count + sample->count > MAX_SAMPLE_COUNT || sum->value > INT64_MAX / 2) {
+        vec_push(&profile->samples, *sample);
+        map_put_number(&profile->sum_at, key, profile->samples.count);
+        return;
     }
-    sum->count = (sum->count + sample->count) & MAX_SAMPLE_COUNT;
-    sum->weight_ns += sample->weight_ns;
-    sum->time_ns = max_u64(sample->time_ns, sum->weight_ns);
-    return true;
+    sum->count += sample->count;
+    sum->value += sample->value;
+    sum->time_ns = max_u64(sample->time_ns, sample_span_ns(sum));
 }
 
 static bool add_sample(struct profile *profile, const struct spr_sample *record)
 {
-    if (!profile->run.period_ns || record->weight_ns > SPR_MAX_WEIGHT_NS)
+    if (!profile->run.period_ns || record->weight_ns > SPR_MAX_WEIGHT_NS ||
+        record->syscall >> SAMPLE_SYSCALL_BITS)
         return false;
-    struct profile_sample sample = {
-        .time_ns = record->time_ns,
-        .weight_ns = record->weight_ns ? record->weight_ns : profile->run.period_ns,
-        .thread = (uint32_t)record->thread,
-        .stack = (uint32_t)record->stack,
-        .syscall = (uint32_t)record->syscall,
-        .count = min_u64(max_u64(record->count, 1), MAX_SAMPLE_COUNT) & MAX_SAMPLE_COUNT,
-        .waiting = record->state == SPR_WAITING,
-        .idle = (record->flags & SPR_IDLE) != 0,
-    };
-    /* Nothing waits before the start. */
-    if (sample.waiting)
-        sample.weight_ns = min_u64(sample.weight_ns, sample.time_ns);
     if (!profile->run.merged)
         profile->duration_ns = max_u64(profile->duration_ns, record->time_ns);
-    profile->running_count += record->state == SPR_RUNNING ? sample.count : 0;
-    if (record->state <= SPR_WAITING && !(profile->sums && add_to_sum(profile, &sample)))
+    enum value_kind kind = 0;
+    while (kind < VALUE_KIND_COUNT && value_kinds[kind].state != record->state)
+        kind++;
+    if (kind == VALUE_KIND_COUNT)
+        return true; /* a later writer may know more states */
+    struct profile_sample sample = {
+        .time_ns = record->time_ns,
+        .value = record->weight_ns ? record->weight_ns : profile->run.period_ns,
+        .thread = (uint32_t)record->thread,
+        .stack = (uint32_t)record->stack,
+        .count = (uint32_t)min_u64(max_u64(record->count, 1), MAX_SAMPLE_COUNT),
+        .syscall = record->syscall & ((1U << SAMPLE_SYSCALL_BITS) - 1),
+        .kind = kind,
+        .idle = record->flags & SPR_IDLE,
+    };
+    /* No interval begins before the recording. */
+    if (value_kinds[kind].is_interval)
+        sample.value = min_u64(sample.value, sample.time_ns);
+    if (kind == VALUE_CPU)
+        profile->running_count += sample.count;
+    if (profile->sums)
+        add_to_sums(profile, &sample);
+    else
         vec_push(&profile->samples, sample);
     return true;
 }

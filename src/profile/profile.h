@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "profile/value.h"
 #include "spr/events.h"
 #include "spr/reader.h"
 
@@ -23,13 +24,24 @@ struct site {
     uint32_t depth;
 };
 
-/* It stands for the span of `weight_ns` that ends at `time_ns`. */
-struct profile_sample {
-    uint64_t time_ns, weight_ns;
-    uint32_t thread, stack, syscall;
-    uint32_t count : 30; /* of the samples that were added up in it */
-    uint32_t waiting : 1, idle : 1;
+enum {
+    SAMPLE_SYSCALL_BITS = 27
 };
+
+struct profile_sample {
+    uint64_t time_ns; /* where its span ends */
+    uint64_t value;   /* in its kind's unit */
+    uint32_t thread, stack;
+    uint32_t count; /* of the samples that were added up in it */
+    uint32_t syscall : SAMPLE_SYSCALL_BITS;
+    uint32_t kind : 4; /* enum value_kind */
+    bool idle : 1;
+};
+
+static inline uint64_t sample_span_ns(const struct profile_sample *sample)
+{
+    return value_kinds[sample->kind].has_span ? sample->value : 0;
+}
 
 struct profile {
     struct spr_run run;

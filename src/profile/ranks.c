@@ -1,5 +1,6 @@
 #include "profile/ranks.h"
 
+#include "base/intern.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -50,7 +51,8 @@ static void find_busiest_threads(struct builder *builder)
     const struct profile *profile = builder->view->profile;
     AUTO_FREE uint64_t *cpu_ns = ecalloc(profile->threads.count, sizeof *cpu_ns);
     vec_each(sample, &profile->samples)
-        cpu_ns[sample->thread] += sample->waiting ? 0 : sample->weight_ns;
+        if (sample->kind == VALUE_CPU)
+            cpu_ns[sample->thread] += sample->value;
     for (size_t thread = 1; thread < profile->threads.count; thread++) {
         uint64_t rank = profile_process_of(profile, thread)->rank;
         if (builder->view->thread_is_shown.items[thread] &&
@@ -79,28 +81,27 @@ static void add_sample(struct builder *builder, const struct profile_sample *sam
 {
     const struct view *view = builder->view;
     uint64_t rank = profile_process_of(view->profile, sample->thread)->rank;
-    struct weight weight = view_weigh(view, sample);
-    uint64_t ns = weight_of(weight, STATE_ALL);
-    uint32_t node = view_node(view, sample);
-    uint32_t mpi_call = builder->mpi_calls[sample->stack];
-    if (!rank || !ns ||
-        (sample->waiting && !mpi_call &&
-         (view_is_idle(view, sample) ||
-          sample->thread != map_get(&builder->busiest_threads, rank).number)))
+    uint64_t ns = view_span_ns(view, sample);
+    if (!rank || !ns)
         return;
-    uint32_t number = (uint32_t)map_get(&builder->rank_rows, rank).number;
-    struct event_row *row = &builder->ranks->items[number - 1];
-    *(mpi_call ? &row->mpi_ns : sample->waiting ? &row->wait_ns : &row->self_ns) += ns;
-    struct share blank = {mpi_call ? (uint32_t)view->functions.count + mpi_call
-                                   : view->nodes.items[node].function,
-                          number - 1};
-    uint64_t key = map_pair(blank.function, number);
-    size_t at = map_get(&builder->share_at, key).number;
-    at = at ? at : builder->shares.count + 1;
-    map_put_number(&builder->share_at, key, at);
-    (at > builder->shares.count ? vec_push(&builder->shares, blank)
-                                : &builder->shares.items[at - 1])
-        ->ns += ns;
+    uint32_t mpi_call = builder->mpi_calls[sample->stack];
+    bool is_busiest = sample->thread == map_get(&builder->busiest_threads, rank).number;
+    if (sample->kind == VALUE_WAIT && !mpi_call && (!is_busiest || view_is_idle(view, sample)))
+        return;
+    uint32_t rank_row = (uint32_t)map_get(&builder->rank_rows, rank).number - 1;
+    struct event_row *row = &builder->ranks->items[rank_row];
+    if (mpi_call)
+        row->mpi_ns += ns;
+    else if (sample->kind == VALUE_WAIT)
+        row->wait_ns += ns;
+    else
+        row->self_ns += ns;
+    uint32_t function = mpi_call ? (uint32_t)view->functions.count + mpi_call
+                                 : view->nodes.items[view_node(view, sample)].function;
+    uint32_t number = intern_u64(&builder->share_at, map_pair(function, rank_row));
+    if (number > builder->shares.count)
+        vec_push(&builder->shares, (struct share){.function = function, .rank_row = rank_row});
+    builder->shares.items[number - 1].ns += ns;
 }
 
 static double ratio(uint64_t ns, uint64_t mean_ns)

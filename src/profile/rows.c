@@ -32,7 +32,7 @@ static row_list table_finish(struct row_table *table)
     intern_deinit(&table->keys);
     size_t kept = 0;
     vec_each(row, &table->rows)
-        if (row->total.cpu_ns || row->total.wait_ns || row->calls)
+        if (values_any(row->total) || row->calls)
             table->rows.items[kept++] = *row;
     table->rows.count = kept;
     return table->rows;
@@ -75,14 +75,13 @@ static uint32_t row_of_node(struct row_table *table, const struct view *view,
     }
     const char *name = node->file ? profile_text(view->profile, node->file) : function->file;
     if (grouping == BY_MODULE)
-        name = *function->module || !(node->self.cpu_ns || node->self.wait_ns) ? function->module
-                                                                               : function->name;
+        name = *function->module || !values_any(node->self) ? function->module : function->name;
     return *name ? row_number(table, name, strlen(name), (struct row){.name = name}) : 0;
 }
 
 struct tree_links {
     uint32_t first_child, next_sibling, row;
-    struct weight total;
+    struct values total;
 };
 
 /* Adds each node's total to its row, unless a node above it has that row too. */
@@ -92,7 +91,7 @@ static void add_totals(const struct view *view, const struct tree_links *links,
     AUTO_FREE uint32_t *on_path = ecalloc(table->rows.count + 1, sizeof *on_path);
     for (uint32_t node = links[0].first_child; node;) {
         if (!on_path[links[node].row]++ && links[node].row)
-            weight_add(&row_at(table, links[node].row)->total, links[node].total);
+            values_add(&row_at(table, links[node].row)->total, links[node].total);
         uint32_t next = links[node].first_child;
         for (; !next && node; node = view->nodes.items[node].parent) {
             on_path[links[node].row]--;
@@ -119,17 +118,17 @@ static row_list rows_of_code(const struct view *view, enum grouping grouping, co
     AUTO_FREE struct tree_links *links = ecalloc(view->nodes.count, sizeof *links);
     for (uint32_t id = (uint32_t)view->nodes.count - 1; id > 0; id--) {
         const struct node *node = &view->nodes.items[id];
-        weight_add(&links[id].total, node->self);
-        if (!links[id].total.cpu_ns && !links[id].total.wait_ns)
+        values_add(&links[id].total, node->self);
+        if (!values_any(links[id].total))
             continue;
-        weight_add(&links[node->parent].total, links[id].total);
+        values_add(&links[node->parent].total, links[id].total);
         links[id].next_sibling = links[node->parent].first_child;
         links[node->parent].first_child = id;
         struct node place = *node;
         place.column = level == LEVEL_STATEMENT ? place.column : 0;
         links[id].row = !chosen || chosen[id] ? row_of_node(&table, view, grouping, &place) : 0;
         if (links[id].row)
-            weight_add(&row_at(&table, links[id].row)->self, node->self);
+            values_add(&row_at(&table, links[id].row)->self, node->self);
     }
     add_totals(view, links, &table);
     if (grouping == BY_FUNCTION && view->profile->is_traced)
@@ -142,18 +141,16 @@ row_list rows_of_lines(const struct view *view, const bool *chosen, enum detail_
     return rows_of_code(view, BY_LINE, chosen, level);
 }
 
-static void row_add(struct row_table *table, uint32_t number, struct weight weight)
+static void row_add(struct row_table *table, uint32_t number, struct values values)
 {
-    weight_add(&row_at(table, number)->self, weight);
-    weight_add(&row_at(table, number)->total, weight);
+    values_add(&row_at(table, number)->self, values);
+    values_add(&row_at(table, number)->total, values);
 }
 
 static row_list rows_of_tasks(const struct view *view, enum grouping grouping)
 {
     const struct profile *profile = view->profile;
-    AUTO_FREE struct weight *weights = ecalloc(profile->threads.count, sizeof *weights);
-    vec_each(sample, &profile->samples)
-        weight_add(&weights[sample->thread], view_weigh(view, sample));
+
     struct row_table table = {0};
     for (uint64_t id = 1; id < profile->threads.count; id++) {
         const struct spr_thread *thread = &profile->threads.items[id];
@@ -168,7 +165,7 @@ static row_list rows_of_tasks(const struct view *view, enum grouping grouping)
         };
         row_add(&table,
                 row_number(&table, grouping == BY_THREAD ? &id : &thread->process, sizeof id, row),
-                weights[id]);
+                view->thread_values.items[id]);
     }
     return table_finish(&table);
 }
@@ -178,8 +175,8 @@ row_list rows_of_waits(const struct view *view, const bool *counted)
     struct row_table table = {0};
     AUTO_FREE uint32_t *callers = ecalloc(view->nodes.count, sizeof *callers);
     vec_each(sample, &view->profile->samples) {
-        struct weight weight = view_weigh(view, sample);
-        if (!weight.wait_ns || (counted && !counted[sample->thread]))
+        uint64_t wait_ns = sample->kind == VALUE_WAIT ? view_value(view, sample) : 0;
+        if (!wait_ns || (counted && !counted[sample->thread]))
             continue;
         uint32_t leaf = view_node(view, sample);
         if (!callers[leaf])
@@ -191,22 +188,23 @@ row_list rows_of_waits(const struct view *view, const bool *counted)
         row.column = 0;
         const uint32_t key[] = {caller->function, caller->file, caller->line, sample->syscall,
                                 row.idle};
-        row_add(&table, row_number(&table, key, sizeof key, row), weight);
+        row_add(&table, row_number(&table, key, sizeof key, row),
+                (struct values){.of[VALUE_WAIT] = wait_ns});
     }
     row_list rows = table_finish(&table);
-    rows_sort(&rows, STATE_WAIT);
+    rows_sort(&rows, measure_of(VALUE_WAIT));
     return rows;
 }
 
-static int compare_rows(const void *left, const void *right, void *chosen)
+static int compare_rows(const void *left, const void *right, void *measure)
 {
     const struct row *a = left;
     const struct row *b = right;
-    enum state_choice state = *(enum state_choice *)chosen;
+
     const uint64_t keys[][2] = {
-        {weight_of(b->self, state), weight_of(a->self, state)},
-        {weight_of(b->total, state), weight_of(a->total, state)},
-        {b->total.wait_ns, a->total.wait_ns},
+        {values_sum(b->self, measure), values_sum(a->self, measure)},
+        {values_sum(b->total, measure), values_sum(a->total, measure)},
+        {b->total.of[VALUE_WAIT], a->total.of[VALUE_WAIT]},
         {a->tid, b->tid},
     };
     for (size_t i = 0; i < COUNT_OF(keys); i++)
@@ -216,18 +214,19 @@ static int compare_rows(const void *left, const void *right, void *chosen)
     return order ? order : COMPARE(a->line, b->line);
 }
 
-void rows_sort(row_list *rows, enum state_choice state)
+void rows_sort(row_list *rows, const struct measure *measure)
 {
     if (rows->count)
-        qsort_r(rows->items, rows->count, sizeof *rows->items, compare_rows, &state);
+        qsort_r(rows->items, rows->count, sizeof *rows->items, compare_rows, (void *)measure);
 }
 
-row_list rows_grouped(const struct view *view, enum grouping grouping, enum state_choice state)
+row_list rows_grouped(const struct view *view, enum grouping grouping,
+                      const struct measure *measure)
 {
     if (grouping == BY_WAIT)
         return rows_of_waits(view, NULL);
     row_list rows = grouping >= BY_THREAD ? rows_of_tasks(view, grouping)
                                           : rows_of_code(view, grouping, NULL, LEVEL_STATEMENT);
-    rows_sort(&rows, state);
+    rows_sort(&rows, measure);
     return rows;
 }

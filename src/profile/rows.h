@@ -10,8 +10,8 @@ struct row {
     uint64_t rank;    /* of its process, plus one; or 0 */
     uint32_t file_id; /* of a line */
     uint64_t calls;   /* of a function, in tracing mode */
-    struct weight self;
-    struct weight total; /* with callees; recursion counts once */
+    struct values self;
+    struct values total; /* with callees; recursion counts once */
     bool shared;         /* a line that is part of other functions too, as in a template or macro */
     bool idle;           /* a wait for input or work */
 };
@@ -29,8 +29,10 @@ enum grouping {
     GROUPING_COUNT
 };
 
-/* Greatest first, by self time in `state`. Code with no line, or no file, has no such row. */
-row_list rows_grouped(const struct view *view, enum grouping grouping, enum state_choice state);
+/* Greatest first, by their own part of `measure`. Code with no line, or no file, has no such row.
+ */
+row_list rows_grouped(const struct view *view, enum grouping grouping,
+                      const struct measure *measure);
 
 /* BY_LINE, in no order, for the nodes that `chosen` marks and at a level of its own. */
 row_list rows_of_lines(const struct view *view, const bool *chosen, enum detail_level level);
@@ -38,7 +40,7 @@ row_list rows_of_lines(const struct view *view, const bool *chosen, enum detail_
 /* BY_WAIT, for the threads that `counted` marks, by their ids; or for all if it is NULL. */
 row_list rows_of_waits(const struct view *view, const bool *counted);
 
-void rows_sort(row_list *rows, enum state_choice state);
+void rows_sort(row_list *rows, const struct measure *measure);
 
 /* A row for a node's function, with no time. */
 struct row row_for_function(const struct function *function);

@@ -131,19 +131,23 @@ static uint32_t leaf_node(struct builder *builder, uint32_t stack)
 static void add_samples(struct builder *builder)
 {
     struct view *view = builder->view;
+    vec_extend(&view->thread_values, view->profile->threads.count);
     vec_each(sample, &view->profile->samples) {
-        struct weight weight = view_weigh(view, sample);
-        if (!weight.cpu_ns && !weight.wait_ns)
+        uint64_t value = view_value(view, sample);
+        if (!value)
             continue;
         struct stack_view *stack = &view->stacks.items[sample->stack];
         if (!stack->leaf_node)
             stack->leaf_node = leaf_node(builder, sample->stack);
         bool truncated = view->profile->stacks.items[sample->stack].truncated;
-        weight_add(&view->nodes.items[stack->leaf_node].self, weight);
-        weight_add(&view->counts.time, weight);
-        view->counts.running += sample->waiting ? 0 : sample->count;
-        view->counts.truncated += !sample->waiting && truncated ? sample->count : 0;
-        view->counts.truncated_wait_ns += truncated ? weight.wait_ns : 0;
+        view->nodes.items[stack->leaf_node].self.of[sample->kind] += value;
+        view->thread_values.items[sample->thread].of[sample->kind] += value;
+        view->counts.whole.of[sample->kind] += value;
+        view->counts.in_truncated_stacks.of[sample->kind] += truncated ? value : 0;
+        if (sample->kind == VALUE_CPU) {
+            view->counts.running += sample->count;
+            view->counts.truncated += truncated ? sample->count : 0;
+        }
     }
 }
 
@@ -184,7 +188,13 @@ static struct error *choose_threads(struct view *view)
 struct error *view_init(struct view *view, const struct profile *profile,
                         const struct filter *filter)
 {
-    *view = (struct view){.profile = profile, .filter = filter};
+    static const struct measure *const measures[] = {
+        [STATE_CPU] = &value_kinds[VALUE_CPU].measure,
+        [STATE_WAIT] = &value_kinds[VALUE_WAIT].measure,
+        [STATE_ALL] = &all_time,
+        [STATE_APART] = &value_kinds[VALUE_CPU].measure};
+    *view = (struct view){.profile = profile, .filter = filter, .measure = measures[filter->state]};
+    view->kinds = filter->state == STATE_APART ? EVERY_KIND : view->measure->kinds;
     TRY(choose_threads(view));
     vec_push(&view->functions, (struct function){"", "", "", 0});
     vec_extend(&view->nodes, 1);
@@ -208,28 +218,28 @@ void view_deinit(struct view *view)
     vec_deinit(&view->nodes);
     vec_deinit(&view->stacks);
     vec_deinit(&view->thread_is_shown);
+    vec_deinit(&view->thread_values);
 }
 
 bool view_is_idle(const struct view *view, const struct profile_sample *sample)
 {
-    return sample->idle || view->stacks.items[sample->stack].waits_for_work;
+    return sample->kind == VALUE_WAIT &&
+           (sample->idle || view->stacks.items[sample->stack].waits_for_work);
 }
 
-struct weight view_weigh(const struct view *view, const struct profile_sample *sample)
+uint64_t view_value(const struct view *view, const struct profile_sample *sample)
 {
     const struct filter *filter = view->filter;
-    if (!view->thread_is_shown.items[sample->thread] ||
-        !view->stacks.items[sample->stack].in_focus ||
-        filter->state == (sample->waiting ? STATE_CPU : STATE_WAIT))
-        return (struct weight){0};
-    if (!sample->waiting) {
-        bool in_range = sample->time_ns >= filter->from_ns && sample->time_ns < filter->to_ns;
-        return (struct weight){.cpu_ns = in_range ? sample->weight_ns : 0};
-    }
+    if (!(view->kinds & KIND_BIT(sample->kind)) || !view->thread_is_shown.items[sample->thread] ||
+        !view->stacks.items[sample->stack].in_focus)
+        return 0;
     if (filter->ignore_idle && view_is_idle(view, sample))
-        return (struct weight){0};
-    uint64_t start_ns = max_u64(excess(sample->time_ns, sample->weight_ns), filter->from_ns);
-    return (struct weight){.wait_ns = excess(min_u64(sample->time_ns, filter->to_ns), start_ns)};
+        return 0;
+    if (!value_kinds[sample->kind].is_interval)
+        return sample->time_ns >= filter->from_ns && sample->time_ns < filter->to_ns ? sample->value
+                                                                                     : 0;
+    uint64_t start_ns = max_u64(excess(sample->time_ns, sample->value), filter->from_ns);
+    return excess(min_u64(sample->time_ns, filter->to_ns), start_ns);
 }
 
 uint32_t view_own_node(const struct view *view, uint32_t leaf)
@@ -238,27 +248,4 @@ uint32_t view_own_node(const struct view *view, uint32_t leaf)
         if (*view_function(view, node)->module && !function_is_runtime(view_function(view, node)))
             return node;
     return leaf;
-}
-
-stack_sum_list view_sum_stacks(const struct view *view)
-{
-    stack_sum_list sums = {0};
-    struct map numbers = {0};
-    vec_each(sample, &view->profile->samples) {
-        struct weight weight = view_weigh(view, sample);
-        if (!weight_of(weight, STATE_ALL))
-            continue;
-        uint64_t key = map_pair(sample->thread, view_node(view, sample));
-        size_t number = map_get(&numbers, key).number;
-        if (!number)
-            map_put_number(&numbers, key, number = sums.count + 1);
-        struct stack_sum *sum =
-            number > sums.count
-                ? vec_push(&sums, (struct stack_sum){sample->thread, view_node(view, sample)})
-                : &sums.items[number - 1];
-        sum->count += sample->waiting ? 0 : sample->count;
-        weight_add(&sum->weight, weight);
-    }
-    map_deinit(&numbers);
-    return sums;
 }

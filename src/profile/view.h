@@ -4,34 +4,16 @@
 #include "filter/filter.h"
 #include "profile/profile.h"
 
-struct weight {
-    uint64_t cpu_ns, wait_ns;
-};
-
-static inline void weight_add(struct weight *sum, struct weight added)
-{
-    sum->cpu_ns += added.cpu_ns;
-    sum->wait_ns += added.wait_ns;
-}
-
-/* The part that a state counts. Where the two are kept apart, running time leads. */
-static inline uint64_t weight_of(struct weight weight, enum state_choice state)
-{
-    return (state == STATE_WAIT ? 0 : weight.cpu_ns) +
-           (state == STATE_WAIT || state == STATE_ALL ? weight.wait_ns : 0);
-}
-
 /* A place in a function, reached by one path. Parents come before children; node 0 is the root. */
 struct node {
     uint32_t parent, function;
     uint32_t file, line, column; /* a string id and numbers; 0 if unknown or below the level */
-    struct weight self;
+    struct values self;
 };
 
 struct view_counts {
     uint64_t running, truncated; /* samples of running threads, and those of them cut short */
-    uint64_t truncated_wait_ns;
-    struct weight time;
+    struct values whole, in_truncated_stacks;
 };
 
 struct stack_view {
@@ -44,10 +26,13 @@ struct stack_view {
 struct view {
     const struct profile *profile;
     const struct filter *filter;
+    const struct measure *measure;  /* what --state makes reports count */
+    kind_set kinds;                 /* those shown: the measure's, and any that are kept apart */
     VEC(struct function) functions; /* entry 0 is the root's */
     VEC(struct node) nodes;
     VEC(struct stack_view) stacks;
     VEC(bool) thread_is_shown;
+    VEC(struct values) thread_values;
     struct view_counts counts;
 };
 
@@ -57,21 +42,23 @@ MUST_USE struct error *view_init(struct view *view, const struct profile *profil
                                  const struct filter *filter);
 void view_deinit(struct view *view);
 
-/* How much of a sample is shown. Both parts are 0 if it is filtered out. */
-struct weight view_weigh(const struct view *view, const struct profile_sample *sample);
+/* How much of a sample's value is shown: 0 if it is filtered out. */
+uint64_t view_value(const struct view *view, const struct profile_sample *sample);
 
-/* Whether a waiting sample is a wait for input or work. */
+/* How long the shown part is on the timeline. It ends with the sample, or with the range. */
+static inline uint64_t view_span_ns(const struct view *view, const struct profile_sample *sample)
+{
+    return value_kinds[sample->kind].has_span ? view_value(view, sample) : 0;
+}
+
+/* The kinds that are shown beside the measure, each by itself. */
+static inline kind_set view_kinds_apart(const struct view *view)
+{
+    return view->kinds & ~view->measure->kinds;
+}
+
+/* Whether a sample is a wait for input or work. */
 bool view_is_idle(const struct view *view, const struct profile_sample *sample);
-
-struct stack_sum {
-    uint32_t thread, node;
-    uint64_t count; /* of running samples */
-    struct weight weight;
-};
-
-typedef VEC(struct stack_sum) stack_sum_list;
-
-stack_sum_list view_sum_stacks(const struct view *view);
 
 /* The nearest node from `leaf` outward that is outside the runtime; or else `leaf`. */
 uint32_t view_own_node(const struct view *view, uint32_t leaf);

@@ -21,19 +21,19 @@ struct listing {
     uint64_t number;
 };
 
-void annotate_print_margin(const struct style *style, const struct view *view, struct weight self,
-                           struct weight total)
+void annotate_print_margin(const struct style *style, const struct view *view, struct values self,
+                           struct values total)
 {
-    enum state_choice state = (enum state_choice)view->filter->state;
-    const double shares[] = {percent(weight_of(self, state), weight_of(view->counts.time, state)),
-                             percent(weight_of(total, state), weight_of(view->counts.time, state))};
-    if (!weight_of(total, state)) {
+    if (!values_sum(total, view->measure)) {
         fprintf(style->out, "%8s %7s %7s ", "", "", "");
         return;
     }
-    double periods = (double)weight_of(self, state) / (double)view->profile->run.period_ns;
-    style_print(style, shares[0] >= 5 ? HOT : PLAIN, "%8.0f %6.1f%% ", periods, shares[0]);
-    style_print(style, shares[1] >= 5 ? BOLD : PLAIN, "%6.1f%% ", shares[1]);
+    uint64_t whole = values_sum(view->counts.whole, view->measure);
+    double self_share = percent(values_sum(self, view->measure), whole);
+    double total_share = percent(values_sum(total, view->measure), whole);
+    double periods = (double)values_sum(self, view->measure) / (double)view->profile->run.period_ns;
+    style_print(style, self_share >= 5 ? HOT : PLAIN, "%8.0f %6.1f%% ", periods, self_share);
+    style_print(style, total_share >= 5 ? BOLD : PLAIN, "%6.1f%% ", total_share);
 }
 
 /* The first `length` bytes of a line, as they are shown. To be freed. */
@@ -57,11 +57,11 @@ static bool is_same_line(const struct row *a, const struct row *b)
 /* Where one statement has all of a line's time, the line says it all. */
 static void print_statements(const struct listing *listing, const struct row *line, size_t length)
 {
-    enum state_choice state = (enum state_choice)listing->view->filter->state;
+    const struct measure *measure = listing->view->measure;
     vec_each(row, listing->statements) {
-        if (!is_same_line(row, line) || !row->column || !weight_of(row->total, state) ||
-            (weight_of(row->total, state) == weight_of(line->total, state) &&
-             weight_of(row->self, state) == weight_of(line->self, state)))
+        if (!is_same_line(row, line) || !row->column || !values_sum(row->total, measure) ||
+            (values_sum(row->total, measure) == values_sum(line->total, measure) &&
+             values_sum(row->self, measure) == values_sum(line->self, measure)))
             continue;
         AUTO_FREE char *before = shown_text(listing->text, min_u64(row->column - 1, length));
         annotate_print_margin(listing->style, listing->view, row->self, row->total);
@@ -77,8 +77,8 @@ static void take_line(struct listing *listing, bool shown, const struct row *row
     size_t length = strcspn(listing->text, "\n");
     if (shown && (row || *listing->text)) {
         AUTO_FREE char *text = shown_text(listing->text, length);
-        annotate_print_margin(listing->style, listing->view, row ? row->self : (struct weight){0},
-                              row ? row->total : (struct weight){0});
+        annotate_print_margin(listing->style, listing->view, row ? row->self : (struct values){0},
+                              row ? row->total : (struct values){0});
         style_print(listing->style, DIM, "%6" PRIu64, listing->number);
         fprintf(listing->style->out, "%s%s\n", *text ? "  " : "", text);
     }

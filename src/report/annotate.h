@@ -14,8 +14,8 @@ MUST_USE struct error *annotate_print(const struct style *style, const struct vi
                                       const struct annotate_request *request);
 
 /* The margin of a line: its own share of the time, and that with its callees. */
-void annotate_print_margin(const struct style *style, const struct view *view, struct weight self,
-                           struct weight total);
+void annotate_print_margin(const struct style *style, const struct view *view, struct values self,
+                           struct values total);
 
 /* disassembly.c: the functions that hold the samples of the chosen nodes. */
 MUST_USE struct error *disassembly_print(const struct style *style, const struct view *view,

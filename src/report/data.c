@@ -45,10 +45,11 @@ static double periods(const struct view *view, uint64_t ns)
     return hundredths((double)ns / (double)view->profile->run.period_ns);
 }
 
-static cJSON *row_object(const struct view *view, int kind, const struct row *row)
+static cJSON *row_object(const struct view *view, const struct section *section,
+                         const struct row *row)
 {
     cJSON *object = cJSON_CreateObject();
-    for (const struct field *field = fields[kind]; field->key; field++) {
+    for (const struct field *field = fields[section->kind]; field->key; field++) {
         const void *value = (const char *)row + field->offset;
         if (field->type == FIELD_TEXT)
             cJSON_AddStringToObject(object, field->key, *(const char *const *)value);
@@ -57,18 +58,22 @@ static cJSON *row_object(const struct view *view, int kind, const struct row *ro
         else
             cJSON_AddBoolToObject(object, field->key, *(const bool *)value);
     }
-    if (kind == BY_FUNCTION && view->profile->is_traced)
+    if (section->kind == BY_FUNCTION && view->profile->is_traced)
         cJSON_AddNumberToObject(object, "calls", (double)row->calls);
-    enum state_choice state = kind == BY_WAIT ? STATE_WAIT : (enum state_choice)view->filter->state;
-    uint64_t whole_ns = weight_of(view->counts.time, state);
-    cJSON_AddNumberToObject(object, "self", periods(view, weight_of(row->self, state)));
-    cJSON_AddNumberToObject(object, "total", periods(view, weight_of(row->total, state)));
-    cJSON_AddNumberToObject(object, "self_percent",
-                            hundredths(percent(weight_of(row->self, state), whole_ns)));
-    cJSON_AddNumberToObject(object, "total_percent",
-                            hundredths(percent(weight_of(row->total, state), whole_ns)));
-    cJSON_AddNumberToObject(object, "wait_self", periods(view, row->self.wait_ns));
-    cJSON_AddNumberToObject(object, "wait_total", periods(view, row->total.wait_ns));
+    uint64_t whole = values_sum(view->counts.whole, section->measure);
+    uint64_t self = values_sum(row->self, section->measure);
+    uint64_t total = values_sum(row->total, section->measure);
+    cJSON_AddNumberToObject(object, "self", periods(view, self));
+    cJSON_AddNumberToObject(object, "total", periods(view, total));
+    cJSON_AddNumberToObject(object, "self_percent", hundredths(percent(self, whole)));
+    cJSON_AddNumberToObject(object, "total_percent", hundredths(percent(total, whole)));
+    each_kind(kind, EVERY_KIND) {
+        const struct kind_spec *spec = &value_kinds[kind];
+        if (!spec->json_self)
+            continue;
+        cJSON_AddNumberToObject(object, spec->json_self, periods(view, row->self.of[kind]));
+        cJSON_AddNumberToObject(object, spec->json_total, periods(view, row->total.of[kind]));
+    }
     return object;
 }
 
@@ -84,15 +89,17 @@ static cJSON *facts_object(const struct view *view)
     cJSON_AddNumberToObject(facts, "period_ns", (double)profile->run.period_ns);
     cJSON *time = cJSON_AddObjectToObject(facts, "time_ns");
     cJSON_AddNumberToObject(time, "elapsed", (double)profile->duration_ns);
-    cJSON_AddNumberToObject(time, "cpu", (double)view->counts.time.cpu_ns);
-    cJSON_AddNumberToObject(time, "wait", (double)view->counts.time.wait_ns);
-    cJSON_AddNumberToObject(time, "wait_truncated", (double)view->counts.truncated_wait_ns);
+    each_kind(kind, all_time.kinds)
+        cJSON_AddNumberToObject(time, measure_of(kind)->key, (double)view->counts.whole.of[kind]);
+    cJSON_AddNumberToObject(time, "wait_truncated",
+                            (double)view->counts.in_truncated_stacks.of[VALUE_WAIT]);
     cJSON_AddNumberToObject(time, "program_cpu", (double)facts_program_cpu_ns(profile));
     cJSON_AddNumberToObject(time, "covered_cpu", (double)totals->covered_cpu_ns);
     cJSON_AddNumberToObject(time, "profiler_cpu", (double)totals->profiler_cpu_ns);
     cJSON *samples = cJSON_AddObjectToObject(facts, "samples");
     cJSON_AddNumberToObject(samples, "cpu", (double)view->counts.running);
-    cJSON_AddNumberToObject(samples, "wait", round(periods(view, view->counts.time.wait_ns)));
+    cJSON_AddNumberToObject(samples, "wait",
+                            round(periods(view, view->counts.whole.of[VALUE_WAIT])));
     cJSON_AddNumberToObject(samples, "discarded", (double)totals->discarded);
     cJSON_AddNumberToObject(samples, "lost", (double)totals->lost);
     cJSON_AddNumberToObject(samples, "truncated", (double)view->counts.truncated);
@@ -127,8 +134,7 @@ void data_print_json(FILE *out, const struct view *view, const section_list *sec
     vec_each(section, sections) {
         fprintf(out, ",\n\"%s\":[", section->key);
         vec_each(row, &section->rows)
-            data_print_element(out, row_object(view, section->kind, row),
-                               row == section->rows.items);
+            data_print_element(out, row_object(view, section, row), row == section->rows.items);
         fputc(']', out);
     }
     for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
@@ -181,11 +187,11 @@ void data_print_csv(FILE *out, const struct view *view, const section_list *sect
         .name = "", .module = "", .file = "", .process = "", .command = "", .syscall = ""};
     bool several = sections->count > 1;
     data_print_csv_line(out, several ? "table" : NULL,
-                        row_object(view, sections->items[0].kind, &blank), true);
+                        row_object(view, &sections->items[0], &blank), true);
     vec_each(section, sections)
         vec_each(row, &section->rows)
-            data_print_csv_line(out, several ? section->key : NULL,
-                                row_object(view, section->kind, row), false);
+            data_print_csv_line(out, several ? section->key : NULL, row_object(view, section, row),
+                                false);
 }
 
 void data_print_events_csv(FILE *out, const struct view *view, enum event_table table,

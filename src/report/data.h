@@ -6,6 +6,7 @@
 struct section {
     const char *key; /* "functions", "callers"... */
     int kind;        /* as in struct table */
+    const struct measure *measure;
     row_list rows;
 };
 

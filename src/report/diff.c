@@ -42,6 +42,20 @@ static void print_row(const struct style *style, const struct change *change)
     fprintf(style->out, " %10s  %s\n", total, name);
 }
 
+/* The table leaves out the kinds that are kept apart, so a large change in one is mentioned. */
+static void print_changes_apart(const struct style *style, const struct diff *diff)
+{
+    const struct view *before = diff->views[BEFORE];
+    each_kind(kind, view_kinds_apart(before) & all_time.kinds) {
+        uint64_t before_ns = before->counts.whole.of[kind];
+        int64_t grown_ns = (int64_t)(diff->views[AFTER]->counts.whole.of[kind] - before_ns);
+        AUTO_FREE char *grown = signed_duration(grown_ns);
+        if ((uint64_t)llabs(grown_ns) > diff->whole.noise_ns + before_ns / 10)
+            fprintf(style->out, "this is %s time; %s changed by %s, which --state all counts too\n",
+                    before->measure->name, measure_of(kind)->name, grown);
+    }
+}
+
 void diff_print_text(const struct style *style, const struct diff *diff, size_t limit)
 {
     for (enum side side = BEFORE; side <= AFTER; side++) {
@@ -74,15 +88,7 @@ void diff_print_text(const struct style *style, const struct diff *diff, size_t 
                 flagged == 1 ? "function" : "functions");
     else
         fputs("no function changed by more than noise\n", style->out);
-    const struct weight *times[] = {&diff->views[BEFORE]->counts.time,
-                                    &diff->views[AFTER]->counts.time};
-    int64_t waited_ns = (int64_t)(times[AFTER]->wait_ns - times[BEFORE]->wait_ns);
-    AUTO_FREE char *waited = signed_duration(waited_ns);
-    if (diff->views[BEFORE]->filter->state == STATE_APART &&
-        (uint64_t)llabs(waited_ns) > diff->whole.noise_ns + times[BEFORE]->wait_ns / 10)
-        fprintf(style->out,
-                "this is running time; waiting changed by %s, which --state all counts too\n",
-                waited);
+    print_changes_apart(style, diff);
 }
 
 cJSON *change_object(const struct change *change)

@@ -19,7 +19,7 @@
 
 struct hot_address {
     uint64_t start;
-    struct weight self, total;
+    struct values self, total;
 };
 
 typedef VEC(struct hot_address) address_list;
@@ -50,21 +50,23 @@ static bool frame_is_chosen(const struct view *view, const bool *chosen, uint32_
 static struct hot_address *weigh_frames(const struct view *view, const bool *chosen)
 {
     const struct profile *profile = view->profile;
-    AUTO_FREE struct weight *weights = ecalloc(profile->stacks.count, sizeof *weights);
+    AUTO_FREE struct values *by_stack = ecalloc(profile->stacks.count, sizeof *by_stack);
     AUTO_FREE uint32_t *last_added = ecalloc(profile->frames.count, sizeof *last_added);
     struct hot_address *frames = ecalloc(profile->frames.count, sizeof *frames);
     vec_each(sample, &profile->samples)
-        weight_add(&weights[sample->stack], view_weigh(view, sample));
+        by_stack[sample->stack].of[sample->kind] += view_value(view, sample);
     for (uint32_t leaf = 1; leaf < profile->stacks.count; leaf++) {
-        for (uint32_t stack = weight_of(weights[leaf], STATE_ALL) ? leaf : 0; stack;
-             stack = profile->stacks.items[stack].caller) {
+        if (!values_any(by_stack[leaf]))
+            continue;
+        for (uint32_t stack = leaf; stack; stack = profile->stacks.items[stack].caller) {
             uint32_t frame = profile->stacks.items[stack].frame;
             if (last_added[frame] == leaf || !frame_is_chosen(view, chosen, stack))
                 continue;
             last_added[frame] = leaf;
             frames[frame].start = profile->frames.items[frame].address;
-            weight_add(&frames[frame].total, weights[leaf]);
-            weight_add(&frames[frame].self, stack == leaf ? weights[leaf] : (struct weight){0});
+            values_add(&frames[frame].total, by_stack[leaf]);
+            if (stack == leaf)
+                values_add(&frames[frame].self, by_stack[leaf]);
         }
     }
     return frames;
@@ -108,8 +110,8 @@ static const struct hot_address *print_function(struct binary *binary, uint64_t 
          at = reference.end) {
         struct hot_address sum = {0};
         for (; hot < last && hot->start < reference.end; hot++) {
-            weight_add(&sum.self, hot->self);
-            weight_add(&sum.total, hot->total);
+            values_add(&sum.self, hot->self);
+            values_add(&sum.total, hot->total);
         }
         cs_insn *instruction;
         size_t count = CAPSTONE(cs_disasm)(binary->capstone, code.bytes + (at - code.start),
@@ -194,8 +196,7 @@ struct error *disassembly_print(const struct style *style, const struct view *vi
     for (size_t module = 1; module < profile->modules.count; module++) {
         address_list addresses = {0};
         for (size_t id = 1; id < profile->frames.count; id++)
-            if (profile->frames.items[id].module == module &&
-                weight_of(frames[id].total, STATE_ALL))
+            if (profile->frames.items[id].module == module && values_any(frames[id].total))
                 vec_push(&addresses, frames[id]);
         vec_sort(&addresses, compare_starts);
         AUTO_ERROR struct error *failure =

@@ -25,10 +25,12 @@ void facts_print_heading(const struct style *style, const struct view *view)
     if (profile->run.merged)
         fprintf(style->out, " (%" PRIu64 " merged)", profile->run.merged);
     fprintf(style->out, ": %s elapsed", text_duration(profile->duration_ns).text);
-    if (view->filter->state != STATE_WAIT)
-        fprintf(style->out, ", %s running", text_duration(view->counts.time.cpu_ns).text);
-    if (view->counts.time.wait_ns)
-        fprintf(style->out, ", %s waiting", text_duration(view->counts.time.wait_ns).text);
+    each_kind(kind, view->kinds) {
+        const struct measure *measure = measure_of(kind);
+        uint64_t value = view->counts.whole.of[kind];
+        if (value || kind == VALUE_CPU)
+            fprintf(style->out, ", %s %s", measure->unit->text(value).text, measure->name);
+    }
     fputc('\n', style->out);
 }
 
@@ -49,13 +51,14 @@ static bool module_matters(const struct view *view, const row_list *modules, uin
     const char *path = profile_text(view->profile, view->profile->modules.items[module].path);
     vec_each(row, modules)
         if (text_equal(row->name, path))
-            return percent(row->self.cpu_ns, view->counts.time.cpu_ns) >= NOTABLE_PERCENT;
+            return percent(row->self.of[VALUE_CPU], view->counts.whole.of[VALUE_CPU]) >=
+                   NOTABLE_PERCENT;
     return false;
 }
 
 static void print_recorded_notes(const struct style *style, const struct view *view)
 {
-    row_list modules = rows_grouped(view, BY_MODULE, STATE_CPU);
+    row_list modules = rows_grouped(view, BY_MODULE, measure_of(VALUE_CPU));
     size_t count = 0;
     vec_each(note, &view->profile->notes)
         if ((!note->module || module_matters(view, &modules, note->module)) &&
@@ -122,7 +125,7 @@ static void print_tracing(const struct style *style, const struct profile *profi
 static bool shows_any_function(const struct view *view)
 {
     vec_each(node, &view->nodes)
-        if (weight_of(node->self, STATE_ALL) && *view->functions.items[node->function].module)
+        if (values_any(node->self) && *view->functions.items[node->function].module)
             return true;
     return false;
 }
@@ -160,9 +163,10 @@ void facts_print_quality(const struct style *style, const struct view *view)
     fputs(", ", style->out);
     style_print(style, percent(view->counts.truncated, view->counts.running) >= 1 ? ALERT : PLAIN,
                 "%" PRIu64 " truncated", view->counts.truncated);
-    if (percent(view->counts.truncated_wait_ns, view->counts.time.wait_ns) >= 1)
-        fprintf(style->out, " (and %.0f%% of waits)",
-                percent(view->counts.truncated_wait_ns, view->counts.time.wait_ns));
+    double truncated_waits =
+        percent(view->counts.in_truncated_stacks.of[VALUE_WAIT], view->counts.whole.of[VALUE_WAIT]);
+    if (truncated_waits >= 1)
+        fprintf(style->out, " (and %.0f%% of waits)", truncated_waits);
     uint64_t program_ns = facts_program_cpu_ns(profile);
     if (program_ns)
         fprintf(style->out, "; %sthey cover %.1f%% of %s of CPU time",

@@ -6,6 +6,10 @@
 #include "report/data.h"
 #include "report/facts.h"
 
+enum {
+    NO_GROUPING = -1
+};
+
 static const char *const grouping_keys[GROUPING_COUNT] = {
     "functions", "lines", "files", "modules", "threads", "processes", "waits"};
 
@@ -16,45 +20,54 @@ static void sections_deinit(section_list *sections)
     vec_deinit(sections);
 }
 
-static void add_grouping(const struct view *view, enum grouping grouping, enum state_choice state,
-                         section_list *sections)
+static void add_grouping(const struct view *view, enum grouping grouping,
+                         const struct measure *measure, section_list *sections)
 {
-    vec_push(sections, (struct section){grouping_keys[grouping], (int)grouping,
-                                        rows_grouped(view, grouping, state)});
+    if (grouping == BY_WAIT)
+        measure = measure_of(VALUE_WAIT);
+    vec_push(sections, (struct section){.key = grouping_keys[grouping],
+                                        .kind = (int)grouping,
+                                        .measure = measure,
+                                        .rows = rows_grouped(view, grouping, measure)});
 }
 
 static struct error *add_neighbours(const struct view *view, const char *pattern,
-                                    enum relation relation, enum state_choice state,
+                                    enum relation relation, const struct measure *measure,
                                     section_list *sections)
 {
     if (!pattern)
         return NULL;
     struct section *section =
         vec_push(sections, (struct section){.key = relation == CALLERS ? "callers" : "callees",
-                                            .kind = ROWS_NEIGHBOURS});
-    return rows_of_neighbours(view, pattern, relation, state, &section->rows);
+                                            .kind = ROWS_NEIGHBOURS,
+                                            .measure = measure});
+    return rows_of_neighbours(view, pattern, relation, measure, &section->rows);
 }
 
-/* The tree, callers and callees, where they are asked for. */
-static struct error *add_calls(const struct view *view, const struct report_request *request,
-                               enum state_choice state, section_list *sections)
+/* The tree, callers and callees, where they are asked for; or else the rows of `grouping`. */
+static struct error *add_asked(const struct view *view, const struct report_request *request,
+                               int grouping, const struct measure *measure, section_list *sections)
 {
-    uint64_t least_ns =
-        (uint64_t)((double)weight_of(view->counts.time, state) * request->min_percent / 100);
+    uint64_t least =
+        (uint64_t)((double)values_sum(view->counts.whole, measure) * request->min_percent / 100);
+    size_t count_before = sections->count;
     if (request->tree != NO_TREE)
-        vec_push(sections, (struct section){"tree", ROWS_TREE,
-                                            rows_of_tree(view, (enum tree_direction)request->tree,
-                                                         state, least_ns)});
-    TRY(add_neighbours(view, request->callers, CALLERS, state, sections));
-    return add_neighbours(view, request->callees, CALLEES, state, sections);
+        vec_push(sections,
+                 (struct section){.key = "tree",
+                                  .kind = ROWS_TREE,
+                                  .measure = measure,
+                                  .rows = rows_of_tree(view, (enum tree_direction)request->tree,
+                                                       measure, least)});
+    TRY(add_neighbours(view, request->callers, CALLERS, measure, sections));
+    TRY(add_neighbours(view, request->callees, CALLEES, measure, sections));
+    if (sections->count == count_before && grouping != NO_GROUPING && grouping != BY_RANK)
+        add_grouping(view, (enum grouping)grouping, measure, sections);
+    return NULL;
 }
 
-static char *section_title(const struct section *section, const struct report_request *request,
-                           enum state_choice state)
+static char *section_title(const struct section *section, const struct report_request *request)
 {
-    const char *time = state == STATE_WAIT  ? "waiting"
-                       : state == STATE_ALL ? "running and waiting"
-                                            : "running";
+    const char *time = section->measure->name;
     if (section->kind == ROWS_TREE)
         return easprintf("%s tree, %s", request->tree == TREE_TOP_DOWN ? "top-down" : "bottom-up",
                          time);
@@ -105,59 +118,52 @@ static void print_events(const struct style *style, const struct view *view,
 }
 
 static void print_section(const struct style *style, const struct view *view,
-                          const struct report_request *request, const struct section *section,
-                          enum state_choice state)
+                          const struct report_request *request, const struct section *section)
 {
-    AUTO_FREE char *title = section_title(section, request, state);
+    AUTO_FREE char *title = section_title(section, request);
     struct table table = {.title = title,
                           .kind = section->kind,
-                          .state = state,
-                          .whole_ns = weight_of(view->counts.time, state),
+                          .measure = section->measure,
+                          .whole = values_sum(view->counts.whole, section->measure),
                           .limit = section->kind == ROWS_TREE ? 0 : request->limit};
     print_left_out(style, table_print(style, &table, &section->rows));
-    uint64_t placed_ns = 0;
+    uint64_t unplaced = table.whole;
     vec_each(row, &section->rows)
-        placed_ns += weight_of(row->self, state);
+        unplaced -= values_sum(row->self, section->measure);
     if ((section->kind == BY_LINE || section->kind == BY_FILE) &&
-        percent(table.whole_ns - placed_ns, table.whole_ns) >= 0.05)
+        percent(unplaced, table.whole) >= 0.05)
         fprintf(style->out,
                 "%.1f%% of the time is in code that has no line at this --level, or no debug "
                 "information\n",
-                percent(table.whole_ns - placed_ns, table.whole_ns));
+                percent(unplaced, table.whole));
 }
 
-static struct error *add_asked(const struct view *view, const struct report_request *request,
-                               enum state_choice state, section_list *sections)
+/* For the view's measure, and then for each kind that is kept apart and has 1 % of the time. */
+static struct error *add_text_sections(const struct view *view,
+                                       const struct report_request *request, section_list *sections)
 {
-    TRY(add_calls(view, request, state, sections));
-    if (!sections->count && request->grouping != BY_RANK)
-        add_grouping(view, (enum grouping)request->grouping, state, sections);
+    TRY(add_asked(view, request, request->grouping, view->measure, sections));
+    if (request->grouping == BY_WAIT)
+        return NULL;
+    each_kind(kind, view_kinds_apart(view)) {
+        bool by_wait = kind == VALUE_WAIT && request->grouping == BY_FUNCTION;
+        if (percent(view->counts.whole.of[kind], values_sum(view->counts.whole, &all_time)) >= 1)
+            TRY(add_asked(view, request, by_wait ? BY_WAIT : request->grouping, measure_of(kind),
+                          sections));
+    }
     return NULL;
 }
 
 static struct error *print_text(const struct style *style, const struct view *view,
                                 const struct report_request *request)
 {
-    enum state_choice state =
-        request->grouping == BY_WAIT ? STATE_WAIT : (enum state_choice)view->filter->state;
-    CLEANUP(sections_deinit) section_list first = {0};
-    CLEANUP(sections_deinit) section_list waiting = {0};
+    CLEANUP(sections_deinit) section_list sections = {0};
     if (request->table == NO_TABLE)
-        TRY(add_asked(view, request, state, &first));
-    if (first.count && state == STATE_APART &&
-        percent(view->counts.time.wait_ns, weight_of(view->counts.time, STATE_ALL)) >= 1) {
-        TRY(add_calls(view, request, STATE_WAIT, &waiting));
-        if (!waiting.count)
-            add_grouping(
-                view, request->grouping == BY_FUNCTION ? BY_WAIT : (enum grouping)request->grouping,
-                STATE_WAIT, &waiting);
-    }
+        TRY(add_text_sections(view, request, &sections));
     facts_print_heading(style, view);
-    vec_each(section, &first)
-        print_section(style, view, request, section, state);
-    vec_each(section, &waiting)
-        print_section(style, view, request, section, STATE_WAIT);
-    if (!first.count || first.items[0].kind == BY_FUNCTION ||
+    vec_each(section, &sections)
+        print_section(style, view, request, section);
+    if (!sections.count || sections.items[0].kind == BY_FUNCTION ||
         (request->tree == TREE_TOP_DOWN && view->profile->is_traced))
         print_events(style, view, request);
     facts_print_quality(style, view);
@@ -181,11 +187,14 @@ struct error *report_print(const struct style *style, const struct view *view,
         TRY(check_ranks(view->profile));
     if (request->format == REPORT_TEXT)
         return print_text(style, view, request);
-    enum state_choice state = (enum state_choice)view->filter->state;
+
     CLEANUP(sections_deinit) section_list sections = {0};
-    for (int grouping = 0; request->format == REPORT_JSON && grouping < GROUPING_COUNT; grouping++)
-        add_grouping(view, (enum grouping)grouping, state, &sections);
-    TRY(add_asked(view, request, state, &sections));
+    if (request->format == REPORT_JSON)
+        for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
+            add_grouping(view, grouping, view->measure, &sections);
+    /* JSON has every grouping already. */
+    int grouping = request->format == REPORT_JSON ? NO_GROUPING : request->grouping;
+    TRY(add_asked(view, request, grouping, view->measure, &sections));
     vec_each(section, &sections)
         if (request->limit && section->kind != ROWS_TREE)
             section->rows.count = min_u64(section->rows.count, request->limit);

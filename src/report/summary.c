@@ -19,17 +19,21 @@ enum {
 static void print_running(const struct style *style, const struct view *view,
                           enum grouping grouping, const char *title, size_t limit)
 {
-    row_list rows = rows_grouped(view, grouping, STATE_CPU);
-    struct table table = {title, (int)grouping, STATE_CPU, view->counts.time.cpu_ns,
-                          limit, .brief = true};
-    if (grouping != BY_PROCESS || (rows.count > 1 && rows.items[1].self.cpu_ns))
+    row_list rows = rows_grouped(view, grouping, measure_of(VALUE_CPU));
+    struct table table = {.title = title,
+                          .kind = (int)grouping,
+                          .measure = measure_of(VALUE_CPU),
+                          .whole = view->counts.whole.of[VALUE_CPU],
+                          .limit = limit,
+                          .brief = true};
+    if (grouping != BY_PROCESS || (rows.count > 1 && rows.items[1].self.of[VALUE_CPU]))
         table_print(style, &table, &rows);
     vec_deinit(&rows);
 }
 
 struct workers {
     bool *marks; /* by thread id */
-    struct weight time;
+    struct values time;
     size_t other_count;
     uint64_t other_wait_ns;
 };
@@ -39,22 +43,20 @@ struct workers {
 static struct workers find_workers(const struct view *view)
 {
     size_t count = view->profile->threads.count;
-    AUTO_FREE struct weight *weights = ecalloc(count, sizeof *weights);
-    vec_each(sample, &view->profile->samples)
-        weight_add(&weights[sample->thread], view_weigh(view, sample));
+    const struct values *threads = view->thread_values.items;
     uint64_t busiest_ns = 0;
     for (size_t id = 0; id < count; id++)
-        busiest_ns = max_u64(busiest_ns, weights[id].cpu_ns);
+        busiest_ns = max_u64(busiest_ns, threads[id].of[VALUE_CPU]);
     bool anyone_works = percent(busiest_ns, view->profile->duration_ns) >= 1;
     struct workers workers = {.marks = ecalloc(count, sizeof *workers.marks)};
     for (size_t id = 0; id < count; id++) {
         workers.marks[id] =
-            !anyone_works || percent(weights[id].cpu_ns, busiest_ns) >= WORKER_PERCENT;
+            !anyone_works || percent(threads[id].of[VALUE_CPU], busiest_ns) >= WORKER_PERCENT;
         if (workers.marks[id]) {
-            weight_add(&workers.time, weights[id]);
-        } else if (weights[id].wait_ns) {
+            values_add(&workers.time, threads[id]);
+        } else if (threads[id].of[VALUE_WAIT]) {
             workers.other_count++;
-            workers.other_wait_ns += weights[id].wait_ns;
+            workers.other_wait_ns += threads[id].of[VALUE_WAIT];
         }
     }
     return workers;
@@ -63,7 +65,7 @@ static struct workers find_workers(const struct view *view)
 static void print_waits(const struct style *style, const struct view *view)
 {
     struct workers workers = find_workers(view);
-    uint64_t whole_ns = weight_of(workers.time, STATE_ALL);
+    uint64_t whole_ns = values_sum(workers.time, &all_time);
     row_list rows = rows_of_waits(view, workers.marks);
     size_t kept = 0;
     size_t idle_count = 0;
@@ -71,12 +73,16 @@ static void print_waits(const struct style *style, const struct view *view)
         if (!row->idle || ++idle_count <= IDLE_WAIT_ROWS)
             rows.items[kept++] = *row;
     rows.count = kept;
-    AUTO_FREE char *title = easprintf("waits: %.0f%% of the working threads' time",
-                                      percent(workers.time.wait_ns, whole_ns));
-    if (percent(workers.time.wait_ns, whole_ns) >= NOTABLE_PERCENT)
-        table_print(style,
-                    &(struct table){title, BY_WAIT, STATE_WAIT, whole_ns, WAIT_ROWS, .brief = true},
-                    &rows);
+    double waited = percent(workers.time.of[VALUE_WAIT], whole_ns);
+    AUTO_FREE char *title = easprintf("waits: %.0f%% of the working threads' time", waited);
+    struct table table = {.title = title,
+                          .kind = BY_WAIT,
+                          .measure = measure_of(VALUE_WAIT),
+                          .whole = whole_ns,
+                          .limit = WAIT_ROWS,
+                          .brief = true};
+    if (waited >= NOTABLE_PERCENT)
+        table_print(style, &table, &rows);
     if (workers.other_count) {
         fputc('\n', style->out);
         style_print(style, DIM,

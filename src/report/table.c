@@ -30,14 +30,15 @@ void style_print(const struct style *style, enum emphasis emphasis, const char *
 }
 
 /* Self time is solid, and the time in callees is shaded. */
-static void print_bar(const struct style *style, enum state_choice state, double self, double total)
+static void print_bar(const struct style *style, const struct measure *measure, double self,
+                      double total)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
     int solid = (int)(self / 100 * BAR_CELLS * 8 + 0.5);
     int shaded = (int)(total / 100 * BAR_CELLS + 0.5);
     for (int cell = 0; cell < BAR_CELLS; cell++, solid -= 8) {
         if (solid >= (style->unicode ? 1 : 4))
-            style_print(style, state == STATE_WAIT ? COLD : HOT, "%s",
+            style_print(style, measure->is_cold ? COLD : HOT, "%s",
                         style->unicode ? eighths[solid < 8 ? solid : 8] : "#");
         else if (cell < shaded)
             style_print(style, DIM, "%s", style->unicode ? "░" : ".");
@@ -129,7 +130,7 @@ static char *remark_text(const struct table *table, const struct row *row)
 
 static bool is_printed(const struct table *table, const struct row *row)
 {
-    return weight_of(table->brief ? row->self : row->total, table->state);
+    return values_sum(table->brief ? row->self : row->total, table->measure);
 }
 
 static size_t label_room(const struct style *style)
@@ -141,13 +142,13 @@ static size_t label_room(const struct style *style)
 static void print_row(const struct style *style, const struct table *table, const struct row *row,
                       size_t padded_to)
 {
-    uint64_t self_ns = weight_of(row->self, table->state);
-    uint64_t total_ns = weight_of(row->total, table->state);
-    double self = percent(self_ns, table->whole_ns);
-    double total = percent(total_ns, table->whole_ns);
+    uint64_t own = values_sum(row->self, table->measure);
+    uint64_t with_callees = values_sum(row->total, table->measure);
+    double self = percent(own, table->whole);
+    double total = percent(with_callees, table->whole);
     fprintf(style->out, "%6.1f%% %6.1f%% %9s  ", self, total,
-            text_duration(table->kind >= ROWS_TREE ? total_ns : self_ns).text);
-    print_bar(style, table->state, self, total);
+            table->measure->unit->text(table->kind >= ROWS_TREE ? with_callees : own).text);
+    print_bar(style, table->measure, self, total);
     size_t indent = table->kind == ROWS_TREE && style->width ? min_u64(row->depth, MOST_INDENT) : 0;
     AUTO_FREE char *label = text_fitted(label_text(table, row), label_room(style) + indent);
     size_t used = max_u64(character_count(label), padded_to);

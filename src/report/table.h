@@ -18,9 +18,9 @@ enum row_kind {
 struct table {
     const char *title;
     int kind; /* enum grouping or enum row_kind */
-    enum state_choice state;
-    uint64_t whole_ns; /* what 100 % is */
-    size_t limit;      /* the most rows to print; 0 for all */
+    const struct measure *measure;
+    uint64_t whole; /* what 100 % is */
+    size_t limit;   /* the most rows to print; 0 for all */
     bool brief; /* for a summary: rows with no self time are left out, and files have no folder */
 };
 

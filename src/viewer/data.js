@@ -3,18 +3,28 @@ import { byId } from "./dom.js";
 
 /**
  * @typedef {{name: string, module: string, file: string, line: number, isRuntime: boolean}} Func
- * @typedef {{name: string, process: string, tid: number, pid: number, end: number}} Thread
+ * @typedef {{name: string, process: string, tid: number, pid: number}} Thread
  * @typedef {{kind: string, category: string, name: string, detail: string}} Label
  * @typedef {{key: string, heading: string, type: string}} TableColumn
  * @typedef {Record<string, any>} Row
  * @typedef {{key: string, title: string, count: number, columns: TableColumn[], rows: Row[]}} Table
  * @typedef {{path: string, text?: string, warning?: string}} SourceFile
  *
+ * @typedef {{offset: number, count: number}} Place Where a column is.
+ *
+ * @typedef {object} KindFacts A kind of value, as in profile/value.h.
+ * @property {string} key
+ * @property {string} name
+ * @property {string} unit
+ * @property {boolean} [hasSpan]
+ * @property {boolean} [isInterval]
+ *
  * @typedef {object} Facts A comparison has `changes`, and lacks the optional rest.
  * @property {string} title
  * @property {Func[]} functions
- * @property {Thread[]} threads Each one's samples end at `end`, where the next one's start.
- * @property {Record<string, {type: string, offset: number, count: number}>} columns
+ * @property {Thread[]} threads
+ * @property {(KindFacts & Record<"firstOf" | "ends" | "values" | "nodes", Place>)[]} kinds
+ * @property {Record<string, Place>} columns
  * @property {number} start
  * @property {number} end
  * @property {Label[]} labels
@@ -26,6 +36,7 @@ import { byId } from "./dom.js";
  * @property {Row[]} [changes] By function; the first is the whole.
  *
  * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
+ * @typedef {Profile["kinds"][number]} Kind With its samples; those of a thread start at `firstOf`.
  * @typedef {ReturnType<typeof linkTree>} Tree
  */
 
@@ -78,29 +89,40 @@ export async function loadProfile() {
   const factsAt = new DataView(buffer).getFloat64(buffer.byteLength - 8, true);
   const given = JSON.parse(new TextDecoder().decode(buffer.slice(factsAt, -8)));
   /** @type {Facts} */
-  const facts = { start: 0, end: 0, labels: [], tables: [], files: [], quality: "", ...given };
-  /** @param {string} name */
-  const place = (name) => facts.columns[name] ?? { offset: 0, count: 0 };
-  /** @param {string} name */
-  const ids = (name) => new Uint32Array(buffer, place(name).offset, place(name).count);
-  /** @param {string} name */
-  const reals = (name) => new Float64Array(buffer, place(name).offset, place(name).count);
+  const facts = {
+    start: 0,
+    end: 0,
+    threads: [],
+    labels: [],
+    tables: [],
+    files: [],
+    quality: "",
+    ...given,
+  };
+  const { columns } = facts;
+  const absent = { offset: 0, count: 0 };
+  const ids = ({ offset, count } = absent) => new Uint32Array(buffer, offset, count);
+  const reals = ({ offset, count } = absent) => new Float64Array(buffer, offset, count);
   return {
     ...facts,
-    ...findCalls(ids("nodeParent"), ids("nodeFunction"), facts.functions.length),
-    nodes: linkTree(ids("nodeParent")),
-    nodeFunction: ids("nodeFunction"),
-    nodeFile: ids("nodeFile"),
-    nodeLine: ids("nodeLine"),
-    nodeColumn: ids("nodeColumn"),
-    sampleEnd: reals("sampleEnd"),
-    sampleWeight: reals("sampleWeight"),
-    sampleNode: ids("sampleNode"),
-    eventStart: reals("eventStart"),
-    eventLength: reals("eventLength"),
-    eventValue: reals("eventValue"),
-    eventBytes: reals("eventBytes"),
-    eventThread: ids("eventThread"),
-    eventLabel: ids("eventLabel"),
+    ...findCalls(ids(columns.nodeParent), ids(columns.nodeFunction), facts.functions.length),
+    nodes: linkTree(ids(columns.nodeParent)),
+    nodeFunction: ids(columns.nodeFunction),
+    nodeFile: ids(columns.nodeFile),
+    nodeLine: ids(columns.nodeLine),
+    nodeColumn: ids(columns.nodeColumn),
+    kinds: facts.kinds.map((kind) => ({
+      ...kind,
+      firstOf: ids(kind.firstOf),
+      ends: reals(kind.ends),
+      values: reals(kind.values),
+      nodes: ids(kind.nodes),
+    })),
+    eventStart: reals(columns.eventStart),
+    eventLength: reals(columns.eventLength),
+    eventValue: reals(columns.eventValue),
+    eventBytes: reals(columns.eventBytes),
+    eventThread: ids(columns.eventThread),
+    eventLabel: ids(columns.eventLabel),
   };
 }

@@ -1,6 +1,6 @@
 // The selected function, with its callers and callees.
 import { button, byId, duration, fileName, make, share, signedDuration } from "./dom.js";
-import { choosable, grid, timeColumns } from "./grid.js";
+import { choosable, grid, valueColumns } from "./grid.js";
 import { state, update } from "./state.js";
 import { sumByKey } from "./weights.js";
 
@@ -14,7 +14,7 @@ function functionList(model, title, times) {
     (time, id) => id && time && rows.push({ id, time, name: model.profile.functions[id].name }),
   );
   const columns = [
-    ...timeColumns("time", model.weights().whole),
+    ...valueColumns("time", model.weights()),
     { key: "name", heading: "", look: "text wide" },
   ];
   const list = grid(
@@ -68,7 +68,7 @@ function changeLines(change) {
 /** @param {Model} model */
 export function showDetails(model) {
   const { functions, changes, files } = model.profile;
-  const { whole, functions: sums } = model.weights();
+  const { whole, format, functions: sums } = model.weights();
   const id = functions[state.selected] ? state.selected : 0;
   const panel = byId("details");
   if (!id && !changes) return panel.replaceChildren(...functionList(model, "hottest", sums.self));
@@ -81,7 +81,7 @@ export function showDetails(model) {
   if (changes) return panel.append(...changeLines(changes[id]));
   for (const key of /** @type {const} */ (["self", "total"]))
     panel.append(
-      make("p", { id: key }, `${key} ${share(sums[key][id], whole)} (${duration(sums[key][id])})`),
+      make("p", { id: key }, `${key} ${share(sums[key][id], whole)} (${format(sums[key][id])})`),
     );
   if (state.tab !== "source" && files.some(({ path }) => path && path === file))
     panel.append(button("Source", () => update({ tab: "source", file: 0 })));

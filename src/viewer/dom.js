@@ -18,11 +18,14 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/** @param {string} label @param {() => void} onclick @param {boolean} [pressed] */
-export function button(label, onclick, pressed) {
+/**
+ * @param {string} label @param {() => void} onclick
+ * @param {{id?: string, hidden?: boolean, pressed?: boolean}} more
+ */
+export function button(label, onclick, { pressed, ...properties } = {}) {
   return make(
     "button",
-    { onclick, ariaPressed: pressed === undefined ? null : `${pressed}` },
+    { onclick, ariaPressed: pressed?.toString() ?? null, ...properties },
     label,
   );
 }

@@ -46,11 +46,8 @@ function layOut(zoomed, width, lastDepth) {
 
 /** @param {Model} model */
 function colorPicker(model) {
-  const [light, strength, plain] = [
-    parseFloat(color("light")),
-    parseFloat(color("strength")),
-    color("line"),
-  ];
+  const [light, strength, firstHue] = ["light", "strength", "hue"].map(color).map(parseFloat);
+  const plain = color("line");
   const matches = model.matches();
   return (/** @type {Item} */ item) => {
     const { name, isRuntime } = model.profile.functions[item.id];
@@ -65,7 +62,7 @@ function colorPicker(model) {
     let hash = 7;
     for (let i = 0; i < Math.min(name.length, 24); i++)
       hash = (hash * 31 + name.charCodeAt(i)) % 1009;
-    const hue = (state.time === "wait" ? 192 : 14) + (hash % 34);
+    const hue = firstHue + (hash % 34);
     return `hsl(${hue} ${isRuntime ? strength / 3 : strength}% ${light + (hash % 7) - 3}%)`;
   };
 }
@@ -73,11 +70,11 @@ function colorPicker(model) {
 /** @param {Model} model @param {Item} item */
 function describe(model, item) {
   const { name, module } = model.profile.functions[item.id];
-  const { whole } = model.weights();
+  const { whole, format } = model.weights();
   const before = item.total - item.after;
   const numbers = model.profile.changes
     ? `${duration(before)} → ${duration(item.after)}: ${signedDuration(item.after - before)}`
-    : `total ${share(item.total, whole)} (${duration(item.total)})\nself ${share(item.self, whole)} (${duration(item.self)})`;
+    : `total ${share(item.total, whole)} (${format(item.total)})\nself ${share(item.self, whole)} (${format(item.self)})`;
   return `${name || "all"}\n${numbers}\n${fileName(module)}`;
 }
 
@@ -179,19 +176,12 @@ export function flameView(model) {
     pane.onscroll = draw;
     draw();
     const invert = () => update({ inverted: +!state.inverted, zoom: [] });
-    const reset = Object.assign(
-      button("Reset zoom", () => update({ zoom: [] })),
-      { hidden: !state.zoom.length },
-    );
+    const reset = button("Reset zoom", () => update({ zoom: [] }), { hidden: !state.zoom.length });
     const legend = make(
       "span",
       { className: "dim" },
       model.profile.changes ? "red is slower, blue is faster" : "",
     );
-    return [
-      legend,
-      reset,
-      Object.assign(button("Invert", invert, !!state.inverted), { id: "invert" }),
-    ];
+    return [legend, reset, button("Invert", invert, { id: "invert", pressed: !!state.inverted })];
   };
 }

@@ -1,5 +1,5 @@
 // Tables that can be sorted, and walked with the arrow keys.
-import { button, duration, make, share } from "./dom.js";
+import { button, make, share } from "./dom.js";
 
 /**
  * @typedef {import("./data.js").Row} Row
@@ -17,8 +17,12 @@ import { button, duration, make, share } from "./dom.js";
  * @property {number} [limit] The rows to show at first, and to add at each request.
  */
 
-/** A time, and its share of the whole. @param {string} key @param {number} whole @returns {Column[]} */
-export function timeColumns(key, whole) {
+/**
+ * A value's share of the whole, and the value.
+ * @param {string} key @param {{whole: number, format: (value: number) => string}} weights
+ * @returns {Column[]}
+ */
+export function valueColumns(key, { whole, format }) {
   return [
     {
       key,
@@ -27,7 +31,7 @@ export function timeColumns(key, whole) {
       look: "share",
       dress: (row, cell) => cell.style.setProperty("--share", share(row[key], whole)),
     },
-    { key: `${key} time`, heading: "", text: (row) => duration(row[key]), look: "dim" },
+    { key: `${key} time`, heading: "", text: (row) => format(row[key]), look: "dim" },
   ];
 }
 

@@ -45,12 +45,12 @@ const enterTab = remembered(
 );
 
 function showHeader() {
-  const { whole } = model.weights();
+  const { whole, kind, format } = model.weights();
   const [from, to] = state.range;
   const threads = new Set(state.threads.map((id) => profile.threads[id]?.tid)).size;
   byId("selection").textContent = profile.changes
     ? ""
-    : `${duration(whole)} ${state.time === "wait" ? "waiting" : "running"}` +
+    : `${format(whole)} ${kind.name}` +
       (state.range.length
         ? ` from ${duration(from)} to ${duration(to)}`
         : profile.isMerged
@@ -58,13 +58,13 @@ function showHeader() {
           : ` in ${duration(profile.end - profile.start)}`) +
       (threads ? `, on ${threads} ${threads === 1 ? "thread" : "threads"}` : "");
   byId("clear").hidden = !state.range.length && !threads;
-  const times = Object.entries(profile.changes ? {} : { cpu: "Running", wait: "Waiting" });
+  const kinds = profile.changes ? [] : profile.kinds;
   byId("states").replaceChildren(
-    ...times.map(([time, name]) =>
-      Object.assign(
-        button(name, () => update({ time }), state.time === time),
-        { id: time },
-      ),
+    ...kinds.map(({ key, name }) =>
+      button(name[0].toUpperCase() + name.slice(1), () => update({ time: key }), {
+        id: key,
+        pressed: state.time === key,
+      }),
     ),
   );
   if (searchBox.value !== state.search) searchBox.value = state.search;
@@ -98,6 +98,12 @@ function render() {
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
+function showNextKind() {
+  const { kinds } = profile;
+  const next = (kinds.indexOf(model.weights().kind) + 1) % kinds.length;
+  if (kinds.length > 1) update({ time: kinds[next].key });
+}
+
 function undo() {
   if (state.zoom.length) update({ zoom: [] });
   else if (state.search) update({ search: "" });
@@ -117,7 +123,7 @@ function takeKey(event) {
     "/": () => searchBox.focus(),
     "?": () => helpBox.showModal(),
     i: () => update({ tab: "flame", inverted: +!state.inverted, zoom: [] }),
-    w: () => update({ time: state.time === "wait" || profile.changes ? "cpu" : "wait" }),
+    w: showNextKind,
     z: zoomTimeline,
     d: switchTheme,
     Escape: undo,
@@ -147,6 +153,7 @@ addEventListener("keydown", takeKey);
 addEventListener("resize", render);
 prefersDark.onchange = render;
 followState(render);
-if (!location.hash && profile.sampleWeight.some((ms) => ms < 0) && !model.weights().whole)
-  update({ time: "wait" });
+const firstWithSamples = profile.kinds.find((kind) => kind.values.length);
+if (!location.hash && !profile.changes && !model.weights().whole && firstWithSamples)
+  update({ time: firstWithSamples.key });
 document.documentElement.dataset.ready = "yes";

@@ -50,7 +50,7 @@ static uint32_t *add_files(struct payload *payload, const struct view *view,
     uint32_t *numbers = ecalloc(view->profile->strings.count, sizeof *numbers);
     cJSON *files = cJSON_AddArrayToObject(payload->facts, "files");
     cJSON_AddItemToArray(files, cJSON_Parse("{\"path\":\"\"}"));
-    row_list lines = rows_grouped(view, BY_LINE, STATE_ALL);
+    row_list lines = rows_grouped(view, BY_LINE, &all_time);
     size_t room = request->with_source ? MOST_SOURCE_BYTES : 0;
     uint32_t count = 0;
     vec_each(line, &lines) {
@@ -73,53 +73,62 @@ static void add_nodes(struct payload *payload, const struct view *view,
     const struct node *nodes = view->nodes.items;
     vec_each(function, &view->functions)
         payload_add_function(payload, function);
-    PAYLOAD_IDS(payload, "nodeParent", view->nodes.count, nodes[i].parent);
-    PAYLOAD_IDS(payload, "nodeFunction", view->nodes.count, nodes[i].function);
-    PAYLOAD_IDS(payload, "nodeFile", view->nodes.count, file_numbers[nodes[i].file]);
-    PAYLOAD_IDS(payload, "nodeLine", view->nodes.count, nodes[i].line);
-    PAYLOAD_IDS(payload, "nodeColumn", view->nodes.count, nodes[i].column);
+    PAYLOAD_IDS(payload, payload->places, "nodeParent", view->nodes.count, nodes[i].parent);
+    PAYLOAD_IDS(payload, payload->places, "nodeFunction", view->nodes.count, nodes[i].function);
+    PAYLOAD_IDS(payload, payload->places, "nodeFile", view->nodes.count,
+                file_numbers[nodes[i].file]);
+    PAYLOAD_IDS(payload, payload->places, "nodeLine", view->nodes.count, nodes[i].line);
+    PAYLOAD_IDS(payload, payload->places, "nodeColumn", view->nodes.count, nodes[i].column);
 }
 
-static void add_thread(cJSON *threads, const char *name, const char *process, uint64_t tid,
-                       uint64_t pid, size_t end)
+static void add_threads(struct payload *payload, const struct profile *profile)
 {
-    cJSON *entry = cJSON_CreateObject();
-    cJSON_AddStringToObject(entry, "name", name);
-    cJSON_AddStringToObject(entry, "process", process);
-    cJSON_AddNumberToObject(entry, "tid", (double)tid);
-    cJSON_AddNumberToObject(entry, "pid", (double)pid);
-    cJSON_AddNumberToObject(entry, "end", (double)end);
-    cJSON_AddItemToArray(threads, entry);
-}
-
-static double signed_weight(const struct view *view, const struct profile_sample *sample)
-{
-    struct weight weight = view_weigh(view, sample);
-    return milliseconds(weight.cpu_ns) - milliseconds(weight.wait_ns);
-}
-
-/* By thread and then by time. A wait has a negative weight. */
-static void add_samples(struct payload *payload, const struct view *view)
-{
-    const struct profile *profile = view->profile;
-    CLEANUP(timeline_deinit) struct timeline timeline;
-    timeline_init(&timeline, view);
     cJSON *threads = cJSON_AddArrayToObject(payload->facts, "threads");
-    for (size_t id = 0; id < profile->threads.count; id++) {
-        const struct spr_process *process = profile_process_of(profile, id);
-        const char *name = profile_text(profile, profile->threads.items[id].name);
+    vec_each(thread, &profile->threads) {
+        const struct spr_process *process = &profile->processes.items[thread->process];
+        const char *name = profile_text(profile, thread->name);
         AUTO_FREE char *ranked =
             process->rank ? easprintf("rank %" PRIu64 ": %s", process->rank - 1, name) : NULL;
-        add_thread(threads, ranked ? ranked : name, profile_text(profile, process->name),
-                   profile->threads.items[id].tid, process->pid, timeline.first_of[id + 1]);
+        cJSON *entry = cJSON_CreateObject();
+        cJSON_AddStringToObject(entry, "name", ranked ? ranked : name);
+        cJSON_AddStringToObject(entry, "process", profile_text(profile, process->name));
+        cJSON_AddNumberToObject(entry, "tid", (double)thread->tid);
+        cJSON_AddNumberToObject(entry, "pid", (double)process->pid);
+        cJSON_AddItemToArray(threads, entry);
     }
-    size_t count = timeline.first_of[profile->threads.count];
-    const struct profile_sample *samples = profile->samples.items;
+}
+
+/* Gives the entry, which is to own the columns of its samples. */
+static cJSON *add_kind(struct payload *payload, const struct measure *measure)
+{
+    cJSON *entry = cJSON_CreateObject();
+    cJSON_AddStringToObject(entry, "key", measure->key);
+    cJSON_AddStringToObject(entry, "name", measure->name);
+    cJSON_AddStringToObject(entry, "unit", measure->unit->name);
+    cJSON_AddItemToArray(cJSON_GetObjectItem(payload->facts, "kinds"), entry);
+    return entry;
+}
+
+/* By thread and then by time. */
+static void add_samples(struct payload *payload, const struct view *view, enum value_kind kind)
+{
+    const struct kind_spec *spec = &value_kinds[kind];
+    cJSON *entry = add_kind(payload, &spec->measure);
+    cJSON_AddBoolToObject(entry, "hasSpan", spec->has_span);
+    cJSON_AddBoolToObject(entry, "isInterval", spec->is_interval);
+    struct view of_kind = *view;
+    of_kind.kinds &= KIND_BIT(kind);
+    CLEANUP(timeline_deinit) struct timeline timeline;
+    timeline_init(&timeline, &of_kind);
+    size_t count = timeline.first_of[view->profile->threads.count];
+    const struct profile_sample *samples = view->profile->samples.items;
     const uint32_t *order = timeline.order;
-    PAYLOAD_REALS(payload, "sampleEnd", count,
+    PAYLOAD_IDS(payload, entry, "firstOf", view->profile->threads.count + 1, timeline.first_of[i]);
+    PAYLOAD_REALS(payload, entry, "ends", count,
                   milliseconds(min_u64(samples[order[i]].time_ns, view->filter->to_ns)));
-    PAYLOAD_REALS(payload, "sampleWeight", count, signed_weight(view, &samples[order[i]]));
-    PAYLOAD_IDS(payload, "sampleNode", count, view_node(view, &samples[order[i]]));
+    PAYLOAD_REALS(payload, entry, "values", count,
+                  (double)view_value(view, &samples[order[i]]) / spec->measure.unit->page_divisor);
+    PAYLOAD_IDS(payload, entry, "nodes", count, view_node(view, &samples[order[i]]));
 }
 
 void page_print(FILE *out, const struct view *view, const struct page_request *request)
@@ -135,12 +144,14 @@ void page_print(FILE *out, const struct view *view, const struct page_request *r
     add_quality(&payload, view);
     AUTO_FREE uint32_t *file_numbers = add_files(&payload, view, request);
     add_nodes(&payload, view, file_numbers);
-    add_samples(&payload, view);
+    add_threads(&payload, profile);
+    each_kind(kind, EVERY_KIND)
+        add_samples(&payload, view, kind);
     payload_add_events(&payload, view);
     payload_print(out, &payload);
 }
 
-/* Each side is a thread, with one sample for each call. */
+/* Each side stands in the place of a thread, with one sample for each call. */
 void page_print_diff(FILE *out, const struct diff *diff)
 {
     const struct profile *profiles[] = {diff->views[BEFORE]->profile, diff->views[AFTER]->profile};
@@ -157,13 +168,13 @@ void page_print_diff(FILE *out, const struct diff *diff)
     }
     size_t count = diff->calls.count;
     const struct changed_call *calls = diff->calls.items;
-    PAYLOAD_IDS(&payload, "nodeParent", count, calls[i].parent);
-    PAYLOAD_IDS(&payload, "nodeFunction", count, calls[i].function);
-    PAYLOAD_REALS(&payload, "sampleWeight", 2 * count,
-                  milliseconds(calls[i % count].self_ns[i / count]));
-    PAYLOAD_IDS(&payload, "sampleNode", 2 * count, i % count);
-    cJSON *threads = cJSON_AddArrayToObject(payload.facts, "threads");
-    add_thread(threads, "before", "", 0, 0, count);
-    add_thread(threads, "after", "", 1, 0, 2 * count);
+    PAYLOAD_IDS(&payload, payload.places, "nodeParent", count, calls[i].parent);
+    PAYLOAD_IDS(&payload, payload.places, "nodeFunction", count, calls[i].function);
+    const struct measure *measure = diff->views[BEFORE]->measure;
+    cJSON *kind = add_kind(&payload, measure);
+    PAYLOAD_IDS(&payload, kind, "firstOf", 3, i * count);
+    PAYLOAD_REALS(&payload, kind, "values", 2 * count,
+                  (double)calls[i % count].self_ns[i / count] / measure->unit->page_divisor);
+    PAYLOAD_IDS(&payload, kind, "nodes", 2 * count, i % count);
     payload_print(out, &payload);
 }

@@ -151,12 +151,12 @@ void payload_add_events(struct payload *payload, const struct view *view)
     vec_sort(&collector.events, compare_events);
     const struct shown_event *events = collector.events.items;
     size_t count = collector.events.count;
-    PAYLOAD_REALS(payload, "eventStart", count, events[i].start);
-    PAYLOAD_REALS(payload, "eventLength", count, events[i].length);
-    PAYLOAD_REALS(payload, "eventValue", count, events[i].value);
-    PAYLOAD_REALS(payload, "eventBytes", count, events[i].bytes);
-    PAYLOAD_IDS(payload, "eventThread", count, events[i].thread);
-    PAYLOAD_IDS(payload, "eventLabel", count, events[i].label);
+    PAYLOAD_REALS(payload, payload->places, "eventStart", count, events[i].start);
+    PAYLOAD_REALS(payload, payload->places, "eventLength", count, events[i].length);
+    PAYLOAD_REALS(payload, payload->places, "eventValue", count, events[i].value);
+    PAYLOAD_REALS(payload, payload->places, "eventBytes", count, events[i].bytes);
+    PAYLOAD_IDS(payload, payload->places, "eventThread", count, events[i].thread);
+    PAYLOAD_IDS(payload, payload->places, "eventLabel", count, events[i].label);
     cJSON_AddBoolToObject(payload->facts, "hasAllEvents",
                           !collector.plan.least_ns && collector.plan.stride == 1);
     add_tables(payload, view);

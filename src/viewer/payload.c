@@ -11,21 +11,21 @@ extern const char viewer_template[];
 
 struct payload payload_create(void)
 {
-    struct payload payload = {cJSON_CreateObject()};
-    cJSON_AddObjectToObject(payload.facts, "columns");
+    struct payload payload = {.facts = cJSON_CreateObject()};
+    payload.places = cJSON_AddObjectToObject(payload.facts, "columns");
+    cJSON_AddArrayToObject(payload.facts, "kinds");
     cJSON_AddArrayToObject(payload.facts, "functions");
     return payload;
 }
 
-void payload_add_column(struct payload *payload, const char *name, const char *type,
-                        const void *items, size_t count, size_t item_size)
+cJSON *payload_add_column(struct payload *payload, const void *items, size_t count, size_t size)
 {
-    cJSON *column = cJSON_AddObjectToObject(cJSON_GetObjectItem(payload->facts, "columns"), name);
-    cJSON_AddStringToObject(column, "type", type);
-    cJSON_AddNumberToObject(column, "offset", (double)payload->columns.count);
-    cJSON_AddNumberToObject(column, "count", (double)count);
-    vec_append(&payload->columns, items, count * item_size);
+    cJSON *place = cJSON_CreateObject();
+    cJSON_AddNumberToObject(place, "offset", (double)payload->columns.count);
+    cJSON_AddNumberToObject(place, "count", (double)count);
+    vec_append(&payload->columns, items, count * size);
     vec_extend(&payload->columns, (payload->columns.count + 7) / 8 * 8);
+    return place;
 }
 
 void payload_add_function(struct payload *payload, const struct function *function)

@@ -7,27 +7,26 @@
 
 struct payload {
     cJSON *facts;
+    cJSON *places; /* in the facts: where the columns of nodes and events are */
     VEC(uint8_t) columns;
 };
 
 struct payload payload_create(void);
 
-/* `type` is the name of a typed array in JavaScript, such as "Float64". */
-void payload_add_column(struct payload *payload, const char *name, const char *type,
-                        const void *items, size_t count, size_t item_size);
+/* Gives the place of the column, for the facts. `size` is that of an item. */
+cJSON *payload_add_column(struct payload *payload, const void *items, size_t count, size_t size);
 
-/* A column with `value` for each of `count` values of `i`. */
-#define PAYLOAD_COLUMN(payload, name, type, c_type, count, value)                                  \
+/* A column with `value` for each of `count` values of `i`. `owner` gets its place, as `name`. */
+#define PAYLOAD_COLUMN(type, payload, owner, name, count, value)                                   \
     do {                                                                                           \
-        AUTO_FREE c_type *items_ = ecalloc(count, sizeof *items_);                                 \
+        AUTO_FREE type *items_ = ecalloc(count, sizeof *items_);                                   \
         for (size_t i = 0; i < (count); i++)                                                       \
-            items_[i] = (c_type)(value);                                                           \
-        payload_add_column(payload, name, type, items_, count, sizeof *items_);                    \
+            items_[i] = (type)(value);                                                             \
+        cJSON_AddItemToObject(owner, name,                                                         \
+                              payload_add_column(payload, items_, count, sizeof *items_));         \
     } while (0)
-#define PAYLOAD_IDS(payload, name, count, value)                                                   \
-    PAYLOAD_COLUMN(payload, name, "Uint32", uint32_t, count, value)
-#define PAYLOAD_REALS(payload, name, count, value)                                                 \
-    PAYLOAD_COLUMN(payload, name, "Float64", double, count, value)
+#define PAYLOAD_IDS(...) PAYLOAD_COLUMN(uint32_t, __VA_ARGS__)
+#define PAYLOAD_REALS(...) PAYLOAD_COLUMN(double, __VA_ARGS__)
 
 void payload_add_function(struct payload *payload, const struct function *function);
 

@@ -1,5 +1,5 @@
 // A source file, with the heat of each line and statement. Inlined code counts where it was written.
-import { byId, duration, make, share, tip } from "./dom.js";
+import { byId, make, share, tip } from "./dom.js";
 import { state, update } from "./state.js";
 import { sumNodes } from "./table.js";
 
@@ -27,7 +27,7 @@ const tint = (heat, most, deepest) => `${Math.max(4, deepest * Math.sqrt(heat.se
  */
 function codeCell(model, text, statements, most) {
   const { nodeColumn } = model.profile;
-  const { whole } = model.weights();
+  const { whole, format } = model.weights();
   const cell = make("td", { className: "code" });
   const bytes = new TextEncoder().encode(text);
   let at = 0;
@@ -36,7 +36,7 @@ function codeCell(model, text, statements, most) {
     const start = new TextDecoder().decode(bytes.subarray(0, column - 1)).length;
     if (!column || start < at || start >= text.length) continue;
     const word = text.slice(start).match(/^(\w+|[^\w\s(),;]+|.)/su)?.[0] ?? "";
-    const numbers = `self ${share(heat.self, whole)} (${duration(heat.self)})\ntotal ${share(heat.total, whole)}`;
+    const numbers = `self ${share(heat.self, whole)} (${format(heat.self)})\ntotal ${share(heat.total, whole)}`;
     const mark = make(
       "mark",
       {

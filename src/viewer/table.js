@@ -1,6 +1,6 @@
 // One sortable table: by function, line, file or module; or of what has changed.
 import { button, byId, duration, fileName, make, signedDuration } from "./dom.js";
-import { choosable, grid, timeColumns } from "./grid.js";
+import { choosable, grid, valueColumns } from "./grid.js";
 import { remembered, searchTest, state, update } from "./state.js";
 import { filterKey, sumByKey } from "./weights.js";
 
@@ -105,7 +105,7 @@ export function tableView(model) {
   const { changes, tables } = model.profile;
   /** @returns {[Column[], Row[]]} */
   function sampleTable() {
-    const { whole } = model.weights();
+    const weights = model.weights();
     // Calls are counted for the whole recording.
     const hasCalls =
       state.group === "function" &&
@@ -113,8 +113,8 @@ export function tableView(model) {
       !state.range.length &&
       !state.threads.length;
     const columns = [
-      ...timeColumns("self", whole),
-      ...timeColumns("total", whole),
+      ...valueColumns("self", weights),
+      ...valueColumns("total", weights),
       ...(hasCalls
         ? [
             {
@@ -157,10 +157,7 @@ export function tableView(model) {
       grid(columns, found, { sort: state.sort, onSort: (sort) => update({ sort }), dress }),
     );
     const groups = ["function", "line", "file", "module"].map((group) =>
-      Object.assign(
-        button(group, () => update({ group }), state.group === group),
-        { id: `by-${group}` },
-      ),
+      button(group, () => update({ group }), { id: `by-${group}`, pressed: state.group === group }),
     );
     return changes ? [] : [make("span", { className: "switch" }, ...groups)];
   };

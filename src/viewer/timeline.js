@@ -145,7 +145,10 @@ export function timelineView(profile) {
     () => [state.span, color("back"), area.clientWidth],
     () => {
       const [from, to] = profile.isMerged
-        ? [0, profile.sampleEnd.reduce((a, b) => Math.max(a, b), 1)]
+        ? [
+            0,
+            Math.max(...profile.kinds.map(({ ends }) => ends.reduce((a, b) => Math.max(a, b), 1))),
+          ]
         : shown();
       for (const { track, canvas } of lanes) {
         const stage = paint(canvas, track.height);

@@ -16,32 +16,38 @@ import { color, duration, label } from "./dom.js";
 
 const MOST_THREAD_LANES = 60;
 const MOST_COUNTER_LANES = 12;
+const SPAN_KINDS = ["scope", "call", "span"];
 const SPAN_ROW = 15;
 const MOST_SPAN_ROWS = 8;
 
-/** Running time fills from the bottom, and waiting time lies pale above it. @param {Profile} profile @param {number[]} threads @param {number} height */
-function activity(profile, threads, height) {
-  return (/** @type {Stage} */ { pen, width, from, scale }) => {
-    const [running, waiting] = [new Float32Array(width + 1), new Float32Array(width + 1)];
-    for (const id of threads) {
-      for (let i = profile.threads[id - 1].end; i < profile.threads[id].end; i++) {
-        const bins = profile.sampleWeight[i] < 0 ? waiting : running;
-        const end = (profile.sampleEnd[i] - from) * scale;
-        const start = Math.max(0, end - Math.abs(profile.sampleWeight[i]) * scale);
-        for (let x = Math.floor(start); x < end && x < width; x++)
-          bins[x] += Math.min(end, x + 1) - Math.max(start, x);
-      }
+/** How much of each pixel's time the samples cover. @param {import("./data.js").Kind} kind @param {number[]} threads @param {Stage} stage */
+function coverage({ firstOf, ends, values }, threads, { width, from, scale }) {
+  const bins = new Float32Array(width + 1);
+  for (const id of threads) {
+    for (let i = firstOf[id]; i < firstOf[id + 1]; i++) {
+      const end = (ends[i] - from) * scale;
+      const start = Math.max(0, end - values[i] * scale);
+      for (let x = Math.floor(start); x < end && x < width; x++)
+        bins[x] += Math.min(end, x + 1) - Math.max(start, x);
     }
-    for (const [bins, name] of /** @type {const} */ ([
-      [waiting, "wait"],
-      [running, "run"],
-    ])) {
-      pen.fillStyle = color(name);
-      bins.forEach((part, x) => {
-        const size =
-          Math.min(1, bins === waiting && part ? part + running[x] : part) * (height - 4);
-        if (size) pen.fillRect(x, height - 1 - size, 1, size);
+  }
+  return bins;
+}
+
+/** The kinds are stacked, with the first at the bottom. @param {Profile} profile @param {number[]} threads @param {number} height */
+function activity(profile, threads, height) {
+  const kinds = profile.kinds.filter((kind) => kind.hasSpan);
+  return (/** @type {Stage} */ stage) => {
+    const layers = kinds.map((kind) => coverage(kind, threads, stage));
+    for (const { key } of kinds.toReversed()) {
+      stage.pen.fillStyle = color(key);
+      layers[layers.length - 1].forEach((part, x) => {
+        if (!part) return;
+        const stacked = layers.reduce((sum, bins) => sum + bins[x], 0);
+        const size = Math.min(1, stacked) * (height - 4);
+        stage.pen.fillRect(x, height - 1 - size, 1, size);
       });
+      layers.pop();
     }
   };
 }
@@ -163,18 +169,16 @@ function groupEvents(profile) {
 function findThreads(profile, groups) {
   /** @type {Map<string, {ids: number[], running: number}>} */
   const found = new Map();
-  profile.threads.forEach(({ pid, tid, end }, id) => {
-    const start = id ? profile.threads[id - 1].end : end;
-    if (
-      !id ||
-      (start === end &&
-        !["scope", "call", "span"].some((kind) => groups.has(`${kind} ${pid} ${tid}`)))
-    )
-      return;
+  const [running] = profile.kinds;
+  profile.threads.forEach(({ pid, tid }, id) => {
+    const hasSamples = profile.kinds.some(({ firstOf }) => firstOf[id] < firstOf[id + 1]);
+    const hasSpans = SPAN_KINDS.some((kind) => groups.has(`${kind} ${pid} ${tid}`));
+    if (!id || !(hasSamples || hasSpans)) return;
     const thread = found.get(`${pid} ${tid}`) ?? { ids: [], running: 0 };
     found.set(`${pid} ${tid}`, thread);
     thread.ids.push(id);
-    for (let i = start; i < end; i++) thread.running += Math.max(0, profile.sampleWeight[i]);
+    for (let i = running.firstOf[id]; i < running.firstOf[id + 1]; i++)
+      thread.running += running.values[i];
   });
   return [...found.values()].sort((a, b) => b.running - a.running);
 }
@@ -203,7 +207,7 @@ function threadTracks(profile, groups) {
         threads: ids,
         draw: activity(profile, ids, 24),
       });
-      for (const kind of ["scope", "call", "span"]) {
+      for (const kind of SPAN_KINDS) {
         const events = groups.get(`${kind} ${pid} ${tid}`);
         if (events) tracks.push(spanTrack(profile, `${kind}s`, events, ids));
       }

@@ -1,6 +1,6 @@
 // The call tree as a table, from the top or from the bottom.
 import { byId, fileName } from "./dom.js";
-import { choosable, grid, indent, timeColumns } from "./grid.js";
+import { choosable, grid, indent, valueColumns } from "./grid.js";
 import { bottomUp, topDown } from "./items.js";
 import { remembered, update } from "./state.js";
 import { filterKey } from "./weights.js";
@@ -48,11 +48,11 @@ export function treeView(model, rises) {
   }
 
   return () => {
-    const { whole } = model.weights();
+    const weights = model.weights();
     /** @type {import("./grid.js").Column[]} */
     const columns = [
-      ...timeColumns("total", whole),
-      ...timeColumns("self", whole),
+      ...valueColumns("total", weights),
+      ...valueColumns("self", weights),
       {
         key: "name",
         heading: rises ? "function, then its callers" : "function",

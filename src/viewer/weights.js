@@ -1,4 +1,5 @@
-// Adds up the samples that the range, the threads and the kind of time admit.
+// Adds up the samples that the range, the threads and the kind of value admit.
+import { duration } from "./dom.js";
 import { remembered, searchTest, state } from "./state.js";
 
 /**
@@ -37,31 +38,37 @@ export function sumByKey(tree, sums, keys, keyCount) {
   return { self, total };
 }
 
+/** How each unit is written. @type {Record<string, (value: number) => string>} */
+const unitFormats = { nanoseconds: duration };
+
+/** @param {Profile} profile */
+const chosenKind = ({ kinds }) => kinds.find(({ key }) => key === state.time) ?? kinds[0];
+
 /** @param {Profile} profile @param {number[]} threads all of them, if it is empty */
 function weigh(profile, threads) {
-  const { sampleEnd, sampleWeight, sampleNode } = profile;
-  const [from = -Infinity, to = Infinity] = state.range;
+  const kind = chosenKind(profile);
+  const { firstOf, ends, values, nodes, isInterval } = kind;
+  const [from, to] = state.range;
   const isWhole = !state.range.length;
-  const waits = state.time === "wait";
   const picked = new Set(threads);
   const nodeSelf = new Float64Array(profile.nodeFunction.length);
-  profile.threads.forEach((thread, id) => {
-    if (picked.size && !picked.has(id)) return;
-    for (let i = id ? profile.threads[id - 1].end : 0; i < thread.end; i++) {
-      const weight = sampleWeight[i];
-      if (weight < 0 !== waits) continue;
-      const end = sampleEnd[i];
-      if (isWhole) nodeSelf[sampleNode[i]] += Math.abs(weight);
-      else if (waits)
-        nodeSelf[sampleNode[i]] += Math.max(0, Math.min(end, to) - Math.max(end + weight, from));
-      else if (end >= from && end < to) nodeSelf[sampleNode[i]] += weight;
+  for (let thread = 0; thread < firstOf.length - 1; thread++) {
+    if (picked.size && !picked.has(thread)) continue;
+    for (let i = firstOf[thread]; i < firstOf[thread + 1]; i++) {
+      const end = ends[i];
+      if (isWhole) nodeSelf[nodes[i]] += values[i];
+      else if (isInterval)
+        nodeSelf[nodes[i]] += Math.max(0, Math.min(end, to) - Math.max(end - values[i], from));
+      else if (end >= from && end < to) nodeSelf[nodes[i]] += values[i];
     }
-  });
+  }
   const callSelf = new Float64Array(profile.callFunction.length);
   for (let node = 1; node < nodeSelf.length; node++)
     callSelf[profile.callOfNode[node]] += nodeSelf[node];
   const calls = withTotals(profile.calls, callSelf);
   return {
+    kind,
+    format: unitFormats[kind.unit],
     whole: calls.total[0],
     calls,
     nodes: withTotals(profile.nodes, nodeSelf),

@@ -1,0 +1,76 @@
+/* What samples measure. A value has a kind, and value_kinds says all that readers know of it. */
+#pragma once
+
+#include "base/text.h"
+#include "spr/format.h"
+
+enum value_kind {
+    VALUE_CPU,
+    VALUE_WAIT,
+    VALUE_KIND_COUNT
+};
+
+typedef unsigned kind_set;
+
+#define KIND_BIT(kind) (1U << (kind))
+#define EVERY_KIND (KIND_BIT(VALUE_KIND_COUNT) - 1)
+
+/* `kind` is each member of the set in turn. */
+#define each_kind(kind, set)                                                                       \
+    for (enum value_kind kind = 0; kind < VALUE_KIND_COUNT; kind++)                                \
+        if (KIND_BIT(kind) & (set))
+
+struct value_unit {
+    const char *name;    /* as pprof and the page know it */
+    double page_divisor; /* the page is given a value divided by this */
+    struct short_text (*text)(uint64_t value);
+};
+
+/* What a report shows as one number: one kind, or the sum of several that have one unit. */
+struct measure {
+    kind_set kinds;
+    const struct value_unit *unit;
+    const char *name; /* for people */
+    const char *key;  /* in JSON, pprof and the page */
+    const char *callgrind_event;
+    bool is_cold; /* its bars are blue, and not red */
+};
+
+extern const struct kind_spec {
+    struct measure measure;             /* of this kind alone */
+    enum spr_state state;               /* of its samples in the file */
+    const char *json_self, *json_total; /* its own keys in every row; or NULL */
+    bool has_span;    /* a value is also the length of timeline that its sample covers */
+    bool is_interval; /* a range of time cuts a sample; else it counts whole, or not at all */
+} value_kinds[VALUE_KIND_COUNT];
+
+/* Running and waiting together. */
+extern const struct measure all_time;
+
+static inline const struct measure *measure_of(enum value_kind kind)
+{
+    return &value_kinds[kind].measure;
+}
+
+struct values {
+    uint64_t of[VALUE_KIND_COUNT];
+};
+
+static inline void values_add(struct values *sum, struct values added)
+{
+    each_kind(kind, EVERY_KIND)
+        sum->of[kind] += added.of[kind];
+}
+
+static inline uint64_t values_sum(struct values values, const struct measure *measure)
+{
+    uint64_t sum = 0;
+    each_kind(kind, measure->kinds)
+        sum += values.of[kind];
+    return sum;
+}
+
+static inline bool values_any(struct values values)
+{
+    return memcmp(&values, &(struct values){0}, sizeof values) != 0;
+}
