@@ -55,7 +55,7 @@ shared_module(
     link_args: [
         '-Wl,--version-script=' + preload_map,
         '-Wl,-z,initfirst,-z,now,-z,defs',
-        # No such function exists. The usual one would start gprof in a program before libc is ready.
+        # There is no such function. The usual one would start gprof before libc is ready.
         '-Wl,-init=no_init',
         '-fno-sanitize=all',
     ],
