@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from harness import ALL_MODES, ENGINES, IS_ROOT, modes, needs_root
+from needs import need_debug_file_of_libc
 
 
 def results(folder):
@@ -159,12 +160,17 @@ def test_ptrace_denied(lab):
     assert "Yama" in recording.summary and "root" in recording.summary
 
 
+def test_doctor_finds_a_debug_file(lab):
+    need_debug_file_of_libc()
+    target = lab.start_target(lab.build("chain"), "wait")
+    assert re.search(r"has lines .*libc[.-]", lab.sprof("doctor", str(target.pid)).stdout)
+
+
 def test_doctor(lab):
     lab.run("objcopy", "--strip-all", lab.build("chain"), "app")
     target = lab.start_target("./app", "wait")
     found = lab.sprof("doctor", str(target.pid)).stdout
     assert re.search(r"ptrace +works", found) and re.search(r"no debug info .*/app", found)
-    assert re.search(r"has lines .*libc", found)
     blocked = lab.run(lab.build("deny"), "perf_event_open", lab.binary, "doctor").stdout
     assert re.search(r"perf events +are blocked", blocked) and "takes ptrace" in blocked
     assert ("CAP_PERFMON" if IS_ROOT else "perf_event_paranoid") in blocked
