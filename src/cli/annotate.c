@@ -1,21 +1,32 @@
 #include "report/annotate.h"
 #include "cli/reading.h"
+#include "disassembly/disassembly.h"
 
 static struct error *write_listing(FILE *out, const struct reading *reading)
 {
     struct style style = style_for(out);
-    const struct options *options = &reading->options;
-    return annotate_print(
-        &style, &reading->view,
-        &(struct annotate_request){reading->operand, options->source_path, options->with_code});
+    const struct view *view = &reading->view;
+    AUTO_FREE bool *chosen = ecalloc(view->nodes.count, sizeof *chosen);
+    TRY(annotate_choose(view, reading->operand, chosen));
+    bool has_lines = annotate_print(&style, view, chosen, reading->options.source_path);
+    if (reading->options.with_code)
+        return disassembly_print(&style, view, chosen);
+    if (has_lines)
+        return NULL;
+    return error_create("%s has no time on any line under these filters; build it with -g, or "
+                        "see its machine code with --asm",
+                        reading->operand);
 }
 
 int command_annotate(char *const *arguments)
 {
     static const struct reading_command command = {
-        "annotate",
-        "Usage: sprof annotate FILE.spr FUNCTION|FILE [OPTIONS]\nPrints source with the time of "
-        "each line and statement.\n",
-        FOR_ANNOTATE, "FUNCTION|FILE", .write = write_listing};
+        .name = "annotate",
+        .usage = "Usage: sprof annotate FILE.spr FUNCTION|FILE [OPTIONS]\nPrints source with the "
+                 "time of "
+                 "each line and statement.\n",
+        .scope = FOR_ANNOTATE,
+        .operand = "FUNCTION|FILE",
+        .write = write_listing};
     return reading_run(&command, arguments);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "project/options.h"
+#include "report/table.h"
 
 #define CTL_WORDS "on|off|thread|affinity|profiler-affinity|save|status"
 

@@ -13,13 +13,13 @@ static void settle(struct reading *reading)
                  {"callgrind.*", EXPORT_CALLGRIND}, {"*.callgrind*", EXPORT_CALLGRIND},
                  {"*.gecko*", EXPORT_GECKO},        {"*.html", EXPORT_HTML}};
     struct options *options = &reading->options;
-    for (size_t i = 0; options->output && !options_given(options, "format") && i < COUNT_OF(names);
-         i++)
+    bool goes_by_name = options->output && !options_given(options, "format");
+    for (size_t i = 0; goes_by_name && i < COUNT_OF(names); i++)
         if (glob_matches(names[i].glob, path_name(options->output)))
             options->export_format = (int)names[i].format;
-    bool has_one_weight =
+    bool has_one_value =
         options->export_format == EXPORT_FOLDED || options->export_format == EXPORT_GECKO;
-    if (has_one_weight && options->filter.state == STATE_APART)
+    if (has_one_value && options->filter.state == STATE_APART)
         options->filter.state = STATE_CPU;
 }
 
@@ -36,8 +36,7 @@ static struct error *write_export(FILE *out, const struct reading *reading)
     if (options->export_format == EXPORT_TRACE)
         write_trace(out, &reading->view, (enum trace_dialect)options->trace_dialect, false);
     else if (options->export_format == EXPORT_HTML)
-        page_print(out, &reading->view,
-                   &(struct page_request){options->source, options->source_path});
+        page_print(out, &reading->view, options->source, options->source_path);
     else
         plain[options->export_format](out, &reading->view);
     return NULL;
@@ -46,8 +45,10 @@ static struct error *write_export(FILE *out, const struct reading *reading)
 int command_export(char *const *arguments)
 {
     static const struct reading_command command = {
-        "export",   "Usage: sprof export FILE.spr [OPTIONS]\nWrites a profile for another tool.\n",
-        FOR_EXPORT, NULL,
-        settle,     write_export};
+        .name = "export",
+        .usage = "Usage: sprof export FILE.spr [OPTIONS]\nWrites a profile for another tool.\n",
+        .scope = FOR_EXPORT,
+        .settle = settle,
+        .write = write_export};
     return reading_run(&command, arguments);
 }

@@ -8,6 +8,11 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "project/flags.h"
+#include "report/report.h"
+
+enum {
+    TEXT_ROWS = 30
+};
 
 struct error *parse_operands(char *const *arguments, unsigned scope, struct options *flags,
                              string_list *operands)
@@ -25,22 +30,18 @@ static struct error *check(const struct reading_command *command, const struct o
                            const string_list *operands)
 {
     size_t wanted = command->operand ? 2 : 1;
+    const char *two = command->compares ? "two files" : "one file and one name";
     if (operands->count > wanted)
         return error_create("%s reads %s, and got both %s and %s; leave one out", command->name,
-                            !command->operand   ? "one file"
-                            : command->compares ? "two files"
-                                                : "one file and one name",
-                            operands->items[wanted - 1], operands->items[wanted]);
+                            command->operand ? two : "one file", operands->items[wanted - 1],
+                            operands->items[wanted]);
     if (operands->count < wanted)
         return error_create("%s needs %s: sprof %s FILE.spr%s%s", command->name,
                             operands->count ? "more" : "a results file", command->name,
                             command->operand ? " " : "", command->operand ? command->operand : "");
-    const struct report_request *report = &flags->report;
-    bool has_neighbours = report->callers || report->callees;
-    if ((report->grouping != BY_FUNCTION) + (report->tree != NO_TREE) + has_neighbours +
-                (report->table != NO_TABLE) >
-            1 &&
-        report->format != REPORT_JSON)
+    int reports = (flags->grouping != BY_FUNCTION) + (flags->tree != NOT_CHOSEN) +
+                  (flags->table != NOT_CHOSEN) + (flags->callers || flags->callees);
+    if (reports > 1 && flags->report_format != REPORT_JSON)
         return error_create("--by, --tree, --table and --callers each ask for a report of its own; "
                             "give one of them");
     if (flags->filter.from_ns >= flags->filter.to_ns)
@@ -72,6 +73,11 @@ static void apply_saved_view(struct options *options, const struct profile *prof
         if (!spec || error)
             say("the file's saved filter --%s is not understood, and is left out", key);
     }
+}
+
+uint64_t row_limit(const struct options *options, bool is_text)
+{
+    return is_text && !options_given(options, "limit") ? TEXT_ROWS : options->limit;
 }
 
 bool is_same_file(const char *a, const char *b)
@@ -115,34 +121,34 @@ static void reading_deinit(struct reading *reading)
     options_deinit(&reading->options);
 }
 
-/* Only a timeline, or a range of time, needs each sample by itself. */
-static bool needs_times(const struct reading_command *command, const struct options *flags)
+static bool has_timeline(const struct reading_command *command, const struct options *flags)
 {
-    bool has_timeline = command->scope == FOR_PAGE ||
-                        (command->scope == FOR_EXPORT && (flags->export_format == EXPORT_TRACE ||
-                                                          flags->export_format >= EXPORT_GECKO));
-    return has_timeline || flags->filter.from_ns || flags->filter.to_ns != NEVER;
+    int format = flags->export_format;
+    return command->scope == FOR_PAGE ||
+           (command->scope == FOR_EXPORT &&
+            (format == EXPORT_TRACE || format == EXPORT_GECKO || format == EXPORT_HTML));
 }
 
 static struct error *prepare(const struct reading_command *command, const struct options *flags,
                              struct reading *reading)
 {
     struct options *options = &reading->options;
-    TRY(load_profile(reading->path, !needs_times(command, flags), &reading->profile));
+    bool has_range = flags->filter.from_ns || flags->filter.to_ns != NEVER;
+    bool sums = !has_range && !has_timeline(command, flags);
+    TRY(load_profile(reading->path, sums, &reading->profile));
     if (command->compares)
-        TRY(load_profile(reading->operand, !needs_times(command, flags), &reading->second_profile));
+        TRY(load_profile(reading->operand, sums, &reading->second_profile));
     apply_saved_view(options, &reading->profile);
-    if ((reading->profile.run.merged || reading->second_profile.run.merged) &&
-        (flags->filter.from_ns || flags->filter.to_ns != NEVER))
+    if ((reading->profile.run.merged || reading->second_profile.run.merged) && has_range)
         return error_create("a merged file has sums and no times; use --from and --to on the files "
                             "that it was made of");
     TRY(options_override(options, flags));
     if (command->settle)
         command->settle(reading);
     TRY(view_init(&reading->view, &reading->profile, &options->filter));
-    return command->compares
-               ? view_init(&reading->second_view, &reading->second_profile, &options->filter)
-               : NULL;
+    if (!command->compares)
+        return NULL;
+    return view_init(&reading->second_view, &reading->second_profile, &options->filter);
 }
 
 static struct error *run(const struct reading_command *command, const struct options *flags,
@@ -171,10 +177,13 @@ int reading_run(const struct reading_command *command, char *const *arguments)
     struct error *error = parse_operands(arguments, command->scope, &flags, &operands);
     if (!error && flags.help)
         return print_help(command->usage, command->scope);
-    if (error || (error = check(command, &flags, &operands)))
+    if (!error)
+        error = check(command, &flags, &operands);
+    if (error)
         return fail(error, EXIT_MISUSE);
     assert(operands.items);
-    CLEANUP(reading_deinit) struct reading reading = {operands.items[0], *vec_last(&operands)};
+    CLEANUP(reading_deinit)
+    struct reading reading = {.path = operands.items[0], .operand = *vec_last(&operands)};
     options_init(&reading.options);
     error = run(command, &flags, &reading);
     return error ? fail(error, EXIT_FAILURE) : 0;

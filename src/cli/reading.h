@@ -5,10 +5,6 @@
 #include "export/export.h"
 #include "project/values.h"
 
-enum {
-    TEXT_ROWS = 30
-};
-
 struct reading {
     const char *path, *operand;
     struct options options;
@@ -37,6 +33,9 @@ MUST_USE struct error *parse_operands(char *const *arguments, unsigned scope, st
 
 /* Says so if the file is not whole. `sums` is as for profile_init. */
 MUST_USE struct error *load_profile(const char *path, bool sums, struct profile *profile);
+
+/* The most rows in a table, or 0 for all. */
+uint64_t row_limit(const struct options *options, bool is_text);
 
 bool is_same_file(const char *a, const char *b);
 

@@ -70,7 +70,7 @@ static struct error *open_page(const struct recording *recording, const struct o
     AUTO_FREE char *path = page_path_for(output->spr_path);
     FILE *out;
     TRY(open_output(path, &out));
-    page_print(out, &view, &(struct page_request){options->source, options->source_path});
+    page_print(out, &view, options->source, options->source_path);
     TRY(close_checked(out, path));
     if (!options->silent)
         print_path("page   ", path, "for a browser");

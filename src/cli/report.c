@@ -1,23 +1,28 @@
+#include "report/report.h"
 #include "cli/reading.h"
-
-static void settle(struct reading *reading)
-{
-    struct options *options = &reading->options;
-    if (options->report.format == REPORT_TEXT && !options_given(options, "limit"))
-        options->report.limit = TEXT_ROWS;
-}
 
 static struct error *write_report(FILE *out, const struct reading *reading)
 {
     struct style style = style_for(out);
-    return report_print(&style, &reading->view, &reading->options.report);
+    const struct options *options = &reading->options;
+    struct report_request request = {
+        .format = options->report_format,
+        .grouping = options->grouping,
+        .tree = options->tree == NOT_CHOSEN ? NO_TREE : options->tree,
+        .table = options->table == NOT_CHOSEN ? NO_TABLE : options->table,
+        .callers = options->callers,
+        .callees = options->callees,
+        .limit = row_limit(options, options->report_format == REPORT_TEXT),
+        .min_percent = options->min_percent};
+    return report_print(&style, &reading->view, &request);
 }
 
 int command_report(char *const *arguments)
 {
     static const struct reading_command command = {
-        "report",   "Usage: sprof report FILE.spr [OPTIONS]\nPrints where the time went.\n",
-        FOR_REPORT, NULL,
-        settle,     write_report};
+        .name = "report",
+        .usage = "Usage: sprof report FILE.spr [OPTIONS]\nPrints where the time went.\n",
+        .scope = FOR_REPORT,
+        .write = write_report};
     return reading_run(&command, arguments);
 }

@@ -61,7 +61,8 @@ static struct error *start(struct session *session, struct options *options)
     options->output = easprintf("%s/top.spr", folder);
     options->silent = true;
     options->trace = false;
-    if ((session->recorder = fork()) == 0)
+    session->recorder = fork();
+    if (session->recorder == 0)
         record(session, ends[1]);
     close(ends[1]);
     if (read(ends[0], &(char){0}, 1) == 1)
@@ -110,9 +111,13 @@ static void finish(const struct session *session)
     if (session->recorder > 0)
         stop_recorder(session->recorder, !session->options->pid);
     char bytes[1 << 16];
-    off_t at = 0;
-    for (ssize_t size; (size = pread(session->log_fd, bytes, sizeof bytes, at)) > 0; at += size)
+    for (off_t at = 0;;) {
+        ssize_t size = pread(session->log_fd, bytes, sizeof bytes, at);
+        if (size <= 0)
+            return;
         fwrite(bytes, 1, (size_t)size, stdout);
+        at += size;
+    }
 }
 
 int command_top(char *const *arguments)
@@ -128,12 +133,14 @@ int command_top(char *const *arguments)
         return fail(error, EXIT_MISUSE);
     if (!options.program && !options.pid)
         return print_help(usage, FOR_RECORD);
-    struct session session = {&options, .results_fd = -1, .log_fd = -1};
-    if (!(error = top_check_terminal()) && !(error = start(&session, &options)) &&
-        session.results_fd >= 0) {
-        CLEANUP(live_deinit) struct live live = {options.filter};
+    struct session session = {.options = &options, .results_fd = -1, .log_fd = -1};
+    error = top_check_terminal();
+    if (!error)
+        error = start(&session, &options);
+    if (session.results_fd >= 0) {
+        CLEANUP(live_deinit) struct live live = {.filter = options.filter};
         live_open(&live, session.results_fd);
-        top_run(&live, &(struct top_host){save, &session});
+        top_run(&live, &(struct top_host){.save = save, .context = &session});
     }
     finish(&session);
     free(session.output);

@@ -12,7 +12,7 @@ static void settle(struct reading *reading)
 static struct error *write_page(FILE *out, const struct reading *reading)
 {
     const struct options *options = &reading->options;
-    page_print(out, &reading->view, &(struct page_request){options->source, options->source_path});
+    page_print(out, &reading->view, options->source, options->source_path);
     return NULL;
 }
 
@@ -32,13 +32,13 @@ static struct error *open_page(const struct reading *reading)
 int command_view(char *const *arguments)
 {
     static const struct reading_command command = {
-        "view",
-        "Usage: sprof view FILE.spr [OPTIONS]\nWrites FILE.html, which works offline, and opens "
-        "it.\n",
-        FOR_PAGE,
-        NULL,
-        settle,
-        write_page,
-        open_page};
+        .name = "view",
+        .usage = "Usage: sprof view FILE.spr [OPTIONS]\nWrites FILE.html, which works offline, and "
+                 "opens "
+                 "it.\n",
+        .scope = FOR_PAGE,
+        .settle = settle,
+        .write = write_page,
+        .finish = open_page};
     return reading_run(&command, arguments);
 }

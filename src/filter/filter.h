@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The module that holds the hooks which sprof adds to a program. */
+#define PRELOAD_NAME "libsprof-preload.so"
+
 enum state_choice {
     STATE_CPU,
     STATE_WAIT,

@@ -180,17 +180,12 @@ struct error *rows_of_neighbours(const struct view *view, const char *pattern,
                                  enum relation relation, const struct measure *measure,
                                  row_list *rows)
 {
-    AUTO_FREE bool *matches = ecalloc(view->functions.count, sizeof *matches);
+    AUTO_FREE bool *matches = view_match_functions(view, pattern);
+    if (!matches)
+        return error_no_function(pattern);
     AUTO_FREE struct row *sums = ecalloc(view->functions.count, sizeof *sums);
-    bool found = false;
-    for (size_t id = 1; id < view->functions.count; id++) {
-        found |= matches[id] = function_matches(&view->functions.items[id], pattern);
+    for (size_t id = 1; id < view->functions.count; id++)
         sums[id] = row_for_function(&view->functions.items[id]);
-    }
-    if (!found)
-        return error_create(
-            "no sample has a function %s; check the name with `sprof report`, or use a glob",
-            pattern);
     CLEANUP(call_tree_deinit) struct call_tree tree;
     call_tree_init(&tree, view);
     add_neighbours(&tree, matches, relation, sums);

@@ -3,11 +3,7 @@
 
 #include "profile/events.h"
 
-/* The words of --table, in order. */
-#define EVENT_TABLE_WORDS                                                                          \
-    "calls|paths|thread-paths|untraced|scopes|io|locks|tasks|exceptions|signals|thread-starts|"    \
-    "instants|counters|heap|objects|leaks|ranks|imbalance"
-
+/* In the order of the words of --table. */
 enum event_table {
     TABLE_CALLS, /* these four are of tracing mode */
     TABLE_PATHS,

@@ -5,7 +5,6 @@
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "wire/calls.h"
 
 struct function_view {
     uint32_t shown_as; /* 0 until it has been looked at */
@@ -205,11 +204,7 @@ struct error *view_init(struct view *view, const struct profile *profile,
     add_samples(&builder);
     intern_deinit(&builder.function_keys);
     intern_deinit(&builder.node_keys);
-    if (filter->focus && !builder.focus_found)
-        return error_create(
-            "no sample has a function %s; check the name with `sprof report`, or use a glob",
-            filter->focus);
-    return NULL;
+    return filter->focus && !builder.focus_found ? error_no_function(filter->focus) : NULL;
 }
 
 void view_deinit(struct view *view)
@@ -240,6 +235,20 @@ uint64_t view_value(const struct view *view, const struct profile_sample *sample
                                                                                      : 0;
     uint64_t start_ns = max_u64(excess(sample->time_ns, sample->value), filter->from_ns);
     return excess(min_u64(sample->time_ns, filter->to_ns), start_ns);
+}
+
+bool *view_match_functions(const struct view *view, const char *pattern)
+{
+    AUTO_FREE bool *matches = ecalloc(view->functions.count, sizeof *matches);
+    for (size_t id = 1; id < view->functions.count; id++)
+        matches[id] = function_matches(&view->functions.items[id], pattern);
+    return memchr(matches, true, view->functions.count) ? TAKE(matches) : NULL;
+}
+
+struct error *error_no_function(const char *pattern)
+{
+    return error_create(
+        "no sample has a function %s; check the name with `sprof report`, or use a glob", pattern);
 }
 
 uint32_t view_own_node(const struct view *view, uint32_t leaf)

@@ -60,6 +60,10 @@ static inline kind_set view_kinds_apart(const struct view *view)
 /* Whether a sample is a wait for input or work. */
 bool view_is_idle(const struct view *view, const struct profile_sample *sample);
 
+/* By function, whether `pattern` matches it; to be freed. NULL if it matches none. */
+bool *view_match_functions(const struct view *view, const char *pattern);
+MUST_USE struct error *error_no_function(const char *pattern);
+
 /* The nearest node from `leaf` outward that is outside the runtime; or else `leaf`. */
 uint32_t view_own_node(const struct view *view, uint32_t leaf);
 

@@ -1,7 +1,5 @@
 #include "base/clock.h"
-#include "profile/event_tables.h"
 #include "project/options.h"
-#include "wire/calls.h"
 
 #define AT(member) offsetof(struct options, member)
 
@@ -52,7 +50,7 @@ const struct option_spec option_specs[] = {
     {"trivial", RECORDING, OPTION_FLAG, AT(trivial), .help = "trace short functions too"},
     {"min-time", RECORDING, OPTION_DURATION, AT(min_time_ns), "TIME",
      .help = "the shortest call in the timeline (100us)"},
-    {"events", RECORDING, OPTION_CHOICES, AT(events), EVENT_WORDS,
+    {"events", RECORDING, OPTION_CHOICES, AT(events), "heap|io|waits|exceptions|signals|threads",
      .help = "record these too: a list with commas, or all"},
     {"min-size", RECORDING, OPTION_NUMBER, AT(min_size), "BYTES",
      .help = "the smallest allocation to record (4096)"},
@@ -79,21 +77,23 @@ const struct option_spec option_specs[] = {
     {"directory", FOR_PROJECT, OPTION_PATH, .offset = AT(directory)},
     {"env", FOR_PROJECT, OPTION_VARIABLE, .offset = AT(environment)},
 
-    {"format", FOR_REPORT, OPTION_CHOICE, AT(report.format), "text|json|csv",
+    {"format", FOR_REPORT, OPTION_CHOICE, AT(report_format), "text|json|csv",
      .help = "the form of the report (text)"},
-    {"by", FOR_REPORT, OPTION_CHOICE, AT(report.grouping),
+    {"by", FOR_REPORT, OPTION_CHOICE, AT(grouping),
      "function|line|file|module|thread|process|wait|rank", .help = "what a row stands for (function)"},
-    {"tree", FOR_REPORT, OPTION_CHOICE, AT(report.tree), "top-down|bottom-up",
+    {"tree", FOR_REPORT, OPTION_CHOICE, AT(tree), "top-down|bottom-up",
      .help = "show a tree of calls"},
-    {"table", FOR_REPORT, OPTION_CHOICE, AT(report.table), EVENT_TABLE_WORDS,
+    {"table", FOR_REPORT, OPTION_CHOICE, AT(table),
+     "calls|paths|thread-paths|untraced|scopes|io|locks|tasks|exceptions|signals|thread-starts|"
+     "instants|counters|heap|objects|leaks|ranks|imbalance",
      .help = "show one table of calls or events"},
-    {"callers", FOR_REPORT, OPTION_TEXT, AT(report.callers), "FUNCTION",
+    {"callers", FOR_REPORT, OPTION_TEXT, AT(callers), "FUNCTION",
      .help = "show who calls a function"},
-    {"callees", FOR_REPORT, OPTION_TEXT, AT(report.callees), "FUNCTION",
+    {"callees", FOR_REPORT, OPTION_TEXT, AT(callees), "FUNCTION",
      .help = "show what a function calls"},
-    {"limit", FOR_REPORT | FOR_DIFF, OPTION_NUMBER, AT(report.limit), "ROWS",
+    {"limit", FOR_REPORT | FOR_DIFF, OPTION_NUMBER, AT(limit), "ROWS",
      .help = "rows in a table; 0 for all (30 in text)"},
-    {"min-percent", FOR_REPORT, OPTION_PERCENT, AT(report.min_percent), "PCT",
+    {"min-percent", FOR_REPORT, OPTION_PERCENT, AT(min_percent), "PCT",
      .help = "the smallest branch of a tree (0.5)"},
     {"format", FOR_EXPORT, OPTION_CHOICE, AT(export_format), "trace|folded|pprof|callgrind|gecko|html",
      .help = "the format to write (trace)"},
@@ -159,6 +159,8 @@ void options_init(struct options *options)
         .min_time_ns = 100 * MICROSECOND,
         .min_size = 4096,
         .filter = {.state = STATE_APART, .level = LEVEL_STATEMENT, .to_ns = NEVER},
-        .report = {.tree = NO_TREE, .table = NO_TABLE, .min_percent = 0.5},
+        .tree = NOT_CHOSEN,
+        .table = NOT_CHOSEN,
+        .min_percent = 0.5,
     };
 }

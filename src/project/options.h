@@ -2,8 +2,9 @@
  * results file keeps as its default view. */
 #pragma once
 
+#include "base/error.h"
+#include "base/vec.h"
 #include "filter/filter.h"
-#include "report/report.h"
 
 enum start_point {
     START_EXEC,
@@ -24,7 +25,8 @@ enum diff_format {
 };
 
 enum {
-    NO_PORT = -1
+    NO_PORT = -1,
+    NOT_CHOSEN = -1,
 };
 
 typedef VEC(char *) string_list;
@@ -72,7 +74,10 @@ struct options {
 
     /* Reading */
     struct filter filter;
-    struct report_request report;
+    int report_format, grouping, tree, table; /* as in struct report_request */
+    char *callers, *callees;
+    uint64_t limit;
+    double min_percent;
     int export_format; /* enum export_format */
     int trace_dialect; /* enum trace_dialect */
     int diff_format;   /* enum diff_format */

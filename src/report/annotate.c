@@ -111,10 +111,11 @@ static void print_lines(struct listing *listing, const struct row *row, const st
     take_lines_before(listing, listing->number + CONTEXT_LINES, true);
 }
 
-static void print_file(const struct style *style, const struct view *view,
-                       const row_list *statements, const struct row *row, const struct row *end,
+static void print_file(struct listing listing, const struct row *row, const struct row *end,
                        const char *source_path)
 {
+    const struct style *style = listing.style;
+    const struct view *view = listing.view;
     CLEANUP(source_deinit)
     struct source source = source_find(view->profile, row->file_id, source_path);
     AUTO_FREE char *path = text_printable(source.path ? source.path : row->file);
@@ -129,8 +130,9 @@ static void print_file(const struct style *style, const struct view *view,
         if (text_equal(function->name, row->name) && text_equal(function->file, row->file) &&
             function->line)
             first_line = min_u64(function->line, row->line);
-    print_lines(&(struct listing){style, view, statements, source.text ? source.text : "", 1}, row,
-                end, first_line);
+    listing.text = source.text ? source.text : "";
+    listing.number = 1;
+    print_lines(&listing, row, end, first_line);
 }
 
 static int compare_places(const void *left, const void *right)
@@ -152,55 +154,47 @@ static bool file_matches(const char *path, const char *target)
                      (real && text_equal(real, path)));
 }
 
-/* The nodes of the functions that the target names; or, if there are none, of the files. */
-static bool choose_nodes(const struct view *view, const char *target, bool *chosen)
+struct error *annotate_choose(const struct view *view, const char *target, bool *chosen)
 {
-    AUTO_FREE bool *functions = ecalloc(view->functions.count, sizeof *functions);
-    AUTO_FREE int *files = ecalloc(view->profile->strings.count, sizeof *files);
-    bool names_function = false;
-    for (size_t id = 1; id < view->functions.count; id++)
-        names_function |= functions[id] = function_matches(&view->functions.items[id], target);
+    AUTO_FREE bool *functions = view_match_functions(view, target);
+    AUTO_FREE bool *is_tried = ecalloc(view->profile->strings.count, sizeof *is_tried);
+    AUTO_FREE bool *files = ecalloc(view->profile->strings.count, sizeof *files);
     bool found = false;
     for (size_t id = 1; id < view->nodes.count; id++) {
         const struct node *node = &view->nodes.items[id];
-        if (!names_function && !files[node->file])
-            files[node->file] =
-                file_matches(profile_text(view->profile, node->file), target) ? 1 : -1;
-        found |= chosen[id] = names_function ? functions[node->function] : files[node->file] > 0;
+        if (!functions && !is_tried[node->file])
+            files[node->file] = file_matches(profile_text(view->profile, node->file), target);
+        is_tried[node->file] = true;
+        chosen[id] = functions ? functions[node->function] : files[node->file];
+        found |= chosen[id];
     }
-    return found;
+    if (found)
+        return NULL;
+    return error_create("no sample has a function or file %s; %s", target,
+                        view->filter->level == LEVEL_FUNCTION
+                            ? "--level function hides files, so give --level line"
+                            : "check the recorded name with `sprof report --by file` or `--by "
+                              "function`, or use a glob");
 }
 
-struct error *annotate_print(const struct style *style, const struct view *view,
-                             const struct annotate_request *request)
+bool annotate_print(const struct style *style, const struct view *view, const bool *chosen,
+                    const char *source_path)
 {
-    AUTO_FREE bool *chosen = ecalloc(view->nodes.count, sizeof *chosen);
-    if (!choose_nodes(view, request->target, chosen))
-        return error_create("no sample has a function or file %s; %s", request->target,
-                            view->filter->level == LEVEL_FUNCTION
-                                ? "--level function hides files, so give --level line"
-                                : "check the recorded name with `sprof report --by file` or `--by "
-                                  "function`, or use a glob");
     row_list lines = rows_of_lines(view, chosen, LEVEL_LINE);
     row_list statements = rows_of_lines(view, chosen, LEVEL_STATEMENT);
     vec_sort(&lines, compare_places);
     vec_sort(&statements, compare_places);
     facts_print_heading(style, view);
-    for (size_t first = 0, end; first < lines.count; first = end) {
-        for (end = first;
-             end < lines.count && text_equal(lines.items[end].file, lines.items[first].file);)
-            end++;
-        print_file(style, view, &statements, lines.items + first, lines.items + end,
-                   request->source_path);
+    struct listing listing = {.style = style, .view = view, .statements = &statements};
+    const struct row *first_of_file = lines.items;
+    vec_each(line, &lines) {
+        if (line != vec_last(&lines) && text_equal(line[1].file, line->file))
+            continue;
+        print_file(listing, first_of_file, line + 1, source_path);
+        first_of_file = line + 1;
     }
-    size_t count = lines.count;
+    bool has_lines = lines.count > 0;
     vec_deinit(&lines);
     vec_deinit(&statements);
-    if (request->with_code)
-        return disassembly_print(style, view, chosen);
-    return count ? NULL
-                 : error_create(
-                       "%s has no time on any line under these filters; build it with -g, or "
-                       "see its machine code with --asm",
-                       request->target);
+    return has_lines;
 }

@@ -1,22 +1,16 @@
-/* `sprof annotate`: source, and machine code, beside the time spent in them. */
+/* Source text beside the time spent in it. */
 #pragma once
 
 #include "report/table.h"
 
-struct annotate_request {
-    const char *target;      /* a function, as for --focus; or the end of a file's path */
-    const char *source_path; /* or NULL */
-    bool with_code;
-};
+/* Marks, in an array by node, those of the functions that `target` names, as for --focus; or else
+ * those of the files whose paths end with it. Fails if there are none. */
+MUST_USE struct error *annotate_choose(const struct view *view, const char *target, bool *chosen);
 
-/* Fails if the target names nothing that has samples. */
-MUST_USE struct error *annotate_print(const struct style *style, const struct view *view,
-                                      const struct annotate_request *request);
+/* `source_path` may be NULL. False if the chosen nodes have no time on any line. */
+bool annotate_print(const struct style *style, const struct view *view, const bool *chosen,
+                    const char *source_path);
 
 /* The margin of a line: its own share of the time, and that with its callees. */
 void annotate_print_margin(const struct style *style, const struct view *view, struct values self,
                            struct values total);
-
-/* disassembly.c: the functions that hold the samples of the chosen nodes. */
-MUST_USE struct error *disassembly_print(const struct style *style, const struct view *view,
-                                         const bool *chosen_nodes);

@@ -44,14 +44,14 @@ static void add_source(cJSON *entry, const struct view *view, uint32_t file,
 }
 
 /* Gives the number of each file that has time, by its string id. The hottest come first. */
-static uint32_t *add_files(struct payload *payload, const struct view *view,
-                           const struct page_request *request)
+static uint32_t *add_files(struct payload *payload, const struct view *view, bool with_source,
+                           const char *source_path)
 {
     uint32_t *numbers = ecalloc(view->profile->strings.count, sizeof *numbers);
     cJSON *files = cJSON_AddArrayToObject(payload->facts, "files");
     cJSON_AddItemToArray(files, cJSON_Parse("{\"path\":\"\"}"));
     row_list lines = rows_grouped(view, BY_LINE, &all_time);
-    size_t room = request->with_source ? MOST_SOURCE_BYTES : 0;
+    size_t room = with_source ? MOST_SOURCE_BYTES : 0;
     uint32_t count = 0;
     vec_each(line, &lines) {
         if (numbers[line->file_id])
@@ -60,7 +60,7 @@ static uint32_t *add_files(struct payload *payload, const struct view *view,
         cJSON *entry = cJSON_CreateObject();
         cJSON_AddStringToObject(entry, "path", line->file);
         if (room)
-            add_source(entry, view, line->file_id, request->source_path, &room);
+            add_source(entry, view, line->file_id, source_path, &room);
         cJSON_AddItemToArray(files, entry);
     }
     vec_deinit(&lines);
@@ -131,7 +131,7 @@ static void add_samples(struct payload *payload, const struct view *view, enum v
     PAYLOAD_IDS(payload, entry, "nodes", count, view_node(view, &samples[order[i]]));
 }
 
-void page_print(FILE *out, const struct view *view, const struct page_request *request)
+void page_print(FILE *out, const struct view *view, bool with_source, const char *source_path)
 {
     const struct profile *profile = view->profile;
     struct payload payload = payload_create();
@@ -142,7 +142,7 @@ void page_print(FILE *out, const struct view *view, const struct page_request *r
                             milliseconds(min_u64(view->filter->to_ns, profile->duration_ns)));
     cJSON_AddBoolToObject(payload.facts, "isMerged", profile->run.merged != 0);
     add_quality(&payload, view);
-    AUTO_FREE uint32_t *file_numbers = add_files(&payload, view, request);
+    AUTO_FREE uint32_t *file_numbers = add_files(&payload, view, with_source, source_path);
     add_nodes(&payload, view, file_numbers);
     add_threads(&payload, profile);
     each_kind(kind, EVERY_KIND)

@@ -3,12 +3,8 @@
 
 #include "profile/diff.h"
 
-struct page_request {
-    bool with_source;
-    const char *source_path; /* or NULL */
-};
-
-void page_print(FILE *out, const struct view *view, const struct page_request *request);
+/* `source_path` may be NULL. */
+void page_print(FILE *out, const struct view *view, bool with_source, const char *source_path);
 
 /* A flame graph and a table of what has changed. */
 void page_print_diff(FILE *out, const struct diff *diff);

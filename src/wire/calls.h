@@ -8,13 +8,10 @@
 
 #include "arch/patch_order.h"
 
-#define PRELOAD_NAME "libsprof-preload.so"
 /* Holds sprof's PID, the features, the least size and the least wait, as decimal numbers. */
 #define PRELOAD_VARIABLE "SPROF_PRELOAD"
 
-/* The words of --events, in the order of their bits. */
-#define EVENT_WORDS "heap|io|waits|exceptions|signals|threads"
-
+/* The first six are in the order of the words of --events. */
 enum preload_feature {
     FEATURE_HEAP = 1,
     FEATURE_IO = 2,

@@ -36,7 +36,7 @@ static void show(const struct profile *profile, size_t variant)
     export_pprof(out, &view);
     export_callgrind(out, &view);
     export_gecko(out, &view);
-    page_print(out, &view, &(struct page_request){0});
+    page_print(out, &view, false, NULL);
     CLEANUP(diff_deinit) struct diff diff;
     diff_init(&diff, &view, &view);
     struct spr_writer *writer = spr_writer_create(-1);

@@ -1,5 +1,4 @@
-/* Machine code comes from the module's file, which must be the very build that was recorded. */
-#include "report/annotate.h"
+#include "disassembly/disassembly.h"
 
 #ifdef HAVE_CAPSTONE
 
@@ -35,8 +34,7 @@ struct binary {
     csh capstone;
 };
 
-/* Whether a stack's innermost frame is in a chosen node, itself or through what is inlined there.
- */
+/* Whether a stack's innermost frame, or what is inlined there, is a chosen node. */
 static bool frame_is_chosen(const struct view *view, const bool *chosen, uint32_t stack)
 {
     uint32_t caller = view->stacks.items[view->profile->stacks.items[stack].caller].node;
@@ -121,10 +119,9 @@ static const struct hot_address *print_function(struct binary *binary, uint64_t 
                       symtab_find(&binary->symbols, reference.target);
         AUTO_FREE char *target = leaves ? symbol_text(binary, reference.target) : NULL;
         annotate_print_margin(binary->style, binary->view, sum.self, sum.total);
+        const char *operands = count ? instruction->op_str : "";
         fprintf(out, "%8" PRIx64 "  %-8s %-34s", at, count ? instruction->mnemonic : "(unknown)",
-                target  ? target
-                : count ? instruction->op_str
-                        : "");
+                target ? target : operands);
         print_place(binary, at, &place);
         fputc('\n', out);
         if (count)
@@ -136,13 +133,16 @@ static const struct hot_address *print_function(struct binary *binary, uint64_t 
 static void print_functions(struct binary *binary, const address_list *addresses)
 {
     const struct hot_address *last = addresses->items + addresses->count;
-    for (const struct hot_address *hot = addresses->items, *next;
-         hot<last; hot = next> hot ? next : hot + 1) {
+    const struct hot_address *hot = addresses->items;
+    while (hot < last) {
         const struct symbol *symbol = symtab_find(&binary->symbols, hot->start);
         const struct fde_range *fde = fde_index_find(&binary->fdes, &binary->file, hot->start);
-        next = fde      ? print_function(binary, fde->start, fde->end, hot, last)
-               : symbol ? print_function(binary, symbol->start, symbol->end, hot, last)
-                        : hot;
+        const struct hot_address *next = hot;
+        if (fde)
+            next = print_function(binary, fde->start, fde->end, hot, last);
+        else if (symbol)
+            next = print_function(binary, symbol->start, symbol->end, hot, last);
+        hot = next > hot ? next : hot + 1;
     }
 }
 
@@ -176,10 +176,9 @@ static struct error *print_module(struct binary *binary, const struct spr_module
         fde_index_deinit(&binary->fdes);
     }
     elf_file_deinit(&binary->file);
-    return is_same
-               ? NULL
-               : error_create("%s has been rebuilt since the recording; record it again for --asm",
-                              path);
+    if (is_same)
+        return NULL;
+    return error_create("%s has been rebuilt since the recording; record it again for --asm", path);
 }
 
 struct error *disassembly_print(const struct style *style, const struct view *view,
@@ -199,9 +198,9 @@ struct error *disassembly_print(const struct style *style, const struct view *vi
             if (profile->frames.items[id].module == module && values_any(frames[id].total))
                 vec_push(&addresses, frames[id]);
         vec_sort(&addresses, compare_starts);
+        struct binary binary = {.style = style, .view = view, .capstone = capstone};
         AUTO_ERROR struct error *failure =
-            addresses.count ? print_module(&(struct binary){style, view, .capstone = capstone},
-                                           &profile->modules.items[module], &addresses)
+            addresses.count ? print_module(&binary, &profile->modules.items[module], &addresses)
                             : NULL;
         error = error ? error : TAKE(failure);
         vec_deinit(&addresses);

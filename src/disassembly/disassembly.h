@@ -1,0 +1,9 @@
+/* Machine code beside the time spent in it. Unlike a report, it needs this machine's CPU, and the
+ * very build of each module that was recorded. */
+#pragma once
+
+#include "report/annotate.h"
+
+/* Prints the functions that hold the samples of the chosen nodes. */
+MUST_USE struct error *disassembly_print(const struct style *style, const struct view *view,
+                                         const bool *chosen_nodes);
