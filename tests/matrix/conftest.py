@@ -10,6 +10,7 @@ sys.path.append(str(pathlib.Path(__file__).resolve().parents[2]))
 sys.path.append(str(pathlib.Path(__file__).resolve().parents[1] / "cli"))
 from tests.cli.conftest import builder, default_signals, lab, shelf  # noqa: E402, F401
 
+pytest.register_assert_rewrite("guest")
 import guest  # noqa: E402
 
 
@@ -19,6 +20,12 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.get_closest_marker("last") is not None)
+
+
+def pytest_runtest_logreport(report):
+    """A run is long, so a failure is shown at once."""
+    if report.failed:
+        print(f"\n{report.longreprtext}", flush=True)
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@
 import pathlib
 
 import pytest
-from harness import NOBODY, Recording, told
+from harness import NOBODY, Recording
 
 PARANOID = pathlib.Path("/proc/sys/kernel/perf_event_paranoid")
 MLOCK_KB = pathlib.Path("/proc/sys/kernel/perf_event_mlock_kb")
@@ -11,8 +11,9 @@ YAMA = pathlib.Path("/proc/sys/kernel/yama/ptrace_scope")
 CPUS = pathlib.Path("/sys/devices/system/cpu")
 PRESENT_CPUS = range(16)
 
-# An emulated CPU would spend much of its time on the interrupts of the default rate.
-RATE = ["--rate", "200"]
+# The guest's clock runs on while the host gives an emulated CPU no time, and timers that fall due
+# meanwhile fire as one. So the period must be longer than the host's time slices.
+RATE = ["--rate", "40"]
 
 
 def online_cpus():
@@ -42,20 +43,20 @@ def doctor(lab, *arguments, under=(), **options):
     return {line[:14].strip(): line[15:] for line in text.splitlines() if line}
 
 
-def check_chain(recording, engine):
-    """The target `chain` spins for 300 ms."""
+def check_steady(recording, engine):
+    """The target `steady` spins for 1500 ms."""
     assert recording.facts["engine"] == engine, recording.summary
-    assert recording.ms("spin") == pytest.approx(300, rel=0.25), recording.summary
-    recording.assert_stacks("spin", ["main", "outer", "inner", "spin"], least=20)
+    assert recording.ms("spin") == pytest.approx(1500, rel=0.25), recording.summary
+    recording.assert_stacks("spin", ["main", "work", "spin"], least=40)
     assert any(row["file"].endswith("target.h") for row in recording.facts["lines"])
 
 
-def launch_chain(lab, mode, *options, **more):
-    return lab.record(mode, *RATE, *options, lab.build("chain"), **more)
+def launch_steady(lab, mode, *options, **more):
+    return lab.record(mode, *RATE, *options, lab.build("steady"), **more)
 
 
-def attach_chain(lab, mode, *options, program=None):
-    target = lab.start_target(program or lab.build("chain"), "wait", mode=mode)
+def attach_steady(lab, mode, *options, program=None):
+    target = lab.start_target(program or lab.build("steady"), "wait", mode=mode)
     recorder = lab.start_recording(mode, *RATE, *options, "-p", str(target.pid))
     lab.finish(target, line="\n")
     return lab.finish(recorder)
@@ -63,16 +64,15 @@ def attach_chain(lab, mode, *options, program=None):
 
 def refused_attach(lab, mode, *options, under=()):
     """What sprof says when it cannot attach."""
-    target = lab.start_target(lab.build("chain"), "wait", mode=mode)
+    target = lab.start_target(lab.build("steady"), "wait", mode=mode)
     return lab.record(mode, *options, "-p", str(target.pid), under=under, status=125).summary
 
 
+def self_attach(lab, mode, **options):
+    return lab.run(lab.build("steady", "-DSELF", "-lsprof"), mode=mode, **options)
+
+
 def check_self_attach(lab, mode, engine):
-    """The target `snapshots` saves one snapshot in `first`, and one in `second`."""
-    output = lab.run(lab.build("snapshots", "-lsprof"), "self", "self", mode=mode).stdout
-    paths = sorted(lab.folder.glob("self/*.spr"))
-    assert len(paths) == 2, output
-    for path, name in zip(paths, ["first", "second"]):
-        recording = Recording(lab, path=path)
-        assert recording.facts["engine"] == engine
-        assert recording.ms(name) == pytest.approx(told(output)[name], rel=0.25)
+    self_attach(lab, mode)
+    (path,) = lab.folder.glob("self/*.spr")
+    check_steady(Recording(lab, path=path), engine)

@@ -51,7 +51,7 @@ def test_a_cpu_that_comes_online_is_sampled(lab, mode, where):
     recording = lab.finish(recorder)
     assert recording.ms("before") == pytest.approx(before, rel=0.2)
     assert recording.ms("after") == pytest.approx(after, rel=0.2), recording.summary
-    recording.assert_stacks("after", ["spin_after", "after"], least=100)
+    recording.assert_stacks("after", ["spin_after", "after"], least=40)
 
 
 @modes(ALL_MODES)
@@ -80,14 +80,14 @@ def test_a_cpu_goes_offline_and_comes_back(lab, mode):
 
 @modes(ALL_MODES)
 def test_busy_threads_on_16_cpus(lab, mode):
-    program = lab.build("crowd")
+    program = lab.build("steady")
     guest.set_online_cpus(guest.PRESENT_CPUS)
     guest.PARANOID.write_text("1")
-    # The host may have few CPUs, and a guest's CPU that waits for one misses shorter periods.
-    recording = lab.record(mode, "--rate", "20", program, "16", "0", "500")
+    # The host may have few CPUs, and then each of the 16 waits long for its turn.
+    recording = lab.record(mode, "--rate", "4", program, "cpus")
     assert recording.facts["engine"] == ("ptrace" if mode == "ptrace" else "perf")
     period_ms = recording.facts["period_ns"] / 1e6
     seen = {row["name"]: row["self"] * period_ms for row in recording.facts["threads"]}
-    for name in (f"busy-{number}" for number in range(2, 17)):
-        assert seen[name] == pytest.approx(recording.told[name], rel=0.2, abs=3 * period_ms)
+    for name in (f"cpu-{number}" for number in guest.PRESENT_CPUS):
+        assert seen[name] == pytest.approx(recording.told[name], rel=0.2)
     assert recording.facts["samples"]["lost"] == 0

@@ -25,7 +25,7 @@ def glibcs_sprof(lab, mode):
 def yama(lab, mode):
     guest.YAMA.write_text("2")
     under = [] if mode == "user" else ["setpriv", "--bounding-set=-sys_ptrace"]
-    return guest.launch_chain(lab, mode, "--engine", "ptrace", under=under, status=125).summary
+    return guest.launch_steady(lab, mode, "--engine", "ptrace", under=under, status=125).summary
 
 
 @causes("ptrace is denied", "a seccomp filter or security module denies them")
@@ -39,18 +39,18 @@ def seccomp(lab, mode):
 @causes("is already tracing it")
 def another_tracer(lab, mode):
     guest.PARANOID.write_text("1")
-    tracer = lab.start("strace", "-o", "/dev/null", lab.build("chain"), "wait", mode=mode)
+    tracer = lab.start("strace", "-o", "/dev/null", lab.build("steady"), "wait", mode=mode)
     pid = tracer.stdout.readline()[4:].split(".")[0]
     refusal = lab.record(mode, "--engine", "ptrace", "-p", pid, status=125).summary
     recorder = lab.start_recording(mode, *guest.RATE, "--engine", "perf", "-p", pid)
     lab.finish(tracer, line="\n")
-    guest.check_chain(lab.finish(recorder), "perf")
+    guest.check_steady(lab.finish(recorder), "perf")
     return refusal
 
 
 @causes("has no debug information, so no lines")
 def no_debug_information(lab, mode):
-    return lab.record(mode, *guest.RATE, lab.build("chain", "-g0")).summary
+    return lab.record(mode, *guest.RATE, lab.build("steady", "-g0")).summary
 
 
 @causes("was not sampled")
@@ -90,12 +90,12 @@ def incomplete_copy(lab, mode):
 
 @causes("it has changed since the recording")
 def changed_source(lab, mode):
-    source = lab.folder / "chain.c"
-    shutil.copy(TARGETS / "chain.c", source)
-    lab.run("gcc", "-O1", "-g", f"-I{TARGETS}", source, "-o", "app")
+    source = lab.folder / "steady.c"
+    shutil.copy(TARGETS / "steady.c", source)
+    lab.run("gcc", "-O1", "-g", f"-I{TARGETS}", f"-I{PROJECT}/include", source, "-o", "app")
     lab.record(mode, *guest.RATE, "./app")
     source.write_text("/* new */\n" + source.read_text())
-    result = lab.sprof("annotate", "out.spr", "outer", mode=mode)
+    result = lab.sprof("annotate", "out.spr", "work", mode=mode)
     return result.stdout + result.stderr
 
 

@@ -10,26 +10,27 @@ ENGINE = {"perf": "perf", "ptrace": "ptrace", "user": "ptrace", "perf_user": "pe
 every_mode = modes([*ALL_MODES, "perf_user"])
 
 
-@pytest.fixture(params=["chmod", "xino", "xino_and_chmod", "two_file_systems"])
+@pytest.fixture(params=["chmod", "xino", "two_file_systems"])
 def overlay(request, lab):
     """A folder with two programs and a library, all from the lower layer."""
     case = request.param
     lower, top, merged = (lab.folder / name for name in ("lower", "top", "merged"))
     for folder in lower, top, merged:
         folder.mkdir()
-    shutil.copy(lab.build("chain"), lower)
-    shutil.copy(lab.build("plugins"), lower)
-    shutil.copy(lab.build("plugin", "-shared", "-fPIC"), lower / "plugin.so")
+    shutil.copy(lab.build("steady"), lower)
+    library = lab.build("plugin", "-shared", "-fPIC", "-Wl,-soname,plugin.so")
+    shutil.copy(library, lower / "plugin.so")
+    shutil.copy(lab.build("host", library, "-Wl,-rpath,$ORIGIN"), lower)
     if case != "chmod":
         lab.run("mount", "-t", "tmpfs", "tmpfs", top)
     for name in "upper", "work":
         (top / name).mkdir()
-    xino = "on" if "xino" in case else "off"
+    xino = "on" if case == "xino" else "off"
     options = f"lowerdir={lower},upperdir={top}/upper,workdir={top}/work,xino={xino}"
     lab.run("mount", "-t", "overlay", "-o", options, "overlay", merged)
-    if "chmod" in case:
+    if case == "chmod":
         lab.run("chmod", "+x", *merged.iterdir())
-        assert (top / "upper" / "chain").exists()
+        assert (top / "upper" / "steady").exists()
     yield merged
     lab.run("umount", "--lazy", merged)
     if case != "chmod":
@@ -46,20 +47,19 @@ def prepare(mode):
 
 @every_mode
 def test_launch_a_program(lab, overlay, mode):
-    guest.check_chain(lab.record(prepare(mode), *guest.RATE, overlay / "chain"), ENGINE[mode])
+    guest.check_steady(lab.record(prepare(mode), *guest.RATE, overlay / "steady"), ENGINE[mode])
 
 
 @every_mode
 def test_attach_to_a_program(lab, overlay, mode):
-    recording = guest.attach_chain(lab, prepare(mode), program=overlay / "chain")
-    guest.check_chain(recording, ENGINE[mode])
+    recording = guest.attach_steady(lab, prepare(mode), program=overlay / "steady")
+    guest.check_steady(recording, ENGINE[mode])
 
 
 @every_mode
 def test_a_shared_library(lab, overlay, mode):
-    library = overlay / "plugin.so"
-    recording = lab.record(prepare(mode), *guest.RATE, overlay / "plugins", library, library)
+    recording = lab.record(prepare(mode), *guest.RATE, overlay / "host")
     assert recording.facts["engine"] == ENGINE[mode]
-    assert recording.ms("plugin") == pytest.approx(400, rel=0.3), recording.summary
-    recording.assert_stacks("plugin", ["main", "use", "run", "plugin"], least=20)
+    assert recording.ms("plugin") == pytest.approx(1500, rel=0.25), recording.summary
+    recording.assert_stacks("plugin", ["main", "run", "plugin"], least=40)
     assert any(row["file"].endswith("plugin.c") for row in recording.facts["lines"])

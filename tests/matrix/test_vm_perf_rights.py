@@ -32,14 +32,14 @@ def test_scripts_run(lab, mode):
 @modes(WHOLE_MODES)
 def test_launch(lab, mode, level):
     guest.PARANOID.write_text(str(level))
-    guest.check_chain(guest.launch_chain(lab, mode), expected_engine(mode, level))
+    guest.check_steady(guest.launch_steady(lab, mode), expected_engine(mode, level))
 
 
 @levels
 @modes(WHOLE_MODES)
 def test_attach(lab, mode, level):
     guest.PARANOID.write_text(str(level))
-    guest.check_chain(guest.attach_chain(lab, mode), expected_engine(mode, level))
+    guest.check_steady(guest.attach_steady(lab, mode), expected_engine(mode, level))
 
 
 @levels
@@ -51,8 +51,8 @@ def test_self_attach(lab, mode, level):
 
 def test_level_2_leaves_perf_events_without_the_kernel(lab):
     guest.PARANOID.write_text("2")
-    recording = guest.launch_chain(lab, "user", "--engine", "perf")
-    guest.check_chain(recording, "perf")
+    recording = guest.launch_steady(lab, "user", "--engine", "perf")
+    guest.check_steady(recording, "perf")
     assert "time in the kernel was not sampled" in recording.summary
 
 
@@ -77,24 +77,24 @@ def test_all_advice_to_a_user_works(lab, level, verdict):
     advice = guest.doctor(lab, mode="user")["perf events"]
     assert advice.startswith(verdict) and f"perf_event_paranoid is {level}" in advice
     if level == 3:
-        refusal = guest.launch_chain(lab, "user", "--engine", "perf", status=125).summary
+        refusal = guest.launch_steady(lab, "user", "--engine", "perf", status=125).summary
         assert advice.split(": ", 1)[1] in " ".join(refusal.split())
 
     assert "as root" in advice
-    guest.check_chain(guest.launch_chain(lab, "auto"), "perf")
+    guest.check_steady(guest.launch_steady(lab, "auto"), "perf")
     for capability in re.findall(r"CAP_\w+", advice):
         (lab.folder / "out.spr").unlink()
-        guest.check_chain(guest.launch_chain(lab, None, under=guest.user_with(capability)), "perf")
+        guest.check_steady(guest.launch_steady(lab, None, under=guest.user_with(capability)), "perf")
     (lab.folder / "out.spr").unlink()
     guest.PARANOID.write_text(re.search(r"set it to (\d)", advice)[1])
-    guest.check_chain(guest.launch_chain(lab, "user"), "perf")
+    guest.check_steady(guest.launch_steady(lab, "user"), "perf")
 
 
 def test_cap_perfmon_on_the_file_works_at_level_2(lab):
     guest.PARANOID.write_text("2")
     lab.binary = shutil.copy(lab.binary, lab.folder)
     lab.run("setcap", "cap_perfmon=ep", lab.binary)
-    guest.check_chain(guest.launch_chain(lab, "user"), "perf")
+    guest.check_steady(guest.launch_steady(lab, "user"), "perf")
 
 
 @pytest.mark.parametrize("level", [3, 2])
@@ -103,4 +103,4 @@ def test_advice_to_root_in_a_container_works(lab, level):
     advice = guest.doctor(lab, under=["setpriv", "--bounding-set=-all"])["perf events"]
     (capability,) = re.findall(r"CAP_(\w+)", advice)
     under = ["setpriv", f"--bounding-set=-all,+{capability.lower()}"]
-    guest.check_chain(guest.launch_chain(lab, None, under=under), "perf")
+    guest.check_steady(guest.launch_steady(lab, None, under=under), "perf")

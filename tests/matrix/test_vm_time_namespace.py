@@ -18,12 +18,12 @@ def test_sprof_is_in_one(lab, mode, seconds):
     if mode == "user":
         under += [f"--setuid={NOBODY}", f"--setgid={NOBODY}"]
     # Only root can make the namespace, so unshare changes the user.
-    recording = guest.launch_chain(lab, "auto" if mode == "user" else mode, under=under)
-    guest.check_chain(recording, ENGINE[mode])
-    assert 0.3e9 < recording.facts["time_ns"]["elapsed"] < 5e9
+    recording = guest.launch_steady(lab, "auto" if mode == "user" else mode, under=under)
+    guest.check_steady(recording, ENGINE[mode])
+    assert 1.5e9 < recording.facts["time_ns"]["elapsed"] < 4.5e9
 
 
 @modes(["perf", "ptrace"])
 def test_only_the_program_is_in_one(lab, mode):
-    recording = lab.record(mode, *guest.RATE, *shifted(100000), lab.build("chain"))
-    guest.check_chain(recording, mode)
+    recording = lab.record(mode, *guest.RATE, *shifted(100000), lab.build("steady"))
+    guest.check_steady(recording, mode)

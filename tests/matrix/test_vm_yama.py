@@ -7,7 +7,7 @@ import pytest
 @pytest.mark.parametrize("scope", [0, 1])
 def test_a_user_launches_and_self_attaches(lab, scope):
     guest.YAMA.write_text(str(scope))
-    guest.check_chain(guest.launch_chain(lab, "user"), "ptrace")
+    guest.check_steady(guest.launch_steady(lab, "user"), "ptrace")
     guest.check_self_attach(lab, "user", "ptrace")
     found = guest.doctor(lab, mode="user")
     assert found["ptrace"] == "works" and found["--engine auto"] == "takes ptrace"
@@ -20,19 +20,19 @@ def test_a_user_cannot_attach_until_the_advice_is_followed(lab, scope):
     refusal = guest.refused_attach(lab, "user")
     assert f"Yama limits ptrace (kernel.yama.ptrace_scope is {scope})" in refusal
     assert ("launch the program with sprof" in refusal) == (scope == 1)
-    target = lab.start_target(lab.build("chain"), "wait", mode="user")
+    target = lab.start_target(lab.build("steady"), "wait", mode="user")
     found = guest.doctor(lab, str(target.pid), mode="user", status=1)
     assert found["ptrace"].startswith("is blocked: Yama limits ptrace")
     assert "set that to 0" in refusal
     guest.YAMA.write_text("0")
-    guest.check_chain(guest.attach_chain(lab, "user"), "ptrace")
+    guest.check_steady(guest.attach_steady(lab, "user"), "ptrace")
 
 
 @pytest.mark.parametrize("scope", [0, 1, 2])
 def test_root_may_ptrace(lab, scope):
     guest.YAMA.write_text(str(scope))
-    guest.check_chain(guest.launch_chain(lab, "ptrace"), "ptrace")
-    guest.check_chain(guest.attach_chain(lab, "ptrace"), "ptrace")
+    guest.check_steady(guest.launch_steady(lab, "ptrace"), "ptrace")
+    guest.check_steady(guest.attach_steady(lab, "ptrace"), "ptrace")
     assert guest.doctor(lab)["ptrace"] == "works"
 
 
@@ -40,13 +40,13 @@ def test_root_may_ptrace(lab, scope):
 def test_a_user_attaches_with_perf_events(lab, scope):
     guest.YAMA.write_text(str(scope))
     guest.PARANOID.write_text("1")
-    guest.check_chain(guest.attach_chain(lab, "user"), "perf")
+    guest.check_steady(guest.attach_steady(lab, "user"), "perf")
 
 
 def test_at_2_a_user_cannot_launch_or_self_attach(lab):
     guest.YAMA.write_text("2")
-    assert "Yama limits ptrace" in guest.launch_chain(lab, "user", status=125).summary
-    assert "Yama" in lab.run(lab.build("snapshots", "-lsprof"), "self", mode="user").stdout
+    assert "Yama limits ptrace" in guest.launch_steady(lab, "user", status=125).summary
+    assert "Yama" in guest.self_attach(lab, "user", status=1).stdout
     found = guest.doctor(lab, mode="user", status=1)
     assert found["--engine auto"] == "has no engine"
     assert "only launching" not in str(found)
@@ -55,7 +55,7 @@ def test_at_2_a_user_cannot_launch_or_self_attach(lab):
 @pytest.mark.last
 def test_at_3_nobody_may_ptrace(lab):
     guest.YAMA.write_text("3")
-    assert "Yama forbids ptrace" in guest.launch_chain(lab, "user", status=125).summary
+    assert "Yama forbids ptrace" in guest.launch_steady(lab, "user", status=125).summary
     assert "Yama forbids ptrace" in guest.refused_attach(lab, "ptrace")
     found = guest.doctor(lab, mode="user", status=1)
     assert found["ptrace"].startswith("is blocked: Yama forbids ptrace")
@@ -67,6 +67,6 @@ def test_at_3_nobody_may_ptrace(lab):
 def test_at_3_root_has_perf_events(lab):
     guest.YAMA.write_text("3")
     assert guest.doctor(lab)["--engine auto"] == "takes perf events"
-    guest.check_chain(guest.launch_chain(lab, "auto"), "perf")
-    guest.check_chain(guest.attach_chain(lab, "auto"), "perf")
+    guest.check_steady(guest.launch_steady(lab, "auto"), "perf")
+    guest.check_steady(guest.attach_steady(lab, "auto"), "perf")
     guest.check_self_attach(lab, "auto", "perf")

@@ -29,7 +29,7 @@ int main(int argc, char **argv)
 {
     tell("pid", getpid());
     CHECK(move_as_told());
-    tell("before", before(500));
+    tell("before", before(1500));
     while (move_as_told()) {
         if (mode_is(argc, argv, "thread"))
             pthread_join(start_thread_on(spin_after, NULL), NULL);
