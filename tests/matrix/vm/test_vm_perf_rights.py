@@ -84,7 +84,8 @@ def test_all_advice_to_a_user_works(lab, level, verdict):
     guest.check_steady(guest.launch_steady(lab, "auto"), "perf")
     for capability in re.findall(r"CAP_\w+", advice):
         (lab.folder / "out.spr").unlink()
-        guest.check_steady(guest.launch_steady(lab, None, under=guest.user_with(capability)), "perf")
+        recording = guest.launch_steady(lab, None, under=guest.user_with(capability))
+        guest.check_steady(recording, "perf")
     (lab.folder / "out.spr").unlink()
     guest.PARANOID.write_text(re.search(r"set it to (\d)", advice)[1])
     guest.check_steady(guest.launch_steady(lab, "user"), "perf")

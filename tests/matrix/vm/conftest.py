@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-sys.path.append(str(pathlib.Path(__file__).resolve().parents[2]))
-sys.path.append(str(pathlib.Path(__file__).resolve().parents[1] / "cli"))
+sys.path.append(str(pathlib.Path(__file__).resolve().parents[3]))
+sys.path.append(str(pathlib.Path(__file__).resolve().parents[2] / "cli"))
 from tests.cli.conftest import builder, default_signals, lab, shelf  # noqa: E402, F401
 
 pytest.register_assert_rewrite("guest")
