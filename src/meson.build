@@ -144,7 +144,13 @@ core_sources = files(
 )
 
 # What sprof and libsprof both use. It needs only libc.
-wire_sources = files('wire/categories.c', 'wire/ring_reader.c', 'wire/tick_clock.c')
+shared_sources = files(
+    'chrome/categories.c',
+    'chrome/event_writer.c',
+    'chrome/json_writer.c',
+    'wire/ring_reader.c',
+    'wire/tick_clock.c',
+)
 
 cli_sources = files(
     'cli/annotate.c',
@@ -203,7 +209,7 @@ libraries += libc_parts + [
 includes = include_directories('.', '../include')
 
 core = declare_dependency(
-    link_with: static_library('core', core_sources, wire_sources, syscall_names, viewer_template, include_directories: includes, dependencies: libraries),
+    link_with: static_library('core', core_sources, shared_sources, syscall_names, viewer_template, include_directories: includes, dependencies: libraries),
     include_directories: includes,
     dependencies: libraries,
 )

@@ -1,10 +1,8 @@
-/* The parts of a trace that only chrome://tracing reads. */
+#include "export/catapult.h"
+
 #include <inttypes.h>
 
-#include "base/clock.h"
 #include "base/text.h"
-#include "export/trace_out.h"
-#include "profile/events.h"
 
 enum {
     SAMPLE_BYTES = 110
@@ -19,65 +17,89 @@ void catapult_print_samples(struct trace *trace, const struct timeline *timeline
     vec_each(sample, &profile->samples) {
         if (sample->kind != VALUE_CPU || !view_value(view, sample) || seen++ % stride)
             continue;
-        cJSON *event = trace_event("cpu-clock", "sample", "P");
-        cJSON_AddNumberToObject(event, "sf", timeline->tree.of_node[view_node(view, sample)]);
-        cJSON_AddNumberToObject(event, "weight",
-                                (double)(sample->value * stride) / (double)profile->run.period_ns);
-        trace_print(trace, event, profile_process_of(profile, sample->thread)->pid,
-                    profile->threads.items[sample->thread].tid, (double)sample->time_ns / 1e3);
+        struct chrome_event event = {.name = "cpu-clock",
+                                     .category = CATEGORY_SAMPLE,
+                                     .pid = profile_process_of(profile, sample->thread)->pid,
+                                     .tid = profile->threads.items[sample->thread].tid,
+                                     .time_ns = sample->time_ns};
+        chrome_begin(&trace->json, &event, "P");
+        json_integer(&trace->json, "sf", timeline->tree.of_node[view_node(view, sample)]);
+        json_double(&trace->json, "weight",
+                    (double)(sample->value * stride) / (double)profile->run.period_ns);
+        chrome_end(&trace->json);
     }
 }
 
 void catapult_print_stack_frames(struct trace *trace, const struct timeline *timeline)
 {
-    const char *separator = "";
-    fputs(",\"stackFrames\":{", trace->out);
+    struct json_writer *json = &trace->json;
+    json_begin_object(json, "stackFrames");
     for (size_t id = 1; id < timeline->tree.calls.count; id++) {
         const struct call *call = &timeline->tree.calls.items[id];
         const struct function *function = &trace->view->functions.items[call->function];
         if (!call->total.of[VALUE_CPU])
             continue;
-        cJSON *frame = cJSON_CreateObject();
-        cJSON_AddStringToObject(frame, "name", function->name);
-        cJSON_AddStringToObject(frame, "category", path_name(function->module));
-        AUTO_FREE char *parent = easprintf("%u", call->parent);
+        char number[24];
+        snprintf(number, sizeof number, "%zu", id);
+        json_new_line(json);
+        json_begin_object(json, number);
+        json_string(json, "name", function->name);
+        json_string(json, "category", path_name(function->module));
+        snprintf(number, sizeof number, "%u", call->parent);
         if (call->parent)
-            cJSON_AddStringToObject(frame, "parent", parent);
-        AUTO_FREE char *text = json_text(frame);
-        fprintf(trace->out, "%s\n\"%zu\":%s", separator, id, text);
-        separator = ",";
+            json_word(json, "parent", number);
+        json_end_object(json);
     }
-    fputc('}', trace->out);
+    json_end_object(json);
 }
 
-static void add_scalar(cJSON *attributes, const char *name, const char *units, uint64_t value)
+static void print_scalar(struct json_writer *json, const char *key, const char *units,
+                         uint64_t value)
 {
-    AUTO_FREE char *digits = easprintf("%" PRIx64, value);
-    cJSON *scalar = cJSON_AddObjectToObject(attributes, name);
-    cJSON_AddStringToObject(scalar, "type", "scalar");
-    cJSON_AddStringToObject(scalar, "units", units);
-    cJSON_AddStringToObject(scalar, "value", digits);
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIx64, value);
+    json_begin_object(json, key);
+    json_word(json, "type", "scalar");
+    json_word(json, "units", units);
+    json_word(json, "value", digits);
+    json_end_object(json);
 }
 
-cJSON *catapult_memory_dump(const struct profile *profile, const struct event *dump)
+/* A `count` of 0 is left out. */
+static void print_allocator(struct json_writer *json, const char *path, uint64_t bytes,
+                            uint64_t count)
 {
-    cJSON *event = trace_event(dump->name, "MEMORY", "v");
-    AUTO_FREE char *id = easprintf("0x%" PRIx64, dump->start_ns);
-    cJSON_AddStringToObject(event, "id", id);
-    cJSON *dumps = cJSON_AddObjectToObject(cJSON_AddObjectToObject(event, "args"), "dumps");
-    cJSON_AddStringToObject(dumps, "level_of_detail", "light");
-    cJSON *allocators = cJSON_AddObjectToObject(dumps, "allocators");
-    add_scalar(cJSON_AddObjectToObject(cJSON_AddObjectToObject(allocators, "objects"), "attrs"),
-               "size", "bytes", dump->size);
-    for (const struct live_type *type = dump->types; type < dump->types + dump->type_count;
-         type++) {
+    json_key(json, path);
+    json_begin_object(json, NULL);
+    json_begin_object(json, "attrs");
+    print_scalar(json, "size", "bytes", bytes);
+    if (count)
+        print_scalar(json, "object_count", "objects", count);
+    json_end_object(json);
+    json_end_object(json);
+}
+
+void catapult_print_dump(struct trace *trace, const struct chrome_event *event,
+                         const struct event *dump)
+{
+    struct json_writer *json = &trace->json;
+    chrome_begin(json, event, "v");
+    chrome_add_id(json, dump->start_ns);
+    json_begin_object(json, "args");
+    json_begin_object(json, "dumps");
+    json_word(json, "level_of_detail", "light");
+    json_begin_object(json, "allocators");
+    print_allocator(json, "objects", dump->size, 0);
+    for (size_t i = 0; i < dump->type_count; i++) {
+        const struct live_type *type = &dump->types[i];
         if (type->process != dump->id || !type->count)
             continue;
-        AUTO_FREE char *path = easprintf("objects/%s", profile_text(profile, type->name));
-        cJSON *attributes =
-            cJSON_AddObjectToObject(cJSON_AddObjectToObject(allocators, path), "attrs");
-        add_scalar(attributes, "size", "bytes", type->bytes);
-        add_scalar(attributes, "object_count", "objects", type->count);
+        AUTO_FREE char *path =
+            easprintf("objects/%s", profile_text(trace->view->profile, type->name));
+        print_allocator(json, path, type->bytes, type->count);
     }
-    return event;
+    json_end_object(json);
+    json_end_object(json);
+    json_end_object(json);
+    chrome_end(json);
 }

@@ -1,8 +1,7 @@
-/* Decides which of a program's events fit in a trace: the longest spans, and an even share of the
- * rest. */
+#include "export/event_plan.h"
+
 #include "base/histogram.h"
 #include "base/numbers.h"
-#include "export/trace_out.h"
 #include "profile/events.h"
 
 enum {

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/intern.h"
-#include "base/json.h"
 #include "base/text.h"
+#include "chrome/json_writer.h"
 #include "export/export.h"
 #include "export/slices.h"
 
@@ -19,6 +19,16 @@ struct gecko_thread {
     struct map stack_of_call, frame_of_function; /* indexes, plus one */
     VEC(uint32_t) calls, functions, path;
 };
+
+static void print_string(FILE *out, const char *before, const char *text)
+{
+    char buffer[JSON_MIN_BUFFER_SIZE];
+    struct json_writer json = {
+        .buffer = buffer, .capacity = sizeof buffer, .drain = json_drain_to_file, .context = out};
+    fputs(before, out);
+    json_string(&json, NULL, text);
+    json_flush(&json);
+}
 
 static uint64_t stack_of(struct gecko_thread *thread, uint32_t leaf)
 {
@@ -88,8 +98,7 @@ static void print_tables(const struct gecko_thread *thread)
         for (char *at = module; (at = strchr(at, ')'));)
             *at = ']';
         AUTO_FREE char *location = easprintf("%s (in %s)", function->name, module);
-        AUTO_FREE char *text = json_text(cJSON_CreateString(location));
-        fprintf(out, "%s%s", id == thread->functions.items ? "" : ",\n", text);
+        print_string(out, id == thread->functions.items ? "" : ",\n", location);
     }
     fputs("]", out);
 }
@@ -99,18 +108,13 @@ static void print_thread(FILE *out, const struct timeline *timeline, uint32_t id
 {
     const struct profile *profile = timeline->view->profile;
     const struct spr_process *process = profile_process_of(profile, id);
-    cJSON *head = cJSON_CreateObject();
-    cJSON_AddStringToObject(head, "name", profile_text(profile, profile->threads.items[id].name));
-    cJSON_AddStringToObject(head, "processName", profile_text(profile, process->name));
-    cJSON_AddStringToObject(head, "processType", "default");
-    cJSON_AddNumberToObject(head, "pid", (double)process->pid);
-    cJSON_AddNumberToObject(head, "tid", (double)profile->threads.items[id].tid);
-    AUTO_FREE char *text = json_text(head);
+    print_string(out, "{\"name\":", profile_text(profile, profile->threads.items[id].name));
+    print_string(out, ",\"processName\":", profile_text(profile, process->name));
     fprintf(out,
-            "%.*s,\"registerTime\":0,\"unregisterTime\":null,\n\"markers\":{\"schema\":{\"name\":0,"
-            "\"startTime\":1,"
-            "\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5},\"data\":[]},\n",
-            (int)strlen(text) - 1, text);
+            ",\"processType\":\"default\",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64
+            ",\"registerTime\":0,\"unregisterTime\":null,\n\"markers\":{\"schema\":{\"name\":0,"
+            "\"startTime\":1,\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5},\"data\":[]},\n",
+            process->pid, profile->threads.items[id].tid);
     struct gecko_thread thread = {out, timeline};
     print_samples(&thread, id, interval_ns);
     print_tables(&thread);
@@ -129,19 +133,18 @@ void export_gecko(FILE *out, const struct view *view)
     timeline_init(&timeline, view);
     uint64_t periods = values_sum(view->counts.whole, &all_time) / profile->run.period_ns;
     uint64_t interval_ns = profile->run.period_ns * (periods / MOST_SAMPLES + 1);
-    AUTO_FREE char *product =
-        json_text(cJSON_CreateString(profile_text(profile, profile->run.command)));
     fprintf(out,
-            "{\"meta\":{\"version\":27,\"interval\":%.6f,\"startTime\":%.3f,\"shutdownTime\":null,"
-            "\"product\":%s,"
-            "\"processType\":0,\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,\"asyncstack\":0,"
-            "\"presymbolicated\":true,"
-            "\"markerSchema\":[],\"categories\":[{\"name\":\"Other\",\"color\":\"grey\","
-            "\"subcategories\":[\"Other\"]},"
-            "{\"name\":\"Program\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
-            "{\"name\":\"Runtime\",\"color\":\"orange\",\"subcategories\":[\"Other\"]}]},\n"
-            "\"libs\":[],\"pausedRanges\":[],\"processes\":[],\"threads\":[",
-            (double)interval_ns / 1e6, (double)profile->run.unix_time_ns / 1e6, product);
+            "{\"meta\":{\"version\":27,\"interval\":%.6f,\"startTime\":%.3f,\"shutdownTime\":null",
+            (double)interval_ns / 1e6, (double)profile->run.unix_time_ns / 1e6);
+    print_string(out, ",\"product\":", profile_text(profile, profile->run.command));
+    fputs(",\"processType\":0,\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,\"asyncstack\":0,"
+          "\"presymbolicated\":true,"
+          "\"markerSchema\":[],\"categories\":[{\"name\":\"Other\",\"color\":\"grey\","
+          "\"subcategories\":[\"Other\"]},"
+          "{\"name\":\"Program\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
+          "{\"name\":\"Runtime\",\"color\":\"orange\",\"subcategories\":[\"Other\"]}]},\n"
+          "\"libs\":[],\"pausedRanges\":[],\"processes\":[],\"threads\":[",
+          out);
     const char *separator = "\n";
     for (uint32_t id = 1; id < profile->threads.count; id++) {
         if (timeline.first_of[id] == timeline.first_of[id + 1])

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "export/trace_out.h"
+#include "export/catapult.h"
+#include "export/trace_events.h"
 
 enum {
     SLICE_OVERHEAD_BYTES = 90,
@@ -11,17 +12,20 @@ enum {
     COUNTER_SHARE = 10, /* counters get at most this fraction of the file */
 };
 
-struct slice_printer {
-    struct trace *trace;
+struct slice_budget {
+    const struct view *view;
     size_t bytes_left;
-    char **starts; /* for each function */
 };
 
-static void print_at(struct trace *trace, cJSON *event, uint64_t pid, uint64_t tid,
-                     uint64_t time_ns)
+/* An event of sprof's own. Like a slice, it lies on a whole microsecond. */
+static struct chrome_event event_at(const char *name, unsigned category, uint64_t pid, uint64_t tid,
+                                    uint64_t time_ns)
 {
-    uint64_t time_us = time_ns / MICROSECOND;
-    trace_print(trace, event, pid, tid, (double)time_us);
+    return (struct chrome_event){.name = name,
+                                 .category = category,
+                                 .pid = pid,
+                                 .tid = tid,
+                                 .time_ns = time_ns - time_ns % MICROSECOND};
 }
 
 /* One pid has several names when it runs exec. The last is shown. */
@@ -34,48 +38,40 @@ static void print_names(struct trace *trace, const struct timeline *timeline)
 
 static bool print_slice(void *context, const struct slice *slice)
 {
-    struct slice_printer *printer = context;
-    const struct view *view = printer->trace->view;
-    char **start = &printer->starts[slice->function];
-    if (!slice->function) {
-        AUTO_FREE char *name = export_wait_name(view->profile, slice->syscall);
-        free(*start);
-        *start = trace_slice_start(name, "wait");
-    } else if (!*start) {
-        *start = trace_slice_start(view->functions.items[slice->function].name, "sample");
-    }
-    trace_print_slice(printer->trace, *start, profile_process_of(view->profile, slice->thread)->pid,
-                      view->profile->threads.items[slice->thread].tid,
-                      slice->start_us * MICROSECOND,
-                      (slice->end_us - slice->start_us - 1) * MICROSECOND);
+    struct trace *trace = context;
+    const struct profile *profile = trace->view->profile;
+    AUTO_FREE char *wait_name = slice->function ? NULL : export_wait_name(profile, slice->syscall);
+    struct chrome_event event = {
+        .name = wait_name ? wait_name : trace->view->functions.items[slice->function].name,
+        .category = wait_name ? CATEGORY_SAMPLED_WAIT : CATEGORY_SAMPLE,
+        .pid = profile_process_of(profile, slice->thread)->pid,
+        .tid = profile->threads.items[slice->thread].tid,
+        .time_ns = slice->start_us * MICROSECOND};
+    chrome_slice(&trace->json, &event, (slice->end_us - slice->start_us - 1) * MICROSECOND);
     return true;
 }
 
-static bool measure_slice(void *context, const struct slice *slice)
+static bool spend_on_slice(void *context, const struct slice *slice)
 {
-    struct slice_printer *printer = context;
-    const char *name = printer->trace->view->functions.items[slice->function].name;
-    printer->bytes_left = excess(printer->bytes_left, SLICE_OVERHEAD_BYTES + strlen(name));
-    return printer->bytes_left;
+    struct slice_budget *budget = context;
+    const char *name = budget->view->functions.items[slice->function].name;
+    budget->bytes_left = excess(budget->bytes_left, SLICE_OVERHEAD_BYTES + strlen(name));
+    return budget->bytes_left;
 }
 
-static uint64_t choose_grain(struct trace *trace, const struct timeline *timeline, size_t max_bytes)
+static bool slices_fit(const struct timeline *timeline, uint64_t grain_ns, size_t max_bytes)
 {
-    const struct profile *profile = trace->view->profile;
+    struct slice_budget budget = {.view = timeline->view, .bytes_left = max_bytes};
+    return timeline_visit(timeline, grain_ns, spend_on_slice, &budget);
+}
+
+static uint64_t choose_grain(const struct timeline *timeline, size_t max_bytes)
+{
+    const struct profile *profile = timeline->view->profile;
     uint64_t grain_ns = 0;
-    for (;; grain_ns = 2 * (grain_ns ? grain_ns : profile->run.period_ns))
-        if (grain_ns > profile->duration_ns ||
-            timeline_visit(timeline, grain_ns, measure_slice,
-                           &(struct slice_printer){trace, max_bytes}))
-            return grain_ns;
-}
-
-static void print_slices(struct trace *trace, const struct timeline *timeline, uint64_t grain_ns)
-{
-    AUTO_FREE char **starts = ecalloc(trace->view->functions.count, sizeof *starts);
-    timeline_visit(timeline, grain_ns, print_slice, &(struct slice_printer){trace, 0, starts});
-    for (size_t i = 0; i < trace->view->functions.count; i++)
-        free(starts[i]);
+    while (grain_ns <= profile->duration_ns && !slices_fit(timeline, grain_ns, max_bytes))
+        grain_ns = 2 * (grain_ns ? grain_ns : profile->run.period_ns);
+    return grain_ns;
 }
 
 static bool is_in_range(const struct view *view, uint64_t time_ns)
@@ -91,37 +87,45 @@ static void print_counters(struct trace *trace, size_t max_bytes)
     vec_each(counter, &profile->counters) {
         if (!is_in_range(trace->view, counter->time_ns) || seen[counter->name]++ % stride)
             continue;
-        cJSON *event = trace_event(profile_text(profile, counter->name), "counter", "C");
-        cJSON_AddNumberToObject(cJSON_AddObjectToObject(event, "args"), "value",
-                                (double)counter->thousandths / 1000);
-        print_at(trace, event, counter->pid, counter->pid, counter->time_ns);
+        struct chrome_event event = event_at(profile_text(profile, counter->name), CATEGORY_COUNTER,
+                                             counter->pid, counter->pid, counter->time_ns);
+        chrome_counter(&trace->json, &event, (double)counter->thousandths / 1000);
     }
 }
 
-static void print_instant(struct trace *trace, const char *text, const char *scope, uint64_t pid,
-                          uint64_t tid, uint64_t time_ns)
-{
-    cJSON *event = trace_event(text, "marker", "I");
-    cJSON_AddStringToObject(event, "s", scope);
-    print_at(trace, event, pid, tid, time_ns);
-}
-
-static void print_markers_and_gaps(struct trace *trace)
+static void print_markers(struct trace *trace)
 {
     const struct profile *profile = trace->view->profile;
-    vec_each(marker, &profile->markers)
+    vec_each(marker, &profile->markers) {
+        struct chrome_event event =
+            event_at(profile_text(profile, marker->text), CATEGORY_MARKER, marker->pid,
+                     marker->tid ? marker->tid : marker->pid, marker->time_ns);
         if (is_in_range(trace->view, marker->time_ns))
-            print_instant(trace, profile_text(profile, marker->text), marker->tid ? "t" : "p",
-                          marker->pid, marker->tid ? marker->tid : marker->pid, marker->time_ns);
-    vec_each(gap, &profile->gaps) {
-        const uint64_t edges_ns[] = {
-            max_u64(excess(gap->time_ns, gap->length_ns), trace->view->filter->from_ns),
-            min_u64(gap->time_ns, trace->view->filter->to_ns)};
-        for (size_t edge = 0; edge < 2 && edges_ns[0] < edges_ns[1]; edge++) {
-            cJSON *event = trace_event(profile_text(profile, gap->reason), "gap", edge ? "e" : "b");
-            cJSON_AddNumberToObject(event, "id", (double)(gap - profile->gaps.items + 1));
-            print_at(trace, event, profile->run.pid, profile->run.pid, edges_ns[edge]);
-        }
+            chrome_instant(&trace->json, &event, marker->tid ? "t" : "p");
+    }
+}
+
+static void print_gap_edge(struct trace *trace, const struct spr_gap *gap, const char *phase,
+                           uint64_t time_ns)
+{
+    const struct profile *profile = trace->view->profile;
+    struct chrome_event event = event_at(profile_text(profile, gap->reason), CATEGORY_GAP,
+                                         profile->run.pid, profile->run.pid, time_ns);
+    chrome_begin(&trace->json, &event, phase);
+    json_integer(&trace->json, "id", (uint64_t)(gap - profile->gaps.items + 1));
+    chrome_end(&trace->json);
+}
+
+static void print_gaps(struct trace *trace)
+{
+    const struct view *view = trace->view;
+    vec_each(gap, &view->profile->gaps) {
+        uint64_t start_ns = max_u64(excess(gap->time_ns, gap->length_ns), view->filter->from_ns);
+        uint64_t end_ns = min_u64(gap->time_ns, view->filter->to_ns);
+        if (start_ns >= end_ns)
+            continue;
+        print_gap_edge(trace, gap, "b", start_ns);
+        print_gap_edge(trace, gap, "e", end_ns);
     }
 }
 
@@ -144,28 +148,41 @@ char *export_trace(FILE *out, const struct view *view, enum trace_dialect dialec
     uint64_t pid = view->profile->run.pid;
     CLEANUP(timeline_deinit) struct timeline timeline;
     timeline_init(&timeline, view);
-    struct trace trace = {out, view, dialect};
+    char buffer[BUFSIZ];
+    struct trace trace = {.json = {.buffer = buffer,
+                                   .capacity = sizeof buffer,
+                                   .drain = json_drain_to_file,
+                                   .context = out},
+                          .view = view,
+                          .dialect = dialect};
     struct event_plan plan = trace_plan_events(view, dialect, max_bytes / 2);
     size_t sample_bytes = excess(max_bytes - max_bytes / COUNTER_SHARE, plan.bytes) + 2;
     sample_bytes /= dialect == DIALECT_CATAPULT ? 2 : 1;
-    uint64_t grain_ns = choose_grain(&trace, &timeline, sample_bytes);
-    fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
+    uint64_t grain_ns = choose_grain(&timeline, sample_bytes);
+    json_begin_object(&trace.json, NULL);
+    json_word(&trace.json, "displayTimeUnit", "ms");
+    json_begin_array(&trace.json, "traceEvents");
     print_names(&trace, &timeline);
     char *losses = describe_losses(grain_ns, &plan);
     if (losses) {
         AUTO_FREE char *text = easprintf("sprof: %s", losses);
-        print_instant(&trace, text, "g", pid, pid, view->filter->from_ns);
+        struct chrome_event notice =
+            event_at(text, CATEGORY_MARKER, pid, pid, view->filter->from_ns);
+        chrome_instant(&trace.json, &notice, "g");
     }
-    print_slices(&trace, &timeline, grain_ns);
+    timeline_visit(&timeline, grain_ns, print_slice, &trace);
     trace_print_events(&trace, &plan);
     print_counters(&trace, max_bytes);
-    print_markers_and_gaps(&trace);
+    print_markers(&trace);
+    print_gaps(&trace);
     if (dialect == DIALECT_CATAPULT)
         catapult_print_samples(&trace, &timeline, sample_bytes);
-    fputs("\n]", out);
+    json_end_array(&trace.json);
     if (dialect == DIALECT_CATAPULT)
         catapult_print_stack_frames(&trace, &timeline);
-    fputs("}\n", out);
+    json_end_object(&trace.json);
+    json_flush(&trace.json);
+    fputc('\n', out);
     map_deinit(&trace.named);
     return losses;
 }

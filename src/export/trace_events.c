@@ -1,168 +1,166 @@
-/* A program's own events in a trace. Spans lie on tracks beside the thread's samples. */
-#include <inttypes.h>
+#include "export/trace_events.h"
 
 #include "base/numbers.h"
-#include "export/trace_out.h"
-#include "profile/events.h"
-#include "wire/categories.h"
+#include "export/catapult.h"
 
 enum {
     SCOPE_TRACK = 1,
     CALL_TRACK = 2,
+    FIRST_GIVEN_TRACK = 3,
     /* Spans with given times may overlap, so each category has this many tracks for them. */
-    LANES = 8,
+    GIVEN_TRACKS = 8,
+};
+
+struct arguments {
+    uint64_t bytes;
+    uint32_t detail, content, stack;
+    bool unfinished;
 };
 
 /* A scope or a traced call, held until those around it are known. */
 struct scope {
     uint64_t start_ns, duration_ns;
     uint32_t thread, track, depth;
-    uint32_t label;     /* for a call, its function after the labels */
+    uint32_t label;     /* for a call, its function */
     uint32_t arguments; /* the number of its entry there, or 0 */
 };
 
 struct printer {
     struct trace *trace;
     const struct event_plan *plan;
-    uint64_t *seen; /* by label */
-    char **slice_starts;
-    struct map lane_ends;
+    uint64_t *seen;        /* by label */
+    char **stack_texts;    /* by stack; each is made when it is first needed */
+    struct map track_ends; /* of the last span with given times on each, plus one */
     VEC(struct scope) scopes;
-    VEC(char *) arguments;
+    VEC(struct arguments) arguments;
     uint64_t pairs, dumps;
 };
 
-static double microseconds(uint64_t ns)
+static struct arguments arguments_of(const struct event *event)
 {
-    return (double)ns / 1e3;
+    return (struct arguments){.bytes = event->size,
+                              .detail = event->detail,
+                              .content = event->content,
+                              .stack = event->stack,
+                              .unfinished = event->unfinished};
 }
 
-static uint64_t pid_of(const struct printer *printer, uint32_t thread)
+static void add_arguments(struct printer *printer, struct chrome_event *shown,
+                          struct arguments arguments)
 {
-    return profile_process_of(printer->trace->view->profile, thread)->pid;
+    const struct view *view = printer->trace->view;
+    char **stack = &printer->stack_texts[arguments.stack];
+    if (arguments.stack && !*stack)
+        *stack = event_stack_text(view, view->stacks.items[arguments.stack].node, SIZE_MAX);
+    shown->stack = *stack;
+    shown->detail = arguments.detail ? profile_text(view->profile, arguments.detail) : NULL;
+    shown->content = arguments.content ? profile_text(view->profile, arguments.content) : NULL;
+    shown->bytes = arguments.bytes;
+    shown->unfinished = arguments.unfinished;
 }
 
-/* NULL if it has none. */
-static cJSON *arguments_of(const struct view *view, const struct event *event)
+/* Puts it on a track of the thread, and names that if need be. */
+static void place(struct printer *printer, struct chrome_event *shown, uint32_t thread,
+                  unsigned track, const char *suffix)
 {
-    bool has_id = event->id && event->phase == SPROF_PHASE_INSTANT;
-    if (!event->detail && !event->size && !event->stack && !event->unfinished && !has_id)
-        return NULL;
-    cJSON *arguments = cJSON_CreateObject();
-    if (event->detail)
-        cJSON_AddStringToObject(arguments, categories[event->category].detail,
-                                profile_text(view->profile, event->detail));
-    if (event->size)
-        cJSON_AddNumberToObject(arguments, "bytes", (double)event->size);
-    if (has_id)
-        cJSON_AddNumberToObject(arguments, instant_id_key(event->category, event->name),
-                                (double)event->id);
-    if (event->content)
-        cJSON_AddStringToObject(arguments, "content", profile_text(view->profile, event->content));
-    AUTO_FREE char *stack = event_stack_text(view, view->stacks.items[event->stack].node, SIZE_MAX);
-    if (*stack)
-        cJSON_AddStringToObject(arguments, "stack", stack);
-    if (event->unfinished)
-        cJSON_AddTrueToObject(arguments, "unfinished");
-    return arguments;
+    shown->pid = profile_process_of(printer->trace->view->profile, thread)->pid;
+    shown->tid = trace_name_track(printer->trace, thread, track, suffix);
 }
 
-static cJSON *json_of(const struct printer *printer, const struct event *event, const char *phase)
+/* With no arguments, and on no track yet. */
+static struct chrome_event bare_event(const struct event *event, uint64_t time_ns)
 {
-    cJSON *json = trace_event(event->name, categories[event->category].name, phase);
-    cJSON_AddItemToObject(json, "args", arguments_of(printer->trace->view, event));
-    return json;
-}
-
-static void print_on_thread(struct printer *printer, cJSON *json, uint32_t thread, uint64_t time_ns)
-{
-    uint64_t tid = trace_name_track(printer->trace, thread, 0, "");
-    trace_print(printer->trace, json, pid_of(printer, thread), tid, microseconds(time_ns));
+    return (struct chrome_event){
+        .name = event->name, .category = event->category, .time_ns = time_ns, .id = event->id};
 }
 
 static void print_pair(struct printer *printer, const struct event *event)
 {
-    bool is_object =
-        event->phase == SPROF_PHASE_DESTROY && printer->trace->dialect == DIALECT_CATAPULT;
-    uint64_t number = event->phase == SPROF_PHASE_COMPLETE ? ++printer->pairs : event->id;
-    AUTO_FREE char *id = easprintf("0x%" PRIx64, number);
-    for (int end = 0; end < (is_object && event->unfinished ? 1 : 2); end++) {
-        const char *phase = is_object ? end ? "D" : "N" : end ? "e" : "b";
-        cJSON *json = end ? trace_event(event->name, categories[event->category].name, phase)
-                          : json_of(printer, event, phase);
-        cJSON_AddStringToObject(json, "id", id);
-        /* Viewers match ids across processes, and a fork has its parent's addresses. */
-        AUTO_FREE char *scope = easprintf("%" PRIu64, pid_of(printer, event->thread));
-        if (pid_of(printer, event->thread) != printer->trace->view->profile->run.pid)
-            cJSON_AddStringToObject(json, "scope", scope);
-        print_on_thread(printer, json, end ? event->end_thread : event->thread,
-                        event->start_ns + (end ? event->duration_ns : 0));
-    }
+    struct trace *trace = printer->trace;
+    bool is_object = event->phase == SPROF_PHASE_DESTROY && trace->dialect == DIALECT_CATAPULT;
+    struct chrome_event begin = bare_event(event, event->start_ns);
+    struct chrome_event end = bare_event(event, event->start_ns + event->duration_ns);
+    if (event->phase == SPROF_PHASE_COMPLETE)
+        begin.id = end.id = ++printer->pairs;
+    add_arguments(printer, &begin, arguments_of(event));
+    place(printer, &begin, event->thread, 0, "");
+    /* A fork has its parent's addresses, and so the same ids. */
+    bool is_scoped = begin.pid != trace->view->profile->run.pid;
+    chrome_async(&trace->json, &begin, is_object ? "N" : "b", is_scoped);
+    if (is_object && event->unfinished)
+        return;
+    place(printer, &end, event->end_thread, 0, "");
+    chrome_async(&trace->json, &end, is_object ? "D" : "e", is_scoped);
 }
 
-static void print_complete(struct printer *printer, const struct event *event)
+/* On the first of its category's tracks that is free; or else as a pair. */
+static void print_given(struct printer *printer, const struct event *event)
 {
     bool is_io = event->category >= SPROF_CAT_IO && event->category <= SPROF_CAT_IOFLUSH;
     unsigned group = is_io ? SPROF_CAT_IO : event->category;
-    for (unsigned track = CALL_TRACK + 1 + group * LANES, left = LANES; left; track++, left--) {
+    unsigned first = FIRST_GIVEN_TRACK + group * GIVEN_TRACKS;
+    for (unsigned track = first; track < first + GIVEN_TRACKS; track++) {
         uint64_t key = map_pair(event->thread, track);
-        if (map_get(&printer->lane_ends, key).number > event->start_ns + 1)
+        if (map_get(&printer->track_ends, key).number > event->start_ns + 1)
             continue;
-        map_put_number(&printer->lane_ends, key, event->start_ns + event->duration_ns + 1);
-        cJSON *json = json_of(printer, event, "X");
-        cJSON_AddNumberToObject(json, "dur", microseconds(event->duration_ns));
-        uint64_t tid = trace_name_track(printer->trace, event->thread, track,
-                                        group ? categories[group].name : "spans");
-        trace_print(printer->trace, json, pid_of(printer, event->thread), tid,
-                    microseconds(event->start_ns));
+        map_put_number(&printer->track_ends, key, event->start_ns + event->duration_ns + 1);
+        struct chrome_event shown = bare_event(event, event->start_ns);
+        add_arguments(printer, &shown, arguments_of(event));
+        place(printer, &shown, event->thread, track, group ? categories[group].name : "spans");
+        chrome_slice(&printer->trace->json, &shown, event->duration_ns);
         return;
     }
     print_pair(printer, event);
 }
 
-static cJSON *memory_dump(const struct printer *printer, const struct event *event)
+static void print_dump(struct trace *trace, const struct chrome_event *shown,
+                       const struct event *dump)
 {
-    const struct profile *profile = printer->trace->view->profile;
-    if (printer->trace->dialect == DIALECT_CATAPULT)
-        return catapult_memory_dump(profile, event);
-    cJSON *json = trace_event(event->name, "MEMORY", "I");
-    cJSON_AddStringToObject(json, "s", "p");
-    cJSON *arguments = cJSON_AddObjectToObject(json, "args");
-    cJSON_AddNumberToObject(arguments, "bytes", (double)event->size);
-    cJSON *types = cJSON_AddObjectToObject(arguments, "types");
-    for (size_t i = 0; i < event->type_count; i++)
-        if (event->types[i].process == event->id && event->types[i].count)
-            cJSON_AddNumberToObject(types, profile_text(profile, event->types[i].name),
-                                    (double)event->types[i].bytes);
-    return json;
+    chrome_begin_dump(&trace->json, shown);
+    json_begin_object(&trace->json, "types");
+    for (size_t i = 0; i < dump->type_count; i++) {
+        const struct live_type *type = &dump->types[i];
+        if (type->process != dump->id || !type->count)
+            continue;
+        json_key(&trace->json, profile_text(trace->view->profile, type->name));
+        json_integer(&trace->json, NULL, type->bytes);
+    }
+    json_end_object(&trace->json);
+    chrome_end_dump(&trace->json);
 }
 
 static void print_point(struct printer *printer, const struct event *event)
 {
-    cJSON *json;
-    if (event->phase == SPROF_PHASE_DUMP) {
-        json = memory_dump(printer, event);
-    } else if (event->phase == SPROF_PHASE_COUNTER) {
-        json = trace_event(event->name, categories[event->category].name, "C");
-        cJSON_AddNumberToObject(cJSON_AddObjectToObject(json, "args"), "value", event->value);
-    } else {
-        json = json_of(printer, event, "I");
-        cJSON_AddStringToObject(json, "s", event->phase == SPROF_PHASE_FRAME ? "p" : "t");
-    }
-    print_on_thread(printer, json, event->thread, event->start_ns + event->duration_ns);
+    struct trace *trace = printer->trace;
+    struct chrome_event shown = bare_event(event, event->start_ns + event->duration_ns);
+    add_arguments(printer, &shown, arguments_of(event));
+    place(printer, &shown, event->thread, 0, "");
+    if (event->phase == SPROF_PHASE_DUMP && trace->dialect == DIALECT_CATAPULT)
+        catapult_print_dump(trace, &shown, event);
+    else if (event->phase == SPROF_PHASE_DUMP)
+        print_dump(trace, &shown, event);
+    else if (event->phase == SPROF_PHASE_COUNTER)
+        chrome_counter(&trace->json, &shown, event->value);
+    else if (event->phase == SPROF_PHASE_FRAME)
+        chrome_frame(&trace->json, &shown);
+    else
+        chrome_instant(&trace->json, &shown, "t");
 }
 
 static void hold_scope(struct printer *printer, const struct event *event)
 {
-    cJSON *arguments = arguments_of(printer->trace->view, event);
-    if (arguments)
-        vec_push(&printer->arguments, json_text(arguments));
     bool is_call = event->phase == EVENT_CALL;
-    size_t label = is_call ? printer->trace->view->profile->labels.count + event->id : event->label;
-    vec_push(&printer->scopes,
-             (struct scope){event->start_ns, event->duration_ns, event->thread,
-                            is_call ? CALL_TRACK : SCOPE_TRACK, event->depth, (uint32_t)label,
-                            arguments ? (uint32_t)printer->arguments.count : 0});
+    struct scope scope = {.start_ns = event->start_ns,
+                          .duration_ns = event->duration_ns,
+                          .thread = event->thread,
+                          .track = is_call ? CALL_TRACK : SCOPE_TRACK,
+                          .depth = event->depth,
+                          .label = is_call ? (uint32_t)event->id : event->label};
+    if (event->detail || event->size || event->stack || event->unfinished) {
+        vec_push(&printer->arguments, arguments_of(event));
+        scope.arguments = (uint32_t)printer->arguments.count;
+    }
+    vec_push(&printer->scopes, scope);
 }
 
 static void take_event(void *context, const struct event *event)
@@ -178,7 +176,7 @@ static void take_event(void *context, const struct event *event)
     } else if (event->phase == SPROF_PHASE_BEGIN || event->phase == EVENT_CALL) {
         hold_scope(printer, event);
     } else if (event->phase == SPROF_PHASE_COMPLETE) {
-        print_complete(printer, event);
+        print_given(printer, event);
     } else {
         print_pair(printer, event);
     }
@@ -200,28 +198,25 @@ static int compare_scopes(const void *left, const void *right)
 
 static void print_scope(struct printer *printer, const struct scope *scope, const char *phase)
 {
-    const struct profile *profile = printer->trace->view->profile;
-    bool is_call = scope->track == CALL_TRACK;
-    const struct spr_label *label = &profile->labels.items[is_call ? 0 : scope->label];
-    const char *name =
-        is_call ? printer->trace->view->functions.items[scope->label - profile->labels.count].name
-                : profile_text(profile, label->name);
-    uint64_t pid = pid_of(printer, scope->thread);
-    uint64_t tid =
-        trace_name_track(printer->trace, scope->thread, scope->track, is_call ? "calls" : "scopes");
-    char **start = &printer->slice_starts[scope->label];
-    if (*phase == 'X' && !scope->arguments) {
-        *start = *start ? *start : trace_slice_start(name, categories[label->category].name);
-        trace_print_slice(printer->trace, *start, pid, tid, scope->start_ns, scope->duration_ns);
-        return;
+    const struct view *view = printer->trace->view;
+    struct chrome_event shown = {.time_ns = scope->start_ns};
+    if (scope->track == CALL_TRACK) {
+        shown.name = view->functions.items[scope->label].name;
+        place(printer, &shown, scope->thread, CALL_TRACK, "calls");
+    } else {
+        const struct spr_label *label = &view->profile->labels.items[scope->label];
+        shown.name = profile_text(view->profile, label->name);
+        shown.category = (unsigned)label->category;
+        place(printer, &shown, scope->thread, SCOPE_TRACK, "scopes");
     }
-    cJSON *json = trace_event(name, categories[label->category].name, phase);
+    if (*phase == 'E')
+        shown.time_ns += scope->duration_ns;
+    else if (scope->arguments)
+        add_arguments(printer, &shown, printer->arguments.items[scope->arguments - 1]);
     if (*phase == 'X')
-        cJSON_AddNumberToObject(json, "dur", microseconds(scope->duration_ns));
-    if (*phase != 'E' && scope->arguments)
-        cJSON_AddRawToObject(json, "args", printer->arguments.items[scope->arguments - 1]);
-    trace_print(printer->trace, json, pid, tid,
-                microseconds(scope->start_ns + (*phase == 'E' ? scope->duration_ns : 0)));
+        chrome_slice(&printer->trace->json, &shown, scope->duration_ns);
+    else
+        chrome_edge(&printer->trace->json, &shown, phase);
 }
 
 /* B and E must come in order of time. */
@@ -246,10 +241,11 @@ static void print_scope_pairs(struct printer *printer)
 
 void trace_print_events(struct trace *trace, const struct event_plan *plan)
 {
-    size_t label_count = trace->view->profile->labels.count + trace->view->functions.count;
-    AUTO_FREE uint64_t *seen = ecalloc(label_count, sizeof *seen);
-    AUTO_FREE char **starts = ecalloc(label_count, sizeof *starts);
-    struct printer printer = {trace, plan, seen, starts};
+    const struct profile *profile = trace->view->profile;
+    AUTO_FREE uint64_t *seen = ecalloc(profile->labels.count, sizeof *seen);
+    AUTO_FREE char **stack_texts = ecalloc(profile->stacks.count, sizeof *stack_texts);
+    struct printer printer = {
+        .trace = trace, .plan = plan, .seen = seen, .stack_texts = stack_texts};
     events_visit(trace->view, take_event, &printer);
     vec_sort(&printer.scopes, compare_scopes);
     if (trace->dialect == DIALECT_CATAPULT) {
@@ -258,11 +254,9 @@ void trace_print_events(struct trace *trace, const struct event_plan *plan)
         vec_each(scope, &printer.scopes)
             print_scope(&printer, scope, "X");
     }
-    for (size_t i = 0; i < label_count; i++)
-        free(starts[i]);
-    vec_each(text, &printer.arguments)
-        free(*text);
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        free(stack_texts[i]);
     vec_deinit(&printer.arguments);
     vec_deinit(&printer.scopes);
-    map_deinit(&printer.lane_ends);
+    map_deinit(&printer.track_ends);
 }

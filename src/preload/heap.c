@@ -1,7 +1,7 @@
 /* Allocations, as objects whose id is their address. */
+#include "chrome/categories.h"
 #include "preload/preload.h"
 #include "runtime/loader.h"
-#include "wire/categories.h"
 
 /* NULL unless it is the allocator's own. Then every free is sent, and the reader ignores most. */
 static size_t (*usable_size)(void *);

@@ -4,9 +4,9 @@
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "chrome/categories.h"
 #include "profile/ranks.h"
 #include "profile/traced.h"
-#include "wire/categories.h"
 
 struct tally {
     uint64_t start; /* the row's number, and the bucket */

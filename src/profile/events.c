@@ -92,9 +92,12 @@ static void begin_span(struct track_state *track, uint32_t label,
         outer->is_parent = true;
         count_open(track, outer->label, 1);
     }
-    vec_push(&track->open,
-             (struct open_span){track->last_ns, 0, fields->id, fields->size, label,
-                                (uint32_t)fields->detail, 0, (uint32_t)fields->stack});
+    vec_push(&track->open, (struct open_span){.start_ns = track->last_ns,
+                                              .id = fields->id,
+                                              .size = fields->size,
+                                              .label = label,
+                                              .detail = (uint32_t)fields->detail,
+                                              .stack = (uint32_t)fields->stack});
 }
 
 static void add_bytes(struct track_state *track, const union spr_event_fields *fields)
@@ -132,9 +135,13 @@ static void take_single(struct replay *replay, const struct track_state *track, 
         offer(replay, &event);
     else if (event.phase >= SPROF_PHASE_FRAME && event.phase <= SPROF_PHASE_DUMP &&
              event.phase != SPROF_PHASE_COUNTER)
-        links_add(&replay->links,
-                  (struct link){event.start_ns, event.id, event.size, 0, event.label, event.thread,
-                                event.detail, event.stack});
+        links_add(&replay->links, (struct link){.time_ns = event.start_ns,
+                                                .id = event.id,
+                                                .size = event.size,
+                                                .label = label,
+                                                .thread = thread,
+                                                .detail = event.detail,
+                                                .stack = event.stack});
 }
 
 static bool take_run(void *context, const struct spr_record *record)
@@ -174,8 +181,12 @@ void events_visit(const struct view *view, event_visitor *visit, void *context)
     if (!profile->event_run_count)
         return;
     AUTO_FREE struct track_state *tracks = ecalloc(profile->tracks.count, sizeof *tracks);
-    struct replay replay = {view, visit, context, profile->event_run_count, tracks};
-    replay.links = (struct links){profile, offer, &replay};
+    struct replay replay = {.view = view,
+                            .visit = visit,
+                            .context = context,
+                            .runs_left = profile->event_run_count,
+                            .tracks = tracks};
+    replay.links = (struct links){.profile = profile, .visit = offer, .context = &replay};
     error_destroy(spr_read(profile->file, take_run, &replay, &(enum spr_ending){0}));
     for (size_t id = 1; id < profile->tracks.count; id++) {
         tracks[id].last_ns = max_u64(tracks[id].last_ns, profile->duration_ns);

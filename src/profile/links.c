@@ -1,7 +1,7 @@
 #include "profile/links.h"
 
 #include "base/numbers.h"
-#include "wire/categories.h"
+#include "chrome/categories.h"
 
 enum {
     LINKS_PER_RING = 1 << 16, /* so one ring can be no further behind another */
@@ -20,35 +20,32 @@ static uint32_t process_of(struct links *links, uint32_t thread)
     const struct spr_process *process = profile_process_of(links->profile, thread);
     uint64_t key = map_pair((uint32_t)process->pid, (uint32_t)process->name);
     uint32_t id = (uint32_t)map_get(&links->process_at, key).number;
-    if (!id)
-        map_put_number(&links->process_at, key,
-                       id = (uint32_t)links->profile->threads.items[thread].process);
+    if (!id) {
+        id = (uint32_t)links->profile->threads.items[thread].process;
+        map_put_number(&links->process_at, key, id);
+    }
     return id;
-}
-
-static bool is_object(const struct spr_label *label)
-{
-    return label->phase == SPROF_PHASE_CREATE || label->phase == SPROF_PHASE_DESTROY;
 }
 
 /* A heap block and an object may have the same id; async spans may if their names differ. */
 static uint64_t key_of(struct links *links, const struct link *link)
 {
     const struct spr_label *label = label_of(links, link);
-    const uint64_t key[] = {process_of(links, link->thread), link->id, is_object(label),
-                            is_object(label) ? label->category == SPROF_CAT_MEMORY : label->name};
+    bool is_object = phase_is_of_object((unsigned)label->phase);
+    const uint64_t key[] = {process_of(links, link->thread), link->id, is_object,
+                            is_object ? label->category == SPROF_CAT_MEMORY : label->name};
     return hash_bytes(key, sizeof key);
 }
 
 static struct event event_of(const struct links *links, const struct link *link)
 {
     const struct spr_label *label = label_of(links, link);
-    return (struct event){(enum sprof_phase)label->phase,
-                          (enum sprof_category)label->category,
-                          link->label,
-                          profile_text(links->profile, label->name),
-                          link->thread,
-                          link->thread,
+    return (struct event){.phase = (enum sprof_phase)label->phase,
+                          .category = (enum sprof_category)label->category,
+                          .label = link->label,
+                          .name = profile_text(links->profile, label->name),
+                          .thread = link->thread,
+                          .end_thread = link->thread,
                           .detail = link->detail,
                           .stack = link->stack,
                           .start_ns = link->time_ns,
@@ -66,19 +63,26 @@ static void dump(struct links *links, uint32_t thread, uint64_t time_ns)
 {
     struct process_memory *memory = memory_of(links, thread);
     memory->dump_due_ns = time_ns + links->profile->duration_ns / AUTOMATIC_DUMPS + 1;
-    links->visit(links->context,
-                 &(struct event){SPROF_PHASE_DUMP, SPROF_CAT_MEMORY, 0, MEMORY_DUMP_NAME, thread,
-                                 .start_ns = time_ns, .id = process_of(links, thread),
-                                 .size = memory->live_bytes, .types = links->types.items,
-                                 .type_count = links->types.count});
+    links->visit(links->context, &(struct event){.phase = SPROF_PHASE_DUMP,
+                                                 .category = SPROF_CAT_MEMORY,
+                                                 .name = MEMORY_DUMP_NAME,
+                                                 .thread = thread,
+                                                 .start_ns = time_ns,
+                                                 .id = process_of(links, thread),
+                                                 .size = memory->live_bytes,
+                                                 .types = links->types.items,
+                                                 .type_count = links->types.count});
 }
 
 static void count_live(struct links *links, const char *name, uint32_t thread, uint64_t bytes,
                        uint64_t time_ns)
 {
-    links->visit(links->context,
-                 &(struct event){SPROF_PHASE_COUNTER, SPROF_CAT_MEMORY, 0, name, thread,
-                                 .start_ns = time_ns, .value = (double)bytes});
+    links->visit(links->context, &(struct event){.phase = SPROF_PHASE_COUNTER,
+                                                 .category = SPROF_CAT_MEMORY,
+                                                 .name = name,
+                                                 .thread = thread,
+                                                 .start_ns = time_ns,
+                                                 .value = (double)bytes});
 }
 
 static void account(struct links *links, const struct link *object, int sign, uint64_t time_ns)
@@ -137,7 +141,7 @@ static void end_life(struct links *links, const struct link *begin, const struct
         account(links, begin, -1, end_ns);
 }
 
-/* An id that is used again ends what had it before. */
+/* By the rules in chrome/categories.h. */
 static void pair(struct links *links, const struct link *link)
 {
     uint64_t key = key_of(links, link);
@@ -149,7 +153,7 @@ static void pair(struct links *links, const struct link *link)
         map_remove(&links->alive_at, key);
     }
     struct event event = event_of(links, link);
-    if (event.phase != SPROF_PHASE_CREATE && event.phase != SPROF_PHASE_ASYNC_BEGIN)
+    if (!phase_begins_pair(event.phase))
         return;
     vec_push(&links->alive, *link);
     map_put_number(&links->alive_at, key, links->alive.count);
@@ -200,7 +204,8 @@ static void take_earliest(struct links *links, size_t count)
         else
             pair(links, link);
     }
-    memmove(items, items + count, (links->waiting.count -= count) * sizeof *items);
+    links->waiting.count -= count;
+    memmove(items, items + count, links->waiting.count * sizeof *items);
 }
 
 void links_add(struct links *links, struct link link)

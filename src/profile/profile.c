@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "wire/categories.h"
+#include "chrome/categories.h"
 
 enum {
     MAX_SAMPLE_COUNT = (1 << 30) - 1

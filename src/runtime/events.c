@@ -2,8 +2,8 @@
 #include <dirent.h>
 #include <math.h>
 
+#include "chrome/categories.h"
 #include "runtime/runtime.h"
-#include "wire/categories.h"
 
 #define MESSAGE(phase, category, ...) ((struct ring_message){{phase, category}, __VA_ARGS__})
 #define EVENT(name_, ...) ((struct ring_message){{__VA_ARGS__}, .name = (name_)})

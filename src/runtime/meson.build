@@ -1,8 +1,8 @@
-runtime_sources = wire_sources + files(
+runtime_sources = shared_sources + files(
     'client.c',
     'emit.c',
     'events.c',
-    'json_out.c',
+    'kept_events.c',
     'lane.c',
     'loader.c',
     'pens.c',
@@ -15,6 +15,7 @@ runtime_sources = wire_sources + files(
     'trace_events.c',
     'trace_file.c',
     'trace_links.c',
+    'trace_stream.c',
 )
 
 runtime_arguments = [

@@ -322,7 +322,7 @@ void task_begin(struct ring_message message, const void *caller);
 
 void stack_capture(struct stack_sample *stack, const void *caller);
 
-/* Writes one line for each frame, and gives the size. */
+/* Writes a string with a line for each frame. Gives its size with the NUL, or 0 for no frames. */
 size_t stack_describe(const struct stack_sample *stack, char *text, size_t room);
 
 /* trace_file.c: the trace that the program writes itself ---------------------------------- */

@@ -95,5 +95,7 @@ size_t stack_describe(const struct stack_sample *stack, char *text, size_t room)
             break;
         size += (size_t)added;
     }
+    if (size)
+        text[size - 1] = '\0';
     return size;
 }

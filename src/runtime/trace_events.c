@@ -1,154 +1,10 @@
 #include "runtime/trace_events.h"
 
-#include "base/text.h"
-#include "wire/categories.h"
+#include "runtime/runtime.h"
 
-struct kept_event *kept_push(struct trace_events *trace, struct kept_list *list,
-                             const struct kept_event *event)
-{
-    const struct ring_message *message = &event->message;
-    const struct ring_event *sizes = &message->event;
-    if (list->count == list->capacity) {
-        void *items = reallocarray(list->items, 2 * list->capacity + 16, sizeof *list->items);
-        list->items = items ? items : list->items;
-        list->capacity += items ? list->capacity + 16 : 0;
-    }
-    char *text = list->count < list->capacity
-                     ? malloc((size_t)sizes->name_size + sizes->detail_size + sizes->stack_size + 2)
-                     : NULL;
-    if (!text) {
-        trace->lost++;
-        return NULL;
-    }
-    struct kept_event *kept = &list->items[list->count++];
-    *kept = *event;
-    kept->message.name = kept->text = text;
-    kept->message.detail = text = stpcpy(text, message->name) + 1;
-    kept->message.stack = text = stpcpy(text, message->detail) + 1;
-    memcpy(text, message->stack, sizes->stack_size);
-    return kept;
-}
-
-static void add_text(struct json_out *out, const char *text)
-{
-    json_string(out, text, strlen(text));
-}
-
-static void start_event(struct trace_events *trace, const char *name, const char *category,
-                        const char *phase, uint64_t tid, uint64_t time_ns)
-{
-    struct json_out *out = &trace->out;
-    json_raw(out, "{\"name\":");
-    add_text(out, name);
-    json_raw(out, ",\"cat\":");
-    add_text(out, category);
-    json_raw(out, ",\"ph\":");
-    add_text(out, phase);
-    json_raw(out, ",\"pid\":");
-    json_integer(out, trace->pid);
-    json_raw(out, ",\"tid\":");
-    json_integer(out, tid);
-    json_raw(out, ",\"ts\":");
-    json_microseconds(out, excess(time_ns, trace->start_ns));
-}
-
-void trace_start_event(struct trace_events *trace, const struct kept_event *event,
-                       const char *phase, uint64_t time_ns)
-{
-    start_event(trace, event->message.name, categories[event->message.event.category].name, phase,
-                event->tid, time_ns);
-}
-
-static void start_argument(struct json_out *out, bool *has_any, const char *key)
-{
-    json_raw(out, *has_any ? "," : ",\"args\":{");
-    add_text(out, key);
-    json_raw(out, ":");
-    *has_any = true;
-}
-
-void trace_finish_event(struct trace_events *trace, const struct kept_event *kept, bool unfinished)
-{
-    struct json_out *out = &trace->out;
-    const struct ring_message *message = &kept->message;
-    const struct ring_event *event = &message->event;
-    bool has_any = false;
-    if (event->kind == SPROF_PHASE_COUNTER) {
-        start_argument(out, &has_any, "value");
-        json_double(out, event->value);
-    } else if (*message->detail) {
-        start_argument(out, &has_any, categories[event->category].detail);
-        add_text(out, message->detail);
-    }
-    if (event->size && event->kind != SPROF_PHASE_COUNTER) {
-        start_argument(out, &has_any, "bytes");
-        json_integer(out, event->size);
-    }
-    if (event->id && event->kind == SPROF_PHASE_INSTANT) {
-        start_argument(out, &has_any, instant_id_key(event->category, message->name));
-        json_integer(out, event->id);
-    }
-    if (kept->content) {
-        start_argument(out, &has_any, "content");
-        add_text(out, kept->content);
-    }
-    if (event->stack_size && event->kind != SPROF_PHASE_COUNTER) {
-        start_argument(out, &has_any, "stack");
-        json_string(out, message->stack, event->stack_size - 1U);
-    }
-    if (unfinished) {
-        start_argument(out, &has_any, "unfinished");
-        json_raw(out, "true");
-    }
-    json_raw(out, has_any ? "}}" : "}");
-    json_out_event(out);
-}
-
-void trace_metadata(struct trace_events *trace, const char *kind, const char *key, const char *text,
-                    uint64_t tid)
-{
-    bool has_any = false;
-    start_event(trace, kind, "__metadata", "M", tid, 0);
-    start_argument(&trace->out, &has_any, key);
-    add_text(&trace->out, text);
-    json_raw(&trace->out, "}}");
-    json_out_event(&trace->out);
-}
-
-static void write_complete(struct trace_events *trace, const struct kept_event *span,
-                           uint64_t duration_ns, bool unfinished)
-{
-    trace_start_event(trace, span, "X", span->time_ns);
-    json_raw(&trace->out, ",\"dur\":");
-    json_microseconds(&trace->out, duration_ns);
-    trace_finish_event(trace, span, unfinished);
-}
-
-/* These need not nest, so they have a track of their own; and one that overlaps there is a pair. */
-static void write_given(struct trace_events *trace, struct trace_track *track,
-                        struct kept_event span)
-{
-    uint64_t end_ns = span.time_ns + span.message.event.duration_ns;
-    span.time_ns = max_u64(span.time_ns, trace->start_ns);
-    if (span.time_ns < track->given_end_ns) {
-        span.message.event.id = ++trace->pairs;
-        trace_write_with_id(trace, &span, "b", span.time_ns, false);
-        trace_write_with_id(trace, &span, "e", max_u64(end_ns, span.time_ns), false);
-        return;
-    }
-    span.tid += 1 << TRACK_SHIFT;
-    if (!track->given_end_ns)
-        trace_metadata(trace, "thread_name", "name", "spans", span.tid);
-    track->given_end_ns = max_u64(end_ns, span.time_ns);
-    write_complete(trace, &span, track->given_end_ns - span.time_ns, false);
-}
-
-static void begin_span(struct trace_events *trace, struct trace_track *track,
-                       const struct kept_event *span)
-{
-    if (track->unkept_depth || !kept_push(trace, &track->open, span))
-        track->unkept_depth++;
-}
+enum {
+    GIVEN_TRACK = 1
+};
 
 enum ending {
     ENDED,
@@ -156,35 +12,65 @@ enum ending {
     DISCARDED,
 };
 
-static void end_span(struct trace_events *trace, struct trace_track *track, enum ending ending)
+/* These need not nest, so they have a track of their own; and one that overlaps there is a pair. */
+static void write_given(struct trace_events *trace, struct trace_track *track,
+                        struct chrome_event span, uint64_t end_ns)
 {
-    if (track->unkept_depth || !track->open.count) {
-        track->unkept_depth -= track->unkept_depth > 0;
+    if (span.time_ns < track->given_end_ns) {
+        span.id = ++trace->pairs;
+        chrome_async(trace->json, &span, "b", false);
+        span.time_ns = end_ns;
+        chrome_async(trace->json, &span, "e", false);
         return;
     }
-    struct kept_event *span = &track->open.items[--track->open.count];
-    if (span->begin_is_written) {
-        trace_start_event(trace, span, "E", track->last_ns);
-        trace_finish_event(trace, span, ending == UNFINISHED);
-    } else if (ending != DISCARDED) {
-        write_complete(trace, span, track->last_ns - span->time_ns, ending == UNFINISHED);
-    }
-    track->written_depth = min_u64(track->written_depth, track->open.count);
-    free(span->text);
-    free(span->content);
+    span.tid = chrome_track_tid(span.tid, GIVEN_TRACK);
+    if (!track->has_given_track)
+        chrome_name_thread(trace->json, span.pid, span.tid, "spans");
+    track->has_given_track = true;
+    track->given_end_ns = end_ns;
+    chrome_slice(trace->json, &span, end_ns - span.time_ns);
 }
 
-void trace_show_open(struct trace_events *trace, struct trace_track *track)
+static void begin_span(struct trace_events *trace, struct trace_track *track,
+                       const struct chrome_event *span)
+{
+    bool is_kept = !track->unkept_depth && kept_push(&track->open, SPROF_PHASE_BEGIN, span);
+    if (!is_kept) {
+        track->unkept_depth++;
+        trace->lost++;
+    }
+}
+
+static void end_span(struct trace_events *trace, struct trace_track *track, enum ending ending)
+{
+    if (track->unkept_depth) {
+        track->unkept_depth--;
+        return;
+    }
+    if (!track->open.count)
+        return;
+    struct kept_event *span = &track->open.items[--track->open.count];
+    span->shown.unfinished = ending == UNFINISHED;
+    if (span->begin_is_written) {
+        span->shown.time_ns = track->last_ns;
+        chrome_edge(trace->json, &span->shown, "E");
+    } else if (ending != DISCARDED) {
+        chrome_slice(trace->json, &span->shown, track->last_ns - span->shown.time_ns);
+    }
+    track->written_depth = min_u64(track->written_depth, track->open.count);
+    kept_deinit(span);
+}
+
+void trace_show_open(struct trace_events *trace, struct trace_track *track, uint64_t now_ns)
 {
     for (; track->written_depth < track->open.count; track->written_depth++) {
         struct kept_event *span = &track->open.items[track->written_depth];
         /* A wait may yet turn out too short to keep. */
-        if (span->message.event.category == SPROF_CAT_WAIT &&
-            excess(trace->clock->now_ns, span->time_ns) < runtime.min_wait_ns)
+        if (span->shown.category == SPROF_CAT_WAIT &&
+            excess(now_ns, span->shown.time_ns) < runtime.min_wait_ns)
             return;
         span->begin_is_written = true;
-        trace_start_event(trace, span, "B", span->time_ns);
-        trace_finish_event(trace, span, false);
+        chrome_edge(trace->json, &span->shown, "B");
     }
 }
 
@@ -194,34 +80,45 @@ static void add_bytes(struct trace_track *track, const struct ring_message *mess
     if (outward >= track->open.count)
         return;
     struct kept_event *span = &track->open.items[track->open.count - 1 - outward];
-    span->message.event.size += message->event.size;
+    span->shown.bytes += message->event.size;
     if (*message->content && !span->content)
-        span->content = strdup(message->content);
+        span->shown.content = span->content = strdup(message->content);
 }
 
 static void take_event(struct trace_events *trace, struct trace_track *track,
-                       const struct kept_event *event)
+                       const struct ring_message *message)
 {
-    switch (event->message.event.kind) {
+    const struct ring_event *event = &message->event;
+    uint64_t time_ns = event->time_ns ? event->time_ns : trace->start_ns + track->last_ns;
+    struct chrome_event shown = {.name = message->name,
+                                 .category = event->category,
+                                 .pid = trace->pid,
+                                 .tid = track->tid,
+                                 .time_ns = excess(time_ns, trace->start_ns),
+                                 .detail = event->detail_size ? message->detail : NULL,
+                                 .stack = event->stack_size ? message->stack : NULL,
+                                 .bytes = event->size,
+                                 .id = event->id};
+    switch (event->kind) {
     case SPROF_PHASE_BEGIN:
-        begin_span(trace, track, event);
+        begin_span(trace, track, &shown);
         break;
     case SPROF_PHASE_COMPLETE:
-        write_given(trace, track, *event);
+        write_given(trace, track, shown,
+                    max_u64(excess(time_ns + event->duration_ns, trace->start_ns), shown.time_ns));
         break;
     case SPROF_PHASE_COUNTER:
-        trace_start_event(trace, event, "C", event->time_ns);
-        trace_finish_event(trace, event, false);
+        chrome_counter(trace->json, &shown, event->value);
         break;
     case SPROF_PHASE_INSTANT:
+        chrome_instant(trace->json, &shown, "t");
+        break;
     case SPROF_PHASE_FRAME:
-        trace_start_event(trace, event, "I", event->time_ns);
-        json_raw(&trace->out,
-                 event->message.event.kind == SPROF_PHASE_FRAME ? ",\"s\":\"p\"" : ",\"s\":\"t\"");
-        trace_finish_event(trace, event, false);
+        chrome_frame(trace->json, &shown);
         break;
     default:
-        kept_push(trace, &trace->links, event);
+        if (!kept_push(&trace->links.waiting, (enum sprof_phase)event->kind, &shown))
+            trace->lost++;
     }
 }
 
@@ -246,37 +143,37 @@ static void take_message(struct trace_events *trace, struct trace_track *track,
         break;
     case RING_THREAD:
         track->tid = id;
+        track->has_given_track = false;
         track->given_end_ns = 0;
         __attribute__((fallthrough));
     case RING_THREAD_NAME:
-        trace_metadata(trace, "thread_name", "name", message->name, track->tid);
+        chrome_name_thread(trace->json, trace->pid, track->tid, message->name);
         break;
     case RING_PROCESS_NAME:
-        trace_metadata(trace, "process_name", "name", message->name, trace->pid);
+        chrome_name_process(trace->json, trace->pid, message->name);
         break;
     default:
-        take_event(
-            trace, track,
-            &(struct kept_event){*message, track->tid,
-                                 message->event.time_ns ? message->event.time_ns : track->last_ns});
+        take_event(trace, track, message);
     }
 }
 
-void trace_take(struct trace_events *trace, struct trace_track *track, const uint64_t *words,
-                size_t count)
+void trace_take(struct trace_events *trace, struct trace_track *track,
+                const struct tick_clock *clock, const uint64_t *words, size_t count)
 {
     for (const uint64_t *at = words, *end = words + count; at < end;) {
-        track->last_ns = max_u64(track->last_ns, tick_clock_time_of(trace->clock, *at));
-        struct ring_message message = {.stack = "", .name = "", .detail = ""};
+        uint64_t time_ns = excess(tick_clock_time_of(clock, *at), trace->start_ns);
+        track->last_ns = max_u64(track->last_ns, time_ns);
+        struct ring_message message;
         if (ring_word_form(*at) == RING_END) {
             for (uint32_t left = ring_word_argument(*at++); left; left--)
                 end_span(trace, track, ENDED);
         } else if (ring_word_form(*at) == RING_BEGIN) {
             const char *name = track->slots[ring_word_argument(*at++) % RING_NAME_SLOTS];
-            message.name = name ? name : "";
-            message.event =
-                (struct ring_event){SPROF_PHASE_BEGIN, .name_size = (uint16_t)strlen(message.name)};
-            begin_span(trace, track, &(struct kept_event){message, track->tid, track->last_ns});
+            struct chrome_event scope = {.name = name ? name : "",
+                                         .pid = trace->pid,
+                                         .tid = track->tid,
+                                         .time_ns = track->last_ns};
+            begin_span(trace, track, &scope);
         } else if (ring_take_message(&at, end, &message)) {
             take_message(trace, track, &message);
         } else {

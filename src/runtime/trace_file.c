@@ -5,7 +5,9 @@
 #include <semaphore.h>
 #include <sys/mman.h>
 
+#include "runtime/runtime.h"
 #include "runtime/trace_events.h"
+#include "runtime/trace_stream.h"
 
 #define DEFAULT_PATH "Profiling-Results.json"
 #define IDLE_INTERVAL_NS (10 * MILLISECOND)
@@ -36,6 +38,7 @@ struct trace {
     uint64_t words[RING_BLOCK_WORDS];
     struct tick_clock clock;
     struct trace_events events;
+    struct trace_stream stream;
 };
 
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER; /* for a whole open or close */
@@ -80,43 +83,58 @@ static void hold(struct trace *trace, struct source *source, size_t count)
         trace->events.lost += count / 2;
         return;
     }
-    *run = (struct held_run){NULL, source, trace->clock, count};
+    *run = (struct held_run){.source = source, .clock = trace->clock, .count = count};
     memcpy(run->words, trace->words, count * sizeof *run->words);
     *trace->held_end = run;
     trace->held_end = &run->next;
 }
 
-/* True if there was anything. */
+/* The time of the last reading of the rings, from the start of the trace. */
+static uint64_t elapsed_ns(const struct trace *trace)
+{
+    return trace->clock.now_ns - trace->events.start_ns;
+}
+
+/* Reads no more than the ring can hold, so that every ring gets its turn. True if there was
+ * anything. */
+static bool read_ring(struct trace *trace, struct source *source)
+{
+    for (int runs = 0; runs <= RING_BLOCKS; runs++) {
+        size_t count = ring_read(&source->reader, trace->words);
+        if (!count)
+            return runs > 0;
+        if (trace->in_memory)
+            hold(trace, source, count);
+        else
+            trace_take(&trace->events, &source->track, &trace->clock, trace->words, count);
+        if (source->reader.offset)
+            break; /* it has caught up */
+    }
+    return true;
+}
+
 static bool read_rings(struct trace *trace)
 {
     bool found = false;
     tick_clock_update(&trace->clock);
-    trace->events.clock = &trace->clock;
     for (struct source *source = trace->sources; source; source = source->next) {
-        /* No more than the ring held at the start, so that every ring gets its turn. */
-        size_t count = 0;
-        for (int runs = 0;
-             runs <= RING_BLOCKS && (count = ring_read(&source->reader, trace->words)); runs++) {
-            found = true;
-            if (trace->in_memory)
-                hold(trace, source, count);
-            else
-                trace_take(&trace->events, &source->track, trace->words, count);
-            if (source->reader.offset)
-                break; /* it has caught up */
-        }
+        found |= read_ring(trace, source);
         if (!trace->in_memory)
-            trace_show_open(&trace->events, &source->track);
+            trace_show_open(&trace->events, &source->track, elapsed_ns(trace));
     }
     if (!trace->in_memory)
-        trace_write_links(&trace->events, trace->clock.now_ns);
-    json_out_flush(&trace->events.out);
+        trace_links_write(&trace->events.links, elapsed_ns(trace));
+    trace_stream_flush(&trace->stream);
     return found;
 }
 
 /* Whether the main thread has called pthread_exit, and all of the program's others have ended. */
 static bool is_last_thread(void)
 {
+    /* The main thread's files under /proc are gone once it has exited, and asking for one is cheap.
+     */
+    if (readlink("/proc/self/exe", &(char){0}, 1) > 0)
+        return false;
     char text[2048] = "";
     AUTO_CLOSE int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
     return read(fd, text, sizeof text - 1) > 0 && strstr(text, "\nState:\tZ") &&
@@ -128,10 +146,7 @@ static void *keep_reading(void *argument)
     struct trace *trace = argument;
     local.level = LEVEL_MUTED; /* the program's allocator may send events */
     pthread_setname_np(pthread_self(), "sprof trace");
-    /* The main thread's files under /proc are gone once it has exited, and asking for one is cheap.
-     */
-    while (!trace->closing &&
-           (readlink("/proc/self/exe", &(char){0}, 1) > 0 || !is_last_thread())) {
+    while (!trace->closing && !is_last_thread()) {
         uint64_t interval_ns = read_rings(trace) ? BUSY_INTERVAL_NS : IDLE_INTERVAL_NS;
         struct timespec due = timespec_from_ns(clock_read_ns(CLOCK_REALTIME) + interval_ns);
         sem_timedwait(&wake, &due);
@@ -149,18 +164,18 @@ static void set_open_trace(struct trace *trace)
 
 static int start_trace(struct trace *trace, const char *name, const char *path)
 {
-    struct trace_events *events = &trace->events;
-    int status = json_out_init(&events->out, path);
-    if (status != SPROF_OK)
-        return status;
+    if (!trace_stream_open(&trace->stream, path))
+        return SPROF_E_FILE;
     snprintf(trace->name, sizeof trace->name, "%s", name);
     tick_clock_init(&trace->clock);
     trace->held_end = &trace->held;
-    events->pid = (uint64_t)getpid();
-    events->start_ns = trace->clock.now_ns;
-    trace_metadata(events, "process_name", "name", program_invocation_short_name, events->pid);
-    trace_metadata(events, "process_labels", "labels", trace->name, events->pid);
-    json_out_flush(&events->out);
+    struct json_writer *json = &trace->stream.json;
+    uint64_t pid = (uint64_t)getpid();
+    trace->events = (struct trace_events){
+        .json = json, .pid = pid, .start_ns = trace->clock.now_ns, .links.json = json};
+    chrome_name_process(json, pid, program_invocation_short_name);
+    chrome_label_process(json, pid, trace->name);
+    trace_stream_flush(&trace->stream);
     if (!has_path)
         sem_init(&wake, 0, 0);
     /* It inherits the blocked signals, and so takes none of the program's. */
@@ -173,77 +188,92 @@ static int start_trace(struct trace *trace, const char *name, const char *path)
     return SPROF_OK;
 }
 
+static void trace_destroy(struct trace *trace)
+{
+    trace_stream_close(&trace->stream);
+    free(trace);
+}
+
+static int create_trace(const char *name, const char *path, bool in_memory)
+{
+    struct trace *trace = calloc(1, sizeof *trace);
+    if (!trace)
+        return SPROF_E_RESOURCES;
+    trace->in_memory = in_memory;
+    int status = start_trace(trace, name ? name : "", path ? path : DEFAULT_PATH);
+    if (status != SPROF_OK)
+        trace_destroy(trace);
+    return status;
+}
+
 int sprof_trace_open(const char *name, const char *path, int in_memory)
 {
     QUIETLY();
     pthread_mutex_lock(&opening);
-    struct trace *trace = open_trace ? NULL : calloc(1, sizeof *trace);
-    int status = open_trace ? SPROF_E_ORDER : SPROF_E_RESOURCES;
-    if (trace) {
-        trace->in_memory = in_memory;
-        status = start_trace(trace, name ? name : "", path ? path : DEFAULT_PATH);
-    }
-    if (trace && status != SPROF_OK) {
-        json_out_deinit(&trace->events.out);
-        free(trace);
-    }
+    int status = open_trace ? SPROF_E_ORDER : create_trace(name, path, in_memory);
     pthread_mutex_unlock(&opening);
     return status;
 }
 
-static void add_count(struct json_out *out, const char *key, uint64_t count)
+static void write_held_runs(struct trace *trace)
 {
-    json_raw(out, key);
-    json_integer(out, count);
+    while (trace->held) {
+        AUTO_FREE struct held_run *run = trace->held;
+        trace->held = run->next;
+        trace_take(&trace->events, &run->source->track, &run->clock, run->words, run->count);
+    }
 }
 
 static bool write_the_rest(struct trace *trace)
 {
     struct trace_events *events = &trace->events;
-    for (struct held_run *run; (run = trace->held); free(run)) {
-        trace->held = run->next;
-        events->clock = &run->clock;
-        trace_take(events, &run->source->track, run->words, run->count);
-    }
+    uint64_t lost = atomic_exchange(&runtime.unplaced[SINK_FILE], 0);
     uint64_t waits = 0;
     uint64_t wait_ns = 0;
-    for (struct source *source; (source = trace->sources); munmap(source, sizeof *source)) {
+    while (trace->sources) {
+        struct source *source = trace->sources;
         trace->sources = source->next;
-        trace_end_track(events, &source->track, trace->clock.now_ns);
-        events->lost += source->reader.ring->lost;
+        trace_end_track(events, &source->track, elapsed_ns(trace));
+        lost += source->reader.ring->lost;
         waits += source->reader.ring->waits;
         wait_ns += source->reader.ring->wait_ns;
+        munmap(source, sizeof *source);
     }
-    trace_end_links(events, trace->clock.now_ns);
-    json_raw(&events->out, ",\"displayTimeUnit\":\"ms\",\"otherData\":{\"name\":");
-    json_string(&events->out, trace->name, strlen(trace->name));
-    add_count(&events->out,
-              ",\"lost_events\":", events->lost + atomic_exchange(&runtime.unplaced[SINK_FILE], 0));
-    add_count(&events->out, ",\"ring_waits\":", waits);
-    add_count(&events->out, ",\"ring_wait_ns\":", wait_ns);
-    json_raw(&events->out, "}");
-    return json_out_finish(&events->out);
+    trace_links_finish(&events->links, elapsed_ns(trace));
+    if (trace_stream_end_events(&trace->stream)) {
+        json_word(events->json, "displayTimeUnit", "ms");
+        json_begin_object(events->json, "otherData");
+        json_string(events->json, "name", trace->name);
+        json_integer(events->json, "lost_events", lost + events->lost + events->links.lost);
+        json_integer(events->json, "ring_waits", waits);
+        json_integer(events->json, "ring_wait_ns", wait_ns);
+        json_end_object(events->json);
+        json_end_object(events->json);
+    }
+    return trace_stream_finish(&trace->stream);
+}
+
+static int close_trace(struct trace *trace)
+{
+    sink_close(SINK_FILE, runtime.epochs[SINK_FILE]);
+    trace->closing = true;
+    sem_post(&wake);
+    if (!pthread_equal(trace->thread, pthread_self()))
+        pthread_join(trace->thread, NULL);
+    while (read_rings(trace))
+        continue;
+    write_held_runs(trace);
+    int status = write_the_rest(trace) ? SPROF_OK : SPROF_E_FILE;
+    set_open_trace(NULL);
+    trace_destroy(trace);
+    return status;
 }
 
 int sprof_trace_close(void)
 {
     QUIETLY();
     pthread_mutex_lock(&opening);
-    struct trace *trace = open_trace;
-    int status = SPROF_E_ORDER;
-    if (trace) {
-        sink_close(SINK_FILE, runtime.epochs[SINK_FILE]);
-        trace->closing = true;
-        sem_post(&wake);
-        if (!pthread_equal(trace->thread, pthread_self()))
-            pthread_join(trace->thread, NULL);
-        while (read_rings(trace))
-            continue;
-        status = write_the_rest(trace) ? SPROF_OK : SPROF_E_FILE;
-        set_open_trace(NULL);
-        json_out_deinit(&trace->events.out);
-        free(trace);
-    }
+    int status = open_trace ? close_trace(open_trace) : SPROF_E_ORDER;
     pthread_mutex_unlock(&opening);
     return status;
 }
@@ -268,7 +298,7 @@ void trace_release(void)
 void trace_forget_after_fork(void)
 {
     if (open_trace)
-        json_out_close(&open_trace->events.out);
+        trace_stream_close(&open_trace->stream);
     opening = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     open_trace = NULL;
     has_path = false;

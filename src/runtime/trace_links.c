@@ -1,143 +1,145 @@
-/* Objects and async spans in the program's own trace. */
-#include <inttypes.h>
+#include "runtime/trace_links.h"
+
 #include <search.h>
 
 #include "base/vec.h"
-#include "runtime/trace_events.h"
-#include "wire/categories.h"
 
-static int compare_ids(const void *a, const void *b)
+static int compare_identities(const void *left, const void *right)
 {
-    return COMPARE(((const struct kept_event *)a)->message.event.id,
-                   ((const struct kept_event *)b)->message.event.id);
+    const struct kept_event *a = left;
+    const struct kept_event *b = right;
+    if (a->shown.id != b->shown.id || phase_is_of_object(a->phase))
+        return COMPARE(a->shown.id, b->shown.id);
+    return strcmp(a->shown.name, b->shown.name);
 }
 
-static int compare_ids_and_names(const void *a, const void *b)
+static int compare_times(const void *left, const void *right)
 {
-    int order = compare_ids(a, b);
-    return order ? order
-                 : strcmp(((const struct kept_event *)a)->message.name,
-                          ((const struct kept_event *)b)->message.name);
+    const struct kept_event *a = left;
+    const struct kept_event *b = right;
+    int order = COMPARE(a->shown.time_ns, b->shown.time_ns);
+    return order ? order : COMPARE(a->order, b->order);
 }
 
-/* qsort keeps the order of equals only as long as it has memory, which is good enough here. */
-static int compare_times(const void *a, const void *b)
+static struct chrome_event memory_event(const struct trace_links *links, const char *name,
+                                        const struct chrome_event *cause)
 {
-    return COMPARE(((const struct kept_event *)a)->time_ns,
-                   ((const struct kept_event *)b)->time_ns);
+    return (struct chrome_event){.name = name,
+                                 .category = SPROF_CAT_MEMORY,
+                                 .pid = cause->pid,
+                                 .tid = cause->pid,
+                                 .time_ns = cause->time_ns,
+                                 .bytes = links->live_bytes};
 }
 
-void trace_write_with_id(struct trace_events *trace, const struct kept_event *event,
-                         const char *phase, uint64_t time_ns, bool unfinished)
+static void write_dump(struct trace_links *links, const struct chrome_event *request)
 {
-    char id[40];
-    snprintf(id, sizeof id, ",\"id\":\"0x%" PRIx64 "\"", event->message.event.id);
-    trace_start_event(trace, event, phase, time_ns);
-    json_raw(&trace->out, id);
-    trace_finish_event(trace, event, unfinished);
+    struct chrome_event dump = memory_event(links, MEMORY_DUMP_NAME, request);
+    chrome_begin_dump(links->json, &dump);
+    chrome_end_dump(links->json);
 }
 
-static void write_live(struct trace_events *trace, const char *name, const char *phase,
-                       uint64_t time_ns)
+static void set_live_bytes(struct trace_links *links, uint64_t bytes,
+                           const struct chrome_event *cause)
 {
-    bool is_counter = *phase == 'C';
-    struct kept_event event = {
-        {{is_counter ? SPROF_PHASE_COUNTER : SPROF_PHASE_DUMP, SPROF_CAT_MEMORY,
-          .size = trace->live_bytes, .value = (double)trace->live_bytes},
-         .name = name,
-         .detail = ""},
-        trace->pid};
-    trace_start_event(trace, &event, phase, time_ns);
-    json_raw(&trace->out, is_counter ? "" : ",\"s\":\"p\"");
-    trace_finish_event(trace, &event, false);
+    links->live_bytes = bytes;
+    struct chrome_event counter = memory_event(links, LIVE_BYTES_COUNTER, cause);
+    chrome_counter(links->json, &counter, (double)bytes);
 }
 
-static void kept_destroy(void *kept)
+static void forget(void **tree, struct kept_event *alive)
 {
-    free(((struct kept_event *)kept)->text);
-    free(kept);
+    tdelete(alive, tree, compare_identities);
+    kept_deinit(alive);
+    free(alive);
 }
 
-/* Ends what `event` names, if that is alive, and then begins it if `event` is a beginning. */
-static void take_link(struct trace_events *trace, struct kept_event *event)
+static void end_life(struct trace_links *links, struct kept_event *alive,
+                     const struct chrome_event *end)
 {
-    uint8_t kind = event->message.event.kind;
-    bool is_object = kind == SPROF_PHASE_CREATE || kind == SPROF_PHASE_DESTROY;
-    void **tree = is_object ? &trace->objects : &trace->spans;
-    int (*compare)(const void *, const void *) = is_object ? compare_ids : compare_ids_and_names;
-    struct kept_event **found = tfind(event, tree, compare);
-    uint64_t old_bytes = trace->live_bytes;
+    alive->shown.tid = end->tid;
+    alive->shown.time_ns = end->time_ns;
+    chrome_async(links->json, &alive->shown, "e", false);
+    if (alive->phase == SPROF_PHASE_CREATE)
+        set_live_bytes(links, links->live_bytes - alive->shown.bytes, end);
+}
+
+/* Takes the text of `begin`, unless memory has run out. */
+static void begin_life(struct trace_links *links, void **tree, struct kept_event *begin)
+{
+    struct kept_event *alive = malloc(sizeof *alive);
+    if (alive)
+        *alive = *begin;
+    if (!alive || !tsearch(alive, tree, compare_identities)) {
+        links->lost++;
+        free(alive);
+        return;
+    }
+    begin->text = NULL;
+    chrome_async(links->json, &alive->shown, "b", false);
+    if (alive->phase == SPROF_PHASE_CREATE)
+        set_live_bytes(links, links->live_bytes + alive->shown.bytes, &alive->shown);
+}
+
+static void pair(struct trace_links *links, struct kept_event *event)
+{
+    void **tree = phase_is_of_object(event->phase) ? &links->objects : &links->spans;
+    struct kept_event **found = tfind(event, tree, compare_identities);
     if (found) {
-        struct kept_event *old = *found;
-        tdelete(event, tree, compare);
-        old->tid = event->tid;
-        trace->live_bytes -= is_object ? old->message.event.size : 0;
-        trace_write_with_id(trace, old, "e", event->time_ns, false);
-        kept_destroy(old);
+        end_life(links, *found, &event->shown);
+        forget(tree, *found);
     }
-    if (kind == SPROF_PHASE_CREATE || kind == SPROF_PHASE_ASYNC_BEGIN) {
-        struct kept_event *kept = malloc(sizeof *kept);
-        if (kept && tsearch(memcpy(kept, event, sizeof *kept), tree, compare)) {
-            event->text = NULL;
-            trace->live_bytes += is_object ? kept->message.event.size : 0;
-            trace_write_with_id(trace, kept, "b", kept->time_ns, false);
-        } else {
-            trace->lost++;
-            free(kept);
-        }
-    }
-    if (trace->live_bytes != old_bytes)
-        write_live(trace, LIVE_BYTES_COUNTER, "C", event->time_ns);
+    if (phase_begins_pair(event->phase))
+        begin_life(links, tree, event);
 }
 
-void trace_write_links(struct trace_events *trace, uint64_t until_ns)
+void trace_links_write(struct trace_links *links, uint64_t until_ns)
 {
-    struct kept_list *links = &trace->links;
-    vec_sort(links, compare_times);
+    struct kept_list *waiting = &links->waiting;
+    vec_sort(waiting, compare_times);
     size_t done = 0;
-    for (; done < links->count && links->items[done].time_ns <= until_ns; done++) {
-        struct kept_event *event = &links->items[done];
-        if (event->message.event.kind == SPROF_PHASE_DUMP)
-            write_live(trace, MEMORY_DUMP_NAME, "I", event->time_ns);
+    for (; done < waiting->count && waiting->items[done].shown.time_ns <= until_ns; done++) {
+        struct kept_event *event = &waiting->items[done];
+        if (event->phase == SPROF_PHASE_DUMP)
+            write_dump(links, &event->shown);
         else
-            take_link(trace, event);
-        free(event->text);
+            pair(links, event);
+        kept_deinit(event);
     }
+    waiting->count -= done;
     if (done)
-        memmove(links->items, links->items + done, (links->count -= done) * sizeof *links->items);
+        memmove(waiting->items, waiting->items + done, waiting->count * sizeof *waiting->items);
 }
 
-static void write_survivor(struct trace_events *trace, const struct kept_event *kept,
+static void write_survivor(struct trace_links *links, const struct kept_event *alive,
                            uint64_t time_ns)
 {
-    trace_write_with_id(trace, kept, "e", time_ns, true);
-    if (kept->message.event.kind != SPROF_PHASE_CREATE)
+    struct chrome_event event = alive->shown;
+    event.time_ns = time_ns;
+    event.unfinished = true;
+    chrome_async(links->json, &event, "e", false);
+    if (alive->phase != SPROF_PHASE_CREATE)
         return;
-    struct kept_event notice = *kept;
-    notice.message.name = NEVER_DESTROYED_NAME;
-    notice.message.detail = kept->message.name;
-    notice.message.event.kind = SPROF_PHASE_INSTANT;
-    trace_start_event(trace, &notice, "I", time_ns);
-    json_raw(&trace->out, ",\"s\":\"p\"");
-    trace_finish_event(trace, &notice, false);
+    event.detail = *event.name ? event.name : NULL;
+    event.name = NEVER_DESTROYED_NAME;
+    event.unfinished = false;
+    chrome_instant(links->json, &event, "p");
 }
 
 /* Empties the tree from its root, whose first word points to its item. */
-static void end_survivors(struct trace_events *trace, void **tree,
-                          int (*compare)(const void *, const void *), uint64_t time_ns)
+static void end_survivors(struct trace_links *links, void **tree, uint64_t time_ns)
 {
     while (*tree) {
-        struct kept_event *kept = *(struct kept_event **)*tree;
-        tdelete(kept, tree, compare);
-        write_survivor(trace, kept, time_ns);
-        kept_destroy(kept);
+        struct kept_event *alive = *(struct kept_event **)*tree;
+        write_survivor(links, alive, time_ns);
+        forget(tree, alive);
     }
 }
 
-void trace_end_links(struct trace_events *trace, uint64_t time_ns)
+void trace_links_finish(struct trace_links *links, uint64_t time_ns)
 {
-    trace_write_links(trace, NEVER);
-    end_survivors(trace, &trace->spans, compare_ids_and_names, time_ns);
-    end_survivors(trace, &trace->objects, compare_ids, time_ns);
-    free(trace->links.items);
+    trace_links_write(links, UINT64_MAX);
+    end_survivors(links, &links->spans, time_ns);
+    end_survivors(links, &links->objects, time_ns);
+    free(links->waiting.items);
 }

@@ -1,11 +1,11 @@
 /* What a page shows beside samples: counters, marks, spans, and the tables of calls and events. */
 #include "base/intern.h"
 #include "base/numbers.h"
-#include "export/trace_out.h"
+#include "chrome/categories.h"
+#include "export/event_plan.h"
 #include "profile/traced.h"
 #include "report/events.h"
 #include "viewer/payload.h"
-#include "wire/categories.h"
 
 enum {
     /* As much as a trace of this size would hold, which is some 200,000 events. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "wire/categories.h"
+#include "chrome/categories.h"
 
 size_t ring_read(struct ring_reader *reader, uint64_t *words)
 {

@@ -164,6 +164,54 @@ def test_own_trace(lab, arguments):
     assert "inner" in lab.run("node", reader, path).stdout
 
 
+def comparable(events):
+    """The program's events by what they say, each with its start and end, in order of time.
+
+    Either writer may show a span as a slice or as a pair, and puts a pair's arguments on either
+    end. Only sprof has the names for a stack, and the types for a dump."""
+    begun, pairs = {}, []
+    for event in events:
+        if event["ph"] == "b":
+            begun[event["name"], event["id"]] = event
+        elif event["ph"] == "e":
+            begin = begun.pop((event["name"], event["id"]))
+            arguments = {**begin.get("args", {}), **event.get("args", {})}
+            pairs.append({**begin, "dur": event["ts"] - begin["ts"], "args": arguments})
+    assert not begun
+    points = [event for event in events if event["ph"] in "IC"]
+    found = collections.defaultdict(list)
+    for event in sorted([*spans(events), *pairs, *points], key=lambda event: event["ts"]):
+        arguments = dict(event.get("args", {}))
+        arguments.pop("types", None)
+        arguments["stack"] = "stack" in arguments
+        kind = "span" if "dur" in event else event["ph"] + event.get("s", "")
+        key = (event["name"], event["cat"], kind, event["pid"], *sorted(arguments.items()))
+        length = 0 if arguments.get("unfinished") else event.get("dur", 0)
+        if event["cat"] in CATEGORIES:
+            found[key].append((event["ts"], event["ts"] + length))
+    return found
+
+
+def test_own_trace_and_sprof_agree(lab):
+    recording = lab.record("auto", lab.build("events", "-lsprof"), "own.json")
+    own = comparable(json.loads((lab.folder / "own.json").read_text())["traceEvents"])
+    exported = comparable(recording.events())
+    assert [key[0] for key in own.keys() - exported.keys()] == ["never destroyed"]
+    assert {key[0] for key in exported.keys() - own.keys()} == {"memory dump"}  # automatic ones
+    both = own.keys() & exported.keys()
+    assert len(both) > 40 and "memory dump" in {key[0] for key in both}
+    assert {key: len(own[key]) for key in both} == {key: len(exported[key]) for key in both}
+    # Each has its own origin. The thread reads the clock for one and then for the other, and may
+    # lose the CPU in between.
+    offsets = sorted(
+        ours - theirs
+        for key in both
+        for same in zip(own[key], exported[key])
+        for ours, theirs in zip(*same)
+    )
+    assert offsets[len(offsets) * 9 // 10] - offsets[len(offsets) // 10] < 1000
+
+
 def test_own_trace_and_sprof_both_get_everything(lab):
     recording = lab.record("auto", lab.build("events", "-lsprof"), "own.json")
     check_trace(recording.events(), recording.stdout)

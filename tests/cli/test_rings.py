@@ -179,7 +179,9 @@ def test_own_trace_through_forks_floods_and_bad_files(lab, rings, monkeypatch):
 
 
 def test_under_thread_sanitizer(lab):
-    sources = [*(PROJECT / "src" / "runtime").glob("*.c"), *(PROJECT / "src" / "wire").glob("*.c")]
+    folders = [PROJECT / "src" / name for name in ["chrome", "wire", "runtime"]]
+    sources = [source for folder in folders for source in folder.glob("*.c")]
+    sources.remove(PROJECT / "src" / "runtime" / "find_fde.c")  # only for the shared libraries
     flags = ["-O1", "-fsanitize=thread", "-D_GNU_SOURCE", f"-I{PROJECT}/src", "-w"]
     program = lab.build("races", *flags, '-DSPROF_BINDIR=""', '-DSPROF_LIB_TO_BIN=""', *sources)
     # This ThreadSanitizer cannot place its shadow under the widest randomisation.

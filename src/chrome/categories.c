@@ -1,8 +1,6 @@
-#include "wire/categories.h"
+#include "chrome/categories.h"
 
-#include <string.h>
-
-const struct category categories[CATEGORY_COUNT] = {
+const struct category categories[] = {
     [SPROF_CAT_FUNCTION] = {"function", "detail"},
     [SPROF_CAT_COMPUTE] = {"COMPUTE", "detail"},
     [SPROF_CAT_WAIT] = {"WAIT", "resource"},
@@ -21,11 +19,10 @@ const struct category categories[CATEGORY_COUNT] = {
     [SPROF_CAT_EXCEPTION] = {"EXCEPTION", "message"},
     [SPROF_CAT_SIGNAL] = {"SIGNAL", "detail"},
     [SPROF_CAT_DEBUG] = {"DEBUG", "detail"},
+    [CATEGORY_METADATA] = {"__metadata"},
+    [CATEGORY_SAMPLE] = {"sample"},
+    [CATEGORY_SAMPLED_WAIT] = {"wait"},
+    [CATEGORY_COUNTER] = {"counter"},
+    [CATEGORY_MARKER] = {"marker"},
+    [CATEGORY_GAP] = {"gap"},
 };
-
-const char *instant_id_key(enum sprof_category category, const char *name)
-{
-    return category == SPROF_CAT_SIGNAL      ? "number"
-           : strcmp(name, THREAD_START_NAME) ? "id"
-                                             : "parent";
-}
