@@ -15,18 +15,23 @@
 /* Registers by their DWARF numbers. */
 struct regs {
     uint64_t value[ARCH_REG_COUNT];
-    uint32_t known; /* one bit for each */
+    uint64_t known; /* the regs_bit of each */
 };
+
+static inline uint64_t regs_bit(unsigned reg)
+{
+    return UINT64_C(1) << reg;
+}
 
 static inline bool regs_has(const struct regs *regs, unsigned reg)
 {
-    return regs->known >> reg & 1;
+    return regs->known & regs_bit(reg);
 }
 
 static inline void regs_set(struct regs *regs, unsigned reg, uint64_t value)
 {
     regs->value[reg] = value;
-    regs->known |= 1U << reg;
+    regs->known |= regs_bit(reg);
 }
 
 /* The registers that a call preserves. The frame pointer is first. */
@@ -38,6 +43,8 @@ struct frame_layout {
     int32_t return_at;                  /* the return address is at the CFA plus this */
     int32_t saved_at[ARCH_SAVED_COUNT]; /* likewise; 0 while the register holds its own value */
     uint8_t cfa_reg;
+    bool return_in_reg; /* the return address is in return_reg, and not at return_at */
+    uint8_t return_reg;
 };
 
 /* The layout that frame pointers give every function. */
@@ -107,6 +114,7 @@ struct frame_analysis {
 };
 
 /* Works out the frame at `address` by following the code of the function that spans [start, end).
- * With `start` 0, it looks for a start from which the code keeps to the calling convention. */
+ * With `start` 0, it looks for a start from which the code keeps to the calling convention;
+ * `address` must then lie in `code`. */
 enum frame_finding arch_analyse_frame(const struct code *code, uint64_t start, uint64_t end,
                                       uint64_t address, struct frame_analysis *analysis);

@@ -22,6 +22,13 @@ struct reference {
 /* False if the bytes at `address` are no instruction. */
 bool arch_read_reference(const struct code *code, uint64_t address, struct reference *reference);
 
+/* Where a case goes, if position-independent code has a switch's table at `table`. 0 past the end
+ * of `data`. */
+uint64_t arch_switch_case(const struct code *data, uint64_t table, size_t index);
+
+/* Whether a frame is as a call leaves it. */
+bool arch_is_entry_layout(const struct frame_layout *layout);
+
 /* Where a function's patch would go: after what has to stay first. */
 uint64_t arch_patch_place(const struct code *code, uint64_t function);
 
@@ -46,8 +53,7 @@ struct entry_patch {
 const char *arch_plan_patch(const struct code *code, uint64_t start, uint64_t end,
                             struct entry_patch *patch);
 
-/* `trampoline` and `hook_slot` are addresses as if linked with the code. False if one is too far.
- */
+/* `trampoline` and `hook_slot` are as if linked with the code. False if one is too far. */
 bool arch_write_patch(const struct code *code, const struct entry_patch *patch, uint64_t trampoline,
                       uint64_t hook_slot, uint64_t bias, struct patch_order *order);
 

@@ -12,8 +12,19 @@ enum {
     ARCH_RED_ZONE = 128, /* bytes below the stack pointer that a function may use */
     ARCH_PAGE_BYTES = 4096,
     ARCH_ELF_MACHINE = EM_X86_64,
-    ARCH_PLT_ENTRY_SIZE = 16,
+    ARCH_INSTRUCTION_ALIGNMENT = 1,
 };
+
+#define ARCH_SIGNAL_TRAMPOLINE_NAME "__restore_rt"
+#define ARCH_PLT_SECTIONS ".plt", ".plt.sec", ".plt.got", ".iplt"
+/* Patterns for this CPU's own functions that work with their return address. */
+#define ARCH_RETURN_ADDRESS_USERS "__fentry__", "__x86_*thunk*", ARCH_SIGNAL_TRAMPOLINE_NAME
+
+/* For a PLT whose header does not state it. Static programs may have stubs of half the size. */
+static inline uint64_t arch_plt_entry_size(uint64_t section_alignment)
+{
+    return section_alignment == 8 ? 8 : 16;
+}
 
 /* Tells the CPU that this is a spin loop. */
 static inline void arch_relax(void)

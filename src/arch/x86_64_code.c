@@ -1,6 +1,7 @@
 /* Recognises the few sequences of machine code that mean something to a profiler. */
 #include <string.h>
 
+#include "arch/patch.h"
 #include "arch/x86_64_decode.h"
 
 static bool code_matches(const struct code *code, uint64_t address, const char *bytes, size_t size)
@@ -11,12 +12,11 @@ static bool code_matches(const struct code *code, uint64_t address, const char *
 
 bool arch_follows_call(const struct code *code, uint64_t address)
 {
-    static const uint8_t lengths[] = {5, 2, 3, 6, 4, 7};
+    static const uint8_t lengths[] = {5, 2, 3, 6, 4, 7}; /* the commonest first */
     for (size_t i = 0; i < sizeof lengths; i++) {
         struct instruction call;
-        if (!x86_decode(code, address - lengths[i], &call) || call.end != address)
-            continue;
-        if (call.opcode == 0xe8 || (call.opcode == 0xff && (call.reg & 7) == 2))
+        if (x86_decode(code, address - lengths[i], &call) && call.end == address &&
+            (call.flow == X86_CALL || call.flow == X86_CALL_INDIRECT))
             return true;
     }
     return false;
@@ -29,9 +29,10 @@ bool arch_is_syscall(const struct code *code, uint64_t address)
 
 bool arch_is_newborn(const struct code *code, uint64_t pc, const struct regs *regs)
 {
-    /* syscall; test; and the branches that part the child from the parent. */
-    if (!regs_has(regs, 0) || regs->value[0] != 0)
+    const unsigned rax = 0;
+    if (!regs_has(regs, rax) || regs->value[rax] != 0)
         return false;
+    /* syscall; test %rax, %rax; and the branches that part the child from the parent. */
     for (uint64_t since = 0; since <= 7; since++)
         if (code_matches(code, pc - since - 2, "\x0f\x05\x48\x85\xc0", 5))
             return true;
@@ -59,9 +60,10 @@ uint64_t arch_plt_slot(const struct code *stub, int64_t *lazy_index)
     *lazy_index = -1;
     struct instruction step;
     for (uint64_t at = stub->start; x86_decode(stub, at, &step); at = step.end) {
-        if (step.opcode == 0xff && step.in_memory && step.base == X86_NO_REG)
-            return (step.reg & 7) == 4 ? step.end + (uint64_t)step.displacement : 0;
-        if (step.opcode == 0x68) {
+        /* The first entry pushes a slot and goes to the loader, and so stands for no function. */
+        if (step.opcode == 0xff && step.from_rip)
+            return step.flow == X86_JUMP_INDIRECT ? x86_rip_operand(&step) : 0;
+        if (step.opcode == 0x68) { /* push */
             *lazy_index = step.immediate;
             break;
         }
@@ -71,10 +73,13 @@ uint64_t arch_plt_slot(const struct code *stub, int64_t *lazy_index)
 
 uint64_t arch_thunk_target(const struct code *code, uint64_t address)
 {
-    if (code_matches(code, address, "\xf3\x0f\x1e\xfa", 4)) /* endbr64 */
-        address += 4;
     struct instruction jump;
-    if (!x86_decode(code, address, &jump) || (jump.opcode != 0xe9 && jump.opcode != 0xeb))
-        return 0;
-    return jump.end + (uint64_t)jump.immediate;
+    bool jumps = x86_decode(code, arch_patch_place(code, address), &jump) && jump.flow == X86_JUMP;
+    return jumps ? x86_target(&jump) : 0;
+}
+
+uint64_t arch_patch_place(const struct code *code, uint64_t function)
+{
+    bool has_endbr64 = code_matches(code, function, "\xf3\x0f\x1e\xfa", 4);
+    return has_endbr64 ? function + 4 : function;
 }

@@ -45,6 +45,9 @@ enum {
     REX_X = 2,
     REX_R = 4,
     REX_W = 8,
+    SHORT_VEX = 0xc5,
+    LONG_VEX = 0xc4,
+    EVEX = 0x62,
 };
 
 struct decoder {
@@ -77,14 +80,16 @@ static void take_modrm(struct decoder *decoder, struct instruction *out)
     out->in_memory = mode != 3;
     if (!out->in_memory)
         return;
+    out->from_rip = mode == 0 && (modrm & 7) == X86_RBP;
     if ((modrm & 7) == X86_RSP) {
         uint8_t sib = decoder->bytes[decoder->at++];
         out->base = extended(decoder, sib, REX_B);
         out->indexed = extended(decoder, sib >> 3, REX_X) != X86_RSP;
     }
+    static const uint8_t displacement_sizes[] = {0, 1, 4};
     if (mode == 0 && (out->base & 7) == X86_RBP)
         out->base = X86_NO_REG;
-    size_t size = mode == 1 ? 1 : mode == 2 || out->base == X86_NO_REG ? 4 : 0;
+    size_t size = out->base == X86_NO_REG ? 4 : displacement_sizes[mode];
     out->displacement = (int32_t)take_signed(decoder, size);
 }
 
@@ -94,9 +99,12 @@ static char take_opcode(struct decoder *decoder, struct instruction *out)
     uint8_t first = decoder->bytes[decoder->at++];
     uint8_t second = decoder->bytes[decoder->at];
     unsigned map;
-    if (first == 0xc5 || first == 0xc4 || first == 0x62) {
-        map = first == 0xc5 ? 1 : second & 7U;
-        decoder->at += first == 0xc5 ? 1 : first == 0xc4 ? 2 : 3;
+    if (first == SHORT_VEX) {
+        map = 1;
+        decoder->at++;
+    } else if (first == LONG_VEX || first == EVEX) {
+        map = second & 7U;
+        decoder->at += first == EVEX ? 3 : 2;
     } else if (first == 0x0f && (second == 0x38 || second == 0x3a)) {
         map = second == 0x38 ? 2 : 3;
         decoder->at++;
@@ -111,14 +119,16 @@ static char take_opcode(struct decoder *decoder, struct instruction *out)
     }
     uint8_t opcode = decoder->bytes[decoder->at++];
     out->opcode = X86_OTHER_MAP;
-    return (char)(map == 1 ? two_byte_operands[opcode] : map == 3 ? 'B' : 'm');
+    if (map == 1)
+        return two_byte_operands[opcode];
+    return map == 3 ? 'B' : 'm';
 }
 
 static size_t immediate_size(const struct decoder *decoder, const struct instruction *out,
                              char operands)
 {
     size_t operand_size = decoder->narrow && !out->wide ? 2 : 4;
-    bool is_test = (out->reg & 7) < 2;
+    bool is_test = x86_operation(out) < 2;
     switch (operands) {
     case 'b':
     case 'B':
@@ -145,6 +155,37 @@ static size_t immediate_size(const struct decoder *decoder, const struct instruc
     }
 }
 
+static enum x86_flow flow_of(const struct instruction *instruction)
+{
+    switch (instruction->opcode) {
+    case 0xe8:
+        return X86_CALL;
+    case 0xe9:
+    case 0xeb:
+        return X86_JUMP;
+    case 0x70 ... 0x7f:
+    case 0xe0 ... 0xe3: /* loop and jrcxz */
+    case X86_TWO_BYTE + 0x80 ... X86_TWO_BYTE + 0x8f:
+        return X86_BRANCH;
+    case 0xc7: /* xbegin goes to its target when the transaction fails */
+        return x86_operation(instruction) == 7 && !instruction->in_memory ? X86_BRANCH
+                                                                          : X86_GOES_ON;
+    case 0xc2:
+    case 0xc3:
+        return X86_RETURN;
+    case 0xcc:
+    case 0xf4:
+    case X86_TWO_BYTE + 0x0b: /* int3, hlt and ud2 */
+        return X86_TRAP;
+    case 0xff:
+        if (x86_operation(instruction) == 2)
+            return X86_CALL_INDIRECT;
+        return x86_operation(instruction) == 4 ? X86_JUMP_INDIRECT : X86_GOES_ON;
+    default:
+        return X86_GOES_ON;
+    }
+}
+
 bool x86_decode(const struct code *code, uint64_t address, struct instruction *instruction)
 {
     if (address < code->start || address >= code->end)
@@ -163,5 +204,6 @@ bool x86_decode(const struct code *code, uint64_t address, struct instruction *i
         take_modrm(&decoder, instruction);
     instruction->immediate = take_signed(&decoder, immediate_size(&decoder, instruction, operands));
     instruction->end = address + decoder.at;
+    instruction->flow = flow_of(instruction);
     return operands != 'x' && decoder.at <= available;
 }

@@ -1,5 +1,6 @@
 /* Works out a frame's layout from a function's machine code, by following every path from its
  * start and tracking what each instruction does to rsp and rbp. */
+#include "arch/patch.h"
 #include "arch/x86_64_decode.h"
 #include "base/map.h"
 #include "base/vec.h"
@@ -21,11 +22,11 @@ struct path {
     bool past_padding; /* may have run off the end, behind a call that never returns */
 };
 
-struct survey {
+struct explorer {
     const struct code *code;
     uint64_t start, end, address;
     VEC(struct path) pending;
-    struct map depths;
+    struct map depths; /* at each address reached, plus one */
     struct path found, at_switch;
     bool depth_varies, breaks_convention;
 };
@@ -65,7 +66,9 @@ static void pop(struct path *path, unsigned reg)
 /* target = source + offset */
 static void assign(struct path *path, unsigned target, unsigned source, int64_t offset)
 {
-    int32_t from = source == X86_RSP ? path->depth : source == X86_RBP ? path->fp_depth : LOST;
+    int32_t from = LOST;
+    if (source == X86_RSP || source == X86_RBP)
+        from = source == X86_RSP ? path->depth : path->fp_depth;
     if (target == X86_RSP)
         path->depth = deeper(from, -offset);
     else if (target == X86_RBP)
@@ -79,7 +82,7 @@ static void apply_arithmetic(struct path *path, const struct instruction *step)
         SUB = 5,
         CMP = 7
     };
-    unsigned operation = step->reg & 7U;
+    unsigned operation = x86_operation(step);
     if (step->in_memory || operation == CMP)
         return;
     bool shifts = operation == ADD || operation == SUB;
@@ -99,7 +102,7 @@ static void apply(struct path *path, const struct instruction *step)
     case 0x6a:
     case 0x9c:
     case 0xff: /* the other pushes */
-        if (step->opcode != 0xff || (step->reg & 7) == 6)
+        if (step->opcode != 0xff || x86_operation(step) == 6)
             path->depth = deeper(path->depth, 8);
         break;
     case 0x58 ... 0x5f:
@@ -148,64 +151,69 @@ static void apply(struct path *path, const struct instruction *step)
 static bool is_padding(const struct code *code, uint64_t address)
 {
     struct instruction step;
-    return x86_decode(code, address, &step) &&
-           (step.opcode == 0x90 || step.opcode == 0xcc || step.opcode == X86_TWO_BYTE + 0x1f);
+    return x86_decode(code, address, &step) && x86_is_padding(&step);
 }
 
-static void require(struct survey *survey, const struct path *path, bool holds)
+static void expect_convention(struct explorer *explorer, const struct path *path, bool holds)
 {
-    survey->breaks_convention |= !holds && !path->past_padding;
+    explorer->breaks_convention |= !holds && !path->past_padding;
 }
 
 /* Moves `path` past a step that has been applied. False where the path ends. */
-static bool follow(struct survey *survey, struct path *path, const struct instruction *step)
+static bool follow(struct explorer *explorer, struct path *path, const struct instruction *step)
 {
-    unsigned group = step->opcode == 0xff ? step->reg & 7U : 0;
-    struct path branch = *path;
-    branch.address = step->end + (uint64_t)step->immediate;
+    struct path taken = *path;
+    taken.address = x86_target(step);
     path->address = step->end;
-    if (step->opcode == 0xe8 || group == 2) {
-        require(survey, path, path->depth ? path->depth % 16 == 0 : path->fp_depth != LOST);
-        path->past_padding |= is_padding(survey->code, step->end);
-    } else if (step->opcode == 0xc3 || step->opcode == 0xc2) {
-        require(survey, path, path->depth == 8);
+    bool is_aligned = path->depth == LOST ? path->fp_depth != LOST : path->depth % 16 == 0;
+    switch (step->flow) {
+    case X86_CALL:
+    case X86_CALL_INDIRECT:
+        expect_convention(explorer, path, is_aligned);
+        path->past_padding |= is_padding(explorer->code, step->end);
+        return true;
+    case X86_RETURN:
+        expect_convention(explorer, path, path->depth == 8);
         return false;
-    } else if (group == 4) {
-        if (path->depth > survey->at_switch.depth)
-            survey->at_switch = *path;
+    case X86_JUMP_INDIRECT:
+        if (path->depth > explorer->at_switch.depth)
+            explorer->at_switch = *path;
         return false;
-    } else if (step->opcode == 0xe9 || step->opcode == 0xeb) {
-        *path = branch;
-    } else if (step->opcode >> 4 == 0x7 || step->opcode >> 4 == 0x18 || step->opcode >> 2 == 0x38) {
-        vec_push(&survey->pending, branch);
+    case X86_JUMP:
+        *path = taken;
+        return true;
+    case X86_BRANCH:
+        vec_push(&explorer->pending, taken);
+        return true;
+    default:
+        return step->flow != X86_TRAP;
     }
-    return step->opcode != 0xcc && step->opcode != 0xf4 && step->opcode != X86_TWO_BYTE + 0x0b;
 }
 
-static void explore(struct survey *survey, struct path path)
+static void explore(struct explorer *explorer, struct path path)
 {
-    while (path.address >= survey->start && path.address < survey->end &&
-           survey->depths.count < MAX_INSTRUCTIONS) {
-        uint64_t seen = map_get(&survey->depths, path.address).number;
+    while (path.address >= explorer->start && path.address < explorer->end &&
+           explorer->depths.count < MAX_INSTRUCTIONS) {
+        uint64_t seen = map_get(&explorer->depths, path.address).number;
         if (seen) {
-            survey->depth_varies |= seen != (uint64_t)path.depth + 1 && !path.past_padding;
+            explorer->depth_varies |= seen != (uint64_t)path.depth + 1 && !path.past_padding;
             return;
         }
-        map_put_number(&survey->depths, path.address, (uint64_t)path.depth + 1);
+        map_put_number(&explorer->depths, path.address, (uint64_t)path.depth + 1);
         struct instruction step;
-        if (!x86_decode(survey->code, path.address, &step)) {
-            require(survey, &path, false);
+        if (!x86_decode(explorer->code, path.address, &step)) {
+            expect_convention(explorer, &path, false);
             return;
         }
-        if (path.address <= survey->address && survey->address < step.end)
-            survey->found = path;
+        if (path.address <= explorer->address && explorer->address < step.end)
+            explorer->found = path;
         apply(&path, &step);
-        if (!follow(survey, &path, &step))
+        if (!follow(explorer, &path, &step))
             return;
     }
 }
 
-static enum frame_finding conclude(const struct survey *survey, const struct path *path,
+static enum frame_finding conclude(const struct explorer *explorer, const struct path *path,
                                    struct frame_analysis *analysis)
 {
     if (!path->address)
@@ -215,8 +223,8 @@ static enum frame_finding conclude(const struct survey *survey, const struct pat
     if (path->depth == LOST && path->fp_depth == LOST)
         return FRAME_ADRIFT;
     /* A function whose depth varies keeps a frame pointer in all the parts where it does. */
-    bool by_fp = path->depth == LOST || (survey->depth_varies && path->fp_depth != LOST);
-    if (!by_fp && survey->depth_varies && path->depth > 8)
+    bool by_fp = path->depth == LOST || (explorer->depth_varies && path->fp_depth != LOST);
+    if (!by_fp && explorer->depth_varies && path->depth > 8)
         return FRAME_NOT_FOUND;
     *analysis =
         (struct frame_analysis){.fp_to_cfa = path->fp_depth,
@@ -228,39 +236,49 @@ static enum frame_finding conclude(const struct survey *survey, const struct pat
     return FRAME_FOUND;
 }
 
-static enum frame_finding survey_function(struct survey survey, bool start_is_known,
-                                          struct frame_analysis *analysis)
+static enum frame_finding explore_function(struct explorer explorer, bool start_is_known,
+                                           struct frame_analysis *analysis)
 {
-    vec_push(&survey.pending, (struct path){.address = survey.start, .depth = 8});
-    for (size_t next = 0; next < survey.pending.count; next++)
-        explore(&survey, survey.pending.items[next]);
-    vec_deinit(&survey.pending);
-    map_deinit(&survey.depths);
-    if (!start_is_known && (survey.breaks_convention || survey.found.past_padding))
+    vec_push(&explorer.pending, (struct path){.address = explorer.start, .depth = 8});
+    for (size_t next = 0; next < explorer.pending.count; next++)
+        explore(&explorer, explorer.pending.items[next]);
+    vec_deinit(&explorer.pending);
+    map_deinit(&explorer.depths);
+    if (!start_is_known && (explorer.breaks_convention || explorer.found.past_padding))
         return FRAME_NOT_FOUND;
     /* Code that no path reaches is a case of a switch, whose table cannot be followed. */
-    bool is_case = !survey.found.address && start_is_known;
-    return conclude(&survey, is_case ? &survey.at_switch : &survey.found, analysis);
+    bool is_case = !explorer.found.address && start_is_known;
+    return conclude(&explorer, is_case ? &explorer.at_switch : &explorer.found, analysis);
+}
+
+/* A function comes after padding, or after a ret that happens to end at the boundary. */
+static bool may_start_function(const struct code *code, uint64_t address)
+{
+    uint8_t before = address > code->start ? code->bytes[address - code->start - 1] : 0;
+    return before == 0x00 || before == 0x90 || before == 0xcc || before == 0xc3;
 }
 
 enum frame_finding arch_analyse_frame(const struct code *code, uint64_t start, uint64_t end,
                                       uint64_t address, struct frame_analysis *analysis)
 {
-    struct survey survey = {.code = code, .start = start, .end = end, .address = address};
+    struct explorer explorer = {.code = code, .start = start, .end = end, .address = address};
     if (start)
-        return survey_function(survey, true, analysis);
-    survey.end = code->end;
-    for (survey.start = address - address % FUNCTION_ALIGNMENT;
-         survey.start >= code->start && address - survey.start < START_SEARCH_BYTES;
-         survey.start -= FUNCTION_ALIGNMENT) {
-        /* A function comes after padding, or after a ret that happens to end at the boundary. */
-        uint8_t before =
-            survey.start > code->start ? code->bytes[survey.start - code->start - 1] : 0;
-        if (before != 0x00 && before != 0x90 && before != 0xcc && before != 0xc3)
+        return explore_function(explorer, true, analysis);
+    explorer.end = code->end;
+    for (uint64_t back = address % FUNCTION_ALIGNMENT;
+         back < START_SEARCH_BYTES && back <= address - code->start; back += FUNCTION_ALIGNMENT) {
+        explorer.start = address - back;
+        if (!may_start_function(code, explorer.start))
             continue;
-        enum frame_finding finding = survey_function(survey, false, analysis);
+        enum frame_finding finding = explore_function(explorer, false, analysis);
         if (finding == FRAME_FOUND || finding == FRAME_OUTERMOST)
             return finding;
     }
     return FRAME_NOT_FOUND;
+}
+
+bool arch_is_entry_layout(const struct frame_layout *layout)
+{
+    return layout->cfa_reg == ARCH_REG_SP && !layout->return_in_reg &&
+           layout->cfa_offset == -(int64_t)layout->return_at;
 }

@@ -21,6 +21,11 @@ enum moved_kind {
     MOVED_CALL_THROUGH,
 };
 
+static bool is_call(const struct moved_instruction *moved)
+{
+    return moved->kind == MOVED_CALL || moved->kind == MOVED_CALL_THROUGH;
+}
+
 static uint8_t size_once_moved(const struct moved_instruction *moved)
 {
     static const uint8_t sizes[] = {[MOVED_JUMP] = 5,
@@ -32,7 +37,8 @@ static uint8_t size_once_moved(const struct moved_instruction *moved)
 
 #ifdef HAVE_CAPSTONE
 
-/* The distance is looked for among the bytes, since Capstone 4 misplaces it after some prefixes. */
+/* The distance is looked for among the bytes, since Capstone 4 misplaces it after some prefixes.
+ * It follows a ModRM byte that says "from rip". */
 static const char *find_distance(const cs_insn *instruction, int64_t distance,
                                  struct moved_instruction *moved)
 {
@@ -103,7 +109,8 @@ static const char *plan_moves(csh handle, cs_insn *instruction, const struct cod
             continue;
         }
         struct moved_instruction *moved = &patch->moved[patch->count++];
-        *moved = (struct moved_instruction){patch->size, to, (uint8_t)(reference.end - at)};
+        *moved = (struct moved_instruction){
+            .from = patch->size, .to = to, .size = (uint8_t)(reference.end - at)};
         if (!CAPSTONE(cs_disasm_iter)(handle, &bytes, &(size_t){end - at}, &at, instruction) ||
             at != reference.end)
             return "an instruction at its entry is not understood";
@@ -113,15 +120,18 @@ static const char *plan_moves(csh handle, cs_insn *instruction, const struct cod
         patch->size += moved->size;
         to += size_once_moved(moved);
     }
-    patch->moved[patch->count++] =
-        (struct moved_instruction){patch->size, to, 0, MOVED_JUMP, 1, patch->place + patch->size};
+    patch->moved[patch->count++] = (struct moved_instruction){.from = patch->size,
+                                                              .to = to,
+                                                              .kind = MOVED_JUMP,
+                                                              .distance_at = 1,
+                                                              .target = patch->place + patch->size};
     return to + PATCH_SIZE <= RETURN_AT ? NULL : "its first instructions are too long";
 }
 
 const char *arch_plan_patch(const struct code *code, uint64_t start, uint64_t end,
                             struct entry_patch *patch)
 {
-    *patch = (struct entry_patch){start, arch_patch_place(code, start)};
+    *patch = (struct entry_patch){.function = start, .place = arch_patch_place(code, start)};
     if (!lazy_load(CAPSTONE_LIBRARY))
         return CAPSTONE_LIBRARY " is not installed";
     csh handle;
@@ -157,19 +167,22 @@ static bool write_moved(const struct moved_instruction *moved, const uint8_t *or
                         uint8_t *out, uint64_t trampoline)
 {
     uint8_t *at = out + moved->to;
-    if (moved->kind >= MOVED_CALL) {
+    if (is_call(moved)) {
+        /* push RETURN_AT(%rip); then jmp TARGET, or jmp *TARGET(%rip) */
         memcpy(at, (uint8_t[]){0xff, 0x35}, 2);
         put_distance(at + 2, moved->to + (uint64_t)PUSH_SIZE, RETURN_AT);
         memcpy(at + PUSH_SIZE, (uint8_t[]){moved->kind == MOVED_CALL ? 0xe9 : 0xff, 0x25}, 2);
     } else if (moved->kind == MOVED_BRANCH) {
-        memcpy(at, (uint8_t[]){0x0f, 0x80 | (original[original[0] == 0x0f] & 0xf)}, 2);
+        uint8_t condition = (original[0] == 0x0f ? original[1] : original[0]) & 0xf;
+        memcpy(at, (uint8_t[]){0x0f, 0x80 | condition}, 2);
     } else if (moved->kind == MOVED_JUMP) {
         *at = 0xe9;
     } else {
         memcpy(at, original, moved->size);
     }
-    return !moved->distance_at ||
-           put_distance(at + moved->distance_at, trampoline + moved->to + size_once_moved(moved),
+    if (!moved->distance_at)
+        return true;
+    return put_distance(at + moved->distance_at, trampoline + moved->to + size_once_moved(moved),
                         moved->target);
 }
 
@@ -198,8 +211,7 @@ uint64_t arch_trampoline_origin(const struct entry_patch *patch, uint64_t offset
     const struct moved_instruction *moved = patch->moved;
     while (moved + 1 < patch->moved + patch->count && moved[1].to <= offset)
         moved++;
-    bool has_pushed =
-        offset < TRAMPOLINE_BODY ? offset > 0 : moved->kind >= MOVED_CALL && offset > moved->to;
+    bool has_pushed = offset < TRAMPOLINE_BODY ? offset > 0 : is_call(moved) && offset > moved->to;
     *pushed = has_pushed ? sizeof(uint64_t) : 0;
     return patch->place + moved->from;
 }

@@ -1,38 +1,32 @@
+/* The addresses that machine code refers to. */
 #include "arch/patch.h"
 #include "arch/x86_64_decode.h"
 
 bool arch_read_reference(const struct code *code, uint64_t address, struct reference *reference)
 {
-    struct instruction instruction;
-    if (!x86_decode(code, address, &instruction))
+    struct instruction step;
+    if (!x86_decode(code, address, &step))
         return false;
-    unsigned opcode = instruction.opcode;
-    bool is_from_rip =
-        instruction.in_memory && instruction.base == X86_NO_REG && !instruction.indexed;
-    uint64_t operand = is_from_rip ? instruction.end + (uint64_t)instruction.displacement : 0;
-    *reference = (struct reference){.target = instruction.end + (uint64_t)instruction.immediate,
-                                    .end = instruction.end,
-                                    .is_padding = opcode == 0x90 || opcode == 0xcc ||
-                                                  opcode == X86_TWO_BYTE + 0x1f};
-    if (opcode == 0xe8) {
-        reference->kind = CALLS;
-    } else if (opcode == 0xe9 || opcode == 0xeb || (opcode & ~0xfU) == 0x70 ||
-               (opcode & ~3U) == 0xe0 || (opcode & ~0xfU) == X86_TWO_BYTE + 0x80) {
-        reference->kind = JUMPS_TO;
-    } else if (opcode == 0xff && ((instruction.reg & 7) == 2 || (instruction.reg & 7) == 4)) {
-        reference->kind = (instruction.reg & 7) == 2 ? CALLS_THROUGH : JUMPS_THROUGH;
-        reference->target = operand;
-    } else if (opcode == 0x8d && is_from_rip) {
+    *reference = (struct reference){.end = step.end, .is_padding = x86_is_padding(&step)};
+    if (step.flow == X86_CALL || step.flow == X86_JUMP || step.flow == X86_BRANCH) {
+        reference->kind = step.flow == X86_CALL ? CALLS : JUMPS_TO;
+        reference->target = x86_target(&step);
+    } else if (step.flow == X86_CALL_INDIRECT || step.flow == X86_JUMP_INDIRECT) {
+        reference->kind = step.flow == X86_CALL_INDIRECT ? CALLS_THROUGH : JUMPS_THROUGH;
+        reference->target = x86_rip_operand(&step);
+    } else if (step.opcode == 0x8d && step.from_rip) { /* lea */
         reference->kind = TAKES_ADDRESS;
-        reference->target = operand;
+        reference->target = x86_rip_operand(&step);
     }
     return true;
 }
 
-uint64_t arch_patch_place(const struct code *code, uint64_t function)
+uint64_t arch_switch_case(const struct code *data, uint64_t table, size_t index)
 {
-    static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
-    bool is_marked = code->end - function >= sizeof endbr64 &&
-                     memcmp(code->bytes + (function - code->start), endbr64, sizeof endbr64) == 0;
-    return function + (is_marked ? sizeof endbr64 : 0);
+    int32_t distance; /* from the table */
+    if (table < data->start || table >= data->end || index >= (data->end - table) / sizeof distance)
+        return 0;
+    memcpy(&distance, data->bytes + (table - data->start) + index * sizeof distance,
+           sizeof distance);
+    return table + (uint64_t)distance;
 }

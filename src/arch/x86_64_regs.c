@@ -31,17 +31,18 @@ static const struct {
     PLACES(rip, REG_RIP),
 };
 
-static const uint8_t syscall_argument_regs[6] = {5, 4, 1, 10, 8, 9};
+static const uint8_t syscall_argument_regs[6] = {5, 4, 1, 10, 8, 9}; /* rdi, rsi, rdx, r10... */
 
 const uint64_t arch_perf_reg_mask = 0x1ffU << PERF_REG_X86_AX | 0xffU << PERF_REG_X86_R8;
 
 void arch_regs_from_perf(struct regs *regs, const uint64_t *values)
 {
-    static const uint8_t order[ARCH_REG_COUNT] = {0, 3, 2,  1,  4,  5,  6,  7, 16,
-                                                  8, 9, 10, 11, 12, 13, 14, 15};
+    /* perf's order is rax, rbx, rcx, rdx, rsi, rdi, rbp, rsp, rip, and r8 to r15. */
+    static const uint8_t dwarf_numbers[] = {0, 3, 2,  1,  4,  5,  6,  7, 16,
+                                            8, 9, 10, 11, 12, 13, 14, 15};
     for (size_t i = 0; i < ARCH_REG_COUNT; i++)
-        regs->value[order[i]] = values[i];
-    regs->known = (1U << ARCH_REG_COUNT) - 1;
+        regs->value[dwarf_numbers[i]] = values[i];
+    regs->known = regs_bit(ARCH_REG_COUNT) - 1;
 }
 
 void arch_regs_from_procfs(struct regs *regs, const uint64_t *arguments, uint64_t sp, uint64_t pc)
@@ -60,7 +61,7 @@ bool arch_read_stopped(pid_t tid, struct stopped_thread *thread)
         return false;
     for (size_t reg = 0; reg < ARCH_REG_COUNT; reg++)
         memcpy(&thread->regs.value[reg], (char *)&user + places[reg].ptrace_offset, 8);
-    thread->regs.known = (1U << ARCH_REG_COUNT) - 1;
+    thread->regs.known = regs_bit(ARCH_REG_COUNT) - 1;
     thread->native = user.cs == USER_CODE_SEGMENT_64;
     thread->syscall = (long)user.orig_rax < 0 ? -1 : (long)user.orig_rax;
     thread->result = thread->native ? (long)user.rax : (int32_t)user.rax;

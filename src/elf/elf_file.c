@@ -24,8 +24,10 @@ static void read_segments(struct elf_file *file)
         file->is_runnable |= header.p_type == PT_INTERP;
         uint64_t size = min_u64(header.p_filesz, excess(file->size, header.p_offset));
         if (header.p_type == PT_LOAD && size && header.p_vaddr < INT64_MAX)
-            vec_push(&file->segments, (struct elf_segment){header.p_vaddr, header.p_vaddr + size,
-                                                           header.p_offset, header.p_flags & PF_X});
+            vec_push(&file->segments, (struct elf_segment){.start = header.p_vaddr,
+                                                           .end = header.p_vaddr + size,
+                                                           .offset = header.p_offset,
+                                                           .executable = header.p_flags & PF_X});
     }
     vec_sort(&file->segments, compare_starts);
 }
@@ -70,11 +72,12 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
     /* Some linkers put the end of one segment and the start of the next in one page of the file,
      * so the offset alone does not say which one is mapped. */
     const struct elf_segment *best = NULL;
-    vec_each(segment, &file->segments)
-        if (segment->offset < offset + size &&
-            offset < segment->offset + (segment->end - segment->start) &&
-            (!best || (segment->executable && !best->executable)))
+    vec_each(segment, &file->segments) {
+        uint64_t end_offset = segment->offset + (segment->end - segment->start);
+        bool overlaps = segment->offset < offset + size && offset < end_offset;
+        if (overlaps && (!best || (segment->executable && !best->executable)))
             best = segment;
+    }
     if (best)
         *address = best->start - best->offset + offset;
     return best;
@@ -96,24 +99,48 @@ char *elf_build_id(Elf *elf)
     return build_id_text(bytes, size > 0 ? (size_t)size : 0);
 }
 
-Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
+bool section_cursor_next(struct section_cursor *cursor)
+{
+    do
+        cursor->section = elf_nextscn(cursor->elf, cursor->section);
+    while (cursor->section && (!gelf_getshdr(cursor->section, &cursor->header) ||
+                               cursor->header.sh_type == SHT_NOBITS));
+    return cursor->section;
+}
+
+const char *section_cursor_name(const struct section_cursor *cursor)
 {
     size_t names;
-    if (elf_getshdrstrndx(elf, &names) != 0)
+    const char *name = NULL;
+    if (elf_getshdrstrndx(cursor->elf, &names) == 0)
+        name = elf_strptr(cursor->elf, names, cursor->header.sh_name);
+    return name ? name : "";
+}
+
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    struct section_cursor cursor = {.elf = elf};
+    while (section_cursor_next(&cursor) && !text_equal(section_cursor_name(&cursor), name))
+        continue;
+    *header = cursor.header;
+    return cursor.section;
+}
+
+const char *elf_relocation_symbol(Elf *elf, const GElf_Shdr *section, const GElf_Rela *relocation,
+                                  GElf_Sym *symbol)
+{
+    Elf_Scn *symbols = elf_getscn(elf, section->sh_link);
+    int index = (int)GELF_R_SYM(relocation->r_info);
+    GElf_Shdr header;
+    if (!index || !gelf_getshdr(symbols, &header) ||
+        !gelf_getsym(elf_getdata(symbols, NULL), index, symbol))
         return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
-            continue;
-        const char *found = elf_strptr(elf, names, header->sh_name);
-        if (found && text_equal(found, name))
-            return section;
-    }
-    return NULL;
+    return elf_strptr(elf, header.sh_link, symbol->st_name);
 }
 
 bool elf_uses_ptrace(Elf *elf)
 {
-    GElf_Shdr header = {0};
+    GElf_Shdr header;
     Elf_Data *data = elf_getdata(elf_find_section(elf, ".dynsym", &header), NULL);
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
@@ -128,10 +155,11 @@ bool elf_uses_ptrace(Elf *elf)
 static void map_zeros(int number, siginfo_t *fault, void *context)
 {
     (void)context;
-    char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % ARCH_PAGE_BYTES;
+    size_t size = (size_t)getpagesize();
+    char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % size;
     if (fault->si_code != BUS_ADRERR ||
-        mmap(page, ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
-             -1, 0) == MAP_FAILED)
+        mmap(page, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+            MAP_FAILED)
         signal(number, SIG_DFL);
 }
 

@@ -40,8 +40,23 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
 char *elf_build_id(Elf *elf);
 char *build_id_text(const void *bytes, size_t size);
 
+/* Goes through the sections that have bytes in the file. Set `elf`, and zero the rest. */
+struct section_cursor {
+    Elf *elf;
+    Elf_Scn *section;
+    GElf_Shdr header;
+};
+
+/* False after the last. */
+bool section_cursor_next(struct section_cursor *cursor);
+const char *section_cursor_name(const struct section_cursor *cursor);
+
 /* The section with that name and with bytes in the file, or NULL. */
 Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* The name of the symbol that a relocation in `section` refers to, or NULL. */
+const char *elf_relocation_symbol(Elf *elf, const GElf_Shdr *section, const GElf_Rela *relocation,
+                                  GElf_Sym *symbol);
 
 /* Whether the file calls ptrace, or has LeakSanitizer, which does. */
 bool elf_uses_ptrace(Elf *elf);

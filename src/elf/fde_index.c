@@ -6,6 +6,11 @@
 #include "base/map.h"
 #include "base/numbers.h"
 
+enum {
+    FORMAT_MASK = 0x0f, /* of a pointer's encoding */
+    BASE_MASK = 0x70,
+};
+
 static size_t encoded_size(uint8_t encoding)
 {
     static const uint8_t sizes[8] = {
@@ -21,7 +26,7 @@ static uint64_t encoded_read(uint8_t encoding, const uint8_t *bytes, uint64_t ad
     memcpy(&value, bytes, size);
     if (encoding & DW_EH_PE_signed && size && size < 8 && value >> (8 * size - 1))
         value |= UINT64_MAX << 8 * size;
-    return (encoding & 0x70) == DW_EH_PE_pcrel ? value + address : value;
+    return (encoding & BASE_MASK) == DW_EH_PE_pcrel ? value + address : value;
 }
 
 static uint8_t address_encoding(const Dwarf_CIE *cie)
@@ -32,8 +37,9 @@ static uint8_t address_encoding(const Dwarf_CIE *cie)
         if (*letter == 'R')
             return cie->augmentation_data[at];
         if (*letter == 'P')
-            at += encoded_size(cie->augmentation_data[at]);
-        at += *letter == 'P' || *letter == 'L';
+            at += 1 + encoded_size(cie->augmentation_data[at]);
+        if (*letter == 'L')
+            at++;
     }
     return DW_EH_PE_absptr;
 }
@@ -72,7 +78,10 @@ static void fill(struct fde_index *index, const struct elf_file *file)
     for (Dwarf_Off at = 0, next;
          dwarf_next_cfi(file->bytes, &data, true, at, &next, &entry) == 0 && next > at; at = next) {
         if (dwarf_cfi_cie_p(&entry)) {
-            map_put_number(&encodings, at, 0x100U | address_encoding(&entry.cie));
+            /* A map holds no 0, but gives it for a missing key; and that is DW_EH_PE_absptr. */
+            uint8_t encoding = address_encoding(&entry.cie);
+            if (encoding != DW_EH_PE_absptr)
+                map_put_number(&encodings, at, encoding);
             continue;
         }
         uint8_t encoding = (uint8_t)map_get(&encodings, entry.fde.CIE_pointer).number;
@@ -80,9 +89,11 @@ static void fill(struct fde_index *index, const struct elf_file *file)
         if (entry.fde.end - field < 2 * (ptrdiff_t)encoded_size(encoding))
             continue;
         uint64_t start = encoded_read(encoding, field, address + (uint64_t)(field - bytes));
-        uint64_t length = encoded_read(encoding & 0x0f, field + encoded_size(encoding), 0);
+        uint64_t length = encoded_read(encoding & FORMAT_MASK, field + encoded_size(encoding), 0);
         if (length)
-            vec_push(&index->ranges, (struct fde_range){start, start + length, address + at});
+            vec_push(
+                &index->ranges,
+                (struct fde_range){.start = start, .end = start + length, .entry = address + at});
     }
     map_deinit(&encodings);
     vec_sort(&index->ranges, compare_starts);

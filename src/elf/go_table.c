@@ -2,6 +2,9 @@
 #include "base/numbers.h"
 #include "elf/symtab.h"
 
+#define MAGIC_GO_1_18 0xfffffff0
+#define MAGIC_GO_1_20 0xfffffff1
+
 struct go_header {
     uint32_t magic, sizes;
     uint64_t function_count, file_count, text_start;
@@ -23,8 +26,9 @@ static const Elf_Data *find_table(const struct elf_file *file, struct go_header 
     if (!file->is_go || elf_find_section(file->elf, ".symtab", &section))
         return NULL;
     Elf_Scn *found = elf_find_section(file->elf, ".gopclntab", &section);
-    const Elf_Data *data = elf_getdata(
-        found ? found : elf_find_section(file->elf, ".data.rel.ro.gopclntab", &section), NULL);
+    if (!found)
+        found = elf_find_section(file->elf, ".data.rel.ro.gopclntab", &section);
+    const Elf_Data *data = elf_getdata(found, NULL);
     if (!data || data->d_size < sizeof *header)
         return NULL;
     memcpy(header, data->d_buf, sizeof *header);
@@ -33,7 +37,8 @@ static const Elf_Data *find_table(const struct elf_file *file, struct go_header 
     if (!header->text_start && !elf_find_section(file->elf, ".eh_frame", &section) &&
         elf_find_section(file->elf, ".text", &section))
         header->text_start = section.sh_addr;
-    return (header->magic | 1) == 0xfffffff1 && header->text_start ? data : NULL;
+    bool is_known = header->magic == MAGIC_GO_1_18 || header->magic == MAGIC_GO_1_20;
+    return is_known && header->text_start ? data : NULL;
 }
 
 void symtab_add_go(struct symtab *table, const struct elf_file *file)
@@ -41,9 +46,11 @@ void symtab_add_go(struct symtab *table, const struct elf_file *file)
     struct go_header header;
     const Elf_Data *data = find_table(file, &header);
     for (uint64_t i = 0; data && i < min_u64(header.function_count, data->d_size / 8); i++) {
+        /* An entry is two words: the function's start, and the offset of its record. The second
+         * word of that record is the offset of the name. */
         uint64_t entry_at = header.functions_at + 8 * i;
-        uint64_t name_at =
-            header.names_at + word_at(data, header.functions_at + word_at(data, entry_at + 4) + 4);
+        uint64_t record_at = header.functions_at + word_at(data, entry_at + 4);
+        uint64_t name_at = header.names_at + word_at(data, record_at + 4);
         if (name_at >= data->d_size ||
             !memchr((const char *)data->d_buf + name_at, '\0', data->d_size - name_at))
             return;

@@ -2,15 +2,13 @@
 
 static void fill(struct plt_table *table, const struct elf_file *file)
 {
-    static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    static const char *const names[] = {ARCH_PLT_SECTIONS};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         GElf_Shdr header;
         if (!elf_find_section(file->elf, names[i], &header))
             continue;
-        /* Not every linker states the size, and static programs may have stubs of half of it. */
-        uint64_t size = header.sh_entsize;
-        if (!size)
-            size = header.sh_addralign == 8 ? 8 : ARCH_PLT_ENTRY_SIZE;
+        uint64_t size =
+            header.sh_entsize ? header.sh_entsize : arch_plt_entry_size(header.sh_addralign);
         vec_push(&table->sections,
                  (struct plt_section){header.sh_addr, header.sh_addr + header.sh_size, size});
     }
@@ -22,19 +20,15 @@ static struct plt_stub relocation_target(Elf *elf, const GElf_Shdr *section, con
 {
     if (!GELF_R_SYM(entry->r_info))
         return (struct plt_stub){.resolver = (uint64_t)entry->r_addend};
-    Elf_Scn *symbols = elf_getscn(elf, section->sh_link);
-    GElf_Shdr header;
     GElf_Sym symbol;
-    if (!gelf_getshdr(symbols, &header) ||
-        !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(entry->r_info), &symbol))
-        return (struct plt_stub){0};
-    return (struct plt_stub){.symbol = elf_strptr(elf, header.sh_link, symbol.st_name)};
+    return (struct plt_stub){.symbol = elf_relocation_symbol(elf, section, entry, &symbol)};
 }
 
 static struct plt_stub slot_target(Elf *elf, uint64_t slot, int64_t lazy_index)
 {
     static const char *const names[] = {".rela.plt", ".rela.dyn"};
-    for (size_t i = 0; i < (slot ? COUNT_OF(names) : 1); i++) {
+    size_t searched = slot ? COUNT_OF(names) : 1; /* a lazy index counts in the first alone */
+    for (size_t i = 0; i < searched; i++) {
         GElf_Shdr header;
         Elf_Data *data = elf_getdata(elf_find_section(elf, names[i], &header), NULL);
         GElf_Rela entry;

@@ -26,27 +26,40 @@ void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, 
     if ((type != STT_FUNC && type != STT_GNU_IFUNC && !is_label) || !name || !*name ||
         symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
         return;
-    vec_push(&table->symbols,
-             (struct symbol){address, address + symbol->st_size, name, name_rank(symbol, name)});
+    vec_push(&table->symbols, (struct symbol){.start = address,
+                                              .end = address + symbol->st_size,
+                                              .name = name,
+                                              .rank = name_rank(symbol, name)});
+}
+
+bool symbol_cursor_next(struct symbol_cursor *cursor)
+{
+    while (!gelf_getsym(cursor->table, cursor->next, &cursor->symbol)) {
+        if (!section_cursor_next(&cursor->sections))
+            return false;
+        GElf_Word type = cursor->sections.header.sh_type;
+        bool is_table = type == SHT_SYMTAB || type == SHT_DYNSYM;
+        cursor->table = is_table ? elf_getdata(cursor->sections.section, NULL) : NULL;
+        cursor->next = 0;
+    }
+    cursor->next++;
+    return true;
+}
+
+void symtab_add_current(struct symtab *table, const struct symbol_cursor *cursor)
+{
+    const GElf_Sym *symbol = &cursor->symbol;
+    symtab_add(table, symbol, symbol->st_value,
+               elf_strptr(cursor->sections.elf, cursor->sections.header.sh_link, symbol->st_name));
 }
 
 void symtab_add_without_fde(struct symtab *table, const struct elf_file *file,
                             struct fde_index *fdes)
 {
-    Elf *elf = file->elf;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) ||
-            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-            continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        GElf_Sym symbol;
-        for (int i = 0; gelf_getsym(data, i, &symbol); i++)
-            if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT &&
-                !fde_index_find(fdes, file, symbol.st_value))
-                symtab_add(table, &symbol, symbol.st_value,
-                           elf_strptr(elf, header.sh_link, symbol.st_name));
-    }
+    for (struct symbol_cursor cursor = {.sections.elf = file->elf}; symbol_cursor_next(&cursor);)
+        if (GELF_ST_TYPE(cursor.symbol.st_info) != STT_OBJECT &&
+            !fde_index_find(fdes, file, cursor.symbol.st_value))
+            symtab_add_current(table, &cursor);
 }
 
 static int compare_symbols(const void *left, const void *right)

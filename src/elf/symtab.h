@@ -13,15 +13,26 @@ struct symtab {
     VEC(struct symbol) symbols;
 };
 
-/* Adds a symbol if it names code. */
+/* Goes through a file's own .symtab and .dynsym. Set `sections.elf`, and zero the rest. */
+struct symbol_cursor {
+    struct section_cursor sections;
+    Elf_Data *table;
+    int next;
+    GElf_Sym symbol;
+};
+
+/* False after the last. */
+bool symbol_cursor_next(struct symbol_cursor *cursor);
+
+/* These add a symbol if it names code. */
 void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, const char *name);
+void symtab_add_current(struct symtab *table, const struct symbol_cursor *cursor);
 
 /* Adds the symbols in a file's own .symtab and .dynsym whose code has no FDE. */
 void symtab_add_without_fde(struct symtab *table, const struct elf_file *file,
                             struct fde_index *fdes);
 
-/* For a stripped Go program, adds the functions in the table that its runtime keeps (Go 1.18 on).
- */
+/* For a stripped Go program, adds the functions that its runtime lists (Go 1.18 on). */
 void symtab_add_go(struct symtab *table, const struct elf_file *file);
 
 /* Call after adding and before finding. A symbol with no size ends where the next one starts. */

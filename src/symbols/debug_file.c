@@ -37,12 +37,16 @@ static bool is_same_build(const struct debug_file *debug, int fd, GElf_Word chec
 static int open_linked_file(struct debug_file *debug, const char *link, GElf_Word checksum,
                             char **found)
 {
-    static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
+    static const struct place {
+        const char *prefix, *suffix; /* around the module's folder */
+    } places[] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
     AUTO_FREE char *folder = path_folder(debug->search.path);
     for (size_t i = 0; i < 2 * COUNT_OF(places); i++) {
-        const char *const *place = places[i / 2];
-        AUTO_FREE char *own_view = easprintf("%s%s%s/%s", place[0], folder, place[1], link);
-        AUTO_FREE char *path = easprintf("%s%s", i % 2 ? debug->root : "", own_view);
+        const struct place *place = &places[i / 2];
+        const char *root = i % 2 ? debug->root : ""; /* sprof's own first, then the process's */
+        AUTO_FREE char *own_view =
+            easprintf("%s%s%s/%s", place->prefix, folder, place->suffix, link);
+        AUTO_FREE char *path = easprintf("%s%s", root, own_view);
         struct stat status;
         if (text_equal(own_view, debug->search.path) || stat(path, &status) != 0 ||
             !S_ISREG(status.st_mode))
@@ -117,24 +121,19 @@ static void unpack_sparingly(Elf *elf)
 {
     static const char *const unused[] = {".debug_loc*", ".debug_mac*", ".debug_*pub*",
                                          ".debug_names", NULL};
-    size_t names;
     char *image = elf_rawfile(elf, NULL);
-    for (Elf_Scn *section = NULL;
-         image && elf_getshdrstrndx(elf, &names) == 0 && (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (!name || !(header.sh_flags & SHF_COMPRESSED))
+    size_t page = (size_t)getpagesize();
+    for (struct section_cursor cursor = {.elf = elf}; image && section_cursor_next(&cursor);) {
+        GElf_Shdr *header = &cursor.header;
+        if (!(header->sh_flags & SHF_COMPRESSED))
             continue;
-        if (any_matches(unused, name)) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
-        } else if (elf_compress(section, 0, 0) == 1) {
-            char *start = image + header.sh_offset;
-            size_t skipped = -(uintptr_t)start % ARCH_PAGE_BYTES;
-            madvise(start + skipped,
-                    excess(header.sh_size, skipped) / ARCH_PAGE_BYTES * ARCH_PAGE_BYTES,
-                    MADV_DONTNEED);
+        if (any_matches(unused, section_cursor_name(&cursor))) {
+            header->sh_type = SHT_NOBITS;
+            gelf_update_shdr(cursor.section, header);
+        } else if (elf_compress(cursor.section, 0, 0) == 1) {
+            char *start = image + header->sh_offset;
+            size_t skipped = -(uintptr_t)start % page;
+            madvise(start + skipped, excess(header->sh_size, skipped) / page * page, MADV_DONTNEED);
         }
     }
 }

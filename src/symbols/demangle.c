@@ -33,8 +33,10 @@ static void drop_clone_suffix(char *symbol)
 
 static void drop_abi_tags(char *name)
 {
-    for (char *tag = name, *end; (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end + 1) + 1);
+    for (char *tag = strstr(name, "[abi:"); tag && strchr(tag, ']'); tag = strstr(tag, "[abi:")) {
+        const char *rest = strchr(tag, ']') + 1;
+        memmove(tag, rest, strlen(rest) + 1);
+    }
 }
 
 struct function_name function_name_from_symbol(const char *symbol, bool keep_dots)

@@ -19,9 +19,8 @@ static unsigned number_of(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0
-               ? (unsigned)number
-               : 0;
+    int failure = dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
+    return failure ? 0 : (unsigned)number;
 }
 
 static Dwarf_Die follow(Dwarf_Die die, unsigned link)

@@ -16,7 +16,9 @@ static void add_line(struct perf_map *map, const char *line)
     size_t length = strcspn(name + gap, "\r");
     if (start + size <= start || !gap || !length || map->functions.count == PERF_MAP_MAX_ENTRIES)
         return;
-    vec_push(&map->functions, (struct jit_function){start, start + size, 0, map->names.count});
+    vec_push(
+        &map->functions,
+        (struct jit_function){.start = start, .end = start + size, .name_at = map->names.count});
     vec_append(&map->names, name + gap, length);
     vec_push(&map->names, '\0');
     map->sorted = false;
@@ -42,8 +44,10 @@ const char *perf_map_find(struct perf_map *map, uint64_t address)
     if (!map->sorted) {
         vec_sort(&map->functions, compare_starts);
         uint64_t reach = 0;
-        vec_each(function, &map->functions)
-            function->reach = reach = max_u64(reach, function->end);
+        vec_each(function, &map->functions) {
+            reach = max_u64(reach, function->end);
+            function->reach = reach;
+        }
         map->sorted = true;
     }
     const struct jit_function *floor = vec_floor(&map->functions, address);

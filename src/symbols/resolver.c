@@ -37,8 +37,10 @@ static void name_thunk_targets(struct resolver *resolver)
         uint64_t target = arch_thunk_target(&code, symbol->start);
         const struct fde_range *fde = fde_index_find(&resolver->fdes, resolver->file, target);
         if (fde && fde->start == target && !symtab_find(&resolver->symbols, target))
-            vec_push(&targets.symbols,
-                     (struct symbol){fde->start, fde->end, symbol->name, symbol->rank});
+            vec_push(&targets.symbols, (struct symbol){.start = fde->start,
+                                                       .end = fde->end,
+                                                       .name = symbol->name,
+                                                       .rank = symbol->rank});
     }
     vec_append(&resolver->symbols.symbols, targets.symbols.items, targets.symbols.count);
     symtab_sort(&resolver->symbols);
@@ -123,10 +125,9 @@ static const struct symbol *find_symbol(struct resolver *resolver, uint64_t addr
     if (!symbol || symbol_has_size(symbol))
         return symbol;
     const struct fde_range *fde = fde_index_floor(&resolver->fdes, resolver->file, address);
-    return fde && (fde->start > symbol->start ||
-                   (fde->start == symbol->start && address >= fde->end))
-               ? NULL
-               : symbol;
+    if (!fde || fde->start < symbol->start)
+        return symbol;
+    return fde->start == symbol->start && address < fde->end ? symbol : NULL;
 }
 
 static char *stub_name(struct resolver *resolver, const struct plt_stub *stub)
@@ -145,30 +146,33 @@ static char *unnamed_function(struct resolver *resolver, uint64_t address)
 {
     struct code code = elf_file_segment(resolver->file, address);
     if (arch_in_signal_trampoline(&code, address))
-        return estrdup("__restore_rt");
+        return estrdup(ARCH_SIGNAL_TRAMPOLINE_NAME);
     const struct fde_range *fde = fde_index_find(&resolver->fdes, resolver->file, address);
     return easprintf("%s+0x%" PRIx64, path_name(resolver->path), fde ? fde->start : address);
 }
 
+static uint32_t symbol_function(struct resolver *resolver, const struct symbol *symbol)
+{
+    uint32_t id = (uint32_t)map_get(&resolver->function_ids, (uintptr_t)symbol).number;
+    if (id)
+        return id;
+    CLEANUP(function_name_deinit)
+    struct function_name name = function_name_from_symbol(symbol->name, resolver->file->is_go);
+    id = catalog_function(resolver->catalog, resolver->module, &name, 0, 0);
+    map_put_number(&resolver->function_ids, (uintptr_t)symbol, id);
+    return id;
+}
+
 static uint32_t function_without_dwarf(struct resolver *resolver, uint64_t address)
 {
-    CLEANUP(function_name_deinit) struct function_name name = {0};
     struct plt_stub stub;
-    const struct symbol *symbol = NULL;
-    if (plt_find(&resolver->plt, resolver->file, address, &stub)) {
-        name.brief = stub_name(resolver, &stub);
-    } else if (!(symbol = find_symbol(resolver, address))) {
-        name.brief = unnamed_function(resolver, address);
-    } else {
-        uint32_t known = (uint32_t)map_get(&resolver->function_ids, (uintptr_t)symbol).number;
-        if (known)
-            return known;
-        name = function_name_from_symbol(symbol->name, resolver->file->is_go);
-    }
-    uint32_t id = catalog_function(resolver->catalog, resolver->module, &name, 0, 0);
+    bool is_stub = plt_find(&resolver->plt, resolver->file, address, &stub);
+    const struct symbol *symbol = is_stub ? NULL : find_symbol(resolver, address);
     if (symbol)
-        map_put_number(&resolver->function_ids, (uintptr_t)symbol, id);
-    return id;
+        return symbol_function(resolver, symbol);
+    CLEANUP(function_name_deinit) struct function_name name = {0};
+    name.brief = is_stub ? stub_name(resolver, &stub) : unnamed_function(resolver, address);
+    return catalog_function(resolver->catalog, resolver->module, &name, 0, 0);
 }
 
 /* A symbol has the name that callers use (`read`, where DWARF says `__libc_read`). But in these

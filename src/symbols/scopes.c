@@ -13,9 +13,11 @@ static bool add_ranges(range_list *ranges, Dwarf_Die *die, size_t owner)
     Dwarf_Addr base;
     Dwarf_Addr start;
     Dwarf_Addr end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+    for (ptrdiff_t next = dwarf_ranges(die, 0, &base, &start, &end); next > 0;
+         next = dwarf_ranges(die, next, &base, &start, &end))
         if (start > 1 && start < end)
-            vec_push(ranges, (struct address_range){start, end, (uint32_t)owner, 0});
+            vec_push(ranges,
+                     (struct address_range){.start = start, .end = end, .owner = (uint32_t)owner});
     return ranges->count > before;
 }
 
@@ -90,7 +92,8 @@ static void read_scopes(struct unit *unit, Dwarf_Die *parent, uint32_t enclosing
             bool has_code =
                 (!inlined || enclosing) && add_ranges(&unit->ranges, &die, unit->scopes.count);
             if (has_code)
-                vec_push(&unit->scopes, (struct scope){die, inlined ? enclosing : 0});
+                vec_push(&unit->scopes,
+                         (struct scope){.die = die, .inlined_in = inlined ? enclosing : 0});
             read_scopes(unit, &die, has_code ? (uint32_t)unit->scopes.count : 0, depth + 1);
         } else if (tag != DW_TAG_enumeration_type && tag != DW_TAG_call_site &&
                    tag != DW_TAG_GNU_call_site) {
@@ -103,10 +106,10 @@ struct scope *unit_scope(struct unit *unit, uint64_t address)
 {
     if (!unit->read) {
         uint8_t type;
-        if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &unit->contents, NULL, NULL, NULL) !=
-                0 ||
-            type != DW_UT_skeleton || !unit->contents.addr)
-            unit->contents = unit->die;
+        Dwarf_Die split;
+        int failure = dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+        bool is_split = !failure && type == DW_UT_skeleton && split.addr;
+        unit->contents = is_split ? split : unit->die;
         read_scopes(unit, &unit->contents, 0, 0);
         nest_ranges(&unit->ranges);
         unit->read = true;

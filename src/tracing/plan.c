@@ -35,44 +35,34 @@ static bool is_untouchable(const struct module *module)
 static const char *hazard_by_name(const char *name)
 {
     static const char *const uses_return[] = {
-        "*setjmp",    "*longjmp*",    "*vfork",  "clone",      "clone3",        "__clone*",
-        "???context", "swapcontext",  "dlopen",  "dlmopen",    "dlsym",         "dlvsym",
-        "_Unwind_*",  "__morestack*", "*mcount", "__fentry__", "__x86_*thunk*", "__restore_rt",
+        "*setjmp",   "*longjmp*",    "*vfork",     "clone",
+        "clone3",    "__clone*",     "???context", "swapcontext",
+        "dlopen",    "dlmopen",      "dlsym",      "dlvsym",
+        "_Unwind_*", "__morestack*", "*mcount",    ARCH_RETURN_ADDRESS_USERS,
         NULL};
     static const char *const used_by_hooks[] = {"pthread_sigmask",  "pthread_setcancelstate",
                                                 "sig*set",          "clock_gettime",
                                                 "__errno_location", NULL};
-    return any_matches(uses_return, name)     ? "it works with its own return address"
-           : any_matches(used_by_hooks, name) ? "the hooks use it themselves"
-                                              : NULL;
+    if (any_matches(uses_return, name))
+        return "it works with its own return address";
+    return any_matches(used_by_hooks, name) ? "the hooks use it themselves" : NULL;
 }
 
 /* A runtime's own tables are enough for its public names, and its debug file is large. */
 static void read_own_symbols(struct draft *draft, Elf *elf)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) ||
-            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-            continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        GElf_Sym symbol;
-        for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-            if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
-                map_put_number(&draft->resolvers, symbol.st_value, 1);
-            if (draft->is_runtime)
-                symtab_add(&draft->symbols, &symbol, symbol.st_value,
-                           elf_strptr(elf, header.sh_link, symbol.st_name));
-        }
+    for (struct symbol_cursor cursor = {.sections.elf = elf}; symbol_cursor_next(&cursor);) {
+        if (GELF_ST_TYPE(cursor.symbol.st_info) == STT_GNU_IFUNC)
+            map_put_number(&draft->resolvers, cursor.symbol.st_value, 1);
+        if (draft->is_runtime)
+            symtab_add_current(&draft->symbols, &cursor);
     }
 }
 
 static bool is_called_plainly(const struct draft *draft, uint64_t address)
 {
     const struct rule *rule = unwind_table_rule(draft->table, address, RULE_FOR_PC);
-    return (rule->kind == RULE_LAYOUT || rule->kind == RULE_INFERRED) &&
-           rule->layout.cfa_reg == ARCH_REG_SP &&
-           rule->layout.cfa_offset + rule->layout.return_at == 0;
+    return rule_has_layout(rule) && arch_is_entry_layout(&rule->layout);
 }
 
 /* NULL, or why not. */
@@ -93,12 +83,14 @@ static const char *add_patch(struct draft *draft, const struct symbol *symbol, c
     const char *reason = shape->hazard ? shape->hazard : hazard_by_name(name);
     if (!reason)
         reason = arch_plan_patch(&draft->survey.text, symbol->start, symbol->end, &patch);
-    if (!reason && !(reason = survey_entry(&draft->survey, &patch, shape)))
+    if (!reason)
+        reason = survey_entry(&draft->survey, &patch, shape);
+    if (!reason)
         vec_push(&draft->plan->patches, patch);
     return reason;
 }
 
-static void consider(struct draft *draft, const struct symbol *symbol)
+static void plan_function(struct draft *draft, const struct symbol *symbol)
 {
     struct trace_plan *plan = draft->plan;
     if (symbol->start < plan->text_start || symbol->end > plan->text_start + plan->text_size ||
@@ -124,8 +116,9 @@ static void consider(struct draft *draft, const struct symbol *symbol)
     else
         reason = add_patch(draft, symbol, name.brief, &shape);
     if (reason)
-        vec_push(&plan->left_out, (struct left_out){TAKE(name.brief), reason});
-    plan->traced_count += !reason;
+        vec_push(&plan->left_out, (struct left_out){.name = TAKE(name.brief), .reason = reason});
+    else
+        plan->traced_count++;
 }
 
 static struct code largest_text(const struct elf_file *file)
@@ -159,20 +152,22 @@ struct trace_plan *trace_plan_create(struct module *module, int fd, struct debug
                           .is_runtime = is_runtime(module)};
     if (!draft.table)
         return plan;
-    draft.filter.methods = draft.filter.methods ? draft.filter.methods : "with-source";
+    if (!draft.filter.methods)
+        draft.filter.methods = "with-source";
     const struct elf_file *file = unwind_table_file(draft.table);
     read_own_symbols(&draft, file->elf);
     if (!draft.is_runtime)
         debug_file_init(&draft.debug, file, search, &draft.symbols);
     symtab_sort(&draft.symbols);
     scope_index_init(&draft.scopes, draft.debug.dwarf);
-    draft.survey = (struct survey){file, &draft.symbols, largest_text(file)};
+    draft.survey =
+        (struct survey){.file = file, .symbols = &draft.symbols, .text = largest_text(file)};
     survey_init(&draft.survey);
     plan->text_start = draft.survey.text.start;
     plan->text_size = draft.survey.text.end - plan->text_start;
     plan->bitmap = draft.survey.has_hooks ? ecalloc(plan->text_size / 64 + 1, 8) : NULL;
     vec_each(symbol, &draft.symbols.symbols)
-        consider(&draft, symbol);
+        plan_function(&draft, symbol);
     survey_deinit(&draft.survey);
     scope_index_deinit(&draft.scopes);
     symtab_deinit(&draft.symbols);

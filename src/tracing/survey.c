@@ -32,37 +32,33 @@ static enum import import_named(const char *name)
         {"dlsym", IMPORT_ASKS_CALLER},
         {"dlvsym", IMPORT_ASKS_CALLER},
     };
-    for (size_t i = 0; name && i < COUNT_OF(known); i++)
+    for (size_t i = 0; i < COUNT_OF(known); i++)
         if (text_equal(name, known[i].name))
             return known[i].kind;
     return IMPORT_OTHER;
 }
 
+static void read_imports(struct survey *survey, const struct section_cursor *relocations)
+{
+    Elf_Data *data = elf_getdata(relocations->section, NULL);
+    GElf_Rela relocation;
+    for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+        GElf_Sym symbol;
+        const char *name =
+            elf_relocation_symbol(relocations->elf, &relocations->header, &relocation, &symbol);
+        enum import kind = name && symbol.st_shndx == SHN_UNDEF ? import_named(name) : IMPORT_OTHER;
+        if (kind != IMPORT_OTHER)
+            map_put_number(&survey->slot_kinds, relocation.r_offset, kind);
+        survey->has_hooks |= kind == IMPORT_HOOK;
+        survey->asks_caller |= kind == IMPORT_ASKS_CALLER;
+    }
+}
+
 void survey_init(struct survey *survey)
 {
-    Elf *elf = survey->file->elf;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        GElf_Shdr table;
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
-            !gelf_getshdr(elf_getscn(elf, header.sh_link), &table))
-            continue;
-        Elf_Data *symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
-        Elf_Data *data = elf_getdata(section, NULL);
-        GElf_Rela relocation;
-        GElf_Sym symbol;
-        for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
-            if (!GELF_R_SYM(relocation.r_info) ||
-                !gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) ||
-                symbol.st_shndx != SHN_UNDEF)
-                continue;
-            enum import kind = import_named(elf_strptr(elf, table.sh_link, symbol.st_name));
-            if (kind)
-                map_put_number(&survey->slot_kinds, relocation.r_offset, kind);
-            survey->has_hooks |= kind == IMPORT_HOOK;
-            survey->asks_caller |= kind == IMPORT_ASKS_CALLER;
-        }
-    }
+    for (struct section_cursor cursor = {.elf = survey->file->elf}; section_cursor_next(&cursor);)
+        if (cursor.header.sh_type == SHT_RELA)
+            read_imports(survey, &cursor);
 }
 
 void survey_deinit(struct survey *survey)
@@ -106,6 +102,16 @@ static void sweep_code(struct survey *survey, uint64_t start, uint64_t end)
     }
 }
 
+static void sweep_data(struct survey *survey, const struct code *data, uint64_t start, uint64_t end)
+{
+    uint64_t word;
+    uint64_t aligned = (start + sizeof word - 1) / sizeof word * sizeof word;
+    for (uint64_t at = aligned; at + sizeof word <= end; at += sizeof word) {
+        memcpy(&word, data->bytes + (at - data->start), sizeof word);
+        mark(survey, survey->in_data, word);
+    }
+}
+
 /* Finds every address that code jumps to, or that data holds. */
 static void sweep(struct survey *survey)
 {
@@ -113,38 +119,28 @@ static void sweep(struct survey *survey)
     survey->in_data = ecalloc((survey->text.end - survey->text.start) / 8 + 2, 1);
     vec_each(symbol, &survey->symbols->symbols)
         mark(survey, survey->jumped_to, symbol->start);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(survey->file->elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
-            header.sh_type == SHT_NOBITS)
+    for (struct section_cursor cursor = {.elf = survey->file->elf}; section_cursor_next(&cursor);) {
+        const GElf_Shdr *header = &cursor.header;
+        struct code segment = elf_file_segment(survey->file, header->sh_addr);
+        if (!(header->sh_flags & SHF_ALLOC) || !segment.bytes)
             continue;
-        struct code bytes = elf_file_segment(survey->file, header.sh_addr);
-        uint64_t end = min_u64(header.sh_addr + header.sh_size, bytes.end);
-        if (header.sh_flags & SHF_EXECINSTR) {
-            sweep_code(survey, header.sh_addr, end);
-            continue;
-        }
-        for (uint64_t at = (header.sh_addr + 7) & ~UINT64_C(7), word; at + sizeof word <= end;
-             at += sizeof word) {
-            memcpy(&word, bytes.bytes + (at - bytes.start), sizeof word);
-            mark(survey, survey->in_data, word);
-        }
+        uint64_t end = min_u64(header->sh_addr + header->sh_size, segment.end);
+        if (header->sh_flags & SHF_EXECINSTR)
+            sweep_code(survey, header->sh_addr, end);
+        else
+            sweep_data(survey, &segment, header->sh_addr, end);
     }
 }
 
-/* Whether `table`, taken as a switch's table of distances, has a case at the function's entry. */
+/* Whether `table`, taken as a switch's table, has a case at the function's entry. */
 static bool has_case_at_entry(const struct survey *survey, const struct symbol *function,
                               uint64_t table)
 {
-    struct code bytes = elf_file_segment(survey->file, table);
+    struct code data = elf_file_segment(survey->file, table);
     uint64_t entry_end = arch_patch_place(&survey->text, function->start) + PATCH_SIZE;
-    int32_t distance;
-    for (uint64_t at = table;
-         at + sizeof distance <= bytes.end && at - table < MAX_TABLE_ENTRIES * sizeof distance;
-         at += sizeof distance) {
-        memcpy(&distance, bytes.bytes + (at - bytes.start), sizeof distance);
-        uint64_t target = table + (uint64_t)distance;
-        if (target < survey->text.start || target >= survey->text.end)
+    for (size_t i = 0; i < MAX_TABLE_ENTRIES; i++) {
+        uint64_t target = arch_switch_case(&data, table, i);
+        if (!target || target < survey->text.start || target >= survey->text.end)
             return false;
         if (target >= function->start && target < entry_end)
             return true;
@@ -152,20 +148,32 @@ static bool has_case_at_entry(const struct survey *survey, const struct symbol *
     return false;
 }
 
+static bool stays_in(const struct symbol *function, const struct reference *reference)
+{
+    return reference->kind == JUMPS_TO && reference->target >= function->start &&
+           reference->target < function->end;
+}
+
+static bool jumps_out_of(const struct symbol *function, const struct reference *reference)
+{
+    return reference->kind == JUMPS_THROUGH ||
+           (reference->kind == JUMPS_TO && !stays_in(function, reference));
+}
+
 /* Whether a jump leads to dlopen or its like, at once or by further tail calls. */
 static bool leads_to_loader(struct survey *survey, const struct reference *jump, int steps_left)
 {
     if (import_of(survey, jump) == IMPORT_ASKS_CALLER)
         return true;
-    const struct symbol *next = survey->asks_caller && steps_left && jump->kind == JUMPS_TO
-                                    ? symtab_find(survey->symbols, jump->target)
-                                    : NULL;
+    if (!survey->asks_caller || !steps_left || jump->kind != JUMPS_TO)
+        return false;
+    const struct symbol *next = symtab_find(survey->symbols, jump->target);
+    if (!next || next->start != jump->target)
+        return false;
     struct reference onward;
-    for (uint64_t at = next && next->start == jump->target ? next->start : UINT64_MAX;
-         next && at < next->end && arch_read_reference(&survey->text, at, &onward); at = onward.end)
-        if ((onward.kind == JUMPS_TO || onward.kind == JUMPS_THROUGH) &&
-            (onward.target < next->start || onward.target >= next->end) &&
-            leads_to_loader(survey, &onward, steps_left - 1))
+    for (uint64_t at = next->start;
+         at < next->end && arch_read_reference(&survey->text, at, &onward); at = onward.end)
+        if (jumps_out_of(next, &onward) && leads_to_loader(survey, &onward, steps_left - 1))
             return true;
     return false;
 }
@@ -185,18 +193,18 @@ struct function_shape survey_function(struct survey *survey, const struct symbol
             has_case |= has_case_at_entry(survey, function, reference.target);
         if (reference.kind == TAKES_ADDRESS || reference.kind == REFERS_TO_NOTHING)
             continue;
-        bool jumps = reference.kind == JUMPS_TO || reference.kind == JUMPS_THROUGH;
-        bool stays = reference.kind == JUMPS_TO && reference.target >= function->start &&
-                     reference.target < function->end;
+        bool stays = stays_in(function, &reference);
         enum import import = stays ? IMPORT_OTHER : import_of(survey, &reference);
-        shape.is_trivial &=
-            stays ? reference.target > at : import == IMPORT_HOOK || import == IMPORT_NO_WORK;
+        bool loops = stays && reference.target <= at;
+        bool calls_work = !stays && import != IMPORT_HOOK && import != IMPORT_NO_WORK;
+        shape.is_trivial &= !loops && !calls_work;
         shape.calls_hook |= import == IMPORT_HOOK;
         shape.jumps_anywhere |= reference.kind == JUMPS_THROUGH && !reference.target;
         allowance += import == IMPORT_HOOK ? HOOK_INSTRUCTIONS : 0;
         if (stays && reference.target == function->start)
             shape.hazard = "it jumps back to its entry, which cannot be told from a call";
-        if (jumps && !stays && leads_to_loader(survey, &reference, TAIL_CALLS_FOLLOWED))
+        if (jumps_out_of(function, &reference) &&
+            leads_to_loader(survey, &reference, TAIL_CALLS_FOLLOWED))
             shape.hazard = "it ends with a jump to dlopen or dlsym, which look at their caller";
     }
     if (has_case && shape.jumps_anywhere)

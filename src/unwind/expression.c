@@ -14,6 +14,10 @@ extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t
  * file's own table may be missing or empty, and libunwind aborts on an empty one. */
 #define TABLE_ADDRESS (UINT64_C(1) << 62)
 
+enum {
+    MAX_READS = 1 << 18 /* for one step: an expression can loop, and libunwind would let it */
+};
+
 struct expression_stepper {
     unw_addr_space_t space;
     const struct code_region *region;
@@ -21,6 +25,7 @@ struct expression_stepper {
     const struct fde_range *fde;
     struct regs regs;
     uint64_t missing;
+    size_t reads;
 };
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
@@ -59,7 +64,8 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
 {
     (void)space;
     struct expression_stepper *stepper = argument;
-    if (write)
+    stepper->reads++;
+    if (write || stepper->reads > MAX_READS)
         return -UNW_EINVAL;
     if (address == TABLE_ADDRESS) {
         *value = (uint32_t)(stepper->fde->start - stepper->fde->entry);

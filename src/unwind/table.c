@@ -13,17 +13,21 @@ enum {
 
 struct unwind_table {
     struct elf_file file;
-    Dwarf_CFI *eh_frame;
+    struct cfi eh_frame;
     /* These are read only when an address needs them. */
     bool dwarf_tried, symbols_read;
     Dwarf *dwarf;
+    struct cfi debug_frame;
     struct symtab symbols;
     struct fde_index fdes;
     struct plt_table plt;
 
-    struct map rule_numbers;
-    VEC(struct rule) rules;
+    /* For each use, the rule of every address that has been asked for. */
+    struct map rules[RULE_USE_COUNT], rules_without_fp[RULE_USE_COUNT];
+    VEC(struct rule *) single_rules; /* those that hold at one address */
 };
+
+static const struct rule root_rule = {.kind = RULE_ROOT};
 
 struct unwind_table *unwind_table_create(int fd)
 {
@@ -32,7 +36,7 @@ struct unwind_table *unwind_table_create(int fd)
         return NULL;
     struct unwind_table *table = ecalloc(1, sizeof *table);
     table->file = file;
-    table->eh_frame = dwarf_getcfi_elf(file.elf);
+    table->eh_frame.source = dwarf_getcfi_elf(file.elf);
     return table;
 }
 
@@ -40,14 +44,21 @@ void unwind_table_destroy(struct unwind_table *table)
 {
     if (!table)
         return;
-    dwarf_cfi_end(table->eh_frame);
+    cfi_deinit(&table->eh_frame);
+    cfi_deinit(&table->debug_frame);
+    dwarf_cfi_end(table->eh_frame.source);
     dwarf_end(table->dwarf);
     symtab_deinit(&table->symbols);
     fde_index_deinit(&table->fdes);
     plt_table_deinit(&table->plt);
     elf_file_deinit(&table->file);
-    map_deinit(&table->rule_numbers);
-    vec_deinit(&table->rules);
+    for (size_t use = 0; use < RULE_USE_COUNT; use++) {
+        map_deinit(&table->rules[use]);
+        map_deinit(&table->rules_without_fp[use]);
+    }
+    vec_each(rule, &table->single_rules)
+        free(*rule);
+    vec_deinit(&table->single_rules);
     free(table);
 }
 
@@ -61,14 +72,15 @@ const struct fde_range *unwind_table_fde(struct unwind_table *table, uint64_t ad
     return fde_index_find(&table->fdes, &table->file, address);
 }
 
-static Dwarf_CFI *debug_frame(struct unwind_table *table)
+static struct cfi *debug_frame(struct unwind_table *table)
 {
     GElf_Shdr header;
     if (!table->dwarf_tried && (elf_find_section(table->file.elf, ".debug_frame", &header) ||
                                 elf_find_section(table->file.elf, ".zdebug_frame", &header)))
         table->dwarf = dwarf_begin_elf(table->file.elf, DWARF_C_READ, NULL);
     table->dwarf_tried = true;
-    return dwarf_getcfi(table->dwarf);
+    table->debug_frame.source = dwarf_getcfi(table->dwarf);
+    return &table->debug_frame;
 }
 
 /* The bounds of the function that holds `address`; both 0 if nothing tells. */
@@ -104,38 +116,41 @@ static enum frame_finding analyse(struct unwind_table *table, uint64_t address,
                       : FRAME_NOT_FOUND;
 }
 
-static void infer(struct unwind_table *table, uint64_t address, struct rule *rule)
+static const struct rule *keep(struct unwind_table *table, struct rule rule)
 {
+    struct rule *kept = ecalloc(1, sizeof *kept);
+    *kept = rule;
+    vec_push(&table->single_rules, kept);
+    return kept;
+}
+
+static const struct rule *inferred_rule(struct unwind_table *table, uint64_t address)
+{
+    static const struct rule frame_pointer_rule = {.kind = RULE_FRAME_POINTER};
     struct frame_analysis analysis;
     enum frame_finding finding = analyse(table, address, &analysis);
-    rule->kind = finding == FRAME_FOUND       ? RULE_INFERRED
-                 : finding == FRAME_OUTERMOST ? RULE_ROOT
-                                              : RULE_FRAME_POINTER;
-    rule->layout = finding == FRAME_FOUND ? analysis.layout : arch_frame_pointer_layout;
+    if (finding != FRAME_FOUND)
+        return finding == FRAME_OUTERMOST ? &root_rule : &frame_pointer_rule;
     /* A frame pointer is surer than a count of pushes: in V8's code, callees pop the arguments. */
-    if (finding == FRAME_FOUND && analysis.fp_to_cfa == arch_frame_pointer_layout.cfa_offset) {
-        rule->layout.cfa_reg = ARCH_REG_FP;
-        rule->layout.cfa_offset = analysis.fp_to_cfa;
+    if (analysis.fp_to_cfa == arch_frame_pointer_layout.cfa_offset) {
+        analysis.layout.cfa_reg = ARCH_REG_FP;
+        analysis.layout.cfa_offset = analysis.fp_to_cfa;
     }
+    return keep(table, (struct rule){.kind = RULE_INFERRED, .layout = analysis.layout});
 }
 
 /* Go's runtime changes stacks in functions whose CFI does not say so. One that keeps no way back is
- * the root of the scheduler's stack. */
-static bool is_go_stack_switch(struct unwind_table *table, uint64_t address, struct rule *rule)
+ * the root of the scheduler's stack. NULL for any other code. */
+static const struct rule *go_stack_switch_rule(struct unwind_table *table, uint64_t address)
 {
     struct frame_analysis analysis;
-    enum frame_finding finding =
-        table->file.is_go ? analyse(table, address, &analysis) : FRAME_NOT_FOUND;
+    enum frame_finding finding = analyse(table, address, &analysis);
     if (finding == FRAME_ADRIFT)
-        rule->kind = RULE_ROOT;
-    else if (finding == FRAME_FOUND && analysis.sp_is_moved)
-        *rule = (struct rule){.kind = RULE_LAYOUT,
-                              .layout = analysis.layout,
-                              .planted = rule->planted,
-                              .may_switch = true};
-    else
-        return false;
-    return true;
+        return &root_rule;
+    if (finding != FRAME_FOUND || !analysis.sp_is_moved)
+        return NULL;
+    struct rule rule = {.kind = RULE_LAYOUT, .layout = analysis.layout, .may_switch = true};
+    return keep(table, rule);
 }
 
 /* The loader's entry code has no CFI, and nor has the entry code of some other runtimes. */
@@ -151,69 +166,77 @@ static bool is_entry_code(struct unwind_table *table, uint64_t address)
 }
 
 /* A coroutine's first frame "returns" to the start of a function that never called it. Go's
- * points one byte in. */
+ * points just past the start. */
 static bool is_planted_root(struct unwind_table *table, uint64_t address)
 {
     uint64_t start = function_around(table, address).start;
-    return start && address - start <= 1;
+    return start && address - start <= ARCH_INSTRUCTION_ALIGNMENT;
 }
 
-static struct rule rule_make(struct unwind_table *table, uint64_t address, enum rule_use use)
+/* `address` may be anywhere in the instruction. */
+static const struct rule *instruction_rule(struct unwind_table *table, uint64_t address)
 {
-    struct code code = elf_file_segment(&table->file, address - (use == RULE_FOR_RETURN));
-    if (arch_in_signal_trampoline(&code, address))
-        return (struct rule){.kind = RULE_SIGNAL, .planted = true};
-    struct rule rule = {.planted = use == RULE_FOR_RETURN && !arch_follows_call(&code, address)};
-    if (rule.planted && is_planted_root(table, address))
-        return (struct rule){.kind = RULE_ROOT, .planted = true};
-    address -= use == RULE_FOR_RETURN && !rule.planted;
-    if (is_go_stack_switch(table, address, &rule) || cfi_rule(table->eh_frame, address, &rule) ||
-        cfi_rule(debug_frame(table), address, &rule))
-        return rule;
-    if (is_entry_code(table, address))
-        rule.kind = RULE_ROOT;
-    else
-        infer(table, address, &rule);
+    const struct rule *rule = table->file.is_go ? go_stack_switch_rule(table, address) : NULL;
+    if (!rule)
+        rule = cfi_rule(&table->eh_frame, address);
+    if (!rule)
+        rule = cfi_rule(debug_frame(table), address);
+    if (!rule)
+        rule = is_entry_code(table, address) ? &root_rule : inferred_rule(table, address);
     return rule;
 }
 
-static struct rule rule_make_without_fp(struct unwind_table *table, uint64_t address,
-                                        enum rule_use use)
+/* Inlined, this would make every look-up of a known address pay for its frame. */
+__attribute__((noinline)) static const struct rule *choose_rule(struct unwind_table *table,
+                                                                uint64_t address, enum rule_use use)
 {
+    static const struct rule signal_rule = {.kind = RULE_SIGNAL, .planted = true};
+    struct code code = elf_file_segment(&table->file, use == RULE_FOR_PC ? address : address - 1);
+    if (arch_in_signal_trampoline(&code, address))
+        return &signal_rule;
+    if (use == RULE_FOR_PC)
+        return instruction_rule(table, address);
+    if (arch_follows_call(&code, address))
+        return instruction_rule(table, address - 1);
+    struct rule rule =
+        is_planted_root(table, address) ? root_rule : *instruction_rule(table, address);
+    rule.planted = true;
+    return keep(table, rule);
+}
+
+static const struct rule *choose_rule_without_fp(struct unwind_table *table, uint64_t address,
+                                                 enum rule_use use)
+{
+    static const struct rule no_rule = {.kind = RULE_NONE};
     struct rule rule = *unwind_table_rule(table, address, use);
     struct frame_analysis analysis;
-    address -= use == RULE_FOR_RETURN && !rule.planted;
-    if (analyse(table, address, &analysis) != FRAME_FOUND ||
+    if (analyse(table, rule_frame_address(&rule, address, use), &analysis) != FRAME_FOUND ||
         analysis.layout.cfa_reg != ARCH_REG_SP || analysis.fp_to_cfa != rule.layout.cfa_offset)
-        return (struct rule){.kind = RULE_NONE};
+        return &no_rule;
     rule.kind = RULE_INFERRED;
     rule.layout.cfa_reg = ARCH_REG_SP;
     rule.layout.cfa_offset = analysis.layout.cfa_offset;
-    return rule;
+    return keep(table, rule);
 }
 
-typedef struct rule rule_maker(struct unwind_table *table, uint64_t address, enum rule_use use);
-
-static inline const struct rule *rule_cached(struct unwind_table *table, uint64_t address,
-                                             enum rule_use use, rule_maker *make)
+static const struct rule *remember(struct map *rules, uint64_t address, const struct rule *rule)
 {
-    uint64_t key = address << 2 | (uint64_t)(make == rule_make) << 1 | use;
-    uint64_t number = map_get(&table->rule_numbers, key).number;
-    if (number)
-        return &table->rules.items[number - 1];
-    const struct rule *rule = vec_push(&table->rules, make(table, address, use));
-    map_put_number(&table->rule_numbers, key, table->rules.count);
+    map_put_pointer(rules, address, (void *)rule);
     return rule;
 }
 
 const struct rule *unwind_table_rule(struct unwind_table *table, uint64_t address,
                                      enum rule_use use)
 {
-    return rule_cached(table, address, use, rule_make);
+    struct map *rules = &table->rules[use];
+    const struct rule *known = map_get(rules, address).pointer;
+    return known ? known : remember(rules, address, choose_rule(table, address, use));
 }
 
 const struct rule *unwind_table_rule_without_fp(struct unwind_table *table, uint64_t address,
                                                 enum rule_use use)
 {
-    return rule_cached(table, address, use, rule_make_without_fp);
+    struct map *rules = &table->rules_without_fp[use];
+    const struct rule *known = map_get(rules, address).pointer;
+    return known ? known : remember(rules, address, choose_rule_without_fp(table, address, use));
 }

@@ -1,5 +1,6 @@
 /* For one ELF file, the rule that leads from each address to its caller. Rules are made on first
- * use, from CFI or else from the machine code, and kept. */
+ * use and kept. One from CFI is shared by the range of addresses over which it holds; one from the
+ * machine code is for a single address. */
 #pragma once
 
 #include "elf/fde_index.h"
@@ -32,9 +33,22 @@ const struct fde_range *unwind_table_fde(struct unwind_table *table, uint64_t ad
 enum rule_use {
     RULE_FOR_PC,     /* the address is of an instruction about to run */
     RULE_FOR_RETURN, /* it is a return address */
+    RULE_USE_COUNT,
 };
 
-/* Addresses are as linked. The result lasts until the next call on the table. */
+/* An address inside the frame's current instruction, which for a return address is the call. */
+static inline uint64_t rule_frame_address(const struct rule *rule, uint64_t address,
+                                          enum rule_use use)
+{
+    return use == RULE_FOR_RETURN && !rule->planted ? address - 1 : address;
+}
+
+static inline bool rule_has_layout(const struct rule *rule)
+{
+    return rule->kind == RULE_LAYOUT || rule->kind == RULE_INFERRED;
+}
+
+/* Addresses are as linked. The result lasts as long as the table. */
 const struct rule *unwind_table_rule(struct unwind_table *table, uint64_t address,
                                      enum rule_use use);
 

@@ -18,7 +18,8 @@ struct walker {
     struct walk *walk;
     struct regs regs;
     const struct code_region *region;
-    enum rule_use use;
+    enum rule_use
+        use;      /* RULE_FOR_PC in the innermost frame, and in one that a signal interrupted */
     bool guessed; /* no CFI vouches for the current return address */
 };
 
@@ -50,42 +51,68 @@ static bool read_word(struct walker *walker, uint64_t address, uint64_t *word)
     return finish(walker, WALK_COPY_ENDED);
 }
 
+static bool is_plausible_cfa(const struct walker *walker, const struct frame_layout *layout,
+                             uint64_t cfa)
+{
+    uint64_t sp = walker->regs.value[ARCH_REG_SP];
+    if (cfa > sp)
+        return !walker->guessed || cfa - sp <= MAX_GUESSED_FRAME_BYTES;
+    /* A frame that has made a call is never empty, so a walk cannot go round in one place. */
+    if (cfa == sp)
+        return layout->return_in_reg && walker->use == RULE_FOR_PC;
+    /* Only code that has switched stacks finds its caller's frame below its own. */
+    return layout->cfa_reg != ARCH_REG_SP && !walker->guessed;
+}
+
+static bool return_through_register(struct walker *walker, unsigned reg)
+{
+    struct regs *regs = &walker->regs;
+    bool survives_calls = memchr(arch_saved_regs, (int)reg, ARCH_SAVED_COUNT);
+    if (!regs_has(regs, reg) || (walker->use == RULE_FOR_RETURN && !survives_calls))
+        return finish(walker, WALK_NO_RULE);
+    regs->value[ARCH_REG_PC] = regs->value[reg];
+    regs->known &= ~regs_bit(reg); /* the caller's own value was overwritten */
+    walker->guessed = true;        /* CFI often goes on naming a register that has been reused */
+    return true;
+}
+
 static bool step_layout(struct walker *walker, const struct frame_layout *layout)
 {
     struct regs *regs = &walker->regs;
     if (!regs_has(regs, layout->cfa_reg))
         return finish(walker, WALK_NO_RULE);
-    uint64_t sp = regs->value[ARCH_REG_SP];
     uint64_t cfa = regs->value[layout->cfa_reg] + (uint64_t)layout->cfa_offset;
-    /* Only code that has switched stacks finds its caller's frame below its own. */
-    bool may_switch = layout->cfa_reg != ARCH_REG_SP && !walker->guessed;
-    if (cfa == sp || (cfa < sp && !may_switch) ||
-        (walker->guessed && cfa - sp > MAX_GUESSED_FRAME_BYTES))
+    if (!is_plausible_cfa(walker, layout, cfa))
         return finish(walker, WALK_BAD_FRAME);
-    if (!read_word(walker, cfa + (uint64_t)layout->return_at, &regs->value[ARCH_REG_PC]))
+    bool has_caller = layout->return_in_reg ? return_through_register(walker, layout->return_reg)
+                                            : read_word(walker, cfa + (uint64_t)layout->return_at,
+                                                        &regs->value[ARCH_REG_PC]);
+    if (!has_caller)
         return false;
-    uint32_t known = 1U << ARCH_REG_PC | 1U << ARCH_REG_SP;
+    uint64_t restored = regs_bit(ARCH_REG_PC) | regs_bit(ARCH_REG_SP);
+    uint64_t unchanged = 0;
     for (size_t i = 0; i < ARCH_SAVED_COUNT; i++) {
         unsigned reg = arch_saved_regs[i];
         uint64_t slot = cfa + (uint64_t)layout->saved_at[i];
         /* Compilers leave a register's rule in force after the epilogue has popped it. */
         if (layout->saved_at[i] && stack_copy_read(walker->input->stack, slot, &regs->value[reg]))
-            known |= 1U << reg;
-        else if (!layout->saved_at[i] || slot < sp)
-            known |= regs->known & 1U << reg;
+            restored |= regs_bit(reg);
+        else if (!layout->saved_at[i] || slot < regs->value[ARCH_REG_SP])
+            unchanged |= regs_bit(reg);
     }
     regs->value[ARCH_REG_SP] = cfa;
-    regs->known = known;
+    regs->known = restored | (regs->known & unchanged);
     return true;
 }
 
 static bool step_frame_pointer(struct walker *walker)
 {
-    if (!regs_has(&walker->regs, ARCH_REG_FP) || walker->regs.value[ARCH_REG_FP] % 8)
+    struct regs *regs = &walker->regs;
+    if (!regs_has(regs, ARCH_REG_FP) || regs->value[ARCH_REG_FP] % sizeof(uint64_t))
         return finish(walker, WALK_NO_RULE);
     if (!step_layout(walker, &arch_frame_pointer_layout))
         return false;
-    walker->regs.known &= 1U << ARCH_REG_PC | 1U << ARCH_REG_SP | 1U << ARCH_REG_FP;
+    regs->known &= regs_bit(ARCH_REG_PC) | regs_bit(ARCH_REG_SP) | regs_bit(ARCH_REG_FP);
     return true;
 }
 
@@ -98,7 +125,6 @@ static bool step_signal(struct walker *walker)
             return false;
         regs_set(&walker->regs, reg, value);
     }
-    walker->use = RULE_FOR_PC;
     return true;
 }
 
@@ -108,14 +134,14 @@ static bool step_expression(struct walker *walker)
     if (!unwinder->expressions)
         unwinder->expressions = expression_stepper_create();
     struct walk *walk = walker->walk;
-    return expression_step(unwinder->expressions, walker->region, walker->input->stack,
-                           *vec_last(&walk->addresses), &walker->regs, &walk->wanted) ||
-           finish(walker, walk->wanted ? WALK_COPY_ENDED : WALK_NO_RULE);
+    if (expression_step(unwinder->expressions, walker->region, walker->input->stack,
+                        *vec_last(&walk->addresses), &walker->regs, &walk->wanted))
+        return true;
+    return finish(walker, walk->wanted ? WALK_COPY_ENDED : WALK_NO_RULE);
 }
 
 static bool step(struct walker *walker, const struct rule *rule)
 {
-    walker->use = RULE_FOR_RETURN;
     walker->guessed = rule->kind == RULE_INFERRED || rule->kind == RULE_FRAME_POINTER;
     switch (rule->kind) {
     case RULE_LAYOUT:
@@ -142,10 +168,10 @@ static const struct rule *find_rule(struct walker *walker)
     static const struct rule jit_rule = {.kind = RULE_FRAME_POINTER};
     static const struct rule no_rule = {.kind = RULE_NONE};
     uint64_t pc = walker->regs.value[ARCH_REG_PC];
-    uint64_t inside = pc - (walker->use == RULE_FOR_RETURN);
+    uint64_t inside = walker->use == RULE_FOR_RETURN ? pc - 1 : pc;
+    if (!walker->region || inside < walker->region->start || inside >= walker->region->end)
+        walker->region = walker->input->find_code(walker->input->context, inside);
     const struct code_region *region = walker->region;
-    if (!region || inside < region->start || inside >= region->end)
-        region = walker->region = walker->input->find_code(walker->input->context, inside);
     if (!region)
         return NULL;
     if (!region->table)
@@ -160,17 +186,31 @@ static bool is_newborn(const struct walker *walker)
     return arch_is_newborn(&code, pc, &walker->regs);
 }
 
+/* Whether a return address that follows no call can still be true. */
+static bool may_be_planted(const struct walker *walker, const struct rule *rule)
+{
+    /* Go preempts a goroutine by making it look as if it had called the scheduler. */
+    return rule->kind == RULE_SIGNAL || rule->kind == RULE_ROOT ||
+           unwind_table_file(walker->region->table)->is_go;
+}
+
+static void follow_detour(struct walker *walker)
+{
+    const struct detour_guide *guide = &walker->input->guide;
+    bool is_return = walker->use == RULE_FOR_RETURN;
+    if (!guide->follow(guide->context, &walker->regs, &is_return))
+        walker->guessed = true; /* so that a pc of 0 is no root */
+    walker->use = is_return ? RULE_FOR_RETURN : RULE_FOR_PC;
+}
+
 /* Adds the current frame to the walk and moves on to its caller. */
 static bool visit(struct walker *walker)
 {
     struct walk *walk = walker->walk;
-    const struct detour_guide *guide = &walker->input->guide;
-    bool is_return = walker->use == RULE_FOR_RETURN;
-    if (guide->follow && !guide->follow(guide->context, &walker->regs, &is_return))
-        walker->guessed = true; /* so that a pc of 0 is no root */
-    walker->use = is_return ? RULE_FOR_RETURN : RULE_FOR_PC;
+    if (walker->input->guide.follow)
+        follow_detour(walker);
     uint64_t pc = walker->regs.value[ARCH_REG_PC];
-    if (is_return && pc == 0 && !walker->guessed)
+    if (pc == 0 && walker->use == RULE_FOR_RETURN && !walker->guessed)
         return finish(walker, WALK_ROOT);
     const struct rule *rule = find_rule(walker);
     if (!rule) {
@@ -178,21 +218,22 @@ static bool visit(struct walker *walker)
             vec_push(&walk->addresses, pc);
         return finish(walker, WALK_NO_CODE);
     }
-    /* Go preempts a goroutine by making it look as if it had called the scheduler. */
-    bool is_odd = rule->planted && rule->kind != RULE_SIGNAL && rule->kind != RULE_ROOT;
-    if (walker->guessed && is_odd && !unwind_table_file(walker->region->table)->is_go)
+    if (walker->guessed && rule->planted && !may_be_planted(walker, rule))
         return finish(walker, WALK_BAD_FRAME);
     if (walk->addresses.count == UNWIND_MAX_FRAMES)
         return finish(walker, WALK_TOO_DEEP);
-    vec_push(&walk->addresses, pc - (is_return && !rule->planted));
-    walk->last_sp = *vec_push(&walker->unwinder->frames, walker->regs.value[ARCH_REG_SP]);
-    if (rule->kind == RULE_INFERRED && !is_return && is_newborn(walker))
+    vec_push(&walk->addresses, rule_frame_address(rule, pc, walker->use));
+    walk->last_sp = walker->regs.value[ARCH_REG_SP];
+    vec_push(&walker->unwinder->frames, walk->last_sp);
+    if (rule->kind == RULE_INFERRED && walker->use == RULE_FOR_PC && is_newborn(walker))
         return finish(walker, WALK_ROOT);
-    if (rule->kind <= RULE_INFERRED && rule->layout.cfa_reg == ARCH_REG_FP &&
+    if (rule->layout.cfa_reg == ARCH_REG_FP && rule_has_layout(rule) &&
         !regs_has(&walker->regs, ARCH_REG_FP))
         rule = unwind_table_rule_without_fp(walker->region->table, pc - walker->region->bias,
                                             walker->use);
-    return step(walker, rule);
+    bool goes_on = step(walker, rule);
+    walker->use = rule->kind == RULE_SIGNAL ? RULE_FOR_PC : RULE_FOR_RETURN;
+    return goes_on;
 }
 
 /* Another CPU wrote the copy, and each step would wait for memory in turn. The frames are mostly
