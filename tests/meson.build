@@ -1,8 +1,22 @@
 workloads = '-DWORKLOADS="@0@"'.format(meson.current_source_dir() / 'bench' / 'workloads')
+images_folder = '-DIMAGES="@0@"'.format(meson.current_build_dir())
+
+# What test_walk unwinds through. They are only read, never loaded.
+images = []
+foreach name, flags : {'eh_frame': [], 'debug_frame': ['-DDEBUG_FRAME'], 'go': ['-DGO']}
+    images += shared_module(
+        name,
+        'unit' / 'x86_64_frames.S',
+        name_prefix: '',
+        c_args: flags,
+        link_args: ['-nostdlib', '-fno-sanitize=all', '-Wl,-e,entry,-z,noseparate-code'],
+    )
+endforeach
 
 # Each unit test, and what it needs beyond sprof's own libraries.
 unit_tests = {
     'base': [],
+    'decoder': [],
     'input': [],
     'machine_code': [],
     'names': [],
@@ -10,21 +24,22 @@ unit_tests = {
     'system': [],
     'trace': [],
     'unwind': [dependency('libunwind-ptrace')],
+    'walk': [],
 }
 foreach name, extra : unit_tests
     program = executable(
         'test_' + name,
         'unit' / 'test_' + name + '.c',
-        c_args: workloads,
+        c_args: [workloads, images_folder],
         dependencies: [core, dependency('cmocka'), extra],
     )
-    test(name, program, timeout: 120)
+    test(name, program, depends: images, timeout: 120)
 endforeach
 
 executable('stretch', 'bench' / 'stretch.c', dependencies: core)
 
 if get_option('fuzzers')
-    foreach name : ['command', 'perf_map', 'ring', 'spp', 'spr']
+    foreach name : ['code', 'command', 'elf', 'names', 'perf_map', 'ring', 'spp', 'spr', 'walk']
         executable(
             'fuzz_' + name,
             'fuzz' / 'fuzz_' + name + '.c',

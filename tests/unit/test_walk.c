@@ -1,0 +1,455 @@
+/* Walks over registers and stacks that are written down here, in the code of x86_64_frames.S. */
+#include "unit.h"
+
+#include <fcntl.h>
+
+#include "base/text.h"
+#include "elf/symtab.h"
+#include "unwind/table.h"
+#include "unwind/unwind.h"
+
+enum {
+    RAX = 0,
+    RBX = 3,
+    RDI = 5,
+    R11 = 11,
+    BIAS = 0x400000,
+    JIT_CODE = 0x500000,
+    UNREADABLE_CODE = 0x600000,
+    NO_CODE = 0x700000,
+    REGION_BYTES = 0x10000,
+    STACK = 0x10000000,
+    LOWER_STACK = 0x8000000,
+    JUNK = 0x1234,
+};
+
+/* The address of a word of the stack. */
+#define SLOT(index) (STACK + 8 * (index))
+#define WORDS(...) (const uint64_t[]){__VA_ARGS__}, COUNT_OF(((const uint64_t[]){__VA_ARGS__}))
+
+static struct scene {
+    struct code_region regions[3];
+    struct regs regs;
+    uint64_t words[UNWIND_MAX_FRAMES * 2];
+    struct stack_copy stack;
+    struct detour_guide guide;
+    struct walk walk;
+} scene;
+
+static void load(const char *image)
+{
+    AUTO_FREE char *path = easprintf("%s/%s.so", IMAGES, image);
+    AUTO_CLOSE int fd = open(path, O_RDONLY);
+    unwind_table_destroy(scene.regions[0].table);
+    scene.regions[0].table = unwind_table_create(fd);
+    assert_non_null(scene.regions[0].table);
+}
+
+static int set_up(void **state __attribute__((unused)))
+{
+    static const uint64_t starts[] = {BIAS, JIT_CODE, UNREADABLE_CODE};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        scene.regions[i] = (struct code_region){.start = starts[i],
+                                                .end = starts[i] + REGION_BYTES,
+                                                .bias = starts[i],
+                                                .is_jit = starts[i] == JIT_CODE};
+    load("eh_frame");
+    return 0;
+}
+
+static int tear_down(void **state __attribute__((unused)))
+{
+    unwind_table_destroy(scene.regions[0].table);
+    vec_deinit(&scene.walk.addresses);
+    memset(&scene, 0, sizeof scene);
+    return 0;
+}
+
+static uint64_t at(const char *label)
+{
+    Elf *elf = unwind_table_file(scene.regions[0].table)->elf;
+    for (struct symbol_cursor cursor = {.sections.elf = elf}; symbol_cursor_next(&cursor);)
+        if (text_equal(elf_strptr(elf, cursor.sections.header.sh_link, cursor.symbol.st_name),
+                       label))
+            return BIAS + cursor.symbol.st_value;
+    fail_msg("there is no label %s", label);
+    return 0;
+}
+
+/* What a walk gives for a return address. */
+static uint64_t call_before(const char *label)
+{
+    return at(label) - 1;
+}
+
+static const struct rule *rule_at(const char *label, enum rule_use use)
+{
+    return unwind_table_rule(scene.regions[0].table, at(label) - BIAS, use);
+}
+
+/* Only the pc and the stack pointer are known, until a test sets more. */
+static void stop_at(uint64_t pc, const uint64_t *words, size_t count)
+{
+    memmove(scene.words, words, count * sizeof *words);
+    scene.stack = (struct stack_copy){
+        .windows[0] = {.start = STACK, .size = 8 * count, .bytes = (const uint8_t *)scene.words}};
+    scene.regs = (struct regs){0};
+    regs_set(&scene.regs, ARCH_REG_PC, pc);
+    regs_set(&scene.regs, ARCH_REG_SP, STACK);
+}
+
+static const struct code_region *find_code(const void *context, uint64_t address)
+{
+    const struct code_region *regions = context;
+    for (size_t i = 0; i < COUNT_OF(scene.regions); i++)
+        if (address >= regions[i].start && address < regions[i].end)
+            return &regions[i];
+    return NULL;
+}
+
+static void take_walk(void)
+{
+    struct unwind_input input = {.regs = &scene.regs,
+                                 .stack = &scene.stack,
+                                 .find_code = find_code,
+                                 .context = scene.regions,
+                                 .guide = scene.guide};
+    struct unwinder *unwinder = unwinder_create();
+    unwind(unwinder, &input, &scene.walk);
+    unwinder_destroy(unwinder);
+}
+
+/* The walk ends in this way, and gives the pc and then these callers. */
+#define assert_walk(expected_end, ...)                                                             \
+    do {                                                                                           \
+        const uint64_t expected[] = {scene.regs.value[ARCH_REG_PC], __VA_ARGS__};                  \
+        take_walk();                                                                               \
+        assert_int_equal(scene.walk.end, expected_end);                                            \
+        assert_int_equal(scene.walk.addresses.count, COUNT_OF(expected));                          \
+        assert_memory_equal(scene.walk.addresses.items, expected, sizeof expected);                \
+    } while (0)
+
+/* Rules from CFI ------------------------------------------------------------------------- */
+
+TEST(either_section_of_cfi_leads_to_the_root)
+{
+    static const char *const images[] = {"eh_frame", "debug_frame"};
+    for (size_t i = 0; i < COUNT_OF(images); i++) {
+        load(images[i]);
+        stop_at(at("leaf"), WORDS(at("middle_return"), JUNK, at("root_return")));
+        assert_walk(WALK_ROOT, call_before("middle_return"), call_before("root_return"));
+        assert_int_equal(scene.walk.last_sp, SLOT(3));
+        assert_int_equal(rule_at("middle_return", RULE_FOR_RETURN)->kind, RULE_LAYOUT);
+    }
+}
+
+TEST(a_row_has_one_rule_in_whatever_order_it_is_asked_for)
+{
+    const struct rule *rule = rule_at("middle_return", RULE_FOR_PC);
+    assert_ptr_equal(rule_at("middle_no_call", RULE_FOR_PC), rule);
+    assert_ptr_equal(rule_at("middle_body", RULE_FOR_PC), rule);
+    assert_ptr_equal(rule_at("middle_return", RULE_FOR_RETURN), rule);
+    assert_int_equal(rule->layout.cfa_offset, 16);
+    assert_int_equal(rule_at("middle", RULE_FOR_PC)->layout.cfa_offset, 8);
+    assert_int_equal(rule_at("middle_popped", RULE_FOR_PC)->layout.cfa_offset, 8);
+}
+
+TEST(a_restored_row_does_not_cover_the_epilogue_before_it)
+{
+    assert_int_equal(rule_at("second_exit", RULE_FOR_PC)->layout.cfa_offset, 16);
+    assert_int_equal(rule_at("first_exit", RULE_FOR_PC)->layout.cfa_offset, 8);
+    assert_ptr_equal(rule_at("first_exit_skipped", RULE_FOR_PC),
+                     rule_at("second_exit", RULE_FOR_PC));
+}
+
+TEST(what_depends_on_the_address_is_not_shared_with_its_row)
+{
+    assert_false(rule_at("middle_return", RULE_FOR_RETURN)->planted);
+    assert_true(rule_at("middle_no_call", RULE_FOR_RETURN)->planted);
+    assert_false(rule_at("middle_return", RULE_FOR_RETURN)->planted);
+    assert_int_equal(rule_at("before_trampoline", RULE_FOR_PC)->kind, RULE_LAYOUT);
+    assert_int_equal(rule_at("trampoline", RULE_FOR_PC)->kind, RULE_SIGNAL);
+}
+
+TEST(a_return_address_belongs_to_its_call)
+{
+    stop_at(at("neighbour"), WORDS(at("neighbour"), JUNK, at("root_return")));
+    assert_walk(WALK_ROOT, call_before("neighbour"), call_before("root_return"));
+}
+
+TEST(a_saved_register_is_restored_for_the_caller)
+{
+    stop_at(at("middle_body"),
+            WORDS(SLOT(3), at("from_rbx_return"), JUNK, JUNK, at("root_return")));
+    regs_set(&scene.regs, RBX, JUNK);
+    assert_walk(WALK_ROOT, call_before("from_rbx_return"), call_before("root_return"));
+}
+
+TEST(a_popped_register_keeps_its_value)
+{
+    stop_at(at("middle_popped"), WORDS(at("from_rbx_return"), JUNK, JUNK, at("root_return")));
+    assert_walk(WALK_NO_RULE, call_before("from_rbx_return"));
+    regs_set(&scene.regs, RBX, SLOT(2));
+    assert_walk(WALK_ROOT, call_before("from_rbx_return"), call_before("root_return"));
+}
+
+TEST(only_a_fixed_frame_is_crossed_without_its_frame_pointer)
+{
+    stop_at(at("leaf"), WORDS(at("fixed_frame_return"), JUNK, JUNK, JUNK, at("root_return")));
+    assert_walk(WALK_ROOT, call_before("fixed_frame_return"), call_before("root_return"));
+    scene.words[0] = at("varying_frame_return");
+    assert_walk(WALK_NO_RULE, call_before("varying_frame_return"));
+    regs_set(&scene.regs, ARCH_REG_FP, SLOT(3));
+    assert_walk(WALK_ROOT, call_before("varying_frame_return"), call_before("root_return"));
+}
+
+TEST(a_caller_may_be_on_another_stack)
+{
+    const uint64_t lower[] = {JUNK, at("root_return")};
+    stop_at(at("varying_frame_return"), WORDS(JUNK));
+    regs_set(&scene.regs, ARCH_REG_FP, LOWER_STACK);
+    assert_walk(WALK_COPY_ENDED);
+    assert_int_equal(scene.walk.wanted, LOWER_STACK + 8);
+    scene.stack.windows[1] = (struct stack_window){
+        .start = LOWER_STACK, .size = sizeof lower, .bytes = (const uint8_t *)lower};
+    assert_walk(WALK_ROOT, call_before("root_return"));
+}
+
+TEST(an_expression_is_worked_out)
+{
+    stop_at(at("expression"), WORDS(JUNK, SLOT(3), JUNK, at("root_return")));
+    assert_int_equal(rule_at("expression", RULE_FOR_PC)->kind, RULE_EXPRESSION);
+    assert_walk(WALK_ROOT, call_before("root_return"));
+    scene.words[1] = SLOT(9);
+    assert_walk(WALK_COPY_ENDED);
+    assert_int_equal(scene.walk.wanted, SLOT(9));
+}
+
+TEST(an_endless_expression_is_given_up)
+{
+    stop_at(at("endless_expression"), WORDS(at("root_return")));
+    assert_walk(WALK_NO_RULE);
+}
+
+/* Return addresses in registers ---------------------------------------------------------- */
+
+TEST(the_innermost_frame_returns_through_a_register)
+{
+    const struct {
+        const char *label;
+        unsigned reg;
+    } cases[] = {{"return_in_rdi", RDI}, {"link_register", R11}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(rule_at(cases[i].label, RULE_FOR_PC)->kind, RULE_LAYOUT);
+        stop_at(at(cases[i].label), WORDS(JUNK, at("root_return")));
+        assert_walk(WALK_NO_RULE);
+        regs_set(&scene.regs, cases[i].reg, at("middle_return"));
+        assert_walk(WALK_ROOT, call_before("middle_return"), call_before("root_return"));
+    }
+}
+
+TEST(a_reused_register_gives_no_caller_and_no_root)
+{
+    stop_at(at("return_in_rdi"), WORDS(JUNK, at("root_return")));
+    regs_set(&scene.regs, RDI, at("middle_no_call"));
+    assert_walk(WALK_BAD_FRAME);
+    regs_set(&scene.regs, RDI, 0);
+    assert_walk(WALK_NO_CODE);
+}
+
+TEST(a_caller_returns_only_through_a_preserved_register)
+{
+    stop_at(at("leaf"), WORDS(at("return_in_rbx_return"), JUNK));
+    regs_set(&scene.regs, RBX, at("root_return"));
+    assert_walk(WALK_ROOT, call_before("return_in_rbx_return"), call_before("root_return"));
+    /* libunwind's step leaves every register looking known. */
+    stop_at(at("expression"), WORDS(JUNK, SLOT(2), at("return_in_r11_return"), JUNK));
+    regs_set(&scene.regs, R11, at("root_return"));
+    assert_walk(WALK_NO_RULE, call_before("return_in_r11_return"));
+}
+
+TEST(a_register_does_not_lead_round_in_a_circle)
+{
+    stop_at(at("return_in_rbx"), WORDS(JUNK));
+    regs_set(&scene.regs, RBX, at("return_in_rbx_return"));
+    assert_walk(WALK_NO_RULE, call_before("return_in_rbx_return"));
+    stop_at(at("leaf"), WORDS(at("empty_frame_return")));
+    regs_set(&scene.regs, RBX, at("empty_frame_return"));
+    assert_walk(WALK_BAD_FRAME, call_before("empty_frame_return"));
+    stop_at(at("own_caller"), WORDS(at("root_return")));
+    assert_walk(WALK_NO_RULE);
+}
+
+/* Signals -------------------------------------------------------------------------------- */
+
+static void save_in_signal_frame(unsigned reg, uint64_t value)
+{
+    scene.words[1 + arch_signal_frame_offset(reg) / 8] = value;
+}
+
+TEST(an_interrupted_frame_has_its_own_pc_and_every_register)
+{
+    const uint64_t words[64] = {[0] = at("trampoline"), [63] = at("root_return")};
+    stop_at(at("leaf"), words, COUNT_OF(words));
+    save_in_signal_frame(ARCH_REG_PC, at("return_in_rdi"));
+    save_in_signal_frame(ARCH_REG_SP, SLOT(62));
+    save_in_signal_frame(RDI, at("middle_return"));
+    assert_walk(WALK_ROOT, at("trampoline"), at("return_in_rdi"), call_before("middle_return"),
+                call_before("root_return"));
+    scene.stack.windows[0].size = 64;
+    assert_walk(WALK_COPY_ENDED, at("trampoline"));
+}
+
+/* Code with no CFI ----------------------------------------------------------------------- */
+
+TEST(a_frame_is_inferred_for_each_address)
+{
+    stop_at(at("leaf"), WORDS(at("no_cfi_return"), JUNK, JUNK, JUNK, at("root_return")));
+    assert_walk(WALK_ROOT, call_before("no_cfi_return"), call_before("root_return"));
+    stop_at(at("no_cfi_pushed"), WORDS(SLOT(2), at("from_rbx_return"), JUNK, at("root_return")));
+    assert_walk(WALK_ROOT, call_before("from_rbx_return"), call_before("root_return"));
+}
+
+TEST(only_cfi_vouches_for_an_address_that_follows_no_call)
+{
+    stop_at(at("leaf"), WORDS(at("middle_no_call"), JUNK, at("root_return")));
+    assert_walk(WALK_ROOT, at("middle_no_call"), call_before("root_return"));
+    regs_set(&scene.regs, ARCH_REG_PC, at("no_cfi"));
+    assert_walk(WALK_BAD_FRAME);
+    load("go"); /* whose scheduler plants such addresses */
+    stop_at(at("no_cfi"), WORDS(at("middle_no_call"), JUNK, at("root_return")));
+    assert_walk(WALK_ROOT, at("middle_no_call"), call_before("root_return"));
+}
+
+TEST(the_frame_pointer_is_the_last_resort)
+{
+    const uint64_t places[] = {JIT_CODE, at("past_understanding")};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        stop_at(places[i], WORDS(JUNK, SLOT(3), JIT_CODE + 9, JUNK, at("root_return")));
+        assert_walk(WALK_NO_RULE);
+        regs_set(&scene.regs, ARCH_REG_FP, SLOT(1));
+        assert_walk(WALK_ROOT, JIT_CODE + 8, call_before("root_return"));
+        regs_set(&scene.regs, ARCH_REG_FP, SLOT(1) + 1);
+        assert_walk(WALK_NO_RULE);
+        regs_set(&scene.regs, ARCH_REG_FP, LOWER_STACK);
+        assert_walk(WALK_BAD_FRAME);
+        regs_set(&scene.regs, ARCH_REG_FP, STACK + (16 << 20));
+        assert_walk(WALK_BAD_FRAME);
+    }
+}
+
+TEST(go_switches_stacks_without_saying_so)
+{
+    load("go");
+    stop_at(at("leaf"), WORDS(at("switches_stack_return")));
+    regs_set(&scene.regs, ARCH_REG_FP, LOWER_STACK);
+    assert_walk(WALK_COPY_ENDED, call_before("switches_stack_return"));
+    assert_int_equal(scene.walk.last_sp, LOWER_STACK);
+    scene.words[0] = at("abandons_stack_return");
+    assert_walk(WALK_ROOT, call_before("abandons_stack_return"));
+}
+
+/* The ends of a walk --------------------------------------------------------------------- */
+
+TEST(roots_that_cfi_does_not_mark)
+{
+    stop_at(at("leaf"), WORDS(at("entry_return")));
+    assert_walk(WALK_ROOT, call_before("entry_return"));
+    scene.words[0] = at("clears_fp_return");
+    assert_walk(WALK_ROOT, call_before("clears_fp_return"));
+    scene.words[0] = at("fiber_start");
+    assert_walk(WALK_ROOT, at("fiber_start"));
+    scene.words[0] = 0;
+    assert_walk(WALK_ROOT);
+    regs_set(&scene.regs, ARCH_REG_PC, at("no_cfi"));
+    assert_walk(WALK_NO_CODE);
+}
+
+TEST(a_new_thread_has_no_caller)
+{
+    stop_at(at("after_clone"), WORDS(at("root_return")));
+    regs_set(&scene.regs, RAX, 0);
+    assert_walk(WALK_ROOT);
+    regs_set(&scene.regs, RAX, 4321);
+    assert_walk(WALK_ROOT, call_before("root_return"));
+}
+
+TEST(the_copy_ends)
+{
+    stop_at(at("leaf"), WORDS(at("middle_return"), JUNK));
+    assert_walk(WALK_COPY_ENDED, call_before("middle_return"));
+    assert_int_equal(scene.walk.wanted, SLOT(2));
+    assert_int_equal(scene.walk.last_sp, SLOT(1));
+}
+
+TEST(code_is_missing_or_cannot_be_read)
+{
+    stop_at(NO_CODE, WORDS(at("root_return")));
+    assert_walk(WALK_NO_CODE);
+    stop_at(at("leaf"), WORDS(NO_CODE));
+    assert_walk(WALK_NO_CODE);
+    scene.words[0] = UNREADABLE_CODE + 5;
+    assert_walk(WALK_NO_RULE, UNREADABLE_CODE + 4);
+}
+
+TEST(the_deepest_stack_is_whole_and_one_more_frame_is_too_many)
+{
+    uint64_t middle_return = at("middle_return");
+    for (size_t i = 0; i < COUNT_OF(scene.words); i++)
+        scene.words[i] = middle_return;
+    stop_at(at("leaf"), scene.words, COUNT_OF(scene.words));
+    scene.words[2 * (UNWIND_MAX_FRAMES - 1)] = at("root_return");
+    take_walk();
+    assert_int_equal(scene.walk.end, WALK_TOO_DEEP);
+    assert_int_equal(scene.walk.addresses.count, UNWIND_MAX_FRAMES);
+    scene.words[2 * (UNWIND_MAX_FRAMES - 2)] = at("root_return");
+    take_walk();
+    assert_int_equal(scene.walk.end, WALK_ROOT);
+    assert_int_equal(scene.walk.addresses.count, UNWIND_MAX_FRAMES);
+}
+
+/* NO_CODE is a stub that stands for the return address in `context`. */
+static bool follow_stub(const void *context, struct regs *regs, bool *is_return)
+{
+    if (regs->value[ARCH_REG_PC] != NO_CODE)
+        return true;
+    regs->value[ARCH_REG_PC] = *(const uint64_t *)context;
+    *is_return = true;
+    return regs->value[ARCH_REG_PC];
+}
+
+TEST(a_guide_leads_through_a_detour_or_cuts_the_stack)
+{
+    uint64_t original = at("root_return");
+    scene.guide = (struct detour_guide){.follow = follow_stub, .context = &original};
+    stop_at(at("leaf"), WORDS(NO_CODE));
+    assert_walk(WALK_ROOT, call_before("root_return"));
+    original = 0;
+    assert_walk(WALK_NO_CODE);
+}
+
+#define IN_SCENE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+RUN_TESTS(IN_SCENE(either_section_of_cfi_leads_to_the_root),
+          IN_SCENE(a_row_has_one_rule_in_whatever_order_it_is_asked_for),
+          IN_SCENE(a_restored_row_does_not_cover_the_epilogue_before_it),
+          IN_SCENE(what_depends_on_the_address_is_not_shared_with_its_row),
+          IN_SCENE(a_return_address_belongs_to_its_call),
+          IN_SCENE(a_saved_register_is_restored_for_the_caller),
+          IN_SCENE(a_popped_register_keeps_its_value),
+          IN_SCENE(only_a_fixed_frame_is_crossed_without_its_frame_pointer),
+          IN_SCENE(a_caller_may_be_on_another_stack), IN_SCENE(an_expression_is_worked_out),
+          IN_SCENE(an_endless_expression_is_given_up),
+          IN_SCENE(the_innermost_frame_returns_through_a_register),
+          IN_SCENE(a_reused_register_gives_no_caller_and_no_root),
+          IN_SCENE(a_caller_returns_only_through_a_preserved_register),
+          IN_SCENE(a_register_does_not_lead_round_in_a_circle),
+          IN_SCENE(an_interrupted_frame_has_its_own_pc_and_every_register),
+          IN_SCENE(a_frame_is_inferred_for_each_address),
+          IN_SCENE(only_cfi_vouches_for_an_address_that_follows_no_call),
+          IN_SCENE(the_frame_pointer_is_the_last_resort),
+          IN_SCENE(go_switches_stacks_without_saying_so), IN_SCENE(roots_that_cfi_does_not_mark),
+          IN_SCENE(a_new_thread_has_no_caller), IN_SCENE(the_copy_ends),
+          IN_SCENE(code_is_missing_or_cannot_be_read),
+          IN_SCENE(the_deepest_stack_is_whole_and_one_more_frame_is_too_many),
+          IN_SCENE(a_guide_leads_through_a_detour_or_cuts_the_stack))
