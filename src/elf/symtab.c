@@ -26,6 +26,8 @@ void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, 
     if ((type != STT_FUNC && type != STT_GNU_IFUNC && !is_label) || !name || !*name ||
         symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
         return;
+    if (max_u64(symbol->st_size, MAX_UNSIZED_BYTES) > UINT64_MAX - address)
+        return; /* its end would wrap round, and so seem to lie inside the code */
     vec_push(&table->symbols, (struct symbol){.start = address,
                                               .end = address + symbol->st_size,
                                               .name = name,
