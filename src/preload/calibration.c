@@ -1,8 +1,12 @@
-/* Measures what the hooks cost in this process, by tracing a function that does nothing. */
+#include "preload/calibration.h"
+
 #include <sys/mman.h>
 
+#include "base/numbers.h"
 #include "base/vec.h"
-#include "preload/preload.h"
+#include "preload/hooks.h"
+#include "preload/tracers.h"
+#include "runtime/thread_state.h"
 
 enum {
     BATCHES = 15,
@@ -34,15 +38,16 @@ static struct hook_cost time_calls(const struct call_table *table, void (*volati
     uint64_t inside[BATCHES];
     for (size_t batch = 0; batch < BATCHES; batch++) {
         int64_t inner = root->inner;
-        uint64_t start = table->uses_ticks ? arch_ticks() : clock_now_ns();
+        uint64_t start = table_time(table);
         for (int i = 0; i < CALLS; i++)
             function();
-        whole[batch] = ((table->uses_ticks ? arch_ticks() : clock_now_ns()) - start) / CALLS;
+        whole[batch] = (table_time(table) - start) / CALLS;
         inside[batch] = (uint64_t)(root->inner - inner) / CALLS;
     }
     qsort(whole, BATCHES, sizeof *whole, compare_times);
     qsort(inside, BATCHES, sizeof *inside, compare_times);
-    return (struct hook_cost){inside[BATCHES / 2], excess(whole[BATCHES / 2], inside[BATCHES / 2])};
+    return (struct hook_cost){.inside = inside[BATCHES / 2],
+                              .outside = excess(whole[BATCHES / 2], inside[BATCHES / 2])};
 }
 
 static void measure(const struct call_table *table, enum call_kind kind)
@@ -51,17 +56,18 @@ static void measure(const struct call_table *table, enum call_kind kind)
     struct hooked_module *module = &tracing.modules[tracing.module_count];
     if (kind == CALL_INSTRUMENTED) {
         tracing.ignored_cost = excess(time_calls(table, hooked_nothing).outside, bare) / 2;
-        *module = (struct hooked_module){(uintptr_t)hooked_nothing, 1, 0, (const uint8_t *)"\1"};
+        *module = (struct hooked_module){
+            .start = (uintptr_t)hooked_nothing, .size = 1, .bitmap = (const uint8_t *)"\1"};
         tracing.module_count++;
     }
     struct hook_cost cost =
         time_calls(table, kind == CALL_PATCHED ? arch_patched_nothing : hooked_nothing);
-    tracing.costs[kind] = (struct hook_cost){cost.inside, excess(cost.outside, bare)};
+    tracing.costs[kind] =
+        (struct hook_cost){.inside = cost.inside, .outside = excess(cost.outside, bare)};
     if (kind == CALL_INSTRUMENTED)
         module->size = 0;
 }
 
-/* Call in a quiet span, which keeps signal handlers away from the table that stands in here. */
 void calibrate(enum call_kind kind, bool uses_ticks)
 {
     if (tracing.costs[kind].inside)
@@ -74,12 +80,13 @@ void calibrate(enum call_kind kind, bool uses_ticks)
     table->uses_ticks = uses_ticks;
     table->long_call = UINT64_MAX;
     struct tracers own = tracers;
-    uint32_t quiet = local.quiet;
-    tracers = (struct tracers){.levels = {{table, table_add(table, 0, 0, CALL_ROOT, CALL_NODES)}}};
-    tracers.levels[0].top->sp = UINT64_MAX;
-    local.quiet = 0;
+    uint32_t quiet = this_thread.quiet;
+    struct call_node *root = table_add(table, 0, 0, CALL_ROOT, CALL_NODES);
+    root->sp = UINT64_MAX;
+    tracers = (struct tracers){.levels = {{.table = table, .top = root}}};
+    this_thread.quiet = 0;
     measure(table, kind);
-    local.quiet = quiet;
+    this_thread.quiet = quiet;
     tracers = own;
     munmap(table, sizeof *table);
 }

@@ -1,7 +1,12 @@
-/* Allocations, as objects whose id is their address. */
+#include "preload/heap.h"
+
+#include <dlfcn.h>
+
 #include "chrome/categories.h"
-#include "preload/preload.h"
+#include "preload/stand_in.h"
+#include "runtime/emit.h"
 #include "runtime/loader.h"
+#include "runtime/settings.h"
 
 /* NULL unless it is the allocator's own. Then every free is sent, and the reader ignores most. */
 static size_t (*usable_size)(void *);
@@ -18,30 +23,34 @@ void heap_start(void)
 
 ALWAYS_INLINE bool is_recorded(size_t size)
 {
-    return wants(FEATURE_HEAP) && size >= RELAXED(runtime.min_object_size);
+    return wants(FEATURE_HEAP) && size >= RELAXED(settings.min_object_size);
 }
 
-ALWAYS_INLINE void *allocated(void *block, size_t size, const void *caller)
+ALWAYS_INLINE void *note_allocation(void *block, size_t size, const void *caller)
 {
     if (block && is_recorded(size))
-        emit((struct ring_message){{SPROF_PHASE_CREATE, SPROF_CAT_MEMORY, .id = (uintptr_t)block,
-                                    .size = size},
+        emit((struct ring_message){.event = {.kind = SPROF_PHASE_CREATE,
+                                             .category = SPROF_CAT_MEMORY,
+                                             .id = (uintptr_t)block,
+                                             .size = size},
                                    .name = HEAP_BLOCK_NAME},
              WHILE_RECORDING, caller);
     return block;
 }
 
 /* Before the block is freed, since another thread may then get its address. */
-ALWAYS_INLINE void freeing(void *block)
+ALWAYS_INLINE void note_free(void *block)
 {
     if (wants(FEATURE_HEAP) && block &&
-        (!usable_size || usable_size(block) >= RELAXED(runtime.min_object_size)))
-        emit((struct ring_message){{SPROF_PHASE_DESTROY, SPROF_CAT_MEMORY, .id = (uintptr_t)block}},
+        (!usable_size || usable_size(block) >= RELAXED(settings.min_object_size)))
+        emit((struct ring_message){.event = {.kind = SPROF_PHASE_DESTROY,
+                                             .category = SPROF_CAT_MEMORY,
+                                             .id = (uintptr_t)block}},
              ALWAYS, NULL);
 }
 
 /* Other sizes are passed on by a jump, which leaves no frame in sampled stacks. */
-#define ALLOCATE(call, size) (is_recorded(size) ? allocated(call, size, CALLER) : (call))
+#define ALLOCATE(call, size) (is_recorded(size) ? note_allocation(call, size, CALLER) : (call))
 
 STAND_IN(void *, malloc, size_t size)
 {
@@ -57,7 +66,7 @@ STAND_IN(void *, calloc, size_t count, size_t size)
 
 STAND_IN(void, free, void *block)
 {
-    freeing(block);
+    note_free(block);
     /* The dlsym that looks for free may call it, for the message of an earlier failure. */
     __auto_type real = REAL_OR(free, NULL, real_find_unless_nested(&real_));
     if (real)
@@ -66,17 +75,18 @@ STAND_IN(void, free, void *block)
 
 STAND_IN(void *, realloc, void *block, size_t size)
 {
-    freeing(block);
+    note_free(block);
     void *moved = REAL(realloc)(block, size);
+    /* A failure leaves the old block alive. */
     if (!moved && size && block && usable_size)
-        allocated(block, usable_size(block), CALLER);
-    return allocated(moved, size, CALLER);
+        note_allocation(block, usable_size(block), CALLER);
+    return note_allocation(moved, size, CALLER);
 }
 
 STAND_IN(int, posix_memalign, void **block, size_t alignment, size_t size)
 {
     int errnum = REAL(posix_memalign)(block, alignment, size);
-    allocated(errnum ? NULL : *block, size, CALLER);
+    note_allocation(errnum ? NULL : *block, size, CALLER);
     return errnum;
 }
 

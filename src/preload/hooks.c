@@ -1,23 +1,21 @@
-/* Sums a thread's calls by path. This file is built to use the general registers alone.
- *
- * A call is counted when it is entered, and the program's control flow never depends on what is
- * kept here. So a frame that is left in a way that the hooks cannot follow costs only its time. */
-#include "preload/preload.h"
+#include "preload/hooks.h"
+
+#include <signal.h>
+
+#include "preload/tracers.h"
+#include "runtime/thread_state.h"
 
 enum {
     STUB_PROBES = 64,
     /* Further than this from a frame, the thread is taken to be on another stack. */
     SAME_STACK_BYTES = 8 << 20,
+    /* A frame this close above the target of a jump is on the same stack for certain. */
+    NEARBY_BYTES = 8 << 10,
 };
 
 #define COLD static __attribute__((noinline, cold))
 
 __thread struct tracers tracers;
-
-ALWAYS_INLINE uint64_t table_time(const struct call_table *table)
-{
-    return LIKELY(table->uses_ticks) ? arch_ticks() : clock_now_ns();
-}
 
 /* Its time is taken off like that of the hooks. */
 static void call_slowly(struct call_table *table, void (*function)(void *), void *argument)
@@ -27,16 +25,16 @@ static void call_slowly(struct call_table *table, void (*function)(void *), void
     table->overhead += table_time(table) - start;
 }
 
-ALWAYS_INLINE void tracer_put_down(uint32_t level)
+ALWAYS_INLINE void tracer_release(uint32_t level)
 {
     atomic_signal_fence(memory_order_seq_cst);
     tracers.level = level;
 }
 
 /* NULL if this call is not to be seen. Only an entry opens a table. */
-ALWAYS_INLINE struct tracer *tracer_pick_up(uint32_t level, uint64_t sp, bool is_entry)
+ALWAYS_INLINE struct tracer *tracer_claim(uint32_t level, uint64_t sp, bool is_entry)
 {
-    if (UNLIKELY(!*tracing.is_on || local.quiet))
+    if (UNLIKELY(!*tracing.is_on || this_thread.quiet))
         return NULL;
     if (UNLIKELY(level == TRACER_LEVELS)) {
         tracing.lost += is_entry;
@@ -50,7 +48,7 @@ ALWAYS_INLINE struct tracer *tracer_pick_up(uint32_t level, uint64_t sp, bool is
         arch_call_saving(tracer_open, tracer);
     if (LIKELY(tracer->table && RELAXED(tracer->table->state) != RING_CLOSED))
         return tracer;
-    tracer_put_down(level);
+    tracer_release(level);
     return NULL;
 }
 
@@ -78,17 +76,19 @@ ALWAYS_INLINE void close_top(struct tracer *tracer, uint64_t now)
 {
     struct call_table *table = tracer->table;
     const struct call_node *node = tracer->top;
-    if (sum_top(tracer, now) && UNLIKELY(now - node->entered >= table->long_call))
+    bool was_counted = sum_top(tracer, now);
+    if (was_counted && UNLIKELY(now - node->entered >= table->long_call))
         call_slowly(table, tracer_send_long_call,
-                    &(struct long_call){node->key, node->entered, now});
+                    &(struct long_call){.key = node->key, .start = node->entered, .end = now});
 }
 
 /* Ends every call from the innermost out to `outermost`. */
 COLD void close_through(struct tracer *tracer, const struct call_node *outermost, uint64_t now)
 {
     struct call_table *table = tracer->table;
-    for (uint64_t overhead = table->overhead;
-         tracer->top >= outermost && tracer->top->kind != CALL_ROOT;)
+    uint64_t overhead = table->overhead;
+    /* Sending a long call takes time, which the calls around it then take off. */
+    while (tracer->top >= outermost && tracer->top->kind != CALL_ROOT)
         close_top(tracer, now + (table->overhead - overhead));
 }
 
@@ -164,8 +164,8 @@ struct call_node *table_add(struct call_table *table, uint32_t parent, uint64_t 
     return node;
 }
 
-static struct call_node *find_child(struct call_table *table, uint32_t parent, uint64_t key,
-                                    enum call_kind kind, uint32_t limit)
+static struct call_node *find_or_add_child(struct call_table *table, uint32_t parent, uint64_t key,
+                                           enum call_kind kind, uint32_t limit)
 {
     for (uint32_t at = *bucket_of(table, parent, key); at; at = table->nodes[at].next_in_bucket)
         if (table->nodes[at].key == key && table->nodes[at].parent == parent)
@@ -188,7 +188,7 @@ COLD void count_pathless(struct tracer *tracer, uint64_t key, enum call_kind kin
         table->nodes[tracer->pathless].key = (uint64_t)tracer->tid;
     }
     struct call_node *node =
-        tracer->pathless ? find_child(table, tracer->pathless, key, kind, CALL_NODES) : NULL;
+        tracer->pathless ? find_or_add_child(table, tracer->pathless, key, kind, CALL_NODES) : NULL;
     if (node)
         node->calls++;
     else
@@ -201,7 +201,8 @@ ALWAYS_INLINE void open_call(struct tracer *tracer, struct call_node *node, uint
     node->calls += is_recording;
     node->sp = sp;
     node->inner = 0;
-    node->overhead_then = tracer->table->overhead += tracing.costs[kind].outside;
+    tracer->table->overhead += tracing.costs[kind].outside;
+    node->overhead_then = tracer->table->overhead;
     tracer->top = node;
     node->entered = LIKELY(uses_ticks) ? arch_ticks() : clock_now_ns();
     node->is_counted = is_recording;
@@ -215,12 +216,13 @@ ALWAYS_INLINE void enter(struct tracer *tracer, uint64_t key, uint64_t sp, enum 
     if (UNLIKELY(tracer->pathless_sp)) {
         node = NULL;
     } else if (UNLIKELY(node->key != key)) {
-        node = find_child(table, (uint32_t)(top - table->nodes), key, kind,
-                          CALL_NODES - CALL_SPARE_NODES);
+        node = find_or_add_child(table, (uint32_t)(top - table->nodes), key, kind,
+                                 CALL_NODES - CALL_SPARE_NODES);
         top->recent_child = node ? (uint32_t)(node - table->nodes) : 0;
     }
     if (UNLIKELY(!node)) {
-        tracer->pathless_sp = tracer->pathless_sp ? tracer->pathless_sp : sp;
+        if (!tracer->pathless_sp)
+            tracer->pathless_sp = sp;
         tracer->pathless_depth += kind == CALL_INSTRUMENTED;
         count_pathless(tracer, key, kind);
         return;
@@ -239,9 +241,11 @@ ALWAYS_INLINE uint64_t stub_for(uint64_t address)
     uint64_t number = first_stub_of(address);
     for (int probes = 0; probes < STUB_PROBES; probes++, number = (number + 1) % STUB_COUNT) {
         uint64_t held = RELAXED(arch_returns[number]);
-        if (LIKELY(held == address) ||
-            (!held && (atomic_compare_exchange_strong(&arch_returns[number], &held, address) ||
-                       held == address)))
+        /* A failed exchange leaves in `held` what another thread has put there. */
+        if (UNLIKELY(!held) &&
+            atomic_compare_exchange_strong(&arch_returns[number], &held, address))
+            held = address;
+        if (LIKELY(held == address))
             return (uintptr_t)arch_stubs + number * STUB_SIZE;
     }
     return 0;
@@ -251,12 +255,14 @@ uint64_t hook_enter(uint64_t key, const uint64_t *return_slot, uint64_t body)
 {
     uint32_t level = tracers.level;
     uint64_t sp = (uintptr_t)return_slot;
-    struct tracer *tracer = tracer_pick_up(level, sp, true);
+    struct tracer *tracer = tracer_claim(level, sp, true);
     if (UNLIKELY(!tracer))
         return body;
     bool is_tail_call = *return_slot - (uintptr_t)arch_stubs < STUB_COUNT * STUB_SIZE;
-    if (UNLIKELY(sp + !is_tail_call > tracer->top->sp))
-        close_left_behind(tracer, sp + !is_tail_call);
+    /* An open call with this very frame has been left, unless it has jumped here. */
+    uint64_t lowest_live_sp = is_tail_call ? sp : sp + 1;
+    if (UNLIKELY(tracer->top->sp < lowest_live_sp))
+        close_left_behind(tracer, lowest_live_sp);
     if (UNLIKELY(is_tail_call))
         close_circle(tracer, key, sp);
     uint64_t next = is_tail_call ? body : stub_for(*return_slot);
@@ -264,7 +270,7 @@ uint64_t hook_enter(uint64_t key, const uint64_t *return_slot, uint64_t body)
         enter(tracer, key, sp, CALL_PATCHED);
     else
         count_pathless(tracer, key, CALL_PATCHED);
-    tracer_put_down(level);
+    tracer_release(level);
     return next ? next : body;
 }
 
@@ -277,7 +283,8 @@ COLD void exit_unexpectedly(struct tracer *tracer, uint64_t sp, uint64_t now)
     const struct call_node *outermost = NULL;
     for (const struct call_node *node = tracer->top;
          node->kind != CALL_ROOT && (!outermost || node->sp == sp); node = parent_of(tracer, node))
-        outermost = node->sp == sp && node->kind == CALL_PATCHED ? node : outermost;
+        if (node->sp == sp && node->kind == CALL_PATCHED)
+            outermost = node;
     if (outermost)
         close_through(tracer, outermost, now);
 }
@@ -286,7 +293,7 @@ void hook_exit(const uint64_t *return_slot)
 {
     uint32_t level = tracers.level;
     uint64_t sp = (uintptr_t)return_slot;
-    struct tracer *tracer = tracer_pick_up(level, sp, false);
+    struct tracer *tracer = tracer_claim(level, sp, false);
     if (UNLIKELY(!tracer))
         return;
     uint64_t now = table_time(tracer->table);
@@ -295,7 +302,7 @@ void hook_exit(const uint64_t *return_slot)
         close_top(tracer, now);
     else
         exit_unexpectedly(tracer, sp, now);
-    tracer_put_down(level);
+    tracer_release(level);
 }
 
 /* 0 for a function that is not traced. */
@@ -307,20 +314,28 @@ ALWAYS_INLINE uint64_t key_of(uint64_t function)
         uint64_t offset = function - RELAXED(module->start);
         if (offset >= size)
             continue;
-        if (module->bitmap[offset / 8] >> offset % 8 & 1)
-            return function + module->key_offset;
-        break;
+        bool is_traced = module->bitmap[offset / 8] >> offset % 8 & 1;
+        return is_traced ? function + module->key_offset : 0;
     }
+    return 0;
+}
+
+/* The hook of a function that is not traced takes time from those that are. */
+ALWAYS_INLINE void charge_ignored_hook(void)
+{
     struct call_table *table = tracers.levels[0].table;
     if (table && !tracers.level && *tracing.is_on)
         table->overhead += tracing.ignored_cost;
-    return 0;
 }
 
 ALWAYS_INLINE void enter_instrumented(uint32_t level, const void *function, uint64_t sp)
 {
     uint64_t key = key_of((uintptr_t)function);
-    struct tracer *tracer = key ? tracer_pick_up(level, sp, true) : NULL;
+    if (!key) {
+        charge_ignored_hook();
+        return;
+    }
+    struct tracer *tracer = tracer_claim(level, sp, true);
     if (!tracer)
         return;
     if (UNLIKELY(sp > tracer->top->sp))
@@ -329,13 +344,15 @@ ALWAYS_INLINE void enter_instrumented(uint32_t level, const void *function, uint
     if (UNLIKELY(sp == tracer->landed_sp))
         close_circle(tracer, key, sp);
     enter(tracer, key, sp, CALL_INSTRUMENTED);
-    tracer_put_down(level);
+    tracer_release(level);
 }
 
 COLD void exit_other(struct tracer *tracer, uint64_t key, uint64_t now)
 {
     if (tracer->pathless_depth) {
-        tracer->pathless_sp = --tracer->pathless_depth ? tracer->pathless_sp : 0;
+        tracer->pathless_depth--;
+        if (!tracer->pathless_depth)
+            tracer->pathless_sp = 0;
         return;
     }
     const struct call_node *node = tracer->top;
@@ -348,7 +365,11 @@ COLD void exit_other(struct tracer *tracer, uint64_t key, uint64_t now)
 ALWAYS_INLINE void exit_instrumented(uint32_t level, const void *function, uint64_t sp)
 {
     uint64_t key = key_of((uintptr_t)function);
-    struct tracer *tracer = key ? tracer_pick_up(level, sp, false) : NULL;
+    if (!key) {
+        charge_ignored_hook();
+        return;
+    }
+    struct tracer *tracer = tracer_claim(level, sp, false);
     if (!tracer)
         return;
     uint64_t now = table_time(tracer->table);
@@ -356,15 +377,15 @@ ALWAYS_INLINE void exit_instrumented(uint32_t level, const void *function, uint6
         close_top(tracer, now);
     else
         exit_other(tracer, key, now);
-    tracer_put_down(level);
+    tracer_release(level);
 }
 
 /* The usual call of a patched function: one that its caller has just made before. These two call
  * nothing, and so have few registers to save. They give 0 to leave it to the general hooks. */
-ALWAYS_INLINE struct tracer *tracer_pick_up_quickly(uint64_t sp)
+ALWAYS_INLINE struct tracer *tracer_claim_quickly(uint64_t sp)
 {
     struct tracer *tracer = tracers.levels;
-    if (UNLIKELY(tracers.level | local.quiet || !*tracing.is_on || !tracer->table))
+    if (UNLIKELY(tracers.level | this_thread.quiet || !*tracing.is_on || !tracer->table))
         return NULL;
     tracers.level = 1;
     atomic_signal_fence(memory_order_seq_cst);
@@ -372,7 +393,7 @@ ALWAYS_INLINE struct tracer *tracer_pick_up_quickly(uint64_t sp)
     if (LIKELY(RELAXED(tracer->table->state) == RING_RECORDING && tracer->table->uses_ticks &&
                !tracer->pathless_sp))
         return tracer;
-    tracer_put_down(0);
+    tracer_release(0);
     return NULL;
 }
 
@@ -381,7 +402,7 @@ ALWAYS_INLINE uint64_t enter_quickly(const char *trampoline, const uint64_t *ret
     uint64_t sp = (uintptr_t)return_slot;
     uint64_t stub = first_stub_of(*return_slot);
     struct tracer *tracer =
-        RELAXED(arch_returns[stub]) == *return_slot ? tracer_pick_up_quickly(sp) : NULL;
+        RELAXED(arch_returns[stub]) == *return_slot ? tracer_claim_quickly(sp) : NULL;
     if (UNLIKELY(!tracer))
         return 0;
     struct call_node *node = &tracer->table->nodes[tracer->top->recent_child];
@@ -389,22 +410,22 @@ ALWAYS_INLINE uint64_t enter_quickly(const char *trampoline, const uint64_t *ret
         sp < tracer->top->sp && node->key == *(const uint64_t *)(trampoline + TRAMPOLINE_KEY);
     if (LIKELY(is_usual))
         open_call(tracer, node, sp, CALL_PATCHED, true, true);
-    tracer_put_down(0);
+    tracer_release(0);
     return is_usual ? (uintptr_t)arch_stubs + stub * STUB_SIZE : 0;
 }
 
 ALWAYS_INLINE bool exit_quickly(const uint64_t *return_slot)
 {
     uint64_t sp = (uintptr_t)return_slot;
-    struct tracer *tracer = tracer_pick_up_quickly(sp);
+    struct tracer *tracer = tracer_claim_quickly(sp);
     if (UNLIKELY(!tracer))
-        return 0;
+        return false;
     uint64_t now = arch_ticks();
     bool is_usual = tracer->top->sp == sp && parent_of(tracer, tracer->top)->sp != sp &&
                     now - tracer->top->entered < tracer->table->long_call;
     if (LIKELY(is_usual))
         sum_top(tracer, now);
-    tracer_put_down(0);
+    tracer_release(0);
     return is_usual;
 }
 
@@ -439,14 +460,14 @@ void hooks_unwind_to(uint64_t sp)
 {
     /* A handler that jumps out never returns to the hook that it interrupted. */
     while (tracers.level && tracers.levels[tracers.level - 1].hook_sp < sp) {
-        struct tracer *handlers = tracer_pick_up(tracers.level, sp, false);
+        struct tracer *handlers = tracer_claim(tracers.level, sp, false);
         if (handlers) {
             close_below(handlers, UINT64_MAX, UINT64_MAX);
-            tracer_put_down(tracers.level - 1);
+            tracer_release(tracers.level - 1);
         }
         tracers.level--;
     }
-    struct tracer *tracer = tracer_pick_up(tracers.level, sp, false);
+    struct tracer *tracer = tracer_claim(tracers.level, sp, false);
     if (!tracer)
         return;
     /* Frames of a handler's own stack may lie above the target, and hide those below it. */
@@ -455,12 +476,12 @@ void hooks_unwind_to(uint64_t sp)
          node = parent_of(tracer, node)) {
         if (node->sp < sp)
             outermost = node;
-        else if (outermost || node->sp - sp < SAME_STACK_BYTES / 1024)
+        else if (outermost || node->sp - sp < NEARBY_BYTES)
             break;
     }
     if (outermost)
         close_through(tracer, outermost, table_time(tracer->table));
     close_below(tracer, sp, UINT64_MAX);
     tracer->landed_sp = sp;
-    tracer_put_down(tracers.level - 1);
+    tracer_release(tracers.level - 1);
 }

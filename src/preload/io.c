@@ -1,9 +1,11 @@
-/* Reads, writes and flushes, as they reach the kernel. */
-#include <limits.h>
+#include "preload/io.h"
+
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 
-#include "preload/preload.h"
+#include "base/clock.h"
+#include "preload/stand_in.h"
 
 enum {
     PATH_ROOM = 1024, /* it is on the stack, which may be a signal handler's small one */
@@ -15,6 +17,7 @@ static __attribute__((noinline)) void report(enum sprof_category category, const
 {
     KEEP_ERRNO();
     uint64_t duration_ns = clock_now_ns() - start_ns;
+    /* snprintf is not safe in a signal handler. */
     char link[32] = "/proc/thread-self/fd/";
     char *at = link + strlen(link);
     for (int place = 1000000000; place; place /= 10)
@@ -136,9 +139,11 @@ void io_start(void)
         if (mprotect((char *)methods - into_page, into_page + STREAM_METHODS * sizeof *methods,
                      PROT_READ | PROT_WRITE) != 0)
             continue;
-        for (void **method = methods; method < methods + STREAM_METHODS; method++)
-            *method = *method == stream_read    ? (void *)read_stream
-                      : *method == stream_write ? (void *)write_stream
-                                                : *method;
+        for (void **method = methods; method < methods + STREAM_METHODS; method++) {
+            if (*method == stream_read)
+                *method = read_stream;
+            else if (*method == stream_write)
+                *method = write_stream;
+        }
     }
 }

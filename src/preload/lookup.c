@@ -1,9 +1,10 @@
-/* Looks a function up in the loader's own tables. */
+#include "preload/lookup.h"
+
 #include <link.h>
 
 #include "base/text.h"
-#include "preload/preload.h"
 #include "runtime/loader.h"
+#include "runtime/settings.h"
 
 /* The loader has turned these into addresses, except in the vDSO. */
 static const void *table_of(const struct link_map *module, ElfW(Sxword) tag)
@@ -22,7 +23,7 @@ static void *defined_in(const struct link_map *module, const char *name)
     } *hashes = table_of(module, DT_GNU_HASH);
     const ElfW(Sym) *symbols = table_of(module, DT_SYMTAB);
     const char *names = table_of(module, DT_STRTAB);
-    if (!hashes || !symbols || !names || (const void *)module->l_addr == runtime.unseen_module)
+    if (!hashes || !symbols || !names || (const void *)module->l_addr == settings.unseen_module)
         return NULL;
     uint32_t hash = 5381;
     for (const char *at = name; *at; at++)
@@ -54,6 +55,23 @@ static const struct link_map *map_of(const struct loaded_module *module)
     return _r_debug.r_map;
 }
 
+/* The module's own, or that of a library that it needs, or else any. */
+static void *find_for(const struct link_map *module, const char *name)
+{
+    void *own = defined_in(module, name);
+    if (own)
+        return own;
+    void *first = NULL;
+    for (const struct link_map *other = _r_debug.r_map; other; other = other->l_next) {
+        void *defined = defined_in(other, name);
+        if (defined && needs(module, other))
+            return defined;
+        if (!first)
+            first = defined;
+    }
+    return first;
+}
+
 void *lookup_for_caller(struct local_lookup *last, const char *name, void *caller)
 {
     struct loaded_module found;
@@ -61,15 +79,8 @@ void *lookup_for_caller(struct local_lookup *last, const char *name, void *calle
         found = (struct loaded_module){.path = _r_debug.r_map->l_name};
     if (last->module_path == found.path && last->module_end == found.end)
         return last->function;
-    const struct link_map *module = map_of(&found);
-    /* Its own, or that of a library that it needs, or else any. */
-    void *function = defined_in(module, name);
-    void *any = NULL;
-    for (const struct link_map *other = _r_debug.r_map; !function && other; other = other->l_next) {
-        void *defined = defined_in(other, name);
-        function = defined && needs(module, other) ? defined : NULL;
-        any = any ? any : defined;
-    }
-    *last = (struct local_lookup){found.path, found.end, function ? function : any};
+    *last = (struct local_lookup){.module_path = found.path,
+                                  .module_end = found.end,
+                                  .function = find_for(map_of(&found), name)};
     return last->function;
 }

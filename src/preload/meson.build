@@ -25,6 +25,7 @@ preload_sources = files(
     'lookup.c',
     'modules.c',
     'signals.c',
+    'stand_in.c',
     'start.c',
     'threads.c',
     'tracers.c',

@@ -1,11 +1,20 @@
-/* Applies sprof's plan to each module, before any of its code has run. dlopen cannot be stood in
- * for, since it searches by its caller; so this hooks the function that the loader calls to tell a
- * debugger. All of it runs under the loader's lock, or before there are threads. */
+/* dlopen cannot be stood in for, since it searches by its caller; so this hooks the function that
+ * the loader calls to tell a debugger. All of it runs under the loader's lock, or before there are
+ * threads. */
+#include "preload/modules.h"
+
 #include <link.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "preload/preload.h"
+#include <sprof/sprof.h>
+
+#include "base/glibc.h"
+#include "preload/calibration.h"
+#include "preload/hooks.h"
+#include "preload/tracers.h"
+#include "runtime/client.h"
+#include "runtime/quiet.h"
 
 enum {
     MAX_MODULES = 8192,
@@ -39,8 +48,8 @@ static void unmap(struct mapped *mapped)
 
 static int ask(enum request_kind kind, uint64_t first, uint64_t second, int *fd)
 {
-    return client_request((struct request){kind, .arguments = {first, second}}, PLAN_TIMEOUT_NS,
-                          fd);
+    return client_request((struct request){.kind = kind, .arguments = {first, second}},
+                          PLAN_TIMEOUT_NS, fd);
 }
 
 static struct mapped ask_for_plan(const struct link_map *map, const void *trampolines)
@@ -58,11 +67,15 @@ static struct mapped ask_for_plan(const struct link_map *map, const void *trampo
 static bool share_returns(void)
 {
     AUTO_CLOSE int fd = -1;
-    if (!returns_owner && ask(REQUEST_STUBS, (uintptr_t)arch_stubs, 0, &fd) == SPROF_OK &&
-        mmap(arch_returns, sizeof arch_returns, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
-             0) != MAP_FAILED)
-        returns_owner = getpid();
-    return returns_owner;
+    if (returns_owner)
+        return true;
+    if (ask(REQUEST_STUBS, (uintptr_t)arch_stubs, 0, &fd) != SPROF_OK)
+        return false;
+    if (mmap(arch_returns, sizeof arch_returns, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
+             0) == MAP_FAILED)
+        return false;
+    returns_owner = getpid();
+    return true;
 }
 
 void modules_after_fork(void)
@@ -78,10 +91,11 @@ static struct mapped map_near(uint64_t text, size_t size)
 {
     for (uint64_t step = 1; step <= 2 * SEARCH_STEPS; step++) {
         uint64_t distance = step * SEARCH_STEP;
-        if (step <= SEARCH_STEPS && text < distance + size + SEARCH_STEP)
+        bool is_below = step <= SEARCH_STEPS;
+        if (is_below && text < distance + size + SEARCH_STEP)
             continue;
-        uint64_t wish = (step <= SEARCH_STEPS ? text - size - distance : text + distance) &
-                        ~(uint64_t)(PAGE - 1);
+        uint64_t wish = is_below ? text - size - distance : text + distance;
+        wish -= wish % PAGE;
         void *area = mmap((void *)wish, size, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
         if (area != MAP_FAILED)
@@ -146,7 +160,8 @@ static int hook_module(struct known_module *module, const struct module_plan *pl
     hooked->key_offset = (plan->serial << KEY_SERIAL_SHIFT) - module->map->l_addr;
     hooked->bitmap = (const uint8_t *)(plan + 1);
     hooked->size = plan->text_size;
-    tracing.module_count += hooked == tracing.modules + tracing.module_count;
+    if (hooked == tracing.modules + tracing.module_count)
+        tracing.module_count++;
     module->hooked = hooked;
     return 0;
 }
@@ -154,7 +169,7 @@ static int hook_module(struct known_module *module, const struct module_plan *pl
 static void add_module(const struct link_map *map)
 {
     struct known_module *module = &known[known_count++];
-    *module = (struct known_module){map, ask_for_plan(map, NULL)};
+    *module = (struct known_module){.map = map, .plan = ask_for_plan(map, NULL)};
     const struct module_plan *plan = module->plan.start;
     int errnum = plan && plan->bitmap_size ? hook_module(module, plan) : 0;
     if (!errnum && plan && plan->patch_count)
@@ -182,7 +197,8 @@ static void follow_loader(void)
         unmap(&module->plan);
         unmap(&module->trampolines);
     }
-    for (known_count = kept; map && known_count < MAX_MODULES; map = map->l_next)
+    known_count = kept;
+    for (; map && known_count < MAX_MODULES; map = map->l_next)
         add_module(map);
 }
 
@@ -196,13 +212,13 @@ void modules_start(void)
             loader = (const struct r_debug *)entry->d_un.d_ptr;
     if (loader->r_state != RT_CONSISTENT && _r_debug.r_state == RT_CONSISTENT)
         loader = &_r_debug;
-    uint64_t notice = loader->r_brk;
+    uint64_t breakpoint = loader->r_brk;
     uint8_t patch[PATCH_SIZE];
-    if (notice && arch_is_empty_function((const uint8_t *)notice) &&
-        arch_write_jump(patch, notice, (uintptr_t)follow_loader) &&
-        set_writable(notice, PATCH_SIZE, true)) {
-        write_patch(notice, patch);
-        set_writable(notice, PATCH_SIZE, false);
+    if (breakpoint && arch_is_empty_function((const uint8_t *)breakpoint) &&
+        arch_write_jump(patch, breakpoint, (uintptr_t)follow_loader) &&
+        set_writable(breakpoint, PATCH_SIZE, true)) {
+        write_patch(breakpoint, patch);
+        set_writable(breakpoint, PATCH_SIZE, false);
     } else {
         ask(REQUEST_PLAN_FAILED, loader->r_ldbase, 0, NULL);
     }

@@ -1,5 +1,8 @@
 /* Signals that reach a handler. The program is only ever shown its own handlers. */
-#include "preload/preload.h"
+#include <signal.h>
+
+#include "preload/stand_in.h"
+#include "runtime/events.h"
 
 /* The kernel passes all three arguments to either kind of handler. */
 static _Atomic(void *) handlers[NSIG];
@@ -12,17 +15,21 @@ static void deliver(int number, siginfo_t *details, void *context)
     ((void (*)(int, siginfo_t *, void *))handlers[number])(number, details, context);
 }
 
-/* Gives what to install for `*handler`, and sets that to the program's earlier one. */
-static void *wrap(int number, void **handler)
+struct handler_swap {
+    void *to_install; /* in the kernel */
+    void *earlier;    /* the program's own, where the kernel has `deliver` */
+};
+
+static struct handler_swap swap_handler(int number, void *wanted)
 {
-    void *wanted = *handler;
+    if (number <= 0 || number >= NSIG)
+        return (struct handler_swap){.to_install = wanted};
     bool is_function = wanted != SIG_DFL && wanted != SIG_IGN && wanted != SIG_ERR &&
                        wanted != SIG_HOLD && wanted != deliver;
-    if (number <= 0 || number >= NSIG)
-        return wanted;
-    bool is_wrapped = is_function && features & FEATURE_SIGNALS;
-    *handler = is_wrapped ? atomic_exchange(&handlers[number], wanted) : handlers[number];
-    return is_wrapped ? (void *)deliver : wanted;
+    if (!is_function || !(features & FEATURE_SIGNALS))
+        return (struct handler_swap){.to_install = wanted, .earlier = handlers[number]};
+    return (struct handler_swap){.to_install = deliver,
+                                 .earlier = atomic_exchange(&handlers[number], wanted)};
 }
 
 STAND_IN(int, sigaction, int number, const struct sigaction *action, struct sigaction *old)
@@ -30,20 +37,20 @@ STAND_IN(int, sigaction, int number, const struct sigaction *action, struct siga
     if (!(features & FEATURE_SIGNALS))
         return REAL(sigaction)(number, action, old);
     struct sigaction wrapped = action ? *action : (struct sigaction){0};
-    void *earlier = wrapped.sa_handler;
-    wrapped.sa_handler = wrap(number, &earlier);
+    struct handler_swap swap = swap_handler(number, wrapped.sa_handler);
+    wrapped.sa_handler = swap.to_install;
     int result = REAL(sigaction)(number, action ? &wrapped : NULL, old);
     if (result == 0 && old && old->sa_sigaction == deliver)
-        old->sa_handler = earlier;
+        old->sa_handler = swap.earlier;
     return result;
 }
 
 #define SETS_HANDLER(name)                                                                         \
     STAND_IN(void *, name, int number, void *handler)                                              \
     {                                                                                              \
-        void *wrapped = wrap(number, &handler);                                                    \
-        void *old = REAL(name)(number, wrapped);                                                   \
-        return old == deliver ? handler : old;                                                     \
+        struct handler_swap swap = swap_handler(number, handler);                                  \
+        void *old = REAL(name)(number, swap.to_install);                                           \
+        return old == deliver ? swap.earlier : old;                                                \
     }
 
 SETS_HANDLER(signal)

@@ -1,42 +1,17 @@
 /* Runs before any other library's constructor, and so while the process has one thread. */
 #include <gnu/libc-version.h>
-#include <inttypes.h>
 
 #include "base/text.h"
-#include "preload/preload.h"
+#include "preload/heap.h"
+#include "preload/io.h"
+#include "preload/modules.h"
+#include "preload/stand_in.h"
+#include "preload/tracers.h"
+#include "runtime/client.h"
+#include "runtime/quiet.h"
+#include "runtime/settings.h"
 
-unsigned features;
-
-extern struct real_function __start_real_functions[] __attribute__((visibility("hidden")));
-extern struct real_function __stop_real_functions[] __attribute__((visibility("hidden")));
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-
-/* dlsym is declared as a leaf, though it may call back into this library. */
-static INITIAL_TLS volatile unsigned open_lookups;
-
-void *real_find(struct real_function *function)
-{
-    open_lookups++;
-    function->address = function->version ? dlvsym(RTLD_NEXT, function->name, function->version)
-                                          : dlsym(RTLD_NEXT, function->name);
-    open_lookups--;
-    return function->address;
-}
-
-void *real_find_unless_nested(struct real_function *function)
-{
-    return open_lookups ? NULL : real_find(function);
-}
-
-void emit_span(enum sprof_category category, const char *name, const char *detail, uint64_t size,
-               uint64_t start_ns, uint64_t duration_ns, const void *caller)
-{
-    emit((struct ring_message){{SPROF_PHASE_COMPLETE, (uint8_t)category, .time_ns = start_ns,
-                                .duration_ns = duration_ns, .size = size},
-                               .name = name,
-                               .detail = detail},
-         WHILE_RECORDING, caller);
-}
+extern HIDDEN const char __ehdr_start[];
 
 static char *find_settings(char **environment)
 {
@@ -53,19 +28,17 @@ static void start_once(char **environment)
         return;
     has_started = true;
     KEEP_ERRNO();
-    for (struct real_function *real = __start_real_functions; real < __stop_real_functions; real++)
-        real_find(real);
-    dlerror(); /* a C program has no C++ runtime, and must not be told so */
-    runtime.unseen_module = __ehdr_start;
-    char *settings = find_settings(environment);
-    if (!settings)
+    real_find_all();
+    settings.unseen_module = __ehdr_start;
+    char *numbers = find_settings(environment);
+    if (!numbers)
         return;
-    runtime.profiler_pid = (pid_t)strtol(settings, &settings, 10);
-    unsigned wanted = (unsigned)strtoul(settings, &settings, 10);
-    runtime.min_object_size = strtoull(settings, &settings, 10);
-    runtime.min_wait_ns = strtoull(settings, &settings, 10);
-    runtime.with_stacks = wanted & FEATURE_STACKS;
-    if (!gate_is_live())
+    profiler_pid = (pid_t)strtol(numbers, &numbers, 10);
+    unsigned wanted = (unsigned)strtoul(numbers, &numbers, 10);
+    settings.min_object_size = strtoull(numbers, &numbers, 10);
+    settings.min_wait_ns = strtoull(numbers, &numbers, 10);
+    settings.with_stacks = wanted & FEATURE_STACKS;
+    if (!gate_poll())
         return;
     QUIETLY();
     if (wanted & FEATURE_HEAP)

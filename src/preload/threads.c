@@ -1,5 +1,10 @@
 /* The start of each thread, with its parent. */
-#include "preload/preload.h"
+#include <pthread.h>
+
+#include "base/glibc.h"
+#include "preload/stand_in.h"
+#include "runtime/events.h"
+#include "runtime/quiet.h"
 
 struct start {
     void *(*run)(void *);
@@ -11,9 +16,9 @@ static __attribute__((noinline)) struct start announce(struct start *held)
 {
     struct start start = *held;
     emit_thread_start(start.parent, NULL);
-    local.quiet++;
+    this_thread.quiet++;
     free(held);
-    local.quiet--;
+    this_thread.quiet--;
     return start;
 }
 
@@ -34,7 +39,7 @@ STAND_IN(int, pthread_create, pthread_t *thread, const pthread_attr_t *attribute
     }
     if (!start)
         return REAL(pthread_create)(thread, attributes, run, argument);
-    *start = (struct start){run, argument, current_tid()};
+    *start = (struct start){.run = run, .argument = argument, .parent = current_tid()};
     int errnum = REAL(pthread_create)(thread, attributes, start_thread, start);
     if (errnum)
         free(start);

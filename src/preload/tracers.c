@@ -1,8 +1,16 @@
-/* Gives each thread a table for its calls. A thread that has ended leaves its table to the next. */
+#include "preload/tracers.h"
+
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "preload/preload.h"
+#include "base/glibc.h"
+#include "preload/hooks.h"
+#include "preload/modules.h"
+#include "runtime/client.h"
+#include "runtime/emit.h"
+#include "runtime/quiet.h"
+#include "runtime/sinks.h"
 
 enum {
     MAX_SPARE_TABLES = 256
@@ -56,7 +64,9 @@ void tracer_open(void *argument)
     }
     QUIETLY();
     struct call_table *table = take_spare();
-    if (!table && !(table = ask_for_table())) {
+    if (!table)
+        table = ask_for_table();
+    if (!table) {
         tracer->retry_ns = clock_now_ns() + RETRY_NS;
         tracing.lost++;
         return;
@@ -74,8 +84,10 @@ void tracer_send_long_call(void *argument)
 {
     const struct long_call *call = argument;
     KEEP_ERRNO();
-    emit((struct ring_message){{RING_CALL, .id = call->key, .size = call->start,
-                                .duration_ns = call->end - call->start}},
+    emit((struct ring_message){.event = {.kind = RING_CALL,
+                                         .id = call->key,
+                                         .size = call->start,
+                                         .duration_ns = call->end - call->start}},
          ALWAYS, NULL);
 }
 
@@ -116,9 +128,11 @@ static void before_fork(void)
     if (calls == MAP_FAILED)
         return;
     inheritance = (struct inheritance){calls, count};
-    for (const struct call_node *node = tracer->top; count--;
-         node = &tracer->table->nodes[node->parent])
-        calls[count] = *node;
+    const struct call_node *node = tracer->top;
+    for (size_t depth = count; depth > 0; depth--) {
+        calls[depth - 1] = *node;
+        node = &tracer->table->nodes[node->parent];
+    }
 }
 
 static void drop_inheritance(void)
@@ -137,7 +151,7 @@ static void inherit(struct tracer *tracer)
         tracer->top = table_add(table, (uint32_t)(tracer->top - table->nodes), call->key,
                                 (enum call_kind)call->kind, CALL_NODES);
         tracer->top->sp = call->sp;
-        tracer->top->entered = table->uses_ticks ? arch_ticks() : clock_now_ns();
+        tracer->top->entered = table_time(table);
         tracer->top->is_counted = table->state == RING_RECORDING;
     }
 }
@@ -174,5 +188,5 @@ __attribute__((destructor(102))) static void tracers_stop(void)
     if (*tracing.is_on && tracers.levels[0].table)
         tracers.levels[0].table->lost += atomic_exchange(&tracing.lost, 0);
     else
-        runtime.unplaced[SINK_PROFILER] += atomic_exchange(&tracing.lost, 0);
+        sinks.pending_losses[SINK_PROFILER] += atomic_exchange(&tracing.lost, 0);
 }

@@ -1,5 +1,8 @@
 /* Stands in for what leaves frames without returning: longjmp, and C++ exceptions. */
-#include "preload/preload.h"
+#include "preload/hooks.h"
+#include "preload/lookup.h"
+#include "preload/stand_in.h"
+#include "runtime/emit.h"
 
 #define JUMP(name)                                                                                 \
     STAND_IN(void, name, struct __jmp_buf_tag *target, int value)                                  \
@@ -29,8 +32,11 @@ struct type_info {
 
 STAND_IN(void, __cxa_throw, void *exception, struct type_info *type, void (*destroy)(void *))
 {
+    /* gcc puts a star before the name of a type that is local to one file. */
     if (wants(FEATURE_EXCEPTIONS))
-        emit((struct ring_message){{SPROF_PHASE_INSTANT, SPROF_CAT_EXCEPTION, RING_NAME_IS_TYPE},
+        emit((struct ring_message){.event = {.kind = SPROF_PHASE_INSTANT,
+                                             .category = SPROF_CAT_EXCEPTION,
+                                             .flags = RING_NAME_IS_TYPE},
                                    .name = type->name + (*type->name == '*')},
              WHILE_RECORDING, CALLER);
     REAL_FOR_CALLER(__cxa_throw)(exception, type, destroy);
@@ -39,6 +45,6 @@ STAND_IN(void, __cxa_throw, void *exception, struct type_info *type, void (*dest
 STAND_IN(void *, __cxa_begin_catch, void *exception)
 {
     if (features & FEATURE_CALLS)
-        hooks_unwind_to((uintptr_t)__builtin_dwarf_cfa());
+        hooks_unwind_to(FRAME);
     return REAL_FOR_CALLER(__cxa_begin_catch)(exception);
 }

@@ -1,15 +1,18 @@
 /* Waits for locks and conditions. A lock that is free is no wait, and costs no clock reading. */
+#include <pthread.h>
 #include <semaphore.h>
 #include <threads.h>
 
-#include "preload/preload.h"
+#include "base/clock.h"
+#include "preload/stand_in.h"
+#include "runtime/settings.h"
 
 static __attribute__((noinline)) void report(const char *name, const void *lock, uint64_t start_ns,
                                              const void *caller)
 {
     KEEP_ERRNO();
     uint64_t duration_ns = clock_now_ns() - start_ns;
-    if (duration_ns < RELAXED(runtime.min_wait_ns))
+    if (duration_ns < RELAXED(settings.min_wait_ns))
         return;
     char address[24];
     snprintf(address, sizeof address, "%p", lock);

@@ -1,5 +1,9 @@
-/* Requests to sprof, and the calls that are nothing more. */
-#include "runtime/runtime.h"
+#include "runtime/client.h"
+
+#include <pthread.h>
+
+#include "base/numbers.h"
+#include "wire/ring.h"
 
 enum {
     /* sprof drops the oldest of many connections that have yet to send anything. */
@@ -9,9 +13,11 @@ enum {
 #define CONTROL_TIMEOUT_NS (10 * SECOND)
 #define SAVE_TIMEOUT_NS (300 * SECOND)
 
+_Atomic pid_t profiler_pid;
+
 static bool await_answer(int connection, uint64_t deadline_ns)
 {
-    struct pollfd answer = {connection, POLLIN, 0};
+    struct pollfd answer = {.fd = connection, .events = POLLIN};
     for (;;) {
         struct timespec left = timespec_from_ns(excess(deadline_ns, clock_now_ns()));
         int ready = ppoll(&answer, 1, &left, NULL);
@@ -32,7 +38,7 @@ static int receive(int connection, int *fd)
     if (size != sizeof answer)
         return size < 0 && errno == ECONNRESET ? TRY_AGAIN : SPROF_E_INACTIVE;
     if (answer.status != SPROF_E_INACTIVE)
-        runtime.profiler_pid = answer.profiler_pid;
+        profiler_pid = answer.profiler_pid;
     if (!fd || answer.status != SPROF_OK)
         return answer.status;
     if (!CMSG_FIRSTHDR(&message))
@@ -41,18 +47,23 @@ static int receive(int connection, int *fd)
     return SPROF_OK;
 }
 
+static int status_of_failed_connection(int errnum)
+{
+    if (errnum == EAGAIN)
+        return SPROF_E_TIMEOUT;
+    return errnum == EMFILE || errnum == ENFILE ? SPROF_E_RESOURCES : SPROF_E_INACTIVE;
+}
+
 static int ask_once(struct request request, uint64_t deadline_ns, int *fd)
 {
-    pid_t known = runtime.profiler_pid;
+    pid_t known = profiler_pid;
     bool is_about_rings = (request.kind >= REQUEST_RING && request.kind <= REQUEST_MAPS) ||
                           request.kind >= REQUEST_CALL_TABLE;
     AUTO_CLOSE int connection = known ? sprof_connect_(known) : -1;
     if (connection < 0 && !is_about_rings)
         connection = sprof_find_();
     if (connection < 0)
-        return errno == EAGAIN                      ? SPROF_E_TIMEOUT
-               : errno == EMFILE || errno == ENFILE ? SPROF_E_RESOURCES
-                                                    : SPROF_E_INACTIVE;
+        return status_of_failed_connection(errno);
     if (!sprof_send_(connection, &request, sizeof request, SPROF_WANTS_REPLY_ | SPROF_IS_REQUEST_))
         return TRY_AGAIN;
     return await_answer(connection, deadline_ns) ? receive(connection, fd) : SPROF_E_TIMEOUT;
@@ -73,7 +84,8 @@ int client_request(struct request request, uint64_t timeout_ns, int *fd)
 
 int client_ask(enum request_kind kind, uint64_t timeout_ns, int *fd)
 {
-    return client_request((struct request){kind, RING_VERSION}, timeout_ns, fd);
+    return client_request((struct request){.kind = kind, .ring_version = RING_VERSION}, timeout_ns,
+                          fd);
 }
 
 int sprof_is_active(void)

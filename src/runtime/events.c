@@ -1,51 +1,72 @@
-/* The calls that each write one event, and the settings. */
+#include "runtime/events.h"
+
 #include <dirent.h>
 #include <math.h>
 
+#include "base/clock.h"
+#include "base/glibc.h"
+#include "base/numbers.h"
 #include "chrome/categories.h"
-#include "runtime/runtime.h"
+#include "runtime/emit.h"
+#include "runtime/quiet.h"
+#include "runtime/settings.h"
+#include "runtime/tasks.h"
 
-#define MESSAGE(phase, category, ...) ((struct ring_message){{phase, category}, __VA_ARGS__})
-#define EVENT(name_, ...) ((struct ring_message){{__VA_ARGS__}, .name = (name_)})
+/* The rest are members of a ring_event. */
+#define EVENT(kind_, name_, ...)                                                                   \
+    ((struct ring_message){.event = {.kind = (kind_), __VA_ARGS__}, .name = (name_)})
 
 static _Atomic int64_t live_objects;
 
+uint64_t sprof_timestamp(void)
+{
+    return clock_now_ns();
+}
+
 void sprof_complete(const char *name, uint64_t start_ns, uint64_t end_ns)
 {
-    emit(EVENT(name, SPROF_PHASE_COMPLETE, .time_ns = max_u64(start_ns, 1),
+    emit(EVENT(SPROF_PHASE_COMPLETE, name, .time_ns = max_u64(start_ns, 1),
                .duration_ns = excess(end_ns, start_ns)),
          WHILE_RECORDING, CALLER);
 }
 
 void sprof_frame(const char *name)
 {
-    emit(EVENT(name && *name ? name : "frame", SPROF_PHASE_FRAME, SPROF_CAT_RENDERER),
+    emit(EVENT(SPROF_PHASE_FRAME, name && *name ? name : "frame", .category = SPROF_CAT_RENDERER),
          WHILE_RECORDING, CALLER);
 }
 
 void sprof_async_begin(const char *name, uint64_t id)
 {
-    emit(EVENT(name, SPROF_PHASE_ASYNC_BEGIN, .id = id), WHILE_RECORDING, CALLER);
+    emit(EVENT(SPROF_PHASE_ASYNC_BEGIN, name, .id = id), WHILE_RECORDING, CALLER);
 }
 
 void sprof_async_end(const char *name, uint64_t id)
 {
-    emit(EVENT(name, SPROF_PHASE_ASYNC_END, .id = id), ALWAYS, NULL);
+    emit(EVENT(SPROF_PHASE_ASYNC_END, name, .id = id), ALWAYS, NULL);
 }
 
 void sprof_instant(const char *name)
 {
-    emit(EVENT(name, SPROF_PHASE_INSTANT), WHILE_RECORDING, CALLER);
+    emit(EVENT(SPROF_PHASE_INSTANT, name), WHILE_RECORDING, CALLER);
 }
 
 void sprof_debug(const char *text)
 {
-    emit(EVENT(text, SPROF_PHASE_INSTANT, SPROF_CAT_DEBUG), WHILE_RECORDING, CALLER);
+    emit(EVENT(SPROF_PHASE_INSTANT, text, .category = SPROF_CAT_DEBUG), WHILE_RECORDING, CALLER);
+}
+
+static void emit_detailed(uint8_t category, const char *name, const char *detail,
+                          const void *caller)
+{
+    struct ring_message message = EVENT(SPROF_PHASE_INSTANT, name, .category = category);
+    message.detail = detail;
+    emit(message, WHILE_RECORDING, caller);
 }
 
 void sprof_ui_event(const char *name, const char *detail)
 {
-    emit(MESSAGE(SPROF_PHASE_INSTANT, SPROF_CAT_UI, .name = name, detail), WHILE_RECORDING, CALLER);
+    emit_detailed(SPROF_CAT_UI, name, detail, CALLER);
 }
 
 void emit_signal(int number, const void *caller)
@@ -53,7 +74,7 @@ void emit_signal(int number, const void *caller)
     char name[16] = "SIG";
     const char *abbreviation = signal_abbreviation(number);
     strcpy(name + strlen(name), abbreviation ? abbreviation : "RT"); /* NOLINT: they are short */
-    emit(EVENT(name, SPROF_PHASE_INSTANT, SPROF_CAT_SIGNAL, .id = (uint64_t)number),
+    emit(EVENT(SPROF_PHASE_INSTANT, name, .category = SPROF_CAT_SIGNAL, .id = (uint64_t)number),
          WHILE_RECORDING, caller);
 }
 
@@ -64,13 +85,12 @@ void sprof_signal(int number)
 
 void sprof_exception(const char *type, const char *message)
 {
-    emit(MESSAGE(SPROF_PHASE_INSTANT, SPROF_CAT_EXCEPTION, .name = type, message), WHILE_RECORDING,
-         CALLER);
+    emit_detailed(SPROF_CAT_EXCEPTION, type, message, CALLER);
 }
 
 void emit_thread_start(long parent_tid, const void *caller)
 {
-    emit(EVENT(THREAD_START_NAME, SPROF_PHASE_INSTANT, .id = (uint64_t)parent_tid), WHILE_RECORDING,
+    emit(EVENT(SPROF_PHASE_INSTANT, THREAD_START_NAME, .id = (uint64_t)parent_tid), WHILE_RECORDING,
          caller);
 }
 
@@ -82,7 +102,7 @@ void sprof_thread_start(long parent_tid)
 static bool emit_counter(enum sprof_category category, const char *name, double value)
 {
     return isfinite(value) &&
-           emit(EVENT(name, SPROF_PHASE_COUNTER, (uint8_t)category, .value = value),
+           emit(EVENT(SPROF_PHASE_COUNTER, name, .category = (uint8_t)category, .value = value),
                 WHILE_RECORDING, NULL);
 }
 
@@ -97,7 +117,7 @@ static double count_descriptors(void)
     if (!folder)
         return NAN;
     double count = -1; /* the folder's own */
-    for (const struct dirent *entry; (entry = readdir(folder));)
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
         count += *entry->d_name != '.';
     closedir(folder);
     return count;
@@ -118,30 +138,35 @@ void sprof_process_counters(void)
 static bool emit_create(struct ring_message message, const void *caller)
 {
     atomic_fetch_add_explicit(&live_objects, 1, memory_order_relaxed);
-    return message.event.size >= RELAXED(runtime.min_object_size) &&
+    return message.event.size >= RELAXED(settings.min_object_size) &&
            emit(message, WHILE_RECORDING, caller);
 }
 
 static bool emit_destroy(struct ring_message message)
 {
     atomic_fetch_sub_explicit(&live_objects, 1, memory_order_relaxed);
-    return (!message.event.size || message.event.size >= RELAXED(runtime.least_min_object_size)) &&
-           emit(message, ALWAYS, NULL);
+    bool was_too_small =
+        message.event.size && message.event.size < RELAXED(settings.least_min_object_size);
+    return !was_too_small && emit(message, ALWAYS, NULL);
 }
 
 void sprof_object_create(const char *type, uint64_t id, uint64_t size)
 {
-    emit_create(EVENT(type, SPROF_PHASE_CREATE, SPROF_CAT_OBJECT, .id = id, .size = size), CALLER);
+    emit_create(
+        EVENT(SPROF_PHASE_CREATE, type, .category = SPROF_CAT_OBJECT, .id = id, .size = size),
+        CALLER);
 }
 
 void sprof_object_destroy(uint64_t id, uint64_t size)
 {
-    emit_destroy(EVENT(NULL, SPROF_PHASE_DESTROY, SPROF_CAT_OBJECT, .id = id, .size = size));
+    emit_destroy(
+        EVENT(SPROF_PHASE_DESTROY, NULL, .category = SPROF_CAT_OBJECT, .id = id, .size = size));
 }
 
 void sprof_memory_dump(void)
 {
-    emit(EVENT(MEMORY_DUMP_NAME, SPROF_PHASE_DUMP, SPROF_CAT_MEMORY), WHILE_RECORDING, NULL);
+    emit(EVENT(SPROF_PHASE_DUMP, MEMORY_DUMP_NAME, .category = SPROF_CAT_MEMORY), WHILE_RECORDING,
+         NULL);
 }
 
 static void store_name(char *place, const char *name)
@@ -155,17 +180,17 @@ static void give_name(enum ring_kind kind, char *place, const char *name)
     char cut[MAX_GIVEN_NAME];
     store_name(cut, name);
     store_name(place, name);
-    emit(EVENT(cut, (uint8_t)kind), ALWAYS, NULL);
+    emit(EVENT((uint8_t)kind, cut), ALWAYS, NULL);
 }
 
 void sprof_process_name(const char *name)
 {
-    give_name(RING_PROCESS_NAME, runtime.process_name, name);
+    give_name(RING_PROCESS_NAME, settings.process_name, name);
 }
 
 void sprof_thread_name(const char *name)
 {
-    give_name(RING_THREAD_NAME, local.name, name);
+    give_name(RING_THREAD_NAME, this_thread.name, name);
 }
 
 static bool emit_raw(struct ring_message message, const void *caller)
@@ -194,12 +219,16 @@ int sprof_emit(const struct sprof_event *event)
         (unsigned)event->category >= CATEGORY_COUNT || !isfinite(event->value))
         return SPROF_E_ARGUMENT;
     struct ring_message message = {
-        {(uint8_t)event->phase, (uint8_t)event->category, .duration_ns = event->duration_ns,
-         .time_ns = event->phase == SPROF_PHASE_BEGIN ? 0 : event->time_ns, .id = event->id,
-         .size = event->size, .value = event->value},
+        .event = {.kind = (uint8_t)event->phase,
+                  .category = (uint8_t)event->category,
+                  .duration_ns = event->duration_ns,
+                  .time_ns = event->phase == SPROF_PHASE_BEGIN ? 0 : event->time_ns,
+                  .id = event->id,
+                  .size = event->size,
+                  .value = event->value},
         .name = event->name,
         .detail = event->detail};
-    if (event->phase == SPROF_PHASE_CREATE || event->phase == SPROF_PHASE_DESTROY)
+    if (phase_is_of_object(event->phase))
         message.event.category = SPROF_CAT_OBJECT;
     if (event->phase == SPROF_PHASE_COMPLETE && !event->time_ns)
         message.event.time_ns = max_u64(excess(clock_now_ns(), event->duration_ns), 1);

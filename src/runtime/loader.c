@@ -70,17 +70,20 @@ static const struct link_map *library_below(uintptr_t address)
 static bool search_without_lock(struct search *search)
 {
     const struct link_map *program = _r_debug.r_map;
-    struct dl_phdr_info info = {program->l_addr, program->l_name, (const void *)getauxval(AT_PHDR),
-                                (ElfW(Half))getauxval(AT_PHNUM)};
+    struct dl_phdr_info info = {.dlpi_addr = program->l_addr,
+                                .dlpi_name = program->l_name,
+                                .dlpi_phdr = (const void *)getauxval(AT_PHDR),
+                                .dlpi_phnum = (ElfW(Half))getauxval(AT_PHNUM)};
     if (try_module(&info, sizeof info, search))
         return true;
     const struct link_map *library = library_below((uintptr_t)search->address);
     const ElfW(Ehdr) *header = library ? (const void *)library->l_addr : NULL;
     if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return false;
-    info =
-        (struct dl_phdr_info){library->l_addr, library->l_name,
-                              (const void *)(library->l_addr + header->e_phoff), header->e_phnum};
+    info = (struct dl_phdr_info){.dlpi_addr = library->l_addr,
+                                 .dlpi_name = library->l_name,
+                                 .dlpi_phdr = (const void *)(library->l_addr + header->e_phoff),
+                                 .dlpi_phnum = header->e_phnum};
     return try_module(&info, sizeof info, search);
 }
 
@@ -95,6 +98,9 @@ bool loader_find_module(const void *address, struct loaded_module *module)
     struct found_object found;
     if (glibc_find_object(address, &found) != 0)
         return false;
-    *module = (struct loaded_module){found.start, found.end, found.map->l_name, found.eh_frame_hdr};
+    *module = (struct loaded_module){.start = found.start,
+                                     .end = found.end,
+                                     .path = found.map->l_name,
+                                     .eh_frame_hdr = found.eh_frame_hdr};
     return true;
 }

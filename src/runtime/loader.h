@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#pragma GCC visibility push(hidden)
-
 struct loaded_module {
     const char *start, *end;
     const char *path;            /* the loader's own string; empty for the program */
@@ -17,5 +15,3 @@ struct loaded_module {
 bool loader_find_module(const void *address, struct loaded_module *module);
 
 void loader_note_fork(void);
-
-#pragma GCC visibility pop

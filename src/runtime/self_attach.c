@@ -1,7 +1,9 @@
-/* Starts a sprof that attaches to this process. */
+#include "runtime/self_attach.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -9,8 +11,12 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/glibc.h"
+#include "base/numbers.h"
 #include "base/text.h"
-#include "runtime/runtime.h"
+#include "runtime/client.h"
+#include "runtime/quiet.h"
+#include "runtime/sinks.h"
 
 enum {
     GREETING_TIMEOUT_MS = 10000,
@@ -85,13 +91,14 @@ static int spawn_orphan(char **words, int channel)
     return spawning.errnum;
 }
 
-static bool hear(int channel, char *text, size_t room, int timeout_ms)
+static bool receive_text(int channel, char *text, size_t room, int timeout_ms)
 {
     uint64_t deadline_ns = clock_now_ns() + (uint64_t)timeout_ms * MILLISECOND;
-    while (poll(&(struct pollfd){channel, POLLIN, 0}, 1,
-                (int)(excess(deadline_ns, clock_now_ns()) / MILLISECOND)) < 0 &&
-           errno == EINTR)
-        continue;
+    struct pollfd readable = {.fd = channel, .events = POLLIN};
+    int ready;
+    do {
+        ready = poll(&readable, 1, (int)(excess(deadline_ns, clock_now_ns()) / MILLISECOND));
+    } while (ready < 0 && errno == EINTR);
     ssize_t size = recv(channel, text, room - 1, MSG_DONTWAIT);
     text[size > 0 ? size : 0] = '\0';
     return size > 0;
@@ -100,7 +107,7 @@ static bool hear(int channel, char *text, size_t room, int timeout_ms)
 static int shake_hands(int channel, const char *path)
 {
     char text[sizeof failure];
-    if (!hear(channel, text, sizeof text, GREETING_TIMEOUT_MS) ||
+    if (!receive_text(channel, text, sizeof text, GREETING_TIMEOUT_MS) ||
         !text_starts_with(text, SELF_GREETING))
         return failed(SPROF_E_NOT_FOUND,
                       "%s did not answer as the profiler sprof does: it is another program, such "
@@ -109,10 +116,10 @@ static int shake_hands(int channel, const char *path)
     pid_t pid = (pid_t)strtol(text + strlen(SELF_GREETING), NULL, 10);
     prctl(PR_SET_PTRACER, pid); /* it fails where there is no Yama, and none is needed */
     send(channel, "", 1, MSG_NOSIGNAL);
-    if (!hear(channel, text, sizeof text, ATTACH_TIMEOUT_MS) || *text != '+')
+    if (!receive_text(channel, text, sizeof text, ATTACH_TIMEOUT_MS) || *text != '+')
         return failed(SPROF_E_ATTACH, "%s", *text ? text + 1 : "sprof ended, or did not answer");
-    started_pid = runtime.profiler_pid = pid;
-    __atomic_store_n(&sprof_gate_, GATE_LOOK, __ATOMIC_SEQ_CST);
+    started_pid = profiler_pid = pid;
+    __atomic_store_n(&sprof_gate_, GATE_UNKNOWN, __ATOMIC_SEQ_CST);
     *failure = '\0';
     return SPROF_OK;
 }
@@ -167,18 +174,20 @@ static int find_and_attach(const struct sprof_self_config *config)
     Dl_info library = {0};
     dladdr(failure, &library);
     bool is_shared = library.dli_fname && strstr(library.dli_fname, ".so");
-    const char *const places[][2] = {
-        {"/proc/self/exe", "sprof"},
-        {is_shared ? library.dli_fname : NULL, "sprof"},
-        {is_shared ? library.dli_fname : NULL, SPROF_LIB_TO_BIN "/sprof"}};
+    const char *library_path = is_shared ? library.dli_fname : NULL;
+    const struct {
+        const char *file, *relative;
+    } places[] = {{"/proc/self/exe", "sprof"},
+                  {library_path, "sprof"},
+                  {library_path, SPROF_LIB_TO_BIN "/sprof"}};
     int result = failed(SPROF_E_NOT_FOUND,
                         "there is no sprof beside the program, beside libsprof or in " SPROF_BINDIR
                         "; ship one, or name it in the configuration");
     for (size_t i = 0; result == SPROF_E_NOT_FOUND && i < COUNT_OF(places); i++)
-        result = try_beside(places[i][0], places[i][1], config);
-    return result == SPROF_E_NOT_FOUND && access(SPROF_BINDIR "/sprof", F_OK) == 0
-               ? try_profiler(SPROF_BINDIR "/sprof", config)
-               : result;
+        result = try_beside(places[i].file, places[i].relative, config);
+    if (result == SPROF_E_NOT_FOUND && access(SPROF_BINDIR "/sprof", F_OK) == 0)
+        result = try_profiler(SPROF_BINDIR "/sprof", config);
+    return result;
 }
 
 int sprof_self_attach(const struct sprof_self_config *config)
@@ -190,7 +199,7 @@ int sprof_self_attach(const struct sprof_self_config *config)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     int status = client_ask(REQUEST_HELLO, ASK_TIMEOUT_NS, NULL) == SPROF_OK
                      ? failed(SPROF_E_ORDER, "sprof (pid %d) is already profiling this process",
-                              runtime.profiler_pid)
+                              profiler_pid)
                      : find_and_attach(config ? config : &(struct sprof_self_config){0});
     attaching = false;
     pthread_setcancelstate(cancellation, NULL);
@@ -199,7 +208,7 @@ int sprof_self_attach(const struct sprof_self_config *config)
 
 static bool started_is_in_control(void)
 {
-    return started_pid && sprof_is_active() && runtime.profiler_pid == started_pid;
+    return started_pid && sprof_is_active() && profiler_pid == started_pid;
 }
 
 enum sprof_self sprof_self_state(void)

@@ -1,5 +1,15 @@
-/* What is recorded, and whether. */
-#include "runtime/runtime.h"
+#include "runtime/settings.h"
+
+#include "base/numbers.h"
+#include "runtime/quiet.h"
+#include "runtime/sinks.h"
+
+enum {
+    DEFAULT_MIN_OBJECT_SIZE = 4096
+};
+
+struct settings settings = {.min_object_size = DEFAULT_MIN_OBJECT_SIZE,
+                            .least_min_object_size = DEFAULT_MIN_OBJECT_SIZE};
 
 static void set_switch(atomic_bool *place, bool value)
 {
@@ -12,25 +22,26 @@ static void set_switch(atomic_bool *place, bool value)
 
 void sprof_set_min_wait(uint64_t ns)
 {
-    runtime.min_wait_ns = ns;
+    settings.min_wait_ns = ns;
 }
 
 void sprof_set_min_object_size(uint64_t bytes)
 {
     /* What was recorded under a lower minimum must still be seen to be destroyed. */
     LOCKED();
-    runtime.least_min_object_size = min_u64(runtime.least_min_object_size, bytes);
-    runtime.min_object_size = bytes;
+    settings.least_min_object_size = min_u64(settings.least_min_object_size, bytes);
+    settings.min_object_size = bytes;
 }
 
 void sprof_set_io_capture(size_t bytes)
 {
-    runtime.capture_size = min_u64(bytes, RING_MAX_CONTENT / 4);
+    /* A byte may be spelt with four. */
+    settings.capture_size = min_u64(bytes, RING_MAX_CONTENT / 4);
 }
 
 void sprof_set_stacks(int wanted)
 {
-    set_switch(&runtime.with_stacks, wanted);
+    set_switch(&settings.with_stacks, wanted);
 }
 
 int sprof_set_stack_modules(const char *glob)
@@ -40,47 +51,27 @@ int sprof_set_stack_modules(const char *glob)
         return SPROF_E_ARGUMENT;
     LOCKED();
     for (size_t i = 0; i < MAX_GLOB; i++)
-        SET_RELAXED(runtime.stack_glob[i], (char)(i < length ? glob[i] : 0));
+        SET_RELAXED(settings.stack_glob[i], (char)(i < length ? glob[i] : 0));
     return SPROF_OK;
 }
 
 void sprof_events_enable(void)
 {
-    set_switch(&runtime.disabled, false);
+    set_switch(&settings.disabled, false);
 }
 
 void sprof_events_disable(void)
 {
-    set_switch(&runtime.disabled, true);
+    set_switch(&settings.disabled, true);
 }
 
 void sprof_thread_suspend(void)
 {
-    local.suspended++;
+    this_thread.suspended++;
 }
 
 void sprof_thread_resume(void)
 {
-    local.suspended -= local.suspended > 0;
-}
-
-int sprof_events_enabled(void)
-{
-    struct pen *pen = !runtime.disabled && gate_is_live() ? pen_pick_up() : NULL;
-    if (!pen)
-        return false;
-    bool enabled = lane_state(&pen->lanes[SINK_FILE], SINK_FILE) == RING_RECORDING ||
-                   lane_state(&pen->lanes[SINK_PROFILER], SINK_PROFILER) == RING_RECORDING;
-    pen_put_down();
-    return enabled;
-}
-
-int sprof_thread_enabled(void)
-{
-    return !local.suspended && sprof_events_enabled();
-}
-
-uint64_t sprof_timestamp(void)
-{
-    return clock_now_ns();
+    if (this_thread.suspended)
+        this_thread.suspended--;
 }

@@ -1,4 +1,5 @@
-/* The call stack of an event. */
+#include "runtime/stack.h"
+
 #include <dlfcn.h>
 #include <fnmatch.h>
 #include <link.h>
@@ -6,10 +7,9 @@
 
 #include "base/text.h"
 #include "runtime/loader.h"
-#include "runtime/runtime.h"
+#include "runtime/settings.h"
 
-/* Nothing here waits for a lock of the loader's that a fork could have left held. */
-struct sieve {
+struct stack_walk {
     struct stack_sample *stack;
     const void *caller; /* NULL once it has been passed */
     char glob[MAX_GLOB];
@@ -17,8 +17,8 @@ struct sieve {
     bool module_is_kept;
 };
 
-/* Whether the sieve's module is not the one that was last seen at its address. */
-static bool note_module(struct stack_sample *stack, const struct loaded_module *module)
+/* Counts a change if it is not the module that was last seen at its address. */
+static void note_module(struct stack_sample *stack, const struct loaded_module *module)
 {
     uint64_t identity = (uintptr_t)module->end;
     for (const char *at = module->path; *at; at++)
@@ -27,43 +27,42 @@ static bool note_module(struct stack_sample *stack, const struct loaded_module *
     while (seen < stack->modules + MAX_SEEN_MODULES - 1 && seen->start &&
            seen->start != module->start)
         seen++;
-    bool is_new = seen->start != module->start || seen->identity != identity;
-    *seen = (struct seen_module){module->start, identity};
-    return is_new;
+    if (seen->start != module->start || seen->identity != identity)
+        stack->module_changes++;
+    *seen = (struct seen_module){.start = module->start, .identity = identity};
 }
 
-static void enter_module(struct sieve *sieve, char *address)
+static void enter_module(struct stack_walk *walk, char *address)
 {
-    struct loaded_module *module = &sieve->module;
+    struct loaded_module *module = &walk->module;
     if (!loader_find_module(address, module)) {
         module->start = module->end = NULL;
-        sieve->module_is_kept = !*sieve->glob;
+        walk->module_is_kept = !*walk->glob;
         return;
     }
-    sieve->stack->module_changes += note_module(sieve->stack, module);
-    const char *path = module->path;
-    path = *path ? path : program_invocation_name;
-    sieve->module_is_kept = module->start != runtime.unseen_module &&
-                            (!*sieve->glob || fnmatch(sieve->glob, path, 0) == 0 ||
-                             fnmatch(sieve->glob, path_name(path), 0) == 0);
+    note_module(walk->stack, module);
+    const char *path = *module->path ? module->path : program_invocation_name;
+    walk->module_is_kept = module->start != settings.unseen_module &&
+                           (!*walk->glob || fnmatch(walk->glob, path, 0) == 0 ||
+                            fnmatch(walk->glob, path_name(path), 0) == 0);
 }
 
 static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *argument)
 {
-    struct sieve *sieve = argument;
-    struct stack_sample *stack = sieve->stack;
+    struct stack_walk *walk = argument;
+    struct stack_sample *stack = walk->stack;
     int is_interrupted;
     char *address = (char *)_Unwind_GetIPInfo(context, &is_interrupted);
-    stack->cut = address; /* the root's caller is at 0 */
-    if (address == sieve->caller)
-        sieve->caller = NULL;
-    if (sieve->caller || !address)
+    stack->cut = address != NULL; /* the root's caller is at 0 */
+    if (address == walk->caller)
+        walk->caller = NULL;
+    if (walk->caller || !address)
         return _URC_NO_REASON;
     if (stack->count == MAX_FRAMES)
         return _URC_END_OF_STACK;
-    if (address <= sieve->module.start || address > sieve->module.end)
-        enter_module(sieve, address - 1);
-    if (sieve->module_is_kept)
+    if (address <= walk->module.start || address > walk->module.end)
+        enter_module(walk, address - 1);
+    if (walk->module_is_kept)
         stack->frames[stack->count++] = address + is_interrupted;
     return _URC_NO_REASON;
 }
@@ -71,11 +70,14 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
 void stack_capture(struct stack_sample *stack, const void *caller)
 {
     KEEP_ERRNO();
-    struct sieve sieve = {.stack = stack, .caller = caller};
-    for (size_t i = 0; (sieve.glob[i] = RELAXED(runtime.stack_glob[i])); i++)
-        continue;
+    struct stack_walk walk = {.stack = stack, .caller = caller};
+    for (size_t i = 0; i < MAX_GLOB; i++) {
+        walk.glob[i] = RELAXED(settings.stack_glob[i]);
+        if (!walk.glob[i])
+            break;
+    }
     stack->count = 0;
-    _Unwind_Backtrace(take_frame, &sieve);
+    _Unwind_Backtrace(take_frame, &walk);
 }
 
 size_t stack_describe(const struct stack_sample *stack, char *text, size_t room)

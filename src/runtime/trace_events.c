@@ -1,6 +1,7 @@
 #include "runtime/trace_events.h"
 
-#include "runtime/runtime.h"
+#include "base/numbers.h"
+#include "runtime/settings.h"
 
 enum {
     GIVEN_TRACK = 1
@@ -67,7 +68,7 @@ void trace_show_open(struct trace_events *trace, struct trace_track *track, uint
         struct kept_event *span = &track->open.items[track->written_depth];
         /* A wait may yet turn out too short to keep. */
         if (span->shown.category == SPROF_CAT_WAIT &&
-            excess(now_ns, span->shown.time_ns) < runtime.min_wait_ns)
+            excess(now_ns, span->shown.time_ns) < settings.min_wait_ns)
             return;
         span->begin_is_written = true;
         chrome_edge(trace->json, &span->shown, "B");

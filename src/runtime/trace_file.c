@@ -1,11 +1,16 @@
-/* The trace that a program writes with no profiler. A thread of the library's own reads the rings,
- * and either writes their events or holds their records until the close. */
+/* A thread of the library's own reads the rings, and either writes their events or holds their
+ * records until the close. */
+#include "runtime/trace_file.h"
+
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <semaphore.h>
 #include <sys/mman.h>
 
-#include "runtime/runtime.h"
+#include "base/clock.h"
+#include "runtime/quiet.h"
+#include "runtime/sinks.h"
 #include "runtime/trace_events.h"
 #include "runtime/trace_stream.h"
 
@@ -50,7 +55,7 @@ static sem_t wake;
 struct ring *trace_add_ring(uint32_t epoch)
 {
     LOCKED();
-    if (runtime.epochs[SINK_FILE] != epoch)
+    if (sinks.epochs[SINK_FILE] != epoch)
         return NULL;
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     struct source *source = mmap(NULL, sizeof *source, PROT_READ | PROT_WRITE, flags, -1, 0);
@@ -73,7 +78,7 @@ bool trace_hurry(void)
 {
     sem_post(&wake);
     nanosleep(&(struct timespec){.tv_nsec = 50 * MICROSECOND}, NULL);
-    return runtime.epochs[SINK_FILE];
+    return sinks.epochs[SINK_FILE];
 }
 
 static void hold(struct trace *trace, struct source *source, size_t count)
@@ -144,7 +149,7 @@ static bool is_last_thread(void)
 static void *keep_reading(void *argument)
 {
     struct trace *trace = argument;
-    local.level = LEVEL_MUTED; /* the program's allocator may send events */
+    this_thread.level = LEVEL_MUTED; /* the program's allocator may send events */
     pthread_setname_np(pthread_self(), "sprof trace");
     while (!trace->closing && !is_last_thread()) {
         uint64_t interval_ns = read_rings(trace) ? BUSY_INTERVAL_NS : IDLE_INTERVAL_NS;
@@ -227,7 +232,7 @@ static void write_held_runs(struct trace *trace)
 static bool write_the_rest(struct trace *trace)
 {
     struct trace_events *events = &trace->events;
-    uint64_t lost = atomic_exchange(&runtime.unplaced[SINK_FILE], 0);
+    uint64_t lost = atomic_exchange(&sinks.pending_losses[SINK_FILE], 0);
     uint64_t waits = 0;
     uint64_t wait_ns = 0;
     while (trace->sources) {
@@ -255,7 +260,7 @@ static bool write_the_rest(struct trace *trace)
 
 static int close_trace(struct trace *trace)
 {
-    sink_close(SINK_FILE, runtime.epochs[SINK_FILE]);
+    sink_close(SINK_FILE, sinks.epochs[SINK_FILE]);
     trace->closing = true;
     sem_post(&wake);
     if (!pthread_equal(trace->thread, pthread_self()))

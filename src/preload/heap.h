@@ -1,0 +1,5 @@
+/* Allocations, as objects whose id is their address. */
+#pragma once
+
+/* Call once, before FEATURE_HEAP is set. */
+void heap_start(void);

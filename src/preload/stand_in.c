@@ -1,0 +1,47 @@
+#include "preload/stand_in.h"
+
+#include <dlfcn.h>
+
+#include "runtime/emit.h"
+
+unsigned features;
+
+extern HIDDEN struct real_function __start_real_functions[];
+extern HIDDEN struct real_function __stop_real_functions[];
+
+/* dlsym is declared as a leaf, though it may call back into this library. */
+static INITIAL_TLS volatile unsigned open_lookups;
+
+void *real_find(struct real_function *function)
+{
+    open_lookups++;
+    function->address = function->version ? dlvsym(RTLD_NEXT, function->name, function->version)
+                                          : dlsym(RTLD_NEXT, function->name);
+    open_lookups--;
+    return function->address;
+}
+
+void *real_find_unless_nested(struct real_function *function)
+{
+    return open_lookups ? NULL : real_find(function);
+}
+
+void real_find_all(void)
+{
+    for (struct real_function *real = __start_real_functions; real < __stop_real_functions; real++)
+        real_find(real);
+    dlerror(); /* a C program has no C++ runtime, and must not be told so */
+}
+
+void emit_span(enum sprof_category category, const char *name, const char *detail, uint64_t size,
+               uint64_t start_ns, uint64_t duration_ns, const void *caller)
+{
+    emit((struct ring_message){.event = {.kind = SPROF_PHASE_COMPLETE,
+                                         .category = (uint8_t)category,
+                                         .time_ns = start_ns,
+                                         .duration_ns = duration_ns,
+                                         .size = size},
+                               .name = name,
+                               .detail = detail},
+         WHILE_RECORDING, caller);
+}
