@@ -8,7 +8,7 @@ foreach name, flags : {'eh_frame': [], 'debug_frame': ['-DDEBUG_FRAME'], 'go': [
         name,
         'unit' / 'x86_64_frames.S',
         name_prefix: '',
-        c_args: flags,
+        c_args: ['-g0', flags],
         link_args: ['-nostdlib', '-fno-sanitize=all', '-Wl,-e,entry,-z,noseparate-code'],
     )
 endforeach

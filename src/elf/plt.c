@@ -9,8 +9,9 @@ static void fill(struct plt_table *table, const struct elf_file *file)
             continue;
         uint64_t size =
             header.sh_entsize ? header.sh_entsize : arch_plt_entry_size(header.sh_addralign);
-        vec_push(&table->sections,
-                 (struct plt_section){header.sh_addr, header.sh_addr + header.sh_size, size});
+        vec_push(&table->sections, (struct plt_section){.start = header.sh_addr,
+                                                        .end = header.sh_addr + header.sh_size,
+                                                        .entry_size = size});
     }
     vec_sort(&table->sections, compare_starts);
     table->filled = true;

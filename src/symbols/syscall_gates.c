@@ -65,5 +65,5 @@ void syscall_gates_find(struct map *gates, const struct elf_file *file,
 {
     uint64_t outermost = wrapped_by_name(file, symbols, "read");
     if (outermost && outermost == wrapped_by_name(file, symbols, "write"))
-        add_gates(&(struct search){gates, file, fdes}, outermost, 1);
+        add_gates(&(struct search){.gates = gates, .file = file, .fdes = fdes}, outermost, 1);
 }

@@ -98,7 +98,7 @@ static void plan_function(struct draft *draft, const struct symbol *symbol)
         return;
     CLEANUP(function_name_deinit)
     struct function_name name = function_name_from_symbol(symbol->name, false);
-    struct function function = {name.brief, plan->module->path, ""};
+    struct function function = {.name = name.brief, .module = plan->module->path, .file = ""};
     bool has_source = scope_index_unit(&draft->scopes, symbol->start - draft->debug.dwarf_bias);
     bool is_named = methods_name_exactly(draft->filter.methods, &function);
     if ((draft->is_runtime && !is_named) || filter_hides(&draft->filter, &function, has_source))
@@ -132,7 +132,7 @@ static struct code largest_text(const struct elf_file *file)
 
 static bool is_runtime(const struct module *module)
 {
-    return function_is_runtime(&(struct function){"", module->path, ""});
+    return function_is_runtime(&(struct function){.name = "", .module = module->path, .file = ""});
 }
 
 bool trace_plan_is_needed(const struct module *module, const struct trace_choice *choice)

@@ -11,7 +11,6 @@
     .text
 
 .macro begin name
-    .balign 16, 0xcc
     .type \name, @function
 \name:
 .endm
@@ -65,9 +64,8 @@ begin_cfi never_returns
     push_saved %rbx
     call leaf
 end_cfi never_returns
-    .type neighbour, @function
-neighbour:
-    .cfi_startproc
+
+begin_cfi neighbour
     ret
 end_cfi neighbour
 
@@ -173,6 +171,7 @@ begin_cfi before_trampoline
 trampoline:
     mov $15, %rax
     syscall
+    hlt
 end_cfi before_trampoline
 
 begin_cfi fiber_start
