@@ -25,6 +25,7 @@ unit_tests = {
     'trace': [],
     'unwind': [dependency('libunwind-ptrace')],
     'walk': [],
+    'weights': [declare_dependency(sources: 'unit/machine.c')],
 }
 foreach name, extra : unit_tests
     program = executable(

@@ -97,3 +97,13 @@ static inline int compare_starts(const void *a, const void *b)
 {
     return COMPARE(*(const unsigned long *)a, *(const unsigned long *)b);
 }
+
+/* It owns its strings. */
+typedef VEC(char *) string_list;
+
+static inline void string_list_deinit(string_list *list)
+{
+    vec_each(item, list)
+        free(*item);
+    vec_deinit(list);
+}

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
-#include "engine/perf_events.h"
 #include "project/values.h"
+#include "samplers/perf_events.h"
 #include "symbols/debug_file.h"
 #include "target/access.h"
 #include "target/launch.h"
@@ -79,8 +79,8 @@ static int examine_process(pid_t pid)
     struct error *error = access_check_process(pid);
     if (error)
         return fail(error, EXIT_FAILURE);
-    CLEANUP(tasks_deinit) struct tasks tasks;
-    tasks_init(&tasks, pid, false);
+    CLEANUP(tasks_deinit) struct tasks tasks = {0};
+    tasks_add_root(&tasks, pid);
     if (!tasks.threads.count)
         return fail(error_create("process %d has just exited", pid), EXIT_FAILURE);
     bool works = examine_engines(pid, tasks.threads.items[0]->tid);
@@ -107,7 +107,7 @@ static int examine_machine(void)
     bool works = examine_engines(launch.pid, launch.pid);
     launch_cancel(&launch);
     long yama = procfs_setting("kernel/yama/ptrace_scope", 0);
-    if (yama > 0 && geteuid() != 0)
+    if (yama == 1 && geteuid() != 0) /* higher levels block a launch too, as has been said */
         print_finding(
             "-p PID", "is blocked",
             "Yama allows only launching; run sprof as root, or set kernel.yama.ptrace_scope to 0");

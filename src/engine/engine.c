@@ -1,175 +1,248 @@
-/* Keeps the engine's time: ticks, pauses and flushes. */
-#include "engine/state.h"
+/* Keeps the engine's time, and passes on what the samplers bring. */
+#include <inttypes.h>
 
-/* With perf events and nothing changing, sprof need only wake to empty the rings. */
-#define CALM_INTERVAL_NS (10 * MILLISECOND)
-#define CALMEST_INTERVAL_NS (24 * MILLISECOND)
-/* Turning perf events off and on again costs a read of /proc, so short pauses leave them on. */
-#define LONG_PAUSE_NS (200 * MILLISECOND)
-#define RELEASE_TIMEOUT_NS SECOND
+#include "engine/policy.h"
+#include "engine/running.h"
+#include "engine/waits.h"
 
-enum {
-    CALM_INTERVALS = 32 /* so a wait that falls between two looks is a small part of the calm */
-};
+#define PAUSED_INTERVAL_NS (10 * MILLISECOND)
+#define LONGEST_SLEEP_NS (100 * MILLISECOND)
+
+static void take_sample(void *context, const struct sampler *from, const struct raw_sample *raw)
+{
+    struct engine *engine = context;
+    if (raw->state == THREAD_BLOCKED)
+        waits_take(engine, watch_of(engine, raw->thread), raw);
+    else
+        running_take(engine, from, raw);
+}
+
+static void take_start(struct engine *engine, struct thread *thread, uint64_t time_ns)
+{
+    const struct lineup *lineup = &engine->config.lineup;
+    watch_of(engine, thread);
+    policy_see_start(lineup, thread, time_ns);
+    if (thread_is_main(thread) || !sampler_has_timer(policy_sampler(lineup, thread)))
+        rounds_keep_full_rate(&engine->rounds, engine_now_ns(engine));
+}
+
+static void take_event(void *context, const struct sampler_event *event)
+{
+    struct engine *engine = context;
+    switch (event->kind) {
+    case THREAD_STARTED:
+        take_start(engine, event->thread, event->time_ns);
+        break;
+    case THREAD_EXITED:
+        policy_see_exit(&engine->config.lineup, event->thread, event->time_ns);
+        break;
+    case THREAD_IS_REPLACED:
+        waits_flush(engine, watch_of(engine, event->thread));
+        break;
+    case SAMPLES_LOST:
+        engine->counts.lost += engine->is_active ? event->count : 0;
+        break;
+    case CALL_SHORTENED:
+        engine->counts.shortened_calls += event->count;
+        break;
+    }
+}
+
+struct engine *engine_create(const struct engine_config *config)
+{
+    struct engine *engine = ecalloc(1, sizeof *engine);
+    engine->config = *config;
+    engine->chooser =
+        (struct chooser){.choice = config->choice, .tasks = config->tasks, .random = ~config->seed};
+    engine->paused_ns = engine_now_ns(engine);
+    rounds_init(&engine->rounds, config->seed, engine->paused_ns, engine_period_ns(engine));
+    vec_push(&engine->samplers, config->lineup.first);
+    if (config->lineup.second)
+        vec_push(&engine->samplers, config->lineup.second);
+    vec_push(&engine->samplers, config->lineup.waits);
+    vec_each(sampler, &engine->samplers)
+        (*sampler)->sink = (struct sampler_sink){take_sample, take_event, engine};
+    return engine;
+}
+
+void engine_destroy(struct engine *engine)
+{
+    if (!engine)
+        return;
+    rounds_deinit(&engine->rounds);
+    vec_deinit(&engine->samplers);
+    free(engine);
+}
+
+/* The chooser's misses have been added to the counts, or belong to a file that has ended. */
+static void restart_count_of_misses(struct engine *engine)
+{
+    engine->active_ns = 0;
+    engine->chooser.kept_ticks = 0;
+    engine->chooser.missed_draws = 0;
+}
+
+void engine_start_file(struct engine *engine)
+{
+    const struct engine_output *output = &engine->config.output;
+    vec_each(thread, &engine->config.tasks->threads) {
+        struct watch *watch = watch_find(*thread);
+        if (!watch)
+            continue;
+        if (watch->wait.stack)
+            watch->wait.stack =
+                output->carry_stack_over(output->context, *thread, watch->wait.stack);
+        watch->last_wait_stack = watch->wait.stack;
+    }
+    engine->counts = (struct engine_counts){0};
+    restart_count_of_misses(engine);
+}
 
 struct engine_counts engine_counts(const struct engine *engine)
 {
+    uint64_t active_ns = engine->active_ns;
+    if (engine->is_active)
+        active_ns += engine_now_ns(engine) - engine->resumed_ns;
     struct engine_counts counts = engine->counts;
-    counts.single_thread = engine->config.choice.mode == THREADS_SINGLE;
-    if (engine->has_perf && engine->config.choice.mode == THREADS_MONTE_CARLO) {
-        uint64_t active_ns =
-            engine->active_ns + (engine->active ? clock_now_ns() - engine->resumed_ns : 0);
-        counts.discarded += excess(active_ns / engine->period_ns, engine->thinned_samples);
-    }
+    counts.single_thread = chooser_is_single(&engine->chooser);
+    counts.discarded +=
+        chooser_misses(&engine->chooser, sampler_has_timer(engine->config.lineup.first),
+                       active_ns / engine_period_ns(engine));
     return counts;
+}
+
+void engine_add_notes(const struct engine *engine, const struct notes *notes)
+{
+    AUTO_FREE char *unmatched = chooser_unmatched(&engine->chooser);
+    if (unmatched && engine->epoch)
+        notes_add(notes,
+                  "the program had no thread %s, so nothing was sampled for it; record with "
+                  "--threads all and see `sprof report --by thread`",
+                  unmatched);
+    if (engine->counts.shortened_calls)
+        notes_add(notes,
+                  "%" PRIu64 " large reads or writes returned fewer bytes than asked during a "
+                  "sample, as they may on any signal; --engine perf never causes that",
+                  engine->counts.shortened_calls);
+}
+
+void engine_collect(struct engine *engine)
+{
+    uint64_t now_ns = engine_now_ns(engine);
+    vec_each(sampler, &engine->samplers)
+        if ((*sampler)->ops->collect)
+            (*sampler)->ops->collect(*sampler, now_ns);
 }
 
 static void forget_thread(void *context, struct thread *thread)
 {
     struct engine *engine = context;
-    /* A wait that the last look saw lasted until then, at least. */
-    waits_flush(engine, thread, 0);
-    looks_discharge(engine, thread);
-    watch_destroy(engine, thread);
-}
-
-/* Varied at random, so that looks cannot keep step with the program. With a spread of one whole
- * period, a look's phase in that period owes nothing to the last one's. */
-static uint64_t next_look_interval_ns(struct engine *engine, uint64_t now_ns)
-{
-    uint64_t period_ns = engine->period_ns;
-    if (!engine->has_perf || now_ns < engine->lively_until_ns || period_ns > CALM_INTERVAL_NS)
-        return period_ns / 2 + random_below(&engine->random, period_ns);
-    uint64_t mean_ns =
-        min_u64(CALM_INTERVAL_NS + (now_ns - engine->lively_until_ns) / CALM_INTERVALS,
-                CALMEST_INTERVAL_NS);
-    return mean_ns * 3 / 4 + random_below(&engine->random, mean_ns / 2);
-}
-
-static void look_if_due(struct engine *engine, uint64_t now_ns)
-{
-    if (!engine->active) {
-        looks_round(engine, now_ns);
-    } else if (now_ns >= engine->look_due_ns) {
-        looks_round(engine, now_ns);
-        uint64_t interval_ns = next_look_interval_ns(engine, now_ns);
-        /* Lateness is made up, so that the rate holds; but not in a burst. */
-        engine->look_due_ns = max_u64(engine->look_due_ns + interval_ns, now_ns + interval_ns / 2);
-    }
+    struct watch *watch = watch_find(thread);
+    if (!watch)
+        return;
+    waits_flush(engine, watch);
+    rounds_remove(&engine->rounds, watch);
 }
 
 uint64_t engine_tick(struct engine *engine)
 {
-    uint64_t now_ns = clock_now_ns();
-    if (engine->perf_enabled && !engine->active && now_ns > engine->paused_ns + LONG_PAUSE_NS) {
-        perf_events_enable(&engine->perf, engine->perf_enabled = false);
-        now_ns = clock_now_ns();
+    const struct sampler *first = engine->config.lineup.first;
+    engine_collect(engine);
+    if (!engine->is_active || engine_now_ns(engine) >= engine->rounds.due_ns) {
+        if (!first->reports_tasks)
+            engine->config.host->find_tasks(engine->config.host);
+        rounds_run(engine, engine_now_ns(engine));
     }
-    if (engine->has_perf)
-        perf_drain(engine, now_ns);
-    if (!engine->perf_enabled && (!engine->active || now_ns >= engine->look_due_ns))
-        discovery_poll(&engine->discovery, engine->tasks, now_ns);
-    stopper_check(&engine->stopper, now_ns);
-    look_if_due(engine, clock_now_ns());
-    if (stopper_prepare_to_sleep(&engine->stopper))
-        ptrace_service(engine);
-    /* A look can see that a thread has ended while its last records are still unread. */
-    tasks_sweep(engine->tasks, engine->has_perf ? engine->drained_ns : NEVER, forget_thread,
-                engine);
-
-    uint64_t due_ns = engine->active ? engine->look_due_ns : now_ns + CALM_INTERVAL_NS;
-    if (!engine->perf_enabled)
-        return min_u64(due_ns, now_ns + 10 * CALM_INTERVAL_NS);
-    uint64_t fill_ns = perf_events_fill_time_ns(&engine->perf);
-    return min_u64(due_ns, now_ns + (now_ns < engine->lively_until_ns
-                                         ? min_u64(2 * MILLISECOND, fill_ns / 4)
-                                         : fill_ns / 2));
-}
-
-void engine_reap(struct engine *engine)
-{
-    ptrace_service(engine);
-}
-
-int engine_exit_status(const struct engine *engine)
-{
-    return engine->exit_status;
+    uint64_t now_ns = engine_now_ns(engine);
+    bool at_full_rate = now_ns < engine->rounds.full_rate_until_ns;
+    uint64_t sleep_ns = engine->is_active ? LONGEST_SLEEP_NS : PAUSED_INTERVAL_NS;
+    vec_each(sampler, &engine->samplers)
+        if ((*sampler)->ops->prepare_to_sleep)
+            sleep_ns = min_u64(sleep_ns, (*sampler)->ops->prepare_to_sleep(*sampler, at_full_rate));
+    /* A poll can see that a thread has ended while its last records are still unread. */
+    tasks_sweep(engine->config.tasks, first->reported_until_ns, forget_thread, engine);
+    return min_u64(now_ns + sleep_ns, engine->is_active ? engine->rounds.due_ns : NEVER);
 }
 
 void engine_resume(struct engine *engine, uint64_t time_ns)
 {
-    if (engine->active)
+    if (engine->is_active)
         return;
-    if (engine->has_perf && !engine->perf_enabled) {
-        perf_drain(engine, clock_now_ns());
-        perf_events_enable(&engine->perf, engine->perf_enabled = true);
-        perf_catch_up(engine);
-        time_ns = clock_now_ns();
-    }
-    vec_each(thread, &engine->tasks->threads)
+    vec_each(sampler, &engine->samplers)
+        if ((*sampler)->ops->set_active)
+            time_ns = (*sampler)->ops->set_active(*sampler, true, time_ns);
+    /* These are no newborns: their counts hold time from before. */
+    vec_each(thread, &engine->config.tasks->threads) {
         watch_of(engine, *thread);
+        chooser_consider(&engine->chooser, *thread);
+    }
     engine->epoch++;
-    engine->active = true;
+    engine->is_active = true;
     engine->resumed_ns = time_ns;
-    /* The clock of looks stood still, like that of a perf event: each moment has the same odds. */
-    uint64_t left_ns =
-        min_u64(excess(engine->look_due_ns, engine->paused_ns), engine->period_ns * 3 / 2);
-    engine->look_due_ns = clock_now_ns() + left_ns;
-    engine->lively_until_ns = max_u64(engine->lively_until_ns, time_ns + START_UP_NS);
+    rounds_resume(&engine->rounds, engine->paused_ns, engine_now_ns(engine),
+                  engine_period_ns(engine));
 }
 
 void engine_cut(struct engine *engine, uint64_t time_ns)
 {
-    if (!engine->active)
+    if (!engine->is_active)
         return;
     time_ns = max_u64(time_ns, engine->resumed_ns);
-    if (engine->has_perf)
-        perf_drain(engine, time_ns);
-    vec_each(thread, &engine->tasks->threads)
-        waits_flush(engine, *thread, (*thread)->ended_ns ? 0 : time_ns);
+    vec_each(sampler, &engine->samplers)
+        if (sampler_has_timer(*sampler))
+            (*sampler)->ops->collect(*sampler, time_ns);
+    vec_each(thread, &engine->config.tasks->threads)
+        if (!(*thread)->ended_ns)
+            waits_extend(watch_of(engine, *thread), time_ns);
+    engine_flush_waits(engine);
     engine->active_ns += time_ns - engine->resumed_ns;
     engine->resumed_ns = time_ns;
 }
 
 void engine_pause(struct engine *engine, uint64_t time_ns)
 {
-    if (!engine->active)
+    if (!engine->is_active)
         return;
     engine_cut(engine, time_ns);
-    vec_each(thread, &engine->tasks->threads)
-        waits_end(engine, *thread, 0);
-    engine->active = false;
+    vec_each(thread, &engine->config.tasks->threads)
+        waits_end(engine, watch_of(engine, *thread));
+    engine->is_active = false;
     engine->paused_ns = engine->resumed_ns;
+    vec_each(sampler, &engine->samplers)
+        if ((*sampler)->ops->set_active)
+            (*sampler)->ops->set_active(*sampler, false, engine->paused_ns);
 }
 
 void engine_choose(struct engine *engine, struct thread_choice choice, uint64_t time_ns)
 {
-    bool was_active = engine->active;
+    bool was_active = engine->is_active;
     engine_pause(engine, time_ns);
     engine->counts = engine_counts(engine);
-    engine->config.choice = choice;
-    engine->choice_matched = false;
+    restart_count_of_misses(engine);
+    engine->chooser.choice = choice;
+    engine->chooser.chosen_tid = 0;
     if (was_active)
         engine_resume(engine, time_ns);
 }
 
-void engine_flush(struct engine *engine, bool waits)
+void engine_flush_waits(struct engine *engine)
 {
-    if (engine->has_perf)
-        perf_drain(engine, clock_now_ns());
-    if (!waits)
-        return;
-    vec_each(thread, &engine->tasks->threads)
-        waits_flush(engine, *thread, 0);
+    vec_each(thread, &engine->config.tasks->threads)
+        waits_flush(engine, watch_of(engine, *thread));
 }
 
 void engine_release_threads(struct engine *engine)
 {
-    uint64_t deadline_ns = clock_now_ns() + RELEASE_TIMEOUT_NS;
-    for (ptrace_service(engine);
-         stopper_check(&engine->stopper, clock_now_ns()) && clock_now_ns() < deadline_ns;
-         ptrace_service(engine))
-        nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND}, NULL);
+    vec_each(sampler, &engine->samplers)
+        if ((*sampler)->ops->let_go)
+            (*sampler)->ops->let_go(*sampler, false);
+}
+
+void engine_finish(struct engine *engine)
+{
+    vec_each(sampler, &engine->samplers)
+        if ((*sampler)->ops->let_go)
+            (*sampler)->ops->let_go(*sampler, true);
 }
 
 cpu_set_t engine_take_busy_cpus(struct engine *engine)

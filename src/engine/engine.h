@@ -1,111 +1,86 @@
-/* Samples the followed tasks, with perf events or ptrace, and finds where they wait. It runs on
- * the caller's thread, and never blocks on the target. */
+/* Says which sampler has which thread and when it is polled, and turns raw samples into weighted
+ * ones. It runs on the caller's thread. It knows the machine only through its host and its
+ * samplers, and the results file not at all. */
 #pragma once
 
 #include <sched.h>
 
-#include "spr/writer.h"
-#include "symbols/symbolizer.h"
-#include "target/tasks.h"
-
-enum engine_kind {
-    ENGINE_AUTO,
-    ENGINE_PERF,
-    ENGINE_PTRACE,
-};
-
-enum thread_mode {
-    THREADS_ALL,
-    THREADS_SINGLE,
-    THREADS_MONTE_CARLO,
-};
-
-struct thread_choice {
-    enum thread_mode mode;
-    /* With THREADS_SINGLE, one of these names the thread. With neither, it is the main one. */
-    pid_t tid;
-    const char *name;
-};
-
-struct engine_config {
-    enum engine_kind kind;
-    unsigned rate_hz;
-    bool launched;     /* the root process is sprof's child, and has yet to exec */
-    bool skip_loading; /* drop its samples until it reaches its entry point */
-    struct thread_choice choice;
-};
+#include "base/notes.h"
+#include "engine/choice.h"
+#include "samplers/sampler.h"
+#include "stacks/unwound.h"
 
 /* It stands for the span of `weight_ns` that ends at `time_ns`. */
 struct sample {
     struct thread *thread;
     uint64_t time_ns, weight_ns;
     uint32_t stack;
-    enum spr_state state;
-    uint32_t syscall; /* for a wait: a string id */
-    bool idle;        /* for a wait: it is for input or work */
+    enum thread_state state;
+    long syscall; /* of a wait, or -1 */
+    bool is_idle; /* that wait is for input or work */
 };
 
+/* The first three are as in stacks/stacks.h. */
 struct engine_output {
-    struct spr_writer *writer;
-    struct symbolizer *symbolizer;
+    struct unwound (*unwind)(void *context, const struct raw_sample *sample);
+    uint32_t (*keep_stack)(void *context, struct thread *thread);
+    uint32_t (*carry_stack_over)(void *context, struct thread *thread, uint32_t stack);
     void (*take_sample)(void *context, const struct sample *sample);
     void *context;
 };
 
-struct engine_counts {
-    uint64_t discarded, lost;
-    bool single_thread;      /* the others were left out */
-    uint64_t loading_cpu_ns; /* CPU time left out by skip_loading */
+/* What it points to is borrowed. */
+struct engine_config {
+    struct tasks *tasks;
+    struct host *host;
+    struct lineup lineup;
+    struct engine_output output;
+    struct thread_choice choice;
+    bool skips_loading; /* a root's samples are dropped until it reaches its entry point */
+    uint64_t seed;
 };
 
-struct engine;
+/* Since the last engine_start_file. */
+struct engine_counts {
+    uint64_t discarded, lost;
+    uint64_t shortened_calls;
+    uint64_t loading_cpu_ns; /* CPU time left out by skips_loading */
+    bool single_thread;      /* the others were left out */
+};
 
-/* Chooses an engine and gets it ready, or says why none can work. `tasks` is borrowed. */
-MUST_USE struct error *engine_create(const struct engine_config *config, struct tasks *tasks,
-                                     struct engine **engine);
+/* It starts paused. */
+struct engine *engine_create(const struct engine_config *config);
 void engine_destroy(struct engine *engine);
 
-const char *engine_name(const struct engine *engine);
-uint64_t engine_period_ns(const struct engine *engine);
+/* Call when the output's ids start afresh, while paused or after engine_cut. */
+void engine_start_file(struct engine *engine);
 struct engine_counts engine_counts(const struct engine *engine);
 
-/* Call once the program runs. The engine starts paused. */
-void engine_start(struct engine *engine);
-
-/* Call for each results file, while paused or after engine_cut. Counts and ids start afresh. */
-void engine_set_output(struct engine *engine, const struct engine_output *output);
-
-/* Writes what the user should know of the samples in this output. */
-void engine_write_notes(struct engine *engine);
-
-/* For stacks that come from elsewhere, and go to the same output. */
-struct stacks *engine_stacks(struct engine *engine);
+/* What the user should know of the samples since engine_start_file. */
+void engine_add_notes(const struct engine *engine, const struct notes *notes);
 
 /* Does what is due, and gives the time at which it wants the next call. */
 uint64_t engine_tick(struct engine *engine);
 
-/* Call on SIGCHLD, also after engine_finish. */
-void engine_reap(struct engine *engine);
-
-/* The root process's, as a shell would report it; or -1 until its exit has been reaped. */
-int engine_exit_status(const struct engine *engine);
-
 /* Each takes effect from `time_ns`, which may be a moment ago. */
 void engine_resume(struct engine *engine, uint64_t time_ns);
 void engine_pause(struct engine *engine, uint64_t time_ns);
+void engine_choose(struct engine *engine, struct thread_choice choice, uint64_t time_ns);
 
 /* Hands over all that came before a time, as a pause would, but goes on. */
 void engine_cut(struct engine *engine, uint64_t time_ns);
-void engine_choose(struct engine *engine, struct thread_choice choice, uint64_t time_ns);
 
-/* Hands over every sample up to now; with `waits`, also the waits that are still going on. */
-void engine_flush(struct engine *engine, bool waits);
+/* Hands over every sample of a running thread up to now. Call it on SIGCHLD too. */
+void engine_collect(struct engine *engine);
 
-/* Lets go of every thread that ptrace holds, as sprof must before it is stopped itself. */
+/* Hands over the waits that are still going on, as far as they have been seen. */
+void engine_flush_waits(struct engine *engine);
+
+/* Leaves every thread running, as sprof must before it is stopped itself. */
 void engine_release_threads(struct engine *engine);
 
 /* The CPUs on which samples were taken since the last call. */
 cpu_set_t engine_take_busy_cpus(struct engine *engine);
 
-/* Call while paused. Nothing is sampled or written after this. */
+/* Call while paused. Nothing is sampled after this. */
 void engine_finish(struct engine *engine);

@@ -6,46 +6,26 @@
 struct merger *merger_create(struct spr_writer *writer)
 {
     struct merger *merger = ecalloc(1, sizeof *merger);
-    merger->writer = writer;
+    merger->builder.writer = writer;
     return merger;
 }
 
-uint32_t merger_intern(struct merger *merger, const struct spr_record *record)
-{
-    bool added;
-    uint32_t id =
-        intern(&merger->known[record->type], record->fields, sizeof record->fields, &added);
-    if (added)
-        spr_write(merger->writer, record);
-    return id;
-}
-
-/* The fields are in order, and those that are left out are 0. */
-#define INTERN(type, ...)                                                                          \
-    merger_intern(input->merger, &(struct spr_record){type, .fields = {__VA_ARGS__}})
+#define BUILD(type, member, ...) SPR_BUILD(&input->merger->builder, type, member, __VA_ARGS__)
 #define TEXT(string) merged_string(input, string)
 
 uint32_t merged_string(const struct merge_input *input, uint64_t string)
 {
     uint32_t *id = &input->ids[SPR_STRING][string];
-    return *id ? *id
-               : (*id = spr_write_string(input->merger->writer,
-                                         profile_text(input->profile, string)));
+    if (!*id)
+        *id = spr_write_string(input->merger->builder.writer, profile_text(input->profile, string));
+    return *id;
 }
 
-/* JIT code has the same addresses under other names, so a frame is known by its site too. */
-static uint32_t merge_frame(const struct merge_input *input, const struct frame *frame)
+static uint32_t merge_frame(const struct merge_input *input, struct frame frame)
 {
-    struct merger *merger = input->merger;
-    const uint64_t key[] = {input->ids[SPR_MODULE][frame->module], frame->address,
-                            input->ids[SPR_SITE][frame->site]};
-    bool added;
-    uint32_t id = intern(&merger->known[SPR_FRAME], key, sizeof key, &added);
-    if (added) {
-        SPR_WRITE(merger->writer, SPR_FRAME, frame, key[0], key[1]);
-        SPR_WRITE(merger->writer, SPR_FRAME_SITE, frame_site, id, key[2]);
-    }
-    return id;
+    frame.module = input->ids[SPR_MODULE][frame.module];
+    frame.site = input->ids[SPR_SITE][frame.site];
+    return spr_build_frame(&input->merger->builder, frame, NULL);
 }
 
 /* Sets the output's id for each `record` of a table but the blank. */
@@ -61,11 +41,11 @@ static uint32_t merge_process(const struct merge_input *input, const struct spr_
 {
     const uint64_t key[] = {TEXT(process->name), process->rank};
     bool added;
-    uint32_t id = intern(&input->merger->known[SPR_PROCESS], key, sizeof key, &added);
+    uint32_t id = intern(&input->merger->process_keys, key, sizeof key, &added);
     if (added)
-        SPR_WRITE(input->merger->writer, SPR_PROCESS, process, id, 0, key[0],
-                  TEXT(process->command), key[1],
-                  TEXT(process->host ? process->host : input->profile->run.host));
+        SPR_WRITE(input->merger->builder.writer, SPR_PROCESS, process, .pid = id, .name = key[0],
+                  .command = TEXT(process->command), .rank = process->rank,
+                  .host = TEXT(process->host ? process->host : input->profile->run.host));
     return id;
 }
 
@@ -73,9 +53,10 @@ static uint32_t merge_thread(const struct merge_input *input, const struct spr_t
 {
     const uint64_t key[] = {input->ids[SPR_PROCESS][thread->process], TEXT(thread->name)};
     bool added;
-    uint32_t id = intern(&input->merger->known[SPR_THREAD], key, sizeof key, &added);
+    uint32_t id = intern(&input->merger->thread_keys, key, sizeof key, &added);
     if (added)
-        SPR_WRITE(input->merger->writer, SPR_THREAD, thread, key[0], id, key[1]);
+        SPR_WRITE(input->merger->builder.writer, SPR_THREAD, thread, .process = key[0], .tid = id,
+                  .name = key[1]);
     return id;
 }
 
@@ -84,20 +65,26 @@ static void map_ids(struct merge_input *input)
     const struct profile *profile = input->profile;
     uint32_t **ids = input->ids;
     ids[SPR_STRING] = ecalloc(profile->strings.count, sizeof **ids);
-    MAP_IDS(SPR_MODULE, modules, INTERN(SPR_MODULE, TEXT(record->path), TEXT(record->build_id)))
+    MAP_IDS(
+        SPR_MODULE, modules,
+        BUILD(SPR_MODULE, module, .path = TEXT(record->path), .build_id = TEXT(record->build_id)))
     MAP_IDS(SPR_FUNCTION, functions,
-            INTERN(SPR_FUNCTION, ids[SPR_MODULE][record->module], TEXT(record->name),
-                   TEXT(record->full_name), TEXT(record->file), record->line, record->flags))
+            BUILD(SPR_FUNCTION, function, .module = ids[SPR_MODULE][record->module],
+                  .name = TEXT(record->name), .full_name = TEXT(record->full_name),
+                  .file = TEXT(record->file), .line = record->line, .flags = record->flags))
     MAP_IDS(SPR_SITE, sites,
-            INTERN(SPR_SITE, ids[SPR_SITE][record->inlined_at], ids[SPR_FUNCTION][record->function],
-                   TEXT(record->file), record->line, record->column))
-    MAP_IDS(SPR_FRAME, frames, merge_frame(input, record))
+            BUILD(SPR_SITE, site, .inlined_at = ids[SPR_SITE][record->inlined_at],
+                  .function = ids[SPR_FUNCTION][record->function], .file = TEXT(record->file),
+                  .line = record->line, .column = record->column))
+    MAP_IDS(SPR_FRAME, frames, merge_frame(input, *record))
     MAP_IDS(SPR_STACK, stacks,
-            INTERN(SPR_STACK, ids[SPR_STACK][record->caller], ids[SPR_FRAME][record->frame]))
+            spr_build_stack(&input->merger->builder, ids[SPR_STACK][record->caller],
+                            ids[SPR_FRAME][record->frame]))
     MAP_IDS(SPR_PROCESS, processes, merge_process(input, record))
     MAP_IDS(SPR_THREAD, threads, merge_thread(input, record))
     MAP_IDS(SPR_LABEL, labels,
-            INTERN(SPR_LABEL, record->phase, record->category, TEXT(record->name)))
+            BUILD(SPR_LABEL, label, .phase = record->phase, .category = record->category,
+                  .name = TEXT(record->name)))
 }
 
 static void add_samples(const struct merge_input *input)
@@ -109,7 +96,7 @@ static void add_samples(const struct merge_input *input)
                                  .state = value_kinds[sample->kind].state,
                                  .syscall = TEXT(sample->syscall),
                                  .flags = sample->idle ? SPR_IDLE : 0};
-        uint32_t number = intern(&merger->known[SPR_SAMPLE], &key, sizeof key, NULL);
+        uint32_t number = intern(&merger->sample_keys, &key, sizeof key, NULL);
         struct spr_sample *sum = number > merger->samples.count
                                      ? vec_push(&merger->samples, key)
                                      : &merger->samples.items[number - 1];
@@ -125,19 +112,22 @@ static void add_calls(const struct merge_input *input)
     vec_each(calls, &profile->calls) {
         struct spr_calls key = {input->ids[SPR_THREAD][calls->thread],
                                 input->ids[SPR_STACK][calls->stack]};
-        uint32_t number = intern(&merger->known[SPR_CALLS], &key, sizeof key, NULL);
+        uint32_t number = intern(&merger->call_keys, &key, sizeof key, NULL);
         struct spr_calls *sum = number > merger->calls.count ? vec_push(&merger->calls, key)
                                                              : &merger->calls.items[number - 1];
         sum->count += calls->count;
         sum->total_ns += calls->total_ns;
         sum->self_ns += calls->self_ns;
-        sum->shortest = min_u64(sum->shortest - 1, calls->shortest - 1) + 1;
+        if (calls->shortest && (!sum->shortest || calls->shortest < sum->shortest))
+            sum->shortest = calls->shortest;
         sum->longest_ns = max_u64(sum->longest_ns, calls->longest_ns);
     }
     vec_each(entry, &profile->untraced)
-        INTERN(SPR_UNTRACED, TEXT(entry->module), TEXT(entry->name), TEXT(entry->reason));
+        BUILD(SPR_UNTRACED, untraced, .module = TEXT(entry->module), .name = TEXT(entry->name),
+              .reason = TEXT(entry->reason));
     if (profile->is_traced)
-        spr_write(merger->writer, &(struct spr_record){SPR_TRACING, .tracing = profile->tracing});
+        spr_write(merger->builder.writer,
+                  &(struct spr_record){SPR_TRACING, .tracing = profile->tracing});
 }
 
 static void add_facts(const struct merge_input *input)
@@ -145,13 +135,14 @@ static void add_facts(const struct merge_input *input)
     struct merger *merger = input->merger;
     const struct profile *profile = input->profile;
     vec_each(source, &profile->sources)
-        INTERN(SPR_SOURCE, TEXT(source->file), source->size, source->checksum, source->is_newer);
+        BUILD(SPR_SOURCE, source, .file = TEXT(source->file), .size = source->size,
+              .checksum = source->checksum, .is_newer = source->is_newer);
     vec_each(note, &profile->notes)
-        spr_write_note(merger->writer, input->ids[SPR_MODULE][note->module], "%s",
+        spr_write_note(merger->builder.writer, input->ids[SPR_MODULE][note->module], "%s",
                        profile_text(profile, note->text));
     vec_each(setting, &profile->settings)
         if (!merger->file_count)
-            SPR_WRITE(merger->writer, SPR_SETTING, setting, TEXT(setting->key),
+            SPR_WRITE(merger->builder.writer, SPR_SETTING, setting, TEXT(setting->key),
                       TEXT(setting->value));
     uint64_t engine = TEXT(profile->run.engine);
     if (!merger->file_count)
@@ -160,7 +151,7 @@ static void add_facts(const struct merge_input *input)
                                        .command = TEXT(profile->run.command),
                                        .engine = engine};
     if (engine != merger->run.engine)
-        merger->run.engine = spr_write_string(merger->writer, "mixed");
+        merger->run.engine = spr_write_string(merger->builder.writer, "mixed");
     /* The mean period keeps the sum of the files' counts of periods. */
     merger->period_sum_ns +=
         (double)profile->run.period_ns * (double)max_u64(profile->running_count, 1);
@@ -202,21 +193,23 @@ static int compare_samples(const void *left, const void *right)
 static void write_samples(struct merger *merger)
 {
     vec_sort(&merger->samples, compare_samples);
-    uint64_t time_ns = 0;
+    struct spr_sample piece = {0};
     vec_each(sum, &merger->samples) {
-        time_ns = sum > merger->samples.items && sum[-1].thread == sum->thread ? time_ns : 0;
-        for (uint64_t left_ns = sum->weight_ns; left_ns;
-             left_ns -= sum->weight_ns, sum->count = 0) {
-            sum->weight_ns = min_u64(left_ns, SPR_MAX_WEIGHT_NS);
-            sum->time_ns = time_ns += sum->weight_ns;
-            spr_write(merger->writer, &(struct spr_record){SPR_SAMPLE, .sample = *sum});
+        uint64_t start_ns = sum->thread == piece.thread ? piece.time_ns : 0;
+        piece = *sum;
+        piece.time_ns = start_ns;
+        for (uint64_t left_ns = sum->weight_ns; left_ns; left_ns -= piece.weight_ns) {
+            piece.weight_ns = min_u64(left_ns, SPR_MAX_WEIGHT_NS);
+            piece.time_ns += piece.weight_ns;
+            spr_write(merger->builder.writer, &(struct spr_record){SPR_SAMPLE, .sample = piece});
+            piece.count = 0;
         }
     }
 }
 
 void merger_finish(struct merger *merger)
 {
-    struct spr_writer *writer = merger->writer;
+    struct spr_writer *writer = merger->builder.writer;
     merger->run.period_ns =
         (uint64_t)(merger->period_sum_ns / (double)max_u64(merger->sample_count, 1) + 0.5);
     merger->run.writer = spr_write_string(writer, "sprof " SPROF_VERSION);
@@ -234,8 +227,11 @@ void merger_finish(struct merger *merger)
     spr_write(writer, &(struct spr_record){SPR_TOTALS, .totals = merger->totals});
     spr_write(writer, &(struct spr_record){SPR_EVENT_TOTALS, .event_totals = merger->event_totals});
     SPR_WRITE(writer, SPR_END, end, merger->duration_ns);
-    for (size_t type = 0; type < SPR_TYPE_COUNT; type++)
-        intern_deinit(&merger->known[type]);
+    spr_builder_deinit(&merger->builder);
+    intern_deinit(&merger->process_keys);
+    intern_deinit(&merger->thread_keys);
+    intern_deinit(&merger->sample_keys);
+    intern_deinit(&merger->call_keys);
     vec_deinit(&merger->samples);
     vec_deinit(&merger->calls);
     free(merger);

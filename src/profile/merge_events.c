@@ -50,7 +50,7 @@ static bool copy_run(void *context, const struct spr_record *record)
                      copying->bytes.items);
     }
     spr_write(
-        input->merger->writer,
+        input->merger->builder.writer,
         &(struct spr_record){SPR_EVENTS, copying->bytes.items, copying->bytes.count,
                              .events = {copying->first_track + record->events.track,
                                         record->events.time_ns + input->merger->duration_ns}});
@@ -65,13 +65,15 @@ void merge_events(const struct merge_input *input)
         return;
     struct copying copying = {input, merger->track_count, profile->event_run_count};
     for (size_t id = 1; id < profile->tracks.count; id++)
-        merger->track_count = SPR_WRITE(merger->writer, SPR_TRACK, track,
+        merger->track_count = SPR_WRITE(merger->builder.writer, SPR_TRACK, track,
                                         input->ids[SPR_THREAD][profile->tracks.items[id].thread]);
     error_destroy(spr_read(profile->file, copy_run, &copying, &(enum spr_ending){0}));
     /* A frame or an unfinished span must not last from one file into the next. */
     vec_each(gap, &profile->gaps)
         if (profile->run.merged)
-            SPR_WRITE(merger->writer, SPR_GAP, gap, merger->duration_ns + gap->time_ns, 0, 0);
-    SPR_WRITE(merger->writer, SPR_GAP, gap, merger->duration_ns + profile->duration_ns, 0, 0);
+            SPR_WRITE(merger->builder.writer, SPR_GAP, gap, merger->duration_ns + gap->time_ns, 0,
+                      0);
+    SPR_WRITE(merger->builder.writer, SPR_GAP, gap, merger->duration_ns + profile->duration_ns, 0,
+              0);
     vec_deinit(&copying.bytes);
 }

@@ -1,12 +1,12 @@
 /* What the two parts of a merge share. */
 #pragma once
 
-#include "base/intern.h"
 #include "profile/merge.h"
+#include "spr/builder.h"
 
 struct merger {
-    struct spr_writer *writer;
-    struct intern_table known[SPR_TYPE_COUNT]; /* a record's number here is its id in the file */
+    struct spr_builder builder;
+    struct intern_table process_keys, thread_keys, sample_keys, call_keys;
     VEC(struct spr_sample) samples;
     VEC(struct spr_calls) calls;
     struct spr_run run;
@@ -24,8 +24,7 @@ struct merge_input {
     uint32_t *ids[SPR_TYPE_COUNT];
 };
 
-/* The id of a record whose fields already hold the output's ids. It is written the first time. */
-uint32_t merger_intern(struct merger *merger, const struct spr_record *record);
+/* The output's id for one of the input's strings. */
 uint32_t merged_string(const struct merge_input *input, uint64_t string);
 
 /* merge_events.c: they are copied, each file's after those of the one before. */

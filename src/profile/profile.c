@@ -15,7 +15,8 @@ static bool add_stack(struct profile *profile, const struct spr_stack *record)
 {
     const struct stack *caller = &profile->stacks.items[record->caller];
     const struct frame *frame = &profile->frames.items[record->frame];
-    bool truncated = caller->truncated || (!frame->module && frame->address == SPR_FRAME_TRUNCATED);
+    bool truncated =
+        caller->truncated || (frame->kind == FRAME_MARKER && frame->address == SPR_FRAME_TRUNCATED);
     if (caller->depth == SPR_MAX_STACK_DEPTH)
         return false;
     vec_push(&profile->stacks, (struct stack){(uint32_t)record->caller, (uint32_t)record->frame,
@@ -118,6 +119,16 @@ static struct spr_label known_label(struct spr_label label)
     return label;
 }
 
+static struct frame typed_frame(const struct profile *profile, const struct spr_frame *record)
+{
+    const char *path = profile_text(profile, profile->modules.items[record->module].path);
+    struct frame frame = {
+        .kind = FRAME_MARKER, .module = (uint32_t)record->module, .address = record->address};
+    if (record->module)
+        frame.kind = text_equal(path, JIT_MODULE_PATH) ? FRAME_JIT : FRAME_NATIVE;
+    return frame;
+}
+
 /* Records that need no more checks than the reader has made. */
 static void add_plain(struct profile *profile, const struct spr_record *record)
 {
@@ -129,8 +140,7 @@ static void add_plain(struct profile *profile, const struct spr_record *record)
         APPEND(SPR_STRING, strings, text_valid_utf8(record->bytes, record->size));
         APPEND(SPR_SETTING, settings, record->setting);
         APPEND(SPR_MODULE, modules, record->module);
-        APPEND(SPR_FRAME, frames,
-               (struct frame){record->frame.address, (uint32_t)record->frame.module, 0});
+        APPEND(SPR_FRAME, frames, typed_frame(profile, &record->frame));
         APPEND(SPR_FUNCTION, functions, record->function);
         APPEND(SPR_PROCESS, processes, record->process);
         APPEND(SPR_THREAD, threads, record->thread);
@@ -213,7 +223,7 @@ static char *fallback_name(const struct profile *profile, const struct frame *fr
         [SPR_FRAME_EXEC] = "[exec]",
         [SPR_FRAME_KERNEL] = "[kernel]",
     };
-    if (!frame->module)
+    if (frame->kind == FRAME_MARKER)
         return estrdup(pseudo_names[frame->address < SPR_PSEUDO_FRAME_COUNT ? frame->address : 0]);
     const char *path = profile_text(profile, profile->modules.items[frame->module].path);
     return easprintf("%.255s+0x%" PRIx64, path_name(path), frame->address);

@@ -5,13 +5,8 @@
 #include "base/vec.h"
 #include "profile/value.h"
 #include "spr/events.h"
+#include "spr/frame.h"
 #include "spr/reader.h"
-
-struct frame {
-    uint64_t address;
-    uint32_t module;
-    uint32_t site; /* never 0: a frame that has no name in the file is given one */
-};
 
 struct stack {
     uint32_t caller, frame;
@@ -62,7 +57,7 @@ struct profile {
 
     VEC(char *) strings; /* valid UTF-8 */
     VEC(struct spr_module) modules;
-    VEC(struct frame) frames;
+    VEC(struct frame) frames; /* one that has no site in the file is given one */
     VEC(struct stack) stacks;
     VEC(struct spr_function) functions;
     VEC(struct site) sites;

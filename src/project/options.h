@@ -29,8 +29,6 @@ enum {
     NOT_CHOSEN = -1,
 };
 
-typedef VEC(char *) string_list;
-
 struct assignment {
     const struct option_spec *spec;
     char *value;

@@ -151,10 +151,3 @@ char *words_joined(char *const *words, size_t count)
     vec_deinit(&bytes);
     return line;
 }
-
-void string_list_deinit(string_list *list)
-{
-    vec_each(item, list)
-        free(*item);
-    vec_deinit(list);
-}

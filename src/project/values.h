@@ -21,5 +21,3 @@ MUST_USE struct error *value_words(const char *text, enum quoting quoting, strin
 
 /* The words as one line that QUOTING_SHELL splits again; to be freed. */
 char *words_joined(char *const *words, size_t count);
-
-void string_list_deinit(string_list *list);

@@ -17,7 +17,7 @@ static char *status_text(const struct recorder *recorder)
     return easprintf("state: %s\npid: %d\nsprof: %d\nengine: %s\nelapsed: %s\nsamples: %" PRIu64
                      "\nlost: %" PRIu64 "\nfile: %s\n",
                      status.paused_for ? status.paused_for : "sampling on", recorder->pid, getpid(),
-                     engine_name(recorder->engine), text_duration(status.elapsed_ns).text,
+                     recorder->lineup.first->name, text_duration(status.elapsed_ns).text,
                      status.samples, status.lost,
                      recorder->has_file ? recorder->output.spr_path : "none");
 }
@@ -106,8 +106,9 @@ void commands_serve(struct recorder *recorder)
             control_reply(reply_fd, false, "the recording has ended");
         } else if (command.kind == COMMAND_SAVE && recorder->has_file &&
                    recorder->save_replies.count < MAX_WAITING_SAVES) {
-            engine_flush(recorder->engine, true);
-            guests_flush(recorder->guests);
+            engine_collect(recorder->engine);
+            engine_flush_waits(recorder->engine);
+            collector_flush(recorder->collector);
             vec_push(&recorder->save_replies, reply_fd);
         } else {
             AUTO_FREE char *reply = NULL;

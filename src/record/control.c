@@ -76,11 +76,12 @@ static int listen_as(pid_t pid)
                : -1;
 }
 
-bool control_listen(struct control *control, const struct tasks *tasks, uid_t program_uid)
+bool control_listen(struct control *control, const struct tasks *tasks, pid_t program,
+                    uid_t program_uid)
 {
     control->tasks = tasks;
     control->program_uid = program_uid;
-    control->listeners[0] = watched(control, listen_as(tasks->root_pid));
+    control->listeners[0] = watched(control, listen_as(program));
     control->listeners[1] = watched(control, listen_as(getpid()));
     return control->listeners[0] >= 0 && control->listeners[1] >= 0;
 }

@@ -31,7 +31,8 @@ void control_deinit(struct control *control);
 void control_open_lines(struct control *control);
 
 /* False if a name is taken, as by another sprof on the same program. */
-bool control_listen(struct control *control, const struct tasks *tasks, uid_t program_uid);
+bool control_listen(struct control *control, const struct tasks *tasks, pid_t program,
+                    uid_t program_uid);
 
 /* Frees the names for another sprof. */
 void control_stop_listening(struct control *control);

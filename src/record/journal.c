@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/text.h"
+#include "samplers/syscalls.h"
 
 enum {
     MOST_REMEMBERED_THREADS = 80000
@@ -14,57 +16,89 @@ static struct rank rank_of(const struct journal *journal, const struct process *
     return process->rank.number ? process->rank : journal->rank;
 }
 
+/* What a journal has written of a thread or process. */
+struct written_task {
+    uint64_t serial; /* of that journal */
+    uint32_t id;
+    bool owes_command;
+    char name[TASK_NAME_SIZE];
+};
+
+/* Its id is 0 if this journal has not written it. */
+static struct written_task *written_task_of(const struct journal *journal, struct attachments *task)
+{
+    static const struct attachment_type type = {.size = sizeof(struct written_task),
+                                                .ends_at_exec = true};
+    struct written_task *written = attachment_get(task, &type);
+    if (written->serial != journal->serial)
+        *written = (struct written_task){.serial = journal->serial};
+    return written;
+}
+
 static uint32_t process_id(struct journal *journal, struct process *process)
 {
-    if (process->id)
-        return process->id;
-    process_read_command(process);
-    process->owes_command = !process->command;
-    const char *command = process->command ? process->command : process->name;
-    struct rank rank = rank_of(journal, process);
-    return process->id =
-               SPR_WRITE(journal->writer, SPR_PROCESS, process, .pid = (uint64_t)process->pid,
-                         .parent_pid = (uint64_t)process->parent_pid,
-                         .name = spr_write_string(journal->writer, process->name),
-                         .command = spr_write_string(journal->writer, command), .rank = rank.number,
-                         .rank_level = rank.level);
+    struct spr_writer *writer = journal->writer;
+    struct written_task *written = written_task_of(journal, &process->attachments);
+    if (!written->id) {
+        process_read_command(process);
+        struct rank rank = rank_of(journal, process);
+        written->id = SPR_WRITE(writer, SPR_PROCESS, process, .pid = (uint64_t)process->pid,
+                                .parent_pid = (uint64_t)process->parent_pid,
+                                .name = spr_write_string(writer, process->name),
+                                .command = spr_write_string(
+                                    writer, process->command ? process->command : process->name),
+                                .rank = rank.number, .rank_level = rank.level);
+        written->owes_command = !process->command;
+    } else if (written->owes_command && process->command) {
+        /* A process can have its first sample inside the exec, before it has arguments. */
+        struct rank rank = rank_of(journal, process);
+        SPR_WRITE(writer, SPR_LATE_COMMAND, late_command, .process = written->id,
+                  .command = spr_write_string(writer, process->command), .rank = rank.number,
+                  .rank_level = rank.level);
+        written->owes_command = false;
+    }
+    return written->id;
 }
 
-/* A process can have its first sample inside the exec, before it has arguments. */
-static void write_late_command(struct journal *journal, struct process *process)
+static uint64_t thread_key(const struct process *process, pid_t tid)
 {
-    if (!process->id || !process->owes_command || !process->command)
-        return;
-    process->owes_command = false;
-    struct rank rank = rank_of(journal, process);
-    SPR_WRITE(journal->writer, SPR_LATE_COMMAND, late_command, process->id,
-              spr_write_string(journal->writer, process->command), rank.number, rank.level);
+    return map_pair((uint32_t)process->pid, (uint32_t)tid) ^
+           hash_bytes(process->name, strlen(process->name));
 }
 
-uint32_t journal_thread_id(void *context, struct thread *thread)
+static uint32_t write_thread(struct journal *journal, struct process *process, pid_t tid,
+                             const char *name)
+{
+    uint32_t id =
+        SPR_WRITE(journal->writer, SPR_THREAD, thread, .process = process_id(journal, process),
+                  .tid = (uint64_t)tid, .name = spr_write_string(journal->writer, name));
+    if (journal->thread_ids.count == MOST_REMEMBERED_THREADS)
+        map_deinit(&journal->thread_ids);
+    map_put_number(&journal->thread_ids, thread_key(process, tid), id);
+    return id;
+}
+
+static uint32_t thread_id(struct journal *journal, struct thread *thread)
+{
+    process_id(journal, thread->process);
+    struct written_task *written = written_task_of(journal, &thread->attachments);
+    if (!written->id)
+        written->id = write_thread(journal, thread->process, thread->tid, thread->name);
+    else if (!text_equal(written->name, thread->name))
+        SPR_WRITE(journal->writer, SPR_THREAD_NAME, thread_name, .thread = written->id,
+                  .name = spr_write_string(journal->writer, thread->name));
+    memcpy(written->name, thread->name, sizeof written->name);
+    return written->id;
+}
+
+uint32_t journal_id_of_instrumented(void *context, struct thread *followed, struct process *process,
+                                    pid_t tid, const char *name)
 {
     struct journal *journal = context;
-    write_late_command(journal, thread->process);
-    /* The program's events can name a thread that the engine has written and forgotten since. */
-    const struct process *process = thread->process;
-    uint64_t key = map_pair((uint32_t)process->pid, (uint32_t)thread->tid) ^
-                   hash_bytes(process->name, strlen(process->name));
-    if (!thread->id && !thread->watch &&
-        (thread->id = (uint32_t)map_get(&journal->thread_ids, key).number))
-        thread->renamed = false;
-    if (!thread->id) {
-        thread->id = SPR_WRITE(
-            journal->writer, SPR_THREAD, thread, .process = process_id(journal, thread->process),
-            .tid = (uint64_t)thread->tid, .name = spr_write_string(journal->writer, thread->name));
-        if (journal->thread_ids.count == MOST_REMEMBERED_THREADS)
-            map_deinit(&journal->thread_ids);
-        map_put_number(&journal->thread_ids, key, thread->id);
-    } else if (thread->renamed) {
-        SPR_WRITE(journal->writer, SPR_THREAD_NAME, thread_name, .thread = thread->id,
-                  .name = spr_write_string(journal->writer, thread->name));
-    }
-    thread->renamed = false;
-    return thread->id;
+    if (followed)
+        return thread_id(journal, followed);
+    uint32_t id = (uint32_t)map_get(&journal->thread_ids, thread_key(process, tid)).number;
+    return id ? id : write_thread(journal, process, tid, name);
 }
 
 static void write_sample(struct journal *journal, const struct spr_sample *sample)
@@ -81,17 +115,19 @@ static uint64_t in_whole_microseconds(uint64_t ns)
 
 void journal_take_sample(struct journal *journal, const struct sample *sample)
 {
+    bool is_running = sample->state == THREAD_RUNNING;
     uint64_t weight_ns = max_u64(in_whole_microseconds(sample->weight_ns), MICROSECOND);
     struct spr_sample record = {
         .time_ns = in_whole_microseconds(excess(sample->time_ns, journal->start_ns)),
-        .thread = journal_thread_id(journal, sample->thread),
+        .thread = thread_id(journal, sample->thread),
         .stack = sample->stack,
         .weight_ns = sample->weight_ns == journal->period_ns ? 0 : weight_ns,
-        .state = sample->state,
-        .syscall = sample->syscall,
-        .flags = sample->idle ? SPR_IDLE : 0,
+        .state = is_running ? SPR_RUNNING : SPR_WAITING,
+        .syscall =
+            is_running ? 0 : spr_write_string(journal->writer, syscall_name(sample->syscall).text),
+        .flags = sample->is_idle ? SPR_IDLE : 0,
     };
-    if (sample->state == SPR_RUNNING)
+    if (is_running)
         journal->window_covered_ns += sample->weight_ns;
     if (journal->holds)
         vec_push(&journal->held, record);

@@ -3,14 +3,16 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "spr/writer.h"
 
 enum {
     JOURNAL_MARKERS_PER_SECOND = 1000
 };
 
-/* Set the first six members, and zero the rest. */
+/* Set the first group, and zero the rest. */
 struct journal {
     struct spr_writer *writer;
+    uint64_t serial; /* from 1; each results file has a journal, and ids, of its own */
     uint64_t start_ns, period_ns;
     uint64_t earlier_cpu_ns; /* what sprof used before this file */
     struct rank rank;        /* of the program, for processes that tell none of their own */
@@ -27,8 +29,10 @@ struct journal {
     uint64_t marker_second, markers_in_second, markers_dropped;
 };
 
-/* The id of a thread, which is written the first time. */
-uint32_t journal_thread_id(void *journal, struct thread *thread);
+/* The id of a thread that sends events, which is written the first time. `followed` is NULL if it
+ * is not among the tasks, as when it has ended; then the rest describes it. */
+uint32_t journal_id_of_instrumented(void *journal, struct thread *followed, struct process *process,
+                                    pid_t tid, const char *name);
 
 void journal_take_sample(struct journal *journal, const struct sample *sample);
 

@@ -30,12 +30,13 @@ static uint64_t read_idle_ns(void)
     return (ticks[IDLE] + ticks[IOWAIT]) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-struct load load_measure(struct load_meter *meter, const struct tasks *tasks, uint64_t now_ns)
+struct load load_measure(struct load_meter *meter, const struct tasks *tasks, pid_t program,
+                         uint64_t now_ns)
 {
     struct load_meter before = *meter;
     cpu_set_t allowed;
     *meter = (struct load_meter){now_ns, tasks->cpu_ns, read_idle_ns(), before.allowed_cpus};
-    if (sched_getaffinity(tasks->root_pid, sizeof allowed, &allowed) == 0)
+    if (sched_getaffinity(program, sizeof allowed, &allowed) == 0)
         meter->allowed_cpus = CPU_COUNT(&allowed);
     uint64_t program_room_ns = (now_ns - before.time_ns) * (uint64_t)meter->allowed_cpus;
     uint64_t system_room_ns = (now_ns - before.time_ns) * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);

@@ -17,4 +17,5 @@ struct load {
 uint64_t load_count_cpu(struct tasks *tasks);
 
 /* The load since the last call. Count the CPU time first. */
-struct load load_measure(struct load_meter *meter, const struct tasks *tasks, uint64_t now_ns);
+struct load load_measure(struct load_meter *meter, const struct tasks *tasks, pid_t program,
+                         uint64_t now_ns);

@@ -22,7 +22,7 @@ static void step_back(struct recorder *recorder)
 
 static void forward(struct recorder *recorder, int number)
 {
-    if (recorder->launched && engine_exit_status(recorder->engine) < 0)
+    if (recorder->launched && recorder->children.exit_status < 0)
         kill(recorder->pid, number);
 }
 
@@ -94,7 +94,8 @@ static bool await(struct recorder *recorder, uint64_t due_ns)
     if (polls[POLL_SIGNALS].revents) {
         for (struct signal_event event; signals_next(recorder->signal_fd, &event);)
             ends |= handle_signal(recorder, &event);
-        engine_reap(recorder->engine);
+        engine_collect(recorder->engine);
+        children_reap_all(&recorder->children);
     }
     if (polls[POLL_KEYS].revents & POLLIN)
         read_key(recorder, keys_fd);
@@ -105,8 +106,7 @@ static bool await(struct recorder *recorder, uint64_t due_ns)
 
 static bool program_is_gone(const struct recorder *recorder)
 {
-    return engine_exit_status(recorder->engine) >= 0 ||
-           (!recorder->launched && recorder->tasks.root_ended);
+    return recorder->launched ? recorder->children.exit_status >= 0 : !recorder->tasks.root_count;
 }
 
 /* False if there is none to show. */
@@ -129,7 +129,7 @@ static void record(struct recorder *recorder)
         now_ns = max_u64(now_ns, recorder->journal.start_ns);
         due_ns = min_u64(due_ns, schedule_tick(recorder, now_ns));
         due_ns = min_u64(due_ns, requests_tick(recorder, now_ns));
-        due_ns = min_u64(due_ns, guests_tick(recorder->guests, now_ns));
+        due_ns = min_u64(due_ns, collector_tick(recorder->collector, now_ns));
         due_ns = min_u64(due_ns, engine_tick(recorder->engine));
         commands_answer_saves(recorder);
         if (now_ns >= placement_due_ns) {
@@ -172,7 +172,7 @@ void recorder_run(struct recorder *recorder)
     results_stop(recorder, end_ns, false);
     recorder->ended = true;
     requests_tick(recorder, end_ns);
-    guests_destroy(TAKE(recorder->guests));
+    collector_destroy(TAKE(recorder->collector));
     engine_finish(recorder->engine);
     if (!recorder->launched)
         program_affinity_restore(&recorder->affinity, &recorder->tasks);
@@ -192,12 +192,12 @@ int recorder_wait(struct recorder *recorder)
 {
     if (!recorder->launched)
         return 0;
-    while (engine_exit_status(recorder->engine) < 0) {
+    while (recorder->children.exit_status < 0) {
         if (clock_now_ns() >= recorder->kill_due_ns) {
             forward(recorder, SIGKILL);
             recorder->kill_due_ns = NEVER;
         }
         await(recorder, recorder->kill_due_ns);
     }
-    return engine_exit_status(recorder->engine);
+    return recorder->children.exit_status;
 }

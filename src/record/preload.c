@@ -140,15 +140,21 @@ static bool find_why_missed(const struct address_space *space, const char **caus
 }
 
 void preload_check(const struct preload *preload, struct process *process,
-                   struct spr_writer *writer)
+                   const struct journal *journal)
 {
-    const char *cause = NULL;
-    if (!preload->variables.count || process->preload_is_checked)
+    /* The serial number of the journal for which the process's program has been checked. */
+    static const struct attachment_type checked_type = {.size = sizeof(uint64_t),
+                                                        .ends_at_exec = true};
+    if (!preload->variables.count)
         return;
-    process->preload_is_checked = find_why_missed(&process->space, &cause);
+    uint64_t *checked = attachment_get(&process->attachments, &checked_type);
+    const char *cause = NULL;
+    if (*checked == journal->serial || !find_why_missed(&process->space, &cause))
+        return;
+    *checked = journal->serial;
     if (cause) {
         AUTO_FREE char *note = only_sampled(preload, process->name, cause);
-        spr_write_note(writer, 0, "%s", note);
+        spr_write_note(journal->writer, 0, "%s", note);
     }
 }
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "project/options.h"
-#include "spr/writer.h"
-#include "target/tasks.h"
+#include "record/journal.h"
 
 struct preload {
     string_list variables; /* NAME=VALUE, to add to the program's environment */
@@ -21,4 +20,4 @@ void preload_deinit(struct preload *preload);
 
 /* For each sample. Writes a note if the process runs a program that the library did not reach. */
 void preload_check(const struct preload *preload, struct process *process,
-                   struct spr_writer *writer);
+                   const struct journal *journal);

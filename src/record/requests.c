@@ -96,35 +96,35 @@ static enum sprof_status add_ring(struct recorder *recorder, const struct comman
                        "recorded; use a newer sprof");
         return SPROF_E_INACTIVE;
     }
-    engine_flush(recorder->engine, false); /* for news of the thread that asks */
-    *fd = guests_add_ring(recorder->guests, command->sender_pid);
+    engine_collect(recorder->engine); /* to learn of the thread that asks */
+    *fd = collector_add_ring(recorder->collector, command->sender_pid);
     return *fd < 0 ? SPROF_E_RESOURCES : SPROF_OK;
 }
 
 static enum sprof_status serve_preload(struct recorder *recorder, const struct command *command,
                                        int *reply_fd, int *fd)
 {
-    struct guests *guests = recorder->guests;
+    struct collector *collector = recorder->collector;
     pid_t pid = command->sender_pid;
     const uint64_t *arguments = command->request.arguments;
-    engine_flush(recorder->engine, false); /* earlier samples need the stubs as they were */
+    engine_collect(recorder->engine); /* earlier samples need the stubs as they were */
     switch (command->request.kind) {
     case REQUEST_CALL_TABLE:
-        *fd = guests_add_call_table(guests, pid);
+        *fd = collector_add_call_table(collector, pid);
         return *fd < 0 ? SPROF_E_RESOURCES : SPROF_OK;
     case REQUEST_PLAN:
-        if (!arguments[1] && !guests_prepare_plan(guests, pid, arguments[0])) {
+        if (!arguments[1] && !collector_prepare_plan(collector, pid, arguments[0])) {
             vec_push(&recorder->waiting_requests,
                      (struct waiting_request){*command, fd_take(reply_fd)});
             return SPROF_OK;
         }
-        *fd = guests_plan(guests, pid, arguments[0], arguments[1]);
+        *fd = collector_plan(collector, pid, arguments[0], arguments[1]);
         return *fd < 0 ? SPROF_E_NOT_FOUND : SPROF_OK;
     case REQUEST_PLAN_FAILED:
-        guests_note_failed_plan(guests, pid, arguments[0], (int)arguments[1]);
+        collector_note_failed_plan(collector, pid, arguments[0], (int)arguments[1]);
         return SPROF_OK;
     case REQUEST_STUBS:
-        return guests_add_stubs(guests, pid, arguments[0], (pid_t)arguments[1], fd)
+        return collector_add_stubs(collector, pid, arguments[0], (pid_t)arguments[1], fd)
                    ? SPROF_OK
                    : SPROF_E_RESOURCES;
     default:
@@ -147,10 +147,10 @@ static enum sprof_status serve(struct recorder *recorder, const struct command *
     case REQUEST_RING:
         return add_ring(recorder, command, fd);
     case REQUEST_DRAIN:
-        guests_drain(recorder->guests, pid, DRAIN_SOME);
+        collector_drain(recorder->collector, pid, DRAIN_SOME);
         return SPROF_OK;
     case REQUEST_MAPS:
-        guests_refresh_maps(recorder->guests, pid);
+        collector_refresh_maps(recorder->collector, pid);
         return SPROF_OK;
     default:
         return recorder->options->api

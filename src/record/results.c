@@ -11,11 +11,11 @@ static void write_preamble(struct recorder *recorder, uint64_t start_ns)
     struct spr_writer *writer = recorder->writer;
     struct utsname machine = {0};
     uname(&machine);
-    SPR_WRITE(writer, SPR_RUN, run, .period_ns = engine_period_ns(recorder->engine),
+    SPR_WRITE(writer, SPR_RUN, run, .period_ns = recorder->lineup.period_ns,
               .unix_time_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - start_ns),
               .pid = (uint64_t)recorder->pid,
               .command = spr_write_string(writer, recorder->command),
-              .engine = spr_write_string(writer, engine_name(recorder->engine)),
+              .engine = spr_write_string(writer, recorder->lineup.first->name),
               .host = spr_write_string(writer, machine.nodename),
               .writer = spr_write_string(writer, "sprof " SPROF_VERSION));
     vec_each(assignment, &recorder->options->given)
@@ -31,13 +31,6 @@ static void write_preamble(struct recorder *recorder, uint64_t start_ns)
                        "perhaps by another sprof");
 }
 
-static void take_sample(void *context, const struct sample *sample)
-{
-    struct recorder *recorder = context;
-    preload_check(&recorder->preload, sample->thread->process, recorder->writer);
-    journal_take_sample(&recorder->journal, sample);
-}
-
 void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
 {
     struct spr_writer *writer = spr_writer_create(to_file ? recorder->output.spr_fd : -1);
@@ -45,27 +38,29 @@ void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
     recorder->writer = writer;
     recorder->journal = (struct journal){
         .writer = writer,
+        .serial = recorder->journal.serial + 1,
         .start_ns = start_ns,
-        .period_ns = engine_period_ns(recorder->engine),
+        .period_ns = recorder->lineup.period_ns,
         .earlier_cpu_ns = recorder->series.spr_path ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0,
         .rank = recorder->rank};
     write_preamble(recorder, start_ns);
     if (to_file)
         recorder->receiver.preview(recorder->receiver.context, recorder->output.spr_fd);
-    symbolizer_start_file(recorder->symbolizer, writer);
-    engine_set_output(recorder->engine,
-                      &(struct engine_output){writer, recorder->symbolizer, take_sample, recorder});
-    guests_start_output(recorder->guests,
-                        &(struct guest_output){writer, engine_stacks(recorder->engine), start_ns,
-                                               journal_thread_id, &recorder->journal});
+    sampling_start_file(recorder);
+    collector_start_output(recorder->collector,
+                           &(struct collector_output){.writer = writer,
+                                                      .stacks = &recorder->stacks,
+                                                      .start_ns = start_ns,
+                                                      .thread_id = journal_id_of_instrumented,
+                                                      .context = &recorder->journal});
 }
 
 void results_stop(struct recorder *recorder, uint64_t end_ns, bool goes_on)
 {
     schedule_stop(recorder, end_ns, goes_on);
     engine_release_threads(recorder->engine);
-    guests_end_output(recorder->guests, end_ns, goes_on);
-    engine_write_notes(recorder->engine);
+    collector_end_output(recorder->collector, end_ns, goes_on);
+    engine_add_notes(recorder->engine, &recorder->notes);
     journal_finish(&recorder->journal);
 }
 

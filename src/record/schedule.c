@@ -54,7 +54,7 @@ static void apply(struct recorder *recorder, uint64_t time_ns)
     if (time_ns > recorder->journal.start_ns)
         count_cpu(recorder);
     recorder->sampling = !reason;
-    guests_set_recording(recorder->guests, recorder->sampling);
+    collector_set_recording(recorder->collector, recorder->sampling);
     if (reason)
         return;
     engine_resume(recorder->engine, time_ns);
@@ -84,7 +84,7 @@ void schedule_start_file(struct recorder *recorder, uint64_t start_ns)
     recorder->pauses.count = 0;
     if (options->api)
         count_cpu(recorder);
-    load_measure(&recorder->meter, &recorder->tasks, start_ns);
+    load_measure(&recorder->meter, &recorder->tasks, recorder->pid, start_ns);
     apply(recorder, start_ns);
 }
 
@@ -114,7 +114,7 @@ static void write_gaps(struct recorder *recorder, uint64_t now_ns)
 static void judge_window(struct recorder *recorder, uint64_t resident_bytes, uint64_t now_ns)
 {
     struct journal *journal = &recorder->journal;
-    struct load load = load_measure(&recorder->meter, &recorder->tasks, now_ns);
+    struct load load = load_measure(&recorder->meter, &recorder->tasks, recorder->pid, now_ns);
     recorder->gate_open = load.process_percent >= recorder->options->min_process_load &&
                           load.system_percent >= recorder->options->min_system_load;
     recorder->gate_was_open |= recorder->gate_open;
@@ -130,8 +130,10 @@ static void judge_window(struct recorder *recorder, uint64_t resident_bytes, uin
 
 static void close_window(struct recorder *recorder, uint64_t now_ns)
 {
-    engine_flush(recorder->engine,
-                 recorder->journal.holds || ++recorder->window_count % WINDOWS_PER_WAIT_FLUSH == 0);
+    engine_collect(recorder->engine);
+    recorder->window_count++;
+    if (recorder->journal.holds || recorder->window_count % WINDOWS_PER_WAIT_FLUSH == 0)
+        engine_flush_waits(recorder->engine);
     uint64_t resident_bytes = count_cpu(recorder);
     if (now_ns - recorder->window_start_ns >= LEAST_WINDOW_NS ||
         recorder->window_start_ns == recorder->journal.start_ns)
@@ -174,14 +176,17 @@ static void note_why_empty(struct recorder *recorder)
 
 void schedule_stop(struct recorder *recorder, uint64_t now_ns, bool goes_on)
 {
-    (goes_on ? engine_cut : engine_pause)(recorder->engine, now_ns);
+    if (goes_on)
+        engine_cut(recorder->engine, now_ns);
+    else
+        engine_pause(recorder->engine, now_ns);
     close_window(recorder, now_ns);
     if (!recorder->journal.running_count)
         note_why_empty(recorder);
     if (goes_on)
         return;
     recorder->sampling = recorder->switched_on = false;
-    guests_set_recording(recorder->guests, false);
+    collector_set_recording(recorder->collector, false);
 }
 
 struct record_status schedule_status(const struct recorder *recorder, uint64_t now_ns)

@@ -21,7 +21,8 @@ struct error *signals_open(int *fd)
     *fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (*fd < 0)
         return error_from_errno(errno, "cannot watch signals: %m");
-    /* A write that would raise one of the first two fails instead. The engine takes the last. */
+    /* A write that would raise one of the first two fails instead. The ptrace sampler takes the
+     * last. */
     sigaddset(&set, SIGPIPE);
     sigaddset(&set, SIGXFSZ);
     sigaddset(&set, SIGRTMIN);

@@ -5,8 +5,8 @@
 
 #include "base/cpus.h"
 #include "base/text.h"
+#include "collector/attach_flags.h"
 #include "elf/elf_file.h"
-#include "guest/bell.h"
 #include "project/values.h"
 #include "record/output_name.h"
 #include "record/signals.h"
@@ -125,17 +125,6 @@ static struct error *prepare_attach(struct setup *setup)
     return prepare_output(recorder, status.name, NULL);
 }
 
-static struct thread_choice chosen_threads(const struct options *options)
-{
-    if (!options->thread)
-        return (struct thread_choice){.mode = (enum thread_mode)options->threads};
-    char *end;
-    long tid = strtol(options->thread, &end, 10);
-    bool is_name = *end || tid < 0 || tid > INT32_MAX;
-    return (struct thread_choice){THREADS_SINGLE, is_name ? 0 : (pid_t)tid,
-                                  is_name ? options->thread : NULL};
-}
-
 /* Once sprof has a second thread, each doubling of the kernel's table of descriptors blocks it for
  * tens of milliseconds. So the table is grown now. */
 static void make_room_for_descriptors(const struct setup *setup)
@@ -146,7 +135,7 @@ static void make_room_for_descriptors(const struct setup *setup)
     fd_close(&highest);
 }
 
-static struct error *prepare_engine(struct setup *setup)
+static struct error *prepare_sampling(struct setup *setup)
 {
     struct recorder *recorder = setup->recorder;
     const struct options *options = recorder->options;
@@ -158,14 +147,11 @@ static struct error *prepare_engine(struct setup *setup)
         TRY(cpus_parse(options->profiler_affinity, &cpus));
         TRY(placement_allow(&recorder->placement, &cpus));
     }
-    tasks_init(&recorder->tasks, recorder->pid, options->children);
-    struct engine_config config = {
-        (enum engine_kind)options->engine, (unsigned)options->rate_hz, recorder->launched,
-        recorder->launched && options->start == START_MAIN, chosen_threads(options)};
-    TRY(engine_create(&config, &recorder->tasks, &recorder->engine));
+    TRY(sampling_open(recorder));
     struct task_status status = {.uid = geteuid()};
     procfs_status(recorder->pid, &status);
-    recorder->control_is_taken = !control_listen(&recorder->control, &recorder->tasks, status.uid);
+    recorder->control_is_taken =
+        !control_listen(&recorder->control, &recorder->tasks, recorder->pid, status.uid);
     if (!options->affinity)
         return NULL;
     TRY(cpus_parse(options->affinity, &cpus));
@@ -176,13 +162,12 @@ static struct error *begin(struct setup *setup)
 {
     struct recorder *recorder = setup->recorder;
     bool has_snapshots = recorder->options->api;
-    recorder->symbolizer = symbolizer_create(recorder->servers);
-    recorder->guests = guests_create(&recorder->tasks);
+    recorder->collector = collector_create(&recorder->tasks);
     const struct options *options = recorder->options;
     if (options->mode == MODE_TRACE && !recorder->preload.refusal) {
         recorder->planner = planner_create(
             (struct trace_choice){&options->filter, options->trivial}, recorder->servers);
-        guests_trace(recorder->guests, recorder->planner, options->min_time_ns);
+        collector_trace(recorder->collector, recorder->planner, options->min_time_ns);
     }
     uint64_t start_ns = clock_now_ns();
     results_open(recorder, !has_snapshots, start_ns);
@@ -191,10 +176,9 @@ static struct error *begin(struct setup *setup)
         setup->launch.pid = 0;
         TRY(as_launch_failure(setup, launch_release(&launch, recorder->options->program)));
     }
-    engine_start(recorder->engine);
     schedule_start(recorder, start_ns);
     if (!recorder->launched)
-        bell_ring_all(&recorder->tasks);
+        attach_flags_set(&recorder->tasks);
     return has_snapshots ? NULL : output_commit(&recorder->output);
 }
 
@@ -207,7 +191,7 @@ static struct error *set_up(struct setup *setup)
     setup->recorder->servers = debuginfod_create();
     TRY(signals_open(&setup->recorder->signal_fd));
     TRY(setup->recorder->launched ? prepare_launch(setup) : prepare_attach(setup));
-    TRY(prepare_engine(setup));
+    TRY(prepare_sampling(setup));
     return begin(setup);
 }
 
@@ -245,7 +229,7 @@ void recorder_destroy(struct recorder *recorder)
     debuginfod_skip_from(recorder->servers, 0);
     if (recorder->symbolizer)
         symbolizer_destroy(recorder->symbolizer);
-    guests_destroy(recorder->guests);
+    collector_destroy(recorder->collector);
     planner_destroy(recorder->planner);
     debuginfod_destroy(recorder->servers);
     if (recorder->writer)
@@ -253,8 +237,7 @@ void recorder_destroy(struct recorder *recorder)
     if (!recorder->launched)
         program_affinity_restore(&recorder->affinity, &recorder->tasks);
     program_affinity_deinit(&recorder->affinity);
-    engine_destroy(recorder->engine);
-    tasks_deinit(&recorder->tasks);
+    sampling_close(recorder);
     control_deinit(&recorder->control);
     output_deinit(&recorder->output);
     output_deinit(&recorder->series);

@@ -3,13 +3,14 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
-#include "guest/guests.h"
+#include "collector/collector.h"
 #include "record/affinity.h"
 #include "record/control.h"
 #include "record/journal.h"
 #include "record/load.h"
 #include "record/preload.h"
 #include "record/recorder.h"
+#include "samplers/lineup.h"
 #include "target/launch.h"
 
 #define WINDOW_NS (250 * MILLISECOND)
@@ -39,11 +40,17 @@ struct recorder {
     struct rank rank;
     bool launched;
     struct tasks tasks;
+    struct children children;
+    struct proc_host host;
+    struct lineup lineup;
+    string_list caveats;
+    struct notes notes;
     struct engine *engine;
+    struct stacks stacks;
     struct debuginfod *servers;
     struct symbolizer *symbolizer;
     struct planner *planner; /* in tracing mode */
-    struct guests *guests;
+    struct collector *collector;
     struct control control;
     struct program_affinity affinity;
     struct placement placement;
@@ -75,6 +82,11 @@ struct recorder {
     VEC(struct pause) pauses;
     uint64_t threads_at_sweep, quiet_windows;
 };
+
+/* sampling.c. Call the last even if the first has failed, or was never called. */
+MUST_USE struct error *sampling_open(struct recorder *recorder);
+void sampling_start_file(struct recorder *recorder);
+void sampling_close(struct recorder *recorder);
 
 /* schedule.c: when samples are taken, and kept */
 void schedule_start(struct recorder *recorder, uint64_t now_ns);

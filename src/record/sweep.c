@@ -7,12 +7,6 @@ enum {
     WINDOWS_PER_SWEEP = 16 /* while no thread starts */
 };
 
-static void retire(void *symbolizer, struct module *module)
-{
-    if (module->source)
-        symbolizer_retire(symbolizer, module->source);
-}
-
 void sweep_modules(struct recorder *recorder)
 {
     struct tasks *tasks = &recorder->tasks;
@@ -22,6 +16,6 @@ void sweep_modules(struct recorder *recorder)
     recorder->threads_at_sweep = tasks->threads_added;
     vec_each(process, &tasks->processes)
         address_space_mark(&(*process)->space);
-    guests_mark_modules(recorder->guests);
-    modules_sweep(&tasks->modules, retire, recorder->symbolizer);
+    collector_mark_modules(recorder->collector);
+    modules_sweep(&tasks->modules, stacks_retire_module, &recorder->stacks);
 }

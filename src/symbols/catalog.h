@@ -1,17 +1,14 @@
-/* Writes each distinct function and site to the results file once, and gives their ids. */
+/* Writes each distinct function, site and source file to the results file once, and gives ids. */
 #pragma once
 
-#include "base/intern.h"
-#include "spr/writer.h"
+#include "spr/builder.h"
 #include "symbols/demangle.h"
 
-/* Zero it and set `writer`. One catalog writes all of a file's functions and sites. */
+/* Zero it and set the builder's writer. One catalog writes all of a file's functions and sites. */
 struct catalog {
-    struct spr_writer *writer;
-    struct intern_table functions, sites, sources;
+    struct spr_builder builder;
+    struct map sources; /* the ids of the paths that have been read */
 };
-
-uint32_t catalog_function_record(struct catalog *catalog, struct spr_function function);
 
 /* `file` is a string id. */
 uint32_t catalog_function(struct catalog *catalog, uint32_t module,

@@ -57,7 +57,7 @@ static void open_map(struct jit *jit)
     if (status.st_uid == jit->owner.uid || status.st_uid == 0)
         jit->fd = fd_take(&fd);
     else
-        spr_write_note(jit->catalog->writer, 0,
+        spr_write_note(jit->catalog->builder.writer, 0,
                        "%s was not read: it belongs neither to the program's user nor to root",
                        path);
 }
@@ -66,7 +66,7 @@ static void name_frame(struct jit *jit, uint32_t frame, const char *text)
 {
     struct function_name name = {.brief = (char *)text};
     uint32_t function = catalog_function(jit->catalog, jit->module, &name, 0, 0);
-    SPR_WRITE(jit->catalog->writer, SPR_FRAME_SITE, frame_site, .frame = frame,
+    SPR_WRITE(jit->catalog->builder.writer, SPR_FRAME_SITE, frame_site, .frame = frame,
               .site = catalog_site(jit->catalog, (struct spr_site){.function = function}));
 }
 
@@ -97,7 +97,7 @@ void jit_end_file(struct jit *jit)
     vec_each(frame, &jit->unnamed)
         name_frame(jit, frame->id, "[jit]");
     if (jit->fd < 0)
-        spr_write_note(jit->catalog->writer, jit->module,
+        spr_write_note(jit->catalog->builder.writer, jit->module,
                        "JIT code has no names without /tmp/perf-%d.map; JIT CODE in sprof(1) says "
                        "how to get one",
                        jit->owner.inner_pid);

@@ -49,7 +49,7 @@ static void name_thunk_targets(struct resolver *resolver)
 
 static void note_missing_debug_info(const struct resolver *resolver)
 {
-    struct spr_writer *writer = resolver->catalog->writer;
+    struct spr_writer *writer = resolver->catalog->builder.writer;
     if (text_equal(resolver->path, "[vdso]"))
         return;
     if (resolver->debug.stale_path)
@@ -239,9 +239,11 @@ static uint32_t site_of_gate(struct resolver *resolver)
 {
     struct spr_function function = {
         .module = resolver->module,
-        .name = spr_write_string(resolver->catalog->writer, "[system call]"),
+        .name = spr_write_string(resolver->catalog->builder.writer, "[system call]"),
         .flags = SPR_PART_OF_CALLER};
-    struct spr_site site = {.function = catalog_function_record(resolver->catalog, function)};
+    struct spr_site site = {
+        .function = spr_build(&resolver->catalog->builder,
+                              &(struct spr_record){SPR_FUNCTION, .function = function}, NULL)};
     return catalog_site(resolver->catalog, site);
 }
 

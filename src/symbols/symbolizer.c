@@ -36,7 +36,7 @@ struct request {
         END_FILE,
     } kind;
     uint32_t frame_id;
-    struct spr_frame frame;
+    struct frame frame;
     union {
         struct symbol_source *source;
         struct spr_writer *writer;
@@ -102,11 +102,11 @@ static void name_frame(struct symbolizer *symbolizer, const struct request *requ
 {
     struct symbol_source *source = request->source;
     if (source->file_number != symbolizer->file_number)
-        prepare_source(symbolizer, source, (uint32_t)request->frame.module);
-    if (source->jit)
+        prepare_source(symbolizer, source, request->frame.module);
+    if (request->frame.kind == FRAME_JIT)
         jit_add_frame(source->jit, request->frame_id, request->frame.address);
     else
-        SPR_WRITE(symbolizer->catalog.writer, SPR_FRAME_SITE, frame_site,
+        SPR_WRITE(symbolizer->catalog.builder.writer, SPR_FRAME_SITE, frame_site,
                   .frame = request->frame_id,
                   .site = resolver_site(source->resolver, request->frame.address));
 }
@@ -117,17 +117,17 @@ static void end_file(struct symbolizer *symbolizer)
         jit_end_file(*jit);
     vec_deinit(&symbolizer->jits);
     AUTO_FREE char *trouble = debuginfod_trouble(symbolizer->servers);
-    if (trouble && symbolizer->catalog.writer)
-        spr_write_note(symbolizer->catalog.writer, 0, "%s", trouble);
+    if (trouble && symbolizer->catalog.builder.writer)
+        spr_write_note(symbolizer->catalog.builder.writer, 0, "%s", trouble);
     catalog_deinit(&symbolizer->catalog);
-    symbolizer->catalog.writer = NULL;
+    symbolizer->catalog.builder.writer = NULL;
 }
 
 static void answer(struct symbolizer *symbolizer, const struct request *request)
 {
     switch (request->kind) {
     case START_FILE:
-        symbolizer->catalog = (struct catalog){.writer = request->writer};
+        symbolizer->catalog = (struct catalog){.builder.writer = request->writer};
         symbolizer->file_number++;
         break;
     case NAME_FRAME:
@@ -244,7 +244,7 @@ struct symbol_source *symbolizer_add_jit(struct symbolizer *symbolizer, struct j
 }
 
 void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *source, uint32_t id,
-                        struct spr_frame frame)
+                        struct frame frame)
 {
     ask(symbolizer, (struct request){NAME_FRAME, .frame_id = id, .frame = frame, .source = source});
 }

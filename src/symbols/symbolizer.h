@@ -27,7 +27,7 @@ struct symbol_source *symbolizer_add_jit(struct symbolizer *symbolizer, struct j
 
 /* Asks for the site of the frame with that id. Ask once for each. */
 void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *source, uint32_t id,
-                        struct spr_frame frame);
+                        struct frame frame);
 
 /* Frees a source, once its requests are answered. */
 void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *source);

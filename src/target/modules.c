@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "spr/frame.h"
 #include "target/maps_file.h"
 #include "target/memory_image.h"
 #include "target/procfs.h"
@@ -25,7 +26,7 @@ static struct module *add_module(struct module_cache *cache, const char *path)
 
 struct module *modules_add_jit(struct module_cache *cache)
 {
-    struct module *module = add_module(cache, "[jit]");
+    struct module *module = add_module(cache, JIT_MODULE_PATH);
     module->is_jit = true;
     return module;
 }
@@ -159,7 +160,7 @@ static void module_destroy(struct module *module)
 {
     unwind_table_destroy(module->table);
     elf_file_deinit(&module->for_names);
-    map_deinit(&module->frame_ids);
+    attachments_deinit(&module->attachments);
     free(module->path);
     free(module);
 }

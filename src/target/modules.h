@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "elf/elf_file.h"
+#include "target/attachments.h"
 
 /* An executable mapping, as the kernel describes it. */
 struct mapped_code {
@@ -20,11 +21,7 @@ struct module {
     bool is_permanent; /* a program, its loader or libc: only an exec unmaps it */
     bool is_foreign;   /* a 32-bit file */
     bool is_marked;    /* it is in use, for the next sweep */
-
-    /* For whoever records frames: */
-    uint32_t id;
-    struct symbol_source *source;
-    struct map frame_ids;
+    struct attachments attachments;
 };
 
 /* A zeroed cache is empty. */

@@ -61,6 +61,12 @@ struct sched_times {
     uint64_t cpu_ns, queued_ns, slices;
 };
 
+static inline bool sched_times_show_a_run(const struct sched_times *before,
+                                          const struct sched_times *after)
+{
+    return before->slices != after->slices || before->cpu_ns != after->cpu_ns;
+}
+
 bool procfs_parse_schedstat(const char *text, struct sched_times *times);
 
 struct blocked_call {

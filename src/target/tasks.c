@@ -6,29 +6,41 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-void tasks_init(struct tasks *tasks, pid_t root_pid, bool follow_children)
+void tasks_add_root(struct tasks *tasks, pid_t pid)
 {
-    *tasks = (struct tasks){
-        .follow_children = follow_children, .root_pid = root_pid, .needs_sweep = true};
     struct task_status status = {0};
-    procfs_status(root_pid, &status);
-    struct process *root = tasks_add_process(tasks, root_pid, status.parent_pid);
+    procfs_status(pid, &status);
+    struct process *root = tasks_add_process(tasks, pid, status.parent_pid);
+    tasks->root_count += !root->is_root;
     root->is_root = true;
     memcpy(root->name, status.name, sizeof root->name);
     tasks_find_threads(tasks, root);
+    tasks->needs_sweep = true; /* it may have no thread left */
+}
+
+void process_deinit(struct process *process)
+{
+    attachments_deinit(&process->attachments);
+    address_space_clear(&process->space);
+    free(process->command);
 }
 
 static void process_destroy(struct process *process)
 {
-    address_space_clear(&process->space);
-    free(process->command);
+    process_deinit(process);
     free(process);
+}
+
+static void thread_destroy(struct thread *thread)
+{
+    attachments_deinit(&thread->attachments);
+    free(thread);
 }
 
 void tasks_deinit(struct tasks *tasks)
 {
     vec_each(thread, &tasks->threads)
-        free(*thread);
+        thread_destroy(*thread);
     vec_each(process, &tasks->processes)
         process_destroy(*process);
     vec_deinit(&tasks->threads);
@@ -56,7 +68,7 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pi
     if (thread && !thread->ended_ns)
         return thread;
     thread = ecalloc(1, sizeof *thread);
-    *thread = (struct thread){.tid = tid, .process = process};
+    *thread = (struct thread){.tid = tid, .process = process, .cpu = -1};
     thread_rename(thread, name);
     if (!process->name[0])
         memcpy(process->name, thread->name, sizeof process->name);
@@ -84,10 +96,7 @@ void tasks_find_threads(struct tasks *tasks, struct process *process)
 
 void thread_rename(struct thread *thread, const char *name)
 {
-    if (strncmp(thread->name, name, sizeof thread->name - 1) == 0)
-        return;
     snprintf(thread->name, sizeof thread->name, "%s", name);
-    thread->renamed = true;
 }
 
 void thread_end(struct tasks *tasks, struct thread *thread, uint64_t time_ns)
@@ -107,9 +116,9 @@ void tasks_exec(struct tasks *tasks, struct process *process, const char *name, 
     memcpy(process->name, leader->name, sizeof process->name);
     address_space_clear(&process->space);
     free(TAKE(process->command));
-    process->id = leader->id = 0;
-    process->preload_is_checked = false;
-    process->image_stamp = process->deep_threads = 0;
+    process->image_stamp = 0;
+    attachments_end_at_exec(&process->attachments);
+    attachments_end_at_exec(&leader->attachments);
 }
 
 void process_read_command(struct process *process)
@@ -149,7 +158,7 @@ bool tasks_refresh(struct tasks *tasks, struct thread *thread)
         return false;
     if (process->image_stamp && stamp != process->image_stamp)
         tasks_exec(tasks, process, stat.name, clock_now_ns());
-    if (!process->id && !process->command)
+    if (!process->command)
         memcpy(process->name, stat.name, sizeof process->name);
     if (thread->tid == process->pid)
         thread_rename(thread, stat.name);
@@ -165,25 +174,11 @@ bool tasks_refresh(struct tasks *tasks, struct thread *thread)
     return true;
 }
 
-void tasks_forget_ids(struct tasks *tasks)
-{
-    vec_each(process, &tasks->processes) {
-        (*process)->id = 0;
-        (*process)->preload_is_checked = false;
-    }
-    vec_each(thread, &tasks->threads)
-        (*thread)->id = 0;
-    vec_each(module, &tasks->modules.all) {
-        (*module)->id = 0;
-        map_deinit(&(*module)->frame_ids);
-    }
-}
-
 static void remove_process(struct tasks *tasks, size_t index)
 {
     struct process *process = tasks->processes.items[index];
     tasks_settle_cpu(tasks, process);
-    tasks->root_ended |= process->is_root;
+    tasks->root_count -= process->is_root;
     map_remove(&tasks->by_pid, (uint64_t)process->pid);
     vec_swap_remove(&tasks->processes, index);
     process_destroy(process);
@@ -205,7 +200,7 @@ void tasks_sweep(struct tasks *tasks, uint64_t before_ns,
             map_remove(&tasks->by_tid, (uint64_t)thread->tid);
         thread->process->thread_count--;
         vec_swap_remove(&tasks->threads, i);
-        free(thread);
+        thread_destroy(thread);
     }
     for (size_t i = tasks->processes.count; i-- > 0;) {
         struct process *process = tasks->processes.items[i];

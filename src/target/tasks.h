@@ -1,9 +1,9 @@
-/* The processes and threads being followed. Engines report what they learn; one that has ended
- * stays here, marked, until a sweep. */
+/* The processes and threads being followed. One that has ended stays here, marked, until a sweep.
+ */
 #pragma once
 
-#include "base/budget.h"
 #include "target/address_space.h"
+#include "target/attachments.h"
 #include "target/procfs.h"
 #include "target/rank.h"
 
@@ -15,53 +15,44 @@ struct process {
     struct address_space space;
     uint64_t image_stamp; /* tells one exec from the next; 0 until it has been read */
     size_t thread_count;  /* those not yet swept */
-    bool is_root;
-    bool preload_is_checked; /* for this program, and this results file */
-    bool owes_command;       /* it was written to the results file without one */
-    uint32_t id;             /* in the results file; 0 until written, and again after an exec */
+    bool is_root;         /* the user named it, so it is not followed as another's child */
+    struct attachments attachments;
 
     /* CPU time counted so far: its own, its reaped children's, and that of followed children
      * which have ended and will appear in reaped_ns once more. */
     uint64_t cpu_ns, reaped_ns, credit_ns;
     bool has_settled; /* it has ended, and its parent has the credit */
-
-    /* The engine's */
-    unsigned deep_threads;  /* those whose stacks were too large for perf events */
-    unsigned brief_threads; /* rises with each that lives for less than a period, and falls with
-                               others */
-    uint64_t claimed_ns;    /* by samples, from their own threads' CPU time */
-    struct time_budget unseen;
 };
 
 struct thread {
     pid_t tid;
     struct process *process;
     char name[TASK_NAME_SIZE];
+    int cpu;           /* where /proc last showed it, or -1 */
     uint64_t ended_ns; /* 0 while it lives */
     bool found_running;
-    bool renamed;        /* since its name was written */
-    uint32_t id;         /* in the results file; 0 until written, and again after an exec */
-    struct watch *watch; /* the engine's */
+    struct attachments attachments;
 };
 
-typedef VEC(struct thread *) thread_list;
-
+/* Set `follow_children`, and zero the rest. */
 struct tasks {
     bool follow_children;
-    pid_t root_pid;
-    bool root_ended;
+    size_t root_count; /* those not yet swept */
     struct module_cache modules;
     VEC(struct process *) processes;
-    thread_list threads;
+    VEC(struct thread *) threads;
     struct map by_pid, by_tid;
     uint64_t threads_added; /* ever */
     bool needs_sweep;
     uint64_t cpu_ns; /* of everything followed, as of the last count */
 };
 
-/* Starts with one process and the threads that it has now. */
-void tasks_init(struct tasks *tasks, pid_t root_pid, bool follow_children);
+/* Adds a process, and the threads that it has now. */
+void tasks_add_root(struct tasks *tasks, pid_t pid);
 void tasks_deinit(struct tasks *tasks);
+
+/* Frees what a process holds. */
+void process_deinit(struct process *process);
 
 static inline struct process *tasks_process(const struct tasks *tasks, pid_t pid)
 {
@@ -76,6 +67,11 @@ static inline struct thread *tasks_thread(const struct tasks *tasks, pid_t tid)
 static inline bool thread_is_main(const struct thread *thread)
 {
     return thread->tid == thread->process->pid;
+}
+
+static inline bool thread_is_main_of_root(const struct thread *thread)
+{
+    return thread_is_main(thread) && thread->process->is_root;
 }
 
 /* These give the live one with that id if there is one. A new process has no threads or code. */
@@ -104,9 +100,6 @@ bool tasks_refresh(struct tasks *tasks, struct thread *thread);
 
 /* Counts an ended process for the last time. Its parent will show all that time again. */
 void tasks_settle_cpu(struct tasks *tasks, struct process *process);
-
-/* Makes tasks and modules unknown to the results file, for the next one. */
-void tasks_forget_ids(struct tasks *tasks);
 
 /* Frees the threads that ended before a time, and processes with none left. `forget` sees each
  * thread first. */

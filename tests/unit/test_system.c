@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/glibc.h"
-#include "engine/syscalls.h"
+#include "samplers/syscalls.h"
 #include "unit.h"
 
 TEST(calls_have_names_whatever_the_headers)

@@ -1,0 +1,93 @@
+#include "engine/ledger.h"
+
+#include "base/clock.h"
+#include "base/numbers.h"
+
+#define WAKING_NS (30 * MICROSECOND)
+#define LONGEST_SPAN_NS (100 * MILLISECOND)
+
+enum {
+    CARRY_INTERVALS = 32 /* how much unclaimed time a budget keeps for later samples */
+};
+
+/* Adds what the scheduler has counted, and claims up to `span_ns` of it. */
+static uint64_t budget_claim(struct time_budget *budget, uint64_t counted_ns, uint64_t span_ns,
+                             uint64_t interval_ns)
+{
+    uint64_t available_ns = budget->unclaimed_ns + excess(counted_ns, budget->counted_ns);
+    uint64_t claimed_ns = min_u64(available_ns, span_ns);
+    budget->counted_ns = max_u64(counted_ns, budget->counted_ns);
+    budget->unclaimed_ns = min_u64(available_ns - claimed_ns, CARRY_INTERVALS * interval_ns);
+    return claimed_ns;
+}
+
+/* A count that grows while the thread waits. Only its differences mean something. */
+static uint64_t waiting_count_ns(struct sched_times times, uint64_t now_ns)
+{
+    return now_ns - times.cpu_ns - times.queued_ns;
+}
+
+struct ledger ledger_of_newborn(uint64_t from_ns)
+{
+    return (struct ledger){
+        .waiting.counted_ns = from_ns, .running_from_ns = from_ns, .waiting_from_ns = from_ns};
+}
+
+void ledger_restart(struct ledger *ledger, struct sched_times times, uint64_t from_ns,
+                    uint64_t now_ns, uint64_t period_ns)
+{
+    from_ns = max_u64(from_ns, ledger->waiting_from_ns);
+    *ledger = (struct ledger){.times = times,
+                              .running = {.counted_ns = times.cpu_ns, .unclaimed_ns = period_ns},
+                              .waiting = {.counted_ns = waiting_count_ns(times, now_ns),
+                                          .unclaimed_ns = excess(now_ns, from_ns)},
+                              .running_from_ns = now_ns - period_ns,
+                              .waiting_from_ns = from_ns};
+}
+
+void ledger_restart_running(struct ledger *ledger, struct sched_times times, uint64_t now_ns)
+{
+    ledger->times = times;
+    ledger->running = (struct time_budget){.counted_ns = times.cpu_ns};
+    ledger->running_from_ns = now_ns;
+}
+
+bool ledger_is_due(const struct ledger *ledger, struct sched_times times, uint64_t period_ns)
+{
+    uint64_t gained_ns = excess(times.cpu_ns, ledger->running.counted_ns);
+    if (!gained_ns && times.slices == ledger->times.slices)
+        return false;
+    return !ledger->is_contended || gained_ns + ledger->running.unclaimed_ns >= period_ns * 3 / 4;
+}
+
+struct claim ledger_claim_running(struct ledger *ledger, struct process_ledger *process,
+                                  struct running_sample sample)
+{
+    uint64_t longest_ns = max_u64(LONGEST_SPAN_NS, CARRY_INTERVALS * sample.interval_ns);
+    uint64_t span_ns = min_u64(excess(sample.time_ns, ledger->running_from_ns), longest_ns);
+    uint64_t gained_ns = excess(sample.times.cpu_ns, ledger->times.cpu_ns);
+    ledger->is_contended = sample.times.queued_ns > ledger->times.queued_ns + span_ns / 4;
+    ledger->times = sample.times;
+    ledger->running_from_ns = sample.time_ns;
+    /* A thread that was still queued for a CPU after a wait has only finished that call. */
+    if (sample.is_in_call && gained_ns < WAKING_NS)
+        span_ns = gained_ns;
+    uint64_t weight_ns =
+        budget_claim(&ledger->running, sample.times.cpu_ns, span_ns, sample.interval_ns);
+    process->claimed_ns += weight_ns;
+    return (struct claim){.weight_ns = weight_ns, .unfilled_ns = span_ns - weight_ns};
+}
+
+uint64_t ledger_claim_unseen(struct process_ledger *process, uint64_t process_cpu_ns,
+                             uint64_t span_ns, uint64_t interval_ns)
+{
+    return budget_claim(&process->unseen, excess(process_cpu_ns, process->claimed_ns), span_ns,
+                        interval_ns);
+}
+
+uint64_t ledger_claim_waiting(struct ledger *ledger, uint64_t now_ns, uint64_t span_ns,
+                              uint64_t period_ns)
+{
+    return budget_claim(&ledger->waiting, waiting_count_ns(ledger->times, now_ns), span_ns,
+                        max_u64(period_ns, MILLISECOND));
+}

@@ -1,0 +1,31 @@
+/* Which sampler has a running thread, and when it is handed over. A thread starts with the lineup's
+ * first sampler. It goes to the second, if there is one, while its stacks are too large for the
+ * first, or if it is likely to end before the first would sample it. */
+#pragma once
+
+#include "samplers/sampler.h"
+
+struct sampler *policy_sampler(const struct lineup *lineup, const struct thread *thread);
+
+/* The one that had it at a moment which is not long past. Only that one's sample counts. */
+const struct sampler *policy_sampler_at(const struct lineup *lineup, const struct thread *thread,
+                                        uint64_t time_ns);
+
+void policy_see_start(const struct lineup *lineup, struct thread *thread, uint64_t time_ns);
+void policy_see_exit(const struct lineup *lineup, struct thread *thread, uint64_t time_ns);
+
+/* For each stack that was not cut. */
+void policy_see_stack(const struct lineup *lineup, struct thread *thread, uint64_t depth_bytes,
+                      uint64_t now_ns);
+
+enum cut_ruling {
+    CUT_IS_KEPT, /* no sampler can do better, and a truncated stack says more than none */
+    CUT_IS_DISCARDED,
+    CUT_HANDS_OVER, /* it is discarded, and the thread has the second sampler from now on */
+};
+
+enum cut_ruling policy_see_cut_stack(const struct lineup *lineup, struct thread *thread,
+                                     uint64_t now_ns);
+
+/* The thread's sampler may not sample it. */
+void policy_see_denial(struct thread *thread, uint64_t now_ns);

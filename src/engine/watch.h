@@ -1,0 +1,60 @@
+/* What the engine's parts share: the engine, and what it knows of each thread. Nothing outside
+ * src/engine includes this. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "engine/engine.h"
+#include "engine/ledger.h"
+#include "engine/rounds.h"
+
+struct watch {
+    struct thread *thread;
+    uint64_t epoch; /* the engine's, at the last poll: the ledger is stale if that has moved on */
+    struct ledger ledger;
+    struct turn turn;
+    bool was_on_cpu; /* the last sample that was asked for came at once */
+    /* The wait that is going on, if its stack is set. Its weight has not been handed over yet. */
+    struct sample wait;
+    uint32_t last_wait_stack;
+    long restarted_syscall;
+};
+
+struct engine {
+    struct engine_config config;
+    VEC(struct sampler *) samplers; /* those of the lineup */
+    struct chooser chooser;
+    struct rounds rounds;
+    struct engine_counts counts;
+    cpu_set_t busy_cpus;
+
+    bool is_active;
+    uint64_t epoch; /* the number of times that it has been resumed */
+    uint64_t resumed_ns, paused_ns;
+    uint64_t active_ns; /* in this file, before resumed_ns */
+};
+
+static inline uint64_t engine_now_ns(const struct engine *engine)
+{
+    return engine->config.host->now_ns(engine->config.host);
+}
+
+static inline uint64_t engine_period_ns(const struct engine *engine)
+{
+    return engine->config.lineup.period_ns;
+}
+
+/* The first makes one if there is none yet; the second gives NULL. */
+struct watch *watch_of(struct engine *engine, struct thread *thread);
+struct watch *watch_find(const struct thread *thread);
+
+/* These fail if the thread has ended or may not be read. */
+bool watch_read_times(struct engine *engine, struct watch *watch, struct sched_times *times);
+enum thread_state watch_read_state(struct engine *engine, struct watch *watch,
+                                   struct blocked_call *call);
+
+/* Reads its CPU again, and its name unless a sampler reports that. */
+void watch_refresh(struct engine *engine, struct watch *watch);
+
+/* Call with each of its stacks. True for as long as those are to be dropped as the loader's. */
+bool watch_track_loading(const struct engine *engine, struct watch *watch, struct unwound stack);

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "target/tasks.h"
-
-/* Tells each libsprof in the followed processes to look for sprof, as it did when it started. */
-void bell_ring_all(struct tasks *tasks);

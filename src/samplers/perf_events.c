@@ -1,0 +1,187 @@
+#include "samplers/perf_events.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "arch/arch.h"
+#include "base/clock.h"
+#include "base/cpus.h"
+#include "base/numbers.h"
+
+enum {
+    /* kernel.perf_event_mlock_kb grants every user this much for each CPU, beyond ulimit -l. */
+    LEAST_RING_BYTES = 512 << 10,
+    MOST_RING_BYTES = 64 << 20,
+    MOST_BYTES_IN_ALL = 256 << 20,
+};
+#define RING_TIME_NS (60 * MILLISECOND)
+
+/* The flag inherit_thread, which the headers of Linux before 5.13 do not name. It is in the word of
+ * flags that follows read_format. Gives whether that changed it. */
+static bool set_inherit_thread(struct perf_event_attr *attributes, bool is_on)
+{
+    const uint64_t flag = UINT64_C(1) << 35;
+    char *place = (char *)attributes + offsetof(struct perf_event_attr, read_format) +
+                  sizeof attributes->read_format;
+    uint64_t before;
+    memcpy(&before, place, sizeof before);
+    uint64_t after = is_on ? before | flag : before & ~flag;
+    memcpy(place, &after, sizeof after);
+    return after != before;
+}
+
+static int open_event(struct perf_events *events, pid_t tid, int cpu)
+{
+    int fd =
+        (int)syscall(SYS_perf_event_open, &events->attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    /* Before Linux 5.13 children inherit the event too, and their samples are dropped. */
+    if (fd < 0 && errno == EINVAL && set_inherit_thread(&events->attributes, false))
+        return open_event(events, tid, cpu);
+    if (fd >= 0)
+        vec_push(&events->fds, fd);
+    return fd;
+}
+
+static int open_into_ring(struct perf_events *events, pid_t tid, const struct perf_ring *ring)
+{
+    int fd = open_event(events, tid, ring->cpu);
+    return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0 ? 0 : errno;
+}
+
+static int map_rings(struct perf_events *events, size_t size)
+{
+    int errnum = 0;
+    vec_each(ring, &events->rings)
+        if (!errnum)
+            errnum = perf_ring_map(ring, size);
+    vec_each(ring, &events->rings)
+        if (errnum)
+            perf_ring_unmap(ring);
+    return errnum;
+}
+
+static int map_largest_rings(struct perf_events *events)
+{
+    size_t wanted = RING_TIME_NS / events->attributes.sample_period * PERF_MAX_RECORD_SIZE;
+    size_t size = LEAST_RING_BYTES;
+    while (size < wanted && size < MOST_RING_BYTES &&
+           2 * size * events->rings.count <= MOST_BYTES_IN_ALL)
+        size *= 2;
+    for (; size >= LEAST_RING_BYTES; size /= 2) {
+        if (map_rings(events, size) == 0)
+            return 0;
+        events->rings_shrunk = true;
+    }
+    return ENOMEM;
+}
+
+int perf_events_init(struct perf_events *events, const struct perf_config *config, pid_t tid)
+{
+    *events = (struct perf_events){
+        .attributes = {
+            .type = PERF_TYPE_SOFTWARE,
+            .size = sizeof events->attributes,
+            .config = PERF_COUNT_SW_CPU_CLOCK,
+            .sample_period = config->period_ns,
+            .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                           PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+            .sample_regs_user = arch_perf_reg_mask,
+            .sample_stack_user = PERF_STACK_BYTES,
+            .sample_id_all = 1,
+            .disabled = 1,
+            .enable_on_exec = config->start_at_exec,
+            .inherit = 1,
+            .exclude_kernel = !config->count_kernel,
+            .exclude_hv = 1,
+            .mmap = 1,
+            .mmap2 = 1,
+            .comm = 1,
+            .comm_exec = 1,
+            .task = 1,
+            .use_clockid = 1,
+            .clockid = CLOCK_MONOTONIC,
+            /* The rings are read on a timer. A wake-up would interrupt the program. */
+            .watermark = 1,
+            .wakeup_watermark = MOST_RING_BYTES,
+        }};
+    set_inherit_thread(&events->attributes, !config->follow_children);
+    events->cpus = perf_events_new_cpus(events, tid);
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (!CPU_ISSET(cpu, &events->cpus))
+            continue;
+        int fd = open_event(events, tid, (int)cpu);
+        if (fd < 0)
+            return errno;
+        vec_push(&events->rings, (struct perf_ring){.fd = fd, .cpu = (int)cpu});
+    }
+    return map_largest_rings(events);
+}
+
+int perf_events_add_thread(struct perf_events *events, pid_t tid)
+{
+    int errnum = 0;
+    vec_each(ring, &events->rings)
+        if (!errnum)
+            errnum = open_into_ring(events, tid, ring);
+    return errnum;
+}
+
+cpu_set_t perf_events_new_cpus(const struct perf_events *events, pid_t tid)
+{
+    /* A container may show a list of online CPUs that is not the kernel's, so the thread's own mask
+     * counts too. */
+    cpu_set_t cpus = cpus_online();
+    cpu_set_t allowed;
+    if (sched_getaffinity(tid, sizeof allowed, &allowed) == 0)
+        CPU_OR(&cpus, &cpus, &allowed);
+    CPU_OR(&cpus, &cpus, &events->cpus);
+    CPU_XOR(&cpus, &cpus, &events->cpus);
+    return cpus;
+}
+
+static int add_ring(struct perf_events *events, int cpu, pid_t tid)
+{
+    struct perf_ring ring = {.fd = open_event(events, tid, cpu), .cpu = cpu};
+    if (ring.fd < 0)
+        return errno;
+    for (size_t size = events->rings.items[0].size; size >= LEAST_RING_BYTES; size /= 2) {
+        if (perf_ring_map(&ring, size) == 0) {
+            vec_push(&events->rings, ring);
+            return 0;
+        }
+    }
+    return ENOMEM;
+}
+
+int perf_events_add_on_cpu(struct perf_events *events, pid_t tid, int cpu)
+{
+    vec_each(ring, &events->rings)
+        if (ring->cpu == cpu)
+            return open_into_ring(events, tid, ring);
+    return add_ring(events, cpu, tid);
+}
+
+void perf_events_deinit(struct perf_events *events)
+{
+    vec_each(ring, &events->rings)
+        perf_ring_unmap(ring);
+    vec_each(fd, &events->fds)
+        close(*fd);
+    vec_deinit(&events->rings);
+    vec_deinit(&events->fds);
+}
+
+void perf_events_enable(struct perf_events *events, bool enabled)
+{
+    vec_each(fd, &events->fds)
+        ioctl(*fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+uint64_t perf_events_fill_time_ns(const struct perf_events *events)
+{
+    size_t least = SIZE_MAX;
+    vec_each(ring, &events->rings)
+        least = min_u64(least, ring->size);
+    return least / PERF_MAX_RECORD_SIZE * events->attributes.sample_period;
+}

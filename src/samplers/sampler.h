@@ -1,0 +1,121 @@
+/* A sampler gets raw samples from one facility of the kernel. It keeps its state to itself, and
+ * knows no file and no other sampler. No call here blocks on the program. */
+#pragma once
+
+#include "target/copy_plan.h"
+#include "target/host.h"
+
+/* Everything in it is borrowed for the one call. */
+struct raw_sample {
+    struct thread *thread;
+    uint64_t time_ns;
+    enum thread_state state;
+    enum raw_contents {
+        RAW_USER_STACK,
+        RAW_KERNEL_ONLY, /* the thread has no user registers */
+        RAW_JUST_EXECED, /* the time was spent in an exec that has now ended */
+        RAW_FOREIGN,     /* a 32-bit program */
+    } contents;
+    const struct regs *regs;
+    const struct stack_copy *stack;
+    const struct stack_buffer *buffer; /* holds `stack`, if the thread's copy plan made that */
+    int cpu;                           /* or -1 */
+    bool may_be_in_exec;               /* so the registers may be those of the program before */
+    long syscall;                      /* that it is in, or -1 */
+    bool is_restarted;                 /* that call will go on as restart_syscall */
+    bool is_idle;                      /* that call waits for input or work */
+    uint64_t delay_ns;                 /* since the sample was asked for */
+};
+
+struct sampler_event {
+    enum {
+        THREAD_STARTED,
+        THREAD_EXITED,
+        THREAD_IS_REPLACED, /* by an exec, of which the tasks hear next */
+        SAMPLES_LOST,
+        CALL_SHORTENED, /* a sample made a read or write move fewer bytes */
+    } kind;
+    struct thread *thread; /* for the first three */
+    uint64_t time_ns;
+    uint64_t count;
+};
+
+struct sampler;
+
+struct sampler_sink {
+    void (*take_sample)(void *context, const struct sampler *from, const struct raw_sample *sample);
+    void (*take_event)(void *context, const struct sampler_event *event);
+    void *context;
+};
+
+/* For a blocked thread, it also has what the poll has just read. */
+struct sample_request {
+    struct thread *thread;
+    uint64_t time_ns;
+    struct sched_times times;
+    const struct blocked_call *call;
+    long restarted_syscall; /* what restart_syscall stands for, or 0 */
+};
+
+enum request_outcome {
+    SAMPLE_COMES, /* it has gone to the sink, or will */
+    SAMPLE_DECLINED,
+    SAMPLE_NOT_WORTH_IT, /* the thread is only being woken inside a wait */
+    SAMPLE_IS_AS_BEFORE, /* the thread is still in the call in which it last waited */
+    SAMPLE_FOUND_BLOCKED,
+    SAMPLE_DENIED, /* the kernel keeps refusing this thread */
+};
+
+/* Any but `destroy` may be NULL. */
+struct sampler_ops {
+    /* Takes one sample. A sampler without this has a timer of its own, and each of its samples
+     * stands for one period. */
+    enum request_outcome (*request)(struct sampler *sampler, const struct sample_request *request);
+    /* Whether the thread may be in a stop of the sampler's making, which is no wait. */
+    bool (*holds)(struct sampler *sampler, struct thread *thread, uint64_t now_ns);
+    /* Tells it where one of its threads has been seen to wait. */
+    void (*see_wait)(struct sampler *sampler, struct thread *thread,
+                     const struct blocked_call *call);
+    /* Passes to the sink what has come. One with a timer must have this, and stops at that time. */
+    void (*collect)(struct sampler *sampler, uint64_t until_ns);
+    /* Call before sleeping. Gives how long the sleep may be. */
+    uint64_t (*prepare_to_sleep)(struct sampler *sampler, bool at_full_rate);
+    /* Gives the time from which the change holds. */
+    uint64_t (*set_active)(struct sampler *sampler, bool is_active, uint64_t time_ns);
+    /* Leaves every thread running; and, `for_good`, as if it had never been sampled. */
+    void (*let_go)(struct sampler *sampler, bool for_good);
+    void (*destroy)(struct sampler *sampler);
+};
+
+/* The first member of each sampler's own state. */
+struct sampler {
+    const struct sampler_ops *ops;
+    const char *name;
+    size_t most_stack_bytes;
+    bool reports_tasks;         /* it now keeps threads, names and mappings up to date */
+    uint64_t reported_until_ns; /* it may yet tell of threads that ended after this */
+    struct sampler_sink sink;   /* set by whoever uses it */
+};
+
+/* The samplers of one recording. */
+struct lineup {
+    uint64_t period_ns;
+    struct sampler *first;  /* for running threads */
+    struct sampler *second; /* for those that the first serves badly; or NULL */
+    struct sampler *waits;  /* for blocked threads */
+};
+
+static inline bool sampler_has_timer(const struct sampler *sampler)
+{
+    return !sampler->ops->request;
+}
+
+static inline void sampler_deliver(const struct sampler *sampler, const struct raw_sample *sample)
+{
+    sampler->sink.take_sample(sampler->sink.context, sampler, sample);
+}
+
+static inline void sampler_report(const struct sampler *sampler, struct sampler_event event)
+{
+    sampler->sink.take_event(sampler->sink.context, &event);
+}

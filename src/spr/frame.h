@@ -1,0 +1,19 @@
+/* One frame of a stack, as the recorder, the builder and the loaded profile all hold it. */
+#pragma once
+
+#include <stdint.h>
+
+#define JIT_MODULE_PATH "[jit]"
+
+enum frame_kind {
+    FRAME_NATIVE, /* the address is as its module was linked */
+    FRAME_JIT,    /* the address is in the process, and the module stands for all its JIT code */
+    FRAME_MARKER, /* the address is an enum spr_pseudo_frame, and there is no module */
+};
+
+struct frame {
+    enum frame_kind kind;
+    uint32_t module;
+    uint64_t address;
+    uint32_t site; /* 0 if it is to be named later */
+};

@@ -1,0 +1,200 @@
+/* From addresses to typed frames, and from those to ids. */
+#include "stacks/stacks.h"
+
+#include "base/text.h"
+#include "unwind/table.h"
+
+enum {
+    MOST_KNOWN_STACKS = 500000
+};
+
+struct written_module {
+    uint64_t file_number; /* in which `id` holds */
+    uint32_t id;
+    struct symbol_source *source; /* NULL if it has no names */
+};
+
+static const struct attachment_type module_type = {.size = sizeof(struct written_module)};
+
+struct trail_step {
+    uint64_t address;
+    uint32_t stack;
+};
+
+/* A thread's previous stack, outermost first. The next one mostly begins the same way. */
+struct trail {
+    VEC(struct trail_step) steps;
+    uint64_t file_number;
+    uint64_t generation; /* of the address space */
+    bool is_whole;
+};
+
+static void trail_deinit(void *trail)
+{
+    vec_deinit(&((struct trail *)trail)->steps);
+}
+
+static const struct attachment_type trail_type = {sizeof(struct trail), trail_deinit};
+
+void stacks_deinit(struct stacks *stacks)
+{
+    if (stacks->unwinder)
+        unwinder_destroy(stacks->unwinder);
+    vec_deinit(&stacks->walk.addresses);
+    spr_builder_deinit(&stacks->builder);
+}
+
+void stacks_start_file(struct stacks *stacks, struct spr_writer *writer)
+{
+    spr_builder_deinit(&stacks->builder);
+    stacks->builder = (struct spr_builder){.writer = writer, .most_stacks = MOST_KNOWN_STACKS};
+    stacks->file_number++;
+}
+
+static struct symbol_source *add_source(struct stacks *stacks, const struct process *process,
+                                        struct module *module)
+{
+    if (module->table)
+        return symbolizer_add_file(stacks->symbolizer, &module->for_names, module->path,
+                                   process->pid);
+    if (!module->is_jit)
+        return NULL;
+    struct task_status status = {.uid = geteuid()};
+    procfs_status(process->pid, &status);
+    struct jit_owner owner = {.pid = process->pid,
+                              .inner_pid = status.inner_pid ? status.inner_pid : process->pid,
+                              .uid = status.uid};
+    return symbolizer_add_jit(stacks->symbolizer, owner);
+}
+
+static const struct written_module *
+write_module(struct stacks *stacks, const struct process *process, struct module *module)
+{
+    struct written_module *written = attachment_get(&module->attachments, &module_type);
+    if (written->file_number == stacks->file_number)
+        return written;
+    struct spr_writer *writer = stacks->builder.writer;
+    Elf *elf = module->table ? unwind_table_file(module->table)->elf : NULL;
+    AUTO_FREE char *build_id = elf ? elf_build_id(elf) : NULL;
+    written->file_number = stacks->file_number;
+    written->id =
+        SPR_WRITE(writer, SPR_MODULE, module, .path = spr_write_string(writer, module->path),
+                  .build_id = spr_write_string(writer, build_id));
+    if (elf && stacks->uses_ptrace_alone && elf_uses_ptrace(elf))
+        spr_write_note(
+            writer, 0,
+            "%s can use ptrace, as debuggers and LeakSanitizer do, and that fails during "
+            "a sample; if it reports such a failure, use --engine perf or --no-children",
+            path_name(module->path));
+    if (!written->source)
+        written->source = add_source(stacks, process, module);
+    if (!written->source)
+        spr_write_note(writer, written->id,
+                       "%s could not be read, so stacks end in it and it has no names",
+                       module->path);
+    return written;
+}
+
+void stacks_retire_module(void *stacks, struct module *module)
+{
+    const struct written_module *written = attachment_find(&module->attachments, &module_type);
+    if (written && written->source)
+        symbolizer_retire(((struct stacks *)stacks)->symbolizer, written->source);
+}
+
+static uint32_t push_marker(struct stacks *stacks, uint32_t caller, enum spr_pseudo_frame marker)
+{
+    struct frame frame = {.kind = FRAME_MARKER, .address = marker};
+    return spr_build_stack(&stacks->builder, caller,
+                           spr_build_frame(&stacks->builder, frame, NULL));
+}
+
+uint32_t stacks_add_marker(struct stacks *stacks, enum spr_pseudo_frame marker)
+{
+    return push_marker(stacks, 0, marker);
+}
+
+uint32_t stacks_add_call(struct stacks *stacks, const struct process *process, uint32_t caller,
+                         struct module *module, uint64_t address)
+{
+    const struct written_module *written = write_module(stacks, process, module);
+    struct frame frame = {.kind = module->is_jit ? FRAME_JIT : FRAME_NATIVE,
+                          .module = written->id,
+                          .address = address};
+    bool is_new;
+    uint32_t id = spr_build_frame(&stacks->builder, frame, &is_new);
+    if (is_new && written->source)
+        symbolizer_request(stacks->symbolizer, written->source, id, frame);
+    return spr_build_stack(&stacks->builder, caller, id);
+}
+
+static uint32_t push_address(struct stacks *stacks, const struct process *process, uint32_t caller,
+                             uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(&process->space, address);
+    if (!mapping)
+        return push_marker(stacks, caller, SPR_FRAME_UNKNOWN);
+    return stacks_add_call(stacks, process, caller, mapping->module,
+                           address - mapping->region.bias);
+}
+
+/* What the outermost frame hangs from. */
+static uint32_t base_of_stack(struct stacks *stacks, bool is_whole)
+{
+    return is_whole ? 0 : stacks_add_marker(stacks, SPR_FRAME_TRUNCATED);
+}
+
+uint32_t stacks_keep(struct stacks *stacks, struct thread *thread)
+{
+    if (stacks->is_marker)
+        return stacks_add_marker(stacks, stacks->marker);
+    const struct process *process = thread->process;
+    struct trail *trail = attachment_get(&thread->attachments, &trail_type);
+    bool is_whole = stacks->walk.end == WALK_ROOT;
+    if (trail->is_whole != is_whole || trail->generation != process->space.generation ||
+        trail->file_number != stacks->file_number)
+        trail->steps.count = 0;
+    trail->is_whole = is_whole;
+    trail->generation = process->space.generation;
+    trail->file_number = stacks->file_number;
+
+    const uint64_t *addresses = stacks->walk.addresses.items;
+    size_t count = stacks->walk.addresses.count;
+    size_t depth = 0;
+    while (depth + 1 < count && depth + 1 < trail->steps.count &&
+           trail->steps.items[depth].address == addresses[count - 1 - depth])
+        depth++;
+    trail->steps.count = depth;
+    uint32_t stack = depth ? vec_last(&trail->steps)->stack : base_of_stack(stacks, is_whole);
+    for (; depth < count; depth++) {
+        uint64_t address = addresses[count - 1 - depth];
+        stack = push_address(stacks, process, stack, address);
+        vec_push(&trail->steps, (struct trail_step){address, stack});
+    }
+    return stack;
+}
+
+uint32_t stacks_carry_over(struct stacks *stacks, struct thread *thread, uint32_t stack)
+{
+    struct trail *trail = attachment_get(&thread->attachments, &trail_type);
+    if (!trail->steps.count || vec_last(&trail->steps)->stack != stack ||
+        trail->generation != thread->process->space.generation ||
+        trail->file_number + 1 != stacks->file_number)
+        return 0;
+    trail->file_number = stacks->file_number;
+    stack = base_of_stack(stacks, trail->is_whole);
+    vec_each(step, &trail->steps) {
+        stack = push_address(stacks, thread->process, stack, step->address);
+        step->stack = stack;
+    }
+    return stack;
+}
+
+uint32_t stacks_add_returns(struct stacks *stacks, const struct process *process,
+                            const uint64_t *returns, size_t count, bool is_whole)
+{
+    uint32_t stack = base_of_stack(stacks, is_whole);
+    for (size_t i = count; i-- > 0;)
+        stack = push_address(stacks, process, stack, returns[i] - 1);
+    return stack;
+}

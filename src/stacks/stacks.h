@@ -1,0 +1,54 @@
+/* Unwinds raw samples into stacks of typed frames, puts those in the results file, and asks the
+ * symbolizer for their names. */
+#pragma once
+
+#include "samplers/sampler.h"
+#include "spr/builder.h"
+#include "stacks/unwound.h"
+#include "symbols/symbolizer.h"
+
+/* Set the first group, and zero the rest. */
+struct stacks {
+    struct tasks *tasks;
+    struct symbolizer *symbolizer;
+    bool uses_ptrace_alone; /* so mappings come from /proc, and any thread may be stopped */
+
+    /* Set in tracing mode */
+    struct detour_guide (*find_guide)(const void *context, const struct process *process);
+    const void *guide_context;
+
+    uint64_t file_number;
+    struct spr_builder builder;
+    struct unwinder *unwinder;
+    /* The latest sample: its walk, unless it is only a marker. */
+    struct walk walk;
+    bool is_marker;
+    enum spr_pseudo_frame marker;
+};
+
+void stacks_deinit(struct stacks *stacks);
+
+/* Every id belongs to one results file. */
+void stacks_start_file(struct stacks *stacks, struct spr_writer *writer);
+
+struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sample);
+
+/* The id of the stack that was unwound last, which is this thread's. */
+uint32_t stacks_keep(struct stacks *stacks, struct thread *thread);
+
+/* This file's id for one that the thread had in the file before; or 0, unless that was its last. */
+uint32_t stacks_carry_over(struct stacks *stacks, struct thread *thread, uint32_t stack);
+
+/* The id of a stack that a program took of itself: return addresses, innermost first. */
+uint32_t stacks_add_returns(struct stacks *stacks, const struct process *process,
+                            const uint64_t *returns, size_t count, bool is_whole);
+
+/* The id of `caller`, which may be 0, with one more frame at an address as linked. */
+uint32_t stacks_add_call(struct stacks *stacks, const struct process *process, uint32_t caller,
+                         struct module *module, uint64_t address);
+
+/* The id of a stack that is one marker. */
+uint32_t stacks_add_marker(struct stacks *stacks, enum spr_pseudo_frame marker);
+
+/* For modules_sweep. */
+void stacks_retire_module(void *stacks, struct module *module);

@@ -1,0 +1,95 @@
+/* From a raw sample to a walk that can be trusted. */
+#include "stacks/fresh_maps.h"
+#include "stacks/stacks.h"
+#include "unwind/table.h"
+
+static const struct code_region *find_code(const void *space, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(space, address);
+    return mapping ? &mapping->region : NULL;
+}
+
+static void walk_sample(struct stacks *stacks, const struct raw_sample *sample)
+{
+    const struct process *process = sample->thread->process;
+    struct unwind_input input = {.regs = sample->regs,
+                                 .stack = sample->stack,
+                                 .find_code = find_code,
+                                 .context = &process->space};
+    if (stacks->find_guide)
+        input.guide = stacks->find_guide(stacks->guide_context, process);
+    if (!stacks->unwinder)
+        stacks->unwinder = unwinder_create();
+    unwind(stacks->unwinder, &input, &stacks->walk);
+}
+
+/* False if the code was replaced at about the time of the sample. */
+static bool walk_with_fresh_maps(struct stacks *stacks, const struct raw_sample *sample)
+{
+    walk_sample(stacks, sample);
+    if (!stacks->uses_ptrace_alone)
+        return true;
+    enum maps_finding finding = fresh_maps_check(stacks->tasks, sample->thread, &stacks->walk);
+    if (finding == MAPS_WERE_BEHIND)
+        walk_sample(stacks, sample);
+    return finding != MAPS_HAVE_CHANGED;
+}
+
+/* In an exec the registers are still the old program's, and its memory is gone. */
+static bool is_in_exec(const struct raw_sample *sample, const struct mapping *leaf, uint64_t pc)
+{
+    if (!leaf)
+        return true;
+    if (sample->stack->windows[0].size || !leaf->region.table)
+        return false;
+    uint64_t linked_pc = pc - leaf->region.bias;
+    struct code code = elf_file_segment(unwind_table_file(leaf->region.table), linked_pc);
+    return arch_is_syscall(&code, linked_pc - 2);
+}
+
+static struct unwound as_marker(struct stacks *stacks, enum spr_pseudo_frame marker)
+{
+    stacks->is_marker = true;
+    stacks->marker = marker;
+    return (struct unwound){.verdict = STACK_IS_USABLE};
+}
+
+static struct unwound as_foreign(struct stacks *stacks, struct thread *thread)
+{
+    if (stacks->uses_ptrace_alone)
+        tasks_refresh(stacks->tasks, thread); /* for its name since the exec */
+    spr_write_note(stacks->builder.writer, 0,
+                   "%s is a 32-bit program and was not sampled; sprof profiles 64-bit programs",
+                   thread->process->name);
+    return (struct unwound){.verdict = STACK_IS_FOREIGN};
+}
+
+struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sample)
+{
+    struct thread *thread = sample->thread;
+    stacks->is_marker = false;
+    if (sample->contents == RAW_FOREIGN)
+        return as_foreign(stacks, thread);
+    if (sample->contents == RAW_KERNEL_ONLY)
+        return as_marker(stacks, SPR_FRAME_KERNEL);
+    bool is_sound = walk_with_fresh_maps(stacks, sample);
+    const struct walk *walk = &stacks->walk;
+    uint64_t pc = walk->addresses.items[0];
+    uint64_t sp = sample->regs->value[ARCH_REG_SP];
+    const struct mapping *leaf = address_space_find(&thread->process->space, pc);
+    if (sample->contents == RAW_JUST_EXECED ||
+        (sample->may_be_in_exec && is_in_exec(sample, leaf, pc)))
+        return as_marker(stacks, SPR_FRAME_EXEC);
+    if (leaf && leaf->module->is_foreign)
+        return as_foreign(stacks, thread);
+
+    const struct mapping *root =
+        address_space_find(&thread->process->space, *vec_last(&walk->addresses));
+    struct unwound unwound = {.is_past_loader = root && !root->module->is_loader,
+                              .depth_bytes = walk->last_sp - sp};
+    if (!sample->buffer)
+        unwound.verdict = walk->end == WALK_COPY_ENDED ? STACK_IS_CUT : STACK_IS_USABLE;
+    else if (!is_sound || !leaf || copy_plan_learn(thread, sp, sample->buffer, walk))
+        unwound.verdict = STACK_IS_UNUSABLE;
+    return unwound;
+}

@@ -1,0 +1,158 @@
+#include "target/proc_host.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "target/access.h"
+
+#define NAME_INTERVAL_NS (20 * MILLISECOND)
+
+enum {
+    RESERVED_FDS = 40 /* for sprof's files, sockets and debug information */
+};
+
+struct thread_files {
+    struct proc_host *host;
+    int schedstat_fd, syscall_fd;
+    uint64_t found_ns, refreshed_ns;
+    bool is_unreadable;
+};
+
+static void close_kept(struct proc_host *host, int *fd)
+{
+    host->spare_fds += *fd >= 0;
+    fd_close(fd);
+}
+
+static void thread_files_deinit(void *state)
+{
+    struct thread_files *files = state;
+    close_kept(files->host, &files->schedstat_fd);
+    close_kept(files->host, &files->syscall_fd);
+}
+
+static struct thread_files *files_of(struct host *host, struct thread *thread)
+{
+    static const struct attachment_type type = {sizeof(struct thread_files), thread_files_deinit};
+    struct thread_files *files = attachment_get(&thread->attachments, &type);
+    if (!files->host)
+        *files = (struct thread_files){.host = (struct proc_host *)host,
+                                       .schedstat_fd = -1,
+                                       .syscall_fd = -1,
+                                       .found_ns = clock_now_ns()};
+    return files;
+}
+
+static void mark_unreadable(struct thread_files *files, struct thread *thread, int errnum)
+{
+    struct task_stat stat;
+    if (procfs_has_ended(thread->process->pid, thread->tid, &stat)) {
+        thread_end(files->host->tasks, thread, clock_now_ns());
+    } else if (!files->is_unreadable && (errnum == EPERM || errnum == EACCES)) {
+        AUTO_FREE char *barrier = access_explain_denial(thread->tid);
+        notes_add(files->host->notes, "%s of %s could not be seen: %s", files->host->at_stake,
+                  stat.name, barrier);
+    }
+    files->is_unreadable = true;
+}
+
+/* Keeping a file open makes a read four times as fast, so that is done while descriptors last. */
+static bool read_task_file(struct thread_files *files, struct thread *thread, const char *name,
+                           int *kept, char *text, size_t room)
+{
+    if (*kept >= 0 && procfs_reread(*kept, text, room))
+        return true;
+    /* A kept file goes stale when another thread takes over this id by exec. */
+    close_kept(files->host, kept);
+    AUTO_CLOSE int fd = procfs_open("%d/task/%d/%s", thread->process->pid, thread->tid, name);
+    if (!procfs_reread(fd, text, room)) {
+        mark_unreadable(files, thread, errno);
+        return false;
+    }
+    if (files->host->spare_fds) {
+        files->host->spare_fds--;
+        *kept = fd_take(&fd);
+    }
+    return true;
+}
+
+static bool read_times(struct host *host, struct thread *thread, struct sched_times *times)
+{
+    char text[80];
+    struct thread_files *files = files_of(host, thread);
+    return read_task_file(files, thread, "schedstat", &files->schedstat_fd, text, sizeof text) &&
+           procfs_parse_schedstat(text, times);
+}
+
+static enum thread_state read_state(struct host *host, struct thread *thread,
+                                    struct blocked_call *call)
+{
+    char text[256];
+    struct thread_files *files = files_of(host, thread);
+    if (!read_task_file(files, thread, "syscall", &files->syscall_fd, text, sizeof text))
+        return THREAD_UNREADABLE;
+    files->is_unreadable = false;
+    if (!procfs_parse_syscall(text, call))
+        return THREAD_RUNNING;
+    if (call->pc)
+        return THREAD_BLOCKED;
+    mark_unreadable(files, thread, 0); /* a zombie, or a worker that never leaves the kernel */
+    return THREAD_UNREADABLE;
+}
+
+static void refresh(struct host *host, struct thread *thread, bool with_name)
+{
+    /* Threads mostly name themselves as they start, so a young one is asked more often. */
+    struct thread_files *files = files_of(host, thread);
+    uint64_t interval_ns = min_u64(excess(files->refreshed_ns, files->found_ns), NAME_INTERVAL_NS);
+    uint64_t now_ns = clock_now_ns();
+    struct task_stat stat;
+    if (now_ns < files->refreshed_ns + interval_ns ||
+        !procfs_stat(thread->process->pid, thread->tid, &stat))
+        return;
+    files->refreshed_ns = now_ns;
+    thread->cpu = stat.cpu;
+    if (with_name)
+        thread_rename(thread, stat.name);
+}
+
+static uint64_t now_ns(struct host *host)
+{
+    (void)host;
+    return clock_now_ns();
+}
+
+static uint64_t process_cpu_ns(struct host *host, const struct process *process)
+{
+    (void)host;
+    clockid_t clock;
+    return clock_getcpuclockid(process->pid, &clock) == 0 ? clock_read_ns(clock) : 0;
+}
+
+static void find_tasks(struct host *base)
+{
+    struct proc_host *host = (struct proc_host *)base;
+    discovery_poll(&host->discovery, host->tasks, clock_now_ns());
+}
+
+void proc_host_init(struct proc_host *host, struct tasks *tasks, const struct notes *notes,
+                    bool adopts)
+{
+    struct rlimit descriptors;
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    *host = (struct proc_host){
+        .host = {now_ns, read_times, read_state, refresh, process_cpu_ns, find_tasks},
+        .tasks = tasks,
+        .notes = notes,
+        .spare_fds = excess(descriptors.rlim_cur, RESERVED_FDS),
+        .at_stake = "the stacks"};
+    discovery_init(&host->discovery, adopts);
+}
+
+void proc_host_deinit(struct proc_host *host)
+{
+    if (host->tasks)
+        discovery_deinit(&host->discovery);
+}
