@@ -55,6 +55,23 @@ static struct tracee *tracee_of(struct thread *thread)
     return attachment_get(&thread->attachments, &type);
 }
 
+/* The kernel withholds a set-user-ID program's rights if it is traced at the moment of exec. */
+static void note_withheld_rights(const struct ptrace_sampler *sampler, pid_t pid)
+{
+    AUTO_FREE char *path = easprintf("/proc/%d/exe", pid);
+    struct stat status;
+    bool is_privileged =
+        stat(path, &status) != 0 ? errno == EACCES : status.st_mode & (S_ISUID | S_ISGID);
+    if (!is_privileged || geteuid() == 0)
+        return;
+    struct task_stat task = {.name = "a child"};
+    procfs_stat(pid, pid, &task);
+    notes_add(sampler->host->notes,
+              "%s is set-user-ID, and started without its rights because a sample fell on its "
+              "exec; use --no-children, or run sprof as root",
+              task.name);
+}
+
 /* All that is done while a thread is stopped. */
 static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop)
 {
@@ -66,6 +83,8 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     bool is_wanted = is_readable && thread && !thread->ended_ns;
     if (is_wanted)
         copy_plan_read(thread, capture->state.regs.value[ARCH_REG_SP], &capture->stack);
+    if (stop.exec_from) /* a short program would be gone soon after its release */
+        note_withheld_rights(sampler, stop.tid);
     stop_release(&sampler->stopper, &stop, is_readable ? &capture->state : NULL);
     if (!is_wanted)
         return;
@@ -77,23 +96,6 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     capture->thread = thread;
     capture->did_exec = stop.exec_from;
     sampler->capture_count++;
-}
-
-/* The kernel withholds a set-user-ID program's rights if it is traced at the moment of exec. */
-static void note_withheld_rights(const struct ptrace_sampler *sampler, const struct thread *thread)
-{
-    AUTO_FREE char *path = easprintf("/proc/%d/exe", thread->tid);
-    struct stat status;
-    bool is_privileged =
-        stat(path, &status) != 0 ? errno == EACCES : status.st_mode & (S_ISUID | S_ISGID);
-    if (!is_privileged || geteuid() == 0)
-        return;
-    struct task_stat task = {.name = "a child"};
-    procfs_stat(thread->process->pid, thread->tid, &task);
-    notes_add(sampler->host->notes,
-              "%s is set-user-ID, and started without its rights because a sample fell on its "
-              "exec; use --no-children, or run sprof as root",
-              task.name);
 }
 
 static void pass_on(struct ptrace_sampler *sampler, const struct capture *capture)
@@ -113,8 +115,6 @@ static void pass_on(struct ptrace_sampler *sampler, const struct capture *captur
                                 .is_restarted = state->result == -ERESTART_RESTARTBLOCK &&
                                                 state->syscall != SYS_restart_syscall,
                                 .delay_ns = capture->time_ns - tracee->requested_ns};
-    if (capture->did_exec)
-        note_withheld_rights(sampler, thread);
     if (!state->native) {
         sample.contents = RAW_FOREIGN;
         caution_hold_off(&tracee->caution, capture->time_ns + FOREIGN_HOLD_OFF_NS);

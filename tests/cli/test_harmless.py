@@ -1,6 +1,7 @@
 """The program must not notice that it is profiled."""
 
 import os
+import re
 import shutil
 import signal
 
@@ -13,7 +14,7 @@ from harness import ALL_MODES, ENGINES, modes, needs_root, task_status, until
 def test_no_eintr_and_timeouts_keep_their_length(lab, mode):
     recording = lab.record(mode, "--rate", "5000", lab.build("eintr"))
     # Were the wait restarted for each ignored signal, it would never end.
-    assert recording.told["waited"] >= 300
+    assert 300 <= recording.told["waited"] < 350 + recording.told["queued"]
     assert recording.ms("spin") > 50
 
 
@@ -55,10 +56,13 @@ def test_short_threads_are_sampled_or_shown_as_unsampled(lab, mode):
     recording = lab.record(mode, lab.build("lifecycle"), "short", status=7)
     times = recording.facts["time_ns"]
     assert recording.ms("survivor") > 250
-    least = 0 if mode == "perf" else 0.05
-    assert least <= recording.ms("brief") / recording.told["brief"] < 1.15
-    assert times["program_cpu"] / 1e6 > 0.9 * recording.told["cpu"]
-    assert times["cpu"] > 0.89 * times["program_cpu"] or "was not sampled" in recording.summary
+    assert times["program_cpu"] / 1e6 == pytest.approx(recording.told["cpu"], rel=0.05)
+    missed_percent = 100 * (1 - times["cpu"] / times["program_cpu"])
+    said = re.search(r"CPU time \((\d+)%\) was not sampled", recording.summary)
+    assert int(said[1]) == pytest.approx(missed_percent, abs=1) if said else missed_percent < 11
+    # A perf event starts a new period in each thread, so only a stop can catch these.
+    sampled = recording.ms("brief") / recording.told["brief"]
+    assert sampled < 0.05 if mode == "perf" else 0.05 < sampled < 1.15
 
 
 @modes(ENGINES)
@@ -71,20 +75,23 @@ def test_sprof_returns_while_a_daemon_lives_on(lab, mode):
 
 @modes(ENGINES)
 def test_child_that_uses_ptrace(lab, mode):
+    """A stop holds a child for some microseconds of each millisecond."""
     recording = lab.record(mode, lab.build("lifecycle"), "tracer", status=7)
-    assert (
-        "use --engine perf" in recording.summary
-        if mode == "ptrace"
-        else not recording.stdout.count("refused")
-    )
+    assert recording.told["refused"] <= (0 if mode == "perf" else 5)
+    assert ("lifecycle can use ptrace" in recording.summary) == (mode == "ptrace")
 
 
 @modes(ENGINES)
 def test_leak_sanitizer_build(lab, mode):
-    recording = lab.record(mode, lab.build("chain", "-fsanitize=leak"), status=None)
-    assert "LeakSanitizer has encountered" not in recording.summary or mode == "ptrace"
-    recording.assert_stacks("spin", ["main", "spin"])
-    assert ("LeakSanitizer" in recording.summary) == (mode == "ptrace")
+    """Its check at exit fails if it falls on a stop, which it does in one run of 25."""
+    program = lab.build("chain", "-fsanitize=leak")
+    failures = 0
+    for _ in range(6):
+        recording = lab.record(mode, program, status=None)
+        recording.assert_stacks("spin", ["main", "spin"])
+        assert ("can use ptrace" in recording.summary) == (mode == "ptrace")
+        failures += "LeakSanitizer has encountered" in recording.summary
+    assert failures <= (0 if mode == "perf" else 3)
 
 
 @needs_root
@@ -96,22 +103,26 @@ def test_set_user_id_child(lab):
     if lab.run("./rights", mode="user").stdout != "euid=4242.000\n":
         pytest.skip("set-user-ID has no effect here")
     recording = lab.record("user", "sh", "-c", script)
-    kept_rights = set(recording.stdout.split()) == {"euid=4242.000"}
-    assert kept_rights or "use --no-children, or run sprof as root" in recording.summary
+    without_rights = 300 - recording.stdout.split().count("euid=4242.000")
+    assert without_rights <= 20
+    assert not without_rights or "rights is set-user-ID, and started without" in recording.summary
 
 
 @modes(ENGINES)
 def test_shortened_writes_are_few_and_reported(lab, mode):
     recording = lab.record(mode, lab.build("long_writes"))
     shortened = recording.told["shortened"]
-    assert shortened <= (0 if mode == "perf" else 100)
+    assert shortened <= (0 if mode == "perf" else 25)
     assert not shortened or f"{shortened:.0f} large reads or writes" in recording.summary
     assert recording.ms("burst") > 90
 
 
-@modes(["ptrace", "user"])
+@modes(ALL_MODES)
 def test_a_call_that_keeps_being_woken_still_times_out(lab, mode):
-    assert lab.record(mode, "--affinity", "0", lab.build("woken")).facts["complete"]
+    """Each stop starts the 400 ms again, and after four the thread is left alone for longer."""
+    told = lab.record(mode, "--affinity", "0", lab.build("woken")).told
+    timeouts = 1 if mode == "perf" else 5
+    assert 390 < told["waited"] < 400 * timeouts + 50 + told["queued"]
 
 
 @modes(["ptrace", "user"])

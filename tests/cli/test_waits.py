@@ -89,9 +89,12 @@ def test_unknown_thread(lab, mode):
 
 @modes(ENGINES)
 def test_monte_carlo(lab, mode):
-    recording = lab.record(mode, "--threads", "monte-carlo", lab.build("crowd"), "1", "3", "1500")
+    """One draw in four finds the busy thread. Four standard deviations of that are 13 %."""
+    recording = lab.record(mode, "--threads", "monte-carlo", lab.build("crowd"), "1", "3", "3000")
     samples = recording.facts["samples"]
+    draws = samples["cpu"] + samples["discarded"]
     due = recording.facts["time_ns"]["elapsed"] / recording.facts["period_ns"]
-    assert 0.5 * due < samples["cpu"] + samples["discarded"] < 1.1 * due
-    assert samples["cpu"] == pytest.approx(recording.told["main"] / 4, rel=0.35)
+    assert draws == pytest.approx(due, rel=0.13)
+    assert samples["cpu"] == pytest.approx(draws / 4, rel=0.13)
+    assert recording.ms("main_work") == pytest.approx(recording.told["main"], rel=0.13)
     assert samples["wait"] == 0 and recording.share("main_work") > 95

@@ -67,9 +67,11 @@ int main(void)
         spin(0.3);
         wait_in(round % 5, 1);
     }
+    double queued = queued_ms();
     double start = wall_ms();
     wait_in(0, 300);
     tell("waited", wall_ms() - start);
+    tell("queued", queued_ms() - queued);
     kill(pest, SIGKILL);
     waitpid(pest, NULL, 0);
     semctl(semaphore, 0, IPC_RMID);

@@ -65,6 +65,7 @@ static void exec_from_thread(int rounds)
 
 static void trace_children(void)
 {
+    int refused = 0;
     for (int round = 0; round < 30; round++) {
         pid_t child = fork();
         if (child == 0) {
@@ -73,9 +74,9 @@ static void trace_children(void)
         }
         int status;
         CHECK(waitpid(child, &status, 0) == child);
-        if (status)
-            tell("refused", 1);
+        refused += status != 0;
     }
+    tell("refused", refused);
 }
 
 int main(int argc, char **argv)

@@ -46,6 +46,16 @@ static inline double wall_ms(void)
     return clock_ms(CLOCK_MONOTONIC);
 }
 
+/* How long this thread has been queued for a CPU, which is neither running nor waiting. */
+static inline double queued_ms(void)
+{
+    char line[100];
+    FILE *counts = fopen("/proc/thread-self/schedstat", "r");
+    CHECK(counts && fgets(line, sizeof line, counts));
+    fclose(counts);
+    return strtod(strchr(line, ' '), NULL) / 1e6;
+}
+
 /* Defines a hot function that uses `ms` of CPU time, and gives how much it really used. The line
  * number keeps the compiler from merging two of them. */
 #define SPINNER(name)                                                                              \

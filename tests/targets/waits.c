@@ -17,11 +17,7 @@ int main(int argc, char **argv)
         running += spin(3);
         waiting += nap();
     }
-    /* Time spent queued for a CPU after a sleep is not waiting. */
-    FILE *counts = fopen("/proc/self/schedstat", "r");
-    char line[100];
-    CHECK(counts && fgets(line, sizeof line, counts));
-    tell("queued", strtod(strchr(line, ' '), NULL) / 1e6);
+    tell("queued", queued_ms());
     tell("running", running);
     tell("waiting", waiting);
     return 0;

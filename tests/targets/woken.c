@@ -20,7 +20,10 @@ int main(void)
                sizeof(struct timeval));
     start_thread_on(pester, NULL);
     char byte;
-    alarm(20);
+    double queued = queued_ms();
+    double start = wall_ms();
     CHECK(recv(ends[0], &byte, 1, 0) < 0 && errno == EAGAIN);
+    tell("waited", wall_ms() - start);
+    tell("queued", queued_ms() - queued);
     return 0;
 }
