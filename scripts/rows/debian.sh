@@ -45,7 +45,8 @@ check_real_program() {
     local query='WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 3000000)
         SELECT sum(i) FROM n'
     install_inside "$1" sqlite3
-    expect '4500001500000.*sqlite3VdbeExec' as "$1" "$2" scripts/run sqlite3 :memory: "$query"
+    expect '4500001500000.* 0 truncated; they cover (9[0-9]|100)' \
+        as "$1" "$2" scripts/run sqlite3 :memory: "$query"
 }
 
 # check_debian SUITE ROOT
