@@ -59,6 +59,7 @@ core_sources = files(
     'profile/merge_events.c',
     'profile/profile.c',
     'profile/ranks.c',
+    'profile/recursion.c',
     'profile/rows.c',
     'profile/sources.c',
     'profile/traced.c',

@@ -1,6 +1,7 @@
 #include "report/diff.h"
 #include "base/text.h"
 #include "cli/reading.h"
+#include "report/report.h"
 #include "viewer/page.h"
 
 static void settle(struct reading *reading)
@@ -8,7 +9,7 @@ static void settle(struct reading *reading)
     struct options *options = &reading->options;
     if (!options_given(options, "format") && options->output &&
         text_ends_with(options->output, ".html"))
-        options->diff_format = DIFF_HTML;
+        options->report_format = REPORT_HTML;
 }
 
 static struct error *write_diff(FILE *out, const struct reading *reading)
@@ -17,12 +18,12 @@ static struct error *write_diff(FILE *out, const struct reading *reading)
     CLEANUP(diff_deinit) struct diff diff;
     diff_init(&diff, &reading->view, &reading->second_view);
     struct style style = style_for(out);
-    uint64_t limit = row_limit(options, options->diff_format == DIFF_TEXT);
-    if (options->diff_format == DIFF_TEXT)
+    uint64_t limit = row_limit(options, options->report_format == REPORT_TEXT);
+    if (options->report_format == REPORT_TEXT)
         diff_print_text(&style, &diff, limit);
-    else if (options->diff_format == DIFF_JSON)
+    else if (options->report_format == REPORT_JSON)
         diff_print_json(out, &diff, limit);
-    else if (options->diff_format == DIFF_CSV)
+    else if (options->report_format == REPORT_CSV)
         diff_print_csv(out, &diff, limit);
     else
         page_print_diff(out, &diff);

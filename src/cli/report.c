@@ -5,15 +5,15 @@ static struct error *write_report(FILE *out, const struct reading *reading)
 {
     struct style style = style_for(out);
     const struct options *options = &reading->options;
-    struct report_request request = {
-        .format = options->report_format,
-        .grouping = options->grouping,
-        .tree = options->tree == NOT_CHOSEN ? NO_TREE : options->tree,
-        .table = options->table == NOT_CHOSEN ? NO_TABLE : options->table,
-        .callers = options->callers,
-        .callees = options->callees,
-        .limit = row_limit(options, options->report_format == REPORT_TEXT),
-        .min_percent = options->min_percent};
+    struct report_request request = {.format = options->report_format,
+                                     .grouping = options->grouping,
+                                     .tree = options->tree,
+                                     .table = options->table,
+                                     .callers = options->callers,
+                                     .callees = options->callees,
+                                     .limit =
+                                         row_limit(options, options->report_format == REPORT_TEXT),
+                                     .min_percent = options->min_percent};
     return report_print(&style, &reading->view, &request);
 }
 

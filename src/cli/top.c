@@ -80,7 +80,7 @@ static struct error *save_to(struct output *output, const struct session *sessio
     const char *name = profile->processes.count > 1
                            ? profile_text(profile, profile->processes.items[1].name)
                            : "top";
-    TRY(output_init(output, &(struct output_request){session->output, name}));
+    TRY(output_init(output, &(struct output_request){.path = session->output, .name = name}));
     int errnum = live_save(live, output->spr_fd);
     return errnum ? error_from_errno(errnum, "cannot write %s: %m", output->spr_path)
                   : output_commit(output);

@@ -75,8 +75,7 @@ static int compare_costs(const void *left, const void *right)
 {
     const struct cost *a = left;
     const struct cost *b = right;
-    return a->function != b->function ? COMPARE(a->function, b->function)
-                                      : COMPARE(a->line, b->line);
+    return COMPARE(a->function, b->function) ?: COMPARE(a->line, b->line);
 }
 
 void export_callgrind(FILE *out, const struct view *view)

@@ -26,9 +26,9 @@ static line_list sum_lines(const struct view *view, const struct call_tree *tree
             .kind = sample->kind,
             .syscall = sample->syscall};
         uint32_t number = intern(&keys, &line, offsetof(struct folded_line, value), NULL);
-        if (number > lines.count)
-            vec_push(&lines, line);
-        lines.items[number - 1].value += value;
+        vec_extend(&lines, number);
+        line.value = lines.items[number - 1].value + value;
+        lines.items[number - 1] = line;
     }
     intern_deinit(&keys);
     return lines;
@@ -38,7 +38,7 @@ static line_list sum_lines(const struct view *view, const struct call_tree *tree
 static char *frame_text(const char *name)
 {
     char *text = text_printable(*name ? name : "[unnamed]");
-    for (char *at = text; (at = strchr(at, ';'));)
+    for (char *at = strchr(text, ';'); at; at = strchr(at, ';'))
         *at = ':';
     return text;
 }

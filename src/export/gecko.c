@@ -37,13 +37,11 @@ static uint64_t stack_of(struct gecko_thread *thread, uint32_t leaf)
          call = calls[call].parent)
         vec_push(&thread->path, call);
     while (thread->path.count) {
-        uint32_t call = *vec_push(&thread->calls, thread->path.items[--thread->path.count]);
-        map_put_number(&thread->stack_of_call, call, thread->calls.count);
-        if (!map_get(&thread->frame_of_function, calls[call].function).number) {
+        uint32_t call = thread->path.items[--thread->path.count];
+        vec_push(&thread->calls, call);
+        intern_u64(&thread->stack_of_call, call);
+        if (intern_u64(&thread->frame_of_function, calls[call].function) > thread->functions.count)
             vec_push(&thread->functions, calls[call].function);
-            map_put_number(&thread->frame_of_function, calls[call].function,
-                           thread->functions.count);
-        }
     }
     return map_get(&thread->stack_of_call, leaf).number - 1;
 }
@@ -61,12 +59,13 @@ static void print_samples(struct gecko_thread *thread, uint32_t id, uint64_t int
         uint64_t span_ns = view_span_ns(view, sample);
         uint64_t count = (carried_ns + span_ns) / interval_ns;
         carried_ns = (carried_ns + span_ns) % interval_ns;
-        for (uint64_t left = count; left; left--, separator = ",")
-            fprintf(
-                thread->out, "%s[%" PRIu64 ",%.3f,0]", separator,
-                stack_of(thread, timeline->tree.of_node[view_node(view, sample)]),
-                ((double)sample->time_ns - (double)span_ns * (double)(left - 1) / (double)count) /
-                    1e6);
+        for (uint64_t left = count; left; left--) {
+            uint64_t stack = stack_of(thread, timeline->tree.of_node[view_node(view, sample)]);
+            double early_ns = (double)span_ns * (double)(left - 1) / (double)count;
+            fprintf(thread->out, "%s[%" PRIu64 ",%.3f,0]", separator, stack,
+                    ((double)sample->time_ns - early_ns) / 1e6);
+            separator = ",";
+        }
     }
     fputs("]},\n", thread->out);
 }
@@ -95,7 +94,7 @@ static void print_tables(const struct gecko_thread *thread)
     vec_each(id, &thread->functions) {
         const struct function *function = &view->functions.items[*id];
         AUTO_FREE char *module = estrdup(*function->module ? path_name(function->module) : "sprof");
-        for (char *at = module; (at = strchr(at, ')'));)
+        for (char *at = strchr(module, ')'); at; at = strchr(at, ')'))
             *at = ']';
         AUTO_FREE char *location = easprintf("%s (in %s)", function->name, module);
         print_string(out, id == thread->functions.items ? "" : ",\n", location);
@@ -115,7 +114,7 @@ static void print_thread(FILE *out, const struct timeline *timeline, uint32_t id
             ",\"registerTime\":0,\"unregisterTime\":null,\n\"markers\":{\"schema\":{\"name\":0,"
             "\"startTime\":1,\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5},\"data\":[]},\n",
             process->pid, profile->threads.items[id].tid);
-    struct gecko_thread thread = {out, timeline};
+    struct gecko_thread thread = {.out = out, .timeline = timeline};
     print_samples(&thread, id, interval_ns);
     print_tables(&thread);
     fputc('}', out);

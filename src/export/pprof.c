@@ -172,10 +172,12 @@ static void put_samples(struct pprof *pprof)
             continue;
         uint32_t node = view_node(pprof->view, sample);
         uint32_t number = intern_u64(&sum_at, map_pair(sample->thread, node));
-        if (number > sums.count)
-            vec_push(&sums, (struct stack_sum){.thread = sample->thread, .node = node});
-        sums.items[number - 1].running_count += sample->kind == VALUE_CPU ? sample->count : 0;
-        sums.items[number - 1].values.of[sample->kind] += value;
+        vec_extend(&sums, number);
+        struct stack_sum *sum = &sums.items[number - 1];
+        sum->thread = sample->thread;
+        sum->node = node;
+        sum->running_count += sample->kind == VALUE_CPU ? sample->count : 0;
+        sum->values.of[sample->kind] += value;
     }
     map_deinit(&sum_at);
     vec_each(sum, &sums)

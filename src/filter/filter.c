@@ -15,8 +15,9 @@ char *name_without_templates(const char *name, const char *ellipsis)
                 vec_append(&brief, at, sign);
             at += sign - 1;
         } else if (*at == '<' && at > name && strchr(at, '>')) {
-            if (!depth++)
+            if (!depth)
                 vec_append(&brief, ellipsis, strlen(ellipsis));
+            depth++;
         } else if (depth) {
             depth -= *at == '>' && at[-1] != '-';
         } else {
@@ -53,38 +54,39 @@ static size_t item_length(const char *list)
     return length;
 }
 
-struct candidate {
-    const struct function *function;
-    bool has_source;
-};
-
-static bool method_matches(const struct candidate *candidate, const char *pattern)
+static bool method_matches(const struct function *function, bool has_source, const char *pattern)
 {
-    return text_equal(pattern, "all") ||
-           (text_equal(pattern, "with-source") ? candidate->has_source
-                                               : function_matches(candidate->function, pattern));
+    if (text_equal(pattern, "with-source"))
+        return has_source;
+    return text_equal(pattern, "all") || function_matches(function, pattern);
 }
 
-static bool module_matches(const struct candidate *candidate, const char *pattern)
+static bool module_matches(const struct function *function, bool has_source, const char *pattern)
 {
+    (void)has_source;
     AUTO_FREE char *as_library = easprintf("%s.so*", pattern);
-    return glob_matches(pattern, candidate->function->module) ||
-           glob_matches(as_library, path_name(candidate->function->module)) ||
-           glob_matches(pattern, path_name(candidate->function->module));
+    return glob_matches(pattern, function->module) ||
+           glob_matches(as_library, path_name(function->module)) ||
+           glob_matches(pattern, path_name(function->module));
 }
 
-/* The next item of a list, to be freed; or NULL. */
+/* Goes past the next item of a list, which may be NULL. Gives the item, to be freed; or NULL. */
 static char *take_item(const char **list)
 {
-    if (!*list || !*(*list += strspn(*list, ", ")))
+    if (!*list)
         return NULL;
+    *list += strspn(*list, ", ");
     size_t length = item_length(*list);
-    char *item = estrndup(*list, length);
+    char *item = length ? estrndup(*list, length) : NULL;
     *list += length;
     while (length && item[length - 1] == ' ')
         item[--length] = '\0';
     return item;
 }
+
+/* `item` is each item of the list in turn, and is freed after its turn. */
+#define each_item(item, list)                                                                      \
+    for (AUTO_FREE char *item = take_item(&(list)); item; free(item), item = take_item(&(list)))
 
 static bool excludes(const char *item)
 {
@@ -92,14 +94,13 @@ static bool excludes(const char *item)
 }
 
 /* A list of exclusions alone starts from everything. */
-static bool list_admits(const char *list, const struct candidate *candidate,
-                        bool (*matches)(const struct candidate *, const char *))
+static bool list_admits(const char *list, const struct function *function, bool has_source,
+                        bool (*matches)(const struct function *, bool, const char *))
 {
     bool has_inclusions = false;
     bool included = false;
-    for (char *next; (next = take_item(&list));) {
-        AUTO_FREE char *item = next;
-        bool matched = matches(candidate, item + excludes(item));
+    each_item(item, list) {
+        bool matched = matches(function, has_source, item + excludes(item));
         if (matched && excludes(item))
             return false;
         has_inclusions |= !excludes(item);
@@ -114,7 +115,7 @@ bool methods_name_exactly(const char *methods, const struct function *function)
         return false;
     AUTO_FREE char *plain = name_without_templates(function->name, "");
     bool is_named = false;
-    for (char *item; (item = take_item(&methods)); free(item))
+    each_item(item, methods)
         is_named |= text_equal(item, function->name) || text_equal(item, plain);
     return is_named;
 }
@@ -123,17 +124,21 @@ uint64_t methods_matching(const char *methods, const struct function *function, 
 {
     uint64_t matched = 0;
     uint64_t bit = 1;
-    for (char *item; (item = take_item(&methods)); free(item), bit <<= 1)
-        matched |= method_matches(&(struct candidate){function, has_source}, item) ? bit : 0;
+    each_item(item, methods) {
+        matched |= method_matches(function, has_source, item) ? bit : 0;
+        bit <<= 1;
+    }
     return matched;
 }
 
 char *methods_unmatched(const char *methods, uint64_t matched)
 {
     uint64_t bit = 1;
-    for (char *item; (item = take_item(&methods)); free(item), bit <<= 1)
+    each_item(item, methods) {
         if (bit && !(matched & bit) && !excludes(item))
-            return item;
+            return TAKE(item);
+        bit <<= 1;
+    }
     return NULL;
 }
 
@@ -167,10 +172,11 @@ bool function_is_runtime(const struct function *function)
 
 bool filter_hides(const struct filter *filter, const struct function *function, bool has_source)
 {
-    struct candidate candidate = {function, has_source};
-    return *function->module && ((filter->hide_runtime && function_is_runtime(function)) ||
-                                 !list_admits(filter->methods, &candidate, method_matches) ||
-                                 !list_admits(filter->modules, &candidate, module_matches));
+
+    return *function->module &&
+           ((filter->hide_runtime && function_is_runtime(function)) ||
+            !list_admits(filter->methods, function, has_source, method_matches) ||
+            !list_admits(filter->modules, function, has_source, module_matches));
 }
 
 bool function_waits_for_work(const struct function *function)

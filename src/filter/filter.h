@@ -7,6 +7,9 @@
 /* The module that holds the hooks which sprof adds to a program. */
 #define PRELOAD_NAME "libsprof-preload.so"
 
+/* For a choice that has no default. */
+#define NOT_CHOSEN (-1)
+
 enum state_choice {
     STATE_CPU,
     STATE_WAIT,

@@ -6,7 +6,7 @@ void live_deinit(struct live *live)
 {
     view_deinit(&live->view);
     profile_deinit(&live->profile);
-    *live = (struct live){live->filter};
+    *live = (struct live){.filter = live->filter};
 }
 
 void live_open(struct live *live, int fd)

@@ -106,10 +106,10 @@ static mhd_result answer(void *context, struct MHD_Connection *connection, const
 {
     (void)version, (void)upload, (void)upload_size, (void)state;
     struct monitor *monitor = context;
-    unsigned status = !has_token(monitor, path) ? MHD_HTTP_NOT_FOUND
-                      : text_equal(method, "GET") || text_equal(method, "HEAD")
-                          ? MHD_HTTP_OK
-                          : MHD_HTTP_METHOD_NOT_ALLOWED;
+    bool reads = text_equal(method, "GET") || text_equal(method, "HEAD");
+    unsigned status = reads ? MHD_HTTP_OK : MHD_HTTP_METHOD_NOT_ALLOWED;
+    if (!has_token(monitor, path))
+        status = MHD_HTTP_NOT_FOUND;
     char *page;
     size_t size;
     FILE *out = open_memstream(&page, &size);
@@ -137,7 +137,9 @@ struct error *monitor_create(unsigned port, uint64_t refresh_ns, const struct fi
     if (!lazy_load(MICROHTTPD_LIBRARY))
         return error_create(MICROHTTPD_LIBRARY
                             " is not installed; install it, or leave out --monitor");
-    struct sockaddr_in address = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)port),
+                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     AUTO_CLOSE int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     uint64_t token[2];
@@ -149,14 +151,16 @@ struct error *monitor_create(unsigned port, uint64_t refresh_ns, const struct fi
             errno,
             "cannot serve the monitor on port %u: %m; choose another, or let --monitor pick one",
             port);
-    struct monitor *monitor = *created = ecalloc(1, sizeof *monitor);
-    *monitor = (struct monitor){fd_take(&listener),
+    struct monitor *monitor = ecalloc(1, sizeof *monitor);
+    *monitor = (struct monitor){.listener = fd_take(&listener),
                                 .url = easprintf("http://127.0.0.1:%u/%016" PRIx64 "%016" PRIx64,
                                                  ntohs(address.sin_port), token[0], token[1]),
                                 .refresh_seconds = (refresh_ns + SECOND - 1) / SECOND,
-                                .lock = PTHREAD_MUTEX_INITIALIZER, .live.filter = *filter};
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .live.filter = *filter};
     monitor->path = strrchr(monitor->url, '/');
     monitor->live.filter.level = LEVEL_LINE;
+    *created = monitor;
     return NULL;
 }
 

@@ -101,14 +101,13 @@ static void draw_head(const struct top *top)
     put_line(0, A_BOLD,
              easprintf("sprof top: %s",
                        live->has_view ? profile_text(profile, profile->run.command) : "starting"));
+    const char *progress = profile->finished ? "; the recording has ended" : "";
     put_line(1, A_NORMAL,
              easprintf("%s elapsed, %" PRIu64 " samples, %" PRIu64 " lost; %s%s%s",
                        text_duration(profile->duration_ns).text,
                        live->has_view ? live->view.counts.running : 0, profile->totals.lost,
-                       top->thread ? "thread " : "all threads", top->thread ? top->thread : "",
-                       top->paused         ? "; paused"
-                       : profile->finished ? "; the recording has ended"
-                                           : ""));
+                       top->thread ? "thread " : "all threads", top->thread ?: "",
+                       top->paused ? "; paused" : progress));
     put_line(2, A_UNDERLINE,
              easprintf("%7s %7s %10s  %s%s", "self", "total", measure_of(top->kind)->name,
                        titles[top->page], top->page == PAGE_CALLERS ? top->callee : ""));
@@ -125,12 +124,9 @@ static void draw(struct top *top)
     for (size_t i = top->first_shown; i < min_u64(top->rows.count, top->first_shown + room); i++)
         put_line(HEAD_ROWS + (int)(i - top->first_shown), i == top->cursor ? A_REVERSE : A_NORMAL,
                  row_text(top, &top->rows.items[i]));
-    put_line(
-        LINES - 1, top->message ? A_BOLD : A_DIM,
-        estrdup(
-            top->message
-                ? top->message
-                : "f functions  l lines  t threads  Enter open  w waits  p pause  s save  q quit"));
+    const char *keys =
+        "f functions  l lines  t threads  Enter open  w waits  p pause  s save  q quit";
+    put_line(LINES - 1, top->message ? A_BOLD : A_DIM, estrdup(top->message ?: keys));
     refresh();
 }
 
@@ -198,7 +194,7 @@ void top_run(struct live *live, const struct top_host *host)
     keypad(stdscr, TRUE);
     set_escdelay(25);
     timeout(REFRESH_MS);
-    struct top top = {live, host};
+    struct top top = {.live = live, .host = host};
     live->filter.level = LEVEL_LINE;
     uint64_t read_ns = 0;
     /* A terminal that has hung up is one no longer. */

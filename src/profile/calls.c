@@ -1,6 +1,7 @@
 #include "profile/calls.h"
 
-#include "base/map.h"
+#include "base/intern.h"
+#include "profile/recursion.h"
 
 void call_tree_init(struct call_tree *tree, const struct view *view)
 {
@@ -10,14 +11,11 @@ void call_tree_init(struct call_tree *tree, const struct view *view)
     for (size_t id = 1; id < view->nodes.count; id++) {
         const struct node *node = &view->nodes.items[id];
         uint32_t parent = tree->of_node[node->parent];
-        uint32_t call = (uint32_t)map_get(&known, map_pair(parent, node->function)).number;
-        if (!call) {
-            call = (uint32_t)tree->calls.count;
+        uint32_t call = intern_u64(&known, map_pair(parent, node->function));
+        if (call == tree->calls.count)
             vec_push(&tree->calls, (struct call){.parent = parent,
                                                  .function = node->function,
                                                  .depth = tree->calls.items[parent].depth + 1});
-            map_put_number(&known, map_pair(parent, node->function), call);
-        }
         tree->of_node[id] = call;
         values_add(&tree->calls.items[call].self, node->self);
     }
@@ -68,7 +66,7 @@ static int compare_branches(const void *left, const void *right)
 {
     const struct branch *a = left;
     const struct branch *b = right;
-    return a->total != b->total ? COMPARE(a->total, b->total) : strcmp(b->row.name, a->row.name);
+    return COMPARE(a->total, b->total) ?: strcmp(b->row.name, a->row.name);
 }
 
 static void continue_strand(struct tree_writer *writer, const struct strand *strand,
@@ -118,13 +116,17 @@ row_list rows_of_tree(const struct view *view, enum tree_direction direction,
     writer.children = ecalloc(writer.tree.calls.count, sizeof *writer.children);
     for (uint32_t id = 1; id < writer.tree.calls.count; id++) {
         const struct call *call = &writer.tree.calls.items[id];
-        struct strand strand = {call->function, id, call->self,
-                                direction == TREE_TOP_DOWN ? call->total : call->self};
+        bool is_top_down = direction == TREE_TOP_DOWN;
+        struct strand strand = {.function = call->function,
+                                .call = id,
+                                .self = call->self,
+                                .total = is_top_down ? call->total : call->self};
         if (values_sum(strand.total, measure))
-            vec_push(&writer.children[direction == TREE_TOP_DOWN ? call->parent : 0], strand);
+            vec_push(&writer.children[is_top_down ? call->parent : 0], strand);
     }
     row_list rows = {0};
-    for (push_branches(&writer, &writer.children[0], 0); writer.pending.count;) {
+    push_branches(&writer, &writer.children[0], 0);
+    while (writer.pending.count) {
         struct branch branch = writer.pending.items[--writer.pending.count];
         vec_push(&rows, branch.row);
         push_branches(&writer, &branch.below, branch.row.depth + 1);
@@ -138,35 +140,26 @@ row_list rows_of_tree(const struct view *view, enum tree_direction direction,
     return rows;
 }
 
-/* The neighbour across the call into `call`, or 0 if that call is not one of those asked for. */
-static uint32_t neighbour_at(const struct call_tree *tree, const bool *matches,
-                             enum relation relation, uint32_t call)
+/* A call's key is the neighbour across it, or 0 if it is not one of those asked for. */
+static void add_neighbours(const struct view *view, const bool *matches, enum relation relation,
+                           struct row *rows)
 {
-    uint32_t callee = tree->calls.items[call].function;
-    uint32_t caller = tree->calls.items[tree->calls.items[call].parent].function;
-    if (relation == CALLERS)
-        return matches[callee] ? caller : 0;
-    return matches[caller] ? callee : 0;
-}
-
-static void add_neighbours(const struct call_tree *tree, const bool *matches,
-                           enum relation relation, struct row *rows)
-{
-    /* For each call, the nearest one above it that has a neighbour too. */
-    AUTO_FREE uint32_t *above = ecalloc(tree->calls.count, sizeof *above);
-    for (uint32_t id = 1; id < tree->calls.count; id++) {
-        const struct call *call = &tree->calls.items[id];
-        above[id] = neighbour_at(tree, matches, relation, call->parent) ? call->parent
-                                                                        : above[call->parent];
-        uint32_t neighbour = neighbour_at(tree, matches, relation, id);
-        if (!neighbour)
-            continue;
-        uint32_t outer = above[id];
-        while (outer && neighbour_at(tree, matches, relation, outer) != neighbour)
-            outer = above[outer];
-        values_add(&rows[neighbour].self, call->self);
-        if (!outer)
-            values_add(&rows[neighbour].total, call->total);
+    CLEANUP(call_tree_deinit) struct call_tree tree;
+    call_tree_init(&tree, view);
+    const struct call *calls = tree.calls.items;
+    AUTO_FREE struct tree_entry *entries = ecalloc(tree.calls.count, sizeof *entries);
+    for (size_t id = 1; id < tree.calls.count; id++) {
+        uint32_t callee = calls[id].function;
+        uint32_t caller = calls[calls[id].parent].function;
+        entries[id].parent = calls[id].parent;
+        if (matches[relation == CALLERS ? callee : caller])
+            entries[id].key = relation == CALLERS ? caller : callee;
+    }
+    tree_find_outermost(entries, tree.calls.count, view->functions.count);
+    for (size_t id = 1; id < tree.calls.count; id++) {
+        values_add(&rows[entries[id].key].self, calls[id].self);
+        if (entries[id].key && entries[id].is_outermost)
+            values_add(&rows[entries[id].key].total, calls[id].total);
     }
 }
 
@@ -186,9 +179,7 @@ struct error *rows_of_neighbours(const struct view *view, const char *pattern,
     AUTO_FREE struct row *sums = ecalloc(view->functions.count, sizeof *sums);
     for (size_t id = 1; id < view->functions.count; id++)
         sums[id] = row_for_function(&view->functions.items[id]);
-    CLEANUP(call_tree_deinit) struct call_tree tree;
-    call_tree_init(&tree, view);
-    add_neighbours(&tree, matches, relation, sums);
+    add_neighbours(view, matches, relation, sums);
     qsort_r(sums, view->functions.count, sizeof *sums, compare_totals, (void *)measure);
     for (size_t i = 0; i < view->functions.count; i++)
         if (values_any(sums[i].total))

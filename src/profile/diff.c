@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "base/numbers.h"
+#include "profile/recursion.h"
 
 #define DEVIATIONS 3.0
 /* The same work takes this much more or less from run to run, on an ordinary machine. */
@@ -34,32 +35,32 @@ static void add_side(struct builder *builder, enum side side)
             continue;
         uint32_t name = intern(&builder->names, function->name, strlen(function->name), NULL);
         if (name == diff->changes.count)
-            vec_push(&diff->changes, (struct change){function->name, function->module});
-        uint64_t key = map_pair(ids[call->parent], name);
-        if (!(ids[at] = (uint32_t)map_get(&builder->calls, key).number)) {
-            map_put_number(&builder->calls, key, ids[at] = (uint32_t)diff->calls.count);
-            vec_push(&diff->calls, (struct changed_call){ids[call->parent], name});
-        }
+            vec_push(&diff->changes,
+                     (struct change){.name = function->name, .module = function->module});
+        ids[at] = intern_u64(&builder->calls, map_pair(ids[call->parent], name));
+        if (ids[at] == diff->calls.count)
+            vec_push(&diff->calls,
+                     (struct changed_call){.parent = ids[call->parent], .function = name});
         diff->calls.items[ids[at]].self_ns[side] += values_sum(call->self, view->measure);
+        diff->calls.items[ids[at]].total_ns[side] += values_sum(call->total, view->measure);
     }
 }
 
 static void add_up(struct diff *diff)
 {
-    AUTO_FREE uint32_t *last_added = ecalloc(diff->changes.count, sizeof *last_added);
-    for (uint32_t leaf = 1; leaf < diff->calls.count; leaf++) {
-        const uint64_t *self_ns = diff->calls.items[leaf].self_ns;
-        for (int side = BEFORE; side <= AFTER; side++) {
-            diff->changes.items[diff->calls.items[leaf].function].self_ns[side] += self_ns[side];
-            diff->whole.total_ns[side] = diff->whole.self_ns[side] += self_ns[side];
+    const struct changed_call *calls = diff->calls.items;
+    AUTO_FREE struct tree_entry *tree = ecalloc(diff->calls.count, sizeof *tree);
+    for (size_t id = 1; id < diff->calls.count; id++)
+        tree[id] = (struct tree_entry){.parent = calls[id].parent, .key = calls[id].function};
+    tree_find_outermost(tree, diff->calls.count, diff->changes.count);
+    for (enum side side = BEFORE; side <= AFTER; side++) {
+        for (size_t id = 1; id < diff->calls.count; id++) {
+            struct change *change = &diff->changes.items[calls[id].function];
+            change->self_ns[side] += calls[id].self_ns[side];
+            change->total_ns[side] += tree[id].is_outermost ? calls[id].total_ns[side] : 0;
+            diff->whole.self_ns[side] += calls[id].self_ns[side];
         }
-        for (uint32_t at = self_ns[BEFORE] || self_ns[AFTER] ? leaf : 0; at;
-             at = diff->calls.items[at].parent) {
-            uint32_t function = diff->calls.items[at].function;
-            for (int side = BEFORE; last_added[function] != leaf && side <= AFTER; side++)
-                diff->changes.items[function].total_ns[side] += self_ns[side];
-            last_added[function] = leaf;
-        }
+        diff->whole.total_ns[side] = diff->whole.self_ns[side];
     }
 }
 
@@ -82,12 +83,11 @@ static double common_drift(const struct diff *diff)
             (double)change->self_ns[AFTER] > STEADY_SAMPLES * period_ns(diff, AFTER))
             vec_push(&ratios, (double)change->self_ns[AFTER] / (double)change->self_ns[BEFORE]);
     vec_sort(&ratios, compare_doubles);
-    double drift =
-        ratios.count < STEADY_FUNCTIONS
-            ? 0
-            : fabs((ratios.items[ratios.count / 2] + ratios.items[(ratios.count - 1) / 2]) / 2 - 1);
+    double median = 1;
+    if (ratios.count >= STEADY_FUNCTIONS)
+        median = (ratios.items[ratios.count / 2] + ratios.items[(ratios.count - 1) / 2]) / 2;
     vec_deinit(&ratios);
-    return fmin(drift, MOST_DRIFT);
+    return fmin(fabs(median - 1), MOST_DRIFT);
 }
 
 static void judge(const struct diff *diff, struct change *change, double drift)
@@ -107,18 +107,17 @@ static int compare_changes(const void *left, const void *right, void *changes)
 {
     const struct change *a = (const struct change *)changes + *(const uint32_t *)left;
     const struct change *b = (const struct change *)changes + *(const uint32_t *)right;
-    return a->is_flagged != b->is_flagged ? COMPARE(b->is_flagged, a->is_flagged)
-           : llabs(change_ns(a)) != llabs(change_ns(b))
-               ? COMPARE(llabs(change_ns(b)), llabs(change_ns(a)))
-               : strcmp(a->name, b->name);
+    int order = COMPARE(b->is_flagged, a->is_flagged);
+    order = order ?: COMPARE(llabs(change_ns(b)), llabs(change_ns(a)));
+    return order ?: strcmp(a->name, b->name);
 }
 
 void diff_init(struct diff *diff, const struct view *before, const struct view *after)
 {
-    *diff = (struct diff){{before, after}, {"the whole", ""}};
-    vec_push(&diff->changes, (struct change){"", ""});
+    *diff = (struct diff){.views = {before, after}, .whole = {.name = "the whole", .module = ""}};
+    vec_push(&diff->changes, (struct change){.name = "", .module = ""});
     vec_extend(&diff->calls, 1);
-    struct builder builder = {diff};
+    struct builder builder = {.diff = diff};
     add_side(&builder, BEFORE);
     add_side(&builder, AFTER);
     intern_deinit(&builder.names);

@@ -18,7 +18,7 @@ struct change {
 /* A function reached by one path in either profile. Parents come first; entry 0 is the root. */
 struct changed_call {
     uint32_t parent, function; /* the function is a change's id */
-    uint64_t self_ns[2];
+    uint64_t self_ns[2], total_ns[2];
 };
 
 struct diff {

@@ -17,8 +17,7 @@ struct builder {
     const struct view *view;
     struct event_tables *tables;
     struct intern_table keys[EVENT_TABLE_COUNT];
-    uint32_t *scope_rows; /* by label; from 1 */
-    struct map tally_at;
+    struct map scope_at, tally_at;
     VEC(struct tally) tallies;
 };
 
@@ -37,15 +36,15 @@ static const char *kind_of(const struct event *event)
 
 static struct event_row blank_row(const struct view *view, const struct event *event)
 {
-    return (struct event_row){categories[event->category].name,
-                              kind_of(event),
-                              event->name,
-                              profile_text(view->profile, event->detail),
-                              "",
-                              event->stack,
-                              event->id,
-                              profile_process_of(view->profile, event->thread)->pid,
-                              view->profile->threads.items[event->thread].tid,
+    return (struct event_row){.category = categories[event->category].name,
+                              .kind = kind_of(event),
+                              .name = event->name,
+                              .detail = profile_text(view->profile, event->detail),
+                              .module = "",
+                              .stack = event->stack,
+                              .id = event->id,
+                              .pid = profile_process_of(view->profile, event->thread)->pid,
+                              .tid = view->profile->threads.items[event->thread].tid,
                               .min_ns = UINT64_MAX,
                               .least = event->value,
                               .most = event->value};
@@ -76,17 +75,15 @@ static void add_duration(struct event_row *row, const struct event *event)
 static void add_span(struct builder *builder, const struct event *event)
 {
     event_row_list *scopes = &builder->tables->rows[TABLE_SCOPES];
-    uint32_t *number = &builder->scope_rows[event->label];
-    if (!*number)
-        *number = (uint32_t)(vec_push(scopes, blank_row(builder->view, event)) - scopes->items) + 1;
-    add_duration(&scopes->items[*number - 1], event);
-    uint64_t key = map_pair(*number - 1, bucket_of(event->duration_ns));
-    uint64_t at = map_get(&builder->tally_at, key).number;
-    if (!at) {
-        vec_push(&builder->tallies, (struct tally){key});
-        map_put_number(&builder->tally_at, key, at = builder->tallies.count);
-    }
-    builder->tallies.items[at - 1].count++;
+    uint32_t row_index = intern_u64(&builder->scope_at, event->label) - 1;
+    if (row_index == scopes->count)
+        vec_push(scopes, blank_row(builder->view, event));
+    add_duration(&scopes->items[row_index], event);
+    uint64_t key = map_pair(row_index, bucket_of(event->duration_ns));
+    uint32_t number = intern_u64(&builder->tally_at, key);
+    if (number > builder->tallies.count)
+        vec_push(&builder->tallies, (struct tally){.start = key});
+    builder->tallies.items[number - 1].count++;
     if (!event->detail && !event->size)
         return;
     bool is_io = event->category >= SPROF_CAT_IO && event->category <= SPROF_CAT_IOFLUSH;
@@ -192,22 +189,16 @@ static int compare_rows(const void *left, const void *right)
 {
     const struct event_row *a = left;
     const struct event_row *b = right;
-    const uint64_t keys[][2] = {{b->total_ns, a->total_ns},
-                                {b->peak_bytes, a->peak_bytes},
-                                {b->bytes, a->bytes},
-                                {b->count, a->count},
-                                {a->last_ns, b->last_ns}};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (keys[i][0] != keys[i][1])
-            return COMPARE(keys[i][0], keys[i][1]);
-    return strcmp(a->name, b->name);
+    int order = COMPARE(b->total_ns, a->total_ns) ?: COMPARE(b->peak_bytes, a->peak_bytes);
+    order = order ?: COMPARE(b->bytes, a->bytes) ?: COMPARE(b->count, a->count);
+    order = order ?: COMPARE(a->last_ns, b->last_ns);
+    return order ?: strcmp(a->name, b->name);
 }
 
 void event_tables_init(struct event_tables *tables, const struct view *view, bool with_paths)
 {
     *tables = (struct event_tables){0};
-    AUTO_FREE uint32_t *scope_rows = ecalloc(view->profile->labels.count, sizeof *scope_rows);
-    struct builder builder = {view, tables, .scope_rows = scope_rows};
+    struct builder builder = {.view = view, .tables = tables};
     events_visit(view, add_event, &builder);
     set_percentiles(&builder);
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
@@ -218,6 +209,7 @@ void event_tables_init(struct event_tables *tables, const struct view *view, boo
         vec_sort(&tables->rows[table], compare_rows);
         intern_deinit(&builder.keys[table]);
     }
+    map_deinit(&builder.scope_at);
     map_deinit(&builder.tally_at);
     vec_deinit(&builder.tallies);
     ranks_add_tables(tables, view);

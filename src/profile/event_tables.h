@@ -26,6 +26,11 @@ enum event_table {
     EVENT_TABLE_COUNT
 };
 
+static inline bool event_table_is_tree(enum event_table table)
+{
+    return table == TABLE_PATHS || table == TABLE_THREAD_PATHS;
+}
+
 struct event_row {
     const char *category, *kind, *name, *detail, *module;
     uint64_t stack, id, pid, tid, line, depth;

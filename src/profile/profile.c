@@ -19,8 +19,10 @@ static bool add_stack(struct profile *profile, const struct spr_stack *record)
         caller->truncated || (frame->kind == FRAME_MARKER && frame->address == SPR_FRAME_TRUNCATED);
     if (caller->depth == SPR_MAX_STACK_DEPTH)
         return false;
-    vec_push(&profile->stacks, (struct stack){(uint32_t)record->caller, (uint32_t)record->frame,
-                                              (uint16_t)(caller->depth + 1), truncated});
+    vec_push(&profile->stacks, (struct stack){.caller = (uint32_t)record->caller,
+                                              .frame = (uint32_t)record->frame,
+                                              .depth = (uint16_t)(caller->depth + 1),
+                                              .truncated = truncated});
     return true;
 }
 
@@ -29,10 +31,12 @@ static bool add_site(struct profile *profile, const struct spr_site *record)
     uint32_t depth = profile->sites.items[record->inlined_at].depth + 1;
     if (depth > SPR_MAX_INLINE_DEPTH)
         return false;
-    vec_push(&profile->sites,
-             (struct site){(uint32_t)record->inlined_at, (uint32_t)record->function,
-                           (uint32_t)record->file, (uint32_t)record->line, (uint32_t)record->column,
-                           depth});
+    vec_push(&profile->sites, (struct site){.inlined_at = (uint32_t)record->inlined_at,
+                                            .function = (uint32_t)record->function,
+                                            .file = (uint32_t)record->file,
+                                            .line = (uint32_t)record->line,
+                                            .column = (uint32_t)record->column,
+                                            .depth = depth});
     return true;
 }
 
@@ -99,7 +103,8 @@ static bool add_run(struct profile *profile, const struct spr_run *record)
 static bool add_event_run(struct profile *profile, const struct spr_record *record)
 {
     uint64_t time_ns = record->events.time_ns;
-    struct cursor cursor = {record->bytes, (const uint8_t *)record->bytes + record->size};
+    struct cursor cursor = {.at = record->bytes,
+                            .end = (const uint8_t *)record->bytes + record->size};
     for (struct spr_event event; cursor.at < cursor.end; time_ns += event.time_step_ns)
         if (time_ns > INT64_MAX || !spr_get_event(&cursor, &event) ||
             !profile_knows_event(profile, &event))
@@ -112,9 +117,8 @@ static bool add_event_run(struct profile *profile, const struct spr_record *reco
 /* A later writer may know more phases, which are skipped, and more categories. */
 static struct spr_label known_label(struct spr_label label)
 {
-    label.phase = label.phase <= SPROF_PHASE_DUMP || label.phase == SPR_PHASE_CALL
-                      ? label.phase
-                      : SPROF_PHASE_END;
+    if (label.phase > SPROF_PHASE_DUMP && label.phase != SPR_PHASE_CALL)
+        label.phase = SPROF_PHASE_END;
     label.category = label.category < CATEGORY_COUNT ? label.category : SPROF_CAT_FUNCTION;
     return label;
 }
@@ -265,14 +269,12 @@ static void apply_given_names(struct profile *profile)
         if (given->name)
             map_put_number(&names, map_pair((uint32_t)given->pid, (uint32_t)given->tid),
                            given->name);
-    vec_each(process, &profile->processes) {
-        uint64_t name = map_get(&names, map_pair((uint32_t)process->pid, 0)).number;
-        process->name = name ? name : process->name;
-    }
+    vec_each(process, &profile->processes)
+        process->name =
+            map_get(&names, map_pair((uint32_t)process->pid, 0)).number ?: process->name;
     vec_each(thread, &profile->threads) {
         uint32_t pid = (uint32_t)profile->processes.items[thread->process].pid;
-        uint64_t name = map_get(&names, map_pair(pid, (uint32_t)thread->tid)).number;
-        thread->name = name ? name : thread->name;
+        thread->name = map_get(&names, map_pair(pid, (uint32_t)thread->tid)).number ?: thread->name;
     }
     map_deinit(&names);
 }
@@ -297,8 +299,8 @@ static struct error *make_seekable(FILE **file)
     AUTO_FCLOSE FILE *pipe = *file;
     *file = tmpfile();
     char bytes[1 << 16];
-    for (size_t size; *file && !ferror(*file) && (size = fread(bytes, 1, sizeof bytes, pipe));)
-        fwrite(bytes, 1, size, *file);
+    while (*file && !ferror(*file) && !feof(pipe) && !ferror(pipe))
+        fwrite(bytes, 1, fread(bytes, 1, sizeof bytes, pipe), *file);
     if (!*file || ferror(*file) || fseek(*file, 0, SEEK_SET) != 0)
         return error_from_errno(errno, "it is a pipe, and no copy can be made in /tmp: %m");
     return NULL;
@@ -345,38 +347,38 @@ void profile_deinit(struct profile *profile)
 {
     vec_each(string, &profile->strings)
         free(*string);
-    vec_deinit(&profile->strings);
-    vec_deinit(&profile->modules);
-    vec_deinit(&profile->frames);
-    vec_deinit(&profile->stacks);
-    vec_deinit(&profile->functions);
-    vec_deinit(&profile->sites);
-    vec_deinit(&profile->processes);
-    vec_deinit(&profile->threads);
-    vec_deinit(&profile->samples);
-    vec_deinit(&profile->settings);
-    vec_deinit(&profile->notes);
-    vec_deinit(&profile->counters);
-    vec_deinit(&profile->markers);
-    vec_deinit(&profile->gaps);
-    vec_deinit(&profile->labels);
-    vec_deinit(&profile->tracks);
-    vec_deinit(&profile->given_names);
-    vec_deinit(&profile->calls);
-    vec_deinit(&profile->untraced);
-    vec_deinit(&profile->sources);
+    void *tables[] = {profile->strings.items,   profile->modules.items,     profile->frames.items,
+                      profile->stacks.items,    profile->functions.items,   profile->sites.items,
+                      profile->processes.items, profile->threads.items,     profile->labels.items,
+                      profile->tracks.items,    profile->samples.items,     profile->settings.items,
+                      profile->notes.items,     profile->counters.items,    profile->markers.items,
+                      profile->gaps.items,      profile->given_names.items, profile->calls.items,
+                      profile->untraced.items,  profile->sources.items};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        free(tables[i]);
     map_deinit(&profile->sum_at);
     cleanup_fclose(&profile->file);
+    *profile = (struct profile){0};
+}
+
+struct function profile_function(const struct profile *profile, uint64_t id)
+{
+    const struct spr_function *record = &profile->functions.items[id];
+    return (struct function){.name = profile_text(profile, record->name),
+                             .module =
+                                 profile_text(profile, profile->modules.items[record->module].path),
+                             .file = profile_text(profile, record->file),
+                             .line = (unsigned)record->line};
 }
 
 char *profile_shortfall(const struct profile *profile)
 {
     if (profile->finished && profile->ending == SPR_READ_WHOLE)
         return NULL;
-    return easprintf("%s; this is its first %s",
-                     profile->ending == SPR_READ_DAMAGED ? "the file is damaged"
-                     : profile->ending == SPR_READ_TORN
-                         ? "the file is cut off"
-                         : "the recording was cut short or still runs",
+    static const char *const causes[] = {[SPR_READ_WHOLE] =
+                                             "the recording was cut short or still runs",
+                                         [SPR_READ_TORN] = "the file is cut off",
+                                         [SPR_READ_DAMAGED] = "the file is damaged"};
+    return easprintf("%s; this is its first %s", causes[profile->ending],
                      text_duration(profile->duration_ns).text);
 }

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "filter/filter.h"
 #include "profile/value.h"
 #include "spr/events.h"
 #include "spr/frame.h"
@@ -100,6 +101,8 @@ static inline const struct spr_process *profile_process_of(const struct profile 
 {
     return &profile->processes.items[profile->threads.items[thread].process];
 }
+
+struct function profile_function(const struct profile *profile, uint64_t id);
 
 /* Whether all that an event refers to is there, and its times are in range. */
 static inline bool profile_knows_event(const struct profile *profile, const struct spr_event *event)

@@ -19,13 +19,6 @@ struct builder {
     VEC(struct share) shares;
 };
 
-static struct function recorded_function(const struct profile *profile, size_t id)
-{
-    const struct spr_function *record = &profile->functions.items[id];
-    return (struct function){profile_text(profile, record->name),
-                             profile_text(profile, profile->modules.items[record->module].path)};
-}
-
 /* It goes by the stacks as recorded, since a filter may hide MPI. */
 static uint32_t *find_mpi_calls(const struct profile *profile)
 {
@@ -35,11 +28,11 @@ static uint32_t *find_mpi_calls(const struct profile *profile)
         const struct site *site = &profile->sites.items[profile->frames.items[stack->frame].site];
         while (site->inlined_at)
             site = &profile->sites.items[site->inlined_at];
-        struct function function = recorded_function(profile, site->function);
+        struct function function = profile_function(profile, site->function);
         bool is_mpi = text_starts_with(function.name, "MPI_") ||
                       text_starts_with(function.name, "PMPI_") ||
                       text_starts_with(path_name(function.module), "libmpi");
-        calls[id] = calls[stack->caller] ? calls[stack->caller] : is_mpi ? site->function : 0;
+        calls[id] = calls[stack->caller] ?: (is_mpi ? site->function : 0);
     }
     return calls;
 }
@@ -113,8 +106,7 @@ static int compare_spreads(const void *left, const void *right)
 {
     const struct event_row *a = left;
     const struct event_row *b = right;
-    int order = COMPARE(b->total_ns, a->total_ns);
-    return order ? order : strcmp(a->name, b->name);
+    return COMPARE(b->total_ns, a->total_ns) ?: strcmp(a->name, b->name);
 }
 
 static event_row_list compare_functions(const struct builder *builder)
@@ -124,7 +116,8 @@ static event_row_list compare_functions(const struct builder *builder)
     AUTO_FREE struct event_row *sums = ecalloc(count, sizeof *sums);
     vec_each(share, &builder->shares) {
         struct event_row *sum = &sums[share->function];
-        sum->min_ns = sum->count++ ? min_u64(sum->min_ns, share->ns) : share->ns;
+        sum->min_ns = sum->count ? min_u64(sum->min_ns, share->ns) : share->ns;
+        sum->count++;
         sum->sum_ns += share->ns;
         if (share->ns > sum->max_ns) {
             sum->max_ns = share->ns;
@@ -139,7 +132,7 @@ static event_row_list compare_functions(const struct builder *builder)
         struct function function =
             id < view->functions.count
                 ? view->functions.items[id]
-                : recorded_function(view->profile, id - view->functions.count);
+                : profile_function(view->profile, id - view->functions.count);
         row->name = function.name;
         row->module = function.module;
         row->min_ns = row->count < builder->ranks->count ? 0 : row->min_ns;
@@ -155,14 +148,13 @@ static int compare_ranks(const void *left, const void *right)
 {
     const struct event_row *a = left;
     const struct event_row *b = right;
-    int order = COMPARE(b->self_ns + b->wait_ns, a->self_ns + a->wait_ns);
-    return order ? order : COMPARE(a->id, b->id);
+    return COMPARE(b->self_ns + b->wait_ns, a->self_ns + a->wait_ns) ?: COMPARE(a->id, b->id);
 }
 
 void ranks_add_tables(struct event_tables *tables, const struct view *view)
 {
     event_row_list *ranks = &tables->rows[TABLE_RANKS];
-    struct builder builder = {view, ranks};
+    struct builder builder = {.view = view, .ranks = ranks};
     add_ranks(&builder);
     if (!ranks->count)
         return;

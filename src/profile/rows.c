@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "profile/recursion.h"
 #include "profile/traced.h"
 
 struct row_table {
@@ -11,19 +12,13 @@ struct row_table {
     row_list rows;
 };
 
-/* The number, from 1, of the row with this key, which starts as `blank`. */
-static uint32_t row_number(struct row_table *table, const void *key, size_t size, struct row blank)
+/* The row with this key, which starts as `blank`. It moves when the next one is added. */
+static struct row *row_for(struct row_table *table, const void *key, size_t size, struct row blank)
 {
-    bool added;
-    uint32_t number = intern(&table->keys, key, size, &added);
-    if (added)
+    uint32_t number = intern(&table->keys, key, size, NULL);
+    if (number > table->rows.count)
         vec_push(&table->rows, blank);
-    return number;
-}
-
-static struct row *row_at(const struct row_table *table, uint32_t number)
-{
-    assert(number >= 1 && number <= table->rows.count && table->rows.items);
+    assert(table->rows.items);
     return &table->rows.items[number - 1];
 }
 
@@ -56,49 +51,26 @@ static struct row row_for_line(const struct view *view, const struct node *node)
     return row;
 }
 
-/* 0 if the node belongs to no row. */
-static uint32_t row_of_node(struct row_table *table, const struct view *view,
-                            enum grouping grouping, const struct node *node)
+/* NULL if the node belongs to no row. */
+static struct row *row_of_node(struct row_table *table, const struct view *view,
+                               enum grouping grouping, const struct node *node)
 {
     const struct function *function = &view->functions.items[node->function];
-    const uint32_t place[] = {node->file, node->line, node->column};
     if (grouping == BY_FUNCTION)
-        return row_number(table, &node->function, sizeof node->function,
-                          row_for_function(function));
+        return row_for(table, &node->function, sizeof node->function, row_for_function(function));
     if (grouping == BY_LINE) {
-        uint32_t number =
-            node->line ? row_number(table, place, sizeof place, row_for_line(view, node)) : 0;
-        if (number)
-            row_at(table, number)->shared |=
-                !text_equal(row_at(table, number)->name, function->name);
-        return number;
+        if (!node->line)
+            return NULL;
+        const uint32_t place[] = {node->file, node->line, node->column};
+        struct row *row = row_for(table, place, sizeof place, row_for_line(view, node));
+        row->shared |= !text_equal(row->name, function->name);
+        return row;
     }
     const char *name = node->file ? profile_text(view->profile, node->file) : function->file;
+    /* A pseudo-frame that has time of its own stands for a module. */
     if (grouping == BY_MODULE)
-        name = *function->module || !values_any(node->self) ? function->module : function->name;
-    return *name ? row_number(table, name, strlen(name), (struct row){.name = name}) : 0;
-}
-
-struct tree_links {
-    uint32_t first_child, next_sibling, row;
-    struct values total;
-};
-
-/* Adds each node's total to its row, unless a node above it has that row too. */
-static void add_totals(const struct view *view, const struct tree_links *links,
-                       struct row_table *table)
-{
-    AUTO_FREE uint32_t *on_path = ecalloc(table->rows.count + 1, sizeof *on_path);
-    for (uint32_t node = links[0].first_child; node;) {
-        if (!on_path[links[node].row]++ && links[node].row)
-            values_add(&row_at(table, links[node].row)->total, links[node].total);
-        uint32_t next = links[node].first_child;
-        for (; !next && node; node = view->nodes.items[node].parent) {
-            on_path[links[node].row]--;
-            next = links[node].next_sibling;
-        }
-        node = next;
-    }
+        name = !*function->module && values_any(node->self) ? function->name : function->module;
+    return *name ? row_for(table, name, strlen(name), (struct row){.name = name}) : NULL;
 }
 
 static void add_calls(const struct view *view, struct row_table *table)
@@ -106,7 +78,7 @@ static void add_calls(const struct view *view, struct row_table *table)
     event_row_list traced = traced_functions(view);
     vec_each(function, &traced) {
         struct node node = {.function = (uint32_t)function->id};
-        row_at(table, row_of_node(table, view, BY_FUNCTION, &node))->calls = function->count;
+        row_of_node(table, view, BY_FUNCTION, &node)->calls = function->count;
     }
     vec_deinit(&traced);
 }
@@ -115,22 +87,25 @@ static row_list rows_of_code(const struct view *view, enum grouping grouping, co
                              enum detail_level level)
 {
     struct row_table table = {0};
-    AUTO_FREE struct tree_links *links = ecalloc(view->nodes.count, sizeof *links);
-    for (uint32_t id = (uint32_t)view->nodes.count - 1; id > 0; id--) {
-        const struct node *node = &view->nodes.items[id];
-        values_add(&links[id].total, node->self);
-        if (!values_any(links[id].total))
-            continue;
-        values_add(&links[node->parent].total, links[id].total);
-        links[id].next_sibling = links[node->parent].first_child;
-        links[node->parent].first_child = id;
-        struct node place = *node;
-        place.column = level == LEVEL_STATEMENT ? place.column : 0;
-        links[id].row = !chosen || chosen[id] ? row_of_node(&table, view, grouping, &place) : 0;
-        if (links[id].row)
-            values_add(&row_at(&table, links[id].row)->self, node->self);
+    AUTO_FREE struct values *totals = ecalloc(view->nodes.count, sizeof *totals);
+    AUTO_FREE struct tree_entry *tree = ecalloc(view->nodes.count, sizeof *tree);
+    for (size_t id = view->nodes.count - 1; id > 0; id--) {
+        struct node node = view->nodes.items[id];
+        values_add(&totals[id], node.self);
+        values_add(&totals[node.parent], totals[id]);
+        tree[id].parent = node.parent;
+        node.column = level == LEVEL_STATEMENT ? node.column : 0;
+        bool is_wanted = values_any(totals[id]) && (!chosen || chosen[id]);
+        struct row *row = is_wanted ? row_of_node(&table, view, grouping, &node) : NULL;
+        if (row) {
+            values_add(&row->self, node.self);
+            tree[id].key = (uint32_t)(row - table.rows.items) + 1;
+        }
     }
-    add_totals(view, links, &table);
+    tree_find_outermost(tree, view->nodes.count, table.rows.count + 1);
+    for (size_t id = 1; table.rows.count && id < view->nodes.count; id++)
+        if (tree[id].key && tree[id].is_outermost)
+            values_add(&table.rows.items[tree[id].key - 1].total, totals[id]);
     if (grouping == BY_FUNCTION && view->profile->is_traced)
         add_calls(view, &table);
     return table_finish(&table);
@@ -141,16 +116,15 @@ row_list rows_of_lines(const struct view *view, const bool *chosen, enum detail_
     return rows_of_code(view, BY_LINE, chosen, level);
 }
 
-static void row_add(struct row_table *table, uint32_t number, struct values values)
+static void row_add(struct row *row, struct values values)
 {
-    values_add(&row_at(table, number)->self, values);
-    values_add(&row_at(table, number)->total, values);
+    values_add(&row->self, values);
+    values_add(&row->total, values);
 }
 
 static row_list rows_of_tasks(const struct view *view, enum grouping grouping)
 {
     const struct profile *profile = view->profile;
-
     struct row_table table = {0};
     for (uint64_t id = 1; id < profile->threads.count; id++) {
         const struct spr_thread *thread = &profile->threads.items[id];
@@ -163,11 +137,28 @@ static row_list rows_of_tasks(const struct view *view, enum grouping grouping)
             .tid = thread->tid,
             .rank = process->rank,
         };
-        row_add(&table,
-                row_number(&table, grouping == BY_THREAD ? &id : &thread->process, sizeof id, row),
-                view->thread_values.items[id]);
+        uint64_t key = grouping == BY_THREAD ? id : thread->process;
+        row_add(row_for(&table, &key, sizeof key, row), view->thread_values.items[id]);
     }
     return table_finish(&table);
+}
+
+static int compare_rows(const void *left, const void *right, void *measure)
+{
+    const struct row *a = left;
+    const struct row *b = right;
+    int order = COMPARE(values_sum(b->self, measure), values_sum(a->self, measure));
+    order = order ?: COMPARE(values_sum(b->total, measure), values_sum(a->total, measure));
+    order = order ?: COMPARE(b->total.of[VALUE_WAIT], a->total.of[VALUE_WAIT]);
+    order = order ?: COMPARE(a->tid, b->tid) ?: strcmp(a->name, b->name);
+    return order ?: COMPARE(a->line, b->line);
+}
+
+static row_list rows_sorted(row_list rows, const struct measure *measure)
+{
+    if (rows.count)
+        qsort_r(rows.items, rows.count, sizeof *rows.items, compare_rows, (void *)measure);
+    return rows;
 }
 
 row_list rows_of_waits(const struct view *view, const bool *counted)
@@ -188,36 +179,9 @@ row_list rows_of_waits(const struct view *view, const bool *counted)
         row.column = 0;
         const uint32_t key[] = {caller->function, caller->file, caller->line, sample->syscall,
                                 row.idle};
-        row_add(&table, row_number(&table, key, sizeof key, row),
-                (struct values){.of[VALUE_WAIT] = wait_ns});
+        row_add(row_for(&table, key, sizeof key, row), (struct values){.of[VALUE_WAIT] = wait_ns});
     }
-    row_list rows = table_finish(&table);
-    rows_sort(&rows, measure_of(VALUE_WAIT));
-    return rows;
-}
-
-static int compare_rows(const void *left, const void *right, void *measure)
-{
-    const struct row *a = left;
-    const struct row *b = right;
-
-    const uint64_t keys[][2] = {
-        {values_sum(b->self, measure), values_sum(a->self, measure)},
-        {values_sum(b->total, measure), values_sum(a->total, measure)},
-        {b->total.of[VALUE_WAIT], a->total.of[VALUE_WAIT]},
-        {a->tid, b->tid},
-    };
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (keys[i][0] != keys[i][1])
-            return COMPARE(keys[i][0], keys[i][1]);
-    int order = strcmp(a->name, b->name);
-    return order ? order : COMPARE(a->line, b->line);
-}
-
-void rows_sort(row_list *rows, const struct measure *measure)
-{
-    if (rows->count)
-        qsort_r(rows->items, rows->count, sizeof *rows->items, compare_rows, (void *)measure);
+    return rows_sorted(table_finish(&table), measure_of(VALUE_WAIT));
 }
 
 row_list rows_grouped(const struct view *view, enum grouping grouping,
@@ -225,8 +189,7 @@ row_list rows_grouped(const struct view *view, enum grouping grouping,
 {
     if (grouping == BY_WAIT)
         return rows_of_waits(view, NULL);
-    row_list rows = grouping >= BY_THREAD ? rows_of_tasks(view, grouping)
-                                          : rows_of_code(view, grouping, NULL, LEVEL_STATEMENT);
-    rows_sort(&rows, measure);
-    return rows;
+    if (grouping == BY_THREAD || grouping == BY_PROCESS)
+        return rows_sorted(rows_of_tasks(view, grouping), measure);
+    return rows_sorted(rows_of_code(view, grouping, NULL, LEVEL_STATEMENT), measure);
 }

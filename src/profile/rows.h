@@ -40,7 +40,5 @@ row_list rows_of_lines(const struct view *view, const bool *chosen, enum detail_
 /* BY_WAIT, for the threads that `counted` marks, by their ids; or for all if it is NULL. */
 row_list rows_of_waits(const struct view *view, const bool *counted);
 
-void rows_sort(row_list *rows, const struct measure *measure);
-
 /* A row for a node's function, with no time. */
 struct row row_for_function(const struct function *function);

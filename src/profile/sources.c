@@ -35,7 +35,8 @@ static void try_path(struct search *search, const char *path)
         return;
     source_deinit(&search->found);
     size_t mark = text_starts_with(bytes, "\xef\xbb\xbf") ? 3 : 0;
-    search->found = (struct source){estrdup(path), text_valid_utf8(bytes + mark, file.size - mark)};
+    search->found = (struct source){.path = estrdup(path),
+                                    .text = text_valid_utf8(bytes + mark, file.size - mark)};
     search->is_same = is_same;
 }
 
@@ -44,16 +45,16 @@ static void try_place(struct search *search, char *place, const char *path)
     char *replacement = strchr(place, '=');
     if (replacement) {
         *replacement++ = '\0';
-        AUTO_FREE char *mapped = text_starts_with(path, place)
-                                     ? easprintf("%s/%s", replacement, path + strlen(place))
-                                     : NULL;
-        AUTO_FREE char *plain = mapped ? path_normalized(mapped) : NULL;
-        if (plain)
-            try_path(search, plain);
+        if (!text_starts_with(path, place))
+            return;
+        AUTO_FREE char *mapped = easprintf("%s/%s", replacement, path + strlen(place));
+        AUTO_FREE char *plain = path_normalized(mapped);
+        try_path(search, plain);
         return;
     }
     for (const char *rest = path; rest; rest = strchr(rest, '/')) {
-        AUTO_FREE char *below = easprintf("%s/%s", place, rest += *rest == '/');
+        rest += *rest == '/';
+        AUTO_FREE char *below = easprintf("%s/%s", place, rest);
         try_path(search, below);
     }
 }
@@ -74,12 +75,14 @@ struct source source_find(const struct profile *profile, uint32_t file, const ch
     for (char *place = strtok_r(list, ":;", &rest); place; place = strtok_r(NULL, ":;", &rest))
         try_place(&search, place, path);
     try_path(&search, path);
-    if (search.found.path && search.recorded)
-        search.found.warning =
-            has_versions      ? "the recordings that were merged are of different versions of it"
-            : !search.is_same ? "it has changed since the recording"
-            : search.recorded->is_newer ? "it was newer than the program at the recording"
-                                        : NULL;
+    if (!search.found.path || !search.recorded)
+        return search.found;
+    if (has_versions)
+        search.found.warning = "the recordings that were merged are of different versions of it";
+    else if (!search.is_same)
+        search.found.warning = "it has changed since the recording";
+    else if (search.recorded->is_newer)
+        search.found.warning = "it was newer than the program at the recording";
     return search.found;
 }
 

@@ -3,10 +3,11 @@
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/recursion.h"
 
 /* Parents come before children; entry 0 is the root. */
 struct path {
-    uint32_t parent, function, thread, first_child, next_sibling;
+    uint32_t parent, function, thread;
     struct event_row sums;
     uint64_t callee_ns;
 };
@@ -14,6 +15,7 @@ struct path {
 struct path_tree {
     const struct view *view;
     VEC(struct path) paths;
+    struct tree_entry *links; /* by path; the key is its function */
     struct map by_stack;
     struct intern_table keys;
     VEC(uint32_t) unplaced;
@@ -28,18 +30,21 @@ static uint32_t child_of(struct path_tree *tree, uint32_t parent, uint32_t funct
                             profile_process_of(profile, thread)->pid};
     uint32_t id = intern(&tree->keys, key, sizeof key, NULL);
     if (id == tree->paths.count)
-        vec_push(&tree->paths, (struct path){parent, function, thread, .sums.min_ns = UINT64_MAX});
+        vec_push(&tree->paths, (struct path){.parent = parent,
+                                             .function = function,
+                                             .thread = thread,
+                                             .sums.min_ns = UINT64_MAX});
     return id;
 }
 
 /* A function that the filters hide has its caller's path. */
 static uint32_t path_of(struct path_tree *tree, uint32_t stack, uint32_t thread)
 {
-    uint64_t known = 0;
-    for (; stack && !(known = map_get(&tree->by_stack, map_pair(thread, stack)).number);
+    for (; stack && !map_get(&tree->by_stack, map_pair(thread, stack)).number;
          stack = tree->view->profile->stacks.items[stack].caller)
         vec_push(&tree->unplaced, stack);
-    uint32_t path = known ? (uint32_t)known - 1 : 0;
+    uint32_t path =
+        stack ? (uint32_t)map_get(&tree->by_stack, map_pair(thread, stack)).number - 1 : 0;
     while (tree->unplaced.count) {
         stack = tree->unplaced.items[--tree->unplaced.count];
         uint32_t function = tree->view->stacks.items[stack].function;
@@ -58,9 +63,16 @@ static void add_sums(struct event_row *sums, const struct event_row *added)
     sums->max_ns = max_u64(sums->max_ns, added->max_ns);
 }
 
+/* Below [truncated], calls lie inside each other, so only their own time adds up. */
+static bool is_pathless(const struct path_tree *tree, const struct path *path)
+{
+    return path->parent &&
+           !*tree->view->functions.items[tree->paths.items[path->parent].function].module;
+}
+
 static void tree_init(struct path_tree *tree, const struct view *view, bool by_thread)
 {
-    *tree = (struct path_tree){view};
+    *tree = (struct path_tree){.view = view};
     vec_extend(&tree->paths, 1);
     vec_each(calls, &view->profile->calls) {
         const struct stack_view *stack = &view->stacks.items[calls->stack];
@@ -77,23 +89,22 @@ static void tree_init(struct path_tree *tree, const struct view *view, bool by_t
                                        .max_ns = calls->longest_ns};
         add_sums(&tree->paths.items[id].sums, &added);
     }
-    /* A caller that was still open when the file was cut has only the time of its callees. Below
-     * [truncated] calls lie inside each other, so only their own time adds up. */
-    for (struct path *path = vec_last(&tree->paths); path > tree->paths.items; path--) {
-        struct path *parent = &tree->paths.items[path->parent];
-        bool is_pathless = path->parent && !*view->functions.items[parent->function].module;
-        path->sums.total_ns =
-            is_pathless ? path->sums.self_ns
-                        : max_u64(path->sums.sum_ns, path->callee_ns + path->sums.self_ns);
-        parent->callee_ns += path->sums.total_ns;
-        path->next_sibling = parent->first_child;
-        parent->first_child = (uint32_t)(path - tree->paths.items);
+    tree->links = ecalloc(tree->paths.count, sizeof *tree->links);
+    for (size_t id = tree->paths.count - 1; id > 0; id--) {
+        struct path *path = &tree->paths.items[id];
+        /* A caller that was still open when the file was cut has only the time of its callees. */
+        uint64_t total_ns = max_u64(path->sums.sum_ns, path->callee_ns + path->sums.self_ns);
+        path->sums.total_ns = is_pathless(tree, path) ? path->sums.self_ns : total_ns;
+        tree->paths.items[path->parent].callee_ns += path->sums.total_ns;
+        tree->links[id] = (struct tree_entry){.parent = path->parent, .key = path->function};
     }
+    tree_find_outermost(tree->links, tree->paths.count, view->functions.count);
 }
 
 static void tree_deinit(struct path_tree *tree)
 {
     vec_deinit(&tree->paths);
+    free(tree->links);
     vec_deinit(&tree->unplaced);
     map_deinit(&tree->by_stack);
     intern_deinit(&tree->keys);
@@ -116,7 +127,7 @@ static int compare_self(const void *left, const void *right)
 {
     const struct event_row *a = left;
     const struct event_row *b = right;
-    return a->self_ns != b->self_ns ? COMPARE(b->self_ns, a->self_ns) : COMPARE(a->id, b->id);
+    return COMPARE(b->self_ns, a->self_ns) ?: COMPARE(a->id, b->id);
 }
 
 event_row_list traced_functions(const struct view *view)
@@ -124,20 +135,13 @@ event_row_list traced_functions(const struct view *view)
     CLEANUP(tree_deinit) struct path_tree tree;
     tree_init(&tree, view, false);
     AUTO_FREE struct event_row *sums = ecalloc(view->functions.count, sizeof *sums);
-    AUTO_FREE uint32_t *on_path = ecalloc(view->functions.count, sizeof *on_path);
     for (size_t id = 0; id < view->functions.count; id++)
         sums[id].min_ns = UINT64_MAX;
-    const struct path *paths = tree.paths.items;
-    for (uint32_t at = paths[0].first_child, next; at; at = next) {
-        add_sums(&sums[paths[at].function], &paths[at].sums);
-        bool is_pathless =
-            paths[at].parent && !*view->functions.items[paths[paths[at].parent].function].module;
-        if (!on_path[paths[at].function]++ && !is_pathless)
-            sums[paths[at].function].total_ns += paths[at].sums.total_ns;
-        for (next = paths[at].first_child; !next && at; at = paths[at].parent) {
-            on_path[paths[at].function]--;
-            next = paths[at].next_sibling;
-        }
+    for (size_t id = 1; id < tree.paths.count; id++) {
+        const struct path *path = &tree.paths.items[id];
+        add_sums(&sums[path->function], &path->sums);
+        if (tree.links[id].is_outermost && !is_pathless(&tree, path))
+            sums[path->function].total_ns += path->sums.total_ns;
     }
     event_row_list rows = {0};
     for (uint32_t id = 1; id < view->functions.count; id++) {
@@ -159,9 +163,8 @@ static int compare_pending(const void *left, const void *right)
 {
     const struct pending *a = left;
     const struct pending *b = right;
-    return a->tid != b->tid             ? COMPARE(b->tid, a->tid)
-           : a->total_ns != b->total_ns ? COMPARE(a->total_ns, b->total_ns)
-                                        : COMPARE(b->path, a->path);
+    int order = COMPARE(b->tid, a->tid) ?: COMPARE(a->total_ns, b->total_ns);
+    return order ?: COMPARE(b->path, a->path);
 }
 
 event_row_list traced_paths(const struct view *view, bool by_thread)
@@ -172,7 +175,8 @@ event_row_list traced_paths(const struct view *view, bool by_thread)
     const struct path *paths = tree.paths.items;
     event_row_list rows = {0};
     VEC(struct pending) pending = {0};
-    for (vec_push(&pending, (struct pending){0}); pending.count;) {
+    vec_extend(&pending, 1);
+    while (pending.count) {
         struct pending next = pending.items[--pending.count];
         const struct path *path = &paths[next.path];
         if (next.path) {
@@ -182,9 +186,11 @@ event_row_list traced_paths(const struct view *view, bool by_thread)
             row->pid = profile_process_of(profile, path->thread)->pid;
         }
         size_t first = pending.count;
-        for (uint32_t child = path->first_child; child; child = paths[child].next_sibling)
-            vec_push(&pending, (struct pending){profile->threads.items[paths[child].thread].tid,
-                                                paths[child].sums.total_ns, child, next.depth + 1});
+        for (uint32_t id = tree.links[next.path].first_child; id; id = tree.links[id].next_sibling)
+            vec_push(&pending, (struct pending){.tid = profile->threads.items[paths[id].thread].tid,
+                                                .total_ns = paths[id].sums.total_ns,
+                                                .path = id,
+                                                .depth = next.depth + 1});
         qsort(pending.items + first, pending.count - first, sizeof next, compare_pending);
     }
     vec_deinit(&pending);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/intern.h"
-#include "base/numbers.h"
 #include "base/text.h"
 
 struct function_view {
@@ -18,20 +17,24 @@ struct builder {
     bool focus_found;
 };
 
+static struct function pseudo_function(const char *name)
+{
+    return (struct function){.name = name, .module = "", .file = ""};
+}
+
 /* Overloads, clones, and the copies in each run of a program, are one function. */
 static uint32_t add_function(struct builder *builder, struct function function)
 {
     const uint64_t key[] = {hash_bytes(function.name, strlen(function.name)),
                             hash_bytes(function.module, strlen(function.module)),
                             hash_bytes(function.file, strlen(function.file))};
-    bool added;
-    uint32_t id = intern(&builder->function_keys, key, sizeof key, &added);
-    if (added)
+    uint32_t id = intern(&builder->function_keys, key, sizeof key, NULL);
+    if (id == builder->view->functions.count)
         vec_push(&builder->view->functions, function);
     return id;
 }
 
-static const struct function_view *look_at_function(struct builder *builder, uint32_t id)
+static const struct function_view *function_view_of(struct builder *builder, uint32_t id)
 {
     struct function_view *seen = &builder->functions[id];
     if (seen->shown_as)
@@ -39,16 +42,12 @@ static const struct function_view *look_at_function(struct builder *builder, uin
     const struct profile *profile = builder->view->profile;
     const struct filter *filter = builder->view->filter;
     const struct spr_function *record = &profile->functions.items[id];
-    struct function function = {
-        .name = profile_text(profile, record->name),
-        .module = profile_text(profile, profile->modules.items[record->module].path),
-        .file = profile_text(profile, record->file),
-        .line = (unsigned)record->line,
-    };
+    struct function function = profile_function(profile, id);
     /* What sprof has added to the program is one function, with no lines. */
     seen->is_hook = text_equal(path_name(function.module), PRELOAD_NAME);
     if (seen->is_hook)
-        function = (struct function){"[sprof hooks]", function.module, "", 0};
+        function =
+            (struct function){.name = "[sprof hooks]", .module = function.module, .file = ""};
     seen->hidden = record->flags & SPR_PART_OF_CALLER ||
                    filter_hides(filter, &function, seen->has_source || record->file);
     seen->is_focus = filter->focus && function_matches(&function, filter->focus);
@@ -64,10 +63,9 @@ static const struct function_view *look_at_function(struct builder *builder, uin
 
 static uint32_t add_node(struct builder *builder, struct node node)
 {
-    bool added;
-    uint32_t id = intern(&builder->node_keys, &node,
-                         offsetof(struct node, column) + sizeof node.column, &added);
-    if (added)
+    size_t key_size = offsetof(struct node, column) + sizeof node.column;
+    uint32_t id = intern(&builder->node_keys, &node, key_size, NULL);
+    if (id == builder->view->nodes.count)
         vec_push(&builder->view->nodes, node);
     return id;
 }
@@ -78,24 +76,23 @@ static void add_site(struct builder *builder, const struct site *site, struct st
     const struct filter *filter = builder->view->filter;
     if (site->inlined_at)
         add_site(builder, &builder->view->profile->sites.items[site->inlined_at], stack);
-    const struct function_view *function = look_at_function(builder, site->function);
+    const struct function_view *function = function_view_of(builder, site->function);
     if (!site->inlined_at)
         stack->function = function->hidden ? 0 : function->shown_as;
     stack->in_focus |= function->is_focus;
     stack->waits_for_work |= function->waits_for_work;
-    if (function->hidden || (site->inlined_at && filter->fold_inlines) ||
-        (function->is_hook &&
-         builder->view->nodes.items[stack->node].function == function->shown_as))
+    bool is_folded = site->inlined_at && filter->fold_inlines;
+    bool is_repeated_hook =
+        function->is_hook && builder->view->nodes.items[stack->node].function == function->shown_as;
+    if (function->hidden || is_folded || is_repeated_hook)
         return;
-    bool has_line = filter->level >= LEVEL_LINE && !function->is_hook && site->file && site->line;
-    stack->node = add_node(
-        builder, (struct node){
-                     .parent = stack->node,
-                     .function = function->shown_as,
-                     .file = has_line ? site->file : 0,
-                     .line = has_line ? site->line : 0,
-                     .column = has_line && filter->level == LEVEL_STATEMENT ? site->column : 0,
-                 });
+    struct node node = {.parent = stack->node, .function = function->shown_as};
+    if (filter->level >= LEVEL_LINE && !function->is_hook && site->file && site->line) {
+        node.file = site->file;
+        node.line = site->line;
+        node.column = filter->level == LEVEL_STATEMENT ? site->column : 0;
+    }
+    stack->node = add_node(builder, node);
 }
 
 static void add_stacks(struct builder *builder)
@@ -123,7 +120,7 @@ static uint32_t leaf_node(struct builder *builder, uint32_t stack)
         !view->nodes.items[node].parent && view->profile->stacks.items[stack].truncated;
     if (node && !only_marked)
         return node;
-    uint32_t function = add_function(builder, (struct function){"[filtered out]", "", "", 0});
+    uint32_t function = add_function(builder, pseudo_function("[filtered out]"));
     return add_node(builder, (struct node){.parent = node, .function = function});
 }
 
@@ -170,8 +167,9 @@ static struct error *choose_threads(struct view *view)
                                                            profile_text(profile, process->name));
         bool is_thread = !filter->thread || task_matches(filter->thread, thread->tid,
                                                          profile_text(profile, thread->name));
+        view->thread_is_shown.items[id] = in_process && is_thread;
         process_found |= in_process;
-        thread_found |= view->thread_is_shown.items[id] = in_process && is_thread;
+        thread_found |= in_process && is_thread;
     }
     if (!rank_found)
         return error_create("the profile has no rank %s; `--by rank` lists them", filter->rank);
@@ -187,15 +185,12 @@ static struct error *choose_threads(struct view *view)
 struct error *view_init(struct view *view, const struct profile *profile,
                         const struct filter *filter)
 {
-    static const struct measure *const measures[] = {
-        [STATE_CPU] = &value_kinds[VALUE_CPU].measure,
-        [STATE_WAIT] = &value_kinds[VALUE_WAIT].measure,
-        [STATE_ALL] = &all_time,
-        [STATE_APART] = &value_kinds[VALUE_CPU].measure};
-    *view = (struct view){.profile = profile, .filter = filter, .measure = measures[filter->state]};
+    *view = (struct view){.profile = profile, .filter = filter};
+    enum value_kind leading = filter->state == STATE_WAIT ? VALUE_WAIT : VALUE_CPU;
+    view->measure = filter->state == STATE_ALL ? &all_time : measure_of(leading);
     view->kinds = filter->state == STATE_APART ? EVERY_KIND : view->measure->kinds;
     TRY(choose_threads(view));
-    vec_push(&view->functions, (struct function){"", "", "", 0});
+    vec_push(&view->functions, pseudo_function(""));
     vec_extend(&view->nodes, 1);
     AUTO_FREE struct function_view *functions =
         ecalloc(profile->functions.count, sizeof *functions);
@@ -214,27 +209,6 @@ void view_deinit(struct view *view)
     vec_deinit(&view->stacks);
     vec_deinit(&view->thread_is_shown);
     vec_deinit(&view->thread_values);
-}
-
-bool view_is_idle(const struct view *view, const struct profile_sample *sample)
-{
-    return sample->kind == VALUE_WAIT &&
-           (sample->idle || view->stacks.items[sample->stack].waits_for_work);
-}
-
-uint64_t view_value(const struct view *view, const struct profile_sample *sample)
-{
-    const struct filter *filter = view->filter;
-    if (!(view->kinds & KIND_BIT(sample->kind)) || !view->thread_is_shown.items[sample->thread] ||
-        !view->stacks.items[sample->stack].in_focus)
-        return 0;
-    if (filter->ignore_idle && view_is_idle(view, sample))
-        return 0;
-    if (!value_kinds[sample->kind].is_interval)
-        return sample->time_ns >= filter->from_ns && sample->time_ns < filter->to_ns ? sample->value
-                                                                                     : 0;
-    uint64_t start_ns = max_u64(excess(sample->time_ns, sample->value), filter->from_ns);
-    return excess(min_u64(sample->time_ns, filter->to_ns), start_ns);
 }
 
 bool *view_match_functions(const struct view *view, const char *pattern)

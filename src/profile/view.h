@@ -1,7 +1,7 @@
 /* A profile as a filter shows it: one tree of calls, with inlined calls opened up. */
 #pragma once
 
-#include "filter/filter.h"
+#include "base/numbers.h"
 #include "profile/profile.h"
 
 /* A place in a function, reached by one path. Parents come before children; node 0 is the root. */
@@ -42,8 +42,28 @@ MUST_USE struct error *view_init(struct view *view, const struct profile *profil
                                  const struct filter *filter);
 void view_deinit(struct view *view);
 
+/* Whether a sample is a wait for input or work. */
+static inline bool view_is_idle(const struct view *view, const struct profile_sample *sample)
+{
+    return sample->kind == VALUE_WAIT &&
+           (sample->idle || view->stacks.items[sample->stack].waits_for_work);
+}
+
 /* How much of a sample's value is shown: 0 if it is filtered out. */
-uint64_t view_value(const struct view *view, const struct profile_sample *sample);
+static inline uint64_t view_value(const struct view *view, const struct profile_sample *sample)
+{
+    const struct filter *filter = view->filter;
+    if (!(view->kinds & KIND_BIT(sample->kind)) || !view->thread_is_shown.items[sample->thread] ||
+        !view->stacks.items[sample->stack].in_focus)
+        return 0;
+    if (filter->ignore_idle && view_is_idle(view, sample))
+        return 0;
+    bool is_in_range = sample->time_ns >= filter->from_ns && sample->time_ns < filter->to_ns;
+    if (!value_kinds[sample->kind].is_interval)
+        return is_in_range ? sample->value : 0;
+    uint64_t start_ns = max_u64(excess(sample->time_ns, sample->value), filter->from_ns);
+    return excess(min_u64(sample->time_ns, filter->to_ns), start_ns);
+}
 
 /* How long the shown part is on the timeline. It ends with the sample, or with the range. */
 static inline uint64_t view_span_ns(const struct view *view, const struct profile_sample *sample)
@@ -56,9 +76,6 @@ static inline kind_set view_kinds_apart(const struct view *view)
 {
     return view->kinds & ~view->measure->kinds;
 }
-
-/* Whether a sample is a wait for input or work. */
-bool view_is_idle(const struct view *view, const struct profile_sample *sample);
 
 /* By function, whether `pattern` matches it; to be freed. NULL if it matches none. */
 bool *view_match_functions(const struct view *view, const char *pattern);

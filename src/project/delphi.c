@@ -18,13 +18,6 @@ struct form {
 /* Gives the option's value, to be freed, or leaves it NULL if the option is not to be set. */
 typedef struct error *converter(const struct form *form, const char *text, char **value);
 
-static struct error *as_is(const struct form *form, const char *text, char **value)
-{
-    (void)form;
-    *value = estrdup(text);
-    return NULL;
-}
-
 static struct error *as_thread_mode(const struct form *form, const char *text, char **value)
 {
     (void)form;
@@ -64,17 +57,18 @@ static struct error *as_cpus(const struct form *form, const char *text, char **v
 /* Windows ignores letter case, so a name that differs only in that is taken if nothing is exact. */
 static char *find_in_folder(const char *folder, const char *name)
 {
-    AUTO_FREE char *found = easprintf("%s/%s", folder, name);
-    if (access(found, F_OK) == 0)
-        return TAKE(found);
-    free(TAKE(found));
+    AUTO_FREE char *exact = easprintf("%s/%s", folder, name);
+    if (access(exact, F_OK) == 0)
+        return TAKE(exact);
     DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));)
-        if (strcasecmp(entry->d_name, name) == 0)
-            found = easprintf("%s/%s", folder, entry->d_name);
-    if (listing)
-        closedir(listing);
-    return TAKE(found);
+    if (!listing)
+        return NULL;
+    const struct dirent *entry = readdir(listing);
+    while (entry && strcasecmp(entry->d_name, name) != 0)
+        entry = readdir(listing);
+    char *found = entry ? easprintf("%s/%s", folder, entry->d_name) : NULL;
+    closedir(listing);
+    return found;
 }
 
 static struct error *as_program(const struct form *form, const char *text, char **value)
@@ -88,8 +82,8 @@ static struct error *as_program(const struct form *form, const char *text, char 
     size_t suffix = fnmatch("?*.exe", name, FNM_CASEFOLD) == 0 ? 4 : 0;
     AUTO_FREE char *bare = estrndup(name, strlen(name) - suffix);
     /* A Linux build has no suffix, and a Windows build may still lie beside it. */
-    if (*bare && !(*value = find_in_folder(form->folder, bare)))
-        *value = find_in_folder(form->folder, name);
+    if (*bare)
+        *value = find_in_folder(form->folder, bare) ?: find_in_folder(form->folder, name);
     if (!*value)
         return error_create("there is no %s%s%s beside the project, for %s; edit this key to hold "
                             "the program's path here",
@@ -122,27 +116,27 @@ static struct error *as_source_path(const struct form *form, const char *text, c
 /* clang-format off */
 static const struct meaning {
     const char *box, *option, *constant, *key;
-    converter *convert;
+    converter *convert; /* NULL if the key's value is the option's */
 } meanings[] = {
-    {NULL, "args", NULL, "EDCmdLineParameters_Text", as_arguments},
-    {NULL, "rate", NULL, "SESamplingFrequency_Value", as_is},
+    {.option = "args", .key = "EDCmdLineParameters_Text", .convert = as_arguments},
+    {.option = "rate", .key = "SESamplingFrequency_Value"},
     {"RBSampleImmediate_Checked", "start", .constant = "exec"},
     {"RBSampleAtApplicationStartup_Checked", "start", .constant = "main"},
     {"RBStartSamplingonCommand_Checked", "start", .constant = "command"},
-    {"RBSampleDelayed_Checked", "delay", NULL, "SESamplingDelay_Value", as_is},
-    {"RBSampleLimited_Checked", "duration", NULL, "SECollectLength_Value", as_is},
+    {"RBSampleDelayed_Checked", "delay", .key = "SESamplingDelay_Value"},
+    {"RBSampleLimited_Checked", "duration", .key = "SECollectLength_Value"},
     {"CBAutoTerminate_Checked", "terminate", .constant = "yes"},
-    {NULL, "threads", NULL, "CBThreading_ItemIndex", as_thread_mode},
-    {"CBProcessCPUUsage_Checked", "min-process-load", NULL, "SEProcessCPUUsage_Value", as_is},
-    {"CBSystemCPUUsage_Checked", "min-system-load", NULL, "SESytemCPUUsage_Value", as_is},
+    {.option = "threads", .key = "CBThreading_ItemIndex", .convert = as_thread_mode},
+    {"CBProcessCPUUsage_Checked", "min-process-load", .key = "SEProcessCPUUsage_Value"},
+    {"CBSystemCPUUsage_Checked", "min-system-load", .key = "SESytemCPUUsage_Value"},
     {"CBIgnoreApplicationIdle_Checked", "ignore-idle", .constant = "yes"},
     {"CBIgnoreSystemCallers_Checked", "hide-runtime", .constant = "yes"},
-    {NULL, "affinity", NULL, "ApplicationAffinity", as_cpus},
-    {NULL, "profiler-affinity", NULL, "SamplingProfilerAffinity", as_cpus},
-    {"CBMonitorEnabled_Checked", "monitor", NULL, "SEMonitorPort_Value", as_is},
-    {"CBMonitorEnabled_Checked", "monitor-refresh", NULL, "SEMonitorRefresh_Value", as_is},
-    {NULL, "program", NULL, "FEProcess_FileName", as_program},
-    {NULL, "source-path", NULL, "EDCustomPaths_Text", as_source_path},
+    {.option = "affinity", .key = "ApplicationAffinity", .convert = as_cpus},
+    {.option = "profiler-affinity", .key = "SamplingProfilerAffinity", .convert = as_cpus},
+    {"CBMonitorEnabled_Checked", "monitor", .key = "SEMonitorPort_Value"},
+    {"CBMonitorEnabled_Checked", "monitor-refresh", .key = "SEMonitorRefresh_Value"},
+    {.option = "program", .key = "FEProcess_FileName", .convert = as_program},
+    {.option = "source-path", .key = "EDCustomPaths_Text", .convert = as_source_path},
 };
 
 static const char *const keys_without_option[] = {
@@ -185,25 +179,29 @@ static struct error *apply_meaning(const struct form *form, const struct meaning
         AUTO_FREE char *text = value_unquoted(box->value);
         TRY(at_entry(value_flag(text, &checked), form, box));
     }
-    if (!checked || meaning->constant)
-        return checked ? options_set(form->options, spec, meaning->constant) : NULL;
+    if (!checked)
+        return NULL;
+    if (meaning->constant)
+        return options_set(form->options, spec, meaning->constant);
     const struct entry *entry = find_entry(form, meaning->key);
-    if (!entry || !*entry->value)
-        return box ? at_entry(
-                         error_create("it is checked, but %s has no value; add one", meaning->key),
-                         form, box)
-                   : NULL;
+    if (!entry || !*entry->value) {
+        if (!box)
+            return NULL;
+        return at_entry(error_create("it is checked, but %s has no value; add one", meaning->key),
+                        form, box);
+    }
     AUTO_FREE char *text =
         spec->kind == OPTION_WORDS ? estrdup(entry->value) : value_unquoted(entry->value);
-    AUTO_FREE char *value = NULL;
-    TRY(at_entry(meaning->convert(form, text, &value), form, entry));
+    AUTO_FREE char *value = meaning->convert ? NULL : estrdup(text);
+    if (meaning->convert)
+        TRY(at_entry(meaning->convert(form, text, &value), form, entry));
     return value ? at_entry(options_set(form->options, spec, value), form, entry) : NULL;
 }
 
 struct error *delphi_apply(struct options *options, const entry_list *entries, const char *path,
                            const char *folder)
 {
-    struct form form = {options, entries, path, folder};
+    struct form form = {.options = options, .entries = entries, .path = path, .folder = folder};
     vec_each(entry, entries)
         if (strcasecmp(entry->section, DELPHI_SECTION) == 0)
             TRY(check_key(&form, entry));

@@ -18,20 +18,17 @@ const char *flag_prefix(const struct option_spec *spec)
     return spec->kind == OPTION_FLAG && *((const bool *)&defaults + spec->offset) ? "no-" : "";
 }
 
-static const struct option_spec *find_flag(const char *name, unsigned scope, bool *negated)
+static const struct option_spec *find_flag(const char *name, unsigned scope, bool negated)
 {
-    for (const struct option_spec *spec = option_specs; spec->name; spec++)
+    for (const struct option_spec *spec = option_specs; !negated && spec->name; spec++)
         if (spec->scopes & scope && spec->letter && name[0] == spec->letter && !name[1])
             return spec;
-    *negated = text_starts_with(name, "no-");
-    const struct option_spec *spec = option_find(name + (*negated ? 3 : 0), scope);
-    return spec && (!*negated || flag_is_switch(spec)) ? spec : NULL;
+    const struct option_spec *spec = option_find(name, scope);
+    return spec && (!negated || flag_is_switch(spec)) ? spec : NULL;
 }
 
-static struct error *unknown_flag(const char *typed, const char *name, unsigned scope)
+static struct error *unknown_flag(const char *typed, const char *name, unsigned scope, bool negated)
 {
-    const char *negation = text_starts_with(name, "no-") ? "no-" : "";
-    name += strlen(negation);
     const struct option_spec *elsewhere = option_find(name, ~(unsigned)(FOR_PROJECT | FOR_VIEW));
     if (elsewhere && !(elsewhere->scopes & scope))
         return error_create("--%s is an option of %s; use it there", name,
@@ -41,7 +38,7 @@ static struct error *unknown_flag(const char *typed, const char *name, unsigned 
                             : elsewhere->scopes & FOR_DIFF   ? "`sprof diff`"
                                                              : "`sprof annotate`");
     return error_create("unknown option %s; did you mean --%s%s? --help lists them all", typed,
-                        negation, option_nearest(name, scope));
+                        negated ? "no-" : "", option_nearest(name, scope));
 }
 
 static struct error *parse_flag(struct options *options, unsigned scope, char *const **arguments)
@@ -50,18 +47,19 @@ static struct error *parse_flag(struct options *options, unsigned scope, char *c
     const char *start = typed + (typed[1] == '-' ? 2 : 1);
     AUTO_FREE char *name = estrndup(start, strcspn(start, "="));
     const char *value = strchr(start, '=') ? strchr(start, '=') + 1 : NULL;
-    bool negated = false;
-    const struct option_spec *spec = find_flag(name, scope, &negated);
+    bool negated = text_starts_with(name, "no-");
+    const struct option_spec *spec = find_flag(name + (negated ? 3 : 0), scope, negated);
     if (!spec)
-        return unknown_flag(typed, name, scope);
+        return unknown_flag(typed, name + (negated ? 3 : 0), scope, negated);
     if (negated && value)
         return error_create("--%s takes no value; leave out =%s", name, value);
     if (!value && flag_is_switch(spec))
         value = negated ? "no" : "yes";
     if (!value && !**arguments)
         return error_create("%s needs a value; write %s %s", typed, typed, spec->value);
-    return error_wrap(options_set(options, spec, value ? value : *(*arguments)++), "--%s",
-                      spec->name);
+    if (!value)
+        value = *(*arguments)++;
+    return error_wrap(options_set(options, spec, value), "--%s", spec->name);
 }
 
 struct error *flags_parse(struct options *options, unsigned scope, char *const **arguments,

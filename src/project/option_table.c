@@ -99,7 +99,7 @@ const struct option_spec option_specs[] = {
      .help = "the format to write (trace)"},
     {"dialect", FOR_EXPORT, OPTION_CHOICE, AT(trace_dialect), "common|catapult",
      .help = "catapult adds what only chrome://tracing reads"},
-    {"format", FOR_DIFF, OPTION_CHOICE, AT(diff_format), "text|json|csv|html",
+    {"format", FOR_DIFF, OPTION_CHOICE, AT(report_format), "text|json|csv|html",
      .help = "html is a differential flame graph (text)"},
     {"fail-above", FOR_DIFF, OPTION_GROWTH, AT(fail_above), "PCT",
      .help = "exit 1 if a function, or the whole, grew more"},

@@ -103,7 +103,7 @@ struct error *options_set(struct options *options, const struct option_spec *spe
                           const char *value)
 {
     TRY(set_field(field_of(options, spec), spec, value));
-    vec_push(&options->given, (struct assignment){spec, estrdup(value)});
+    vec_push(&options->given, (struct assignment){.spec = spec, .value = estrdup(value)});
     return NULL;
 }
 

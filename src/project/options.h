@@ -17,16 +17,8 @@ enum recording_mode {
     MODE_TRACE,
 };
 
-enum diff_format {
-    DIFF_TEXT,
-    DIFF_JSON,
-    DIFF_CSV,
-    DIFF_HTML,
-};
-
 enum {
-    NO_PORT = -1,
-    NOT_CHOSEN = -1,
+    NO_PORT = -1
 };
 
 struct assignment {
@@ -78,7 +70,6 @@ struct options {
     double min_percent;
     int export_format; /* enum export_format */
     int trace_dialect; /* enum trace_dialect */
-    int diff_format;   /* enum diff_format */
     double fail_above;
 
     VEC(struct assignment) given; /* in order */

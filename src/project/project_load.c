@@ -81,10 +81,10 @@ static struct error *apply_entry(const struct loader *loader, const struct entry
                    : error_create("it stands in no section; put a line [sprof] above it");
     AUTO_FREE char *key = plain_key(entry->key);
     bool negated = text_starts_with(key, "no-");
-    const struct option_spec *spec = option_find(key + (negated ? 3 : 0), FOR_PROJECT);
+    const char *name = key + (negated ? 3 : 0);
+    const struct option_spec *spec = option_find(name, FOR_PROJECT);
     if (!spec || (negated && spec->kind != OPTION_FLAG))
-        return error_create("unknown key; did you mean %s?",
-                            option_nearest(key + (negated ? 3 : 0), FOR_PROJECT));
+        return error_create("unknown key; did you mean %s?", option_nearest(name, FOR_PROJECT));
     const char *earlier =
         spec->kind == OPTION_VARIABLE ? NULL : options_given(loader->options, spec->name);
     TRY(set_value(loader, spec, negated, entry->value));
@@ -115,7 +115,7 @@ struct error *project_parse(struct options *options, const char *path, const cha
     if (!folder)
         return error_from_errno(errno, "cannot open %s: %m", relative);
     TRY(delphi_apply(options, &entries, path, folder));
-    struct loader loader = {options, folder, warning};
+    struct loader loader = {.options = options, .folder = folder, .warning = warning};
     vec_each(entry, &entries)
         if (strcasecmp(entry->section, DELPHI_SECTION) != 0)
             TRY(error_wrap(apply_entry(&loader, entry), "%s:%d: %s", path, entry->line,

@@ -31,7 +31,8 @@ static struct error *print_value(FILE *out, const struct option_spec *spec, cons
     bool needs_quotes = spec->kind != OPTION_WORDS &&
                         (value_is_quoted(after_name) || isspace((unsigned char)*value) ||
                          isspace((unsigned char)value[strlen(value) - 1]));
-    const char *quote = !needs_quotes ? "" : strchr(value, '"') ? "'" : "\"";
+    const char *free_quote = strchr(value, '"') ? "'" : "\"";
+    const char *quote = needs_quotes ? free_quote : "";
     if (strpbrk(value, "\r\n") || (needs_quotes && strchr(value, *quote)))
         return error_create("%s has a line break, or both kinds of quote, which a project cannot "
                             "hold; move it into a script",

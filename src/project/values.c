@@ -55,15 +55,18 @@ struct error *value_choices(const char *text, const char *words, unsigned *bits)
 {
     AUTO_FREE char *allowed = easprintf("%s|all|none", words);
     AUTO_FREE char *list = estrdup(text);
-    int all = 1;
+    int count = 1;
     for (const char *at = words; *at; at++)
-        all += *at == '|';
+        count += *at == '|';
     *bits = 0;
     char *rest;
     for (char *word = strtok_r(list, ", \t", &rest); word; word = strtok_r(NULL, ", \t", &rest)) {
         int choice = 0;
         TRY(value_choice(word, allowed, &choice));
-        *bits |= choice < all ? 1U << choice : choice == all ? (1U << all) - 1 : 0;
+        if (choice < count)
+            *bits |= 1U << choice;
+        else if (choice == count) /* all */
+            *bits = (1U << count) - 1;
     }
     return NULL;
 }
@@ -121,7 +124,7 @@ struct error *value_words(const char *text, enum quoting quoting, string_list *w
 {
     const char *quotes = quoting == QUOTING_SHELL ? "\"'" : "\"";
     AUTO_FREE char *word = estrdup(text);
-    for (const char *at = text; *(at += strspn(at, " \t"));) {
+    for (const char *at = text + strspn(text, " \t"); *at; at += strspn(at, " \t")) {
         size_t length = 0;
         char quote = '\0';
         for (; *at && (quote || !isblank((unsigned char)*at)); at++) {
@@ -129,8 +132,9 @@ struct error *value_words(const char *text, enum quoting quoting, string_list *w
                 quote = (char)(quote ? '\0' : *at);
                 continue;
             }
-            at += quoting == QUOTING_SHELL && *at == '\\' && quote != '\'' && at[1] &&
-                  strchr(quote ? "\"\\" : "\"'\\ ", at[1]);
+            bool can_escape = quoting == QUOTING_SHELL && *at == '\\' && quote != '\'' && at[1];
+            if (can_escape && strchr(quote ? "\"\\" : "\"'\\ ", at[1]))
+                at++;
             word[length++] = *at;
         }
         if (quote)

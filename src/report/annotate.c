@@ -139,10 +139,7 @@ static int compare_places(const void *left, const void *right)
 {
     const struct row *a = left;
     const struct row *b = right;
-    int order = strcmp(a->file, b->file);
-    return order                ? order
-           : a->line != b->line ? COMPARE(a->line, b->line)
-                                : COMPARE(a->column, b->column);
+    return strcmp(a->file, b->file) ?: COMPARE(a->line, b->line) ?: COMPARE(a->column, b->column);
 }
 
 static bool file_matches(const char *path, const char *target)

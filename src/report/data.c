@@ -154,7 +154,8 @@ static void print_csv_text(FILE *out, const char *raw)
     const char *start = text + strspn(text, " ");
     bool looks_like_formula = *start && strchr("=+-@", *start);
     bool quoted = looks_like_formula || strpbrk(text, "\",; ");
-    fputs(looks_like_formula ? "\"'" : quoted ? "\"" : "", out);
+    fputs(quoted ? "\"" : "", out);
+    fputs(looks_like_formula ? "'" : "", out);
     for (const char *at = text; *at; at++) {
         if (*at == '"')
             fputc('"', out);

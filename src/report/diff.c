@@ -22,7 +22,8 @@ char *change_text(const struct change *change)
 
 static const char *verdict(const struct change *change)
 {
-    return !change->is_flagged ? "" : change_ns(change) > 0 ? "slower" : "faster";
+    const char *direction = change_ns(change) > 0 ? "slower" : "faster";
+    return change->is_flagged ? direction : "";
 }
 
 static void print_row(const struct style *style, const struct change *change)
@@ -34,11 +35,9 @@ static void print_row(const struct style *style, const struct change *change)
                                        style->width ? max_u64(excess(style->width, 70), 30) : 0);
     fprintf(style->out, "%9s %9s ", text_duration(change->self_ns[BEFORE]).text,
             text_duration(change->self_ns[AFTER]).text);
-    style_print(style,
-                !change->is_flagged     ? PLAIN
-                : change_ns(change) > 0 ? HOT
-                                        : COLD,
-                "%18s %9s %-6s", own, text_duration(change->noise_ns).text, verdict(change));
+    enum emphasis direction = change_ns(change) > 0 ? HOT : COLD;
+    style_print(style, change->is_flagged ? direction : PLAIN, "%18s %9s %-6s", own,
+                text_duration(change->noise_ns).text, verdict(change));
     fprintf(style->out, " %10s  %s\n", total, name);
 }
 
@@ -64,21 +63,18 @@ void diff_print_text(const struct style *style, const struct diff *diff, size_t 
     }
     style_print(style, BOLD, "\n%9s %9s %18s %9s %-6s %10s  %s\n", "before", "after", "change",
                 "noise", "", "total", "functions, by their own time");
-    size_t shown = 0;
+    size_t row_number = 0;
     size_t flagged = 0;
-    size_t left_out = 0;
     vec_each(id, &diff->order) {
         const struct change *change = &diff->changes.items[*id];
         flagged += change->is_flagged;
         if (!change->self_ns[BEFORE] && !change->self_ns[AFTER])
             continue;
-        if (!limit || shown++ < limit)
+        row_number++;
+        if (!limit || row_number <= limit)
             print_row(style, change);
-        else
-            left_out++;
     }
-    if (left_out)
-        fprintf(style->out, "and %zu more; --limit 0 shows all\n", left_out);
+    print_left_out(style, limit ? excess(row_number, limit) : 0);
     AUTO_FREE char *whole = change_text(&diff->whole);
     fprintf(style->out, "\nin all %s, with a noise of %s%s%s; ", whole,
             text_duration(diff->whole.noise_ns).text, diff->whole.is_flagged ? ": " : "",

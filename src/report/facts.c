@@ -1,6 +1,7 @@
 #include "report/facts.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 
 #include "base/clock.h"
 #include "base/numbers.h"
@@ -39,11 +40,14 @@ uint64_t facts_program_cpu_ns(const struct profile *profile)
     return max_u64(profile->totals.program_cpu_ns, profile->totals.covered_cpu_ns);
 }
 
-static void print_note(const struct style *style, const char *text)
+PRINTF_LIKE(2, 3) static void print_note(const struct style *style, const char *format, ...)
 {
-    AUTO_FREE char *printable = text_printable(text);
     style_print(style, ALERT, "note: ");
-    fprintf(style->out, "%s\n", printable);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(style->out, format, arguments);
+    va_end(arguments);
+    fputc('\n', style->out);
 }
 
 static bool module_matters(const struct view *view, const row_list *modules, uint64_t module)
@@ -60,10 +64,14 @@ static void print_recorded_notes(const struct style *style, const struct view *v
 {
     row_list modules = rows_grouped(view, BY_MODULE, measure_of(VALUE_CPU));
     size_t count = 0;
-    vec_each(note, &view->profile->notes)
-        if ((!note->module || module_matters(view, &modules, note->module)) &&
-            ++count <= MOST_NOTES)
-            print_note(style, profile_text(view->profile, note->text));
+    vec_each(note, &view->profile->notes) {
+        if (note->module && !module_matters(view, &modules, note->module))
+            continue;
+        AUTO_FREE char *text = text_printable(profile_text(view->profile, note->text));
+        count++;
+        if (count <= MOST_NOTES)
+            print_note(style, "%s", text);
+    }
     if (count > MOST_NOTES)
         fprintf(style->out, "and %zu more notes, which `sprof report --format json` lists\n",
                 count - MOST_NOTES);
@@ -110,16 +118,15 @@ static void print_tracing(const struct style *style, const struct profile *profi
                 "functions not traced: %zu trivial, %zu not safe to patch; `sprof report --table "
                 "untraced` lists them\n",
                 trivial, profile->untraced.count - trivial);
-    AUTO_FREE char *untimed = easprintf(
-        "%" PRIu64 " calls are counted under [truncated], with their time in their callers, "
-        "since there were too many paths; trace fewer with --methods",
-        tracing->untimed);
-    AUTO_FREE char *lost = easprintf(
-        "%" PRIu64 " calls were not counted, for want of memory or descriptors", tracing->lost);
     if (tracing->untimed)
-        print_note(style, untimed);
+        print_note(style,
+                   "%" PRIu64
+                   " calls are counted under [truncated], with their time in their callers, "
+                   "since there were too many paths; trace fewer with --methods",
+                   tracing->untimed);
     if (tracing->lost)
-        print_note(style, lost);
+        print_note(style, "%" PRIu64 " calls were not counted, for want of memory or descriptors",
+                   tracing->lost);
 }
 
 static bool shows_any_function(const struct view *view)
@@ -135,22 +142,18 @@ static void print_shortcomings(const struct style *style, const struct profile *
     uint64_t program_ns = facts_program_cpu_ns(profile);
     uint64_t unsampled_ns = program_ns - profile->totals.covered_cpu_ns;
     if (unsampled_ns > max_u64(NOTABLE_NS, 3 * profile->run.period_ns) &&
-        percent(profile->totals.covered_cpu_ns, program_ns) < WELL_COVERED_PERCENT) {
-        AUTO_FREE char *text = easprintf(
-            "%s of CPU time (%.0f%%) was not sampled; %s", text_duration(unsampled_ns).text,
-            percent(unsampled_ns, program_ns),
-            profile->totals.single_thread ? "only the chosen thread was"
-                                          : "WHAT SAMPLES MISS in sprof(1) has the causes");
-        print_note(style, text);
-    }
+        percent(profile->totals.covered_cpu_ns, program_ns) < WELL_COVERED_PERCENT)
+        print_note(style, "%s of CPU time (%.0f%%) was not sampled; %s",
+                   text_duration(unsampled_ns).text, percent(unsampled_ns, program_ns),
+                   profile->totals.single_thread ? "only the chosen thread was"
+                                                 : "WHAT SAMPLES MISS in sprof(1) has the causes");
     size_t taken = profile->running_count;
     uint64_t due = profile->totals.covered_cpu_ns / profile->run.period_ns;
-    if (due > 100 && taken + profile->totals.discarded < due * 3 / 4) {
-        AUTO_FREE char *text = easprintf("the rate was not reached: %zu samples of %" PRIu64
-                                         " due, each weighed by the CPU time that it stands for",
-                                         taken, due);
-        print_note(style, text);
-    }
+    if (due > 100 && taken + profile->totals.discarded < due * 3 / 4)
+        print_note(style,
+                   "the rate was not reached: %zu samples of %" PRIu64
+                   " due, each weighed by the CPU time that it stands for",
+                   taken, due);
 }
 
 void facts_print_quality(const struct style *style, const struct view *view)

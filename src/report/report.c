@@ -6,10 +6,6 @@
 #include "report/data.h"
 #include "report/facts.h"
 
-enum {
-    NO_GROUPING = -1
-};
-
 static const char *const grouping_keys[GROUPING_COUNT] = {
     "functions", "lines", "files", "modules", "threads", "processes", "waits"};
 
@@ -20,28 +16,21 @@ static void sections_deinit(section_list *sections)
     vec_deinit(sections);
 }
 
+/* Gives its rows, to be filled in. */
+static row_list *add_section(section_list *sections, const char *key, int kind,
+                             const struct measure *measure)
+{
+    return &vec_push(sections, (struct section){.key = key, .kind = kind, .measure = measure})
+                ->rows;
+}
+
 static void add_grouping(const struct view *view, enum grouping grouping,
                          const struct measure *measure, section_list *sections)
 {
     if (grouping == BY_WAIT)
         measure = measure_of(VALUE_WAIT);
-    vec_push(sections, (struct section){.key = grouping_keys[grouping],
-                                        .kind = (int)grouping,
-                                        .measure = measure,
-                                        .rows = rows_grouped(view, grouping, measure)});
-}
-
-static struct error *add_neighbours(const struct view *view, const char *pattern,
-                                    enum relation relation, const struct measure *measure,
-                                    section_list *sections)
-{
-    if (!pattern)
-        return NULL;
-    struct section *section =
-        vec_push(sections, (struct section){.key = relation == CALLERS ? "callers" : "callees",
-                                            .kind = ROWS_NEIGHBOURS,
-                                            .measure = measure});
-    return rows_of_neighbours(view, pattern, relation, measure, &section->rows);
+    row_list *rows = add_section(sections, grouping_keys[grouping], (int)grouping, measure);
+    *rows = rows_grouped(view, grouping, measure);
 }
 
 /* The tree, callers and callees, where they are asked for; or else the rows of `grouping`. */
@@ -51,16 +40,19 @@ static struct error *add_asked(const struct view *view, const struct report_requ
     uint64_t least =
         (uint64_t)((double)values_sum(view->counts.whole, measure) * request->min_percent / 100);
     size_t count_before = sections->count;
-    if (request->tree != NO_TREE)
-        vec_push(sections,
-                 (struct section){.key = "tree",
-                                  .kind = ROWS_TREE,
-                                  .measure = measure,
-                                  .rows = rows_of_tree(view, (enum tree_direction)request->tree,
-                                                       measure, least)});
-    TRY(add_neighbours(view, request->callers, CALLERS, measure, sections));
-    TRY(add_neighbours(view, request->callees, CALLEES, measure, sections));
-    if (sections->count == count_before && grouping != NO_GROUPING && grouping != BY_RANK)
+    if (request->tree != NOT_CHOSEN) {
+        row_list *rows = add_section(sections, "tree", ROWS_TREE, measure);
+        *rows = rows_of_tree(view, (enum tree_direction)request->tree, measure, least);
+    }
+    for (enum relation relation = CALLERS; relation <= CALLEES; relation++) {
+        const char *pattern = relation == CALLERS ? request->callers : request->callees;
+        if (!pattern)
+            continue;
+        row_list *rows = add_section(sections, relation == CALLERS ? "callers" : "callees",
+                                     ROWS_NEIGHBOURS, measure);
+        TRY(rows_of_neighbours(view, pattern, relation, measure, rows));
+    }
+    if (sections->count == count_before && grouping != NOT_CHOSEN && grouping != BY_RANK)
         add_grouping(view, (enum grouping)grouping, measure, sections);
     return NULL;
 }
@@ -78,37 +70,31 @@ static char *section_title(const struct section *section, const struct report_re
     return section->kind == BY_WAIT ? estrdup("waits") : easprintf("%s, %s", section->key, time);
 }
 
-static void print_left_out(const struct style *style, size_t count)
-{
-    if (count)
-        fprintf(style->out, "and %zu more; --limit 0 shows all\n", count);
-}
-
 static bool is_shown(const struct report_request *request, enum event_table table,
                      const event_row_list *rows)
 {
     if (request->grouping == BY_RANK)
         return table == TABLE_RANKS || (table == TABLE_IMBALANCE && rows->count);
-    if (request->table != NO_TABLE)
+    if (request->table != NOT_CHOSEN)
         return request->table == (int)table;
-    return rows->count > (table == TABLE_RANKS) &&
-           (request->tree != NO_TREE ? table == TABLE_PATHS
-                                     : table != TABLE_PATHS && table != TABLE_THREAD_PATHS);
+    if (!rows->count || (table == TABLE_RANKS && rows->count == 1))
+        return false;
+    return request->tree != NOT_CHOSEN ? table == TABLE_PATHS : !event_table_is_tree(table);
 }
 
 static void print_events(const struct style *style, const struct view *view,
                          const struct report_request *request)
 {
     CLEANUP(event_tables_deinit) struct event_tables events;
-    event_tables_init(&events, view, request->tree != NO_TREE || request->table != NO_TABLE);
+    event_tables_init(&events, view, request->tree != NOT_CHOSEN || request->table != NOT_CHOSEN);
     for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
         event_row_list *rows = &events.rows[table];
-        while (table == TABLE_UNTRACED && request->table == NO_TABLE && rows->count &&
+        while (table == TABLE_UNTRACED && request->table == NOT_CHOSEN && rows->count &&
                text_equal(vec_last(rows)->detail, SPR_TRIVIAL))
             rows->count--;
         if (!is_shown(request, table, rows))
             continue;
-        bool is_tree = table == TABLE_PATHS || table == TABLE_THREAD_PATHS;
+        bool is_tree = event_table_is_tree(table);
         size_t pruned = is_tree ? traced_prune(rows, request->min_percent) : 0;
         print_left_out(style,
                        event_table_print(style, view, table, rows, is_tree ? 0 : request->limit));
@@ -158,7 +144,7 @@ static struct error *print_text(const struct style *style, const struct view *vi
                                 const struct report_request *request)
 {
     CLEANUP(sections_deinit) section_list sections = {0};
-    if (request->table == NO_TABLE)
+    if (request->table == NOT_CHOSEN)
         TRY(add_text_sections(view, request, &sections));
     facts_print_heading(style, view);
     vec_each(section, &sections)
@@ -187,25 +173,24 @@ struct error *report_print(const struct style *style, const struct view *view,
         TRY(check_ranks(view->profile));
     if (request->format == REPORT_TEXT)
         return print_text(style, view, request);
-
     CLEANUP(sections_deinit) section_list sections = {0};
     if (request->format == REPORT_JSON)
         for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++)
             add_grouping(view, grouping, view->measure, &sections);
     /* JSON has every grouping already. */
-    int grouping = request->format == REPORT_JSON ? NO_GROUPING : request->grouping;
+    int grouping = request->format == REPORT_JSON ? NOT_CHOSEN : request->grouping;
     TRY(add_asked(view, request, grouping, view->measure, &sections));
     vec_each(section, &sections)
         if (request->limit && section->kind != ROWS_TREE)
             section->rows.count = min_u64(section->rows.count, request->limit);
     CLEANUP(event_tables_deinit) struct event_tables events = {0};
-    if (request->format == REPORT_JSON || asked_table != NO_TABLE)
+    if (request->format == REPORT_JSON || asked_table != NOT_CHOSEN)
         event_tables_init(&events, view, true);
     for (int table = 0; request->limit && table < EVENT_TABLE_COUNT; table++)
         events.rows[table].count = min_u64(events.rows[table].count, request->limit);
     if (request->format == REPORT_JSON)
         data_print_json(style->out, view, &sections, &events);
-    else if (asked_table != NO_TABLE)
+    else if (asked_table != NOT_CHOSEN)
         data_print_events_csv(style->out, view, (enum event_table)asked_table,
                               &events.rows[asked_table]);
     else

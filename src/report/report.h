@@ -8,11 +8,11 @@ enum report_format {
     REPORT_TEXT,
     REPORT_JSON,
     REPORT_CSV,
+    REPORT_HTML, /* of a diff only */
 };
 
 enum {
-    NO_TREE = -1,
-    NO_TABLE = -1,
+
     BY_RANK = GROUPING_COUNT, /* stands for TABLE_RANKS and TABLE_IMBALANCE */
 };
 
@@ -20,8 +20,8 @@ enum {
 struct report_request {
     int format;   /* enum report_format */
     int grouping; /* enum grouping, or BY_RANK */
-    int tree;     /* enum tree_direction, or NO_TREE */
-    int table;    /* enum event_table, or NO_TABLE */
+    int tree;     /* enum tree_direction, or NOT_CHOSEN */
+    int table;    /* enum event_table, or NOT_CHOSEN */
     char *callers, *callees;
     uint64_t limit;     /* rows in each table; 0 for all */
     double min_percent; /* the smallest branch of a tree */

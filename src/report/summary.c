@@ -69,9 +69,11 @@ static void print_waits(const struct style *style, const struct view *view)
     row_list rows = rows_of_waits(view, workers.marks);
     size_t kept = 0;
     size_t idle_count = 0;
-    vec_each(row, &rows)
-        if (!row->idle || ++idle_count <= IDLE_WAIT_ROWS)
+    vec_each(row, &rows) {
+        idle_count += row->idle;
+        if (!row->idle || idle_count <= IDLE_WAIT_ROWS)
             rows.items[kept++] = *row;
+    }
     rows.count = kept;
     double waited = percent(workers.time.of[VALUE_WAIT], whole_ns);
     AUTO_FREE char *title = easprintf("waits: %.0f%% of the working threads' time", waited);

@@ -58,8 +58,9 @@ size_t character_count(const char *text)
 static const char *skip_characters(const char *text, size_t count)
 {
     for (; count && *text; count--)
-        while ((*++text & 0xc0) == 0x80)
-            continue;
+        do
+            text++;
+        while ((*text & 0xc0) == 0x80);
     return text;
 }
 
@@ -121,16 +122,11 @@ static char *remark_text(const struct table *table, const struct row *row)
                          : estrdup(row->command);
     case BY_WAIT: {
         AUTO_FREE char *place = place_text(table, row);
-        return easprintf("%s%s", place, !row->idle ? "" : *place ? ", idle" : "idle");
+        return easprintf("%s%s%s", place, *place && row->idle ? ", " : "", row->idle ? "idle" : "");
     }
     default:
         return estrdup(row->module ? path_name(row->module) : "");
     }
-}
-
-static bool is_printed(const struct table *table, const struct row *row)
-{
-    return values_sum(table->brief ? row->self : row->total, table->measure);
 }
 
 static size_t label_room(const struct style *style)
@@ -166,7 +162,7 @@ size_t table_print(const struct style *style, const struct table *table, const r
     size_t left_out = 0;
     size_t padded_to = 0;
     vec_each(row, rows) {
-        if (!is_printed(table, row))
+        if (!values_sum(table->brief ? row->self : row->total, table->measure))
             continue;
         if (table->limit && printed.count == table->limit) {
             left_out++;
@@ -187,4 +183,10 @@ size_t table_print(const struct style *style, const struct table *table, const r
         print_row(style, table, *row, padded_to);
     vec_deinit(&printed);
     return left_out;
+}
+
+void print_left_out(const struct style *style, size_t count)
+{
+    if (count)
+        fprintf(style->out, "and %zu more; --limit 0 shows all\n", count);
 }

@@ -27,6 +27,9 @@ struct table {
 /* Gives the number of rows that the limit left out. */
 size_t table_print(const struct style *style, const struct table *table, const row_list *rows);
 
+/* Says so, unless `count` is 0. */
+void print_left_out(const struct style *style, size_t count);
+
 enum emphasis {
     PLAIN,
     BOLD,

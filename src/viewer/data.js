@@ -40,6 +40,15 @@ import { byId } from "./dom.js";
  * @typedef {ReturnType<typeof linkTree>} Tree
  */
 
+/**
+ * Adds an item to the list that a map has for a key.
+ * @template Key, Item @param {Map<Key, Item[]>} lists @param {Key} key @param {Item} item
+ */
+export function addTo(lists, key, item) {
+  if (!lists.has(key)) lists.set(key, []);
+  lists.get(key)?.push(item);
+}
+
 async function unpack() {
   const text = atob(byId("data").textContent ?? "");
   const packed = new Uint8Array(text.length);

@@ -8,49 +8,33 @@ import { sumByKey } from "./weights.js";
 
 /** @param {Model} model @param {string} title @param {Float64Array} times by function */
 function functionList(model, title, times) {
-  /** @type {import("./data.js").Row[]} */
-  const rows = [];
-  times.forEach(
-    (time, id) => id && time && rows.push({ id, time, name: model.profile.functions[id].name }),
-  );
+  const rows = model.profile.functions
+    .map(({ name }, id) => ({ id, name, time: times[id] }))
+    .filter(({ id, time }) => id && time)
+    .sort((a, b) => b.time - a.time);
   const columns = [
     ...valueColumns("time", model.weights()),
     { key: "name", heading: "", look: "text wide" },
   ];
-  const list = grid(
-    columns,
-    rows.sort((a, b) => b.time - a.time),
-    {
-      limit: 12,
-      dress: (row, element) =>
-        choosable(element, `${title}-${row.id}`, false, () =>
-          update({ selected: row.id, file: 0 }),
-        ),
-    },
-  );
-  return rows.length ? [make("h2", {}, title), Object.assign(list, { id: title })] : [];
+  /** @param {import("./data.js").Row} row @param {HTMLElement} element */
+  const dress = ({ id }, element) =>
+    choosable(element, `${title}-${id}`, false, () => update({ selected: id, file: 0 }));
+  const list = grid(columns, rows, { limit: 12, dress });
+  list.id = title;
+  return rows.length ? [make("h2", {}, title), list] : [];
 }
 
 /** @param {Model} model @param {number} id */
 function neighbourLists(model, id) {
   const { calls, callFunction, functions } = model.profile;
-  /** @param {(own: number, callers: number) => number} keyOf */
+  /** @param {(own: number, caller: number) => number} keyOf */
   const sum = (keyOf) => {
     const keys = callFunction.map((own, call) => keyOf(own, callFunction[calls.parent[call]]));
     return sumByKey(calls, model.weights().calls, keys, functions.length).total;
   };
-  return [
-    ...functionList(
-      model,
-      "callers",
-      sum((own, callers) => (own === id ? callers : 0)),
-    ),
-    ...functionList(
-      model,
-      "callees",
-      sum((own, callers) => (callers === id ? own : 0)),
-    ),
-  ];
+  const callers = sum((own, caller) => (own === id ? caller : 0));
+  const callees = sum((own, caller) => (caller === id ? own : 0));
+  return [...functionList(model, "callers", callers), ...functionList(model, "callees", callees)];
 }
 
 /** @param {import("./data.js").Row} change */

@@ -14,9 +14,7 @@ export function make(tag, properties = {}, ...children) {
 }
 
 /** @param {string} id */
-export function byId(id) {
-  return /** @type {HTMLElement} */ (document.getElementById(id));
-}
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /**
  * @param {string} label @param {() => void} onclick
@@ -31,9 +29,8 @@ export function button(label, onclick, { pressed, ...properties } = {}) {
 }
 
 /** @param {string} name */
-export function color(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-}
+export const color = (name) =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 /**
  * Clears a canvas, and gives it the pixels of its size on this screen.
@@ -60,12 +57,8 @@ export function label(pen, text, x, y, room) {
   const start = text.slice(0, room / 4);
   const width = pen.measureText(start).width;
   const fits = width <= room - 8 && start === text;
-  pen.fillText(
-    fits ? text : `${start.slice(0, (start.length * (room - 18)) / width)}…`,
-    x + 4,
-    y,
-    room - 6,
-  );
+  const shown = fits ? text : `${start.slice(0, (start.length * (room - 18)) / width)}…`;
+  pen.fillText(shown, x + 4, y, room - 6);
 }
 
 /** @param {MouseEvent} [event] @param {string} [text] Without it, the tip goes away. */

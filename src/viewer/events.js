@@ -1,4 +1,5 @@
 // The tables of calls and events. sprof has summed the whole recording; a selection is summed here.
+import { addTo } from "./data.js";
 import { byId, byteSize, duration, fileName, make } from "./dom.js";
 import { grid, indent } from "./grid.js";
 import { searchTest, state } from "./state.js";
@@ -18,9 +19,15 @@ function eventColumn({ key, heading, type }) {
     real: (row) => `${+row[key].toPrecision(10)}`,
     path: (row) => fileName(row[key]),
   };
-  const look =
-    type === "nested" ? "text wide" : type === "text" ? "text" : type === "path" ? "dim" : "";
-  return { key, heading, look, text: formats[type], dress: type === "nested" ? indent : undefined };
+  /** @type {Record<string, string>} */
+  const looks = { nested: "text wide", text: "text", path: "dim" };
+  return {
+    key,
+    heading,
+    look: looks[type],
+    text: formats[type],
+    dress: type === "nested" ? indent : undefined,
+  };
 }
 
 /** Of calls, the timeline has only the long ones, whose sums would mislead. @param {Profile} profile */
@@ -35,14 +42,26 @@ function selectedEvents(profile) {
       start < to &&
       start + profile.eventLength[event] >= from &&
       (!picked.size || picked.has(thread));
-    if (
-      isIn &&
-      !["call", "counter", "gap"].includes(profile.labels[label].kind) &&
-      !byLabel.get(label)?.push(event)
-    )
-      byLabel.set(label, [event]);
+    if (isIn && !["call", "counter", "gap"].includes(profile.labels[label].kind))
+      addTo(byLabel, label, event);
   });
   return byLabel;
+}
+
+/**
+ * In nanoseconds. A scope that lies inside one of its own name is counted once.
+ * @param {Profile} profile @param {number} label @param {number[]} events
+ */
+function totalLength({ labels, eventThread, eventStart, eventLength }, label, events) {
+  let [total, end, thread] = [0, -Infinity, -1];
+  for (const event of events) {
+    const isInside = eventThread[event] === thread && eventStart[event] < end;
+    thread = eventThread[event];
+    if (isInside && labels[label].kind === "scope") continue;
+    total += eventLength[event] * 1e6;
+    end = eventStart[event] + eventLength[event];
+  }
+  return total;
 }
 
 /** @param {Profile} profile @returns {Table} */
@@ -50,39 +69,20 @@ function selectionTable(profile) {
   const rows = [...selectedEvents(profile)].map(([label, events]) => {
     const lengths = Float64Array.from(events, (event) => profile.eventLength[event] * 1e6).sort();
     const sum = lengths.reduce((a, b) => a + b);
-    let [total, end] = [0, -Infinity];
-    events.forEach((event, index) => {
-      // A scope that lies inside one of its own name is counted once.
-      const nests = profile.labels[label].kind === "scope";
-      const isInside =
-        nests &&
-        index &&
-        profile.eventThread[events[index - 1]] === profile.eventThread[event] &&
-        profile.eventStart[event] < end;
-      if (!isInside)
-        [total, end] = [
-          total + profile.eventLength[event] * 1e6,
-          profile.eventStart[event] + profile.eventLength[event],
-        ];
-    });
     /** @param {Float64Array} column */
     const add = (column) => events.reduce((value, event) => value + column[event], 0);
     /** @param {number} part */
     const rank = (part) => lengths[Math.ceil(part * lengths.length) - 1];
     const times = {
-      total,
+      total: totalLength(profile, label, events),
       self: sum && add(profile.eventValue) * 1e6,
       mean: sum / events.length,
       median: rank(0.5),
       p99: rank(0.99),
       max: rank(1),
     };
-    return {
-      ...profile.labels[label],
-      ...times,
-      count: events.length,
-      bytes: add(profile.eventBytes),
-    };
+    const bytes = add(profile.eventBytes);
+    return { ...profile.labels[label], ...times, count: events.length, bytes };
   });
   /** @param {string} type @param {string} keys */
   const columns = (type, keys) => keys.split(" ").map((key) => ({ key, heading: key, type }));
@@ -110,12 +110,8 @@ function shownTables(profile) {
     .map((table) => {
       const rows = table.rows.filter((row) => !tids.size || tids.has(row.tid));
       const title = `${table.title}${state.range.length ? ", over the whole recording" : ""}`;
-      return {
-        ...table,
-        title,
-        rows,
-        count: table.count > table.rows.length ? table.count : rows.length,
-      };
+      const count = table.count > table.rows.length ? table.count : rows.length;
+      return { ...table, title, rows, count };
     });
   return [selectionTable(profile), ...paths];
 }
@@ -127,15 +123,12 @@ function eventSection(table) {
   const rows = table.rows.filter(
     (row) => isTree || table.columns.some(({ key }) => test(`${row[key]}`)),
   );
+  const columns = table.columns.map(eventColumn);
   const section = make("section", { id: `table-${table.key}` });
   /** @param {string} sort */
   const show = (sort) =>
     section.replaceChildren(
-      grid(table.columns.map(eventColumn), rows, {
-        sort,
-        onSort: isTree ? undefined : show,
-        limit: 50,
-      }),
+      grid(columns, rows, { sort, onSort: isTree ? undefined : show, limit: 50 }),
     );
   show("");
   const remark =

@@ -82,13 +82,12 @@ function describe(model, item) {
 function neighbour(item, key) {
   const siblings = item.parent?.children() ?? [];
   const at = siblings.indexOf(item);
-  const moves = {
+  return {
     ArrowUp: item.parent,
     ArrowDown: item.children()[0],
     ArrowLeft: siblings[at - 1],
     ArrowRight: siblings[at + 1],
-  };
-  return new Map(Object.entries(moves)).get(key);
+  }[key];
 }
 
 /** @param {Model} model */
@@ -116,12 +115,10 @@ export function flameView(model) {
     const layout = layOut(zoomed, width, (pane.scrollTop + pane.clientHeight) / FLAME_ROW + 8);
     room.style.height = `${Math.max((layout.deepest + 1) * FLAME_ROW, pane.clientHeight)}px`;
     boxes = layout.boxes;
-    const [colorOf, text, marked, zoomDepth] = [
-      colorPicker(model),
-      color("text"),
-      itemAt(root(), cursor),
-      boxes[0].depth,
-    ];
+    const colorOf = colorPicker(model);
+    const text = color("text");
+    const marked = itemAt(root(), cursor);
+    const zoomDepth = boxes[0].depth;
     const top = pane.scrollTop;
     pen.strokeStyle = text;
     for (const { item, x, width: size, depth } of boxes) {
@@ -177,11 +174,8 @@ export function flameView(model) {
     draw();
     const invert = () => update({ inverted: +!state.inverted, zoom: [] });
     const reset = button("Reset zoom", () => update({ zoom: [] }), { hidden: !state.zoom.length });
-    const legend = make(
-      "span",
-      { className: "dim" },
-      model.profile.changes ? "red is slower, blue is faster" : "",
-    );
+    const meaning = model.profile.changes ? "red is slower, blue is faster" : "";
+    const legend = make("span", { className: "dim" }, meaning);
     return [legend, reset, button("Invert", invert, { id: "invert", pressed: !!state.inverted })];
   };
 }

@@ -63,8 +63,9 @@ function risingItem(model, id, leaves, callers, parent) {
       const groups = new Map();
       for (let i = 0; i < callers.length; i++) {
         if (!callers[i]) continue;
-        let group = groups.get(callFunction[callers[i]]);
-        if (!group) groups.set(callFunction[callers[i]], (group = [[], []]));
+        const caller = callFunction[callers[i]];
+        const group = groups.get(caller) ?? [[], []];
+        groups.set(caller, group);
         group[0].push(leaves[i]);
         group[1].push(calls.parent[callers[i]]);
       }

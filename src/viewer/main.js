@@ -48,15 +48,13 @@ function showHeader() {
   const { whole, kind, format } = model.weights();
   const [from, to] = state.range;
   const threads = new Set(state.threads.map((id) => profile.threads[id]?.tid)).size;
+  let when = ` in ${duration(profile.end - profile.start)}`;
+  if (state.range.length) when = ` from ${duration(from)} to ${duration(to)}`;
+  else if (profile.isMerged) when = ", merged: the lanes show sums, not times";
+  const where = threads ? `, on ${threads} ${threads === 1 ? "thread" : "threads"}` : "";
   byId("selection").textContent = profile.changes
     ? ""
-    : `${format(whole)} ${kind.name}` +
-      (state.range.length
-        ? ` from ${duration(from)} to ${duration(to)}`
-        : profile.isMerged
-          ? ", merged: the lanes show sums, not times"
-          : ` in ${duration(profile.end - profile.start)}`) +
-      (threads ? `, on ${threads} ${threads === 1 ? "thread" : "threads"}` : "");
+    : `${format(whole)} ${kind.name}${when}${where}`;
   byId("clear").hidden = !state.range.length && !threads;
   const kinds = profile.changes ? [] : profile.kinds;
   byId("states").replaceChildren(
@@ -75,20 +73,11 @@ function render() {
   const focused = document.activeElement?.id;
   Object.assign(document.documentElement.dataset, { theme: theme(), state: state.time });
   const current = tabs.find((tab) => tab.id === state.tab) ?? tabs[0];
-  byId("tabs").replaceChildren(
-    ...tabs.map(({ id, name }) =>
-      make(
-        "button",
-        {
-          id: `tab-${id}`,
-          role: "tab",
-          ariaSelected: `${id === current.id}`,
-          onclick: () => update({ tab: id }),
-        },
-        name,
-      ),
-    ),
-  );
+  const buttons = tabs.map(({ id, name }) => {
+    const properties = { id: `tab-${id}`, role: "tab", ariaSelected: `${id === current.id}` };
+    return make("button", { ...properties, onclick: () => update({ tab: id }) }, name);
+  });
+  byId("tabs").replaceChildren(...buttons);
   tip();
   showHeader();
   showTimeline();
@@ -114,8 +103,10 @@ function undo() {
 /** @param {KeyboardEvent} event */
 function takeKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || helpBox.open) return;
-  if (event.target === searchBox)
-    return void (["Escape", "Enter"].includes(event.key) && searchBox.blur());
+  if (event.target === searchBox) {
+    if (["Escape", "Enter"].includes(event.key)) searchBox.blur();
+    return;
+  }
   const enterPane = () =>
     /** @type {HTMLElement | null} */ (byId("pane").querySelector("[tabindex]"))?.focus();
   /** @type {Record<string, () => void>} */
@@ -129,7 +120,12 @@ function takeKey(event) {
     Escape: undo,
     ...(event.target === document.body && { ArrowDown: enterPane }),
   };
-  tabs.forEach(({ id }, index) => (actions[index + 1] = () => (update({ tab: id }), enterPane())));
+  const tab = tabs[Number(event.key) - 1];
+  if (tab)
+    actions[event.key] = () => {
+      update({ tab: tab.id });
+      enterPane();
+    };
   if (!actions[event.key]) return;
   event.preventDefault();
   actions[event.key]();

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/map.h"
 #include "base/numbers.h"
 #include "export/slices.h"
 #include "profile/sources.h"
@@ -14,17 +13,12 @@ enum {
     MOST_SOURCE_BYTES = 32 << 20
 };
 
-static double milliseconds(uint64_t ns)
-{
-    return (double)ns / 1e6;
-}
-
 /* The lines that end a report, with its notes. */
 static void add_quality(struct payload *payload, const struct view *view)
 {
     AUTO_FREE char *text = NULL;
     FILE *out = open_memstream(&text, &(size_t){0});
-    facts_print_quality(&(struct style){out}, view);
+    facts_print_quality(&(struct style){.out = out}, view);
     AUTO_FREE char *shortfall = profile_shortfall(view->profile);
     if (shortfall)
         fprintf(out, "note: %s\n", shortfall);
@@ -48,8 +42,7 @@ static uint32_t *add_files(struct payload *payload, const struct view *view, boo
                            const char *source_path)
 {
     uint32_t *numbers = ecalloc(view->profile->strings.count, sizeof *numbers);
-    cJSON *files = cJSON_AddArrayToObject(payload->facts, "files");
-    cJSON_AddItemToArray(files, cJSON_Parse("{\"path\":\"\"}"));
+    cJSON_AddStringToObject(payload_add_entry(payload, "files"), "path", "");
     row_list lines = rows_grouped(view, BY_LINE, &all_time);
     size_t room = with_source ? MOST_SOURCE_BYTES : 0;
     uint32_t count = 0;
@@ -57,11 +50,10 @@ static uint32_t *add_files(struct payload *payload, const struct view *view, boo
         if (numbers[line->file_id])
             continue;
         numbers[line->file_id] = ++count;
-        cJSON *entry = cJSON_CreateObject();
+        cJSON *entry = payload_add_entry(payload, "files");
         cJSON_AddStringToObject(entry, "path", line->file);
         if (room)
             add_source(entry, view, line->file_id, source_path, &room);
-        cJSON_AddItemToArray(files, entry);
     }
     vec_deinit(&lines);
     return numbers;
@@ -83,29 +75,26 @@ static void add_nodes(struct payload *payload, const struct view *view,
 
 static void add_threads(struct payload *payload, const struct profile *profile)
 {
-    cJSON *threads = cJSON_AddArrayToObject(payload->facts, "threads");
     vec_each(thread, &profile->threads) {
         const struct spr_process *process = &profile->processes.items[thread->process];
         const char *name = profile_text(profile, thread->name);
         AUTO_FREE char *ranked =
             process->rank ? easprintf("rank %" PRIu64 ": %s", process->rank - 1, name) : NULL;
-        cJSON *entry = cJSON_CreateObject();
+        cJSON *entry = payload_add_entry(payload, "threads");
         cJSON_AddStringToObject(entry, "name", ranked ? ranked : name);
         cJSON_AddStringToObject(entry, "process", profile_text(profile, process->name));
         cJSON_AddNumberToObject(entry, "tid", (double)thread->tid);
         cJSON_AddNumberToObject(entry, "pid", (double)process->pid);
-        cJSON_AddItemToArray(threads, entry);
     }
 }
 
 /* Gives the entry, which is to own the columns of its samples. */
 static cJSON *add_kind(struct payload *payload, const struct measure *measure)
 {
-    cJSON *entry = cJSON_CreateObject();
+    cJSON *entry = payload_add_entry(payload, "kinds");
     cJSON_AddStringToObject(entry, "key", measure->key);
     cJSON_AddStringToObject(entry, "name", measure->name);
     cJSON_AddStringToObject(entry, "unit", measure->unit->name);
-    cJSON_AddItemToArray(cJSON_GetObjectItem(payload->facts, "kinds"), entry);
     return entry;
 }
 
@@ -162,7 +151,8 @@ void page_print_diff(FILE *out, const struct diff *diff)
     cJSON_AddStringToObject(payload.facts, "title", title);
     cJSON *changes = cJSON_AddArrayToObject(payload.facts, "changes");
     vec_each(change, &diff->changes) {
-        payload_add_function(&payload, &(struct function){change->name, change->module, ""});
+        struct function function = {.name = change->name, .module = change->module, .file = ""};
+        payload_add_function(&payload, &function);
         cJSON_AddItemToArray(changes,
                              change_object(change == diff->changes.items ? &diff->whole : change));
     }
@@ -170,11 +160,10 @@ void page_print_diff(FILE *out, const struct diff *diff)
     const struct changed_call *calls = diff->calls.items;
     PAYLOAD_IDS(&payload, payload.places, "nodeParent", count, calls[i].parent);
     PAYLOAD_IDS(&payload, payload.places, "nodeFunction", count, calls[i].function);
-    const struct measure *measure = diff->views[BEFORE]->measure;
-    cJSON *kind = add_kind(&payload, measure);
+    cJSON *kind = add_kind(&payload, diff->views[BEFORE]->measure);
     PAYLOAD_IDS(&payload, kind, "firstOf", 3, i * count);
     PAYLOAD_REALS(&payload, kind, "values", 2 * count,
-                  (double)calls[i % count].self_ns[i / count] / measure->unit->page_divisor);
+                  milliseconds(calls[i % count].self_ns[i < count ? BEFORE : AFTER]));
     PAYLOAD_IDS(&payload, kind, "nodes", 2 * count, i % count);
     payload_print(out, &payload);
 }

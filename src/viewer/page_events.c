@@ -23,7 +23,7 @@ struct collector {
     const struct view *view;
     struct event_plan plan;
     struct intern_table keys;
-    cJSON *labels;
+    struct payload *payload;
     VEC(struct shown_event) events;
     VEC(uint64_t) seen; /* by label */
 };
@@ -37,86 +37,74 @@ static uint32_t label_of(struct collector *collector, const char *kind, const ch
     uint32_t id = intern(&collector->keys, key, sizeof key, &added) - 1;
     if (!added)
         return id;
-    cJSON *label = cJSON_CreateObject();
+    cJSON *label = payload_add_entry(collector->payload, "labels");
     cJSON_AddStringToObject(label, "kind", kind);
     cJSON_AddStringToObject(label, "category", category);
     cJSON_AddStringToObject(label, "name", name);
     cJSON_AddStringToObject(label, "detail", detail);
-    cJSON_AddItemToArray(collector->labels, label);
     vec_push(&collector->seen, 0);
     return id;
 }
 
-static const char *kind_of(const struct event *event)
-{
-    switch ((int)event->phase) {
-    case SPROF_PHASE_BEGIN:
-        return "scope";
-    case SPROF_PHASE_COMPLETE:
-    case SPROF_PHASE_ASYNC_BEGIN:
-        return "span";
-    case SPR_PHASE_CALL:
-        return "call";
-    case SPROF_PHASE_COUNTER:
-        return "counter";
-    case SPROF_PHASE_INSTANT:
-    case SPROF_PHASE_FRAME:
-        return "mark";
-    case SPROF_PHASE_DESTROY:
-        return "object";
-    default:
-        return NULL;
-    }
-}
+/* By phase. The others are not shown. */
+static const char *const event_kinds[SPR_PHASE_CALL + 1] = {
+    [SPROF_PHASE_BEGIN] = "scope",      [SPROF_PHASE_COMPLETE] = "span",
+    [SPROF_PHASE_ASYNC_BEGIN] = "span", [SPR_PHASE_CALL] = "call",
+    [SPROF_PHASE_COUNTER] = "counter",  [SPROF_PHASE_INSTANT] = "mark",
+    [SPROF_PHASE_FRAME] = "mark",       [SPROF_PHASE_DESTROY] = "object"};
 
 static void collect(void *context, const struct event *event)
 {
     struct collector *collector = context;
-    const char *kind = kind_of(event);
+    const char *kind = event_kinds[event->phase];
     bool is_span = event_is_span(event);
     if (!kind || (is_span && event->duration_ns < collector->plan.least_ns))
         return;
     uint32_t label = label_of(collector, kind, categories[event->category].name, event->name,
                               profile_text(collector->view->profile, event->detail));
-    if (is_span || collector->seen.items[label]++ % collector->plan.stride == 0)
-        vec_push(&collector->events,
-                 (struct shown_event){
-                     (double)(event->start_ns + (is_span ? 0 : event->duration_ns)) / 1e6,
-                     is_span ? (double)event->duration_ns / 1e6 : 0,
-                     is_span ? (double)event->self_ns / 1e6 : event->value, event->size,
-                     event->thread, label});
+    struct shown_event shown = {.bytes = event->size, .thread = event->thread, .label = label};
+    if (is_span) {
+        shown.start = milliseconds(event->start_ns);
+        shown.length = milliseconds(event->duration_ns);
+        shown.value = milliseconds(event->self_ns);
+    } else {
+        shown.start = milliseconds(event->start_ns + event->duration_ns);
+        shown.value = event->value;
+    }
+    if (is_span || collector->seen.items[label] % collector->plan.stride == 0)
+        vec_push(&collector->events, shown);
+    collector->seen.items[label] += !is_span;
 }
 
-/* These belong to no thread. */
-static void collect_recorders(struct collector *collector)
+/* An event of the recorder's own, which belongs to no thread. `name` is a string id. */
+static struct shown_event *add_own(struct collector *collector, const char *kind,
+                                   const char *category, uint64_t name, uint64_t time_ns)
+{
+    uint32_t label =
+        label_of(collector, kind, category, profile_text(collector->view->profile, name), "");
+    return vec_push(&collector->events,
+                    (struct shown_event){.start = milliseconds(time_ns), .label = label});
+}
+
+static void collect_own(struct collector *collector)
 {
     const struct profile *profile = collector->view->profile;
     vec_each(counter, &profile->counters)
-        vec_push(&collector->events,
-                 (struct shown_event){(double)counter->time_ns / 1e6, 0,
-                                      (double)counter->thousandths / 1e3,
-                                      .label = label_of(collector, "counter", "",
-                                                        profile_text(profile, counter->name), "")});
+        add_own(collector, "counter", "", counter->name, counter->time_ns)->value =
+            (double)counter->thousandths / 1e3;
     vec_each(marker, &profile->markers)
-        vec_push(&collector->events,
-                 (struct shown_event){(double)marker->time_ns / 1e6,
-                                      .label = label_of(collector, "mark", "marker",
-                                                        profile_text(profile, marker->text), "")});
+        add_own(collector, "mark", "marker", marker->text, marker->time_ns);
     vec_each(gap, &profile->gaps)
         if (gap->length_ns)
-            vec_push(
-                &collector->events,
-                (struct shown_event){(double)excess(gap->time_ns, gap->length_ns) / 1e6,
-                                     (double)gap->length_ns / 1e6,
-                                     .label = label_of(collector, "gap", "",
-                                                       profile_text(profile, gap->reason), "")});
+            add_own(collector, "gap", "", gap->reason, excess(gap->time_ns, gap->length_ns))
+                ->length = milliseconds(gap->length_ns);
 }
 
 static int compare_events(const void *left, const void *right)
 {
     const struct shown_event *a = left;
     const struct shown_event *b = right;
-    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->length, a->length);
+    return COMPARE(a->start, b->start) ?: COMPARE(b->length, a->length);
 }
 
 static void add_tables(struct payload *payload, const struct view *view)
@@ -127,7 +115,7 @@ static void add_tables(struct payload *payload, const struct view *view)
     for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
         event_row_list *rows = &events.rows[table];
         size_t count = rows->count;
-        bool is_tree = table == TABLE_PATHS || table == TABLE_THREAD_PATHS;
+        bool is_tree = event_table_is_tree(table);
         for (double least = 1e-4; is_tree && rows->count > MOST_TABLE_ROWS && least < 100;
              least *= 2)
             traced_prune(rows, least);
@@ -144,10 +132,11 @@ static void add_tables(struct payload *payload, const struct view *view)
 
 void payload_add_events(struct payload *payload, const struct view *view)
 {
-    struct collector collector = {view, trace_plan_events(view, DIALECT_COMMON, EVENT_BUDGET),
-                                  .labels = cJSON_AddArrayToObject(payload->facts, "labels")};
+    struct collector collector = {.view = view,
+                                  .payload = payload,
+                                  .plan = trace_plan_events(view, DIALECT_COMMON, EVENT_BUDGET)};
     events_visit(view, collect, &collector);
-    collect_recorders(&collector);
+    collect_own(&collector);
     vec_sort(&collector.events, compare_events);
     const struct shown_event *events = collector.events.items;
     size_t count = collector.events.count;

@@ -13,8 +13,6 @@ struct payload payload_create(void)
 {
     struct payload payload = {.facts = cJSON_CreateObject()};
     payload.places = cJSON_AddObjectToObject(payload.facts, "columns");
-    cJSON_AddArrayToObject(payload.facts, "kinds");
-    cJSON_AddArrayToObject(payload.facts, "functions");
     return payload;
 }
 
@@ -28,15 +26,23 @@ cJSON *payload_add_column(struct payload *payload, const void *items, size_t cou
     return place;
 }
 
-void payload_add_function(struct payload *payload, const struct function *function)
+cJSON *payload_add_entry(struct payload *payload, const char *array)
 {
     cJSON *entry = cJSON_CreateObject();
+    cJSON_AddItemToArray(cJSON_GetObjectItem(payload->facts, array)
+                             ?: cJSON_AddArrayToObject(payload->facts, array),
+                         entry);
+    return entry;
+}
+
+void payload_add_function(struct payload *payload, const struct function *function)
+{
+    cJSON *entry = payload_add_entry(payload, "functions");
     cJSON_AddStringToObject(entry, "name", function->name);
     cJSON_AddStringToObject(entry, "module", function->module);
     cJSON_AddStringToObject(entry, "file", function->file);
     cJSON_AddNumberToObject(entry, "line", function->line);
     cJSON_AddBoolToObject(entry, "isRuntime", function_is_runtime(function));
-    cJSON_AddItemToArray(cJSON_GetObjectItem(payload->facts, "functions"), entry);
 }
 
 /* The columns, the facts, and the size of the columns in 8 bytes; gzipped, and then in base 64. So

@@ -11,6 +11,12 @@ struct payload {
     VEC(uint8_t) columns;
 };
 
+/* The page's times are in these. */
+static inline double milliseconds(uint64_t ns)
+{
+    return (double)ns / 1e6;
+}
+
 struct payload payload_create(void);
 
 /* Gives the place of the column, for the facts. `size` is that of an item. */
@@ -28,6 +34,8 @@ cJSON *payload_add_column(struct payload *payload, const void *items, size_t cou
 #define PAYLOAD_IDS(...) PAYLOAD_COLUMN(uint32_t, __VA_ARGS__)
 #define PAYLOAD_REALS(...) PAYLOAD_COLUMN(double, __VA_ARGS__)
 
+/* A new, empty object at the end of the facts' array of that name. */
+cJSON *payload_add_entry(struct payload *payload, const char *array);
 void payload_add_function(struct payload *payload, const struct function *function);
 
 /* Prints the whole page, and frees the payload. */

@@ -37,14 +37,8 @@ function codeCell(model, text, statements, most) {
     if (!column || start < at || start >= text.length) continue;
     const word = text.slice(start).match(/^(\w+|[^\w\s(),;]+|.)/su)?.[0] ?? "";
     const numbers = `self ${share(heat.self, whole)} (${format(heat.self)})\ntotal ${share(heat.total, whole)}`;
-    const mark = make(
-      "mark",
-      {
-        onmousemove: (event) => tip(event, `column ${column}\n${numbers}`),
-        onmouseleave: () => tip(),
-      },
-      word,
-    );
+    const mark = make("mark", { onmouseleave: () => tip() }, word);
+    mark.onmousemove = (event) => tip(event, `column ${column}\n${numbers}`);
     mark.style.setProperty("--tint", tint(heat, most, 70));
     cell.append(text.slice(at, start), mark);
     at = start + word.length;
@@ -60,12 +54,8 @@ function shownLines(lines, hot) {
   );
   for (const line of hot) {
     numbers.add(line);
-    for (
-      let near = Math.max(1, line - CONTEXT_LINES);
-      near <= Math.min(lines.length, line + CONTEXT_LINES);
-      near++
-    )
-      numbers.add(near);
+    const last = Math.min(lines.length, line + CONTEXT_LINES);
+    for (let near = Math.max(1, line - CONTEXT_LINES); near <= last; near++) numbers.add(near);
   }
   return [...numbers].sort((a, b) => a - b);
 }
@@ -77,10 +67,10 @@ function listing(model, file, heats) {
   const byLine = new Map(
     heats.map((heat) => [nodeLine[heat.node], { ...heat, statements: /** @type {Heat[]} */ ([]) }]),
   );
-  for (const heat of sumNodes(
-    model,
-    (node) => nodeFile[node] === file && nodeLine[node] * 65536 + nodeColumn[node],
-  ))
+  /** @param {number} node */
+  const statementAt = (node) =>
+    nodeFile[node] === file && nodeLine[node] * 65536 + nodeColumn[node];
+  for (const heat of sumNodes(model, statementAt))
     byLine.get(nodeLine[heat.node])?.statements.push(heat);
   const most = heats.reduce((time, heat) => Math.max(time, heat.self), whole / 20);
   const lines = files[file].text?.replace(/\n$/, "").split("\n") ?? [];
@@ -90,25 +80,17 @@ function listing(model, file, heats) {
     const cells = [heat?.self, heat?.total].map((time) =>
       make("td", {}, time ? share(time, whole) : ""),
     );
-    const row = make(
-      "tr",
-      { id: `line-${number}` },
-      ...cells,
-      make("td", { className: "dim" }, `${number}`),
-    );
-    row.append(codeCell(model, lines[number - 1] ?? "", heat?.statements ?? [], most));
+    const code = codeCell(model, lines[number - 1] ?? "", heat?.statements ?? [], most);
+    const row = make("tr", { id: `line-${number}` }, ...cells);
+    row.append(make("td", { className: "dim" }, `${number}`), code);
     if (heat) row.style.setProperty("--tint", tint(heat, most, 30));
     if (index && lines.length && numbers[index - 1] < number - 1)
       body.append(make("tr", {}, make("td", { colSpan: 3, className: "dim" }, "⋯")));
     body.append(row);
   });
   const headings = ["self", "total", "line", ""].map((heading) => make("th", {}, heading));
-  return make(
-    "table",
-    { className: "source" },
-    make("thead", {}, make("tr", {}, ...headings)),
-    body,
-  );
+  const head = make("thead", {}, make("tr", {}, ...headings));
+  return make("table", { className: "source" }, head, body);
 }
 
 /** @param {Model} model */
@@ -148,19 +130,12 @@ export function sourceView(model) {
       });
     const { whole } = model.weights();
     const others = byFile.filter((heat) => nodeFile[heat.node] !== file).slice(0, 300);
-    const choices = others.map(
-      (heat) =>
-        new Option(
-          `${share(heat.self, whole)}  ${files[nodeFile[heat.node]].path}`,
-          `${nodeFile[heat.node]}`,
-        ),
-    );
-    const menu = make(
-      "select",
-      { id: "file", ariaLabel: "File", onchange: () => update({ file: +menu.value }) },
-      new Option(path, `${file}`),
-      ...choices,
-    );
+    const menu = make("select", { id: "file", ariaLabel: "File" }, new Option(path, `${file}`));
+    for (const { self, node } of others)
+      menu.add(
+        new Option(`${share(self, whole)}  ${files[nodeFile[node]].path}`, `${nodeFile[node]}`),
+      );
+    menu.onchange = () => update({ file: +menu.value });
     return [menu];
   };
 }

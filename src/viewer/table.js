@@ -43,19 +43,13 @@ function functionRows(model) {
 /** @param {Model} model @returns {Row[]} */
 function groupedRows(model) {
   const { functions, files, nodeFunction, nodeFile, nodeLine } = model.profile;
+  /** @param {number} node */
+  const lineAt = (node) => nodeFile[node] && nodeFile[node] * 2 ** 32 + nodeLine[node];
   if (state.group === "line")
-    return sumNodes(
-      model,
-      (node) => nodeFile[node] && nodeFile[node] * 2 ** 32 + nodeLine[node],
-    ).map((row) => {
+    return sumNodes(model, lineAt).map((row) => {
       const [id, file] = [nodeFunction[row.node], nodeFile[row.node]];
-      return {
-        ...row,
-        id,
-        file,
-        name: `${fileName(files[file].path)}:${nodeLine[row.node]}`,
-        place: functions[id].name,
-      };
+      const name = `${fileName(files[file].path)}:${nodeLine[row.node]}`;
+      return { ...row, id, file, name, place: functions[id].name };
     });
   /** @param {number} node */
   const pathAt = (node) => functions[nodeFunction[node]].module;
@@ -74,7 +68,7 @@ function groupedRows(model) {
 
 /** @param {Row[]} changes @returns {[Column[], Row[]]} */
 function changeTable(changes) {
-  /** @type {Row[]} */
+  /** Flagged changes sort first, and then the greatest. @type {Row[]} */
   const rows = changes
     .map((row, id) => ({ ...row, id, self: Math.abs(row.change_ns) + row.flagged * 1e18 }))
     .slice(1);
@@ -86,16 +80,12 @@ function changeTable(changes) {
   });
   /** @param {Row} row */
   const verdict = (row) => (!row.flagged ? "" : row.change_ns > 0 ? "slower" : "faster");
+  /** @type {Column["dress"]} */
+  const dress = (row, cell) => cell.setAttribute("class", verdict(row));
   const columns = [
     { key: "name", heading: "function, by its own time", look: "text" },
     ...[time("before"), time("after"), time("change", signedDuration), time("noise")],
-    {
-      key: "self",
-      heading: "verdict",
-      text: verdict,
-      dress: (/** @type {Row} */ row, /** @type {HTMLElement} */ cell) =>
-        (cell.className = verdict(row)),
-    },
+    { key: "self", heading: "verdict", text: verdict, dress },
   ];
   return [columns, rows.filter((row) => row.before_ns || row.after_ns)];
 }
@@ -112,25 +102,15 @@ export function tableView(model) {
       tables[0]?.key === "calls" &&
       !state.range.length &&
       !state.threads.length;
+    /** @type {Column} */
+    const calls = { key: "calls", heading: "calls", text: (row) => `${row.calls || ""}` };
+    const place = { line: "function", function: "module" }[state.group] ?? "path";
     const columns = [
       ...valueColumns("self", weights),
       ...valueColumns("total", weights),
-      ...(hasCalls
-        ? [
-            {
-              key: "calls",
-              heading: "calls",
-              text: (/** @type {Row} */ row) => `${row.calls || ""}`,
-            },
-          ]
-        : []),
+      ...(hasCalls ? [calls] : []),
       { key: "name", heading: state.group, look: "text wide" },
-      {
-        key: "place",
-        heading:
-          state.group === "line" ? "function" : state.group === "function" ? "module" : "path",
-        look: "text dim",
-      },
+      { key: "place", heading: place, look: "text dim" },
     ];
     return [columns, groupedRows(model).filter((row) => row.total || hasCalls)];
   }

@@ -38,11 +38,8 @@ function laneLabel({ name, remark = "", threads }, everyThread) {
     update({ threads: picked.length === everyThread.length ? [] : picked });
   };
   const box = make("input", { type: "checkbox", ariaLabel: `${name} ${remark}`, onchange });
-  Object.assign(text, {
-    className: "pick",
-    title: `Only ${name}`,
-    onclick: () => update({ threads }),
-  });
+  Object.assign(text, { className: "pick", title: `Only ${name}` });
+  text.onclick = () => update({ threads });
   element.prepend(box);
   return element;
 }
@@ -63,20 +60,13 @@ export function timelineView(profile) {
   const lanes = tracks.map((track) => {
     const canvas = make("canvas");
     const className = `lane ${track === ruler ? "ruler" : track.owners?.length ? "inner" : ""}`;
-    return {
-      track,
-      canvas,
-      element: make("div", { className }, laneLabel(track, everyThread), canvas),
-    };
+    const element = make("div", { className }, laneLabel(track, everyThread), canvas);
+    return { track, canvas, element };
   });
   const mark = make("div", { id: "range" });
   const zoom = button("", zoomTimeline);
-  const area = make(
-    "div",
-    { className: "lanes", tabIndex: 0 },
-    ...lanes.map((lane) => lane.element),
-  );
-  area.append(make("div", { className: "overlay" }, mark));
+  const area = make("div", { className: "lanes", tabIndex: 0 });
+  area.append(...lanes.map((lane) => lane.element), make("div", { className: "overlay" }, mark));
   if (!profile.isMerged) lanes[0].element.firstElementChild?.replaceChildren(zoom);
   byId("timeline").append(area);
 
@@ -120,15 +110,10 @@ export function timelineView(profile) {
   for (const { track, canvas } of profile.isMerged ? [] : lanes) {
     canvas.onpointerdown = drag;
     canvas.onmouseleave = () => tip();
-    canvas.onmousemove = (event) =>
-      tip(
-        event,
-        track.describe?.(
-          timeAt(event),
-          event.offsetY,
-          (2 * (shown()[1] - shown()[0])) / canvas.clientWidth,
-        ),
-      );
+    canvas.onmousemove = (event) => {
+      const slack = (2 * (shown()[1] - shown()[0])) / canvas.clientWidth;
+      tip(event, track.describe?.(timeAt(event), event.offsetY, slack));
+    };
   }
   area.onkeydown = (event) => {
     const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];

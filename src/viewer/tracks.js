@@ -1,4 +1,5 @@
 // What the timeline's lanes show, and how each is drawn.
+import { addTo } from "./data.js";
 import { color, duration, label } from "./dom.js";
 
 /**
@@ -34,10 +35,11 @@ function coverage({ firstOf, ends, values }, threads, { width, from, scale }) {
   return bins;
 }
 
-/** The kinds are stacked, with the first at the bottom. @param {Profile} profile @param {number[]} threads @param {number} height */
-function activity(profile, threads, height) {
+/** The kinds are stacked, with the first at the bottom. @param {Profile} profile @param {number[]} threads  */
+function activityTrack(profile, threads) {
+  const height = 24;
   const kinds = profile.kinds.filter((kind) => kind.hasSpan);
-  return (/** @type {Stage} */ stage) => {
+  const draw = (/** @type {Stage} */ stage) => {
     const layers = kinds.map((kind) => coverage(kind, threads, stage));
     for (const { key } of kinds.toReversed()) {
       stage.pen.fillStyle = color(key);
@@ -50,6 +52,7 @@ function activity(profile, threads, height) {
       layers.pop();
     }
   };
+  return { height, threads, draw };
 }
 
 /** @param {Profile} profile @param {number} event */
@@ -83,27 +86,20 @@ function spanTrack(profile, name, events, owners) {
         let drawnTo = -1;
         for (const event of row) {
           const x = Math.max(0, (eventStart[event] - from) * scale);
-          const end = Math.min(width, (eventStart[event] + eventLength[event] - from) * scale);
+          const end = Math.min(width, (endOf(event) - from) * scale);
           if (end <= drawnTo || end < 0 || x > width) continue;
           drawnTo = Math.max(end, x + 1);
-          pen.fillStyle = `hsl(${110 + ((profile.eventLabel[event] * 47) % 170)} calc(${strength} * 0.6) ${light})`;
+          const id = profile.eventLabel[event];
+          pen.fillStyle = `hsl(${110 + ((id * 47) % 170)} calc(${strength} * 0.6) ${light})`;
           pen.fillRect(x, 1 + depth * SPAN_ROW, Math.max(1, end - x - 0.5), SPAN_ROW - 1);
           pen.fillStyle = text;
-          label(
-            pen,
-            profile.labels[profile.eventLabel[event]].name,
-            x,
-            (depth + 0.6) * SPAN_ROW,
-            end - x,
-          );
+          label(pen, profile.labels[id].name, x, (depth + 0.6) * SPAN_ROW, end - x);
         }
       });
     },
     describe(time, y, slack) {
       const row = rows[Math.floor(y / SPAN_ROW)] ?? [];
-      const event = row.find(
-        (at) => eventStart[at] - slack <= time && time <= eventStart[at] + eventLength[at] + slack,
-      );
+      const event = row.find((at) => eventStart[at] - slack <= time && time <= endOf(at) + slack);
       return event === undefined ? undefined : eventText(profile, event);
     },
   };
@@ -131,7 +127,8 @@ function counterTrack(profile, events) {
       for (const event of events) {
         const x = Math.max(-1, Math.min(width + 1, (eventStart[event] - from) * scale));
         pen.lineTo(x, y);
-        pen.lineTo(x, (y = 21 - (18 * (eventValue[event] - least)) / (most - least || 1)));
+        y = 21 - (18 * (eventValue[event] - least)) / (most - least || 1);
+        pen.lineTo(x, y);
       }
       pen.lineTo(width + 1, y);
       pen.fillStyle = pen.strokeStyle = color("accent");
@@ -154,13 +151,8 @@ function groupEvents(profile) {
   profile.eventLabel.forEach((id, event) => {
     const { kind } = profile.labels[id];
     const { pid, tid } = profile.threads[profile.eventThread[event]];
-    const key =
-      kind === "counter"
-        ? `${kind} ${id} ${pid}`
-        : kind === "mark"
-          ? kind
-          : `${kind} ${pid} ${tid}`;
-    if (!groups.get(key)?.push(event)) groups.set(key, [event]);
+    if (kind === "counter") addTo(groups, `${kind} ${id} ${pid}`, event);
+    else addTo(groups, kind === "mark" ? kind : `${kind} ${pid} ${tid}`, event);
   });
   return groups;
 }
@@ -188,10 +180,8 @@ function threadTracks(profile, groups) {
   const threads = findThreads(profile, groups);
   /** @type {Map<number, number[][]>} */
   const processes = new Map();
-  for (const { ids } of threads.slice(0, MOST_THREAD_LANES)) {
-    const { pid } = profile.threads[ids[0]];
-    if (!processes.get(pid)?.push(ids)) processes.set(pid, [ids]);
-  }
+  for (const { ids } of threads.slice(0, MOST_THREAD_LANES))
+    addTo(processes, profile.threads[ids[0]].pid, ids);
   /** @type {Track[]} */
   const tracks = [];
   for (const [pid, members] of processes) {
@@ -200,13 +190,7 @@ function threadTracks(profile, groups) {
       tracks.push({ name: process, remark: `process ${pid}`, height: 18, threads: members.flat() });
     for (const ids of members) {
       const { name, tid } = profile.threads[ids[ids.length - 1]];
-      tracks.push({
-        name,
-        remark: `${tid}`,
-        height: 24,
-        threads: ids,
-        draw: activity(profile, ids, 24),
-      });
+      tracks.push({ ...activityTrack(profile, ids), name, remark: `${tid}` });
       for (const kind of SPAN_KINDS) {
         const events = groups.get(`${kind} ${pid} ${tid}`);
         if (events) tracks.push(spanTrack(profile, `${kind}s`, events, ids));
@@ -216,12 +200,7 @@ function threadTracks(profile, groups) {
   const rest = threads.slice(MOST_THREAD_LANES);
   const ids = rest.flatMap((thread) => thread.ids);
   if (rest.length)
-    tracks.push({
-      name: `${rest.length} quieter threads`,
-      height: 24,
-      threads: ids,
-      draw: activity(profile, ids, 24),
-    });
+    tracks.push({ ...activityTrack(profile, ids), name: `${rest.length} quieter threads` });
   return tracks;
 }
 

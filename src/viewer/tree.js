@@ -13,12 +13,13 @@ export function treeView(model, rises) {
   /** What the user has opened or closed, by path. @type {Map<string, boolean>} */
   const opened = new Map();
   let chosen = "";
+  const heading = rises ? "function, then its callers" : "function";
 
   /** The hot paths start open. */
   function visibleRows() {
     const rows = [];
     const pending = [{ item: root(), depth: -1, path: "tree" }];
-    for (let next; (next = pending.pop());) {
+    for (let next = pending.pop(); next; next = pending.pop()) {
       const { item, depth, path } = next;
       const isOpen =
         depth < 0 ||
@@ -34,7 +35,8 @@ export function treeView(model, rises) {
   /** @param {import("./data.js").Row} row @param {HTMLElement} element */
   function dress(row, element) {
     const choose = (isOpen = !row.isOpen) => {
-      opened.set((chosen = row.path), isOpen);
+      chosen = row.path;
+      opened.set(chosen, isOpen);
       update({ selected: row.id, file: 0 });
     };
     choosable(element, row.path, row.path === chosen, () => choose());
@@ -53,12 +55,7 @@ export function treeView(model, rises) {
     const columns = [
       ...valueColumns("total", weights),
       ...valueColumns("self", weights),
-      {
-        key: "name",
-        heading: rises ? "function, then its callers" : "function",
-        look: "text wide",
-        dress: indent,
-      },
+      { key: "name", heading, look: "text wide", dress: indent },
       { key: "module", heading: "module", look: "dim", text: (row) => fileName(row.module) },
     ];
     const rows = visibleRows();

@@ -27,7 +27,8 @@ export function sumByKey(tree, sums, keys, keyCount) {
   const onPath = new Uint32Array(keyCount);
   for (let id = tree.firstChild[0]; id;) {
     self[keys[id]] += sums.self[id];
-    if (!onPath[keys[id]]++) total[keys[id]] += sums.total[id];
+    if (!onPath[keys[id]]) total[keys[id]] += sums.total[id];
+    onPath[keys[id]]++;
     let next = sums.total[id] ? tree.firstChild[id] : 0;
     for (; !next && id; id = tree.parent[id]) {
       onPath[keys[id]]--;
@@ -85,10 +86,7 @@ export function createModel(profile) {
     () => [state.search],
     () => {
       const test = searchTest();
-      return Uint8Array.from(
-        profile.functions,
-        ({ name }, id) => +Boolean(id && state.search && test(name)),
-      );
+      return profile.functions.map(({ name }, id) => (id && state.search && test(name) ? 1 : 0));
     },
   );
   return {

@@ -26,7 +26,7 @@ static void show(const struct profile *profile, size_t variant)
     struct report_request request = {.format = (int)(variant % 3),
                                      .grouping = (int)(variant / 3 % (BY_RANK + 1)),
                                      .tree = (int)(variant / 8 % 3) - 1,
-                                     .table = NO_TABLE,
+                                     .table = NOT_CHOSEN,
                                      .min_percent = 1};
     summary_print(&style, &view);
     error_destroy(report_print(&style, &view, &request));
