@@ -7,92 +7,171 @@ sprof-internals - how sprof is put together
 # DATA FLOW
 
 ```
-target -> engine -> unwind -> spr -> profile -> report
-            ^                  ^                export
-          record            symbols             viewer
-            ^
-          guest <- rings <- runtime, preload (in the program)
+target -> samplers -> engine -> stacks -> spr -> profile -> report
+                        ^          |       ^                export
+                      record    symbols ---+                viewer
+                        ^                                   live
+                    collector <- rings <- runtime, preload
 ```
 
-The main thread runs the event loop and the engine, and unwinds. A second names each
-distinct address once, with libdw handles of its own. A third packs and writes records.
-The main one waits for neither, until a file ends; a fourth thread then hands that on.
+The main thread runs the event loop and the engine, and unwinds. It never waits for debug
+information or a server. The symbolizer's thread names each distinct address once, and the writer's
+thread packs and writes records. Further threads make trace plans and complete finished files. A
+helper process downloads debug files.
 
-Everything to the right of spr works from the file alone: the summary and the trace read
-it back, and the live views follow it as it grows. Events are too many to load, so each
-pass over them reads the file again.
+Everything to the right of spr works from the file alone. The summary and the trace read it back,
+and the live views follow it as it grows. Events are too many to load, so each pass over them reads
+the file again.
+
+# THE PATH OF ONE SAMPLE
+
+. A *sampler* gets a raw sample from the kernel: a thread, a time, registers and stack bytes. The
+  perf sampler has a timer of its own. The ptrace and polling samplers are asked, when the engine's
+  poll of a thread finds it running or blocked.
+. The *engine* drops the sample unless its thread is chosen, and the policy had given that thread to
+  this sampler at that time.
+. The stack is unwound in *stacks*, and checked against the process's mappings. If the copy was too
+  short, the sample is discarded and counted. The next copy is then larger, or the policy hands the
+  thread to another sampler.
+. The engine gives the sample its weight. A tick of a timer weighs one period. Any other sample
+  claims time from its thread's *ledger*.
+. Each address becomes a typed frame. The *builder* writes the frames and stacks that are new to
+  this file, and the symbolizer is asked for their names.
+. The *journal* writes the sample, with its thread and process if those are new.
+. A reader loads it as a value of one kind. A *view* applies the filters, and each report, export
+  and page adds up the view's values.
 
 # FOLDERS
 
+A folder includes only those above it. The recording side and the reading side include nothing of
+each other, so the reading side knows no CPU. *scripts/layers* checks both.
+
 ```
-cli       a file for each command; alone prints or exits
-project   the table of options; flags and project files
-record    the event loop: gates, commands, output files
-engine    perf events, ptrace and waits: stacks to samples
-target    launch, procfs, threads, mappings and their files
-unwind    registers and stack bytes to addresses
-symbols   an address to function, inline chain and line
-spr       the results file's writer and reader
-profile   the loaded file, its filtered view, sums, merge
-report    text for people
-export    other tools' formats
-viewer    the page, in typed JavaScript that the build embeds
-live      top and the monitor
-runtime   libsprof, on libc alone; see include/sprof
-preload   the hooks for calls; stand-ins for libc's functions
-wire      messages and rings; a release's never change
-guest     sprof's side of runtime and preload
-tracing   which functions to trace, and whether that is safe
-arch      all that knows a CPU
-base      errors, cleanup, containers, text
+shared by both sides
+  base         errors, cleanup, containers, text
+  spr          the results file's writer, builder and reader
+  chrome       writes trace JSON, on libc alone
+  filter       matches the names of functions and tasks
+  project      the table of options; flags and project files
+the machine
+  arch         all that knows a CPU
+  wire         messages and rings; a release's never change
+  elf          reads ELF files
+inside the program
+  runtime      libsprof; see include/sprof
+  preload      hooks for calls; stand-ins for libc's functions
+recording
+  unwind       registers and stack bytes to addresses
+  symbols      an address to function, inline chain and line
+  target       launch, /proc, tasks, mappings and their files
+  tracing      which functions to trace, and whether safely
+  samplers     perf events, ptrace and polling
+  stacks       raw samples to the file's frames and stacks
+  engine       policy, polls and weights
+  collector    reads the rings of instrumented processes
+  record       the event loop: gates, commands, output files
+reading
+  profile      the loaded file, its filtered view, sums, merge
+  report       text for people
+  export       other tools' formats
+  viewer       the page, in typed JavaScript
+  live         top and the monitor
+above both
+  disassembly  machine code for annotate
+  cli          a file for each command; alone prints or exits
 ```
 
-Those are in src. In tests are unit (CMocka), cli (pytest, on the real binary), targets,
-readers (browsers and other tools), fuzz and bench.
+Those are in src. In tests are unit (CMocka), cli (pytest, on the real binary), matrix (for other
+systems), targets, readers (browsers and other tools), fuzz and bench.
 
 # DECISIONS
 
-*Unwinding.* Each address gets a rule once: from .eh_frame, then .debug_frame, then
-from following the function's machine code, and last from the frame pointer. A rule
-that CFI does not vouch for must lead to an address that follows a call. libunwind
-steps over frames whose CFI has expressions, and is the oracle in a differential
-test. procfs gives no rbp, so a waiting frame that needs it is sized from its code.
+*Weights.* A poll of a thread stands for the time since the last poll, but may claim no more than
+the scheduler has counted. CPU time that is never claimed is shown as not sampled. The engine gets
+the clock and /proc from a host, so tests/unit/test_weights.c can play made-up schedules to it.
 
-*Stops.* A thread that stays seized is woken by signals that it ignores, so sprof
-seizes for each sample. It stops only running threads, and turns the EINTR of a call
-that one had just entered into a restart. It never reads a stop's status, so a signal
-that was about to be delivered survives sprof's death.
+*Waits* are found by polling under every engine, within a budget that favours threads that have
+lately run. Perf's switch records would cost the program at every switch, and the stack would still
+have to be read during the wait.
 
-*Weights.* A look at a thread stands for the time since the last look, but may claim
-no more than the scheduler has counted. What is never claimed is shown as not sampled.
+*Stops.* A thread that stays seized is woken by signals that it ignores, so sprof seizes it for each
+sample. It stops only running threads, and turns the EINTR of a call that one had just entered into
+a restart. It never reads a stop's status, so a signal that was about to be delivered survives
+sprof's death.
 
-*Waits* are found by polling under both engines, within a budget that favours threads
-that have lately run. Perf's switch records would cost the program at every switch,
-and the stack would still have to be read during the wait.
+*State for each task.* A part that needs some for a thread, process or module attaches it there,
+under a key of its own. So target/tasks.h knows no other folder, and all of it is freed together.
 
-*Stacks past the kernel's copy* are not completed from live memory. That memory is
-newer than the sample, and could give a caller that it never had.
+*Unwinding.* A rule from CFI is made once for each row of .eh_frame or .debug_frame. Without CFI,
+sprof follows the function's machine code, and last tries the frame pointer. A return address may be
+in a register, but a scratch register is trusted only in the innermost or an interrupted frame. An
+address that was inferred, or taken from a register, must follow a call. libunwind steps over frames
+whose CFI has expressions, and is the oracle in a differential test. procfs gives no rbp, so a
+waiting frame that needs it is sized from its code.
 
-*Rings.* Each thread has one, which sprof makes and seals. Times in it are the CPU's
-ticks where the kernel trusts those, at under half the cost of its clock. A program
-that is attached to cannot know, so sprof writes one word that libsprof points to.
+*Stacks past the kernel's copy* are not completed from live memory. That memory is newer than the
+sample, and could give a caller that it never had.
 
-*Patching.* sprof reads the symbols and moves the instructions, so that neither libdw nor
-Capstone enters the program. The library writes the patches before any of a module's code
-has run. src/arch/hooks.h says how returns are seen without breaking any unwinder.
+*Rings.* Each thread has one, which sprof makes and seals. Times in it are the CPU's ticks where the
+kernel trusts those, at under half the cost of its clock. A program cannot know that it has been
+attached to, so sprof sets an attach flag, which is one word that libsprof points to. Inside
+libsprof each thread has a thread writer, with one ring writer for sprof and one for the program's
+own trace.
+
+*Patching.* sprof reads the symbols and moves the instructions, so that neither libdw nor Capstone
+enters the program. The library writes the patches before any of a module's code has run.
+src/arch/hooks.h says how returns are seen without breaking any unwinder.
 
 *Series of files.* The engine, the modules and their debug information last from one file to the
 next. Every id belongs to one file, and is forgotten when the next begins.
 
-*--start main* sets no breakpoint. It drops the main thread's samples for as long as
-their root is in the loader.
+*--start main* sets no breakpoint. It drops the main thread's samples for as long as their root is
+in the loader.
+
+# ADDING TO IT
+
+*A sampler* fills in the operations of samplers/sampler.h that it needs, in a file of its own.
+samplers/lineup.c opens it, and says when it is preferred. If threads are to move between it and
+another sampler for a new reason, that reason goes in engine/policy.c.
+
+*A kind of value* is a row in the table of profile/value.c, a sample state in *sprof-spr*(5), and a
+colour in viewer/style.css. Reports, exports and the page loop over that table. To be selected, it
+needs a word of *--state*, which view_init maps to it.
+
+*An export* is a function in src/export that takes a view. It gets a word in the option table, and an
+entry in cli/export.c. Its test opens the result in the tool that it is for.
+
+*A CPU* gives its constants in a header like arch/x86_64.h, and implements arch.h, patch.h, hooks.h
+and ticks.h. Its tests need a counterpart of tests/unit/x86_64_frames.S, and registers and stacks of
+its own in test_walk.c.
 
 # WORKING ON IT
 
-*scripts/test* runs the tests, and *scripts/test --sanitize* the same under ASan and
-UBSan; further arguments go to pytest. *scripts/lint*, *scripts/fuzz*, *scripts/bench* and
-*scripts/package* do what they say, and *.ci/run* runs the checks. Tests assert shares against
-what a target measured of itself. Speed is measured only in the benchmark.
+*scripts/test* runs the tests, and further arguments go to pytest. With *--quick* it runs the main
+ones, and with *--sanitize* it runs them under ASan and UBSan. A test whose tool or right is missing
+is skipped, and says why. Tests assert shares against what a target measured of itself. Speed is
+measured only by *scripts/bench*.
+
+*.ci/run* runs the tests both ways, *scripts/fuzz*, *scripts/lint*, and one build with the newest
+gcc.
+
+*scripts/matrix* [*--quick*] [_ROW_...] builds and tests sprof on other systems, in folders and
+guests under build-matrix. It needs root and an idle machine, and takes about an hour.
+
+[[ *Row*
+:[ *What it tries*
+|  debian-12, debian-13, debian-sid
+:  Every test with gcc, and the quick ones with clang. Debian 12 also tries an ordinary user, a
+   user with no compiler and no root, and a system with libc++.
+|  glibc-2.28, glibc-2.34
+:  That glibc, with its kernel headers and old libraries from conda-forge
+|  newest
+:  The newest gcc on conda-forge
+|  portable
+:  The portable archive, in a chroot that has only glibc 2.28
+|  vm
+:  Debian's own kernels under QEMU: Yama, perf_event_paranoid, overlayfs, CPUs that come and go,
+   and each troubleshooting message
 
 # SEE ALSO
 

@@ -214,7 +214,8 @@ Each has a table, as *EVENTS* describes, and its place in the trace.
 Heap, I/O, waits and throws have a call stack, which costs some microseconds each;
 *--no-stacks* leaves it out. sprof sees what goes through libc's functions and a shared
 C++ runtime: not an allocator or runtime that is linked into the program, a raw system call, or
-a lock built straight on futexes, as Rust's are.
+a lock built straight on futexes, as Rust's are. A wait with a clock of its own, such as
+pthread_cond_clockwait, is not seen if the program finds that function with dlsym.
 
 Tracing and events need sprof's library in the program. One that is static, set-user-ID,
 written in Go, built on musl or run with a cleared environment is only sampled, and sprof says
@@ -323,7 +324,9 @@ sprof merge -o all.spr run-\*.spr++
 sprof report all.spr --by rank
 
 The rank comes from the first that is set of *OMPI_COMM_WORLD_RANK*, *PMIX_RANK*, *PMI_RANK* and
-*SLURM_PROCID*. On one machine, *sprof mpirun* ... finds the ranks too.
+*SLURM_PROCID*. On one machine, *sprof mpirun* ... finds the ranks too. Within one recording,
+only the ranks from the earliest of those variables count. So mpirun is no rank, even though
+it has a *SLURM_PROCID* in a batch script.
 
 Ranks mostly spin while they wait for each other, so the table *ranks* sets their time inside
 MPI apart, and compares the rest with the mean. The table *imbalance* has each function's least,
@@ -470,7 +473,8 @@ sending fails at once, and raises no signal.
 	The kernel's CPU clock copies registers and up to 64 KB of stack. It costs
 	least and stops nothing. The copy ends at the first page that the thread has
 	never touched. Sampling time in the kernel needs root, CAP_PERFMON, or
-	kernel.perf_event_paranoid at 1 or less. The period is drawn within 1.5 % of
+	kernel.perf_event_paranoid at 1 or less. Debian and Ubuntu set that above 2, and
+	their kernels then ignore CAP_PERFMON. The period is drawn within 1.5 % of
 	the asked one, so that it cannot keep step with the program.
 
 *ptrace*
@@ -503,6 +507,16 @@ build ID or .gnu_debuglink, from .gnu_debugdata, from .dwo and dwz files, and fr
 the servers in *DEBUGINFOD_URLS*; a stripped Go program has names in a table of its
 own. A debug file from another build is refused.
 
+Sampling never waits for a server, but the finished file does, and so does a traced program
+that loads the module. sprof shows such a download, and Ctrl-C skips it. A signal that ends the
+recording from elsewhere gives it two more seconds. sprof gives up on the servers once they have
+been silent for 3 seconds, or for 10 within a file, and then uses only their cache. The summary
+says that *debug information was not fetched*. Set *DEBUGINFOD_TIMEOUT* to the seconds that a slow
+server needs. Downloads need libdebuginfod.
+
+Since glibc 2.41, read, write and other calls enter the kernel through a few functions that
+they share. The time in those counts as the caller's own.
+
 A function with no symbol is _module_*+0x*_START_. Other names that are no
 functions: *[truncated]*, outermost in a stack that did not reach its root;
 *[exec]* and *[kernel]*, for the kernel's work while a thread has no user stack;
@@ -530,6 +544,7 @@ What is missing has one of these causes:
   polling and samples those that it reaches in time. A higher *--rate* sees more.
 - Threads that were not chosen, under *--threads single*.
 - Time in the kernel, under *--engine perf* without the right to sample it.
+- Up to a tenth of a second on a CPU that has just come online, under perf events.
 - 32-bit children, and set-user-ID ones unless sprof runs as root.
 - *Lost* samples, which the kernel dropped because sprof did not empty its buffers
   in time. Lower *--rate*, or give sprof a CPU with *--profiler-affinity*.
@@ -572,7 +587,7 @@ The rest is ptrace's, and *--engine perf* is the way round it:
   and can end another thread's epoll_wait with EINTR.
 - A stop restarts epoll_wait, sigtimedwait, semtimedop and socket calls with their
   whole timeout. That adds microseconds to a call that has just begun. One that
-  the kernel keeps waking inside can last up to about three times as long, after
+  the kernel keeps waking inside mostly lasts up to three times as long, and at most five, after
   which sprof leaves the thread alone until it does real work.
 - If sprof is killed in the microseconds of a stop, a call that the thread had just
   entered can fail with EINTR.
@@ -586,7 +601,9 @@ perf map, 1 GB and 4 million entries are read, with lines cut at 4096 bytes.
 the files. While recording, memory grows with the code that has run, and with the different
 command lines and markers in the present file; not with time.
 
-Perf events need one descriptor for each CPU on launch, and one for each thread
+sprof needs glibc 2.28 or later, 20 free descriptors, and a /proc of its own PID namespace.
+
+Perf events need one descriptor for each online CPU on launch, and one for each thread
 and CPU on attach. sprof raises its own soft limit to the hard one, and keeps 40
 for itself; so under a limit of 1024 on 128 CPUs, a launch needs 128 + 40, and an
 attach to more than (1024 - 40) / 128 = 7 threads goes to ptrace. Modules hold no
@@ -607,7 +624,8 @@ whatever *ulimit -l* is.
 	call *sprof_self_attach*().
 
 *ptrace is denied*, *a seccomp filter or security module denies them*
-	In a container, add CAP_SYS_PTRACE for ptrace or CAP_PERFMON for perf events.
+	In a container, add CAP_SYS_PTRACE for ptrace, or CAP_PERFMON for perf events. Where
+	kernel.perf_event_paranoid is above 2, perf events need CAP_SYS_ADMIN instead.
 
 *is already tracing it*
 	A process has room for one debugger. Detach the other, or use *--engine perf*.
@@ -651,7 +669,8 @@ An attach exits 0, or 125. The other commands exit 0, 1 on failure, or 2 on misu
 
 # ENVIRONMENT
 
-*NO_COLOR* turns colour off. *DEBUGINFOD_URLS* names servers of debug information. Pages are
+*NO_COLOR* turns colour off. *DEBUGINFOD_URLS* names servers of debug information, and
+*DEBUGINFOD_TIMEOUT* says for how many seconds they may stay silent. Pages are
 opened with *BROWSER*, or else with xdg-open if there is a display.
 
 # EXAMPLES

@@ -7,7 +7,7 @@ libsprof - snapshots, self-profiling, scopes and events from inside a program
 # SYNOPSIS
 
 *#include <sprof/sprof.h>*, or *<sprof/sprof.hpp>*; and link with *pkg-config --libs
-sprof*, or with libsprof.a. The header has every declaration, and works from C89 and
+sprof*, or with libsprof.a, which before glibc 2.34 needs *-pthread -ldl* too. The header has every declaration, and works from C89 and
 C++11 on. *-DSPROF_DISABLE* compiles it all out, with nothing to link.
 
 # DESCRIPTION
@@ -129,7 +129,8 @@ sprof is no child of the application, which gets no SIGCHLD and has nothing to w
 unless it is PID 1 or a subreaper, to which every orphan goes.
 
 *To ship it*, put the *sprof* program beside your executable, and link libsprof.a or ship
-libsprof.so.1. The machine needs the libraries that *ldd sprof* lists. Snapshots get
+libsprof.so.1. The machine needs the libraries that *ldd sprof* lists, unless you ship the
+portable archive, which carries them. Snapshots get
 their lines from the debug information on that machine.
 
 ```
@@ -182,6 +183,7 @@ They are recorded while sprof samples, or a trace of the program's own is open.
 
 *sprof_counter*(_name_, _value_), *sprof_process_counters*()
 	The second sends *heap bytes*, *live objects*, *descriptors* and *CPU time ms*.
+	Before glibc 2.33, the first of those wraps round at 4 GB.
 
 *sprof_object_create*(_type_, _id_, _size_), *sprof_object_destroy*(_id_, _size_)
 	From these come the *live bytes* counter, the list of what was never destroyed, and
