@@ -147,7 +147,7 @@ static void read_node(struct reading *reading, uint32_t number)
         (node.calls <= path->calls && node.total <= path->total && node.self <= path->self))
         return;
     bool is_timed = node.shortest != INT64_MAX;
-    struct spr_calls calls = {.count = excess(node.calls, path->calls),
+    struct spr_calls calls = {.count = saturating_sub(node.calls, path->calls),
                               .total_ns = to_ns(reading, take_gain(&path->total, node.total)),
                               .self_ns = to_ns(reading, take_gain(&path->self, node.self)),
                               .shortest = is_timed ? to_ns(reading, node.shortest) + 1 : 0,
@@ -173,13 +173,13 @@ static void end_open_calls(struct reading *reading, uint64_t end_ns)
             continue;
         node->is_counted = false;
         uint64_t start_ns = tick_clock_ns(&collector->clock, node->entered);
-        uint64_t real_ns = excess(end_ns, start_ns);
-        uint64_t total_ns =
-            excess(real_ns, to_ns(reading, (int64_t)(table->overhead - node->overhead_then)));
+        uint64_t real_ns = saturating_sub(end_ns, start_ns);
+        uint64_t total_ns = saturating_sub(
+            real_ns, to_ns(reading, (int64_t)(table->overhead - node->overhead_then)));
         uint64_t inner_ns = to_ns(reading, node->inner) + map_get(&callee_ns, number).number;
         write_calls(reading, number,
                     (struct spr_calls){.total_ns = total_ns,
-                                       .self_ns = excess(total_ns, inner_ns),
+                                       .self_ns = saturating_sub(total_ns, inner_ns),
                                        .shortest = total_ns + 1,
                                        .longest_ns = total_ns});
         if (total_ns)

@@ -85,7 +85,7 @@ struct collector {
 /* Adds to a total what a count in shared memory has gained. The count is not trusted. */
 static inline void add_gain(uint64_t *total, uint64_t *counted, uint64_t now)
 {
-    *total += min_u64(excess(now, *counted), UINT64_C(1) << 50);
+    *total += min_u64(saturating_sub(now, *counted), UINT64_C(1) << 50);
     *counted = max_u64(now, *counted);
 }
 

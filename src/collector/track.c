@@ -63,7 +63,7 @@ static inline uint64_t run_advance(struct run *run, uint64_t time_ns)
 {
     if (run->at >= run->collector->bytes.items + RUN_SIZE)
         run_flush(run);
-    uint64_t step_ns = excess(time_ns, run->track->last_ns);
+    uint64_t step_ns = saturating_sub(time_ns, run->track->last_ns);
     run->track->last_ns += step_ns;
     run->begin_at = NULL;
     return step_ns;
@@ -72,7 +72,7 @@ static inline uint64_t run_advance(struct run *run, uint64_t time_ns)
 static inline void end_spans(struct run *run, uint64_t count, enum spr_step step, uint64_t time_ns)
 {
     struct track *track = run->track;
-    uint64_t depth = excess(track->depth, count);
+    uint64_t depth = saturating_sub(track->depth, count);
     for (; track->depth > max_u64(depth, track->earlier_depth); track->depth--) {
         uint64_t step_ns = run_advance(run, time_ns);
         run->at = spr_put_step(run->at, step, step_ns);
@@ -96,11 +96,11 @@ static void add_event(struct run *run, const struct ring_message *message, uint6
     const struct ring_event *event = &message->event;
     uint64_t start_ns = collector->output.start_ns;
     uint64_t event_ns = event->time_ns + run->track->instrumented->clock_shift_ns;
-    uint64_t given_ns = min_u64(excess(event_ns, start_ns), MAX_DURATION_NS);
+    uint64_t given_ns = min_u64(saturating_sub(event_ns, start_ns), MAX_DURATION_NS);
     union spr_event_fields fields = {
         .given_time = event->time_ns ? given_ns + 1 : 0,
-        .duration_ns = excess(min_u64(event->duration_ns, MAX_DURATION_NS),
-                              event->time_ns ? excess(start_ns, event_ns) : 0),
+        .duration_ns = saturating_sub(min_u64(event->duration_ns, MAX_DURATION_NS),
+                                      event->time_ns ? saturating_sub(start_ns, event_ns) : 0),
         .id = event->id,
         .size = event->size,
         .value = event->value,
@@ -126,8 +126,9 @@ static void add_event(struct run *run, const struct ring_message *message, uint6
 static uint8_t *put_call(struct collector *collector, uint8_t *out, uint64_t step_ns,
                          uint32_t stack, uint64_t start_ns, uint64_t duration_ns)
 {
-    uint64_t given_ns = min_u64(excess(start_ns, collector->output.start_ns), MAX_DURATION_NS);
-    duration_ns = excess(duration_ns, excess(collector->output.start_ns, start_ns));
+    uint64_t given_ns =
+        min_u64(saturating_sub(start_ns, collector->output.start_ns), MAX_DURATION_NS);
+    duration_ns = saturating_sub(duration_ns, saturating_sub(collector->output.start_ns, start_ns));
     return spr_put_event(
         out, spr_step_of_label(label_id(collector, SPR_PHASE_CALL, 0, "")), step_ns,
         &(union spr_event_fields){.given_time = given_ns + 1,
@@ -143,7 +144,8 @@ static void add_call(struct run *run, const struct ring_event *call, uint64_t ti
     uint64_t start_ns = tick_clock_ns(&collector->clock, call->size);
     uint64_t end_ns = tick_clock_ns(&collector->clock, call->size + call->duration_ns);
     uint64_t step_ns = run_advance(run, time_ns);
-    run->at = put_call(collector, run->at, step_ns, stack, start_ns, excess(end_ns, start_ns));
+    run->at =
+        put_call(collector, run->at, step_ns, stack, start_ns, saturating_sub(end_ns, start_ns));
 }
 
 void track_write_open_call(struct collector *collector, uint32_t thread, uint32_t stack,
@@ -204,7 +206,7 @@ static void take_message(struct run *run, const struct ring_message *message, ui
         discard_span(run, time_ns);
         break;
     case RING_ABANDON:
-        end_spans(run, excess(track->depth, message->event.id), SPR_STEP_ABANDON, time_ns);
+        end_spans(run, saturating_sub(track->depth, message->event.id), SPR_STEP_ABANDON, time_ns);
         break;
     case RING_THREAD:
         change_thread(run, message, time_ns);
@@ -225,7 +227,7 @@ static void take_message(struct run *run, const struct ring_message *message, ui
 static inline uint64_t time_in_file(const struct tick_clock *clock, uint64_t start_ns,
                                     uint64_t word)
 {
-    return excess(min_u64(tick_clock_time_of(clock, word), clock->now_ns), start_ns);
+    return saturating_sub(min_u64(tick_clock_time_of(clock, word), clock->now_ns), start_ns);
 }
 
 /* Plain scopes are nearly all of a busy ring, so this keeps their state in registers. It stops at
@@ -248,7 +250,7 @@ static const uint64_t *take_plain_scopes(struct run *run, const uint64_t *at, co
         bool is_plain = begins ? label != 0 : ends_one;
         if (!is_plain)
             break;
-        uint64_t step_ns = excess(time_in_file(&clock, start_ns, *at), last_ns);
+        uint64_t step_ns = saturating_sub(time_in_file(&clock, start_ns, *at), last_ns);
         out = spr_put_step(out, begins ? spr_step_of_label(label) : SPR_STEP_END, step_ns);
         last_ns += step_ns;
         open = begins ? open + 1 : open - 1;
@@ -306,7 +308,7 @@ void track_abandon_spans(struct collector *collector, struct track *track, uint6
 {
     struct run run = run_start(collector, track);
     uint64_t depth = track->depth;
-    end_spans(&run, depth, SPR_STEP_ABANDON, excess(time_ns, collector->output.start_ns));
+    end_spans(&run, depth, SPR_STEP_ABANDON, saturating_sub(time_ns, collector->output.start_ns));
     run_flush(&run);
     track->depth = track->earlier_depth = depth;
 }

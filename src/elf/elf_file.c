@@ -22,7 +22,7 @@ static void read_segments(struct elf_file *file)
     GElf_Phdr header;
     for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &header); i++) {
         file->is_runnable |= header.p_type == PT_INTERP;
-        uint64_t size = min_u64(header.p_filesz, excess(file->size, header.p_offset));
+        uint64_t size = min_u64(header.p_filesz, saturating_sub(file->size, header.p_offset));
         if (header.p_type == PT_LOAD && size && header.p_vaddr < INT64_MAX)
             vec_push(&file->segments, (struct elf_segment){.start = header.p_vaddr,
                                                            .end = header.p_vaddr + size,

@@ -56,7 +56,7 @@ static uint64_t find_eh_frame(const struct elf_file *file, uint64_t *size)
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
         struct code code = elf_file_segment(file, header.p_vaddr);
-        if (header.p_type != PT_GNU_EH_FRAME || excess(code.end, header.p_vaddr) < 12)
+        if (header.p_type != PT_GNU_EH_FRAME || saturating_sub(code.end, header.p_vaddr) < 12)
             continue;
         const uint8_t *bytes = code.bytes + (header.p_vaddr - code.start);
         return encoded_read(bytes[1], bytes + 4, header.p_vaddr + 4);

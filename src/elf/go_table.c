@@ -15,7 +15,7 @@ struct go_header {
 static uint32_t word_at(const Elf_Data *data, uint64_t at)
 {
     uint32_t word = 0;
-    if (excess(data->d_size, at) >= sizeof word)
+    if (saturating_sub(data->d_size, at) >= sizeof word)
         memcpy(&word, (const char *)data->d_buf + at, sizeof word);
     return word;
 }
@@ -54,9 +54,10 @@ void symtab_add_go(struct symtab *table, const struct elf_file *file)
         if (name_at >= data->d_size ||
             !memchr((const char *)data->d_buf + name_at, '\0', data->d_size - name_at))
             return;
-        GElf_Sym symbol = {.st_info = GELF_ST_INFO(STB_GLOBAL, STT_FUNC),
-                           .st_shndx = 1,
-                           .st_size = excess(word_at(data, entry_at + 8), word_at(data, entry_at))};
+        GElf_Sym symbol = {
+            .st_info = GELF_ST_INFO(STB_GLOBAL, STT_FUNC),
+            .st_shndx = 1,
+            .st_size = saturating_sub(word_at(data, entry_at + 8), word_at(data, entry_at))};
         symtab_add(table, &symbol, header.text_start + word_at(data, entry_at),
                    (const char *)data->d_buf + name_at);
     }

@@ -80,5 +80,5 @@ uint64_t chooser_misses(const struct chooser *chooser, bool has_timer, uint64_t 
 {
     if (!chooser_draws(chooser))
         return 0;
-    return has_timer ? excess(due_draws, chooser->kept_ticks) : chooser->missed_draws;
+    return has_timer ? saturating_sub(due_draws, chooser->kept_ticks) : chooser->missed_draws;
 }

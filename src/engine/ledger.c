@@ -14,7 +14,7 @@ enum {
 static uint64_t budget_claim(struct time_budget *budget, uint64_t counted_ns, uint64_t span_ns,
                              uint64_t interval_ns)
 {
-    uint64_t available_ns = budget->unclaimed_ns + excess(counted_ns, budget->counted_ns);
+    uint64_t available_ns = budget->unclaimed_ns + saturating_sub(counted_ns, budget->counted_ns);
     uint64_t claimed_ns = min_u64(available_ns, span_ns);
     budget->counted_ns = max_u64(counted_ns, budget->counted_ns);
     budget->unclaimed_ns = min_u64(available_ns - claimed_ns, CARRY_INTERVALS * interval_ns);
@@ -40,7 +40,7 @@ void ledger_restart(struct ledger *ledger, struct sched_times times, uint64_t fr
     *ledger = (struct ledger){.times = times,
                               .running = {.counted_ns = times.cpu_ns, .unclaimed_ns = period_ns},
                               .waiting = {.counted_ns = waiting_count_ns(times, now_ns),
-                                          .unclaimed_ns = excess(now_ns, from_ns)},
+                                          .unclaimed_ns = saturating_sub(now_ns, from_ns)},
                               .running_from_ns = now_ns - period_ns,
                               .waiting_from_ns = from_ns};
 }
@@ -54,7 +54,7 @@ void ledger_restart_running(struct ledger *ledger, struct sched_times times, uin
 
 bool ledger_is_due(const struct ledger *ledger, struct sched_times times, uint64_t period_ns)
 {
-    uint64_t gained_ns = excess(times.cpu_ns, ledger->running.counted_ns);
+    uint64_t gained_ns = saturating_sub(times.cpu_ns, ledger->running.counted_ns);
     if (!gained_ns && times.slices == ledger->times.slices)
         return false;
     return !ledger->is_contended || gained_ns + ledger->running.unclaimed_ns >= period_ns * 3 / 4;
@@ -64,8 +64,8 @@ struct claim ledger_claim_running(struct ledger *ledger, struct process_ledger *
                                   struct running_sample sample)
 {
     uint64_t longest_ns = max_u64(LONGEST_SPAN_NS, CARRY_INTERVALS * sample.interval_ns);
-    uint64_t span_ns = min_u64(excess(sample.time_ns, ledger->running_from_ns), longest_ns);
-    uint64_t gained_ns = excess(sample.times.cpu_ns, ledger->times.cpu_ns);
+    uint64_t span_ns = min_u64(saturating_sub(sample.time_ns, ledger->running_from_ns), longest_ns);
+    uint64_t gained_ns = saturating_sub(sample.times.cpu_ns, ledger->times.cpu_ns);
     ledger->is_contended = sample.times.queued_ns > ledger->times.queued_ns + span_ns / 4;
     ledger->times = sample.times;
     ledger->running_from_ns = sample.time_ns;
@@ -81,8 +81,8 @@ struct claim ledger_claim_running(struct ledger *ledger, struct process_ledger *
 uint64_t ledger_claim_unseen(struct process_ledger *process, uint64_t process_cpu_ns,
                              uint64_t span_ns, uint64_t interval_ns)
 {
-    return budget_claim(&process->unseen, excess(process_cpu_ns, process->claimed_ns), span_ns,
-                        interval_ns);
+    return budget_claim(&process->unseen, saturating_sub(process_cpu_ns, process->claimed_ns),
+                        span_ns, interval_ns);
 }
 
 uint64_t ledger_claim_waiting(struct ledger *ledger, uint64_t now_ns, uint64_t span_ns,

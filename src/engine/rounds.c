@@ -39,7 +39,7 @@ void rounds_keep_full_rate(struct rounds *rounds, uint64_t now_ns)
 /* The clock of rounds stood still, like that of a perf event: each moment has the same odds. */
 void rounds_resume(struct rounds *rounds, uint64_t paused_ns, uint64_t now_ns, uint64_t period_ns)
 {
-    rounds->due_ns = now_ns + min_u64(excess(rounds->due_ns, paused_ns), period_ns * 3 / 2);
+    rounds->due_ns = now_ns + min_u64(saturating_sub(rounds->due_ns, paused_ns), period_ns * 3 / 2);
     rounds->full_rate_until_ns = max_u64(rounds->full_rate_until_ns, now_ns + START_UP_NS);
 }
 

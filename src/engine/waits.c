@@ -13,9 +13,9 @@ void waits_extend(struct watch *watch, uint64_t time_ns)
     if (!wait->stack)
         return;
     /* Counted at once, so that the next poll cannot claim this time again. */
-    watch->ledger.waiting.counted_ns += excess(time_ns, wait->time_ns);
+    watch->ledger.waiting.counted_ns += saturating_sub(time_ns, wait->time_ns);
     watch->ledger.waiting_from_ns = time_ns;
-    wait->weight_ns = excess(wait->weight_ns + time_ns, wait->time_ns);
+    wait->weight_ns = saturating_sub(wait->weight_ns + time_ns, wait->time_ns);
     wait->time_ns = time_ns;
 }
 
@@ -88,7 +88,7 @@ static uint64_t close_wait(struct engine *engine, struct watch *watch, uint64_t 
     uint64_t tail_ns = 0;
     if (watch->wait.stack && span_ns > 2 * engine_period_ns(engine)) {
         uint64_t wait_count = watch->turn.is_blocked ? 2 : 1;
-        tail_ns = add_to_wait(engine, watch, now_ns, excess(span_ns, busy_ns) / wait_count);
+        tail_ns = add_to_wait(engine, watch, now_ns, saturating_sub(span_ns, busy_ns) / wait_count);
         watch->wait.time_ns += tail_ns;
     }
     waits_end(engine, watch);
@@ -111,8 +111,8 @@ static enum thread_state poll_after_change(struct engine *engine, struct watch *
                                            struct sched_times times)
 {
     struct ledger *ledger = &watch->ledger;
-    uint64_t busy_ns =
-        excess(times.cpu_ns + times.queued_ns, ledger->times.cpu_ns + ledger->times.queued_ns);
+    uint64_t busy_ns = saturating_sub(times.cpu_ns + times.queued_ns,
+                                      ledger->times.cpu_ns + ledger->times.queued_ns);
     ledger->times = times;
     struct blocked_call call;
     enum thread_state state = watch_read_state(engine, watch, &call);
@@ -135,7 +135,7 @@ static enum thread_state poll_after_change(struct engine *engine, struct watch *
 
 static enum thread_state poll_for_wait(struct engine *engine, struct watch *watch, uint64_t now_ns)
 {
-    uint64_t span_ns = excess(now_ns, watch->ledger.waiting_from_ns);
+    uint64_t span_ns = saturating_sub(now_ns, watch->ledger.waiting_from_ns);
     watch->ledger.waiting_from_ns = now_ns;
     /* Most polls are of a thread that is as it was, and then one read tells so. */
     if (!watch->turn.is_blocked) {

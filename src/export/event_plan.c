@@ -52,7 +52,7 @@ struct event_plan trace_plan_events(const struct view *view, enum trace_dialect 
     census->view = view;
     census->dialect = dialect;
     events_visit(view, count_event, census);
-    size_t room = max_u64(excess(max_bytes, census->all_span_bytes), max_bytes / 3) + 1;
+    size_t room = max_u64(saturating_sub(max_bytes, census->all_span_bytes), max_bytes / 3) + 1;
     struct event_plan plan = {.stride = census->other_bytes / room + 1};
     plan.bytes = census->other_bytes / plan.stride;
     for (uint32_t bucket = BUCKET_COUNT; bucket-- > 0;) {

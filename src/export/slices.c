@@ -86,7 +86,7 @@ static void add_sample(struct slicer *slicer, const struct profile_sample *sampl
 {
     const struct view *view = slicer->timeline->view;
     uint64_t end_ns = min_u64(sample->time_ns, view->filter->to_ns);
-    uint64_t start_us = excess(end_ns, view_span_ns(view, sample)) / MICROSECOND;
+    uint64_t start_us = saturating_sub(end_ns, view_span_ns(view, sample)) / MICROSECOND;
     if (end_ns / MICROSECOND < max_u64(start_us, slicer->end_us) + 2)
         return; /* too short to end a microsecond early */
     uint64_t tolerance_us = max_u64(view->profile->run.period_ns / 2, grain_ns) / MICROSECOND;

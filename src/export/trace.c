@@ -55,7 +55,7 @@ static bool spend_on_slice(void *context, const struct slice *slice)
 {
     struct slice_budget *budget = context;
     const char *name = budget->view->functions.items[slice->function].name;
-    budget->bytes_left = excess(budget->bytes_left, SLICE_OVERHEAD_BYTES + strlen(name));
+    budget->bytes_left = saturating_sub(budget->bytes_left, SLICE_OVERHEAD_BYTES + strlen(name));
     return budget->bytes_left;
 }
 
@@ -120,7 +120,8 @@ static void print_gaps(struct trace *trace)
 {
     const struct view *view = trace->view;
     vec_each(gap, &view->profile->gaps) {
-        uint64_t start_ns = max_u64(excess(gap->time_ns, gap->length_ns), view->filter->from_ns);
+        uint64_t start_ns =
+            max_u64(saturating_sub(gap->time_ns, gap->length_ns), view->filter->from_ns);
         uint64_t end_ns = min_u64(gap->time_ns, view->filter->to_ns);
         if (start_ns >= end_ns)
             continue;
@@ -156,7 +157,7 @@ char *export_trace(FILE *out, const struct view *view, enum trace_dialect dialec
                           .view = view,
                           .dialect = dialect};
     struct event_plan plan = trace_plan_events(view, dialect, max_bytes / 2);
-    size_t sample_bytes = excess(max_bytes - max_bytes / COUNTER_SHARE, plan.bytes) + 2;
+    size_t sample_bytes = saturating_sub(max_bytes - max_bytes / COUNTER_SHARE, plan.bytes) + 2;
     sample_bytes /= dialect == DIALECT_CATAPULT ? 2 : 1;
     uint64_t grain_ns = choose_grain(&timeline, sample_bytes);
     json_begin_object(&trace.json, NULL);

@@ -85,7 +85,7 @@ static char *row_text(const struct top *top, const struct row *row)
     uint64_t whole = top->live->view.counts.whole.of[top->kind];
     uint64_t self = row->self.of[top->kind];
     uint64_t total = row->total.of[top->kind];
-    size_t room = max_u64(excess((uint64_t)COLS, NUMBERS_WIDTH), 12);
+    size_t room = max_u64(saturating_sub((uint64_t)COLS, NUMBERS_WIDTH), 12);
     AUTO_FREE char *label = text_fitted(row_label(top, row), room);
     uint64_t shown = top->page == PAGE_CALLERS ? total : self;
     return easprintf("%6.1f%% %6.1f%% %10s  %s", percent(self, whole), percent(total, whole),
@@ -115,10 +115,10 @@ static void draw_head(const struct top *top)
 
 static void draw(struct top *top)
 {
-    size_t room = max_u64(excess((uint64_t)LINES, HEAD_ROWS + 1), 1);
-    top->cursor = min_u64(top->cursor, excess(top->rows.count, 1));
+    size_t room = max_u64(saturating_sub((uint64_t)LINES, HEAD_ROWS + 1), 1);
+    top->cursor = min_u64(top->cursor, saturating_sub(top->rows.count, 1));
     top->first_shown =
-        min_u64(max_u64(top->first_shown, excess(top->cursor + 1, room)), top->cursor);
+        min_u64(max_u64(top->first_shown, saturating_sub(top->cursor + 1, room)), top->cursor);
     erase();
     draw_head(top);
     for (size_t i = top->first_shown; i < min_u64(top->rows.count, top->first_shown + room); i++)
@@ -154,7 +154,7 @@ static void take_key(struct top *top, int key)
     if (key == KEY_DOWN || key == 'j' || key == KEY_NPAGE)
         top->cursor += step;
     else if (key == KEY_UP || key == 'k' || key == KEY_PPAGE)
-        top->cursor = excess(top->cursor, step);
+        top->cursor = saturating_sub(top->cursor, step);
     else if (key == '\n' || key == KEY_ENTER || key == KEY_RIGHT || key == 'c')
         open_row(top);
     else if (key == 'l' || key == 't')

@@ -47,7 +47,7 @@ static struct hook_cost time_calls(const struct call_table *table, void (*volati
     qsort(whole, BATCHES, sizeof *whole, compare_times);
     qsort(inside, BATCHES, sizeof *inside, compare_times);
     return (struct hook_cost){.inside = inside[BATCHES / 2],
-                              .outside = excess(whole[BATCHES / 2], inside[BATCHES / 2])};
+                              .outside = saturating_sub(whole[BATCHES / 2], inside[BATCHES / 2])};
 }
 
 static void measure(const struct call_table *table, enum call_kind kind)
@@ -55,7 +55,7 @@ static void measure(const struct call_table *table, enum call_kind kind)
     uint64_t bare = time_calls(table, nothing).outside;
     struct hooked_module *module = &tracing.modules[tracing.module_count];
     if (kind == CALL_INSTRUMENTED) {
-        tracing.ignored_cost = excess(time_calls(table, hooked_nothing).outside, bare) / 2;
+        tracing.ignored_cost = saturating_sub(time_calls(table, hooked_nothing).outside, bare) / 2;
         *module = (struct hooked_module){
             .start = (uintptr_t)hooked_nothing, .size = 1, .bitmap = (const uint8_t *)"\1"};
         tracing.module_count++;
@@ -63,7 +63,7 @@ static void measure(const struct call_table *table, enum call_kind kind)
     struct hook_cost cost =
         time_calls(table, kind == CALL_PATCHED ? arch_patched_nothing : hooked_nothing);
     tracing.costs[kind] =
-        (struct hook_cost){.inside = cost.inside, .outside = excess(cost.outside, bare)};
+        (struct hook_cost){.inside = cost.inside, .outside = saturating_sub(cost.outside, bare)};
     if (kind == CALL_INSTRUMENTED)
         module->size = 0;
 }

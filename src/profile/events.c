@@ -69,8 +69,8 @@ static void end_span(struct replay *replay, struct track_state *track, uint32_t 
     event->stack = span->stack;
     event->depth = (uint32_t)track->open.count;
     event->start_ns = span->start_ns;
-    event->duration_ns = excess(track->last_ns, span->start_ns);
-    event->self_ns = excess(event->duration_ns, span->inner_ns);
+    event->duration_ns = saturating_sub(track->last_ns, span->start_ns);
+    event->self_ns = saturating_sub(event->duration_ns, span->inner_ns);
     event->id = span->id;
     event->size = span->size;
     event->unfinished = step == SPR_STEP_ABANDON;

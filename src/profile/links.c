@@ -131,7 +131,7 @@ static void end_life(struct links *links, const struct link *begin, const struct
     const struct spr_gap *part =
         !end && links->profile->run.merged ? gap_after(links->profile, begin->time_ns) : NULL;
     uint64_t end_ns = end ? end->time_ns : part ? part->time_ns : links->profile->duration_ns;
-    event.duration_ns = event.self_ns = excess(end_ns, begin->time_ns);
+    event.duration_ns = event.self_ns = saturating_sub(end_ns, begin->time_ns);
     event.unfinished = !end;
     event.end_thread = end ? end->thread : begin->thread;
     if (event.phase == SPROF_PHASE_CREATE)
@@ -167,7 +167,7 @@ static void pair(struct links *links, const struct link *link)
 static bool spans_gap(const struct profile *profile, uint64_t from_ns, uint64_t to_ns)
 {
     const struct spr_gap *gap = gap_after(profile, from_ns);
-    return gap && gap->time_ns <= to_ns && excess(gap->time_ns, gap->length_ns) >= from_ns;
+    return gap && gap->time_ns <= to_ns && saturating_sub(gap->time_ns, gap->length_ns) >= from_ns;
 }
 
 static void mark_frame(struct links *links, const struct link *link)
@@ -177,7 +177,7 @@ static void mark_frame(struct links *links, const struct link *link)
     map_put_number(&links->frame_ends, key, max_u64(link->time_ns, 1));
     struct event event = event_of(links, link);
     if (previous_ns && !spans_gap(links->profile, previous_ns, link->time_ns))
-        event.duration_ns = event.self_ns = excess(link->time_ns, previous_ns);
+        event.duration_ns = event.self_ns = saturating_sub(link->time_ns, previous_ns);
     event.start_ns -= event.duration_ns;
     links->visit(links->context, &event);
 }

@@ -137,7 +137,7 @@ static event_row_list compare_functions(const struct builder *builder)
         row->module = function.module;
         row->min_ns = row->count < builder->ranks->count ? 0 : row->min_ns;
         row->mean_ns = row->sum_ns / builder->ranks->count;
-        row->total_ns = excess(row->max_ns, row->mean_ns);
+        row->total_ns = saturating_sub(row->max_ns, row->mean_ns);
         row->mean = ratio(row->max_ns, row->mean_ns);
     }
     vec_sort(&rows, compare_spreads);

@@ -61,8 +61,8 @@ static inline uint64_t view_value(const struct view *view, const struct profile_
     bool is_in_range = sample->time_ns >= filter->from_ns && sample->time_ns < filter->to_ns;
     if (!value_kinds[sample->kind].is_interval)
         return is_in_range ? sample->value : 0;
-    uint64_t start_ns = max_u64(excess(sample->time_ns, sample->value), filter->from_ns);
-    return excess(min_u64(sample->time_ns, filter->to_ns), start_ns);
+    uint64_t start_ns = max_u64(saturating_sub(sample->time_ns, sample->value), filter->from_ns);
+    return saturating_sub(min_u64(sample->time_ns, filter->to_ns), start_ns);
 }
 
 /* How long the shown part is on the timeline. It ends with the sample, or with the range. */

@@ -118,7 +118,7 @@ void journal_take_sample(struct journal *journal, const struct sample *sample)
     bool is_running = sample->state == THREAD_RUNNING;
     uint64_t weight_ns = max_u64(in_whole_microseconds(sample->weight_ns), MICROSECOND);
     struct spr_sample record = {
-        .time_ns = in_whole_microseconds(excess(sample->time_ns, journal->start_ns)),
+        .time_ns = in_whole_microseconds(saturating_sub(sample->time_ns, journal->start_ns)),
         .thread = thread_id(journal, sample->thread),
         .stack = sample->stack,
         .weight_ns = sample->weight_ns == journal->period_ns ? 0 : weight_ns,
@@ -150,7 +150,7 @@ static void close_gap(struct journal *journal)
 {
     if (journal->gap_reason)
         SPR_WRITE(journal->writer, SPR_GAP, gap,
-                  .time_ns = excess(journal->gap_end_ns, journal->start_ns),
+                  .time_ns = saturating_sub(journal->gap_end_ns, journal->start_ns),
                   .length_ns = journal->gap_end_ns - journal->gap_start_ns,
                   .reason = spr_write_string(journal->writer, journal->gap_reason));
     journal->gap_reason = NULL;
@@ -179,7 +179,7 @@ void journal_marker(struct journal *journal, const char *text, pid_t pid, pid_t 
         journal->markers_dropped++;
     else
         SPR_WRITE(journal->writer, SPR_MARKER, marker,
-                  .time_ns = excess(time_ns, journal->start_ns),
+                  .time_ns = saturating_sub(time_ns, journal->start_ns),
                   .text = spr_write_string(journal->writer, text), .pid = (uint64_t)pid,
                   .tid = (uint64_t)tid);
 }
@@ -187,7 +187,8 @@ void journal_marker(struct journal *journal, const char *text, pid_t pid, pid_t 
 void journal_counter(struct journal *journal, const char *name, double value, pid_t pid,
                      uint64_t time_ns)
 {
-    SPR_WRITE(journal->writer, SPR_COUNTER, counter, .time_ns = excess(time_ns, journal->start_ns),
+    SPR_WRITE(journal->writer, SPR_COUNTER, counter,
+              .time_ns = saturating_sub(time_ns, journal->start_ns),
               .name = spr_write_string(journal->writer, name),
               .thousandths = (uint64_t)(value * 10 + 0.5) * 100, .pid = (uint64_t)pid);
 }
@@ -199,7 +200,8 @@ void journal_totals(struct journal *journal, struct engine_counts counts, uint64
     record.totals.discarded = counts.discarded;
     record.totals.lost = counts.lost;
     record.totals.single_thread = counts.single_thread;
-    record.totals.program_cpu_ns = excess(record.totals.program_cpu_ns, counts.loading_cpu_ns);
+    record.totals.program_cpu_ns =
+        saturating_sub(record.totals.program_cpu_ns, counts.loading_cpu_ns);
     record.totals.profiler_cpu_ns =
         clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - journal->earlier_cpu_ns;
     spr_write(journal->writer, &record);

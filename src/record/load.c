@@ -43,6 +43,7 @@ struct load load_measure(struct load_meter *meter, const struct tasks *tasks, pi
     return (struct load){
         percent(min_u64(meter->program_cpu_ns - before.program_cpu_ns, program_room_ns),
                 program_room_ns),
-        percent(excess(system_room_ns, excess(meter->idle_ns, before.idle_ns)), system_room_ns),
+        percent(saturating_sub(system_room_ns, saturating_sub(meter->idle_ns, before.idle_ns)),
+                system_room_ns),
     };
 }

@@ -87,7 +87,7 @@ static bool await(struct recorder *recorder, uint64_t due_ns)
     struct pollfd polls[] = {[POLL_SIGNALS] = {recorder->signal_fd, POLLIN, 0},
                              [POLL_KEYS] = {keys_fd, POLLIN, 0},
                              [POLL_CONTROL] = {recorder->control.ready_fd, POLLIN, 0}};
-    struct timespec timeout = timespec_from_ns(excess(due_ns, clock_now_ns()));
+    struct timespec timeout = timespec_from_ns(saturating_sub(due_ns, clock_now_ns()));
     if (ppoll(polls, COUNT_OF(polls), due_ns == NEVER ? NULL : &timeout, NULL) <= 0)
         return false;
     bool ends = false;

@@ -125,7 +125,7 @@ static void print_file(struct listing listing, const struct row *row, const stru
                     "note: the source was not found; name its folder with --source-path\n");
     else if (source.warning)
         style_print(style, ALERT, "note: %s, so these may not be its lines\n", source.warning);
-    uint64_t first_line = max_u64(excess(row->line, CONTEXT_LINES), 1);
+    uint64_t first_line = max_u64(saturating_sub(row->line, CONTEXT_LINES), 1);
     vec_each(function, &view->functions)
         if (text_equal(function->name, row->name) && text_equal(function->file, row->file) &&
             function->line)

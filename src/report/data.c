@@ -129,8 +129,13 @@ void data_print_element(FILE *out, cJSON *object, bool is_first)
 void data_print_json(FILE *out, const struct view *view, const section_list *sections,
                      const struct event_tables *events)
 {
-    AUTO_FREE char *facts = json_text(facts_object(view));
-    fwrite(facts, 1, strlen(facts) - 1, out); /* the object stays open */
+    cJSON *facts = facts_object(view);
+    for (const char *before = "{"; facts->child; before = ",") {
+        fprintf(out, "%s\"%s\":", before, facts->child->string);
+        AUTO_FREE char *value = json_text(cJSON_DetachItemFromArray(facts, 0));
+        fputs(value, out);
+    }
+    cJSON_Delete(facts);
     vec_each(section, sections) {
         fprintf(out, ",\n\"%s\":[", section->key);
         vec_each(row, &section->rows)

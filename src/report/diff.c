@@ -31,8 +31,8 @@ static void print_row(const struct style *style, const struct change *change)
     AUTO_FREE char *own = change_text(change);
     AUTO_FREE char *total =
         signed_duration((int64_t)(change->total_ns[AFTER] - change->total_ns[BEFORE]));
-    AUTO_FREE char *name = text_fitted(estrdup(change->name),
-                                       style->width ? max_u64(excess(style->width, 70), 30) : 0);
+    AUTO_FREE char *name = text_fitted(
+        estrdup(change->name), style->width ? max_u64(saturating_sub(style->width, 70), 30) : 0);
     fprintf(style->out, "%9s %9s ", text_duration(change->self_ns[BEFORE]).text,
             text_duration(change->self_ns[AFTER]).text);
     enum emphasis direction = change_ns(change) > 0 ? HOT : COLD;
@@ -74,7 +74,7 @@ void diff_print_text(const struct style *style, const struct diff *diff, size_t 
         if (!limit || row_number <= limit)
             print_row(style, change);
     }
-    print_left_out(style, limit ? excess(row_number, limit) : 0);
+    print_left_out(style, limit ? saturating_sub(row_number, limit) : 0);
     AUTO_FREE char *whole = change_text(&diff->whole);
     fprintf(style->out, "\nin all %s, with a noise of %s%s%s; ", whole,
             text_duration(diff->whole.noise_ns).text, diff->whole.is_flagged ? ": " : "",

@@ -220,15 +220,17 @@ static void print_row(const struct style *style, const struct view *view,
         if (!column->heading)
             continue;
         AUTO_FREE char *cell = cell_text(view, row, column, true);
-        fprintf(style->out, "  %*s%s", (int)excess(*width, character_count(cell)), "", cell);
+        fprintf(style->out, "  %*s%s", (int)saturating_sub(*width, character_count(cell)), "",
+                cell);
         used += *width + 2;
     }
-    size_t room = style->width ? max_u64(excess(style->width, used + 2), LEAST_TEXT_WIDTH) : 0;
+    size_t room =
+        style->width ? max_u64(saturating_sub(style->width, used + 2), LEAST_TEXT_WIDTH) : 0;
     AUTO_FREE char *label = text_fitted(cell_text(view, row, column, true), room);
     size_t padded_to = max_u64(*width, character_count(label));
     AUTO_FREE char *remark =
         text_fitted(remark_text(view, row, column + 1),
-                    room ? max_u64(excess(room, padded_to), LEAST_TEXT_WIDTH) : 0);
+                    room ? max_u64(saturating_sub(room, padded_to), LEAST_TEXT_WIDTH) : 0);
     fprintf(style->out, "  %s", label);
     if (*remark)
         style_print(style, DIM, "%*s%s", (int)(padded_to - character_count(label)), "", remark);

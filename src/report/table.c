@@ -131,8 +131,9 @@ static char *remark_text(const struct table *table, const struct row *row)
 
 static size_t label_room(const struct style *style)
 {
-    return style->width ? max_u64(excess(style->width, NUMBERS_WIDTH) * 2 / 3, LEAST_LABEL_WIDTH)
-                        : 0;
+    return style->width
+               ? max_u64(saturating_sub(style->width, NUMBERS_WIDTH) * 2 / 3, LEAST_LABEL_WIDTH)
+               : 0;
 }
 
 static void print_row(const struct style *style, const struct table *table, const struct row *row,
@@ -148,7 +149,8 @@ static void print_row(const struct style *style, const struct table *table, cons
     size_t indent = table->kind == ROWS_TREE && style->width ? min_u64(row->depth, MOST_INDENT) : 0;
     AUTO_FREE char *label = text_fitted(label_text(table, row), label_room(style) + indent);
     size_t used = max_u64(character_count(label), padded_to);
-    size_t room = style->width ? max_u64(excess(style->width, NUMBERS_WIDTH + used + 2), 12) : 0;
+    size_t room =
+        style->width ? max_u64(saturating_sub(style->width, NUMBERS_WIDTH + used + 2), 12) : 0;
     AUTO_FREE char *remark = text_fitted(remark_text(table, row), room);
     fprintf(style->out, "  %s", label);
     if (*remark)

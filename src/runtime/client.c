@@ -19,7 +19,7 @@ static bool await_answer(int connection, uint64_t deadline_ns)
 {
     struct pollfd answer = {.fd = connection, .events = POLLIN};
     for (;;) {
-        struct timespec left = timespec_from_ns(excess(deadline_ns, clock_now_ns()));
+        struct timespec left = timespec_from_ns(saturating_sub(deadline_ns, clock_now_ns()));
         int ready = ppoll(&answer, 1, &left, NULL);
         if (ready >= 0 || errno != EINTR)
             return ready > 0;

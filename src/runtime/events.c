@@ -26,7 +26,7 @@ uint64_t sprof_timestamp(void)
 void sprof_complete(const char *name, uint64_t start_ns, uint64_t end_ns)
 {
     emit(EVENT(SPROF_PHASE_COMPLETE, name, .time_ns = max_u64(start_ns, 1),
-               .duration_ns = excess(end_ns, start_ns)),
+               .duration_ns = saturating_sub(end_ns, start_ns)),
          WHILE_RECORDING, CALLER);
 }
 
@@ -231,6 +231,6 @@ int sprof_emit(const struct sprof_event *event)
     if (phase_is_of_object(event->phase))
         message.event.category = SPROF_CAT_OBJECT;
     if (event->phase == SPROF_PHASE_COMPLETE && !event->time_ns)
-        message.event.time_ns = max_u64(excess(clock_now_ns(), event->duration_ns), 1);
+        message.event.time_ns = max_u64(saturating_sub(clock_now_ns(), event->duration_ns), 1);
     return emit_raw(message, CALLER) ? SPROF_OK : SPROF_E_INACTIVE;
 }

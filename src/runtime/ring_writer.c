@@ -139,7 +139,7 @@ static uint32_t await_block(struct ring_writer *writer, uint32_t current)
     uint32_t block = NO_BLOCK;
     while (block == NO_BLOCK && left_ns && hurry_reader(writer, left_ns)) {
         block = find_free_block(writer, current);
-        left_ns = excess(start_ns + FULL_WAIT_NS, clock_now_ns());
+        left_ns = saturating_sub(start_ns + FULL_WAIT_NS, clock_now_ns());
     }
     writer->ring->waits++;
     writer->ring->wait_ns += clock_now_ns() - start_ns;

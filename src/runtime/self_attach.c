@@ -97,7 +97,8 @@ static bool receive_text(int channel, char *text, size_t room, int timeout_ms)
     struct pollfd readable = {.fd = channel, .events = POLLIN};
     int ready;
     do {
-        ready = poll(&readable, 1, (int)(excess(deadline_ns, clock_now_ns()) / MILLISECOND));
+        ready =
+            poll(&readable, 1, (int)(saturating_sub(deadline_ns, clock_now_ns()) / MILLISECOND));
     } while (ready < 0 && errno == EINTR);
     ssize_t size = recv(channel, text, room - 1, MSG_DONTWAIT);
     text[size > 0 ? size : 0] = '\0';

@@ -68,7 +68,7 @@ void trace_show_open(struct trace_events *trace, struct trace_track *track, uint
         struct kept_event *span = &track->open.items[track->written_depth];
         /* A wait may yet turn out too short to keep. */
         if (span->shown.category == SPROF_CAT_WAIT &&
-            excess(now_ns, span->shown.time_ns) < settings.min_wait_ns)
+            saturating_sub(now_ns, span->shown.time_ns) < settings.min_wait_ns)
             return;
         span->begin_is_written = true;
         chrome_edge(trace->json, &span->shown, "B");
@@ -95,7 +95,7 @@ static void take_event(struct trace_events *trace, struct trace_track *track,
                                  .category = event->category,
                                  .pid = trace->pid,
                                  .tid = track->tid,
-                                 .time_ns = excess(time_ns, trace->start_ns),
+                                 .time_ns = saturating_sub(time_ns, trace->start_ns),
                                  .detail = event->detail_size ? message->detail : NULL,
                                  .stack = event->stack_size ? message->stack : NULL,
                                  .bytes = event->size,
@@ -105,8 +105,9 @@ static void take_event(struct trace_events *trace, struct trace_track *track,
         begin_span(trace, track, &shown);
         break;
     case SPROF_PHASE_COMPLETE:
-        write_given(trace, track, shown,
-                    max_u64(excess(time_ns + event->duration_ns, trace->start_ns), shown.time_ns));
+        write_given(
+            trace, track, shown,
+            max_u64(saturating_sub(time_ns + event->duration_ns, trace->start_ns), shown.time_ns));
         break;
     case SPROF_PHASE_COUNTER:
         chrome_counter(trace->json, &shown, event->value);
@@ -162,7 +163,7 @@ void trace_take(struct trace_events *trace, struct trace_track *track,
                 const struct tick_clock *clock, const uint64_t *words, size_t count)
 {
     for (const uint64_t *at = words, *end = words + count; at < end;) {
-        uint64_t time_ns = excess(tick_clock_time_of(clock, *at), trace->start_ns);
+        uint64_t time_ns = saturating_sub(tick_clock_time_of(clock, *at), trace->start_ns);
         track->last_ns = max_u64(track->last_ns, time_ns);
         struct ring_message message;
         if (ring_word_form(*at) == RING_END) {

@@ -141,7 +141,7 @@ static void enable_events(struct perf_sampler *sampler, bool is_on)
 static void collect(struct sampler *base, uint64_t until_ns)
 {
     struct perf_sampler *sampler = (struct perf_sampler *)base;
-    if (base->reports_tasks && excess(until_ns, sampler->paused_ns) > LONG_PAUSE_NS) {
+    if (base->reports_tasks && saturating_sub(until_ns, sampler->paused_ns) > LONG_PAUSE_NS) {
         enable_events(sampler, false);
         until_ns = clock_now_ns();
     }

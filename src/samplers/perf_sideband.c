@@ -48,7 +48,8 @@ int sideband_open(struct perf_sideband *sideband, const struct perf_config *conf
     int errnum = open_on_threads(sideband, config);
     if (errnum)
         perf_events_deinit(&sideband->events);
-    sideband->host->spare_fds = excess(sideband->host->spare_fds, sideband->events.fds.count);
+    sideband->host->spare_fds =
+        saturating_sub(sideband->host->spare_fds, sideband->events.fds.count);
     return errnum;
 }
 

@@ -133,7 +133,8 @@ static void unpack_sparingly(Elf *elf)
         } else if (elf_compress(cursor.section, 0, 0) == 1) {
             char *start = image + header->sh_offset;
             size_t skipped = -(uintptr_t)start % page;
-            madvise(start + skipped, excess(header->sh_size, skipped) / page * page, MADV_DONTNEED);
+            madvise(start + skipped, saturating_sub(header->sh_size, skipped) / page * page,
+                    MADV_DONTNEED);
         }
     }
 }

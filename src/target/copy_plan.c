@@ -73,7 +73,8 @@ static void learn_from_whole(struct copy_plan *plan, uint64_t sp, const struct s
     uint64_t top = walk->last_sp + ROOT_FRAME_BYTES;
     if (walk->last_sp - sp > buffer->copy.windows[0].size) {
         plan->top_repeats = false;
-        plan->far_deepest = max_u64(plan->far_deepest, excess(top, buffer->copy.windows[1].start));
+        plan->far_deepest =
+            max_u64(plan->far_deepest, saturating_sub(top, buffer->copy.windows[1].start));
         return;
     }
     plan->top_repeats = top == plan->top;

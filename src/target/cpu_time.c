@@ -33,13 +33,14 @@ uint64_t tasks_count_cpu(struct tasks *tasks, struct process *process)
     if (process->has_settled || clock_getcpuclockid(process->pid, &clock) != 0 ||
         !procfs_stat(process->pid, process->pid, &stat))
         return 0;
-    uint64_t own = excess(clock_read_ns(clock), process->cpu_ns);
-    uint64_t reaped = tasks->follow_children ? excess(stat.reaped_cpu_ns, process->reaped_ns) : 0;
+    uint64_t own = saturating_sub(clock_read_ns(clock), process->cpu_ns);
+    uint64_t reaped =
+        tasks->follow_children ? saturating_sub(stat.reaped_cpu_ns, process->reaped_ns) : 0;
     if (reaped)
         settle_ended_children(tasks, process);
     process->cpu_ns += own;
     process->reaped_ns += reaped;
-    tasks->cpu_ns += own + excess(reaped, process->credit_ns);
-    process->credit_ns = excess(process->credit_ns, reaped);
+    tasks->cpu_ns += own + saturating_sub(reaped, process->credit_ns);
+    process->credit_ns = saturating_sub(process->credit_ns, reaped);
     return stat.resident_bytes;
 }

@@ -106,7 +106,8 @@ static void refresh(struct host *host, struct thread *thread, bool with_name)
 {
     /* Threads mostly name themselves as they start, so a young one is asked more often. */
     struct thread_files *files = files_of(host, thread);
-    uint64_t interval_ns = min_u64(excess(files->refreshed_ns, files->found_ns), NAME_INTERVAL_NS);
+    uint64_t interval_ns =
+        min_u64(saturating_sub(files->refreshed_ns, files->found_ns), NAME_INTERVAL_NS);
     uint64_t now_ns = clock_now_ns();
     struct task_stat stat;
     if (now_ns < files->refreshed_ns + interval_ns ||
@@ -146,7 +147,7 @@ void proc_host_init(struct proc_host *host, struct tasks *tasks, const struct no
         .host = {now_ns, read_times, read_state, refresh, process_cpu_ns, find_tasks},
         .tasks = tasks,
         .notes = notes,
-        .spare_fds = excess(descriptors.rlim_cur, RESERVED_FDS),
+        .spare_fds = saturating_sub(descriptors.rlim_cur, RESERVED_FDS),
         .at_stake = "the stacks"};
     discovery_init(&host->discovery, adopts);
 }

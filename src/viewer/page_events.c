@@ -96,7 +96,7 @@ static void collect_own(struct collector *collector)
         add_own(collector, "mark", "marker", marker->text, marker->time_ns);
     vec_each(gap, &profile->gaps)
         if (gap->length_ns)
-            add_own(collector, "gap", "", gap->reason, excess(gap->time_ns, gap->length_ns))
+            add_own(collector, "gap", "", gap->reason, saturating_sub(gap->time_ns, gap->length_ns))
                 ->length = milliseconds(gap->length_ns);
 }
 

@@ -209,7 +209,7 @@ static void take_sample(void *context, const struct sample *sample)
         outcome->paused_weight_ns += sample->weight_ns;
     if (sample->state != THREAD_BLOCKED)
         return;
-    outcome->overlap_ns += excess(actor->last_wait_ns + sample->weight_ns, sample->time_ns);
+    outcome->overlap_ns += saturating_sub(actor->last_wait_ns + sample->weight_ns, sample->time_ns);
     actor->last_wait_ns = sample->time_ns;
 }
 
@@ -233,9 +233,9 @@ static void work(struct machine *machine, struct actor *actor)
 {
     actor->times.cpu_ns += STEP_NS;
     tick_timer(machine, actor);
-    actor->left_ns = excess(actor->left_ns, STEP_NS);
-    actor->call_left_ns = excess(actor->call_left_ns, STEP_NS);
-    actor->slice_left_ns = excess(actor->slice_left_ns, STEP_NS);
+    actor->left_ns = saturating_sub(actor->left_ns, STEP_NS);
+    actor->call_left_ns = saturating_sub(actor->call_left_ns, STEP_NS);
+    actor->slice_left_ns = saturating_sub(actor->slice_left_ns, STEP_NS);
     if (!actor->call_left_ns) {
         actor->function = random_below(&machine->random, 10) < 7 ? MAJOR : MINOR;
         actor->call_left_ns = draw_ns(machine, CALL_NS);

@@ -59,9 +59,9 @@ static void assert_nothing_vanishes(const struct outcome *outcome, uint64_t thre
     struct account sum = sum_of(outcome);
     uint64_t counted_ns =
         running_ns(sum.claimed_ns) + (outcome->counts.discarded + outcome->counts.lost) * MS;
-    assert_between(counted_ns, excess(running_ns(sum.true_ns), slack_ns) * 97 / 100,
+    assert_between(counted_ns, saturating_sub(running_ns(sum.true_ns), slack_ns) * 97 / 100,
                    running_ns(sum.true_ns) + slack_ns);
-    assert_between(sum.claimed_ns[SLEEP], excess(sum.true_ns[SLEEP], slack_ns) * 99 / 100,
+    assert_between(sum.claimed_ns[SLEEP], saturating_sub(sum.true_ns[SLEEP], slack_ns) * 99 / 100,
                    sum.true_ns[SLEEP] + slack_ns);
     assert_int_equal(outcome->counts.lost, outcome->truly_lost);
 }
