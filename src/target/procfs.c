@@ -132,11 +132,14 @@ bool procfs_process_has_ended(pid_t pid)
 }
 
 /* The number in the given column of a line of /proc/PID/status, or in its last column. */
-static long status_number(const char *text, const char *key, int column)
+static long status_number(char *text, const char *key, int column)
 {
-    char *at = strstr(text, key);
+    char *line = strstr(text, key);
+    if (!line)
+        return 0;
+    char *at = line + strlen(key);
     long number = 0;
-    for (at = at ? at + strlen(key) : NULL; at && *at == '\t' && column-- != 0;)
+    for (int done = 0; done < column && *at == '\t'; done++)
         number = strtol(at, &at, 10);
     return number;
 }
@@ -150,7 +153,7 @@ bool procfs_status(pid_t tid, struct task_status *status)
         .pid = (pid_t)status_number(text, "\nTgid:", 1),
         .parent_pid = (pid_t)status_number(text, "\nPPid:", 1),
         .tracer_pid = (pid_t)status_number(text, "\nTracerPid:", 1),
-        .inner_pid = (pid_t)status_number(text, "\nNStgid:", -1),
+        .inner_pid = (pid_t)status_number(text, "\nNStgid:", INT32_MAX),
         .uid = (uid_t)status_number(text, "\nUid:", 2),
     };
     const char *name = strchr(text, '\t') + 1;

@@ -3,14 +3,16 @@
 
 #include <sys/mman.h>
 
-#include "guest/guests.h"
+#include "collector/collector.h"
 #include "profile/event_tables.h"
 #include "wire/ring.h"
 
-static uint32_t write_thread(void *writer, struct thread *thread)
+static uint32_t write_thread(void *writer, struct thread *followed, struct process *process,
+                             pid_t tid, const char *name)
 {
-    uint32_t process = SPR_WRITE(writer, SPR_PROCESS, process, .pid = 1);
-    return SPR_WRITE(writer, SPR_THREAD, thread, process, (uint64_t)thread->tid);
+    (void)followed, (void)process, (void)name;
+    uint32_t process_id = SPR_WRITE(writer, SPR_PROCESS, process, .pid = 1);
+    return SPR_WRITE(writer, SPR_THREAD, thread, .process = process_id, .tid = (uint64_t)tid);
 }
 
 static void record(int fd, const uint8_t *data, size_t size)
@@ -18,16 +20,18 @@ static void record(int fd, const uint8_t *data, size_t size)
     struct spr_writer *writer = spr_writer_create(fd);
     SPR_WRITE(writer, SPR_RUN, run, .period_ns = 1000);
     struct tasks tasks = {0};
-    struct stacks stacks = {.writer = writer};
-    struct guests *guests = guests_create(&tasks);
-    guests_start_output(guests, &(struct guest_output){writer, &stacks, 0, write_thread, writer});
-    AUTO_CLOSE int ring_fd = guests_add_ring(guests, getpid());
+    struct stacks stacks = {0};
+    stacks_start_file(&stacks, writer);
+    struct collector *collector = collector_create(&tasks);
+    collector_start_output(collector,
+                           &(struct collector_output){writer, &stacks, 0, write_thread, writer});
+    AUTO_CLOSE int ring_fd = collector_add_ring(collector, getpid());
     struct ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, ring_fd, 0);
     ring->head = min_u64(size / sizeof *ring->words, RING_BLOCK_WORDS - 1);
     memcpy(ring->words, data, ring->head * sizeof *ring->words);
     /* An odd size ends the file as --every does. */
-    guests_end_output(guests, 1, size % 2);
-    guests_destroy(guests);
+    collector_end_output(collector, 1, size % 2);
+    collector_destroy(collector);
     munmap(ring, sizeof *ring);
     stacks_deinit(&stacks);
     spr_writer_finish(writer);
