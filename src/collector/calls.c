@@ -25,7 +25,7 @@ struct call_source {
 
 int collector_add_call_table(struct collector *collector, pid_t pid)
 {
-    struct instrumented_process *instrumented = collector_process(collector, pid);
+    struct instrumented_process *instrumented = find_or_add_process(collector, pid);
     int fd = -1;
     struct call_table *table = collector->planner && collector->table_count < MAX_TABLES
                                    ? shared_memory_create("sprof-calls", sizeof *table, &fd)

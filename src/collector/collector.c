@@ -86,6 +86,12 @@ void collector_set_recording(struct collector *collector, bool recording)
     }
 }
 
+/* The reader stops inside a block only where the writer is. */
+static bool has_caught_up(const struct track *track)
+{
+    return track->reader.offset != 0;
+}
+
 /* Reads up to `most` runs. Gives the number of words. */
 static size_t drain_track(struct collector *collector, struct track *track, unsigned most)
 {
@@ -94,8 +100,7 @@ static size_t drain_track(struct collector *collector, struct track *track, unsi
     for (unsigned run = 0; run < most; run++) {
         size_t count = track_read(collector, track);
         words += count;
-        bool has_caught_up = !count || track->reader.offset;
-        if (has_caught_up)
+        if (!count || has_caught_up(track))
             break;
     }
     struct ring *ring = track->reader.ring;
@@ -184,7 +189,7 @@ static void remove_instrumented(struct collector *collector, size_t index)
     vec_swap_remove(&collector->all, index);
 }
 
-struct instrumented_process *collector_process(struct collector *collector, pid_t pid)
+struct instrumented_process *find_or_add_process(struct collector *collector, pid_t pid)
 {
     if (!collector->clock.now_ns)
         tick_clock_init(&collector->clock);
@@ -247,7 +252,7 @@ void *shared_memory_create(const char *name, size_t size, int *created)
 
 int collector_add_ring(struct collector *collector, pid_t pid)
 {
-    struct instrumented_process *instrumented = collector_process(collector, pid);
+    struct instrumented_process *instrumented = find_or_add_process(collector, pid);
     int fd = -1;
     struct ring *ring = collector->ring_count < MAX_RINGS
                             ? shared_memory_create("sprof-events", sizeof *ring, &fd)
@@ -271,7 +276,7 @@ int collector_add_ring(struct collector *collector, pid_t pid)
 
 void collector_refresh_maps(struct collector *collector, pid_t pid)
 {
-    struct instrumented_process *instrumented = collector_process(collector, pid);
+    struct instrumented_process *instrumented = find_or_add_process(collector, pid);
     drain_instrumented(collector, instrumented, DRAIN_ALL);
     address_space_refresh(&instrumented->process.space, &collector->tasks->modules,
                           find_live_thread(pid).tid);
@@ -335,7 +340,7 @@ static uint64_t drain_round(struct collector *collector, uint64_t now_ns)
                 continue;
             size_t count = drain_track(collector, *track, 2);
             words += count;
-            is_behind |= count && !(*track)->reader.offset;
+            is_behind |= count && !has_caught_up(*track);
             if (count && position < collector->ring_count &&
                 clock_now_ns() > now_ns + TICK_BUDGET_NS) {
                 collector->next_drained = position;

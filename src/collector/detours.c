@@ -46,7 +46,7 @@ void detours_deinit(struct collector *collector)
 bool collector_add_stubs(struct collector *collector, pid_t pid, uint64_t address,
                          pid_t forked_from, int *fd)
 {
-    struct instrumented_process *instrumented = collector_process(collector, pid);
+    struct instrumented_process *instrumented = find_or_add_process(collector, pid);
     const struct detours *parents = forked_from ? detours_of(collector, forked_from) : NULL;
     void *returns = forked_from ? NULL : shared_memory_create("sprof-returns", RETURNS_SIZE, fd);
     if (parents)

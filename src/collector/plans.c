@@ -48,7 +48,7 @@ bool collector_prepare_plan(struct collector *collector, pid_t pid, uint64_t bia
     if (finished)
         add_plan(collector, finished);
     collector_refresh_maps(collector, pid);
-    const struct mapping *mapping = mapping_at(collector_process(collector, pid), bias);
+    const struct mapping *mapping = mapping_at(find_or_add_process(collector, pid), bias);
     if (!mapping || serial_of(collector, mapping->module) ||
         collector->plans.count >= MAX_SERIAL - 1)
         return true;
@@ -88,7 +88,7 @@ static bool write_orders(const struct trace_plan *plan, uint64_t serial, uint64_
 
 int collector_plan(struct collector *collector, pid_t pid, uint64_t bias, uint64_t area)
 {
-    uint64_t serial = serial_of(collector, module_at(collector_process(collector, pid), bias));
+    uint64_t serial = serial_of(collector, module_at(find_or_add_process(collector, pid), bias));
     const struct trace_plan *plan = serial ? collector->plans.items[serial - 1] : NULL;
     if (!plan || !plan->traced_count)
         return -1;
@@ -114,7 +114,7 @@ int collector_plan(struct collector *collector, pid_t pid, uint64_t bias, uint64
 
 void collector_note_failed_plan(struct collector *collector, pid_t pid, uint64_t bias, int errnum)
 {
-    const struct module *module = module_at(collector_process(collector, pid), bias);
+    const struct module *module = module_at(find_or_add_process(collector, pid), bias);
     const char *cause = errnum == ENOTSUP  ? "the program runs with a shadow stack"
                         : errnum == EILSEQ ? "its code in memory is not that of its file"
                         : errnum == ERANGE ? "there is no free memory near it"

@@ -90,7 +90,7 @@ static inline void add_gain(uint64_t *total, uint64_t *counted, uint64_t now)
 }
 
 /* collector.c */
-struct instrumented_process *collector_process(struct collector *collector, pid_t pid);
+struct instrumented_process *find_or_add_process(struct collector *collector, pid_t pid);
 
 /* Sets collector->clock to convert the times of this one. */
 void instrumented_update_clock(struct collector *collector,

@@ -12,7 +12,7 @@ enum {
 };
 
 struct assignment {
-    bool has_second;
+    bool is_with_second;
     uint64_t changed_ns; /* before this it had the other sampler */
     bool was_denied;     /* so it stays with the first */
     uint64_t started_ns;
@@ -47,19 +47,19 @@ const struct sampler *policy_sampler_at(const struct lineup *lineup, const struc
     if (!assignment)
         return lineup->first;
     if (time_ns < assignment->changed_ns)
-        return assignment->has_second ? lineup->first : lineup->second;
-    return assignment->has_second ? lineup->second : lineup->first;
+        return assignment->is_with_second ? lineup->first : lineup->second;
+    return assignment->is_with_second ? lineup->second : lineup->first;
 }
 
 struct sampler *policy_sampler(const struct lineup *lineup, const struct thread *thread)
 {
     const struct assignment *assignment = attachment_find(&thread->attachments, &assignment_type);
-    return assignment && assignment->has_second ? lineup->second : lineup->first;
+    return assignment && assignment->is_with_second ? lineup->second : lineup->first;
 }
 
 static void hand_over(struct assignment *assignment, bool to_second, uint64_t now_ns)
 {
-    assignment->has_second = to_second;
+    assignment->is_with_second = to_second;
     assignment->changed_ns = now_ns;
     assignment->cut_score = 0;
     assignment->small_stacks = 0;
@@ -75,7 +75,7 @@ void policy_see_start(const struct lineup *lineup, struct thread *thread, uint64
     struct assignment *assignment = assignment_of(thread);
     assignment->started_ns = time_ns;
     if (habits->deep_threads >= DEEP_THREADS_FOR_ALL || habits->brief_score >= BRIEF_SCORE_FOR_ALL)
-        hand_over(assignment, true, 0);
+        hand_over(assignment, true, time_ns);
 }
 
 void policy_see_exit(const struct lineup *lineup, struct thread *thread, uint64_t time_ns)
@@ -95,7 +95,7 @@ void policy_see_stack(const struct lineup *lineup, struct thread *thread, uint64
         return;
     if (assignment->cut_score)
         assignment->cut_score--;
-    if (!assignment->has_second)
+    if (!assignment->is_with_second)
         return;
     bool is_small = depth_bytes < lineup->first->most_stack_bytes / 2;
     assignment->small_stacks = is_small ? assignment->small_stacks + 1 : 0;
@@ -105,27 +105,29 @@ void policy_see_stack(const struct lineup *lineup, struct thread *thread, uint64
     habits_of(thread->process)->deep_threads = 0;
 }
 
-enum cut_ruling policy_see_cut_stack(const struct lineup *lineup, struct thread *thread,
-                                     uint64_t now_ns)
+bool policy_has_second(const struct lineup *lineup, const struct thread *thread)
+{
+    const struct assignment *assignment = attachment_find(&thread->attachments, &assignment_type);
+    return lineup->second && !(assignment && assignment->was_denied);
+}
+
+void policy_see_cut_stack(struct thread *thread, uint64_t now_ns)
 {
     struct assignment *assignment = assignment_of(thread);
-    if (!lineup->second || assignment->was_denied)
-        return CUT_IS_KEPT;
-    if (assignment->has_second)
-        return CUT_IS_DISCARDED;
+    if (assignment->is_with_second) /* the sample is from before that */
+        return;
     struct habits *habits = habits_of(thread->process);
     assignment->cut_score += CUT_PENALTY;
     if (assignment->cut_score <= CUT_PENALTY && !habits->deep_threads)
-        return CUT_IS_DISCARDED;
+        return;
     habits->deep_threads++;
     hand_over(assignment, true, now_ns);
-    return CUT_HANDS_OVER;
 }
 
 void policy_see_denial(struct thread *thread, uint64_t now_ns)
 {
     struct assignment *assignment = assignment_of(thread);
     assignment->was_denied = true;
-    if (assignment->has_second)
+    if (assignment->is_with_second)
         hand_over(assignment, false, now_ns);
 }

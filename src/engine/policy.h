@@ -14,18 +14,15 @@ const struct sampler *policy_sampler_at(const struct lineup *lineup, const struc
 void policy_see_start(const struct lineup *lineup, struct thread *thread, uint64_t time_ns);
 void policy_see_exit(const struct lineup *lineup, struct thread *thread, uint64_t time_ns);
 
-/* For each stack that was not cut. */
 void policy_see_stack(const struct lineup *lineup, struct thread *thread, uint64_t depth_bytes,
                       uint64_t now_ns);
 
-enum cut_ruling {
-    CUT_IS_KEPT, /* no sampler can do better, and a truncated stack says more than none */
-    CUT_IS_DISCARDED,
-    CUT_HANDS_OVER, /* it is discarded, and the thread has the second sampler from now on */
-};
+/* Whether there is a second sampler that may sample the thread. */
+bool policy_has_second(const struct lineup *lineup, const struct thread *thread);
 
-enum cut_ruling policy_see_cut_stack(const struct lineup *lineup, struct thread *thread,
-                                     uint64_t now_ns);
+/* In place of policy_see_stack, for one that the first sampler's copy has cut, if there is a
+ * second. */
+void policy_see_cut_stack(struct thread *thread, uint64_t now_ns);
 
 /* The thread's sampler may not sample it. */
 void policy_see_denial(struct thread *thread, uint64_t now_ns);

@@ -129,10 +129,13 @@ void rounds_remove(struct rounds *rounds, struct watch *watch)
 static void update_active_list(struct engine *engine, uint64_t now_ns)
 {
     const struct tasks *tasks = engine->config.tasks;
-    uint64_t generation = tasks->threads_added + engine->epoch;
-    if (generation == engine->rounds.generation)
+    struct generation *generation = &engine->rounds.generation;
+    if (generation->threads_added == tasks->threads_added && generation->epoch == engine->epoch &&
+        generation->chosen_tid == engine->chooser.chosen_tid)
         return;
-    engine->rounds.generation = generation;
+    *generation = (struct generation){.threads_added = tasks->threads_added,
+                                      .epoch = engine->epoch,
+                                      .chosen_tid = engine->chooser.chosen_tid};
     vec_each(thread, &tasks->threads) {
         chooser_consider(&engine->chooser, *thread);
         add_unless_quiet(engine, watch_of(engine, *thread), now_ns);

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/vec.h"
 
@@ -33,7 +34,11 @@ struct rounds {
     uint64_t due_ns, last_ns;
     uint64_t full_rate_until_ns;
     VEC(struct watch *) active;
-    uint64_t generation; /* of the active list; it moves on when other threads may belong there */
+    /* Of the active list. When one of these changes, other threads may belong there. */
+    struct generation {
+        uint64_t threads_added, epoch;
+        pid_t chosen_tid;
+    } generation;
     size_t next_in_turn[PACE_COUNT];
 };
 

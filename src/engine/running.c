@@ -98,43 +98,52 @@ void running_request(struct engine *engine, struct watch *watch, struct sampler 
     }
 }
 
-/* Lets the policy act on a stack that its copy has cut. False if the stack is to be discarded. */
-static bool handle_cut_stack(struct engine *engine, struct watch *watch)
+static void start_under_second_sampler(struct engine *engine, struct watch *watch, uint64_t now_ns)
 {
-    struct sched_times times;
-    if (!watch_read_times(engine, watch, &times))
-        return true;
+    struct sched_times times = watch->ledger.times;
+    watch_read_times(engine, watch, &times);
+    waits_end(engine, watch);
+    ledger_restart_running(&watch->ledger, times, now_ns);
+    watch->was_on_cpu = true;
+    engine->rounds.due_ns = now_ns;
+}
+
+static void discard_cut_stack(struct engine *engine, struct watch *watch)
+{
+    const struct lineup *lineup = &engine->config.lineup;
     uint64_t now_ns = engine_now_ns(engine);
-    enum cut_ruling ruling = policy_see_cut_stack(&engine->config.lineup, watch->thread, now_ns);
-    if (ruling == CUT_IS_KEPT)
-        return true;
+    const struct sampler *before = policy_sampler(lineup, watch->thread);
+    policy_see_cut_stack(watch->thread, now_ns);
+    if (policy_sampler(lineup, watch->thread) != before)
+        start_under_second_sampler(engine, watch, now_ns);
     rounds_keep_full_rate(&engine->rounds, now_ns);
-    if (ruling == CUT_HANDS_OVER) {
-        waits_end(engine, watch);
-        ledger_restart_running(&watch->ledger, times, now_ns);
-        watch->was_on_cpu = true;
-        engine->rounds.due_ns = now_ns;
-    }
-    return false;
+    engine->counts.discarded++;
+}
+
+/* Where nothing better can be had, a truncated stack says more than none. */
+static bool may_get_whole_stacks(struct engine *engine, struct watch *watch)
+{
+    return policy_has_second(&engine->config.lineup, watch->thread) &&
+           watch_read_times(engine, watch, &(struct sched_times){0});
 }
 
 static void keep_or_discard(struct engine *engine, struct watch *watch, struct unwound stack,
                             uint64_t time_ns, uint64_t weight_ns)
 {
     const struct engine_output *output = &engine->config.output;
-    if (watch_track_loading(engine, watch, stack)) {
+    if (watch_is_loading(engine, watch)) {
         engine->counts.loading_cpu_ns += weight_ns;
         return;
     }
-    bool is_kept = stack.verdict == STACK_IS_USABLE && weight_ns;
-    if (stack.verdict == STACK_IS_CUT)
-        is_kept = handle_cut_stack(engine, watch);
-    else
-        policy_see_stack(&engine->config.lineup, watch->thread, stack.depth_bytes, time_ns);
-    if (is_kept)
-        emit(engine, watch, output->keep_stack(output->context, watch->thread), time_ns, weight_ns);
-    else
+    if (stack.verdict == STACK_IS_CUT && may_get_whole_stacks(engine, watch)) {
+        discard_cut_stack(engine, watch);
+        return;
+    }
+    policy_see_stack(&engine->config.lineup, watch->thread, stack.depth_bytes, time_ns);
+    if (stack.verdict == STACK_IS_UNUSABLE || !weight_ns)
         engine->counts.discarded++;
+    else
+        emit(engine, watch, output->keep_stack(output->context, watch->thread), time_ns, weight_ns);
 }
 
 static void take_tick(struct engine *engine, struct watch *watch, const struct raw_sample *raw)
@@ -143,7 +152,7 @@ static void take_tick(struct engine *engine, struct watch *watch, const struct r
         return;
     uint64_t weight_ns = interval_ns(engine);
     ledger_of(watch->thread->process)->claimed_ns += weight_ns;
-    struct unwound stack = engine->config.output.unwind(engine->config.output.context, raw);
+    struct unwound stack = watch_unwind(engine, watch, raw);
     if (stack.verdict != STACK_IS_FOREIGN)
         keep_or_discard(engine, watch, stack, raw->time_ns, weight_ns);
 }
@@ -153,7 +162,7 @@ static void take_requested(struct engine *engine, struct watch *watch, const str
     watch->was_on_cpu = raw->delay_ns < AT_ONCE_NS;
     if (watch->epoch != engine->epoch)
         return;
-    struct unwound stack = engine->config.output.unwind(engine->config.output.context, raw);
+    struct unwound stack = watch_unwind(engine, watch, raw);
     if (stack.verdict == STACK_IS_FOREIGN)
         return;
     /* A sample that is discarded takes its time with it, or the next one would get that. */

@@ -36,8 +36,8 @@ void waits_end(struct engine *engine, struct watch *watch)
 void waits_take(struct engine *engine, struct watch *watch, const struct raw_sample *raw)
 {
     const struct engine_output *output = &engine->config.output;
-    struct unwound stack = output->unwind(output->context, raw);
-    if (stack.verdict != STACK_IS_USABLE || watch_track_loading(engine, watch, stack))
+    struct unwound stack = watch_unwind(engine, watch, raw);
+    if (stack.verdict != STACK_IS_USABLE || watch_is_loading(engine, watch))
         return;
     watch->wait = (struct sample){.thread = watch->thread,
                                   .time_ns = raw->time_ns,
@@ -105,6 +105,14 @@ static void note_change(struct engine *engine, struct watch *watch, uint64_t now
     rounds_keep_full_rate(&engine->rounds, now_ns);
 }
 
+/* For a poll that got no stack. The next one stands for some of its span too. */
+static void put_off_span(struct engine *engine, struct watch *watch, uint64_t now_ns,
+                         uint64_t span_ns)
+{
+    watch->ledger.waiting_from_ns =
+        now_ns - min_u64(span_ns, MOST_PERIODS_PUT_OFF * engine_period_ns(engine));
+}
+
 /* For a thread that has run since the last poll, or has no wait yet. */
 static enum thread_state poll_after_change(struct engine *engine, struct watch *watch,
                                            uint64_t now_ns, uint64_t span_ns,
@@ -127,9 +135,8 @@ static enum thread_state poll_after_change(struct engine *engine, struct watch *
         watch_refresh(engine, watch);
     if (open_wait(engine, watch, &call, now_ns))
         add_to_wait(engine, watch, now_ns, span_ns);
-    else /* the next poll gets this one's span too */
-        ledger->waiting_from_ns -=
-            min_u64(span_ns, MOST_PERIODS_PUT_OFF * engine_period_ns(engine));
+    else
+        put_off_span(engine, watch, now_ns, span_ns);
     return state;
 }
 

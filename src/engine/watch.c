@@ -51,12 +51,20 @@ void watch_refresh(struct engine *engine, struct watch *watch)
     host->refresh(host, watch->thread, !engine->config.lineup.first->reports_tasks);
 }
 
-bool watch_track_loading(const struct engine *engine, struct watch *watch, struct unwound stack)
+/* A process has this once it has reached its entry point. */
+static const struct attachment_type has_loaded_type = {0};
+
+bool watch_is_loading(const struct engine *engine, const struct watch *watch)
 {
-    static const struct attachment_type has_loaded_type = {.size = sizeof(bool)};
-    if (!engine->config.skips_loading || !thread_is_main_of_root(watch->thread))
-        return false;
-    bool *has_loaded = attachment_get(&watch->thread->process->attachments, &has_loaded_type);
-    *has_loaded |= stack.is_past_loader;
-    return !*has_loaded;
+    return engine->config.skips_loading && thread_is_main_of_root(watch->thread) &&
+           !attachment_find(&watch->thread->process->attachments, &has_loaded_type);
+}
+
+struct unwound watch_unwind(struct engine *engine, struct watch *watch,
+                            const struct raw_sample *raw)
+{
+    struct unwound stack = engine->config.output.unwind(engine->config.output.context, raw);
+    if (stack.is_past_loader && watch_is_loading(engine, watch))
+        attachment_get(&watch->thread->process->attachments, &has_loaded_type);
+    return stack;
 }

@@ -56,5 +56,9 @@ enum thread_state watch_read_state(struct engine *engine, struct watch *watch,
 /* Reads its CPU again, and its name unless a sampler reports that. */
 void watch_refresh(struct engine *engine, struct watch *watch);
 
-/* Call with each of its stacks. True for as long as those are to be dropped as the loader's. */
-bool watch_track_loading(const struct engine *engine, struct watch *watch, struct unwound stack);
+/* Unwinds one of its samples, and learns from that whether its process has been loaded. */
+struct unwound watch_unwind(struct engine *engine, struct watch *watch,
+                            const struct raw_sample *raw);
+
+/* Whether its samples are still to be dropped as the loader's. */
+bool watch_is_loading(const struct engine *engine, const struct watch *watch);

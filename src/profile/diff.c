@@ -79,8 +79,8 @@ static double common_drift(const struct diff *diff)
 {
     VEC(double) ratios = {0};
     vec_each(change, &diff->changes)
-        if ((double)change->self_ns[BEFORE] > STEADY_SAMPLES * period_ns(diff, BEFORE) &&
-            (double)change->self_ns[AFTER] > STEADY_SAMPLES * period_ns(diff, AFTER))
+        if ((double)change->self_ns[BEFORE] > (double)STEADY_SAMPLES * period_ns(diff, BEFORE) &&
+            (double)change->self_ns[AFTER] > (double)STEADY_SAMPLES * period_ns(diff, AFTER))
             vec_push(&ratios, (double)change->self_ns[AFTER] / (double)change->self_ns[BEFORE]);
     vec_sort(&ratios, compare_doubles);
     double median = 1;

@@ -36,7 +36,9 @@ static void forward_from_outside(struct recorder *recorder, const struct signal_
 /* Whether the user or the program has to wait for debug information. */
 static bool is_held_up(const struct recorder *recorder)
 {
-    return recorder->ended || recorder->waiting_requests.count;
+    bool is_saving_snapshot = recorder->options->api && results_are_on_their_way(recorder);
+    return recorder->ended || recorder->waiting_requests.count || recorder->save_replies.count ||
+           is_saving_snapshot;
 }
 
 /* Whoever sends a signal from elsewhere is not at the terminal to press Ctrl-C later. */
@@ -95,7 +97,7 @@ static bool await(struct recorder *recorder, uint64_t due_ns)
         for (struct signal_event event; signals_next(recorder->signal_fd, &event);)
             ends |= handle_signal(recorder, &event);
         engine_collect(recorder->engine);
-        children_reap_all(&recorder->children);
+        children_answer_rest(&recorder->children);
     }
     if (polls[POLL_KEYS].revents & POLLIN)
         read_key(recorder, keys_fd);

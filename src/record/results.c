@@ -149,6 +149,8 @@ void results_close(struct recorder *recorder, bool keep, uint64_t end_ns, int re
         delivery.number = recorder->file_number++;
     if (recorder->has_file && !keep)
         output_withdraw(&recorder->output);
+    if (!keep) /* the program need not wait for names that are thrown away */
+        control_answer(fd_take(&delivery.reply_fd), SPROF_OK, -1);
     hand_over(recorder, recorder->has_file ? &recorder->output : &NO_OUTPUT, delivery);
     recorder->has_file = false;
 }

@@ -66,14 +66,18 @@ struct error *sampling_open(struct recorder *recorder)
         (struct stacks){.tasks = tasks,
                         .symbolizer = recorder->symbolizer,
                         .uses_ptrace_alone = !sampler_has_timer(recorder->lineup.first)};
-    recorder->engine = engine_create(&(struct engine_config){
-        .tasks = tasks,
-        .host = &recorder->host.host,
-        .lineup = recorder->lineup,
-        .output = {unwind_sample, keep_stack, carry_stack_over, take_sample, recorder},
-        .choice = chosen_threads(options),
-        .skips_loading = recorder->launched && options->start == START_MAIN,
-        .seed = hash_bytes(&(uint64_t){clock_now_ns()}, sizeof(uint64_t))});
+    recorder->engine = engine_create(
+        &(struct engine_config){.tasks = tasks,
+                                .host = &recorder->host.host,
+                                .lineup = recorder->lineup,
+                                .output = {.unwind = unwind_sample,
+                                           .keep_stack = keep_stack,
+                                           .carry_stack_over = carry_stack_over,
+                                           .take_sample = take_sample,
+                                           .context = recorder},
+                                .choice = chosen_threads(options),
+                                .skips_loading = recorder->launched && options->start == START_MAIN,
+                                .seed = hash_bytes(&(uint64_t){clock_now_ns()}, sizeof(uint64_t))});
     return NULL;
 }
 

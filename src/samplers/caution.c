@@ -97,8 +97,9 @@ static void count_restart(struct caution *caution, const struct stopped_thread *
     caution->restarted_sp = state->regs.value[ARCH_REG_SP];
     if (caution->restarts < 2)
         return;
-    caution_hold_off(caution, time_ns + (MILLISECOND << 3 * (caution->restarts - 1)));
-    caution->is_only_woken = true;
+    uint64_t until_ns = time_ns + (MILLISECOND << 3 * (caution->restarts - 1));
+    caution->is_only_woken = until_ns > caution->hold_off_until_ns;
+    caution->hold_off_until_ns = max_u64(caution->hold_off_until_ns, until_ns);
 }
 
 bool caution_learn_from_stop(struct caution *caution, pid_t tid, const struct stopped_thread *state,

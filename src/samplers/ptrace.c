@@ -13,6 +13,7 @@
 /* A thread on another CPU stops within microseconds, far sooner than sprof could sleep and wake. */
 #define SPIN_NS (40 * MICROSECOND)
 #define STUCK_STOP_NS (20 * MILLISECOND)
+#define UNASKED_STOP_INTERVAL_NS (50 * MILLISECOND)
 #define RELEASE_TIMEOUT_NS SECOND
 #define DENIED_HOLD_OFF_NS (50 * MILLISECOND)
 #define FOREIGN_HOLD_OFF_NS SECOND
@@ -43,7 +44,7 @@ struct ptrace_sampler {
     struct sampler base;
     struct proc_host *host;
     struct children *children;
-    uint64_t period_ns;
+    uint64_t period_ns, collected_ns;
     struct stopper stopper;
     VEC(struct capture) captures;
     size_t capture_count; /* those in use; the rest keep their buffers */
@@ -210,6 +211,10 @@ static void see_wait(struct sampler *base, struct thread *thread, const struct b
 static void collect(struct sampler *base, uint64_t until_ns)
 {
     struct ptrace_sampler *sampler = (struct ptrace_sampler *)base;
+    /* A program that asks its parent to trace it stops unannounced, so that is checked at times. */
+    if (!sampler->stopper.held.count && until_ns < sampler->collected_ns + UNASKED_STOP_INTERVAL_NS)
+        return;
+    sampler->collected_ns = until_ns;
     serve(sampler);
     stopper_check(&sampler->stopper, until_ns);
 }
@@ -225,7 +230,6 @@ static uint64_t prepare_to_sleep(struct sampler *base, bool at_full_rate)
 
 static void let_go(struct sampler *base, bool for_good)
 {
-    (void)for_good;
     struct ptrace_sampler *sampler = (struct ptrace_sampler *)base;
     uint64_t deadline_ns = clock_now_ns() + RELEASE_TIMEOUT_NS;
     serve(sampler);
@@ -233,6 +237,10 @@ static void let_go(struct sampler *base, bool for_good)
         nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND}, NULL);
         serve(sampler);
     }
+    if (!for_good)
+        return;
+    stopper_announce_stops(&sampler->stopper, true);
+    sampler->children->has_tracer = sampler->stopper.held.count;
 }
 
 static void destroy(struct sampler *base)
@@ -264,5 +272,6 @@ struct sampler *ptrace_sampler_create(struct proc_host *host, struct children *c
                                        .children = children,
                                        .period_ns = period_ns};
     stopper_init(&sampler->stopper);
+    children->has_tracer = true;
     return &sampler->base;
 }

@@ -44,7 +44,9 @@ void stopper_init(struct stopper *stopper)
                                .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(SIGRTMIN, &action, NULL);
     struct sigevent event = {
-        .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN, .sigev_value.sival_ptr = stopper};
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN, .sigev_value.sival_ptr = stopper};
+    event._sigev_un._tid =
+        (pid_t)syscall(SYS_gettid); /* glibc has no public name for it before 2.41 */
     stopper->has_watchdog = timer_create(CLOCK_MONOTONIC, &event, &stopper->watchdog) == 0;
     sigaddset(&action.sa_mask, SIGRTMIN);
     pthread_sigmask(SIG_UNBLOCK, &action.sa_mask, NULL);
@@ -81,17 +83,21 @@ int stop_request(struct stopper *stopper, pid_t pid, pid_t tid)
     return errnum;
 }
 
+void stopper_announce_stops(struct stopper *stopper, bool announces)
+{
+    /* Setting SIG_DFL would throw away a SIGCHLD that is pending. The signal stays blocked. */
+    struct sigaction action = {.sa_handler = never_called,
+                               .sa_flags = announces ? 0 : SA_NOCLDSTOP};
+    sigaction(SIGCHLD, &action, NULL);
+    stopper->signals_stops = announces;
+}
+
 bool stopper_prepare_to_sleep(struct stopper *stopper)
 {
     bool awaits = stopper->held.count;
     if (awaits == stopper->signals_stops)
         return false;
-    /* Setting SIG_DFL would throw away a SIGCHLD that is pending. The signal stays blocked. */
-    sigaction(
-        SIGCHLD,
-        &(struct sigaction){.sa_handler = never_called, .sa_flags = awaits ? 0 : SA_NOCLDSTOP},
-        NULL);
-    stopper->signals_stops = awaits;
+    stopper_announce_stops(stopper, awaits);
     return awaits;
 }
 

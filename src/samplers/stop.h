@@ -13,7 +13,7 @@ struct held_thread {
     uint64_t check_due_ns;
 };
 
-/* Must not move. Needs SIGRTMIN blocked in every thread but the one that uses it. */
+/* It must not move. It serves the thread that sets it up, and sends SIGRTMIN to that. */
 struct stopper {
     VEC(struct held_thread) held; /* seized, and not yet released */
     timer_t watchdog;
@@ -31,6 +31,9 @@ int stop_request(struct stopper *stopper, pid_t pid, pid_t tid);
  * stopping thread time. True if one may have come unannounced, so that events must be read again.
  */
 bool stopper_prepare_to_sleep(struct stopper *stopper);
+
+/* Says whether stops raise SIGCHLD, until the next stopper_prepare_to_sleep. */
+void stopper_announce_stops(struct stopper *stopper, bool announces);
 
 bool stopper_holds(const struct stopper *stopper, pid_t tid);
 

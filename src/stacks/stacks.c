@@ -34,7 +34,8 @@ static void trail_deinit(void *trail)
     vec_deinit(&((struct trail *)trail)->steps);
 }
 
-static const struct attachment_type trail_type = {sizeof(struct trail), trail_deinit};
+static const struct attachment_type trail_type = {.size = sizeof(struct trail),
+                                                  .deinit = trail_deinit};
 
 void stacks_deinit(struct stacks *stacks)
 {

@@ -87,7 +87,8 @@ struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sam
         address_space_find(&thread->process->space, *vec_last(&walk->addresses));
     struct unwound unwound = {.is_past_loader = root && !root->module->is_loader,
                               .depth_bytes = walk->last_sp - sp};
-    if (!sample->buffer)
+    bool has_fixed_size = !sample->buffer;
+    if (has_fixed_size)
         unwound.verdict = walk->end == WALK_COPY_ENDED ? STACK_IS_CUT : STACK_IS_USABLE;
     else if (!is_sound || !leaf || copy_plan_learn(thread, sp, sample->buffer, walk))
         unwound.verdict = STACK_IS_UNUSABLE;

@@ -120,16 +120,15 @@ static struct download_report await_download(struct debuginfod *servers, const c
         set_progress(servers, module, &report);
         uint64_t earlier_bytes = report.done_bytes;
         uint64_t limit_ns = silence_limit_ns(earlier_bytes);
-        if (poll(&(struct pollfd){servers->channel, POLLIN, 0}, 1, SKIP_CHECK_MS) > 0 &&
-            recv(servers->channel, &report, sizeof report, 0) != sizeof report)
+        /* Reports pile up while sprof is suspended, so silence is judged only once all are read. */
+        bool has_report = poll(&(struct pollfd){servers->channel, POLLIN, 0}, 1, SKIP_CHECK_MS) > 0;
+        if (has_report && recv(servers->channel, &report, sizeof report, 0) != sizeof report)
             give_up(servers, estrdup("the process that downloads it has ended"));
-        else if (report.state != DOWNLOAD_GOES_ON)
-            break;
-        else if (is_skipped(servers))
+        else if (report.state == DOWNLOAD_GOES_ON && is_skipped(servers))
             give_up(servers, estrdup(skipped_trouble));
         else if (report.done_bytes != earlier_bytes)
             heard_ns = clock_now_ns();
-        else if (clock_now_ns() - heard_ns > limit_ns)
+        else if (!has_report && clock_now_ns() - heard_ns > limit_ns)
             give_up(servers, easprintf("the server was silent for %s; set DEBUGINFOD_TIMEOUT to "
                                        "wait longer, or unset DEBUGINFOD_URLS",
                                        text_duration(limit_ns).text));

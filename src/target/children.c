@@ -1,5 +1,7 @@
 #include "target/children.h"
 
+#include <sys/ptrace.h>
+
 #include "base/clock.h"
 
 bool children_peek(siginfo_t *event)
@@ -21,8 +23,14 @@ void children_reap(struct children *children, const siginfo_t *event)
         children->exit_status = event->si_status + (event->si_code == CLD_EXITED ? 0 : 128);
 }
 
-void children_reap_all(struct children *children)
+void children_answer_rest(struct children *children)
 {
-    for (siginfo_t event; children_peek(&event) && !child_event_is_stop(&event);)
-        children_reap(children, &event);
+    for (siginfo_t event; children_peek(&event);) {
+        if (!child_event_is_stop(&event))
+            children_reap(children, &event);
+        else if (children->has_tracer)
+            return;
+        else /* the program has asked its parent to trace it */
+            ptrace(PTRACE_DETACH, event.si_pid, NULL, (long)event.si_status);
+    }
 }

@@ -14,6 +14,7 @@ struct children {
     struct tasks *tasks;
     pid_t program;   /* the one that sprof launched, or 0 */
     int exit_status; /* the program's, as a shell reports it; -1 until it has been reaped */
+    bool has_tracer; /* a sampler answers the stops */
 };
 
 /* The next stop or exit, if there is one now. It comes again until it has been answered. */
@@ -27,5 +28,5 @@ static inline bool child_event_is_stop(const siginfo_t *event)
 /* Answers an exit. */
 void children_reap(struct children *children, const siginfo_t *event);
 
-/* Answers the exits that come before the next stop. */
-void children_reap_all(struct children *children);
+/* Call after SIGCHLD, once the samplers have had their turn. */
+void children_answer_rest(struct children *children);

@@ -35,7 +35,8 @@ static void thread_files_deinit(void *state)
 
 static struct thread_files *files_of(struct host *host, struct thread *thread)
 {
-    static const struct attachment_type type = {sizeof(struct thread_files), thread_files_deinit};
+    static const struct attachment_type type = {.size = sizeof(struct thread_files),
+                                                .deinit = thread_files_deinit};
     struct thread_files *files = attachment_get(&thread->attachments, &type);
     if (!files->host)
         *files = (struct thread_files){.host = (struct proc_host *)host,
@@ -143,12 +144,16 @@ void proc_host_init(struct proc_host *host, struct tasks *tasks, const struct no
 {
     struct rlimit descriptors;
     getrlimit(RLIMIT_NOFILE, &descriptors);
-    *host = (struct proc_host){
-        .host = {now_ns, read_times, read_state, refresh, process_cpu_ns, find_tasks},
-        .tasks = tasks,
-        .notes = notes,
-        .spare_fds = saturating_sub(descriptors.rlim_cur, RESERVED_FDS),
-        .at_stake = "the stacks"};
+    *host = (struct proc_host){.host = {.now_ns = now_ns,
+                                        .read_times = read_times,
+                                        .read_state = read_state,
+                                        .refresh = refresh,
+                                        .process_cpu_ns = process_cpu_ns,
+                                        .find_tasks = find_tasks},
+                               .tasks = tasks,
+                               .notes = notes,
+                               .spare_fds = saturating_sub(descriptors.rlim_cur, RESERVED_FDS),
+                               .at_stake = "the stacks"};
     discovery_init(&host->discovery, adopts);
 }
 

@@ -174,3 +174,14 @@ def test_sampling_goes_on_while_a_file_of_a_series_waits_for_a_download(lab, ser
     files = [Recording(lab, path=path) for path in lab.folder.glob("out-*.spr")]
     assert all(file.facts["complete"] for file in files)
     assert sum(file.ms("inlined") for file in files) > 250
+
+
+def test_a_snapshot_that_waits_for_a_download_shows_it(lab, server):
+    shutil.copy(lab.build("snapshots", "-lsprof"), lab.folder / "app")
+    lab.run("objcopy", "--only-keep-debug", "app", "app.debug")
+    lab.run("strip", "app")
+    server.take("app.debug")
+    recorder = lab.start(*lab.recorder("auto"), "--api", "./app", env=server.environment)
+    assert "downloading debug information for app; Ctrl-C" in recorder.stderr.readline()
+    server.released.set()
+    assert "saved out-1.spr" in lab.finish(recorder).summary

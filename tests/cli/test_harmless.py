@@ -81,6 +81,12 @@ def test_child_that_uses_ptrace(lab, mode):
     assert ("lifecycle can use ptrace" in recording.summary) == (mode == "ptrace")
 
 
+@modes(["auto", *ENGINES])
+def test_program_that_asks_its_parent_to_trace_it(lab, mode):
+    assert lab.record(mode, lab.build("lifecycle"), "tracee", status=7).ms("survivor") > 250
+    lab.record(mode, "--duration", "1ms", lab.build("lifecycle"), "tracee", status=7)
+
+
 @modes(ENGINES)
 def test_leak_sanitizer_build(lab, mode):
     """Its check at exit fails if it falls on a stop, which it does in one run of 25."""

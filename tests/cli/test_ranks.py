@@ -1,6 +1,7 @@
 """Parallel jobs: the names of their files, and the report by rank."""
 
 import csv
+import functools
 import os
 import socket
 
@@ -12,19 +13,21 @@ MPIRUN += ["--mca", "btl", "self,vader", "--mca", "pml", "ob1", "--mca", "oob_tc
 
 
 def check_imbalance(recording):
-    ranks = {row["rank"]: row for row in recording.facts["ranks"]}
+    """Outside main, the libraries behind some MPIs spin for a tenth of a second as they load."""
+    report = functools.partial(recording.report, "--focus", "main")
+    ranks = {row["rank"]: row for row in report()["ranks"]}
     assert sorted(ranks) == [0, 1, 2, 3] and ranks[0]["host"] == socket.gethostname()
     assert ranks[3]["to_mean"] > 1.2 and ranks[0]["to_mean"] < 0.8
     assert ranks[0]["mpi_ns"] > 270e6
     outside = [ranks[rank]["running_ns"] / 1e6 for rank in range(4)]
     assert outside == pytest.approx([150, 250, 350, 450], abs=50)
-    rows = recording.report("--hide-runtime", "--fold-inlines")["imbalance"]
+    rows = report("--hide-runtime", "--fold-inlines")["imbalance"]
     functions = {row["name"]: row for row in rows}
     uneven = functions["uneven"]
     assert uneven["rank"] == 3 and uneven["to_mean"] == pytest.approx(1.6, abs=0.25)
     found = [uneven[key] / 1e6 for key in ["min_ns", "mean_ns", "max_ns"]]
     assert found == pytest.approx([100, 250, 400], abs=50)
-    hidden = {row["rank"]: row for row in recording.report("--modules", "ranks")["ranks"]}
+    hidden = {row["rank"]: row for row in report("--modules", "ranks")["ranks"]}
     assert hidden == ranks
     assert functions["even"]["excess_ns"] < uneven["excess_ns"] / 3
 

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from harness import ALL_MODES, WHOLE_MODES, Recording, modes, told, until
+from needs import need_tool
 
 
 def saved(lab, folder="."):
@@ -108,5 +109,7 @@ def test_self_attach_again_from_a_shipped_static_build(lab):
     ],
 )
 def test_self_attach_says_why_it_failed(lab, folder, profiler, message):
+    if profiler.startswith("/"):
+        need_tool(profiler)
     result = lab.run(lab.build("snapshots", "-lsprof"), "self", folder, profiler)
     assert message in result.stdout and result.stderr == ""

@@ -2,12 +2,16 @@
 
 import os
 import pathlib
+import shutil
 
 import pytest
 
 from harness import ALL_MODES, ENGINES, TARGETS, WHOLE_MODES, WORKLOADS, modes, needs_root
 
 CHAIN = ["main", "outer", "inner", "inlined", "spin"]
+needs_gold = pytest.mark.skipif(
+    not shutil.which("ld.gold"), reason="it needs gold, which binutils has dropped"
+)
 
 
 def is_chain(stack, chain=CHAIN):
@@ -80,7 +84,7 @@ def test_plt_stub(lab, mode, flags):
     "flags",
     [
         "-fuse-ld=bfd",
-        "-fuse-ld=gold",
+        pytest.param("-fuse-ld=gold", marks=needs_gold),
         "-fuse-ld=lld",
         "-fuse-ld=mold",
         "-no-pie",
@@ -197,4 +201,5 @@ def test_32_bit_child_runs_and_is_named_in_a_note(lab, mode):
 def test_python(lab, mode):
     python = pathlib.Path("/usr/bin/python3")
     recording = lab.record(mode, python, "-c", (WORKLOADS / "parse_stdlib.py").read_text(), "1")
-    recording.assert_stacks("_PyEval_EvalFrameDefault", ["_start", "Py_BytesMain"])
+    recording.assert_stacks("python3", lambda stack: stack[1] in ("_start", "[exec]", "[kernel]"))
+    assert recording.share("Py_BytesMain") > 98

@@ -81,6 +81,12 @@ def test_single_thread_by_id_on_attach(lab, mode):
 
 
 @modes(ENGINES)
+def test_single_thread_that_gets_its_name_late(lab, mode):
+    recording = lab.record(mode, "--thread", "late", lab.build("late_name"))
+    assert recording.ms("sleep_ms", "wait_total") == pytest.approx(500, rel=0.1)
+
+
+@modes(ENGINES)
 def test_unknown_thread(lab, mode):
     recording = lab.record(mode, "--thread", "nobody", lab.build("chain"))
     assert recording.facts["threads"] == []

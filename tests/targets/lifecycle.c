@@ -1,5 +1,5 @@
 /* Threads and children that come and go in odd ways; exits with 7.
- * Usage: lifecycle exec | leader | vfork | short | daemon | crash | tracer */
+ * Usage: lifecycle exec | leader | vfork | short | daemon | crash | tracer | tracee */
 #include "target.h"
 
 #include <signal.h>
@@ -107,6 +107,8 @@ int main(int argc, char **argv)
     if (mode_is(argc, argv, "tracer"))
         trace_children();
     survivor(300);
+    if (mode_is(argc, argv, "tracee") && ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0)
+        raise(SIGWINCH); /* it stops here, until its parent lets it go */
     if (mode_is(argc, argv, "crash"))
         raise(SIGSEGV);
     tell("brief", brief_ms);

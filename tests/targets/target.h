@@ -57,16 +57,23 @@ static inline double queued_ms(void)
 }
 
 /* Defines a hot function that uses `ms` of CPU time, and gives how much it really used. The line
- * number keeps the compiler from merging two of them. */
+ * number keeps the compiler from merging two of them.
+ *
+ * It reads its CPU clock only once it could be done. That system call invites the scheduler to run
+ * whoever is waiting, so ptrace would find the thread there far too often. */
 #define SPINNER(name)                                                                              \
     NOINLINE double name(double ms)                                                                \
     {                                                                                              \
         double start = cpu_ms();                                                                   \
-        double used;                                                                               \
-        do                                                                                         \
-            for (unsigned i = 0; i < 200000 + __LINE__; i++)                                       \
-                __asm__ volatile("");                                                              \
-        while ((used = cpu_ms() - start) < ms);                                                    \
+        double used = 0;                                                                           \
+        do {                                                                                       \
+            double until = wall_ms() + ms - used;                                                  \
+            do                                                                                     \
+                for (unsigned i = 0; i < 200000 + __LINE__; i++)                                   \
+                    __asm__ volatile("");                                                          \
+            while (wall_ms() < until);                                                             \
+            used = cpu_ms() - start;                                                               \
+        } while (used < ms);                                                                       \
         return used;                                                                               \
     }
 
