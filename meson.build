@@ -24,6 +24,8 @@ endforeach
 
 add_project_arguments(
     '-D_GNU_SOURCE',
+    # Before gcc 10, a variable with no initializer could not be made private to libsprof.a.
+    '-fno-common',
     '-DSPROF_VERSION="@0@"'.format(meson.project_version()),
     '-DSPROF_BIN_TO_PRELOAD="@0@"'.format(bin_to_lib / 'sprof'),
     # Before version 10, gcc warns of sums and masks that cannot change a value.
