@@ -7,6 +7,10 @@
 
 #define SEPARATE __attribute__((noinline, used))
 
+enum {
+    CALLS_PER_CLOCK_READ = 500 /* SPINNER says why those are rare */
+};
+
 static char block[1 << 18];
 
 static SEPARATE long inner_gate(long fd, const void *bytes, size_t size, long number)
@@ -42,8 +46,11 @@ int main(void)
 {
     int file = fileno(tmpfile());
     while (cpu_ms() < 200)
-        CHECK(lseek(file, 0, SEEK_SET) == 0 && write(file, block, sizeof block) == sizeof block);
+        for (int i = 0; i < CALLS_PER_CLOCK_READ; i++)
+            CHECK(lseek(file, 0, SEEK_SET) == 0 &&
+                  write(file, block, sizeof block) == sizeof block);
     while (cpu_ms() < 400)
-        CHECK(lseek(file, 0, SEEK_SET) == 0 && read(file, block, sizeof block) == sizeof block);
+        for (int i = 0; i < CALLS_PER_CLOCK_READ; i++)
+            CHECK(lseek(file, 0, SEEK_SET) == 0 && read(file, block, sizeof block) == sizeof block);
     return 0;
 }

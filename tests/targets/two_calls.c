@@ -5,6 +5,10 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+enum {
+    CALLS_PER_CLOCK_READ = 500 /* SPINNER says why those are rare */
+};
+
 static char block[1 << 18];
 
 static void *rest(void *unused)
@@ -20,8 +24,10 @@ int main(int argc, char **argv)
     int file = memfd_create("file", 0);
     CHECK(file >= 0);
     while (cpu_ms() < 200)
-        CHECK(pwrite(file, block, sizeof block, 0) == sizeof block);
+        for (int i = 0; i < CALLS_PER_CLOCK_READ; i++)
+            CHECK(pwrite(file, block, sizeof block, 0) == sizeof block);
     while (cpu_ms() < 400)
-        CHECK(lseek(file, 0, SEEK_SET) == 0 && read(file, block, sizeof block) == sizeof block);
+        for (int i = 0; i < CALLS_PER_CLOCK_READ; i++)
+            CHECK(lseek(file, 0, SEEK_SET) == 0 && read(file, block, sizeof block) == sizeof block);
     return 0;
 }
