@@ -155,7 +155,7 @@ static bool has_capability(unsigned number)
     return line && strtoull(line + strlen("CapEff:"), NULL, 16) >> number & 1;
 }
 
-static char *explain_perf_denial(void)
+static char *explain_perf_denial(int errnum)
 {
     enum {
         SYS_ADMIN = 21,
@@ -165,7 +165,9 @@ static char *explain_perf_denial(void)
     /* Levels above 2 are Debian's and Ubuntu's own, and their test for them ignores CAP_PERFMON. */
     bool perfmon_counts = paranoid <= 2 && procfs_setting("kernel/cap_last_cap", 0) >= PERFMON;
     const char *capability = perfmon_counts ? "CAP_PERFMON" : "CAP_SYS_ADMIN";
-    if (paranoid <= 1 || has_capability(SYS_ADMIN) || (perfmon_counts && has_capability(PERFMON)))
+    bool is_exempt = has_capability(SYS_ADMIN) || (perfmon_counts && has_capability(PERFMON));
+    /* That setting denies with EACCES. */
+    if (errnum != EACCES || paranoid <= 1 || is_exempt)
         return easprintf("a seccomp filter or security module denies them; in a container add %s",
                          capability);
     if (geteuid() == 0)
@@ -185,6 +187,6 @@ char *access_explain_perf(int errnum)
     if (errnum == ENOSYS || errnum == ENOENT || errnum == ENODEV)
         return estrdup("this kernel or container has none");
     if (errnum == EACCES || errnum == EPERM)
-        return explain_perf_denial();
+        return explain_perf_denial(errnum);
     return estrdup(strerror(errnum));
 }

@@ -152,6 +152,8 @@ class Lab:
         return [self.binary, "-o", "out.spr", "--no-trace", *engine]
 
     def record(self, mode, *arguments, under=(), **options):
+        if mode == "user" and arguments[:2] == ("--engine", "perf"):
+            need_perf_events(with_kernel=False, user=NOBODY if IS_ROOT else None)
         command = [*under, *self.recorder(mode), *arguments]
         return Recording(self, self.run(*command, mode=mode, **options))
 

@@ -52,19 +52,20 @@ def need_toolchain(compiler, flags):
 
 
 @functools.cache
-def kernel_grants_perf_events(with_kernel):
+def kernel_grants_perf_events(with_kernel, user):
     """The kernel itself is asked, so that a fault of sprof's cannot turn into a skip."""
     perf_event_open, software, size, exclude_kernel = 298, 1, 64, 1 << 5
-    flags = 0 if with_kernel else exclude_kernel
-    attributes = struct.pack("=II32xQ16x", software, size, flags)
-    fd = ctypes.CDLL(None).syscall(perf_event_open, attributes, 0, -1, -1, ctypes.c_long(0))
-    if fd >= 0:
-        os.close(fd)
-    return fd >= 0
+    attributes = struct.pack("=II32xQ16x", software, size, 0 if with_kernel else exclude_kernel)
+    libc = ctypes.CDLL(None)
+
+    def try_to_open():
+        os._exit(libc.syscall(perf_event_open, attributes, 0, -1, -1, ctypes.c_long(0)) < 0)
+
+    return subprocess.run(["true"], user=user, preexec_fn=try_to_open).returncode == 0
 
 
-def need_perf_events(with_kernel=True):
-    if not kernel_grants_perf_events(with_kernel):
+def need_perf_events(with_kernel=True, user=None):
+    if not kernel_grants_perf_events(with_kernel, user):
         what = "perf events in the kernel" if with_kernel else "perf events"
         pytest.skip(f"it needs {what}, which this user may not have here")
 

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import ALL_MODES, ENGINES, IS_ROOT, modes, needs_root
+from harness import ALL_MODES, ENGINES, modes, needs_root
 from needs import need_debug_file_of_libc
 
 
@@ -173,4 +173,4 @@ def test_doctor(lab):
     assert re.search(r"ptrace +works", found) and re.search(r"no debug info .*/app", found)
     blocked = lab.run(lab.build("deny"), "perf_event_open", lab.binary, "doctor").stdout
     assert re.search(r"perf events +are blocked", blocked) and "takes ptrace" in blocked
-    assert ("CAP_PERFMON" if IS_ROOT else "perf_event_paranoid") in blocked
+    assert "a seccomp filter or security module denies them; in a container add CAP_" in blocked
