@@ -34,6 +34,10 @@ needs_two_cpus = pytest.mark.skipif(
 )
 
 
+def need_perf_events_as_user():
+    need_perf_events(with_kernel=False, user=NOBODY if IS_ROOT else None)
+
+
 def modes(names):
     return pytest.mark.parametrize("mode", names)
 
@@ -152,8 +156,6 @@ class Lab:
         return [self.binary, "-o", "out.spr", "--no-trace", *engine]
 
     def record(self, mode, *arguments, under=(), **options):
-        if mode == "user" and arguments[:2] == ("--engine", "perf"):
-            need_perf_events(with_kernel=False, user=NOBODY if IS_ROOT else None)
         command = [*under, *self.recorder(mode), *arguments]
         return Recording(self, self.run(*command, mode=mode, **options))
 

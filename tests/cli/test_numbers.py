@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import ALL_MODES, ENGINES, modes
+from harness import ALL_MODES, ENGINES, modes, need_perf_events_as_user
 
 
 def assert_60_30_10(recording):
@@ -44,6 +44,7 @@ def test_time_in_the_kernel(lab, mode):
 
 
 def test_unprivileged_perf_shows_what_it_misses(lab):
+    need_perf_events_as_user()
     recording = lab.record("user", "--engine", "perf", lab.build("halves"), "kernel")
     if "time in the kernel was not sampled" not in recording.summary:
         assert recording.share("in_kernel") == pytest.approx(50, abs=4)

@@ -7,7 +7,16 @@ import zlib
 
 import pytest
 
-from harness import ENGINES, PROJECT, Recording, modes, needs_root, task_status, until
+from harness import (
+    ENGINES,
+    PROJECT,
+    Recording,
+    modes,
+    need_perf_events_as_user,
+    needs_root,
+    task_status,
+    until,
+)
 
 
 @modes(ENGINES)
@@ -67,6 +76,7 @@ def test_process_vm_readv_denied(lab):
 
 
 def test_no_locked_memory(lab):
+    need_perf_events_as_user()
     limit = ["prlimit", "--memlock=0"]
     recording = lab.record("user", "--engine", "perf", lab.build("chain"), under=limit)
     assert "raise ulimit -l" in recording.summary
