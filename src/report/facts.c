@@ -9,11 +9,11 @@
 
 enum {
     MOST_NOTES = 8,
-    /* A module's missing names matter once this share of the running time is in it. */
-    NOTABLE_PERCENT = 5,
-    WELL_COVERED_PERCENT = 90,
     MOST_COMMAND_BYTES = 200,
 };
+/* A module's missing names matter once this share of the running time is in it. */
+#define NOTABLE_PERCENT 5.0
+#define WELL_COVERED_PERCENT 90.0
 #define NOTABLE_NS (30 * MILLISECOND)
 
 void facts_print_heading(const struct style *style, const struct view *view)

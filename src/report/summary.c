@@ -12,9 +12,9 @@ enum {
     WAIT_ROWS = 5,
     EVENT_ROWS = 5,
     IDLE_WAIT_ROWS = 2,
-    WORKER_PERCENT = 5,   /* of the busiest thread's running time */
-    NOTABLE_PERCENT = 10, /* of the workers' time */
 };
+#define WORKER_PERCENT 5.0   /* of the busiest thread's running time */
+#define NOTABLE_PERCENT 10.0 /* of the workers' time */
 
 static void print_running(const struct style *style, const struct view *view,
                           enum grouping grouping, const char *title, size_t limit)

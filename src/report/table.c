@@ -34,8 +34,9 @@ static void print_bar(const struct style *style, const struct measure *measure, 
                       double total)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
-    int solid = (int)(self / 100 * BAR_CELLS * 8 + 0.5);
-    int shaded = (int)(total / 100 * BAR_CELLS + 0.5);
+    double cells = BAR_CELLS;
+    int solid = (int)(self / 100 * cells * 8 + 0.5);
+    int shaded = (int)(total / 100 * cells + 0.5);
     for (int cell = 0; cell < BAR_CELLS; cell++, solid -= 8) {
         if (solid >= (style->unicode ? 1 : 4))
             style_print(style, measure->is_cold ? COLD : HOT, "%s",
