@@ -12,6 +12,13 @@ MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "4"]
 MPIRUN += ["--mca", "btl", "self,vader", "--mca", "pml", "ob1", "--mca", "oob_tcp_if_include", "lo"]
 
 
+@pytest.fixture
+def mpirun(lab):
+    if "No network interfaces were found" in lab.run(*MPIRUN, "true", status=None).stderr:
+        pytest.skip("this mpirun cannot keep to the loopback interface, as in Open MPI 5.0.7")
+    return MPIRUN
+
+
 def check_imbalance(recording):
     """Outside main, the libraries behind some MPIs spin for a tenth of a second as they load."""
     report = functools.partial(recording.report, "--focus", "main")
@@ -33,9 +40,9 @@ def check_imbalance(recording):
 
 
 @modes(["auto", "user"])
-def test_a_file_for_each_rank(lab, mode):
+def test_a_file_for_each_rank(lab, mpirun, mode):
     program = lab.build("ranks", compiler="mpicc")
-    result = lab.run(*MPIRUN, lab.binary, "-silent", "-o", "run-%r.spr", program, mode=mode)
+    result = lab.run(*mpirun, lab.binary, "-silent", "-o", "run-%r.spr", program, mode=mode)
     assert "sprof" not in result.stderr
     files = [f"run-{rank}.spr" for rank in range(4)]
     lab.sprof("merge", "-o", "all.spr", *files)
@@ -51,9 +58,9 @@ def test_a_file_for_each_rank(lab, mode):
 
 
 @pytest.mark.parametrize("batch", [{}, {"SLURM_PROCID": "0"}])
-def test_one_recording_of_the_launcher(lab, batch):
+def test_one_recording_of_the_launcher(lab, mpirun, batch):
     script = f"{lab.build('ranks', compiler='mpicc')}; true"
-    recording = lab.record("auto", *MPIRUN, "sh", "-c", script, env={**os.environ, **batch})
+    recording = lab.record("auto", *mpirun, "sh", "-c", script, env={**os.environ, **batch})
     check_imbalance(recording)
     assert all(row["wait_ns"] < 100e6 for row in recording.facts["ranks"])
 
