@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 
 import pytest
 from harness import PROJECT
@@ -65,10 +66,20 @@ def test_gecko(lab, recording):
         "PROFILER_CLI_SESSION_DIR": str(lab.folder / "state"),
     }
 
-    def ask(*words):
-        return lab.run(tool, *words, env={**os.environ, **settings}).stdout
+    def run(*words, **options):
+        return lab.run(tool, *words, env={**os.environ, **settings}, **options)
 
-    ask("load", "out.json")
+    def ask(*words):
+        return run(*words).stdout
+
+    # The tool gives its daemon a fixed 500 ms to start, and leaves one that is late running.
+    for _ in range(5):
+        loading = run("load", "out.json", status=None)
+        late = re.search(r"may still be running as pid (\d+)", loading.stderr)
+        if not late:
+            break
+        os.kill(int(late[1]), signal.SIGKILL)
+    assert loading.returncode == 0, loading.stderr
     try:
         threads = [ask("thread", "functions", "--thread", f"t-{i}", "--json") for i in range(2)]
     finally:
