@@ -101,6 +101,6 @@ def test_monte_carlo(lab, mode):
     draws = samples["cpu"] + samples["discarded"]
     due = recording.facts["time_ns"]["elapsed"] / recording.facts["period_ns"]
     assert draws == pytest.approx(due, rel=0.13)
-    assert samples["cpu"] == pytest.approx(draws / 4, rel=0.13)
+    assert samples["cpu"] == pytest.approx(recording.told["main"] / 4, rel=0.13)
     assert recording.ms("main_work") == pytest.approx(recording.told["main"], rel=0.13)
     assert samples["wait"] == 0 and recording.share("main_work") > 95
