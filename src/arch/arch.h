@@ -65,6 +65,7 @@ struct stopped_thread {
     bool native;  /* false in a 32-bit program */
     long syscall; /* the call that it is returning from, or -1 */
     long result;
+    bool may_be_in_fault; /* its instruction has begun, and will run again or go on */
     uint64_t arguments[6];
 };
 

@@ -8,7 +8,8 @@
 #include "arch/arch.h"
 
 enum {
-    USER_CODE_SEGMENT_64 = 0x33
+    USER_CODE_SEGMENT_64 = 0x33,
+    RESUME_FLAG = 1 << 16, /* the CPU saves it as set in a fault, and inside a string instruction */
 };
 
 const uint8_t arch_saved_regs[ARCH_SAVED_COUNT] = {ARCH_REG_FP, 3, 12, 13, 14, 15};
@@ -65,6 +66,7 @@ bool arch_read_stopped(pid_t tid, struct stopped_thread *thread)
     thread->native = user.cs == USER_CODE_SEGMENT_64;
     thread->syscall = (long)user.orig_rax < 0 ? -1 : (long)user.orig_rax;
     thread->result = thread->native ? (long)user.rax : (int32_t)user.rax;
+    thread->may_be_in_fault = user.eflags & RESUME_FLAG;
     for (size_t i = 0; i < 6; i++)
         thread->arguments[i] = thread->regs.value[syscall_argument_regs[i]];
     return true;

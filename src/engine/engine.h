@@ -8,6 +8,7 @@
 #include "base/notes.h"
 #include "engine/choice.h"
 #include "samplers/sampler.h"
+#include "spr/format.h"
 #include "stacks/unwound.h"
 
 /* It stands for the span of `weight_ns` that ends at `time_ns`. */
@@ -15,9 +16,11 @@ struct sample {
     struct thread *thread;
     uint64_t time_ns, weight_ns;
     uint32_t stack;
-    enum thread_state state;
-    long syscall; /* of a wait, or -1 */
-    bool is_idle; /* that wait is for input or work */
+    enum spr_state state;
+    enum cpu_mode mode; /* of running time */
+    long syscall;       /* that it waits or runs in, or -1 */
+    bool is_idle;       /* that wait is for input or work */
+    bool is_unsampled;  /* the scheduler has counted this running time, and no sample has seen it */
 };
 
 /* The first three are as in stacks/stacks.h. */

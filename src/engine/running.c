@@ -25,7 +25,7 @@ static void emit(struct engine *engine, struct watch *watch, uint32_t stack, uin
                                                           .time_ns = time_ns,
                                                           .weight_ns = weight_ns,
                                                           .stack = stack,
-                                                          .state = THREAD_RUNNING,
+                                                          .state = SPR_RUNNING,
                                                           .syscall = -1});
 }
 

@@ -42,7 +42,7 @@ void waits_take(struct engine *engine, struct watch *watch, const struct raw_sam
     watch->wait = (struct sample){.thread = watch->thread,
                                   .time_ns = raw->time_ns,
                                   .stack = output->keep_stack(output->context, watch->thread),
-                                  .state = THREAD_BLOCKED,
+                                  .state = SPR_WAITING,
                                   .syscall = raw->syscall,
                                   .is_idle = raw->is_idle};
     watch->last_wait_stack = watch->wait.stack;

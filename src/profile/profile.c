@@ -226,6 +226,9 @@ static char *fallback_name(const struct profile *profile, const struct frame *fr
         [SPR_FRAME_TRUNCATED] = "[truncated]",
         [SPR_FRAME_EXEC] = "[exec]",
         [SPR_FRAME_KERNEL] = "[kernel]",
+        [SPR_FRAME_NOT_SAMPLED] = "[not sampled]",
+        [SPR_FRAME_SHORT_THREADS] = "[not sampled: short threads]",
+        [SPR_FRAME_SHORT_CHILDREN] = "[not sampled: short children]",
     };
     if (frame->kind == FRAME_MARKER)
         return estrdup(pseudo_names[frame->address < SPR_PSEUDO_FRAME_COUNT ? frame->address : 0]);

@@ -101,10 +101,15 @@ uint32_t journal_id_of_instrumented(void *context, struct thread *followed, stru
     return id ? id : write_thread(journal, process, tid, name);
 }
 
+static bool is_of_running_thread(const struct spr_sample *sample)
+{
+    return sample->state == SPR_RUNNING && !(sample->flags & SPR_UNSAMPLED);
+}
+
 static void write_sample(struct journal *journal, const struct spr_sample *sample)
 {
     spr_write(journal->writer, &(struct spr_record){.type = SPR_SAMPLE, .sample = *sample});
-    journal->running_count += sample->state == SPR_RUNNING;
+    journal->running_count += is_of_running_thread(sample);
 }
 
 /* Digits finer than a microsecond are noise, and would only make the file larger. */
@@ -113,21 +118,29 @@ static uint64_t in_whole_microseconds(uint64_t ns)
     return (ns + MICROSECOND / 2) / MICROSECOND * MICROSECOND;
 }
 
+static uint64_t flags_of(const struct sample *sample)
+{
+    uint64_t flags = sample->is_idle ? SPR_IDLE : 0;
+    flags |= sample->mode != IN_USER_CODE ? SPR_IN_KERNEL : 0;
+    flags |= sample->mode == IN_FAULT ? SPR_IN_FAULT : 0;
+    flags |= sample->is_unsampled ? SPR_UNSAMPLED : 0;
+    return flags;
+}
+
 void journal_take_sample(struct journal *journal, const struct sample *sample)
 {
-    bool is_running = sample->state == THREAD_RUNNING;
     uint64_t weight_ns = max_u64(in_whole_microseconds(sample->weight_ns), MICROSECOND);
     struct spr_sample record = {
         .time_ns = in_whole_microseconds(saturating_sub(sample->time_ns, journal->start_ns)),
         .thread = thread_id(journal, sample->thread),
         .stack = sample->stack,
         .weight_ns = sample->weight_ns == journal->period_ns ? 0 : weight_ns,
-        .state = is_running ? SPR_RUNNING : SPR_WAITING,
-        .syscall =
-            is_running ? 0 : spr_write_string(journal->writer, syscall_name(sample->syscall).text),
-        .flags = sample->is_idle ? SPR_IDLE : 0,
+        .state = sample->state,
+        .flags = flags_of(sample),
     };
-    if (is_running)
+    if (sample->state == SPR_WAITING || sample->syscall >= 0)
+        record.syscall = spr_write_string(journal->writer, syscall_name(sample->syscall).text);
+    if (is_of_running_thread(&record))
         journal->window_covered_ns += sample->weight_ns;
     if (journal->holds)
         vec_push(&journal->held, record);
@@ -200,6 +213,7 @@ void journal_totals(struct journal *journal, struct engine_counts counts, uint64
     record.totals.discarded = counts.discarded;
     record.totals.lost = counts.lost;
     record.totals.single_thread = counts.single_thread;
+    record.totals.has_all_states = true;
     record.totals.program_cpu_ns =
         saturating_sub(record.totals.program_cpu_ns, counts.loading_cpu_ns);
     record.totals.profiler_cpu_ns =

@@ -81,6 +81,7 @@ static void take_sample(struct perf_sampler *sampler, const struct perf_ring *ri
     *counted_id = event_id;
     struct regs regs;
     struct stack_copy copy = {0};
+    bool is_in_kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
     struct raw_sample sample = {.thread = thread,
                                 .time_ns = time_ns,
                                 .state = THREAD_RUNNING,
@@ -88,8 +89,8 @@ static void take_sample(struct perf_sampler *sampler, const struct perf_ring *ri
                                 .regs = &regs,
                                 .stack = &copy,
                                 .cpu = ring->cpu,
-                                .may_be_in_exec = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) !=
-                                                  PERF_RECORD_MISC_USER,
+                                .may_be_in_exec = is_in_kernel,
+                                .mode = is_in_kernel ? IN_KERNEL : IN_USER_CODE,
                                 .syscall = -1};
     sampler_deliver(&sampler->base, &sample);
 }

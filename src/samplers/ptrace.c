@@ -27,6 +27,7 @@ enum {
 
 struct tracee {
     uint64_t requested_ns;
+    uint64_t slices;   /* at that time, if the request asks whether it was queued; or 0 */
     unsigned refusals; /* seizes denied in a row */
     struct caution caution;
 };
@@ -37,7 +38,7 @@ struct capture {
     struct stopped_thread state;
     struct stack_buffer stack;
     uint64_t time_ns;
-    bool did_exec;
+    bool did_exec, was_queued;
 };
 
 struct ptrace_sampler {
@@ -73,6 +74,15 @@ static void note_withheld_rights(const struct ptrace_sampler *sampler, pid_t pid
               task.name);
 }
 
+/* A thread that had no CPU has had to be given one, in order to stop. */
+static bool was_queued(const struct ptrace_sampler *sampler, struct thread *thread)
+{
+    struct host *host = &sampler->host->host;
+    uint64_t slices = tracee_of(thread)->slices;
+    struct sched_times times;
+    return slices && host->read_times(host, thread, &times) && times.slices != slices;
+}
+
 /* All that is done while a thread is stopped. */
 static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop)
 {
@@ -84,6 +94,7 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     bool is_wanted = is_readable && thread && !thread->ended_ns;
     if (is_wanted)
         copy_plan_read(thread, capture->state.regs.value[ARCH_REG_SP], &capture->stack);
+    capture->was_queued = is_wanted && was_queued(sampler, thread);
     if (stop.exec_from) /* a short program would be gone soon after its release */
         note_withheld_rights(sampler, stop.tid);
     stop_release(&sampler->stopper, &stop, is_readable ? &capture->state : NULL);
@@ -97,6 +108,13 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     capture->thread = thread;
     capture->did_exec = stop.exec_from;
     sampler->capture_count++;
+}
+
+static enum cpu_mode mode_of(const struct stopped_thread *state)
+{
+    if (state->syscall >= 0)
+        return IN_CALL;
+    return state->may_be_in_fault ? IN_FAULT : IN_USER_CODE;
 }
 
 static void pass_on(struct ptrace_sampler *sampler, const struct capture *capture)
@@ -113,6 +131,8 @@ static void pass_on(struct ptrace_sampler *sampler, const struct capture *captur
                                 .buffer = &capture->stack,
                                 .cpu = -1,
                                 .syscall = state->syscall,
+                                .mode = mode_of(state),
+                                .was_queued = capture->was_queued,
                                 .is_restarted = state->result == -ERESTART_RESTARTBLOCK &&
                                                 state->syscall != SYS_restart_syscall,
                                 .delay_ns = capture->time_ns - tracee->requested_ns};
@@ -182,6 +202,7 @@ static enum request_outcome request_sample(struct sampler *base,
     if (outcome != SAMPLE_COMES)
         return outcome;
     tracee->requested_ns = clock_now_ns();
+    tracee->slices = request->asks_if_queued ? request->times.slices : 0;
     int errnum = stop_request(&sampler->stopper, thread->process->pid, thread->tid);
     if (errnum)
         return judge_refusal(sampler, request, errnum);

@@ -5,6 +5,14 @@
 #include "target/copy_plan.h"
 #include "target/host.h"
 
+/* Where a running thread is. Its stack is always that of its user code. */
+enum cpu_mode {
+    IN_USER_CODE,
+    IN_CALL,
+    IN_FAULT,  /* or, as far as a stop can tell, in a long instruction that copies memory */
+    IN_KERNEL, /* for another reason, or an unknown one */
+};
+
 /* Everything in it is borrowed for the one call. */
 struct raw_sample {
     struct thread *thread;
@@ -22,9 +30,13 @@ struct raw_sample {
     int cpu;                           /* or -1 */
     bool may_be_in_exec;               /* so the registers may be those of the program before */
     long syscall;                      /* that it is in, or -1 */
-    bool is_restarted;                 /* that call will go on as restart_syscall */
-    bool is_idle;                      /* that call waits for input or work */
-    uint64_t delay_ns;                 /* since the sample was asked for */
+    enum cpu_mode mode;                /* of a running thread */
+    bool is_presumed;  /* it was not stopped, since it may be in this call, where it was seen before
+                        */
+    bool was_queued;   /* it had no CPU when the sample was asked for */
+    bool is_restarted; /* that call will go on as restart_syscall */
+    bool is_idle;      /* that call waits for input or work */
+    uint64_t delay_ns; /* since the sample was asked for */
 };
 
 struct sampler_event {
@@ -53,6 +65,7 @@ struct sample_request {
     struct thread *thread;
     uint64_t time_ns;
     struct sched_times times;
+    bool asks_if_queued; /* `times` is fresh, and the sample is to have `was_queued` */
     const struct blocked_call *call;
     long restarted_syscall; /* what restart_syscall stands for, or 0 */
 };

@@ -63,12 +63,17 @@ enum spr_pseudo_frame {
     SPR_FRAME_TRUNCATED = 1, /* outermost in a stack that did not reach its root */
     SPR_FRAME_EXEC = 2,      /* the kernel, replacing the program */
     SPR_FRAME_KERNEL = 3,    /* the kernel, in a thread that has no user stack */
+    /* These three stand for time that the scheduler has counted, and no sample has seen. */
+    SPR_FRAME_NOT_SAMPLED = 4,
+    SPR_FRAME_SHORT_THREADS = 5,
+    SPR_FRAME_SHORT_CHILDREN = 6,
     SPR_PSEUDO_FRAME_COUNT
 };
 
 enum spr_state {
     SPR_RUNNING = 0,
-    SPR_WAITING = 1
+    SPR_WAITING = 1,
+    SPR_RUNNABLE = 2,
 };
 
 enum spr_function_flags {
@@ -76,7 +81,10 @@ enum spr_function_flags {
 };
 
 enum spr_sample_flags {
-    SPR_IDLE = 1 /* a wait for input or work */
+    SPR_IDLE = 1,      /* a wait for input or work */
+    SPR_IN_KERNEL = 2, /* running time in the kernel: in the sample's system call, if it has one */
+    SPR_IN_FAULT = 4,  /* with SPR_IN_KERNEL: in a page fault */
+    SPR_UNSAMPLED = 8, /* running time that has no sample, and so is not counted as one */
 };
 
 /* The phase of a label, beside those of enum sprof_phase, for a traced call in the timeline. */
@@ -132,6 +140,7 @@ struct spr_sample {
 struct spr_totals {
     uint64_t time_ns, discarded, lost, program_cpu_ns, covered_cpu_ns, profiler_cpu_ns,
         single_thread;
+    uint64_t has_all_states; /* kernel time and runnable time were told apart from the rest */
 };
 struct spr_note {
     uint64_t text, module;

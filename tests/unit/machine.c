@@ -207,7 +207,7 @@ static void take_sample(void *context, const struct sample *sample)
     outcome->stale_stacks += sample->stack / FUNCTION_COUNT != machine->file_number;
     if (machine->is_paused && sample->time_ns > machine->paused_ns)
         outcome->paused_weight_ns += sample->weight_ns;
-    if (sample->state != THREAD_BLOCKED)
+    if (sample->state != SPR_WAITING)
         return;
     outcome->overlap_ns += saturating_sub(actor->last_wait_ns + sample->weight_ns, sample->time_ns);
     actor->last_wait_ns = sample->time_ns;
