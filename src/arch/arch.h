@@ -54,7 +54,10 @@ extern const struct frame_layout arch_frame_pointer_layout;
 
 /* The perf_event_attr.sample_regs_user to ask for, and the registers from such a sample. */
 extern const uint64_t arch_perf_reg_mask;
-void arch_regs_from_perf(struct regs *regs, const uint64_t *values);
+void arch_regs_from_perf(struct regs *regs, const uint64_t values[ARCH_PERF_REG_COUNT]);
+
+/* Whether a thread that is in the kernel, with these registers, has come there by a fault. */
+bool arch_perf_shows_fault(const uint64_t values[ARCH_PERF_REG_COUNT]);
 
 /* What procfs tells of a blocked thread. `arguments` is NULL outside a system call. */
 void arch_regs_from_procfs(struct regs *regs, const uint64_t *arguments, uint64_t sp, uint64_t pc);
@@ -87,6 +90,13 @@ struct code {
 bool arch_follows_call(const struct code *code, uint64_t address);
 
 bool arch_is_syscall(const struct code *code, uint64_t address);
+
+/* Whether a thread that is in the kernel, and will go on at `pc`, is in a system call. The number
+ * is -1 unless the code shows it. */
+bool arch_is_in_call(const struct code *code, uint64_t pc, long *syscall);
+
+/* Whether a thread that may be in a fault is only partway through a long copy or fill. */
+bool arch_is_amid_copy(const struct code *code, uint64_t pc, const struct regs *regs);
 
 /* Whether a thread at `pc` has just been born there, from a clone system call. */
 bool arch_is_newborn(const struct code *code, uint64_t pc, const struct regs *regs);

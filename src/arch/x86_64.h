@@ -8,6 +8,7 @@ enum {
     ARCH_REG_SP = 7,
     ARCH_REG_PC = 16,
     ARCH_REG_COUNT = 17,
+    ARCH_PERF_REG_COUNT = 18,
     ARCH_SAVED_COUNT = 6,
     ARCH_RED_ZONE = 128, /* bytes below the stack pointer that a function may use */
     ARCH_PAGE_BYTES = 4096,

@@ -27,6 +27,42 @@ bool arch_is_syscall(const struct code *code, uint64_t address)
     return code_matches(code, address, "\x0f\x05", 2);
 }
 
+bool arch_is_in_call(const struct code *code, uint64_t pc, long *syscall)
+{
+    uint64_t gate = pc - 2;
+    struct instruction before;
+    *syscall = -1;
+    if (!arch_is_syscall(code, gate))
+        return false;
+    /* mov $N, %eax; or xor %eax, %eax. */
+    if (code_matches(code, gate - 5, "\xb8", 1) && code_matches(code, gate - 2, "\0\0", 2) &&
+        x86_decode(code, gate - 5, &before))
+        *syscall = before.immediate;
+    else if (code_matches(code, gate - 2, "\x31\xc0", 2))
+        *syscall = 0;
+    return true;
+}
+
+/* Intel's CPUs set the resume flag when they interrupt a string instruction, as they do in a fault.
+ * But such an instruction faults only as it reaches another page. */
+bool arch_is_amid_copy(const struct code *code, uint64_t pc, const struct regs *regs)
+{
+    enum {
+        RSI = 4,
+        RDI = 5,
+        CACHE_LINE_BYTES = 64,
+    };
+    static const char *const forms[] = {"\xf3\xa4", "\xf3\x48\xa5", "\xf3\xaa", "\xf3\x48\xab"};
+    if (regs->value[RDI] % ARCH_PAGE_BYTES < CACHE_LINE_BYTES)
+        return false;
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        bool has_source = i < 2;
+        if (code_matches(code, pc, forms[i], strlen(forms[i])))
+            return !has_source || regs->value[RSI] % ARCH_PAGE_BYTES >= CACHE_LINE_BYTES;
+    }
+    return false;
+}
+
 bool arch_is_newborn(const struct code *code, uint64_t pc, const struct regs *regs)
 {
     const unsigned rax = 0;

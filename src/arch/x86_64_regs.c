@@ -34,16 +34,21 @@ static const struct {
 
 static const uint8_t syscall_argument_regs[6] = {5, 4, 1, 10, 8, 9}; /* rdi, rsi, rdx, r10... */
 
-const uint64_t arch_perf_reg_mask = 0x1ffU << PERF_REG_X86_AX | 0xffU << PERF_REG_X86_R8;
+const uint64_t arch_perf_reg_mask = 0x3ffU << PERF_REG_X86_AX | 0xffU << PERF_REG_X86_R8;
 
-void arch_regs_from_perf(struct regs *regs, const uint64_t *values)
+void arch_regs_from_perf(struct regs *regs, const uint64_t values[ARCH_PERF_REG_COUNT])
 {
-    /* perf's order is rax, rbx, rcx, rdx, rsi, rdi, rbp, rsp, rip, and r8 to r15. */
-    static const uint8_t dwarf_numbers[] = {0, 3, 2,  1,  4,  5,  6,  7, 16,
-                                            8, 9, 10, 11, 12, 13, 14, 15};
-    for (size_t i = 0; i < ARCH_REG_COUNT; i++)
-        regs->value[dwarf_numbers[i]] = values[i];
+    /* perf's order is rax, rbx, rcx, rdx, rsi, rdi, rbp, rsp, rip, the flags, and r8 to r15. */
+    static const uint8_t places_in_perf[ARCH_REG_COUNT] = {0,  3,  2,  1,  4,  5,  6,  7, 10,
+                                                           11, 12, 13, 14, 15, 16, 17, 8};
+    for (size_t reg = 0; reg < ARCH_REG_COUNT; reg++)
+        regs->value[reg] = values[places_in_perf[reg]];
     regs->known = regs_bit(ARCH_REG_COUNT) - 1;
+}
+
+bool arch_perf_shows_fault(const uint64_t values[ARCH_PERF_REG_COUNT])
+{
+    return values[PERF_REG_X86_FLAGS] & RESUME_FLAG;
 }
 
 void arch_regs_from_procfs(struct regs *regs, const uint64_t *arguments, uint64_t sp, uint64_t pc)

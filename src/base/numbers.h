@@ -1,4 +1,4 @@
-/* Small arithmetic on unsigned 64-bit numbers. */
+/* Small arithmetic on 64-bit numbers. */
 #pragma once
 
 #include <stdint.h>
@@ -11,6 +11,21 @@ static inline uint64_t min_u64(uint64_t a, uint64_t b)
 static inline uint64_t max_u64(uint64_t a, uint64_t b)
 {
     return a > b ? a : b;
+}
+
+static inline int64_t min_i64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max_i64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t clamp_i64(int64_t value, int64_t least, int64_t most)
+{
+    return min_i64(max_i64(value, least), most);
 }
 
 /* a - b, or 0 if b is the greater. */

@@ -26,6 +26,16 @@ static void take_start(struct engine *engine, struct thread *thread, uint64_t ti
         rounds_keep_full_rate(&engine->rounds, engine_now_ns(engine));
 }
 
+/* A thread that has not had a tick since it was seen to wait has waited until about its end. */
+static void take_exit(struct engine *engine, struct thread *thread, uint64_t time_ns)
+{
+    struct watch *watch = watch_of(engine, thread);
+    policy_see_exit(&engine->config.lineup, thread, time_ns);
+    if (engine->is_active && time_ns > watch->wait.time_ns &&
+        !account_has_run_since(&watch->account, watch->wait.time_ns))
+        waits_extend(watch, time_ns);
+}
+
 static void take_event(void *context, const struct sampler_event *event)
 {
     struct engine *engine = context;
@@ -34,7 +44,7 @@ static void take_event(void *context, const struct sampler_event *event)
         take_start(engine, event->thread, event->time_ns);
         break;
     case THREAD_EXITED:
-        policy_see_exit(&engine->config.lineup, event->thread, event->time_ns);
+        take_exit(engine, event->thread, event->time_ns);
         break;
     case THREAD_IS_REPLACED:
         waits_flush(engine, watch_of(engine, event->thread));
@@ -56,6 +66,7 @@ struct engine *engine_create(const struct engine_config *config)
         (struct chooser){.choice = config->choice, .tasks = config->tasks, .random = ~config->seed};
     engine->paused_ns = engine_now_ns(engine);
     rounds_init(&engine->rounds, config->seed, engine->paused_ns, engine_period_ns(engine));
+    visits_init(&engine->visits);
     vec_push(&engine->samplers, config->lineup.first);
     if (config->lineup.second)
         vec_push(&engine->samplers, config->lineup.second);
@@ -70,6 +81,7 @@ void engine_destroy(struct engine *engine)
     if (!engine)
         return;
     rounds_deinit(&engine->rounds);
+    visits_deinit(&engine->visits);
     vec_deinit(&engine->samplers);
     free(engine);
 }
@@ -95,6 +107,7 @@ void engine_start_file(struct engine *engine)
         watch->last_wait_stack = watch->wait.stack;
     }
     engine->counts = (struct engine_counts){0};
+    engine->audit = (struct audit){0};
     restart_count_of_misses(engine);
 }
 
@@ -111,6 +124,11 @@ struct engine_counts engine_counts(const struct engine *engine)
     return counts;
 }
 
+bool engine_follows_all_threads(const struct engine *engine)
+{
+    return engine->chooser.choice.mode == THREADS_ALL;
+}
+
 void engine_add_notes(const struct engine *engine, const struct notes *notes)
 {
     AUTO_FREE char *unmatched = chooser_unmatched(&engine->chooser);
@@ -119,6 +137,7 @@ void engine_add_notes(const struct engine *engine, const struct notes *notes)
                   "the program had no thread %s, so nothing was sampled for it; record with "
                   "--threads all and see `sprof report --by thread`",
                   unmatched);
+    audit_add_notes(&engine->audit, notes);
     if (engine->counts.shortened_calls)
         notes_add(notes,
                   "%" PRIu64 " large reads or writes returned fewer bytes than asked during a "
@@ -140,13 +159,15 @@ static void forget_thread(void *context, struct thread *thread)
     struct watch *watch = watch_find(thread);
     if (!watch)
         return;
-    waits_flush(engine, watch);
+    account_settle(engine, watch, thread->ended_ns, true);
     rounds_remove(&engine->rounds, watch);
+    visits_remove(&engine->visits, watch);
 }
 
 uint64_t engine_tick(struct engine *engine)
 {
     const struct sampler *first = engine->config.lineup.first;
+    visits_run(engine);
     engine_collect(engine);
     if (!engine->is_active || engine_now_ns(engine) >= engine->rounds.due_ns) {
         if (!first->reports_tasks)
@@ -161,7 +182,16 @@ uint64_t engine_tick(struct engine *engine)
             sleep_ns = min_u64(sleep_ns, (*sampler)->ops->prepare_to_sleep(*sampler, at_full_rate));
     /* A poll can see that a thread has ended while its last records are still unread. */
     tasks_sweep(engine->config.tasks, first->reported_until_ns, forget_thread, engine);
-    return min_u64(now_ns + sleep_ns, engine->is_active ? engine->rounds.due_ns : NEVER);
+    /* Waking for a round too would cost the thread on this CPU as much again. */
+    uint64_t due_ns = visits_plan(engine);
+    if (due_ns == NEVER && engine->is_active)
+        due_ns = engine->rounds.due_ns;
+    return min_u64(now_ns + sleep_ns, due_ns);
+}
+
+int engine_wanted_cpu(const struct engine *engine)
+{
+    return engine->visits.cpu;
 }
 
 void engine_resume(struct engine *engine, uint64_t time_ns)
@@ -191,10 +221,12 @@ void engine_cut(struct engine *engine, uint64_t time_ns)
     vec_each(sampler, &engine->samplers)
         if (sampler_has_timer(*sampler))
             (*sampler)->ops->collect(*sampler, time_ns);
-    vec_each(thread, &engine->config.tasks->threads)
+    vec_each(thread, &engine->config.tasks->threads) {
+        struct watch *watch = watch_of(engine, *thread);
         if (!(*thread)->ended_ns)
-            waits_extend(watch_of(engine, *thread), time_ns);
-    engine_flush_waits(engine);
+            waits_extend(watch, time_ns);
+        account_settle(engine, watch, time_ns, true);
+    }
     engine->active_ns += time_ns - engine->resumed_ns;
     engine->resumed_ns = time_ns;
 }
@@ -225,10 +257,14 @@ void engine_choose(struct engine *engine, struct thread_choice choice, uint64_t 
         engine_resume(engine, time_ns);
 }
 
-void engine_flush_waits(struct engine *engine)
+void engine_flush(struct engine *engine, bool with_idle_threads)
 {
-    vec_each(thread, &engine->config.tasks->threads)
-        waits_flush(engine, watch_of(engine, *thread));
+    engine_collect(engine);
+    vec_each(thread, &engine->config.tasks->threads) {
+        struct watch *watch = watch_of(engine, *thread);
+        if (with_idle_threads || account_is_active(watch))
+            account_settle(engine, watch, engine_now_ns(engine), false);
+    }
 }
 
 void engine_release_threads(struct engine *engine)

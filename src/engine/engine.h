@@ -15,7 +15,7 @@
 struct sample {
     struct thread *thread;
     uint64_t time_ns, weight_ns;
-    uint32_t stack;
+    uint32_t thread_id, stack; /* the thread's is from when the sample was taken */
     enum spr_state state;
     enum cpu_mode mode; /* of running time */
     long syscall;       /* that it waits or runs in, or -1 */
@@ -23,11 +23,14 @@ struct sample {
     bool is_unsampled;  /* the scheduler has counted this running time, and no sample has seen it */
 };
 
-/* The first three are as in stacks/stacks.h. */
+/* The first four are as in stacks/stacks.h. */
 struct engine_output {
     struct unwound (*unwind)(void *context, const struct raw_sample *sample);
     uint32_t (*keep_stack)(void *context, struct thread *thread);
     uint32_t (*carry_stack_over)(void *context, struct thread *thread, uint32_t stack);
+    uint32_t (*mark_stack)(void *context, enum spr_pseudo_frame marker);
+    /* An exec gives a thread a new id. */
+    uint32_t (*identify)(void *context, struct thread *thread);
     void (*take_sample)(void *context, const struct sample *sample);
     void *context;
 };
@@ -36,6 +39,7 @@ struct engine_output {
 struct engine_config {
     struct tasks *tasks;
     struct host *host;
+    const cpu_set_t *own_cpus; /* those that the caller may run on */
     struct lineup lineup;
     struct engine_output output;
     struct thread_choice choice;
@@ -59,11 +63,17 @@ void engine_destroy(struct engine *engine);
 void engine_start_file(struct engine *engine);
 struct engine_counts engine_counts(const struct engine *engine);
 
+/* Whether all the time of every thread is to be accounted for. */
+bool engine_follows_all_threads(const struct engine *engine);
+
 /* What the user should know of the samples since engine_start_file. */
 void engine_add_notes(const struct engine *engine, const struct notes *notes);
 
 /* Does what is due, and gives the time at which it wants the next call. */
 uint64_t engine_tick(struct engine *engine);
+
+/* The CPU on which the caller is to sleep until then, or -1 for any. */
+int engine_wanted_cpu(const struct engine *engine);
 
 /* Each takes effect from `time_ns`, which may be a moment ago. */
 void engine_resume(struct engine *engine, uint64_t time_ns);
@@ -73,11 +83,12 @@ void engine_choose(struct engine *engine, struct thread_choice choice, uint64_t 
 /* Hands over all that came before a time, as a pause would, but goes on. */
 void engine_cut(struct engine *engine, uint64_t time_ns);
 
-/* Hands over every sample of a running thread up to now. Call it on SIGCHLD too. */
+/* Takes in what the samplers have. Call it on SIGCHLD too. */
 void engine_collect(struct engine *engine);
 
-/* Hands over the waits that are still going on, as far as they have been seen. */
-void engine_flush_waits(struct engine *engine);
+/* Hands over the samples so far, which are held back until then; and waits as far as they have been
+ * seen. Call it a few times a second. */
+void engine_flush(struct engine *engine, bool with_idle_threads);
 
 /* Leaves every thread running, as sprof must before it is stopped itself. */
 void engine_release_threads(struct engine *engine);

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 
-#define WAKING_NS (30 * MICROSECOND)
 #define LONGEST_SPAN_NS (100 * MILLISECOND)
 
 enum {
@@ -65,13 +64,9 @@ struct claim ledger_claim_running(struct ledger *ledger, struct process_ledger *
 {
     uint64_t longest_ns = max_u64(LONGEST_SPAN_NS, CARRY_INTERVALS * sample.interval_ns);
     uint64_t span_ns = min_u64(saturating_sub(sample.time_ns, ledger->running_from_ns), longest_ns);
-    uint64_t gained_ns = saturating_sub(sample.times.cpu_ns, ledger->times.cpu_ns);
     ledger->is_contended = sample.times.queued_ns > ledger->times.queued_ns + span_ns / 4;
     ledger->times = sample.times;
     ledger->running_from_ns = sample.time_ns;
-    /* A thread that was still queued for a CPU after a wait has only finished that call. */
-    if (sample.is_in_call && gained_ns < WAKING_NS)
-        span_ns = gained_ns;
     uint64_t weight_ns =
         budget_claim(&ledger->running, sample.times.cpu_ns, span_ns, sample.interval_ns);
     process->claimed_ns += weight_ns;

@@ -42,7 +42,6 @@ struct running_sample {
     uint64_t time_ns;
     uint64_t interval_ns; /* the mean time between two polls of this thread */
     struct sched_times times;
-    bool is_in_call;
 };
 
 struct claim {

@@ -33,6 +33,12 @@ static struct assignment *assignment_of(struct thread *thread)
     return attachment_get(&thread->attachments, &assignment_type);
 }
 
+/* NULL for a thread that has always had the first sampler. */
+static struct assignment *assignment_find(const struct thread *thread)
+{
+    return attachment_find(&thread->attachments, &assignment_type);
+}
+
 static struct habits *habits_of(struct process *process)
 {
     static const struct attachment_type type = {.size = sizeof(struct habits),
@@ -43,7 +49,7 @@ static struct habits *habits_of(struct process *process)
 const struct sampler *policy_sampler_at(const struct lineup *lineup, const struct thread *thread,
                                         uint64_t time_ns)
 {
-    const struct assignment *assignment = attachment_find(&thread->attachments, &assignment_type);
+    const struct assignment *assignment = assignment_find(thread);
     if (!assignment)
         return lineup->first;
     if (time_ns < assignment->changed_ns)
@@ -53,8 +59,16 @@ const struct sampler *policy_sampler_at(const struct lineup *lineup, const struc
 
 struct sampler *policy_sampler(const struct lineup *lineup, const struct thread *thread)
 {
-    const struct assignment *assignment = attachment_find(&thread->attachments, &assignment_type);
+    const struct assignment *assignment = assignment_find(thread);
     return assignment && assignment->is_with_second ? lineup->second : lineup->first;
+}
+
+struct sampler *policy_stopper(const struct lineup *lineup, const struct thread *thread)
+{
+    struct sampler *own = policy_sampler(lineup, thread);
+    if (!sampler_has_timer(own))
+        return own;
+    return own->is_blind_to_kernel && policy_has_second(lineup, thread) ? lineup->second : NULL;
 }
 
 static void hand_over(struct assignment *assignment, bool to_second, uint64_t now_ns)
@@ -80,6 +94,8 @@ void policy_see_start(const struct lineup *lineup, struct thread *thread, uint64
 
 void policy_see_exit(const struct lineup *lineup, struct thread *thread, uint64_t time_ns)
 {
+    if (!lineup->second)
+        return;
     struct habits *habits = habits_of(thread->process);
     if (time_ns - assignment_of(thread)->started_ns < lineup->period_ns)
         habits->brief_score = (unsigned)min_u64(habits->brief_score + 1, MOST_BRIEF_SCORE);
@@ -90,7 +106,7 @@ void policy_see_exit(const struct lineup *lineup, struct thread *thread, uint64_
 void policy_see_stack(const struct lineup *lineup, struct thread *thread, uint64_t depth_bytes,
                       uint64_t now_ns)
 {
-    struct assignment *assignment = attachment_find(&thread->attachments, &assignment_type);
+    struct assignment *assignment = assignment_find(thread);
     if (!assignment)
         return;
     if (assignment->cut_score)
@@ -107,7 +123,7 @@ void policy_see_stack(const struct lineup *lineup, struct thread *thread, uint64
 
 bool policy_has_second(const struct lineup *lineup, const struct thread *thread)
 {
-    const struct assignment *assignment = attachment_find(&thread->attachments, &assignment_type);
+    const struct assignment *assignment = assignment_find(thread);
     return lineup->second && !(assignment && assignment->was_denied);
 }
 

@@ -7,6 +7,10 @@
 
 struct sampler *policy_sampler(const struct lineup *lineup, const struct thread *thread);
 
+/* The one that may be asked for a sample of it: its own; or the second, for the time in the kernel,
+ * if its own is blind to that. NULL if there is none. */
+struct sampler *policy_stopper(const struct lineup *lineup, const struct thread *thread);
+
 /* The one that had it at a moment which is not long past. Only that one's sample counts. */
 const struct sampler *policy_sampler_at(const struct lineup *lineup, const struct thread *thread,
                                         uint64_t time_ns);

@@ -43,27 +43,12 @@ void rounds_resume(struct rounds *rounds, uint64_t paused_ns, uint64_t now_ns, u
     rounds->full_rate_until_ns = max_u64(rounds->full_rate_until_ns, now_ns + START_UP_NS);
 }
 
-/* Starts a thread's accounts afresh, after a pause or an exec. */
-static void renew(struct engine *engine, struct watch *watch, uint64_t now_ns)
-{
-    waits_end(engine, watch);
-    struct sched_times times = {0};
-    watch_read_times(engine, watch, &times);
-    ledger_restart(&watch->ledger, times, engine->resumed_ns, now_ns, engine_period_ns(engine));
-    watch->epoch = engine->epoch;
-    watch->was_on_cpu = true;
-    if (watch->turn.is_blocked)
-        watch->turn.is_seen = false;
-    watch->turn.is_blocked = false;
-}
-
 /* True if the thread is chosen and running. */
 static bool poll_thread(struct engine *engine, struct watch *watch)
 {
     struct thread *thread = watch->thread;
-    struct sampler *sampler = policy_sampler(&engine->config.lineup, thread);
     uint64_t now_ns = engine_now_ns(engine);
-    if (thread->ended_ns || (sampler->ops->holds && sampler->ops->holds(sampler, thread, now_ns)))
+    if (thread->ended_ns || running_is_held(engine, watch, now_ns))
         return false;
     watch->turn.polled_ns = now_ns;
     if (chooser_goes_by_name(&engine->chooser) && !chooser_includes(&engine->chooser, thread))
@@ -74,11 +59,11 @@ static bool poll_thread(struct engine *engine, struct watch *watch)
         return false;
     }
     if (watch->epoch != engine->epoch)
-        renew(engine, watch, now_ns);
+        watch_renew(engine, watch, now_ns);
     bool is_running = waits_poll(engine, watch, now_ns) == THREAD_RUNNING;
     watch->turn.is_seen = true;
-    if (is_running && !sampler_has_timer(sampler))
-        running_request(engine, watch, sampler, now_ns);
+    if (is_running)
+        running_poll(engine, watch, now_ns);
     return is_running;
 }
 

@@ -4,6 +4,12 @@
 #include "engine/waits.h"
 
 #define AT_ONCE_NS (200 * MICROSECOND)
+/* With lower odds than this, a thread's kernel time is not worth following it for. */
+#define LEAST_ODDS_TO_FOLLOW 0.1
+
+enum {
+    DOUBT = 8, /* so many doubtful samples weigh as much as one that is sound */
+};
 
 static struct process_ledger *ledger_of(struct process *process)
 {
@@ -17,27 +23,12 @@ static uint64_t interval_ns(const struct engine *engine)
     return engine_period_ns(engine) * chooser_odds(&engine->chooser);
 }
 
-static void emit(struct engine *engine, struct watch *watch, uint32_t stack, uint64_t time_ns,
-                 uint64_t weight_ns)
-{
-    const struct engine_output *output = &engine->config.output;
-    output->take_sample(output->context, &(struct sample){.thread = watch->thread,
-                                                          .time_ns = time_ns,
-                                                          .weight_ns = weight_ns,
-                                                          .stack = stack,
-                                                          .state = SPR_RUNNING,
-                                                          .syscall = -1});
-}
-
 /* The weight of a sample that was asked for. */
-static uint64_t claim_cpu(struct engine *engine, struct watch *watch, uint64_t time_ns,
-                          bool is_in_call)
+static uint64_t claim_cpu(struct engine *engine, struct watch *watch, uint64_t time_ns)
 {
     struct process *process = watch->thread->process;
-    struct running_sample sample = {.time_ns = time_ns,
-                                    .interval_ns = interval_ns(engine),
-                                    .times = watch->ledger.times,
-                                    .is_in_call = is_in_call};
+    struct running_sample sample = {
+        .time_ns = time_ns, .interval_ns = interval_ns(engine), .times = watch->ledger.times};
     watch_read_times(engine, watch, &sample.times);
     bool is_newborn =
         !watch->ledger.running.counted_ns && sample.times.cpu_ns < engine_period_ns(engine);
@@ -47,8 +38,10 @@ static uint64_t claim_cpu(struct engine *engine, struct watch *watch, uint64_t t
     /* Most threads that live for less than a period are never polled. One that is caught stands for
      * them too. */
     uint64_t process_cpu_ns = engine->config.host->process_cpu_ns(engine->config.host, process);
-    return claim.weight_ns + ledger_claim_unseen(ledger_of(process), process_cpu_ns,
-                                                 claim.unfilled_ns, sample.interval_ns);
+    uint64_t unseen_ns = ledger_claim_unseen(ledger_of(process), process_cpu_ns, claim.unfilled_ns,
+                                             sample.interval_ns);
+    watch->account.balance.cpu_ns += (int64_t)unseen_ns;
+    return claim.weight_ns + unseen_ns;
 }
 
 /* procfs calls a thread that waits for a CPU "running" too. Stopping it again and again would keep
@@ -58,43 +51,123 @@ static bool may_be_queued(const struct watch *watch)
     return !watch->was_on_cpu || watch->ledger.is_contended;
 }
 
-static void charge_last_wait(struct engine *engine, struct watch *watch, uint64_t now_ns)
+bool running_is_held(const struct engine *engine, const struct watch *watch, uint64_t now_ns)
 {
-    uint64_t weight_ns = watch->last_wait_stack ? claim_cpu(engine, watch, now_ns, false) : 0;
-    if (weight_ns)
-        emit(engine, watch, watch->last_wait_stack, now_ns, weight_ns);
+    struct sampler *stopper = policy_stopper(&engine->config.lineup, watch->thread);
+    return stopper && stopper->ops->holds && stopper->ops->holds(stopper, watch->thread, now_ns);
 }
 
-void running_request(struct engine *engine, struct watch *watch, struct sampler *sampler,
-                     uint64_t now_ns)
+/* The thread has a timer, and is stopped only for the kernel time that the timer does not see. */
+static bool is_stopped_for_kernel(const struct engine *engine, const struct watch *watch)
 {
-    if (may_be_queued(watch)) {
-        struct sched_times times;
-        if (!watch_read_times(engine, watch, &times) ||
-            !ledger_is_due(&watch->ledger, times, engine_period_ns(engine)))
-            return;
-    }
-    struct sample_request request = {
-        .thread = watch->thread, .time_ns = now_ns, .times = watch->ledger.times};
-    switch (sampler->ops->request(sampler, &request)) {
+    return sampler_has_timer(policy_sampler(&engine->config.lineup, watch->thread));
+}
+
+bool running_wants_stops(const struct engine *engine, const struct watch *watch)
+{
+    if (watch->thread->ended_ns || watch->epoch != engine->epoch ||
+        !chooser_includes(&engine->chooser, watch->thread) ||
+        !policy_stopper(&engine->config.lineup, watch->thread))
+        return false;
+    return !is_stopped_for_kernel(engine, watch) || watch->gauge.odds >= LEAST_ODDS_TO_FOLLOW;
+}
+
+/* `entry` is what the sample is to be, but for what the stop finds. */
+static void request_stop(struct engine *engine, struct watch *watch, struct sample_request request,
+                         struct entry entry)
+{
+    struct sampler *stopper = policy_stopper(&engine->config.lineup, watch->thread);
+    watch->asked = entry;
+    request.thread = watch->thread;
+    switch (stopper->ops->request(stopper, &request)) {
     case SAMPLE_COMES:
-        rounds_keep_full_rate(&engine->rounds, now_ns);
-        break;
-    case SAMPLE_DECLINED:
+        rounds_keep_full_rate(&engine->rounds, request.time_ns);
         break;
     case SAMPLE_NOT_WORTH_IT:
-        watch->ledger.running_from_ns = now_ns;
-        break;
-    case SAMPLE_IS_AS_BEFORE:
-        charge_last_wait(engine, watch, now_ns);
+        watch->ledger.running_from_ns = request.time_ns;
         break;
     case SAMPLE_FOUND_BLOCKED:
         waits_poll(engine, watch, engine_now_ns(engine));
         break;
     case SAMPLE_DENIED:
         engine->counts.discarded++;
-        policy_see_denial(watch->thread, now_ns);
+        policy_see_denial(watch->thread, request.time_ns);
         break;
+    default:
+        break;
+    }
+}
+
+/* Draws whether to take a sample of kernel time that would stand for `span_ns`. Gives its weight,
+ * or 0. */
+static uint64_t draw_for_kernel(struct engine *engine, const struct watch *watch, uint64_t span_ns)
+{
+    const uint64_t lots = 1 << 20;
+    double odds = watch->gauge.odds;
+    bool is_drawn = (double)random_below(&engine->rounds.random, lots) < odds * (double)lots;
+    return is_drawn ? (uint64_t)((double)span_ns / odds) : 0;
+}
+
+static void poll_for_kernel(struct engine *engine, struct watch *watch, uint64_t now_ns,
+                            struct sched_times times)
+{
+    uint64_t span_ns = min_u64(now_ns - watch->ledger.running_from_ns, interval_ns(engine));
+    watch->ledger.running_from_ns = now_ns;
+    kernel_gauge_update(&watch->gauge, times.cpu_ns, interval_ns(engine));
+    if (running_wants_stops(engine, watch))
+        rounds_keep_full_rate(&engine->rounds, now_ns);
+    uint64_t weight_ns = visits_cover(engine, watch) ? 0 : draw_for_kernel(engine, watch, span_ns);
+    if (weight_ns)
+        request_stop(
+            engine, watch,
+            (struct sample_request){.time_ns = now_ns, .times = times, .asks_if_queued = true},
+            (struct entry){.sample.weight_ns = weight_ns, .origin = FROM_DRAW, .leans = true});
+}
+
+void running_poll(struct engine *engine, struct watch *watch, uint64_t now_ns)
+{
+    struct sample_request request = {.time_ns = now_ns, .times = watch->ledger.times};
+    bool has_timer = is_stopped_for_kernel(engine, watch);
+    if (!has_timer && visits_cover(engine, watch)) {
+        ledger_restart_running(&watch->ledger, watch->ledger.times, now_ns);
+        return;
+    }
+    /* That costs the thread time in its stop, and matters only where stops land at calls. */
+    request.asks_if_queued = may_be_queued(watch) || watch->visit.call_share > 0.02;
+    if ((has_timer || request.asks_if_queued) && !watch_read_times(engine, watch, &request.times))
+        return;
+    if (!policy_stopper(&engine->config.lineup, watch->thread))
+        return;
+    if (has_timer)
+        poll_for_kernel(engine, watch, now_ns, request.times);
+    else if (!may_be_queued(watch) ||
+             ledger_is_due(&watch->ledger, request.times, engine_period_ns(engine)))
+        request_stop(engine, watch, request, (struct entry){.origin = FROM_CLAIM, .leans = true});
+}
+
+void running_take_displaced(struct engine *engine, struct watch *watch,
+                            struct displacement displacement)
+{
+    uint64_t now_ns = engine_now_ns(engine);
+    uint64_t weight_ns = displacement.interval_ns / (displacement.is_late ? DOUBT : 1);
+    if (is_stopped_for_kernel(engine, watch))
+        weight_ns = draw_for_kernel(engine, watch, weight_ns);
+    if (!weight_ns || running_is_held(engine, watch, now_ns))
+        return;
+    struct entry entry = {
+        .sample.weight_ns = weight_ns, .origin = FROM_DRAW, .leans = displacement.is_late};
+    if (waits_poll(engine, watch, now_ns) == THREAD_RUNNING) {
+        request_stop(engine, watch,
+                     (struct sample_request){.time_ns = now_ns, .times = watch->visit.seen}, entry);
+    } else if (watch->turn.is_blocked && watch->wait.stack) {
+        /* The timer fell in the part of the call that leads up to its wait. */
+        entry.sample = (struct sample){.time_ns = now_ns,
+                                       .weight_ns = weight_ns,
+                                       .stack = watch->wait.stack,
+                                       .state = SPR_RUNNING,
+                                       .mode = watch->wait.syscall >= 0 ? IN_CALL : IN_FAULT,
+                                       .syscall = watch->wait.syscall};
+        account_add(engine, watch, entry);
     }
 }
 
@@ -108,7 +181,7 @@ static void start_under_second_sampler(struct engine *engine, struct watch *watc
     engine->rounds.due_ns = now_ns;
 }
 
-static void discard_cut_stack(struct engine *engine, struct watch *watch)
+static void see_cut_stack(struct engine *engine, struct watch *watch)
 {
     const struct lineup *lineup = &engine->config.lineup;
     uint64_t now_ns = engine_now_ns(engine);
@@ -117,7 +190,6 @@ static void discard_cut_stack(struct engine *engine, struct watch *watch)
     if (policy_sampler(lineup, watch->thread) != before)
         start_under_second_sampler(engine, watch, now_ns);
     rounds_keep_full_rate(&engine->rounds, now_ns);
-    engine->counts.discarded++;
 }
 
 /* Where nothing better can be had, a truncated stack says more than none. */
@@ -127,23 +199,29 @@ static bool may_get_whole_stacks(struct engine *engine, struct watch *watch)
            watch_read_times(engine, watch, &(struct sched_times){0});
 }
 
+/* A sample that is discarded takes its time with it, or others would get that. */
 static void keep_or_discard(struct engine *engine, struct watch *watch, struct unwound stack,
-                            uint64_t time_ns, uint64_t weight_ns)
+                            struct entry entry)
 {
     const struct engine_output *output = &engine->config.output;
+    struct sample *sample = &entry.sample;
+    sample->state = SPR_RUNNING;
+    sample->mode = stack.mode;
+    sample->syscall = stack.mode == IN_CALL ? stack.syscall : -1;
     if (watch_is_loading(engine, watch)) {
-        engine->counts.loading_cpu_ns += weight_ns;
+        account_add(engine, watch, entry);
         return;
     }
-    if (stack.verdict == STACK_IS_CUT && may_get_whole_stacks(engine, watch)) {
-        discard_cut_stack(engine, watch);
-        return;
-    }
-    policy_see_stack(&engine->config.lineup, watch->thread, stack.depth_bytes, time_ns);
-    if (stack.verdict == STACK_IS_UNUSABLE || !weight_ns)
-        engine->counts.discarded++;
+    bool is_cut = stack.verdict == STACK_IS_CUT && may_get_whole_stacks(engine, watch);
+    if (is_cut)
+        see_cut_stack(engine, watch);
     else
-        emit(engine, watch, output->keep_stack(output->context, watch->thread), time_ns, weight_ns);
+        policy_see_stack(&engine->config.lineup, watch->thread, stack.depth_bytes, sample->time_ns);
+    sample->is_unsampled = is_cut || stack.verdict == STACK_IS_UNUSABLE || !sample->weight_ns;
+    engine->counts.discarded += sample->is_unsampled;
+    sample->stack = sample->is_unsampled ? STACK_NOT_SAMPLED
+                                         : output->keep_stack(output->context, watch->thread);
+    account_add(engine, watch, entry);
 }
 
 static void take_tick(struct engine *engine, struct watch *watch, const struct raw_sample *raw)
@@ -152,23 +230,37 @@ static void take_tick(struct engine *engine, struct watch *watch, const struct r
         return;
     uint64_t weight_ns = interval_ns(engine);
     ledger_of(watch->thread->process)->claimed_ns += weight_ns;
+    kernel_gauge_see_tick(&watch->gauge, weight_ns);
+    watch->thread->cpu = raw->cpu;
     struct unwound stack = watch_unwind(engine, watch, raw);
+    struct entry entry = {.sample = {.time_ns = raw->time_ns, .weight_ns = weight_ns}};
     if (stack.verdict != STACK_IS_FOREIGN)
-        keep_or_discard(engine, watch, stack, raw->time_ns, weight_ns);
+        keep_or_discard(engine, watch, stack, entry);
 }
 
 static void take_requested(struct engine *engine, struct watch *watch, const struct raw_sample *raw)
 {
     watch->was_on_cpu = raw->delay_ns < AT_ONCE_NS;
+    watch->account.stops += !raw->is_presumed;
     if (watch->epoch != engine->epoch)
+        return;
+    struct entry entry = watch->asked;
+    entry.sample.time_ns = raw->time_ns;
+    entry.is_presumed = raw->is_presumed;
+    watch_refresh(engine, watch);
+    visits_see_stop(engine, watch, raw->mode == IN_CALL && !raw->is_presumed);
+    bool has_ticks = watch->gauge.cpu_ns > 2 * engine_period_ns(engine);
+    if (is_stopped_for_kernel(engine, watch) && has_ticks && raw->mode == IN_USER_CODE)
         return;
     struct unwound stack = watch_unwind(engine, watch, raw);
     if (stack.verdict == STACK_IS_FOREIGN)
         return;
-    /* A sample that is discarded takes its time with it, or the next one would get that. */
-    uint64_t weight_ns = claim_cpu(engine, watch, raw->time_ns, raw->syscall >= 0);
-    watch_refresh(engine, watch);
-    keep_or_discard(engine, watch, stack, raw->time_ns, weight_ns);
+    if (entry.origin == FROM_CLAIM)
+        entry.sample.weight_ns = claim_cpu(engine, watch, raw->time_ns);
+    /* A thread is mostly queued in the call that woke it, or in one by which it woke another. */
+    if (raw->was_queued && stack.mode == IN_CALL)
+        entry.sample.weight_ns /= DOUBT;
+    keep_or_discard(engine, watch, stack, entry);
 }
 
 void running_take(struct engine *engine, const struct sampler *from, const struct raw_sample *raw)
@@ -177,11 +269,12 @@ void running_take(struct engine *engine, const struct sampler *from, const struc
     if (raw->is_restarted)
         watch->restarted_syscall = raw->syscall;
     chooser_consider(&engine->chooser, raw->thread);
-    bool counts = engine->is_active && chooser_includes(&engine->chooser, raw->thread) &&
-                  policy_sampler_at(&engine->config.lineup, raw->thread, raw->time_ns) == from;
-    if (counts && !sampler_has_timer(from))
+    const struct lineup *lineup = &engine->config.lineup;
+    bool counts = engine->is_active && chooser_includes(&engine->chooser, raw->thread);
+    if (counts && from == policy_stopper(lineup, raw->thread))
         take_requested(engine, watch, raw);
-    else if (counts && raw->time_ns >= engine->resumed_ns)
+    else if (counts && sampler_has_timer(from) && raw->time_ns >= engine->resumed_ns &&
+             from == policy_sampler_at(lineup, raw->thread, raw->time_ns))
         take_tick(engine, watch, raw);
     int cpu = raw->cpu >= 0 ? raw->cpu : raw->thread->cpu;
     if (cpu >= 0)

@@ -21,9 +21,8 @@ void waits_extend(struct watch *watch, uint64_t time_ns)
 
 void waits_flush(struct engine *engine, struct watch *watch)
 {
-    const struct engine_output *output = &engine->config.output;
     if (watch->wait.stack && watch->wait.weight_ns)
-        output->take_sample(output->context, &watch->wait);
+        account_add(engine, watch, (struct entry){.sample = watch->wait});
     watch->wait.weight_ns = 0;
 }
 
@@ -63,8 +62,8 @@ static bool open_wait(struct engine *engine, struct watch *watch, const struct b
             break;
     if (!watch->wait.stack)
         return false;
-    struct sampler *sampler = policy_sampler(lineup, watch->thread);
-    if (sampler->ops->see_wait)
+    struct sampler *sampler = policy_stopper(lineup, watch->thread);
+    if (sampler && sampler->ops->see_wait)
         sampler->ops->see_wait(sampler, watch->thread, call);
     return true;
 }

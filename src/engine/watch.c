@@ -1,6 +1,12 @@
-#include "engine/watch.h"
+#include "engine/waits.h"
 
-static const struct attachment_type watch_type = {.size = sizeof(struct watch)};
+static void watch_deinit(void *watch)
+{
+    vec_deinit(&((struct watch *)watch)->account.held);
+}
+
+static const struct attachment_type watch_type = {.size = sizeof(struct watch),
+                                                  .deinit = watch_deinit};
 
 struct watch *watch_find(const struct thread *thread)
 {
@@ -20,7 +26,28 @@ struct watch *watch_of(struct engine *engine, struct thread *thread)
                             .ledger = ledger_of_newborn(from_ns),
                             .turn.found_ns = now_ns,
                             .was_on_cpu = true};
+    account_restart(&watch->account, (struct reading){.time_ns = from_ns});
     return watch;
+}
+
+void watch_renew(struct engine *engine, struct watch *watch, uint64_t now_ns)
+{
+    waits_end(engine, watch);
+    account_settle(engine, watch, now_ns, true);
+    struct sched_times times = {0};
+    watch_read_times(engine, watch, &times);
+    if (times.cpu_ns > (uint64_t)CPU_TIME_LAG_NS)
+        watch_refresh(engine, watch);
+    ledger_restart(&watch->ledger, times, engine->resumed_ns, now_ns, engine_period_ns(engine));
+    account_restart(
+        &watch->account,
+        (struct reading){.time_ns = now_ns, .system_ns = watch->thread->system_ns, .times = times});
+    watch->gauge.cpu_ns = times.cpu_ns;
+    watch->epoch = engine->epoch;
+    watch->was_on_cpu = true;
+    if (watch->turn.is_blocked)
+        watch->turn.is_seen = false;
+    watch->turn.is_blocked = false;
 }
 
 bool watch_read_times(struct engine *engine, struct watch *watch, struct sched_times *times)
@@ -33,6 +60,8 @@ bool watch_read_times(struct engine *engine, struct watch *watch, struct sched_t
     }
     if (times->cpu_ns < earlier_cpu_ns) /* another thread has taken over this id, by exec */
         watch->epoch = 0;
+    else
+        watch->account.latest = (struct reading){.time_ns = engine_now_ns(engine), .times = *times};
     return true;
 }
 

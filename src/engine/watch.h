@@ -4,16 +4,22 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
-#include "engine/engine.h"
+#include "engine/account.h"
+#include "engine/kernel_gauge.h"
 #include "engine/ledger.h"
 #include "engine/rounds.h"
+#include "engine/visits.h"
 
 struct watch {
     struct thread *thread;
     uint64_t epoch; /* the engine's, at the last poll: the ledger is stale if that has moved on */
     struct ledger ledger;
+    struct account account;
     struct turn turn;
-    bool was_on_cpu; /* the last sample that was asked for came at once */
+    struct visit visit;
+    struct kernel_gauge gauge;
+    struct entry asked; /* what the sample that was last asked for is to be, but for its stack */
+    bool was_on_cpu;    /* the last sample that was asked for came at once */
     /* The wait that is going on, if its stack is set. Its weight has not been handed over yet. */
     struct sample wait;
     uint32_t last_wait_stack;
@@ -25,7 +31,9 @@ struct engine {
     VEC(struct sampler *) samplers; /* those of the lineup */
     struct chooser chooser;
     struct rounds rounds;
+    struct visits visits;
     struct engine_counts counts;
+    struct audit audit;
     cpu_set_t busy_cpus;
 
     bool is_active;
@@ -47,6 +55,9 @@ static inline uint64_t engine_period_ns(const struct engine *engine)
 /* The first makes one if there is none yet; the second gives NULL. */
 struct watch *watch_of(struct engine *engine, struct thread *thread);
 struct watch *watch_find(const struct thread *thread);
+
+/* Starts its accounts afresh, after a pause or an exec. */
+void watch_renew(struct engine *engine, struct watch *watch, uint64_t now_ns);
 
 /* These fail if the thread has ended or may not be read. */
 bool watch_read_times(struct engine *engine, struct watch *watch, struct sched_times *times);

@@ -89,6 +89,7 @@ void placement_init(struct placement *placement)
 {
     sched_getaffinity(0, sizeof placement->allowed, &placement->allowed);
     placement->current = placement->allowed;
+    placement->visited_cpu = -1;
     prctl(PR_SET_TIMERSLACK, MICROSECOND);
     ask_for_short_slices();
 }
@@ -99,6 +100,7 @@ static int move_sprof(struct placement *placement, const cpu_set_t *cpus)
     if (sched_setaffinity(0, sizeof *cpus, cpus) != 0)
         return errno;
     placement->current = *cpus;
+    placement->visited_cpu = -1;
     pid_list tids = {0};
     procfs_threads(getpid(), &tids);
     vec_each(tid, &tids)
@@ -124,4 +126,17 @@ void placement_avoid(struct placement *placement, const cpu_set_t *busy)
     const cpu_set_t *wanted = CPU_COUNT(&free_cpus) ? &free_cpus : &placement->allowed;
     if (!CPU_EQUAL(wanted, &placement->current))
         move_sprof(placement, wanted);
+}
+
+void placement_visit(struct placement *placement, int cpu)
+{
+    if (cpu == placement->visited_cpu)
+        return;
+    cpu_set_t cpus = placement->current;
+    if (cpu >= 0) {
+        CPU_ZERO(&cpus);
+        CPU_SET((size_t)cpu, &cpus);
+    }
+    sched_setaffinity(0, sizeof cpus, &cpus);
+    placement->visited_cpu = cpu;
 }

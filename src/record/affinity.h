@@ -26,6 +26,7 @@ void program_affinity_deinit(struct program_affinity *affinity);
 
 struct placement {
     cpu_set_t allowed, current;
+    int visited_cpu; /* where the main thread is, apart from the others; or -1 */
 };
 
 /* Also asks the scheduler to wake this thread on time. Children would inherit both, so call it
@@ -36,3 +37,6 @@ MUST_USE struct error *placement_allow(struct placement *placement, const cpu_se
 
 /* Keeps sprof's threads off the CPUs that the program is using, if there are others. */
 void placement_avoid(struct placement *placement, const cpu_set_t *busy);
+
+/* Puts this thread alone on one CPU; or, with -1, back with the others. */
+void placement_visit(struct placement *placement, int cpu);

@@ -106,8 +106,7 @@ void commands_serve(struct recorder *recorder)
             control_reply(reply_fd, false, "the recording has ended");
         } else if (command.kind == COMMAND_SAVE && recorder->has_file &&
                    recorder->save_replies.count < MAX_WAITING_SAVES) {
-            engine_collect(recorder->engine);
-            engine_flush_waits(recorder->engine);
+            engine_flush(recorder->engine, true);
             collector_flush(recorder->collector);
             vec_push(&recorder->save_replies, reply_fd);
         } else {

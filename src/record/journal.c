@@ -78,7 +78,7 @@ static uint32_t write_thread(struct journal *journal, struct process *process, p
     return id;
 }
 
-static uint32_t thread_id(struct journal *journal, struct thread *thread)
+uint32_t journal_id_of_thread(struct journal *journal, struct thread *thread)
 {
     process_id(journal, thread->process);
     struct written_task *written = written_task_of(journal, &thread->attachments);
@@ -96,7 +96,7 @@ uint32_t journal_id_of_instrumented(void *context, struct thread *followed, stru
 {
     struct journal *journal = context;
     if (followed)
-        return thread_id(journal, followed);
+        return journal_id_of_thread(journal, followed);
     uint32_t id = (uint32_t)map_get(&journal->thread_ids, thread_key(process, tid)).number;
     return id ? id : write_thread(journal, process, tid, name);
 }
@@ -110,6 +110,8 @@ static void write_sample(struct journal *journal, const struct spr_sample *sampl
 {
     spr_write(journal->writer, &(struct spr_record){.type = SPR_SAMPLE, .sample = *sample});
     journal->running_count += is_of_running_thread(sample);
+    if (sample->state == SPR_RUNNABLE)
+        journal->runnable_ns += sample->weight_ns ?: journal->period_ns;
 }
 
 /* Digits finer than a microsecond are noise, and would only make the file larger. */
@@ -132,7 +134,7 @@ void journal_take_sample(struct journal *journal, const struct sample *sample)
     uint64_t weight_ns = max_u64(in_whole_microseconds(sample->weight_ns), MICROSECOND);
     struct spr_sample record = {
         .time_ns = in_whole_microseconds(saturating_sub(sample->time_ns, journal->start_ns)),
-        .thread = thread_id(journal, sample->thread),
+        .thread = sample->thread_id,
         .stack = sample->stack,
         .weight_ns = sample->weight_ns == journal->period_ns ? 0 : weight_ns,
         .state = sample->state,

@@ -23,11 +23,15 @@ struct journal {
     uint64_t window_covered_ns;
     struct spr_totals totals;
     uint64_t running_count; /* samples of running threads that were written */
+    uint64_t runnable_ns;
 
     const char *gap_reason; /* of the gap that is open, or NULL */
     uint64_t gap_start_ns, gap_end_ns;
     uint64_t marker_second, markers_in_second, markers_dropped;
 };
+
+/* Writes the thread and its process if they are new. */
+uint32_t journal_id_of_thread(struct journal *journal, struct thread *thread);
 
 /* The id of a thread that sends events, which is written the first time. `followed` is NULL if it
  * is not among the tasks, as when it has ended; then the rest describes it. */

@@ -1,11 +1,13 @@
 /* Measures how busy the program and the machine are, from one reading to the next. */
 #pragma once
 
+#include <sched.h>
+
 #include "target/tasks.h"
 
 struct load_meter {
     uint64_t time_ns, program_cpu_ns, idle_ns;
-    int allowed_cpus;
+    cpu_set_t allowed_cpus; /* the program's */
 };
 
 struct load {

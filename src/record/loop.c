@@ -149,6 +149,7 @@ static void record(struct recorder *recorder)
             if (!recorder->series.spr_path && spr_writer_errno(recorder->writer))
                 return;
         }
+        placement_visit(&recorder->placement, engine_wanted_cpu(recorder->engine));
         if (await(recorder, due_ns))
             return;
     }
@@ -169,6 +170,7 @@ static void finish_names(struct recorder *recorder)
 void recorder_run(struct recorder *recorder)
 {
     record(recorder);
+    placement_visit(&recorder->placement, -1);
     commands_serve(recorder);
     uint64_t end_ns = clock_now_ns();
     results_stop(recorder, end_ns, false);

@@ -25,11 +25,21 @@ static uint32_t carry_stack_over(void *context, struct thread *thread, uint32_t 
     return stacks_carry_over(&((struct recorder *)context)->stacks, thread, stack);
 }
 
-static void take_sample(void *context, const struct sample *sample)
+static uint32_t mark_stack(void *context, enum spr_pseudo_frame marker)
+{
+    return stacks_add_marker(&((struct recorder *)context)->stacks, marker);
+}
+
+static uint32_t identify(void *context, struct thread *thread)
 {
     struct recorder *recorder = context;
-    preload_check(&recorder->preload, sample->thread->process, &recorder->journal);
-    journal_take_sample(&recorder->journal, sample);
+    preload_check(&recorder->preload, thread->process, &recorder->journal);
+    return journal_id_of_thread(&recorder->journal, thread);
+}
+
+static void take_sample(void *context, const struct sample *sample)
+{
+    journal_take_sample(&((struct recorder *)context)->journal, sample);
 }
 
 static struct thread_choice chosen_threads(const struct options *options)
@@ -69,10 +79,13 @@ struct error *sampling_open(struct recorder *recorder)
     recorder->engine = engine_create(
         &(struct engine_config){.tasks = tasks,
                                 .host = &recorder->host.host,
+                                .own_cpus = &recorder->placement.allowed,
                                 .lineup = recorder->lineup,
                                 .output = {.unwind = unwind_sample,
                                            .keep_stack = keep_stack,
                                            .carry_stack_over = carry_stack_over,
+                                           .mark_stack = mark_stack,
+                                           .identify = identify,
                                            .take_sample = take_sample,
                                            .context = recorder},
                                 .choice = chosen_threads(options),
@@ -95,6 +108,7 @@ void sampling_close(struct recorder *recorder)
     engine_destroy(recorder->engine);
     lineup_close(&recorder->lineup);
     string_list_deinit(&recorder->caveats);
+    contention_deinit(&recorder->contention);
     stacks_deinit(&recorder->stacks);
     tasks_deinit(&recorder->tasks);
     proc_host_deinit(&recorder->host);

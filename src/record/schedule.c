@@ -16,6 +16,8 @@ static uint64_t count_cpu(struct recorder *recorder)
     uint64_t resident_bytes = load_count_cpu(&recorder->tasks);
     if (recorder->sampling)
         recorder->window_cpu_ns += recorder->tasks.cpu_ns - recorder->counted_cpu_ns;
+    else
+        unsampled_forget(recorder);
     recorder->counted_cpu_ns = recorder->tasks.cpu_ns;
     return resident_bytes;
 }
@@ -85,6 +87,8 @@ void schedule_start_file(struct recorder *recorder, uint64_t start_ns)
     if (options->api)
         count_cpu(recorder);
     load_measure(&recorder->meter, &recorder->tasks, recorder->pid, start_ns);
+    contention_start(&recorder->contention, recorder->pid, start_ns);
+    recorder->earlier_cpu_ns = recorder->tasks.cpu_ns;
     apply(recorder, start_ns);
 }
 
@@ -130,11 +134,12 @@ static void judge_window(struct recorder *recorder, uint64_t resident_bytes, uin
 
 static void close_window(struct recorder *recorder, uint64_t now_ns)
 {
-    engine_collect(recorder->engine);
     recorder->window_count++;
-    if (recorder->journal.holds || recorder->window_count % WINDOWS_PER_WAIT_FLUSH == 0)
-        engine_flush_waits(recorder->engine);
+    /* Counted first, so that no sample of that time is still held back. */
     uint64_t resident_bytes = count_cpu(recorder);
+    engine_flush(recorder->engine,
+                 recorder->journal.holds || recorder->window_count % WINDOWS_PER_WAIT_FLUSH == 0);
+    unsampled_write(recorder, now_ns);
     if (now_ns - recorder->window_start_ns >= LEAST_WINDOW_NS ||
         recorder->window_start_ns == recorder->journal.start_ns)
         judge_window(recorder, resident_bytes, now_ns);
@@ -174,6 +179,18 @@ static void note_why_empty(struct recorder *recorder)
                        "the load never passed the gate; the trace shows both loads");
 }
 
+static void note_contention(struct recorder *recorder, uint64_t now_ns)
+{
+    const struct journal *journal = &recorder->journal;
+    struct cpu_demand demand = {.cpus = recorder->meter.allowed_cpus,
+                                .runnable_ns = journal->runnable_ns,
+                                .sampled_cpu_ns = journal->totals.program_cpu_ns,
+                                .cpu_ns = recorder->tasks.cpu_ns - recorder->earlier_cpu_ns,
+                                .profiler_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) -
+                                                   journal->earlier_cpu_ns};
+    contention_explain(&recorder->contention, &demand, now_ns, &recorder->notes);
+}
+
 void schedule_stop(struct recorder *recorder, uint64_t now_ns, bool goes_on)
 {
     if (goes_on)
@@ -183,6 +200,7 @@ void schedule_stop(struct recorder *recorder, uint64_t now_ns, bool goes_on)
     close_window(recorder, now_ns);
     if (!recorder->journal.running_count)
         note_why_empty(recorder);
+    note_contention(recorder, now_ns);
     if (goes_on)
         return;
     recorder->sampling = recorder->switched_on = false;

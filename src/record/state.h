@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "collector/collector.h"
 #include "record/affinity.h"
+#include "record/contention.h"
 #include "record/control.h"
 #include "record/journal.h"
 #include "record/load.h"
@@ -54,6 +55,8 @@ struct recorder {
     struct control control;
     struct program_affinity affinity;
     struct placement placement;
+    struct contention contention;
+    uint64_t earlier_cpu_ns; /* tasks.cpu_ns at the start of the file */
     reply_list save_replies; /* owed once the names so far are written */
     VEC(struct waiting_request) waiting_requests;
 
@@ -100,6 +103,11 @@ struct record_status schedule_status(const struct recorder *recorder, uint64_t n
 
 /* rolling.c: like schedule_tick */
 uint64_t rolling_tick(struct recorder *recorder, uint64_t now_ns);
+
+/* unsampled.c. Call the first once the engine is flushed and the CPU time counted; and the second
+ * after time in which no samples were to be taken. */
+void unsampled_write(struct recorder *recorder, uint64_t now_ns);
+void unsampled_forget(struct recorder *recorder);
 
 /* sweep.c: for the end of each window */
 void sweep_modules(struct recorder *recorder);

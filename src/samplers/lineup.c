@@ -47,19 +47,24 @@ static int open_perf(struct lineup *lineup, string_list *caveats,
     if (perf_sampler_is_cramped(lineup->first))
         vec_push(caveats, estrdup("the sample buffers are small for want of locked memory; if "
                                   "samples are lost, raise ulimit -l"));
-    if (!count_kernel)
-        vec_push(caveats,
-                 estrdup("time in the kernel was not sampled, as "
-                         "kernel.perf_event_paranoid forbids it; --engine ptrace sees it"));
     return 0;
+}
+
+static int open_fullest_perf(struct lineup *lineup, string_list *caveats,
+                             const struct lineup_request *request)
+{
+    int errnum = open_perf(lineup, caveats, request, true);
+    return errnum == EACCES || errnum == EPERM ? open_perf(lineup, caveats, request, false)
+                                               : errnum;
 }
 
 static struct error *open_perf_alone(struct lineup *lineup, string_list *caveats,
                                      const struct lineup_request *request)
 {
-    int errnum = open_perf(lineup, caveats, request, true);
-    if (errnum == EACCES || errnum == EPERM)
-        errnum = open_perf(lineup, caveats, request, false);
+    int errnum = open_fullest_perf(lineup, caveats, request);
+    if (!errnum && lineup->first->is_blind_to_kernel)
+        vec_push(caveats, estrdup("time in the kernel was not sampled, as "
+                                  "kernel.perf_event_paranoid forbids it; --engine auto sees it"));
     if (!errnum)
         return NULL;
     AUTO_FREE char *cause = access_explain_perf(errnum);
@@ -82,12 +87,12 @@ static struct error *open_ptrace_alone(struct lineup *lineup, const struct lineu
 static struct error *open_best(struct lineup *lineup, string_list *caveats,
                                const struct lineup_request *request)
 {
-    int errnum = open_perf(lineup, caveats, request, true);
+    int errnum = open_fullest_perf(lineup, caveats, request);
     if (!errnum) {
         lineup->second = ptrace_sampler_create(request->host, request->children, lineup->period_ns);
         return NULL;
     }
-    /* For an ordinary user ptrace is the usual engine, which needs no word. */
+    /* Debian and Ubuntu allow an ordinary user nothing else, which needs no word. */
     if (errnum != EACCES || geteuid() == 0) {
         AUTO_FREE char *cause = access_explain_perf(errnum);
         vec_push(caveats, easprintf("ptrace was used instead of perf events: %s", cause));

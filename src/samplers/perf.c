@@ -42,17 +42,17 @@ static uint64_t *counted_event_id(struct thread *thread, size_t ring_index)
 
 /* Fills in the parts of a sample that follow its identity. */
 static enum raw_contents read_user_state(struct perf_sampler *sampler, const struct perf_ring *ring,
-                                         struct regs *regs, struct stack_copy *copy)
+                                         uint64_t *values, struct regs *regs,
+                                         struct stack_copy *copy)
 {
     const size_t abi_at = HEADER_SIZE + PERF_IDENTITY_SIZE;
     const size_t regs_at = abi_at + 8;
-    const size_t room_at = regs_at + 8 * ARCH_REG_COUNT;
+    const size_t room_at = regs_at + 8 * ARCH_PERF_REG_COUNT;
     const size_t stack_at = room_at + 8;
     uint64_t abi = perf_ring_word(ring, abi_at);
     if (abi != PERF_SAMPLE_REGS_ABI_64)
         return abi == PERF_SAMPLE_REGS_ABI_32 ? RAW_FOREIGN : RAW_KERNEL_ONLY;
-    uint64_t values[ARCH_REG_COUNT];
-    for (size_t i = 0; i < ARCH_REG_COUNT; i++)
+    for (size_t i = 0; i < ARCH_PERF_REG_COUNT; i++)
         values[i] = perf_ring_word(ring, regs_at + 8 * i);
     arch_regs_from_perf(regs, values);
     if (!regs->value[ARCH_REG_PC])
@@ -81,17 +81,19 @@ static void take_sample(struct perf_sampler *sampler, const struct perf_ring *ri
     *counted_id = event_id;
     struct regs regs;
     struct stack_copy copy = {0};
-    bool is_in_kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    uint64_t values[ARCH_PERF_REG_COUNT] = {0};
     struct raw_sample sample = {.thread = thread,
                                 .time_ns = time_ns,
                                 .state = THREAD_RUNNING,
-                                .contents = read_user_state(sampler, ring, &regs, &copy),
+                                .contents = read_user_state(sampler, ring, values, &regs, &copy),
                                 .regs = &regs,
                                 .stack = &copy,
                                 .cpu = ring->cpu,
-                                .may_be_in_exec = is_in_kernel,
-                                .mode = is_in_kernel ? IN_KERNEL : IN_USER_CODE,
                                 .syscall = -1};
+    if ((header->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER) {
+        sample.may_be_in_exec = true;
+        sample.mode = arch_perf_shows_fault(values) ? IN_FAULT : IN_KERNEL;
+    }
     sampler_deliver(&sampler->base, &sample);
 }
 
@@ -206,6 +208,7 @@ int perf_sampler_create(struct proc_host *host, const struct perf_config *config
     sampler->base = (struct sampler){.ops = &ops,
                                      .name = "perf",
                                      .most_stack_bytes = PERF_STACK_BYTES,
+                                     .is_blind_to_kernel = !config->count_kernel,
                                      .reports_tasks = config->start_at_exec};
     sampler->sideband = (struct perf_sideband){.sampler = &sampler->base, .host = host};
     int errnum = sideband_open(&sampler->sideband, config);

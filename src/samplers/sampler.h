@@ -5,14 +5,6 @@
 #include "target/copy_plan.h"
 #include "target/host.h"
 
-/* Where a running thread is. Its stack is always that of its user code. */
-enum cpu_mode {
-    IN_USER_CODE,
-    IN_CALL,
-    IN_FAULT,  /* or, as far as a stop can tell, in a long instruction that copies memory */
-    IN_KERNEL, /* for another reason, or an unknown one */
-};
-
 /* Everything in it is borrowed for the one call. */
 struct raw_sample {
     struct thread *thread;
@@ -105,6 +97,7 @@ struct sampler {
     const struct sampler_ops *ops;
     const char *name;
     size_t most_stack_bytes;
+    bool is_blind_to_kernel;    /* its timer gives no sample while a thread is in the kernel */
     bool reports_tasks;         /* it now keeps threads, names and mappings up to date */
     uint64_t reported_until_ns; /* it may yet tell of threads that ended after this */
     struct sampler_sink sink;   /* set by whoever uses it */

@@ -35,23 +35,45 @@ static bool walk_with_fresh_maps(struct stacks *stacks, const struct raw_sample 
     return finding != MAPS_HAVE_CHANGED;
 }
 
+/* What is around an address as linked; empty if the mapping has no file. */
+static struct code code_around(const struct mapping *mapping, uint64_t linked_pc)
+{
+    if (!mapping->region.table)
+        return (struct code){0};
+    return elf_file_segment(unwind_table_file(mapping->region.table), linked_pc);
+}
+
 /* In an exec the registers are still the old program's, and its memory is gone. */
 static bool is_in_exec(const struct raw_sample *sample, const struct mapping *leaf, uint64_t pc)
 {
     if (!leaf)
         return true;
-    if (sample->stack->windows[0].size || !leaf->region.table)
+    if (sample->stack->windows[0].size)
         return false;
     uint64_t linked_pc = pc - leaf->region.bias;
-    struct code code = elf_file_segment(unwind_table_file(leaf->region.table), linked_pc);
+    struct code code = code_around(leaf, linked_pc);
     return arch_is_syscall(&code, linked_pc - 2);
+}
+
+/* The code can show what the registers do not: why a thread is in the kernel, or that it is not. */
+static void refine_mode(struct unwound *unwound, const struct raw_sample *sample,
+                        const struct mapping *leaf)
+{
+    uint64_t linked_pc = sample->regs->value[ARCH_REG_PC] - leaf->region.bias;
+    struct code code = code_around(leaf, linked_pc);
+    bool is_surely_in_kernel = sample->may_be_in_exec;
+    if (sample->mode == IN_KERNEL && arch_is_in_call(&code, linked_pc, &unwound->syscall))
+        unwound->mode = IN_CALL;
+    if (sample->mode == IN_FAULT && !is_surely_in_kernel &&
+        arch_is_amid_copy(&code, linked_pc, sample->regs))
+        unwound->mode = IN_USER_CODE;
 }
 
 static struct unwound as_marker(struct stacks *stacks, enum spr_pseudo_frame marker)
 {
     stacks->is_marker = true;
     stacks->marker = marker;
-    return (struct unwound){.verdict = STACK_IS_USABLE};
+    return (struct unwound){.verdict = STACK_IS_USABLE, .mode = IN_KERNEL, .syscall = -1};
 }
 
 static struct unwound as_foreign(struct stacks *stacks, struct thread *thread)
@@ -86,7 +108,11 @@ struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sam
     const struct mapping *root =
         address_space_find(&thread->process->space, *vec_last(&walk->addresses));
     struct unwound unwound = {.is_past_loader = root && !root->module->is_loader,
-                              .depth_bytes = walk->last_sp - sp};
+                              .depth_bytes = walk->last_sp - sp,
+                              .mode = sample->mode,
+                              .syscall = sample->syscall};
+    if (leaf && (sample->mode == IN_KERNEL || sample->mode == IN_FAULT))
+        refine_mode(&unwound, sample, leaf);
     bool has_fixed_size = !sample->buffer;
     if (has_fixed_size)
         unwound.verdict = walk->end == WALK_COPY_ENDED ? STACK_IS_CUT : STACK_IS_USABLE;

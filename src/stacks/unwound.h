@@ -1,8 +1,7 @@
 /* What unwinding has made of a raw sample. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "target/host.h"
 
 struct unwound {
     enum {
@@ -13,4 +12,7 @@ struct unwound {
     } verdict;
     bool is_past_loader; /* its root shows that the program has reached its entry point */
     uint64_t depth_bytes;
+    /* As in the raw sample, with what the code adds to that. */
+    enum cpu_mode mode;
+    long syscall;
 };

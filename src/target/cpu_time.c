@@ -31,7 +31,7 @@ uint64_t tasks_count_cpu(struct tasks *tasks, struct process *process)
     clockid_t clock;
     struct task_stat stat;
     if (process->has_settled || clock_getcpuclockid(process->pid, &clock) != 0 ||
-        !procfs_stat(process->pid, process->pid, &stat))
+        !procfs_stat(process->pid, 0, &stat))
         return 0;
     uint64_t own = saturating_sub(clock_read_ns(clock), process->cpu_ns);
     uint64_t reaped =
@@ -40,7 +40,12 @@ uint64_t tasks_count_cpu(struct tasks *tasks, struct process *process)
         settle_ended_children(tasks, process);
     process->cpu_ns += own;
     process->reaped_ns += reaped;
-    tasks->cpu_ns += own + saturating_sub(reaped, process->credit_ns);
+    uint64_t uncounted_ns = saturating_sub(reaped, process->credit_ns);
+    tasks->cpu_ns += own + uncounted_ns;
+    process->own_unsampled.ns += (int64_t)own;
+    process->own_unsampled.system_percent = percent(stat.system_ns, stat.user_ns + stat.system_ns);
+    process->reaped_unsampled.ns += (int64_t)uncounted_ns;
+    process->reaped_unsampled.system_percent = percent(stat.reaped_system_ns, stat.reaped_cpu_ns);
     process->credit_ns = saturating_sub(process->credit_ns, reaped);
     return stat.resident_bytes;
 }

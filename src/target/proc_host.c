@@ -1,6 +1,7 @@
 #include "target/proc_host.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -10,12 +11,13 @@
 #define NAME_INTERVAL_NS (20 * MILLISECOND)
 
 enum {
-    RESERVED_FDS = 40 /* for sprof's files, sockets and debug information */
+    RESERVED_FDS = 40, /* for sprof's files, sockets and debug information */
+    SCHED_HEAD_BYTES = 320,
 };
 
 struct thread_files {
     struct proc_host *host;
-    int schedstat_fd, syscall_fd;
+    int schedstat_fd, syscall_fd, sched_fd;
     uint64_t found_ns, refreshed_ns;
     bool is_unreadable;
 };
@@ -31,6 +33,7 @@ static void thread_files_deinit(void *state)
     struct thread_files *files = state;
     close_kept(files->host, &files->schedstat_fd);
     close_kept(files->host, &files->syscall_fd);
+    close_kept(files->host, &files->sched_fd);
 }
 
 static struct thread_files *files_of(struct host *host, struct thread *thread)
@@ -42,6 +45,7 @@ static struct thread_files *files_of(struct host *host, struct thread *thread)
         *files = (struct thread_files){.host = (struct proc_host *)host,
                                        .schedstat_fd = -1,
                                        .syscall_fd = -1,
+                                       .sched_fd = -1,
                                        .found_ns = clock_now_ns()};
     return files;
 }
@@ -103,6 +107,44 @@ static enum thread_state read_state(struct host *host, struct thread *thread,
     return THREAD_UNREADABLE;
 }
 
+static bool read_switches(struct host *host, struct thread *thread, struct switch_counts *counts)
+{
+    (void)host;
+    return procfs_switches(thread->process->pid, thread->tid, counts);
+}
+
+static void read_own_file(const char *name, int *kept, char *text, size_t room)
+{
+    if (*kept < 0)
+        *kept = procfs_open("thread-self/%s", name);
+    procfs_reread(*kept, text, room);
+}
+
+/* The scheduler reads its clock once for a switch, and stamps both threads with that time. */
+static bool read_arrival(struct host *host, struct arrival *arrival)
+{
+    char text[SCHED_HEAD_BYTES];
+    read_own_file("sched", &((struct proc_host *)host)->own_sched_fd, text, sizeof text);
+    *arrival = (struct arrival){.cpu = sched_getcpu(), .switch_ns = procfs_parse_sched_stamp(text)};
+    return arrival->switch_ns;
+}
+
+static uint64_t own_queued_ns(struct host *host)
+{
+    char text[80];
+    struct sched_times times;
+    read_own_file("schedstat", &((struct proc_host *)host)->own_schedstat_fd, text, sizeof text);
+    return procfs_parse_schedstat(text, &times) ? times.queued_ns : 0;
+}
+
+static uint64_t read_departure_ns(struct host *host, struct thread *thread)
+{
+    char text[SCHED_HEAD_BYTES];
+    struct thread_files *files = files_of(host, thread);
+    bool is_read = read_task_file(files, thread, "sched", &files->sched_fd, text, sizeof text);
+    return is_read ? procfs_parse_sched_stamp(text) : 0;
+}
+
 static void refresh(struct host *host, struct thread *thread, bool with_name)
 {
     /* Threads mostly name themselves as they start, so a young one is asked more often. */
@@ -116,6 +158,8 @@ static void refresh(struct host *host, struct thread *thread, bool with_name)
         return;
     files->refreshed_ns = now_ns;
     thread->cpu = stat.cpu;
+    thread->system_ns = stat.system_ns;
+    thread->is_kernel_only = stat.in_kernel_only;
     if (with_name)
         thread_rename(thread, stat.name);
 }
@@ -147,11 +191,17 @@ void proc_host_init(struct proc_host *host, struct tasks *tasks, const struct no
     *host = (struct proc_host){.host = {.now_ns = now_ns,
                                         .read_times = read_times,
                                         .read_state = read_state,
+                                        .read_switches = read_switches,
+                                        .read_arrival = read_arrival,
+                                        .own_queued_ns = own_queued_ns,
+                                        .read_departure_ns = read_departure_ns,
                                         .refresh = refresh,
                                         .process_cpu_ns = process_cpu_ns,
                                         .find_tasks = find_tasks},
                                .tasks = tasks,
                                .notes = notes,
+                               .own_sched_fd = -1,
+                               .own_schedstat_fd = -1,
                                .spare_fds = saturating_sub(descriptors.rlim_cur, RESERVED_FDS),
                                .at_stake = "the stacks"};
     discovery_init(&host->discovery, adopts);
@@ -159,6 +209,9 @@ void proc_host_init(struct proc_host *host, struct tasks *tasks, const struct no
 
 void proc_host_deinit(struct proc_host *host)
 {
-    if (host->tasks)
-        discovery_deinit(&host->discovery);
+    if (!host->tasks)
+        return;
+    discovery_deinit(&host->discovery);
+    fd_close(&host->own_sched_fd);
+    fd_close(&host->own_schedstat_fd);
 }

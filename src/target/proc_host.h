@@ -10,6 +10,7 @@ struct proc_host {
     struct tasks *tasks;
     const struct notes *notes;
     struct discovery discovery;
+    int own_sched_fd, own_schedstat_fd; /* of the thread that samples; or -1 */
     size_t spare_fds;     /* whoever keeps descriptors for threads takes them off this */
     const char *at_stake; /* what is lost of a thread that may not be read, for the note */
 };

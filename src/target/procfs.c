@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdarg.h>
 
 #include "base/clock.h"
@@ -80,6 +81,8 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
     enum { /* numbered as in proc(5) */
         FIRST_NUMBER = 4,
         FLAGS = 9,
+        UTIME = 14,
+        STIME = 15,
         CUTIME = 16,
         CSTIME = 17,
         NUM_THREADS = 20,
@@ -92,7 +95,9 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
         PF_KTHREAD = 0x200000
     };
     char text[1024];
-    if (!procfs_read(text, sizeof text, "%d/task/%d/stat", pid, tid))
+    bool is_read = tid ? procfs_read(text, sizeof text, "%d/task/%d/stat", pid, tid)
+                       : procfs_read(text, sizeof text, "%d/stat", pid);
+    if (!is_read)
         return false;
     char *name = strchr(text, '(');
     char *at = strrchr(text, ')');
@@ -109,8 +114,11 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
     stat->is_loaded = fields[START_CODE];
     stat->thread_count = fields[NUM_THREADS];
     stat->cpu = (int)fields[PROCESSOR];
-    stat->reaped_cpu_ns =
-        (fields[CUTIME] + fields[CSTIME]) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    uint64_t step_ns = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    stat->user_ns = fields[UTIME] * step_ns;
+    stat->system_ns = fields[STIME] * step_ns;
+    stat->reaped_cpu_ns = (fields[CUTIME] + fields[CSTIME]) * step_ns;
+    stat->reaped_system_ns = fields[CSTIME] * step_ns;
     stat->resident_bytes = fields[RSS] * (uint64_t)getpagesize();
     return true;
 }
@@ -198,6 +206,27 @@ bool procfs_parse_schedstat(const char *text, struct sched_times *times)
     return *at == '\n';
 }
 
+bool procfs_switches(pid_t pid, pid_t tid, struct switch_counts *counts)
+{
+    AUTO_FREE char *text = procfs_read_all(NULL, "%d/task/%d/status", pid, tid);
+    if (!text || !*text)
+        return false;
+    counts->sleeps = (uint64_t)status_number(text, "\nvoluntary_ctxt_switches:", 1);
+    counts->preemptions = (uint64_t)status_number(text, "\nnonvoluntary_ctxt_switches:", 1);
+    return true;
+}
+
+uint64_t procfs_parse_sched_stamp(const char *text)
+{
+    /* It is in milliseconds, with six decimals. */
+    const char *line = strstr(text, "\nse.exec_start ");
+    char *at = line ? strchr(line, ':') : NULL;
+    if (!at)
+        return 0;
+    uint64_t whole = strtoull(at + 1, &at, 10);
+    return *at == '.' ? whole * MILLISECOND + strtoull(at + 1, NULL, 10) : 0;
+}
+
 bool procfs_parse_syscall(const char *text, struct blocked_call *call)
 {
     char *at;
@@ -233,6 +262,26 @@ uint64_t procfs_process_clock_shift_ns(pid_t pid)
 {
     uint64_t offset_ns;
     return read_clock_offset(pid, &offset_ns) ? procfs_kernel_clock_shift_ns() - offset_ns : 0;
+}
+
+void procfs_idle_times(time_list *idle_ns)
+{
+    enum {
+        IDLE = 3,
+        IOWAIT = 4
+    };
+    AUTO_FREE char *text = procfs_read_all(NULL, "stat");
+    for (char *at = text; at && (at = strstr(at, "\ncpu"));) {
+        size_t cpu = strtoul(at + strlen("\ncpu"), &at, 10);
+        uint64_t ticks[IOWAIT + 1];
+        for (size_t i = 0; i < COUNT_OF(ticks); i++)
+            ticks[i] = strtoull(at, &at, 10);
+        if (cpu >= CPU_SETSIZE)
+            break;
+        vec_extend(idle_ns, cpu + 1);
+        idle_ns->items[cpu] =
+            (ticks[IDLE] + ticks[IOWAIT]) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    }
 }
 
 long procfs_setting(const char *name, long otherwise)

@@ -29,12 +29,14 @@ char *procfs_command_line(pid_t pid);
 struct task_stat {
     char name[TASK_NAME_SIZE];
     bool running, exited;
-    bool is_loaded;      /* no exec is still setting up its arguments and environment */
-    bool in_kernel_only; /* a kernel thread, or a worker that io_uring made */
-    int cpu;             /* where it last ran */
-    uint64_t reaped_cpu_ns, resident_bytes, thread_count; /* of its process */
+    bool is_loaded;              /* no exec is still setting up its arguments and environment */
+    bool in_kernel_only;         /* a kernel thread, or a worker that io_uring made */
+    int cpu;                     /* where it last ran */
+    uint64_t user_ns, system_ns; /* split as the kernel's tick found it, in steps of 10 ms */
+    uint64_t reaped_cpu_ns, reaped_system_ns, resident_bytes, thread_count; /* of its process */
 };
 
+/* With a `tid` of 0, it is of the whole process. */
 bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat);
 
 /* Whether a thread is a zombie or gone. A failure for want of descriptors does not say so. */
@@ -69,6 +71,16 @@ static inline bool sched_times_show_a_run(const struct sched_times *before,
 
 bool procfs_parse_schedstat(const char *text, struct sched_times *times);
 
+/* How often a thread has left its CPU. A ptrace stop counts as a sleep. */
+struct switch_counts {
+    uint64_t sleeps, preemptions;
+};
+
+bool procfs_switches(pid_t pid, pid_t tid, struct switch_counts *counts);
+
+/* Parses /proc/PID/sched: when the scheduler last counted the thread's CPU time; or 0. */
+uint64_t procfs_parse_sched_stamp(const char *text);
+
 struct blocked_call {
     long syscall; /* -1 outside one, as in a page fault */
     uint64_t arguments[6], sp, pc;
@@ -81,6 +93,12 @@ bool procfs_parse_syscall(const char *text, struct blocked_call *call);
  * times or to those of a process, to get sprof's. */
 uint64_t procfs_kernel_clock_shift_ns(void);
 uint64_t procfs_process_clock_shift_ns(pid_t pid);
+
+typedef VEC(uint64_t) time_list;
+
+/* How long each CPU has been idle, by its number. That is measured exactly, while busy time is only
+ * sampled at the kernel's tick. */
+void procfs_idle_times(time_list *idle_ns);
 
 /* The number in a file of /proc/sys, or `otherwise`. */
 long procfs_setting(const char *name, long otherwise);

@@ -7,6 +7,12 @@
 #include "target/procfs.h"
 #include "target/rank.h"
 
+/* CPU time that has been counted, and that no sample has stood for yet. */
+struct unsampled_time {
+    int64_t ns;            /* samples can be ahead of the counts */
+    double system_percent; /* of all such time, sampled or not */
+};
+
 struct process {
     pid_t pid, parent_pid;
     char name[TASK_NAME_SIZE];
@@ -21,6 +27,7 @@ struct process {
     /* CPU time counted so far: its own, its reaped children's, and that of followed children
      * which have ended and will appear in reaped_ns once more. */
     uint64_t cpu_ns, reaped_ns, credit_ns;
+    struct unsampled_time own_unsampled, reaped_unsampled;
     bool has_settled; /* it has ended, and its parent has the credit */
 };
 
@@ -28,9 +35,11 @@ struct thread {
     pid_t tid;
     struct process *process;
     char name[TASK_NAME_SIZE];
-    int cpu;           /* where /proc last showed it, or -1 */
-    uint64_t ended_ns; /* 0 while it lives */
+    int cpu;            /* where /proc last showed it, or -1 */
+    uint64_t system_ns; /* its time in the kernel, as /proc last showed it */
+    uint64_t ended_ns;  /* 0 while it lives */
     bool found_running;
+    bool is_kernel_only; /* the kernel made it, as for io_uring, and it runs no user code */
     struct attachments attachments;
 };
 

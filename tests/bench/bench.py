@@ -5,6 +5,7 @@ import os
 import tempfile
 
 import accuracy
+import agreement
 import cost
 import library
 import scale
@@ -13,7 +14,7 @@ from rig import Rig
 MEASURES = {
     measure.__name__: measure
     for measure in [
-        *[accuracy.shares, accuracy.whole, accuracy.waits, accuracy.attach],
+        *[accuracy.shares, accuracy.whole, accuracy.waits, accuracy.attach, agreement.agreement],
         *[cost.stall, cost.cpu, cost.finish, cost.footprint, cost.stress],
         *[scale.memory, scale.reading, library.scopes, library.tracing],
     ]

@@ -13,6 +13,7 @@ HERE = pathlib.Path(__file__).resolve().parent
 WORKLOADS = HERE / "workloads"
 TARGETS = HERE.parent / "targets"
 ENGINES = ["perf", "ptrace"]
+AS_USER = ["setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups"]
 PROGRAMS = {
     "python3": ["/usr/bin/python3", f"{WORKLOADS}/parse_stdlib.py", "3"],
     "g++": ["g++", "-O2", "-c", f"{WORKLOADS}/templates.cpp", "-o", "/dev/null"],
@@ -85,7 +86,8 @@ class Rig:
         self.binary, self.rounds = binary, rounds
         sources = [WORKLOADS / "stall.c"]
         sources += [HERE / f"{name}.c" for name in ["bare_event", "bare_ptrace", "switches"]]
-        for source in sources + [TARGETS / f"{name}.c" for name in ["shares", "waits", "crowd"]]:
+        sources += [TARGETS / f"{name}.c" for name in ["shares", "waits", "crowd", "relay"]]
+        for source in sources:
             run("gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", str(source), "-o", source.stem)
 
     def sprof(self, engine: str) -> list[str]:

@@ -11,7 +11,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -99,6 +101,18 @@ static inline void tell(const char *name, double value)
 {
     printf("%s=%.3f\n", name, value);
     fflush(stdout);
+}
+
+/* The kernel's split of the CPU time of this process, and of the children that it has reaped. */
+static inline void tell_split(void)
+{
+    struct rusage own;
+    struct rusage children;
+    CHECK(getrusage(RUSAGE_SELF, &own) == 0 && getrusage(RUSAGE_CHILDREN, &children) == 0);
+    timeradd(&own.ru_utime, &children.ru_utime, &own.ru_utime);
+    timeradd(&own.ru_stime, &children.ru_stime, &own.ru_stime);
+    tell("user", (double)own.ru_utime.tv_sec * 1e3 + (double)own.ru_utime.tv_usec / 1e3);
+    tell("system", (double)own.ru_stime.tv_sec * 1e3 + (double)own.ru_stime.tv_usec / 1e3);
 }
 
 static inline pthread_t start_thread_on(void *(*run)(void *), void *argument)

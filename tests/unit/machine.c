@@ -8,6 +8,7 @@
 #define SLICE_NS (3 * MILLISECOND)
 #define KERNEL_TICK_NS (4 * MILLISECOND)
 #define CALL_NS (700 * MICROSECOND)
+#define WINDOW_NS (250 * MILLISECOND)
 #define LOSS_NS (20 * MILLISECOND)
 
 struct actor {
@@ -19,6 +20,7 @@ struct actor {
     } state;
     enum function function;
     struct sched_times times, shown; /* /proc is behind while it is on a CPU, or queued */
+    struct switch_counts switches;
     uint64_t left_ns, call_left_ns, slice_left_ns, timer_ns;
     uint64_t asked_ns; /* for a stop that has yet to come; or 0 */
     uint64_t last_wait_ns;
@@ -82,6 +84,12 @@ static enum thread_state read_state(struct host *host, struct thread *thread,
                                                                      : THREAD_RUNNING;
 }
 
+static bool read_switches(struct host *host, struct thread *thread, struct switch_counts *counts)
+{
+    *counts = actor_of(MACHINE_OF(host, host), thread)->switches;
+    return true;
+}
+
 static void refresh(struct host *host, struct thread *thread, bool with_name)
 {
     (void)host, (void)thread, (void)with_name;
@@ -142,6 +150,7 @@ static void stop(struct machine *machine, struct actor *actor)
     actor->asked_ns = 0;
     machine->outcome.threads[actor - machine->actors].stops++;
     actor->times.slices++;
+    actor->switches.sleeps++;
     actor->shown = actor->times;
     deliver(&machine->stopper, (struct tick){actor, machine->now_ns, actor->function}, delay_ns);
 }
@@ -197,13 +206,27 @@ static uint32_t carry_stack_over(void *context, struct thread *thread, uint32_t 
     return stack + FUNCTION_COUNT;
 }
 
+static uint32_t mark_stack(void *context, enum spr_pseudo_frame marker)
+{
+    (void)marker;
+    return ((struct machine *)context)->file_number * FUNCTION_COUNT + NOT_SAMPLED;
+}
+
+static uint32_t identify(void *context, struct thread *thread)
+{
+    (void)context;
+    return (uint32_t)thread->tid;
+}
+
 static void take_sample(void *context, const struct sample *sample)
 {
     struct machine *machine = context;
     struct outcome *outcome = &machine->outcome;
     struct actor *actor = actor_of(machine, sample->thread);
-    outcome->threads[actor - machine->actors].claimed_ns[sample->stack % FUNCTION_COUNT] +=
-        sample->weight_ns;
+    struct account *account = &outcome->threads[actor - machine->actors];
+    account->shown_ns[sample->state] += sample->weight_ns;
+    if (sample->state != SPR_RUNNABLE)
+        account->claimed_ns[sample->stack % FUNCTION_COUNT] += sample->weight_ns;
     outcome->stale_stacks += sample->stack / FUNCTION_COUNT != machine->file_number;
     if (machine->is_paused && sample->time_ns > machine->paused_ns)
         outcome->paused_weight_ns += sample->weight_ns;
@@ -242,8 +265,10 @@ static void work(struct machine *machine, struct actor *actor)
     }
     if (!actor->left_ns && actor->function != LOADER) {
         actor->state = ASLEEP;
+        actor->switches.sleeps++;
         actor->left_ns = draw_ns(machine, machine->schedule->sleep_ns);
     } else if (!actor->slice_left_ns) {
+        actor->switches.preemptions++;
         actor->state = QUEUED;
     }
     if (actor->state != ON_CPU || machine->now_ns % KERNEL_TICK_NS == 0)
@@ -255,6 +280,8 @@ static void step_actor(struct machine *machine, struct actor *actor)
     struct account *account = &machine->outcome.threads[actor - machine->actors];
     if (!machine->is_paused && actor->state != QUEUED)
         account->true_ns[actor->state == ASLEEP ? SLEEP : actor->function] += STEP_NS;
+    if (!machine->is_paused && actor->state == QUEUED)
+        account->queued_ns += STEP_NS;
     if (actor->state == ON_CPU) {
         work(machine, actor);
     } else if (actor->state == QUEUED) {
@@ -389,7 +416,8 @@ static void start(struct machine *machine)
                    .first = schedule->has_timer ? &machine->timer : &machine->stopper,
                    .second = schedule->has_timer ? &machine->stopper : NULL,
                    .waits = &machine->poller},
-        .output = {unwind_sample, keep_stack, carry_stack_over, take_sample, machine},
+        .output = {unwind_sample, keep_stack, carry_stack_over, mark_stack, identify, take_sample,
+                   machine},
         .choice = schedule->choice,
         .skips_loading = schedule->loading_ns,
         .seed = machine->random});
@@ -398,16 +426,23 @@ static void start(struct machine *machine)
 
 struct outcome machine_play(const struct schedule *schedule, uint64_t seed, uint64_t duration_ns)
 {
-    struct machine machine = {
-        .host = {now_ns, read_times, read_state, refresh, process_cpu_ns, find_tasks},
-        .schedule = schedule,
-        .random = hash_bytes(&seed, sizeof seed),
-        .now_ns = 1000 * SECOND,
-        .is_paused = true};
+    struct machine machine = {.host = {.now_ns = now_ns,
+                                       .read_times = read_times,
+                                       .read_state = read_state,
+                                       .read_switches = read_switches,
+                                       .refresh = refresh,
+                                       .process_cpu_ns = process_cpu_ns,
+                                       .find_tasks = find_tasks},
+                              .schedule = schedule,
+                              .random = hash_bytes(&seed, sizeof seed),
+                              .now_ns = 1000 * SECOND,
+                              .is_paused = true};
     start(&machine);
     uint64_t due_ns = 0;
     for (uint64_t end_ns = machine.now_ns + duration_ns; machine.now_ns < end_ns;) {
         give_out_cpus(&machine);
+        if (machine.now_ns % WINDOW_NS == 0)
+            engine_flush(machine.engine, false);
         if (follow_schedule(&machine) || machine.now_ns >= due_ns)
             due_ns = engine_tick(machine.engine);
         machine.now_ns += STEP_NS;

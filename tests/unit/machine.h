@@ -16,6 +16,7 @@ enum function {
     MINOR,
     SLEEP,
     LOADER,
+    NOT_SAMPLED,
     FUNCTION_COUNT
 };
 
@@ -38,6 +39,8 @@ struct schedule {
 struct account {
     uint64_t true_ns[FUNCTION_COUNT];    /* while sampling was on */
     uint64_t claimed_ns[FUNCTION_COUNT]; /* by samples */
+    uint64_t queued_ns;
+    uint64_t shown_ns[SPR_RUNNABLE + 1]; /* by state */
     uint64_t stops;
 };
 

@@ -66,6 +66,21 @@ static void assert_nothing_vanishes(const struct outcome *outcome, uint64_t thre
     assert_int_equal(outcome->counts.lost, outcome->truly_lost);
 }
 
+static void assert_every_second_has_a_place(const struct outcome *outcome)
+{
+    uint64_t slack_ns = STALE_NS + outcome->resumes * MS / 2 + outcome->execs * 4 * MS;
+    for (const struct account *thread = outcome->threads; thread < outcome->threads + MOST_THREADS;
+         thread++) {
+        uint64_t true_ns[] = {[SPR_RUNNING] = running_ns(thread->true_ns),
+                              [SPR_WAITING] = thread->true_ns[SLEEP],
+                              [SPR_RUNNABLE] = thread->queued_ns};
+        uint64_t error_ns = slack_ns + (true_ns[0] + true_ns[1] + true_ns[2]) / 50;
+        for (size_t state = 0; state < COUNT_OF(true_ns); state++)
+            assert_between(thread->shown_ns[state], saturating_sub(true_ns[state], error_ns),
+                           true_ns[state] + error_ns);
+    }
+}
+
 static void assert_shares_are_true(const struct outcome *outcome)
 {
     struct account sum = sum_of(outcome);
@@ -81,6 +96,7 @@ static void check_all(const struct schedule *schedule, const struct outcome *out
 {
     assert_nothing_is_claimed_twice(outcome);
     assert_nothing_vanishes(outcome, schedule->threads);
+    assert_every_second_has_a_place(outcome);
     assert_shares_are_true(outcome);
 }
 
@@ -207,8 +223,10 @@ static void check_single(const struct schedule *schedule, const struct outcome *
     size_t chosen = schedule->choice.tid ? (size_t)(schedule->choice.tid - FIRST_TID) : 0;
     struct outcome alone = *outcome;
     for (size_t i = 0; i < schedule->threads; i++)
-        if (i != chosen)
+        if (i != chosen) {
             memset(alone.threads[i].true_ns, 0, sizeof alone.threads[i].true_ns);
+            alone.threads[i].queued_ns = 0;
+        }
     assert_int_equal(running_ns(sum_of(outcome).claimed_ns),
                      running_ns(outcome->threads[chosen].claimed_ns));
     check_all(schedule, &alone);

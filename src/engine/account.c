@@ -1,0 +1,237 @@
+#include <math.h>
+
+#include "engine/policy.h"
+#include "engine/waits.h"
+
+void account_restart(struct account *account, struct reading reading)
+{
+    account->settled = reading;
+    account->latest = reading;
+    account->balance = (struct balance){.system_ns = SYSTEM_TIME_LAG_NS};
+}
+
+void account_add(struct engine *engine, struct watch *watch, struct entry entry)
+{
+    const struct engine_output *output = &engine->config.output;
+    entry.sample.thread = watch->thread;
+    if (entry.sample.stack)
+        entry.sample.thread_id = output->identify(output->context, watch->thread);
+    vec_push(&watch->account.held, entry);
+}
+
+bool account_has_run_since(const struct account *account, uint64_t time_ns)
+{
+    vec_each(entry, &account->held)
+        if (entry->sample.state == SPR_RUNNING && entry->sample.time_ns > time_ns)
+            return true;
+    return false;
+}
+
+static bool is_in_wait(const struct watch *watch)
+{
+    return watch->turn.is_blocked && watch->wait.stack;
+}
+
+bool account_is_active(const struct watch *watch)
+{
+    const struct account *account = &watch->account;
+    return account->held.count || !is_in_wait(watch) ||
+           sched_times_show_a_run(&account->settled.times, &watch->ledger.times);
+}
+
+/* The counts of a thread that has ended are gone, so its samples must speak for its last moments.
+ */
+static struct reading last_reading(const struct watch *watch)
+{
+    struct reading reading = watch->account.latest;
+    uint64_t read_ns = reading.time_ns;
+    vec_each(entry, &watch->account.held) {
+        const struct sample *sample = &entry->sample;
+        if (sample->time_ns <= read_ns)
+            continue;
+        reading.time_ns = max_u64(reading.time_ns, sample->time_ns);
+        if (sample->state == SPR_RUNNING && entry->origin != FROM_DRAW)
+            reading.times.cpu_ns += sample->weight_ns;
+    }
+    return reading;
+}
+
+static struct reading take_reading(struct engine *engine, struct watch *watch, uint64_t until_ns)
+{
+    struct reading reading = {.time_ns = until_ns};
+    if (is_in_wait(watch)) {
+        reading.time_ns = watch->ledger.waiting_from_ns;
+        reading.times = watch->ledger.times;
+    } else if (watch->thread->ended_ns || !watch_read_times(engine, watch, &reading.times) ||
+               watch->epoch != engine->epoch) {
+        reading = last_reading(watch);
+    } else if (engine_now_ns(engine) > until_ns + engine_period_ns(engine)) {
+        /* It may have run on since then, and those samples are for another batch or none. */
+        reading.times.cpu_ns =
+            max_u64(saturating_sub(reading.times.cpu_ns, engine_now_ns(engine) - until_ns),
+                    watch->account.settled.times.cpu_ns);
+    }
+    if (!watch->thread->ended_ns && reading.times.cpu_ns != watch->account.settled.times.cpu_ns)
+        watch_refresh(engine, watch);
+    reading.time_ns = max_u64(reading.time_ns, watch->account.settled.time_ns);
+    reading.system_ns = watch->thread->system_ns;
+    return reading;
+}
+
+static struct counted_time count_between(struct reading before, struct reading after)
+{
+    return (struct counted_time){
+        .elapsed_ns = (int64_t)(after.time_ns - before.time_ns),
+        .cpu_ns = (int64_t)saturating_sub(after.times.cpu_ns, before.times.cpu_ns),
+        .system_ns = (int64_t)saturating_sub(after.system_ns, before.system_ns),
+        .queued_ns = (int64_t)saturating_sub(after.times.queued_ns, before.times.queued_ns)};
+}
+
+/* Where they cannot be read, each wait that was seen counts as one sleep, and each other time slice
+ * as ended by a preemption. */
+static struct switch_counts count_switches(struct engine *engine, struct watch *watch,
+                                           uint64_t slices)
+{
+    struct host *host = engine->config.host;
+    struct account *account = &watch->account;
+    struct switch_counts before = account->switches;
+    struct switch_counts counts = {0};
+    bool is_read = slices > 1 && !watch->thread->ended_ns &&
+                   host->read_switches(host, watch->thread, &account->switches);
+    if (is_read && account->knows_switches) {
+        counts.sleeps = saturating_sub(account->switches.sleeps, before.sleeps + account->stops);
+        counts.preemptions = saturating_sub(account->switches.preemptions, before.preemptions);
+    } else {
+        vec_each(entry, &account->held)
+            counts.sleeps += entry->sample.state == SPR_WAITING;
+        counts.preemptions = saturating_sub(slices, counts.sleeps + account->stops);
+    }
+    /* A thread that a poll could not read, or found blocked, has been asleep. */
+    if (!counts.sleeps && (watch->turn.is_blocked || watch->turn.is_unreadable))
+        counts.sleeps = 1;
+    account->knows_switches = is_read;
+    account->stops = 0;
+    return counts;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return COMPARE(((const struct entry *)left)->sample.time_ns,
+                   ((const struct entry *)right)->sample.time_ns);
+}
+
+static bool is_kernel_time(const struct entry *entry)
+{
+    return entry->sample.state == SPR_RUNNING && entry->sample.mode != IN_USER_CODE;
+}
+
+static bool has_draws(const struct batch *batch)
+{
+    vec_each(entry, &batch->entries)
+        if (entry->origin == FROM_DRAW)
+            return true;
+    return false;
+}
+
+static void weigh(struct engine *engine, struct watch *watch, uint64_t until_ns, bool is_last)
+{
+    struct account *account = &watch->account;
+    const struct lineup *lineup = &engine->config.lineup;
+    struct reading reading = take_reading(engine, watch, until_ns);
+    bool is_blind = policy_sampler(lineup, watch->thread)->is_blind_to_kernel;
+    struct batch batch = {.entries = account->held,
+                          .thread = watch->thread,
+                          .start_ns = account->settled.time_ns,
+                          .end_ns = reading.time_ns,
+                          .period_ns = engine_period_ns(engine),
+                          .counted = count_between(account->settled, reading),
+                          .balance = &account->balance,
+                          .has_exact_counts = is_in_wait(watch),
+                          .is_last = is_last,
+                          .ticks_miss_kernel = is_blind,
+                          .has_lost_ticks = account->lost != engine->counts.lost,
+                          .expects_draws = watch->visit.is_wanted || (is_blind && lineup->second)};
+    batch.counted.switches = count_switches(
+        engine, watch, saturating_sub(reading.times.slices, account->settled.times.slices));
+    if (batch.entries.count)
+        batch.end_ns = max_u64(batch.end_ns, vec_last(&batch.entries)->sample.time_ns);
+    int64_t carried_ns = max_i64(account->balance.cpu_ns, 0);
+    batch_weigh_running(&batch);
+    batch_weigh_off_cpu(&batch);
+    vec_sort(&batch.entries, compare_times);
+    if (has_draws(&batch))
+        batch_spread(&batch);
+    /* What is carried is this thread's to show, and not its process's. */
+    if (is_last)
+        account->balance.cpu_ns = min_i64(account->balance.cpu_ns, 0);
+    watch->thread->process->own_unsampled.ns -= max_i64(account->balance.cpu_ns, 0) - carried_ns;
+    engine->audit.cpu_ns += (uint64_t)batch.counted.cpu_ns;
+    engine->audit.system_ns += (uint64_t)batch.counted.system_ns;
+    engine->audit.shown_kernel_ns += (uint64_t)batch_sum_ns(&batch, is_kernel_time);
+    engine->audit.moved_ns += batch.moved_ns;
+    account->held = batch.entries;
+    account->settled = reading;
+    account->latest = reading;
+    account->lost = engine->counts.lost;
+}
+
+static void hand_over(struct engine *engine, struct watch *watch, struct sample *sample)
+{
+    const struct engine_output *output = &engine->config.output;
+    if (sample->stack == STACK_NOT_SAMPLED)
+        sample->stack = output->mark_stack(output->context, watch->thread->is_kernel_only
+                                                                ? SPR_FRAME_KERNEL
+                                                                : SPR_FRAME_NOT_SAMPLED);
+    if (sample->stack && !sample->thread_id)
+        sample->thread_id = output->identify(output->context, watch->thread);
+    if (sample->stack && sample->weight_ns)
+        output->take_sample(output->context, sample);
+    if (sample->state != SPR_RUNNING)
+        return;
+    watch->thread->process->own_unsampled.ns -= (int64_t)sample->weight_ns;
+    engine->counts.loading_cpu_ns += sample->stack ? 0 : sample->weight_ns;
+}
+
+/* Samples that are drawn by lot, or are from before the counts were read, stand as they are. */
+static bool can_be_weighed(const struct engine *engine, const struct watch *watch)
+{
+    return engine->is_active && watch->epoch == engine->epoch && !chooser_draws(&engine->chooser) &&
+           chooser_includes(&engine->chooser, watch->thread);
+}
+
+void account_settle(struct engine *engine, struct watch *watch, uint64_t until_ns, bool is_last)
+{
+    struct account *account = &watch->account;
+    waits_flush(engine, watch);
+    vec_sort(&account->held, compare_times);
+    bool awaits_first_poll = !watch->turn.is_seen && !account->held.count && !is_last;
+    if (can_be_weighed(engine, watch) && !awaits_first_poll)
+        weigh(engine, watch, until_ns, is_last);
+    vec_each(entry, &account->held)
+        hand_over(engine, watch, &entry->sample);
+    account->held.count = 0;
+}
+
+void audit_add_notes(const struct audit *audit, const struct notes *notes)
+{
+    /* The kernel's own split is from a tick that may come only 100 times a second. */
+    const double notable_points = 10;
+    double tick_count = (double)audit->cpu_ns / (double)(10 * MILLISECOND);
+    if (tick_count < 30)
+        return;
+    double noise_points = 4 * 50 / sqrt(tick_count);
+    double counted = percent(audit->system_ns, audit->cpu_ns);
+    double shown = percent(audit->shown_kernel_ns, audit->cpu_ns);
+    if (fabs(shown - counted) > fmax(notable_points, noise_points))
+        notes_add(notes,
+                  "the samples put %.0f%% of the CPU time in the kernel, but the kernel itself "
+                  "counts %.0f%%; the shares of system calls may be off by as much",
+                  shown, counted);
+    double moved = percent(audit->moved_ns, audit->cpu_ns);
+    if (moved > notable_points)
+        notes_add(notes,
+                  "samples fell on system calls too often, so %.0f%% of the CPU time was moved to "
+                  "user code, as the kernel counts it; short calls may still look too long. Let "
+                  "sprof run on the program's CPUs",
+                  moved);
+}

@@ -1,0 +1,162 @@
+/* Weighs a batch's running samples. */
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "engine/batch.h"
+
+/* The kernel's split of CPU time is itself sampled, so a surplus is kept for later batches. */
+#define MOST_SYSTEM_SURPLUS_NS ((int64_t)(100 * MILLISECOND))
+#define MOST_SWITCH_NS ((int64_t)(5 * MICROSECOND))
+
+enum {
+    MOST_CLAIM_GROWTH = 2, /* past this, samples would stand for code that they never saw */
+    SLACK_PERIODS = 2,     /* a timer leaves part of a period on each CPU */
+    PERIODS_TO_AWAIT_DRAW = 256,
+};
+
+static bool is_running(const struct entry *entry)
+{
+    return entry->sample.state == SPR_RUNNING;
+}
+
+static bool is_tick(const struct entry *entry)
+{
+    return is_running(entry) && entry->origin == FROM_TICK;
+}
+
+static bool is_claim(const struct entry *entry)
+{
+    return is_running(entry) && entry->origin == FROM_CLAIM;
+}
+
+static bool is_draw(const struct entry *entry)
+{
+    return is_running(entry) && entry->origin == FROM_DRAW;
+}
+
+static bool is_in_kernel(const struct entry *entry)
+{
+    return is_running(entry) && entry->sample.mode != IN_USER_CODE;
+}
+
+static bool is_user_draw(const struct entry *entry)
+{
+    return is_draw(entry) && !is_in_kernel(entry);
+}
+
+static bool is_user_stop(const struct entry *entry)
+{
+    return is_running(entry) && !is_tick(entry) && !is_in_kernel(entry);
+}
+
+static bool is_presumed_call(const struct entry *entry)
+{
+    return is_running(entry) && entry->is_presumed;
+}
+
+static bool is_leaning_call(const struct entry *entry)
+{
+    return is_running(entry) && entry->leans && entry->sample.mode == IN_CALL;
+}
+
+/* Makes some samples add up to `sum_ns`, in the proportions that they have. */
+static void scale_to(struct batch *batch, entry_test *is_scaled, int64_t sum_ns)
+{
+    int64_t old_sum_ns = batch_sum_ns(batch, is_scaled);
+    if (!old_sum_ns)
+        return;
+    double factor = (double)max_i64(sum_ns, 0) / (double)old_sum_ns;
+    vec_each(entry, &batch->entries)
+        if (is_scaled(entry))
+            entry->sample.weight_ns = (uint64_t)((double)entry->sample.weight_ns * factor);
+}
+
+static void fill_cpu_time(struct batch *batch)
+{
+    int64_t tick_ns = batch_sum_ns(batch, is_tick);
+    int64_t claim_ns = batch_sum_ns(batch, is_claim);
+    int64_t rest_ns = batch->balance->cpu_ns - tick_ns;
+    /* Stops are needed for user code only until the thread has lived for a period. */
+    if (tick_ns && batch->ticks_miss_kernel)
+        scale_to(batch, is_user_draw, 0);
+    if (batch->ticks_miss_kernel && batch->has_lost_ticks)
+        rest_ns = min_i64(rest_ns, batch->balance->system_ns);
+    if (batch_sum_ns(batch, is_draw))
+        scale_to(batch, is_draw, rest_ns - claim_ns);
+    else
+        scale_to(batch, is_claim, min_i64(rest_ns, MOST_CLAIM_GROWTH * claim_ns));
+}
+
+/* The kernel stops a thread's timer and starts it again at each switch, which takes time that the
+ * program would not have spent. So that is shared out evenly, and changes no share. */
+static void share_out_switches(struct batch *batch)
+{
+    int64_t missed_ns = batch->balance->cpu_ns - batch_sum_ns(batch, is_running);
+    struct switch_counts switches = batch->counted.switches;
+    missed_ns = min_i64(missed_ns, (int64_t)(switches.sleeps + switches.preemptions) * MOST_SWITCH_NS);
+    if (missed_ns > (int64_t)batch->period_ns * SLACK_PERIODS)
+        scale_to(batch, is_tick, batch_sum_ns(batch, is_tick) + missed_ns);
+}
+
+/* Takes time from some samples, as far as the kernel's samples exceed the system time. Gives how
+ * much. */
+static int64_t hold_to_system_time(struct batch *batch, entry_test *is_suspect)
+{
+    int64_t suspect_ns = batch_sum_ns(batch, is_suspect);
+    int64_t excess_ns = batch_sum_ns(batch, is_in_kernel) - batch->balance->system_ns;
+    excess_ns = clamp_i64(excess_ns, 0, suspect_ns);
+    if (excess_ns)
+        scale_to(batch, is_suspect, suspect_ns - excess_ns);
+    return excess_ns;
+}
+
+/* What a presumed sample had too much was spent in code that no stop was allowed to see. What one
+ * that leans had too much was spent in the user code which others of the batch did see. */
+static void correct_calls(struct batch *batch)
+{
+    int64_t unseen_ns = hold_to_system_time(batch, is_presumed_call);
+    int64_t excess_ns = hold_to_system_time(batch, is_leaning_call);
+    int64_t user_ns = batch_sum_ns(batch, is_user_stop);
+    batch->moved_ns = (uint64_t)excess_ns;
+    if (user_ns && excess_ns)
+        scale_to(batch, is_user_stop, user_ns + excess_ns);
+    else
+        unseen_ns += excess_ns;
+    if (unseen_ns)
+        batch_add_unsampled(batch, SPR_RUNNING, unseen_ns);
+}
+
+/* How much of the CPU time may be left to later batches. */
+static int64_t most_carried_ns(const struct batch *batch)
+{
+    bool awaits_draw = batch->expects_draws && !batch->is_last && !batch->has_lost_ticks;
+    return (int64_t)batch->period_ns * (awaits_draw ? PERIODS_TO_AWAIT_DRAW : SLACK_PERIODS);
+}
+
+static void show_unsampled(struct batch *batch, int64_t unsampled_ns)
+{
+    int64_t system_ns = batch->balance->system_ns - batch_sum_ns(batch, is_in_kernel);
+    bool is_mostly_system = system_ns - SYSTEM_TIME_LAG_NS > unsampled_ns / 2;
+    struct sample *sample = batch_add_unsampled(batch, SPR_RUNNING, unsampled_ns);
+    bool is_left_by_ticks = batch->ticks_miss_kernel && !batch->has_lost_ticks;
+    if (is_left_by_ticks || batch->thread->is_kernel_only || is_mostly_system)
+        sample->mode = IN_KERNEL;
+}
+
+void batch_weigh_running(struct batch *batch)
+{
+    struct balance *balance = batch->balance;
+    balance->cpu_ns += batch->counted.cpu_ns;
+    balance->system_ns += batch->counted.system_ns;
+    fill_cpu_time(batch);
+    if (!batch->ticks_miss_kernel) {
+        share_out_switches(batch);
+        correct_calls(batch);
+    }
+    int64_t unsampled_ns = balance->cpu_ns - batch_sum_ns(batch, is_running);
+    if (unsampled_ns > most_carried_ns(batch))
+        show_unsampled(batch, unsampled_ns);
+    /* A timer also counts the time that a hypervisor takes, which is never made up for. */
+    balance->cpu_ns = max_i64(balance->cpu_ns - batch_sum_ns(batch, is_running), -CPU_TIME_LAG_NS);
+    balance->system_ns = clamp_i64(balance->system_ns - batch_sum_ns(batch, is_in_kernel),
+                                   -SYSTEM_TIME_LAG_NS, MOST_SYSTEM_SURPLUS_NS);
+}
