@@ -15,7 +15,8 @@ void catapult_print_samples(struct trace *trace, const struct timeline *timeline
     size_t stride = view->counts.running * SAMPLE_BYTES / max_bytes + 1;
     size_t seen = 0;
     vec_each(sample, &profile->samples) {
-        if (sample->kind != VALUE_CPU || !view_value(view, sample) || seen++ % stride)
+        if (!kind_is_running(sample->kind) || sample->unsampled || !view_value(view, sample) ||
+            seen++ % stride)
             continue;
         struct chrome_event event = {.name = "cpu-clock",
                                      .category = CATEGORY_SAMPLE,
@@ -37,7 +38,7 @@ void catapult_print_stack_frames(struct trace *trace, const struct timeline *tim
     for (size_t id = 1; id < timeline->tree.calls.count; id++) {
         const struct call *call = &timeline->tree.calls.items[id];
         const struct function *function = &trace->view->functions.items[call->function];
-        if (!call->total.of[VALUE_CPU])
+        if (!values_running(call->total))
             continue;
         char number[24];
         snprintf(number, sizeof number, "%zu", id);

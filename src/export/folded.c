@@ -23,8 +23,8 @@ static line_list sum_lines(const struct view *view, const struct call_tree *tree
         struct folded_line line = {
             .process_name = (uint32_t)profile_process_of(view->profile, sample->thread)->name,
             .call = tree->of_node[view_node(view, sample)],
-            .kind = sample->kind,
-            .syscall = sample->syscall};
+            .kind = kind_is_running(sample->kind) ? VALUE_USER : sample->kind,
+            .syscall = sample->kind == VALUE_WAIT ? sample->syscall : 0};
         uint32_t number = intern(&keys, &line, offsetof(struct folded_line, value), NULL);
         vec_extend(&lines, number);
         line.value = lines.items[number - 1].value + value;

@@ -130,7 +130,7 @@ void export_gecko(FILE *out, const struct view *view)
     const struct profile *profile = view->profile;
     CLEANUP(timeline_deinit) struct timeline timeline;
     timeline_init(&timeline, view);
-    uint64_t periods = values_sum(view->counts.whole, &all_time) / profile->run.period_ns;
+    uint64_t periods = values_sum(view->counts.whole, &wall_time) / profile->run.period_ns;
     uint64_t interval_ns = profile->run.period_ns * (periods / MOST_SAMPLES + 1);
     fprintf(out,
             "{\"meta\":{\"version\":27,\"interval\":%.6f,\"startTime\":%.3f,\"shutdownTime\":null",

@@ -29,6 +29,7 @@ struct pprof {
     message profile;
     struct intern_table strings, mappings, functions, locations;
     uint32_t *node_locations;
+    VEC(const struct measure *) types; /* after the count of samples */
 };
 
 static void put_varint(message *out, uint64_t value)
@@ -140,7 +141,6 @@ struct stack_sum {
     struct values values;
 };
 
-/* Its values are in the order of the types that export_pprof writes. */
 static void put_sum(struct pprof *pprof, const struct stack_sum *sum)
 {
     const struct view *view = pprof->view;
@@ -153,9 +153,8 @@ static void put_sum(struct pprof *pprof, const struct stack_sum *sum)
     message sample = {0};
     put_message(&sample, SAMPLE_LOCATIONS, locations);
     put_number(&sample, SAMPLE_VALUES, sum->running_count);
-    each_kind(kind, EVERY_KIND)
-        put_number(&sample, SAMPLE_VALUES, sum->values.of[kind]);
-    put_number(&sample, SAMPLE_VALUES, values_sum(sum->values, &all_time));
+    vec_each(type, &pprof->types)
+        put_number(&sample, SAMPLE_VALUES, values_sum(sum->values, *type));
     put_label(pprof, &sample, "process", profile_process_of(view->profile, sum->thread)->name);
     put_label(pprof, &sample, "thread", view->profile->threads.items[sum->thread].name);
     put_message(&pprof->profile, PROFILE_SAMPLE, sample);
@@ -176,7 +175,7 @@ static void put_samples(struct pprof *pprof)
         struct stack_sum *sum = &sums.items[number - 1];
         sum->thread = sample->thread;
         sum->node = node;
-        sum->running_count += sample->kind == VALUE_CPU ? sample->count : 0;
+        sum->running_count += kind_is_running(sample->kind) ? sample->count : 0;
         sum->values.of[sample->kind] += value;
     }
     map_deinit(&sum_at);
@@ -185,18 +184,32 @@ static void put_samples(struct pprof *pprof)
     vec_deinit(&sums);
 }
 
+/* Scripts choose a type by its place too, so those that every file has come first. */
+static void choose_types(struct pprof *pprof)
+{
+    const struct view *view = pprof->view;
+    const struct measure *always[] = {&running_time, measure_of(VALUE_WAIT), &all_time};
+    const struct measure *split[] = {measure_of(VALUE_USER), measure_of(VALUE_KERNEL),
+                                     measure_of(VALUE_RUNNABLE), &wall_time};
+    vec_append(&pprof->types, always, COUNT_OF(always));
+    if (view->profile->totals.has_all_states)
+        vec_append(&pprof->types, split, COUNT_OF(split));
+    else if (view->measure->kinds & KIND_BIT(VALUE_RUNNABLE))
+        vec_push(&pprof->types, view->measure);
+}
+
 void export_pprof(FILE *out, const struct view *view)
 {
     const struct profile *profile = view->profile;
-    const struct measure *cpu = measure_of(VALUE_CPU);
+    const struct measure *cpu = &running_time;
     AUTO_FREE uint32_t *node_locations = ecalloc(view->nodes.count, sizeof *node_locations);
     struct pprof pprof = {.view = view, .node_locations = node_locations};
     string_of(&pprof, "");
     string_of(&pprof, cpu->unit->name);
     put_type(&pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
-    each_kind(kind, EVERY_KIND)
-        put_type(&pprof, PROFILE_SAMPLE_TYPE, measure_of(kind)->key, measure_of(kind)->unit->name);
-    put_type(&pprof, PROFILE_SAMPLE_TYPE, all_time.key, all_time.unit->name);
+    choose_types(&pprof);
+    vec_each(type, &pprof.types)
+        put_type(&pprof, PROFILE_SAMPLE_TYPE, (*type)->key, (*type)->unit->name);
     put_type(&pprof, PROFILE_PERIOD_TYPE, cpu->key, cpu->unit->name);
     put_number(&pprof.profile, PROFILE_DEFAULT_TYPE, string_of(&pprof, view->measure->key));
     put_number(&pprof.profile, PROFILE_PERIOD, profile->run.period_ns);
@@ -207,6 +220,7 @@ void export_pprof(FILE *out, const struct view *view)
     AUTO_FREE uint8_t *packed = gzip_bytes(pprof.profile.items, pprof.profile.count, &size);
     fwrite(packed, 1, size, out);
     vec_deinit(&pprof.profile);
+    vec_deinit(&pprof.types);
     intern_deinit(&pprof.strings);
     intern_deinit(&pprof.mappings);
     intern_deinit(&pprof.functions);

@@ -14,7 +14,9 @@ enum state_choice {
     STATE_CPU,
     STATE_WAIT,
     STATE_ALL,
-    STATE_APART, /* the default: both, each by itself */
+    STATE_RUNNABLE,
+    STATE_WALL,
+    STATE_APART, /* the default: running, waiting and runnable time, each by itself */
 };
 
 enum detail_level {
@@ -27,7 +29,7 @@ enum detail_level {
 struct filter {
     int state; /* enum state_choice */
     int level; /* enum detail_level */
-    bool ignore_idle, hide_runtime, fold_inlines, full_names;
+    bool ignore_idle, hide_runtime, fold_inlines, full_names, kernel_frames;
     char *methods, *modules, *focus, *thread, *process, *rank;
     uint64_t from_ns, to_ns;
 };

@@ -52,13 +52,13 @@ static void print_table(FILE *out, const struct view *view, enum grouping groupi
 {
     fprintf(out, "<h2>Hottest %s</h2><table><tr><th>self<th>total<th>time<th><th>",
             grouping == BY_LINE ? "lines" : "functions");
-    row_list rows = rows_grouped(view, grouping, measure_of(VALUE_CPU));
+    row_list rows = rows_grouped(view, grouping, &running_time);
     for (const struct row *row = rows.items;
-         row < rows.items + min_u64(rows.count, ROWS) && row->self.of[VALUE_CPU]; row++) {
-        double self = percent(row->self.of[VALUE_CPU], view->counts.whole.of[VALUE_CPU]);
+         row < rows.items + min_u64(rows.count, ROWS) && values_running(row->self); row++) {
+        double self = percent(values_running(row->self), values_running(view->counts.whole));
         fprintf(out, "\n<tr><td>%.1f%%<td>%.1f%%<td>%s<td><meter value=%.1f max=100></meter><td>",
-                self, percent(row->total.of[VALUE_CPU], view->counts.whole.of[VALUE_CPU]),
-                text_duration(row->self.of[VALUE_CPU]).text, self);
+                self, percent(values_running(row->total), values_running(view->counts.whole)),
+                text_duration(values_running(row->self)).text, self);
         AUTO_FREE char *line = easprintf("%s:%" PRIu64, path_name(row->file), row->line);
         print_text(out, grouping == BY_LINE ? line : row->name);
         fputs(" <small>", out);
@@ -86,7 +86,7 @@ static void print_page(FILE *out, struct monitor *monitor)
     print_text(out, profile_text(view->profile, view->profile->run.command));
     fprintf(out, "</h1><p>%s elapsed, ", text_duration(view->profile->duration_ns).text);
     fprintf(out, "%s running, %" PRIu64 " samples</p>\n",
-            text_duration(view->counts.whole.of[VALUE_CPU]).text, view->counts.running);
+            text_duration(values_running(view->counts.whole)).text, view->counts.running);
     print_table(out, view, BY_LINE);
     print_table(out, view, BY_FUNCTION);
 }

@@ -36,7 +36,7 @@ struct top {
     struct live *live;
     const struct top_host *host;
     enum page page;
-    enum value_kind kind;
+    const struct measure *measure;
     char *callee;  /* with PAGE_CALLERS */
     char *thread;  /* the chosen one's id, or NULL for all */
     char *message; /* shown until the next key */
@@ -54,12 +54,12 @@ static void make_rows(struct top *top, bool reads)
         return;
     static const enum grouping groupings[] = {BY_FUNCTION, BY_LINE, BY_THREAD};
     if (top->page == PAGE_CALLERS)
-        error_destroy(rows_of_neighbours(&live->view, top->callee, CALLERS, measure_of(top->kind),
-                                         &top->rows));
+        error_destroy(
+            rows_of_neighbours(&live->view, top->callee, CALLERS, top->measure, &top->rows));
     else
-        top->rows = rows_grouped(&live->view, groupings[top->page], measure_of(top->kind));
+        top->rows = rows_grouped(&live->view, groupings[top->page], top->measure);
     while (top->page != PAGE_THREADS && top->rows.count &&
-           !vec_last(&top->rows)->total.of[top->kind])
+           !values_sum(vec_last(&top->rows)->total, top->measure))
         top->rows.count--;
 }
 
@@ -82,14 +82,14 @@ static char *row_label(const struct top *top, const struct row *row)
 
 static char *row_text(const struct top *top, const struct row *row)
 {
-    uint64_t whole = top->live->view.counts.whole.of[top->kind];
-    uint64_t self = row->self.of[top->kind];
-    uint64_t total = row->total.of[top->kind];
+    uint64_t whole = values_sum(top->live->view.counts.whole, top->measure);
+    uint64_t self = values_sum(row->self, top->measure);
+    uint64_t total = values_sum(row->total, top->measure);
     size_t room = max_u64(saturating_sub((uint64_t)COLS, NUMBERS_WIDTH), 12);
     AUTO_FREE char *label = text_fitted(row_label(top, row), room);
     uint64_t shown = top->page == PAGE_CALLERS ? total : self;
     return easprintf("%6.1f%% %6.1f%% %10s  %s", percent(self, whole), percent(total, whole),
-                     measure_of(top->kind)->unit->text(shown).text, label);
+                     top->measure->unit->text(shown).text, label);
 }
 
 static void draw_head(const struct top *top)
@@ -109,8 +109,8 @@ static void draw_head(const struct top *top)
                        top->thread ? "thread " : "all threads", top->thread ?: "",
                        top->paused ? "; paused" : progress));
     put_line(2, A_UNDERLINE,
-             easprintf("%7s %7s %10s  %s%s", "self", "total", measure_of(top->kind)->name,
-                       titles[top->page], top->page == PAGE_CALLERS ? top->callee : ""));
+             easprintf("%7s %7s %10s  %s%s", "self", "total", top->measure->name, titles[top->page],
+                       top->page == PAGE_CALLERS ? top->callee : ""));
 }
 
 static void draw(struct top *top)
@@ -147,6 +147,16 @@ static void open_row(struct top *top)
     turn_to(top, top->page == PAGE_THREADS ? PAGE_FUNCTIONS : PAGE_CALLERS);
 }
 
+static const struct measure *next_measure(const struct top *top)
+{
+    const struct measure *runnable = measure_of(VALUE_RUNNABLE);
+    if (top->measure == &running_time)
+        return measure_of(VALUE_WAIT);
+    if (top->measure != runnable && profile_knows(&top->live->profile, runnable))
+        return runnable;
+    return &running_time;
+}
+
 static void take_key(struct top *top, int key)
 {
     free(TAKE(top->message));
@@ -162,7 +172,7 @@ static void take_key(struct top *top, int key)
     else if (key == 'p' || key == ' ')
         top->paused = !top->paused;
     else if (key == 'w')
-        top->kind = (top->kind + 1) % VALUE_KIND_COUNT;
+        top->measure = next_measure(top);
     else if (key == 's')
         top->message = top->host->save(top->host->context, top->live);
     /* Going back from the functions lets go of the thread. */
@@ -194,7 +204,7 @@ void top_run(struct live *live, const struct top_host *host)
     keypad(stdscr, TRUE);
     set_escdelay(25);
     timeout(REFRESH_MS);
-    struct top top = {.live = live, .host = host};
+    struct top top = {.live = live, .host = host, .measure = &running_time};
     live->filter.level = LEVEL_LINE;
     uint64_t read_ns = 0;
     /* A terminal that has hung up is one no longer. */

@@ -7,6 +7,7 @@ struct merger *merger_create(struct spr_writer *writer)
 {
     struct merger *merger = ecalloc(1, sizeof *merger);
     merger->builder.writer = writer;
+    merger->totals.has_all_states = true;
     return merger;
 }
 
@@ -36,7 +37,8 @@ static uint32_t merge_frame(const struct merge_input *input, struct frame frame)
         ids[type][id] = __VA_ARGS__;                                                               \
     }
 
-/* Merged processes and threads are numbered from 1, in place of their pids and tids. */
+/* Merged processes and threads are numbered from 1, in place of their pids and tids. A stand-in
+ * thread keeps its 0. */
 static uint32_t merge_process(const struct merge_input *input, const struct spr_process *process)
 {
     const uint64_t key[] = {TEXT(process->name), process->rank};
@@ -51,12 +53,13 @@ static uint32_t merge_process(const struct merge_input *input, const struct spr_
 
 static uint32_t merge_thread(const struct merge_input *input, const struct spr_thread *thread)
 {
-    const uint64_t key[] = {input->ids[SPR_PROCESS][thread->process], TEXT(thread->name)};
+    const uint64_t key[] = {input->ids[SPR_PROCESS][thread->process], TEXT(thread->name),
+                            !thread->tid};
     bool added;
     uint32_t id = intern(&input->merger->thread_keys, key, sizeof key, &added);
     if (added)
-        SPR_WRITE(input->merger->builder.writer, SPR_THREAD, thread, .process = key[0], .tid = id,
-                  .name = key[1]);
+        SPR_WRITE(input->merger->builder.writer, SPR_THREAD, thread, .process = key[0],
+                  .tid = thread->tid ? id : 0, .name = key[1]);
     return id;
 }
 
@@ -95,7 +98,7 @@ static void add_samples(const struct merge_input *input)
                                  .stack = input->ids[SPR_STACK][sample->stack],
                                  .state = value_kinds[sample->kind].state,
                                  .syscall = TEXT(sample->syscall),
-                                 .flags = sample->idle ? SPR_IDLE : 0};
+                                 .flags = sample_flags(sample)};
         uint32_t number = intern(&merger->sample_keys, &key, sizeof key, NULL);
         struct spr_sample *sum = number > merger->samples.count
                                      ? vec_push(&merger->samples, key)
@@ -162,6 +165,8 @@ static void add_facts(const struct merge_input *input)
     merger->totals.covered_cpu_ns += profile->totals.covered_cpu_ns;
     merger->totals.profiler_cpu_ns += profile->totals.profiler_cpu_ns;
     merger->totals.single_thread |= profile->totals.single_thread;
+    if (!profile->totals.has_all_states)
+        merger->totals.has_all_states = false;
     merger->event_totals.lost += profile->event_totals.lost;
     merger->event_totals.waits += profile->event_totals.waits;
     merger->event_totals.wait_ns += profile->event_totals.wait_ns;

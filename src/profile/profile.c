@@ -43,7 +43,8 @@ static bool add_site(struct profile *profile, const struct spr_site *record)
 /* Adds a sample to the earlier one that is like it, if there is one with room. */
 static void add_to_sums(struct profile *profile, const struct profile_sample *sample)
 {
-    uint64_t state = map_pair(sample->syscall, sample->kind * 2U + sample->idle);
+    uint64_t state =
+        map_pair(sample->syscall, sample_flags(sample) * VALUE_KIND_COUNT + sample->kind);
     uint64_t key = map_pair(sample->thread, sample->stack) ^ state * 0x9e3779b97f4a7c15U;
     size_t number = map_get(&profile->sum_at, key).number;
     struct profile_sample *sum = number ? &profile->samples.items[number - 1] : NULL;
@@ -58,6 +59,17 @@ static void add_to_sums(struct profile *profile, const struct profile_sample *sa
     sum->time_ns = max_u64(sample->time_ns, sample_span_ns(sum));
 }
 
+/* VALUE_KIND_COUNT for a state that only a later writer knows. */
+static enum value_kind kind_of(const struct spr_sample *record)
+{
+    if (record->state == SPR_RUNNING)
+        return record->flags & SPR_IN_KERNEL ? VALUE_KERNEL : VALUE_USER;
+    enum value_kind kind = 0;
+    while (kind < VALUE_KIND_COUNT && value_kinds[kind].state != record->state)
+        kind++;
+    return kind;
+}
+
 static bool add_sample(struct profile *profile, const struct spr_sample *record)
 {
     if (!profile->run.period_ns || record->weight_ns > SPR_MAX_WEIGHT_NS ||
@@ -65,11 +77,9 @@ static bool add_sample(struct profile *profile, const struct spr_sample *record)
         return false;
     if (!profile->run.merged)
         profile->duration_ns = max_u64(profile->duration_ns, record->time_ns);
-    enum value_kind kind = 0;
-    while (kind < VALUE_KIND_COUNT && value_kinds[kind].state != record->state)
-        kind++;
+    enum value_kind kind = kind_of(record);
     if (kind == VALUE_KIND_COUNT)
-        return true; /* a later writer may know more states */
+        return true;
     struct profile_sample sample = {
         .time_ns = record->time_ns,
         .value = record->weight_ns ? record->weight_ns : profile->run.period_ns,
@@ -79,11 +89,15 @@ static bool add_sample(struct profile *profile, const struct spr_sample *record)
         .syscall = record->syscall & ((1U << SAMPLE_SYSCALL_BITS) - 1),
         .kind = kind,
         .idle = record->flags & SPR_IDLE,
+        .in_fault = kind == VALUE_KERNEL && record->flags & SPR_IN_FAULT,
+        .unsampled = kind_is_running(kind) && record->flags & SPR_UNSAMPLED,
     };
+    if (sample.unsampled)
+        sample.count = 0;
     /* No interval begins before the recording. */
     if (value_kinds[kind].is_interval)
         sample.value = min_u64(sample.value, sample.time_ns);
-    if (kind == VALUE_CPU)
+    if (kind_is_running(kind))
         profile->running_count += sample.count;
     if (profile->sums)
         add_to_sums(profile, &sample);
@@ -277,7 +291,9 @@ static void apply_given_names(struct profile *profile)
             map_get(&names, map_pair((uint32_t)process->pid, 0)).number ?: process->name;
     vec_each(thread, &profile->threads) {
         uint32_t pid = (uint32_t)profile->processes.items[thread->process].pid;
-        thread->name = map_get(&names, map_pair(pid, (uint32_t)thread->tid)).number ?: thread->name;
+        uint64_t given = map_get(&names, map_pair(pid, (uint32_t)thread->tid)).number;
+        if (given && thread->tid)
+            thread->name = given;
     }
     map_deinit(&names);
 }

@@ -28,11 +28,20 @@ struct profile_sample {
     uint64_t time_ns; /* where its span ends */
     uint64_t value;   /* in its kind's unit */
     uint32_t thread, stack;
-    uint32_t count; /* of the samples that were added up in it */
+    uint32_t count; /* of the samples that were added up in it; 0 if it is unsampled */
     uint32_t syscall : SAMPLE_SYSCALL_BITS;
-    uint32_t kind : 4; /* enum value_kind */
-    bool idle : 1;
+    uint32_t kind : 2; /* enum value_kind */
+    bool idle : 1, in_fault : 1, unsampled : 1;
 };
+
+_Static_assert(VALUE_KIND_COUNT <= 4, "a sample has two bits for its kind");
+
+/* Its spr_sample_flags. */
+static inline unsigned sample_flags(const struct profile_sample *sample)
+{
+    return (sample->idle ? SPR_IDLE : 0) | (sample->kind == VALUE_KERNEL ? SPR_IN_KERNEL : 0) |
+           (sample->in_fault ? SPR_IN_FAULT : 0) | (sample->unsampled ? SPR_UNSAMPLED : 0);
+}
 
 static inline uint64_t sample_span_ns(const struct profile_sample *sample)
 {
@@ -100,6 +109,18 @@ static inline const struct spr_process *profile_process_of(const struct profile 
                                                            uint64_t thread)
 {
     return &profile->processes.items[profile->threads.items[thread].process];
+}
+
+/* Whether it is no thread, but holds the time of a process's short threads or children. */
+static inline bool profile_thread_is_stand_in(const struct profile *profile, uint64_t thread)
+{
+    return !profile->threads.items[thread].tid;
+}
+
+/* Whether the file tells how much of this there was. */
+static inline bool profile_knows(const struct profile *profile, const struct measure *measure)
+{
+    return profile->totals.has_all_states || !measure->needs_all_states;
 }
 
 struct function profile_function(const struct profile *profile, uint64_t id);

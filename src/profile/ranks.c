@@ -44,11 +44,12 @@ static void find_busiest_threads(struct builder *builder)
     const struct profile *profile = builder->view->profile;
     AUTO_FREE uint64_t *cpu_ns = ecalloc(profile->threads.count, sizeof *cpu_ns);
     vec_each(sample, &profile->samples)
-        if (sample->kind == VALUE_CPU)
+        if (kind_is_running(sample->kind))
             cpu_ns[sample->thread] += sample->value;
     for (size_t thread = 1; thread < profile->threads.count; thread++) {
         uint64_t rank = profile_process_of(profile, thread)->rank;
         if (builder->view->thread_is_shown.items[thread] &&
+            !profile_thread_is_stand_in(profile, thread) &&
             cpu_ns[thread] >= cpu_ns[map_get(&builder->busiest_threads, rank).number])
             map_put_number(&builder->busiest_threads, rank, thread);
     }
@@ -75,7 +76,7 @@ static void add_sample(struct builder *builder, const struct profile_sample *sam
     const struct view *view = builder->view;
     uint64_t rank = profile_process_of(view->profile, sample->thread)->rank;
     uint64_t ns = view_span_ns(view, sample);
-    if (!rank || !ns)
+    if (!rank || !ns || sample->kind == VALUE_RUNNABLE)
         return;
     uint32_t mpi_call = builder->mpi_calls[sample->stack];
     bool is_busiest = sample->thread == map_get(&builder->busiest_threads, rank).number;

@@ -5,8 +5,10 @@
 #include "spr/format.h"
 
 enum value_kind {
-    VALUE_CPU,
+    VALUE_USER,
+    VALUE_KERNEL,
     VALUE_WAIT,
+    VALUE_RUNNABLE,
     VALUE_KIND_COUNT
 };
 
@@ -14,6 +16,7 @@ typedef unsigned kind_set;
 
 #define KIND_BIT(kind) (1U << (kind))
 #define EVERY_KIND (KIND_BIT(VALUE_KIND_COUNT) - 1)
+#define RUNNING_KINDS (KIND_BIT(VALUE_USER) | KIND_BIT(VALUE_KERNEL))
 
 /* `kind` is each member of the set in turn. */
 #define each_kind(kind, set)                                                                       \
@@ -33,19 +36,25 @@ struct measure {
     const char *name; /* for people */
     const char *key;  /* in JSON, pprof and the page */
     const char *callgrind_event;
-    bool is_cold; /* its bars are blue, and not red */
+    bool is_cold;          /* its bars are blue, and not red */
+    bool needs_all_states; /* it is unknown in a file that does not tell the four kinds apart */
 };
 
 extern const struct kind_spec {
-    struct measure measure;             /* of this kind alone */
-    enum spr_state state;               /* of its samples in the file */
-    const char *json_self, *json_total; /* its own keys in every row; or NULL */
-    bool has_span;    /* a value is also the length of timeline that its sample covers */
-    bool is_interval; /* a range of time cuts a sample; else it counts whole, or not at all */
+    struct measure measure; /* of this kind alone */
+    enum spr_state state;   /* of its samples in the file */
+    bool has_span;          /* a value is also the length of timeline that its sample covers */
+    bool is_interval;       /* a range of time cuts a sample; else it counts whole, or not at all */
 } value_kinds[VALUE_KIND_COUNT];
 
-/* Running and waiting together. */
-extern const struct measure all_time;
+extern const struct measure running_time; /* user and kernel */
+extern const struct measure all_time;     /* running and waiting */
+extern const struct measure wall_time;    /* all four */
+
+static inline bool kind_is_running(enum value_kind kind)
+{
+    return KIND_BIT(kind) & RUNNING_KINDS;
+}
 
 static inline const struct measure *measure_of(enum value_kind kind)
 {
@@ -68,6 +77,11 @@ static inline uint64_t values_sum(struct values values, const struct measure *me
     each_kind(kind, measure->kinds)
         sum += values.of[kind];
     return sum;
+}
+
+static inline uint64_t values_running(struct values values)
+{
+    return values.of[VALUE_USER] + values.of[VALUE_KERNEL];
 }
 
 static inline bool values_any(struct values values)

@@ -14,6 +14,7 @@ struct builder {
     struct view *view;
     struct function_view *functions; /* by the profile's ids */
     struct intern_table function_keys, node_keys;
+    struct map kernel_functions; /* by cause */
     bool focus_found;
 };
 
@@ -124,6 +125,50 @@ static uint32_t leaf_node(struct builder *builder, uint32_t stack)
     return add_node(builder, (struct node){.parent = node, .function = function});
 }
 
+static uint32_t kernel_function(struct builder *builder, const struct profile_sample *sample)
+{
+    struct view *view = builder->view;
+    uint32_t function = (uint32_t)map_get(&builder->kernel_functions, kernel_cause(sample)).number;
+    if (function)
+        return function;
+    const char *cause =
+        sample->in_fault ? "page fault" : profile_text(view->profile, sample->syscall);
+    char *name = *cause ? easprintf("[kernel: %s]", cause) : estrdup(KERNEL_NAME);
+    vec_push(&view->kernel_names, name);
+    function = add_function(builder, pseudo_function(name));
+    map_put_number(&builder->kernel_functions, kernel_cause(sample), function);
+    return function;
+}
+
+/* A sample's stack, with a frame for the kernel inside it. */
+static struct stack_view kernel_stack(struct builder *builder, const struct profile_sample *sample)
+{
+    struct view *view = builder->view;
+    struct stack_view stack = view->stacks.items[sample->stack];
+    struct node node = {.parent = leaf_node(builder, sample->stack),
+                        .function = kernel_function(builder, sample)};
+    const struct node *caller = &view->nodes.items[node.parent];
+    /* A thread that has no user stack is in [kernel] already. */
+    stack.leaf_node = caller->function == node.function ? node.parent : add_node(builder, node);
+    const char *focus = view->filter->focus;
+    if (focus && function_matches(&view->functions.items[node.function], focus))
+        stack.in_focus = builder->focus_found = true;
+    return stack;
+}
+
+static void add_kernel_stacks(struct builder *builder)
+{
+    struct view *view = builder->view;
+    vec_each(sample, &view->profile->samples) {
+        uint64_t key = map_pair(sample->stack, kernel_cause(sample));
+        if (sample->kind != VALUE_KERNEL || map_get(&view->kernel_stacks, key).number)
+            continue;
+        struct stack_view stack = kernel_stack(builder, sample);
+        map_put_number(&view->kernel_stacks, key, view->stacks.count);
+        vec_push(&view->stacks, stack);
+    }
+}
+
 static void add_samples(struct builder *builder)
 {
     struct view *view = builder->view;
@@ -132,7 +177,7 @@ static void add_samples(struct builder *builder)
         uint64_t value = view_value(view, sample);
         if (!value)
             continue;
-        struct stack_view *stack = &view->stacks.items[sample->stack];
+        struct stack_view *stack = view_stack(view, sample);
         if (!stack->leaf_node)
             stack->leaf_node = leaf_node(builder, sample->stack);
         bool truncated = view->profile->stacks.items[sample->stack].truncated;
@@ -140,7 +185,7 @@ static void add_samples(struct builder *builder)
         view->thread_values.items[sample->thread].of[sample->kind] += value;
         view->counts.whole.of[sample->kind] += value;
         view->counts.in_truncated_stacks.of[sample->kind] += truncated ? value : 0;
-        if (sample->kind == VALUE_CPU) {
+        if (kind_is_running(sample->kind)) {
             view->counts.running += sample->count;
             view->counts.truncated += truncated ? sample->count : 0;
         }
@@ -182,12 +227,27 @@ static struct error *choose_threads(struct view *view)
     return NULL;
 }
 
+static const struct measure *measure_of_state(int state)
+{
+    switch (state) {
+    case STATE_WAIT:
+        return measure_of(VALUE_WAIT);
+    case STATE_ALL:
+        return &all_time;
+    case STATE_RUNNABLE:
+        return measure_of(VALUE_RUNNABLE);
+    case STATE_WALL:
+        return &wall_time;
+    default:
+        return &running_time;
+    }
+}
+
 struct error *view_init(struct view *view, const struct profile *profile,
                         const struct filter *filter)
 {
     *view = (struct view){.profile = profile, .filter = filter};
-    enum value_kind leading = filter->state == STATE_WAIT ? VALUE_WAIT : VALUE_CPU;
-    view->measure = filter->state == STATE_ALL ? &all_time : measure_of(leading);
+    view->measure = measure_of_state(filter->state);
     view->kinds = filter->state == STATE_APART ? EVERY_KIND : view->measure->kinds;
     TRY(choose_threads(view));
     vec_push(&view->functions, pseudo_function(""));
@@ -196,7 +256,10 @@ struct error *view_init(struct view *view, const struct profile *profile,
         ecalloc(profile->functions.count, sizeof *functions);
     struct builder builder = {.view = view, .functions = functions};
     add_stacks(&builder);
+    if (filter->kernel_frames)
+        add_kernel_stacks(&builder);
     add_samples(&builder);
+    map_deinit(&builder.kernel_functions);
     intern_deinit(&builder.function_keys);
     intern_deinit(&builder.node_keys);
     return filter->focus && !builder.focus_found ? error_no_function(filter->focus) : NULL;
@@ -207,6 +270,8 @@ void view_deinit(struct view *view)
     vec_deinit(&view->functions);
     vec_deinit(&view->nodes);
     vec_deinit(&view->stacks);
+    map_deinit(&view->kernel_stacks);
+    string_list_deinit(&view->kernel_names);
     vec_deinit(&view->thread_is_shown);
     vec_deinit(&view->thread_values);
 }

@@ -4,6 +4,9 @@
 #include "base/numbers.h"
 #include "profile/profile.h"
 
+/* The frame for kernel time of no known cause. The names of the others begin as it does. */
+#define KERNEL_NAME "[kernel]"
+
 /* A place in a function, reached by one path. Parents come before children; node 0 is the root. */
 struct node {
     uint32_t parent, function;
@@ -30,7 +33,9 @@ struct view {
     kind_set kinds;                 /* those shown: the measure's, and any that are kept apart */
     VEC(struct function) functions; /* entry 0 is the root's */
     VEC(struct node) nodes;
-    VEC(struct stack_view) stacks;
+    VEC(struct stack_view) stacks; /* by the profile's ids; then those that end in the kernel */
+    struct map kernel_stacks;      /* the places of those, by stack and cause */
+    string_list kernel_names;
     VEC(bool) thread_is_shown;
     VEC(struct values) thread_values;
     struct view_counts counts;
@@ -41,6 +46,21 @@ struct view {
 MUST_USE struct error *view_init(struct view *view, const struct profile *profile,
                                  const struct filter *filter);
 void view_deinit(struct view *view);
+
+/* A number that kernel samples share if they have one cause. */
+static inline uint32_t kernel_cause(const struct profile_sample *sample)
+{
+    return sample->in_fault ? 1 : sample->syscall + 2U;
+}
+
+static inline struct stack_view *view_stack(const struct view *view,
+                                            const struct profile_sample *sample)
+{
+    if (sample->kind != VALUE_KERNEL || !view->filter->kernel_frames)
+        return &view->stacks.items[sample->stack];
+    uint64_t key = map_pair(sample->stack, kernel_cause(sample));
+    return &view->stacks.items[map_get(&view->kernel_stacks, key).number];
+}
 
 /* Whether a sample is a wait for input or work. */
 static inline bool view_is_idle(const struct view *view, const struct profile_sample *sample)
@@ -54,7 +74,7 @@ static inline uint64_t view_value(const struct view *view, const struct profile_
 {
     const struct filter *filter = view->filter;
     if (!(view->kinds & KIND_BIT(sample->kind)) || !view->thread_is_shown.items[sample->thread] ||
-        !view->stacks.items[sample->stack].in_focus)
+        !view_stack(view, sample)->in_focus)
         return 0;
     if (filter->ignore_idle && view_is_idle(view, sample))
         return 0;
@@ -74,7 +94,8 @@ static inline uint64_t view_span_ns(const struct view *view, const struct profil
 /* The kinds that are shown beside the measure, each by itself. */
 static inline kind_set view_kinds_apart(const struct view *view)
 {
-    return view->kinds & ~view->measure->kinds;
+    kind_set apart = view->kinds & ~view->measure->kinds;
+    return view->profile->totals.has_all_states ? apart : apart & ~KIND_BIT(VALUE_RUNNABLE);
 }
 
 /* By function, whether `pattern` matches it; to be freed. NULL if it matches none. */
@@ -86,7 +107,7 @@ uint32_t view_own_node(const struct view *view, uint32_t leaf);
 
 static inline uint32_t view_node(const struct view *view, const struct profile_sample *sample)
 {
-    return view->stacks.items[sample->stack].leaf_node;
+    return view_stack(view, sample)->leaf_node;
 }
 
 static inline const struct function *view_function(const struct view *view, uint32_t node)

@@ -110,8 +110,10 @@ const struct option_spec option_specs[] = {
      .help = "where to look for sources that have moved"},
     {"output", READING | FOR_MERGE, OPTION_PATH, AT(output), "FILE", "the file to write", .letter = 'o'},
 
-    {"state", READING, OPTION_CHOICE, AT(filter.state), "cpu|wait|all",
-     .help = "running time, waiting time, or their sum"},
+    {"state", READING, OPTION_CHOICE, AT(filter.state), "cpu|wait|all|runnable|wall",
+     .help = "all is cpu and wait; wall adds runnable"},
+    {"kernel", READING, OPTION_FLAG, AT(filter.kernel_frames),
+     .help = "give kernel time frames of its own"},
     {"from", READING, OPTION_DURATION, AT(filter.from_ns), "TIME",
      .help = "leave out what came before"},
     {"to", READING, OPTION_DURATION, AT(filter.to_ns), "TIME", .help = "leave out what came after"},

@@ -35,6 +35,14 @@ static const struct field fields[ROWS_NEIGHBOURS + 1][7] = {
 };
 /* clang-format on */
 
+/* The kinds that have keys of their own in every row. */
+static const struct {
+    enum value_kind kind;
+    const char *self, *total;
+} kind_keys[] = {{VALUE_WAIT, "wait_self", "wait_total"},
+                 {VALUE_KERNEL, "kernel_self", "kernel_total"},
+                 {VALUE_RUNNABLE, "runnable_self", "runnable_total"}};
+
 static double hundredths(double value)
 {
     return round(value * 100) / 100;
@@ -43,6 +51,16 @@ static double hundredths(double value)
 static double periods(const struct view *view, uint64_t ns)
 {
     return hundredths((double)ns / (double)view->profile->run.period_ns);
+}
+
+/* A kind of time that the file does not tell is null, since 0 would be a claim. */
+static void add_if_known(cJSON *object, const char *key, const struct view *view,
+                         enum value_kind kind, double number)
+{
+    if (profile_knows(view->profile, measure_of(kind)))
+        cJSON_AddNumberToObject(object, key, number);
+    else
+        cJSON_AddNullToObject(object, key);
 }
 
 static cJSON *row_object(const struct view *view, const struct section *section,
@@ -67,12 +85,10 @@ static cJSON *row_object(const struct view *view, const struct section *section,
     cJSON_AddNumberToObject(object, "total", periods(view, total));
     cJSON_AddNumberToObject(object, "self_percent", hundredths(percent(self, whole)));
     cJSON_AddNumberToObject(object, "total_percent", hundredths(percent(total, whole)));
-    each_kind(kind, EVERY_KIND) {
-        const struct kind_spec *spec = &value_kinds[kind];
-        if (!spec->json_self)
-            continue;
-        cJSON_AddNumberToObject(object, spec->json_self, periods(view, row->self.of[kind]));
-        cJSON_AddNumberToObject(object, spec->json_total, periods(view, row->total.of[kind]));
+    for (size_t i = 0; i < COUNT_OF(kind_keys); i++) {
+        enum value_kind kind = kind_keys[i].kind;
+        add_if_known(object, kind_keys[i].self, view, kind, periods(view, row->self.of[kind]));
+        add_if_known(object, kind_keys[i].total, view, kind, periods(view, row->total.of[kind]));
     }
     return object;
 }
@@ -89,8 +105,9 @@ static cJSON *facts_object(const struct view *view)
     cJSON_AddNumberToObject(facts, "period_ns", (double)profile->run.period_ns);
     cJSON *time = cJSON_AddObjectToObject(facts, "time_ns");
     cJSON_AddNumberToObject(time, "elapsed", (double)profile->duration_ns);
-    each_kind(kind, all_time.kinds)
-        cJSON_AddNumberToObject(time, measure_of(kind)->key, (double)view->counts.whole.of[kind]);
+    cJSON_AddNumberToObject(time, running_time.key, (double)values_running(view->counts.whole));
+    each_kind(kind, EVERY_KIND)
+        add_if_known(time, measure_of(kind)->key, view, kind, (double)view->counts.whole.of[kind]);
     cJSON_AddNumberToObject(time, "wait_truncated",
                             (double)view->counts.in_truncated_stacks.of[VALUE_WAIT]);
     cJSON_AddNumberToObject(time, "program_cpu", (double)facts_program_cpu_ns(profile));
@@ -180,7 +197,7 @@ void data_print_csv_line(FILE *out, const char *first, cJSON *object, bool is_he
             fprintf(out, "%.15g", cell->valuedouble);
         else if (cJSON_IsString(cell))
             print_csv_text(out, cell->valuestring);
-        else
+        else if (cJSON_IsBool(cell))
             fputs(cJSON_IsTrue(cell) ? "true" : "false", out);
         fputc(cell->next ? ',' : '\n', out);
     }

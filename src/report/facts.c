@@ -16,6 +16,22 @@ enum {
 #define WELL_COVERED_PERCENT 90.0
 #define NOTABLE_NS (30 * MILLISECOND)
 
+static void print_times(FILE *out, const struct view *view)
+{
+    const uint64_t *ns = view->counts.whole.of;
+    bool has_all_states = view->profile->totals.has_all_states;
+    if (view->kinds & RUNNING_KINDS) {
+        fprintf(out, ", %s running", text_duration(values_running(view->counts.whole)).text);
+        if (has_all_states)
+            fprintf(out, " (%s user, %s kernel)", text_duration(ns[VALUE_USER]).text,
+                    text_duration(ns[VALUE_KERNEL]).text);
+    }
+    if (view->kinds & KIND_BIT(VALUE_RUNNABLE) && has_all_states)
+        fprintf(out, ", %s runnable", text_duration(ns[VALUE_RUNNABLE]).text);
+    if (view->kinds & KIND_BIT(VALUE_WAIT) && (has_all_states || ns[VALUE_WAIT]))
+        fprintf(out, ", %s waiting", text_duration(ns[VALUE_WAIT]).text);
+}
+
 void facts_print_heading(const struct style *style, const struct view *view)
 {
     const struct profile *profile = view->profile;
@@ -26,12 +42,7 @@ void facts_print_heading(const struct style *style, const struct view *view)
     if (profile->run.merged)
         fprintf(style->out, " (%" PRIu64 " merged)", profile->run.merged);
     fprintf(style->out, ": %s elapsed", text_duration(profile->duration_ns).text);
-    each_kind(kind, view->kinds) {
-        const struct measure *measure = measure_of(kind);
-        uint64_t value = view->counts.whole.of[kind];
-        if (value || kind == VALUE_CPU)
-            fprintf(style->out, ", %s %s", measure->unit->text(value).text, measure->name);
-    }
+    print_times(style->out, view);
     fputc('\n', style->out);
 }
 
@@ -55,14 +66,14 @@ static bool module_matters(const struct view *view, const row_list *modules, uin
     const char *path = profile_text(view->profile, view->profile->modules.items[module].path);
     vec_each(row, modules)
         if (text_equal(row->name, path))
-            return percent(row->self.of[VALUE_CPU], view->counts.whole.of[VALUE_CPU]) >=
+            return percent(values_running(row->self), values_running(view->counts.whole)) >=
                    NOTABLE_PERCENT;
     return false;
 }
 
 static void print_recorded_notes(const struct style *style, const struct view *view)
 {
-    row_list modules = rows_grouped(view, BY_MODULE, measure_of(VALUE_CPU));
+    row_list modules = rows_grouped(view, BY_MODULE, &running_time);
     size_t count = 0;
     vec_each(note, &view->profile->notes) {
         if (note->module && !module_matters(view, &modules, note->module))

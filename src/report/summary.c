@@ -19,14 +19,14 @@ enum {
 static void print_running(const struct style *style, const struct view *view,
                           enum grouping grouping, const char *title, size_t limit)
 {
-    row_list rows = rows_grouped(view, grouping, measure_of(VALUE_CPU));
+    row_list rows = rows_grouped(view, grouping, &running_time);
     struct table table = {.title = title,
                           .kind = (int)grouping,
-                          .measure = measure_of(VALUE_CPU),
-                          .whole = view->counts.whole.of[VALUE_CPU],
+                          .measure = &running_time,
+                          .whole = values_running(view->counts.whole),
                           .limit = limit,
                           .brief = true};
-    if (grouping != BY_PROCESS || (rows.count > 1 && rows.items[1].self.of[VALUE_CPU]))
+    if (grouping != BY_PROCESS || (rows.count > 1 && values_running(rows.items[1].self)))
         table_print(style, &table, &rows);
     vec_deinit(&rows);
 }
@@ -46,12 +46,12 @@ static struct workers find_workers(const struct view *view)
     const struct values *threads = view->thread_values.items;
     uint64_t busiest_ns = 0;
     for (size_t id = 0; id < count; id++)
-        busiest_ns = max_u64(busiest_ns, threads[id].of[VALUE_CPU]);
+        busiest_ns = max_u64(busiest_ns, values_running(threads[id]));
     bool anyone_works = percent(busiest_ns, view->profile->duration_ns) >= 1;
     struct workers workers = {.marks = ecalloc(count, sizeof *workers.marks)};
     for (size_t id = 0; id < count; id++) {
         workers.marks[id] =
-            !anyone_works || percent(threads[id].of[VALUE_CPU], busiest_ns) >= WORKER_PERCENT;
+            !anyone_works || percent(values_running(threads[id]), busiest_ns) >= WORKER_PERCENT;
         if (workers.marks[id]) {
             values_add(&workers.time, threads[id]);
         } else if (threads[id].of[VALUE_WAIT]) {

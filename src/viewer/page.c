@@ -43,7 +43,7 @@ static uint32_t *add_files(struct payload *payload, const struct view *view, boo
 {
     uint32_t *numbers = ecalloc(view->profile->strings.count, sizeof *numbers);
     cJSON_AddStringToObject(payload_add_entry(payload, "files"), "path", "");
-    row_list lines = rows_grouped(view, BY_LINE, &all_time);
+    row_list lines = rows_grouped(view, BY_LINE, &wall_time);
     size_t room = with_source ? MOST_SOURCE_BYTES : 0;
     uint32_t count = 0;
     vec_each(line, &lines) {
@@ -99,14 +99,15 @@ static cJSON *add_kind(struct payload *payload, const struct measure *measure)
 }
 
 /* By thread and then by time. */
-static void add_samples(struct payload *payload, const struct view *view, enum value_kind kind)
+static void add_samples(struct payload *payload, const struct view *view,
+                        const struct measure *measure)
 {
-    const struct kind_spec *spec = &value_kinds[kind];
-    cJSON *entry = add_kind(payload, &spec->measure);
+    const struct kind_spec *spec = &value_kinds[__builtin_ctz(measure->kinds)];
+    cJSON *entry = add_kind(payload, measure);
     cJSON_AddBoolToObject(entry, "hasSpan", spec->has_span);
     cJSON_AddBoolToObject(entry, "isInterval", spec->is_interval);
     struct view of_kind = *view;
-    of_kind.kinds &= KIND_BIT(kind);
+    of_kind.kinds &= measure->kinds;
     CLEANUP(timeline_deinit) struct timeline timeline;
     timeline_init(&timeline, &of_kind);
     size_t count = timeline.first_of[view->profile->threads.count];
@@ -134,8 +135,8 @@ void page_print(FILE *out, const struct view *view, bool with_source, const char
     AUTO_FREE uint32_t *file_numbers = add_files(&payload, view, with_source, source_path);
     add_nodes(&payload, view, file_numbers);
     add_threads(&payload, profile);
-    each_kind(kind, EVERY_KIND)
-        add_samples(&payload, view, kind);
+    add_samples(&payload, view, &running_time);
+    add_samples(&payload, view, measure_of(VALUE_WAIT));
     payload_add_events(&payload, view);
     payload_print(out, &payload);
 }
