@@ -129,6 +129,15 @@ static bool has_timeline(const struct reading_command *command, const struct opt
             (format == EXPORT_TRACE || format == EXPORT_GECKO || format == EXPORT_HTML));
 }
 
+static void warn_of_unknown_states(const char *path, const struct profile *profile,
+                                   const struct filter *filter)
+{
+    bool asks =
+        filter->kernel_frames || filter->state == STATE_RUNNABLE || filter->state == STATE_WALL;
+    if (asks && !profile->totals.has_all_states)
+        say("%s does not tell kernel and runnable time apart; record it again to see them", path);
+}
+
 static struct error *prepare(const struct reading_command *command, const struct options *flags,
                              struct reading *reading)
 {
@@ -145,9 +154,11 @@ static struct error *prepare(const struct reading_command *command, const struct
     TRY(options_override(options, flags));
     if (command->settle)
         command->settle(reading);
+    warn_of_unknown_states(reading->path, &reading->profile, &options->filter);
     TRY(view_init(&reading->view, &reading->profile, &options->filter));
     if (!command->compares)
         return NULL;
+    warn_of_unknown_states(reading->operand, &reading->second_profile, &options->filter);
     return view_init(&reading->second_view, &reading->second_profile, &options->filter);
 }
 

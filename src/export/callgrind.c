@@ -16,6 +16,7 @@ struct callgrind {
     const struct view *view;
     struct intern_table cost_keys, names[3];
     VEC(struct cost) costs;
+    VEC(const struct measure *) events;
 };
 
 static void add_cost(struct callgrind *callgrind, uint32_t node_id, uint32_t callee,
@@ -62,13 +63,22 @@ static void print_function(struct callgrind *callgrind, const char *prefix, uint
     }
 }
 
-/* The events are the view's measure, and then each kind that is kept apart. */
-static void print_values(FILE *out, const struct view *view, struct values values)
+/* The view's measure, each kind that is kept apart, and the kernel's part of the first. */
+static void choose_events(struct callgrind *callgrind)
 {
-    fprintf(out, " %" PRIu64, values_sum(values, view->measure));
+    const struct view *view = callgrind->view;
+    vec_push(&callgrind->events, view->measure);
     each_kind(kind, view_kinds_apart(view))
-        fprintf(out, " %" PRIu64, values.of[kind]);
-    fputc('\n', out);
+        vec_push(&callgrind->events, measure_of(kind));
+    if (profile_tells_kernel_part(view->profile, view->measure))
+        vec_push(&callgrind->events, measure_of(VALUE_KERNEL));
+}
+
+static void print_values(const struct callgrind *callgrind, struct values values)
+{
+    vec_each(event, &callgrind->events)
+        fprintf(callgrind->out, " %" PRIu64, values_sum(values, *event));
+    fputc('\n', callgrind->out);
 }
 
 static int compare_costs(const void *left, const void *right)
@@ -90,12 +100,13 @@ void export_callgrind(FILE *out, const struct view *view)
         text_printable(profile_text(view->profile, view->profile->run.command));
     fprintf(out,
             "# callgrind format\nversion: 1\ncreator: sprof " SPROF_VERSION
-            "\ncmd: %s\npositions: line\nevents: %s",
-            command, view->measure->callgrind_event);
-    each_kind(kind, view_kinds_apart(view))
-        fprintf(out, " %s", measure_of(kind)->callgrind_event);
+            "\ncmd: %s\npositions: line\nevents:",
+            command);
+    choose_events(&callgrind);
+    vec_each(event, &callgrind.events)
+        fprintf(out, " %s", (*event)->callgrind_event);
     fputs("\nsummary:", out);
-    print_values(out, view, view->counts.whole);
+    print_values(&callgrind, view->counts.whole);
     vec_each(cost, &callgrind.costs) {
         if (cost == callgrind.costs.items || cost[-1].function != cost->function) {
             fputc('\n', out);
@@ -107,10 +118,11 @@ void export_callgrind(FILE *out, const struct view *view)
             fprintf(out, "calls=1 %u\n", view->functions.items[cost->callee].line);
         }
         fprintf(out, "%u", cost->line);
-        print_values(out, view, cost->values);
+        print_values(&callgrind, cost->values);
     }
     intern_deinit(&callgrind.cost_keys);
     for (size_t i = 0; i < COUNT_OF(callgrind.names); i++)
         intern_deinit(&callgrind.names[i]);
     vec_deinit(&callgrind.costs);
+    vec_deinit(&callgrind.events);
 }

@@ -31,9 +31,3 @@ enum trace_dialect {
 /* Chrome's trace JSON. Gives NULL; or, to be freed, what was left out to stay near `max_bytes`. */
 char *export_trace(FILE *out, const struct view *view, enum trace_dialect dialect,
                    size_t max_bytes);
-
-/* The frame that both formats put inside a waiting stack, to be freed. */
-static inline char *export_wait_name(const struct profile *profile, uint32_t syscall)
-{
-    return easprintf("[waiting%s%s]", syscall ? ": " : "", profile_text(profile, syscall));
-}

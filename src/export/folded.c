@@ -6,8 +6,9 @@
 #include "profile/calls.h"
 
 struct folded_line {
-    uint32_t process_name, call, kind, syscall;
-    uint64_t value; /* what precedes it is the line's key */
+    uint32_t process_name, call;
+    const struct profile_sample *state; /* one whose state ends the stack; NULL if it is running */
+    uint64_t value;
 };
 
 typedef VEC(struct folded_line) line_list;
@@ -23,9 +24,10 @@ static line_list sum_lines(const struct view *view, const struct call_tree *tree
         struct folded_line line = {
             .process_name = (uint32_t)profile_process_of(view->profile, sample->thread)->name,
             .call = tree->of_node[view_node(view, sample)],
-            .kind = kind_is_running(sample->kind) ? VALUE_USER : sample->kind,
-            .syscall = sample->kind == VALUE_WAIT ? sample->syscall : 0};
-        uint32_t number = intern(&keys, &line, offsetof(struct folded_line, value), NULL);
+            .state = kind_is_running(sample->kind) ? NULL : sample};
+        const uint32_t key[] = {line.process_name, line.call,
+                                line.state ? sample_state_key(sample) : 0};
+        uint32_t number = intern(&keys, key, sizeof key, NULL);
         vec_extend(&lines, number);
         line.value = lines.items[number - 1].value + value;
         lines.items[number - 1] = line;
@@ -58,10 +60,10 @@ static void print_frames(FILE *out, const struct view *view, const struct call_t
         fputc(';', out);
         fputs(names[path[i]], out);
     }
-    if (line->kind == VALUE_WAIT) {
-        AUTO_FREE char *raw = export_wait_name(view->profile, line->syscall);
-        AUTO_FREE char *wait = frame_text(raw);
-        fprintf(out, ";%s", wait);
+    if (line->state) {
+        AUTO_FREE char *raw = profile_state_name(view->profile, line->state);
+        AUTO_FREE char *state = frame_text(raw);
+        fprintf(out, ";%s", state);
     }
 }
 

@@ -70,6 +70,14 @@ static void print_samples(struct gecko_thread *thread, uint32_t id, uint64_t int
     fputs("]},\n", thread->out);
 }
 
+/* Its place among the categories that export_gecko lists. */
+static int category_of(const struct function *function)
+{
+    if (function_is_kernel(function))
+        return 3;
+    return function_is_runtime(function) ? 2 : 1;
+}
+
 static void print_tables(const struct gecko_thread *thread)
 {
     FILE *out = thread->out;
@@ -89,7 +97,7 @@ static void print_tables(const struct gecko_thread *thread)
         out);
     for (size_t i = 0; i < thread->functions.count; i++)
         fprintf(out, "%s[%zu,false,0,null,null,null,%d,0]", i ? "," : "", i,
-                function_is_runtime(&view->functions.items[thread->functions.items[i]]) ? 2 : 1);
+                category_of(&view->functions.items[thread->functions.items[i]]));
     fputs("]},\n\"stringTable\":[", out);
     vec_each(id, &thread->functions) {
         const struct function *function = &view->functions.items[*id];
@@ -113,7 +121,7 @@ static void print_thread(FILE *out, const struct timeline *timeline, uint32_t id
             ",\"processType\":\"default\",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64
             ",\"registerTime\":0,\"unregisterTime\":null,\n\"markers\":{\"schema\":{\"name\":0,"
             "\"startTime\":1,\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5},\"data\":[]},\n",
-            process->pid, profile->threads.items[id].tid);
+            process->pid, timeline_tid(timeline, id));
     struct gecko_thread thread = {.out = out, .timeline = timeline};
     print_samples(&thread, id, interval_ns);
     print_tables(&thread);
@@ -141,7 +149,8 @@ void export_gecko(FILE *out, const struct view *view)
           "\"markerSchema\":[],\"categories\":[{\"name\":\"Other\",\"color\":\"grey\","
           "\"subcategories\":[\"Other\"]},"
           "{\"name\":\"Program\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
-          "{\"name\":\"Runtime\",\"color\":\"orange\",\"subcategories\":[\"Other\"]}]},\n"
+          "{\"name\":\"Runtime\",\"color\":\"orange\",\"subcategories\":[\"Other\"]},"
+          "{\"name\":\"Kernel\",\"color\":\"red\",\"subcategories\":[\"Other\"]}]},\n"
           "\"libs\":[],\"pausedRanges\":[],\"processes\":[],\"threads\":[",
           out);
     const char *separator = "\n";

@@ -2,6 +2,22 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "chrome/event_writer.h"
+
+static uint32_t *number_stand_ins(const struct profile *profile)
+{
+    uint32_t *tracks = ecalloc(profile->threads.count, sizeof *tracks);
+    struct map counts = {0};
+    for (size_t thread = 1; thread < profile->threads.count; thread++) {
+        if (!profile_thread_is_stand_in(profile, thread))
+            continue;
+        uint64_t pid = profile_process_of(profile, thread)->pid;
+        tracks[thread] = (uint32_t)map_get(&counts, pid).number + 1;
+        map_put_number(&counts, pid, tracks[thread]);
+    }
+    map_deinit(&counts);
+    return tracks;
+}
 
 void timeline_init(struct timeline *timeline, const struct view *view)
 {
@@ -9,7 +25,8 @@ void timeline_init(struct timeline *timeline, const struct view *view)
     *timeline = (struct timeline){
         .view = view,
         .order = ecalloc(profile->samples.count, sizeof *timeline->order),
-        .first_of = ecalloc(profile->threads.count + 2, sizeof *timeline->first_of)};
+        .first_of = ecalloc(profile->threads.count + 2, sizeof *timeline->first_of),
+        .track_of = number_stand_ins(profile)};
     call_tree_init(&timeline->tree, view);
     size_t *next = timeline->first_of + 1;
     vec_each(sample, &profile->samples)
@@ -26,10 +43,17 @@ void timeline_deinit(struct timeline *timeline)
     call_tree_deinit(&timeline->tree);
     free(timeline->order);
     free(timeline->first_of);
+    free(timeline->track_of);
+}
+
+uint64_t timeline_tid(const struct timeline *timeline, uint32_t thread)
+{
+    return chrome_track_tid(timeline->view->profile->threads.items[thread].tid,
+                            timeline->track_of[thread]);
 }
 
 struct open_slice {
-    uint32_t call; /* 0 for the mark of a wait */
+    uint32_t call; /* 0 for the mark of a state */
     size_t index;
 };
 
@@ -47,6 +71,20 @@ static void close_to_depth(struct slicer *slicer, size_t depth)
         slicer->slices.items[vec_last(&slicer->open)->index].end_us = slicer->end_us;
 }
 
+/* User time needs no mark, and nor does kernel time that has a frame. */
+static bool needs_mark(const struct view *view, const struct profile_sample *sample)
+{
+    if (sample->kind == VALUE_KERNEL)
+        return !view->filter->kernel_frames;
+    return sample->kind != VALUE_USER;
+}
+
+static bool is_marked_as(const struct slicer *slicer, const struct profile_sample *sample)
+{
+    const struct slice *innermost = &slicer->slices.items[vec_last(&slicer->open)->index];
+    return innermost->state && sample_state_key(innermost->state) == sample_state_key(sample);
+}
+
 static void open_stack(struct slicer *slicer, const struct profile_sample *sample,
                        uint64_t start_us)
 {
@@ -57,9 +95,7 @@ static void open_stack(struct slicer *slicer, const struct profile_sample *sampl
                       slicer->open.items[calls[shared].depth - 1].call != shared))
         shared = calls[shared].parent;
     size_t depth = calls[leaf].depth;
-    if (sample->kind == VALUE_WAIT && shared == leaf && slicer->open.count == depth + 1 &&
-        !vec_last(&slicer->open)->call &&
-        slicer->slices.items[vec_last(&slicer->open)->index].syscall == sample->syscall)
+    if (shared == leaf && slicer->open.count == depth + 1 && is_marked_as(slicer, sample))
         return;
     size_t kept = calls[shared].depth;
     close_to_depth(slicer, kept);
@@ -72,11 +108,10 @@ static void open_stack(struct slicer *slicer, const struct profile_sample *sampl
         slicer->slices.items[index] = (struct slice){
             .start_us = start_us, .thread = slicer->thread, .function = calls[call].function};
     }
-    if (sample->kind == VALUE_WAIT) {
+    if (needs_mark(slicer->timeline->view, sample)) {
         vec_push(&slicer->open, (struct open_slice){0, slicer->slices.count});
-        vec_push(&slicer->slices, (struct slice){.start_us = start_us,
-                                                 .thread = slicer->thread,
-                                                 .syscall = sample->syscall});
+        vec_push(&slicer->slices,
+                 (struct slice){.start_us = start_us, .thread = slicer->thread, .state = sample});
     }
     slicer->changed_us = start_us;
 }

@@ -8,8 +8,14 @@
 
 enum {
     SLICE_OVERHEAD_BYTES = 90,
+    STATE_NAME_BYTES = 24,
     COUNTER_BYTES = 120,
     COUNTER_SHARE = 10, /* counters get at most this fraction of the file */
+};
+
+struct slice_printer {
+    struct trace *trace;
+    const struct timeline *timeline;
 };
 
 struct slice_budget {
@@ -33,21 +39,26 @@ static void print_names(struct trace *trace, const struct timeline *timeline)
 {
     for (uint32_t id = (uint32_t)trace->view->profile->threads.count - 1; id > 0; id--)
         if (timeline->first_of[id] != timeline->first_of[id + 1])
-            trace_name_track(trace, id, 0, "");
+            trace_name_track(trace, id, timeline->track_of[id], "");
 }
 
 static bool print_slice(void *context, const struct slice *slice)
 {
-    struct trace *trace = context;
-    const struct profile *profile = trace->view->profile;
-    AUTO_FREE char *wait_name = slice->function ? NULL : export_wait_name(profile, slice->syscall);
+    static const unsigned category_of[VALUE_KIND_COUNT] = {[VALUE_USER] = CATEGORY_SAMPLE,
+                                                           [VALUE_KERNEL] = CATEGORY_KERNEL,
+                                                           [VALUE_WAIT] = CATEGORY_SAMPLED_WAIT,
+                                                           [VALUE_RUNNABLE] = CATEGORY_RUNNABLE};
+    const struct slice_printer *printer = context;
+    const struct view *view = printer->trace->view;
+    AUTO_FREE char *state = slice->state ? profile_state_name(view->profile, slice->state) : NULL;
     struct chrome_event event = {
-        .name = wait_name ? wait_name : trace->view->functions.items[slice->function].name,
-        .category = wait_name ? CATEGORY_SAMPLED_WAIT : CATEGORY_SAMPLE,
-        .pid = profile_process_of(profile, slice->thread)->pid,
-        .tid = profile->threads.items[slice->thread].tid,
+        .name = state ? state : view->functions.items[slice->function].name,
+        .category = category_of[slice->state ? slice->state->kind : VALUE_USER],
+        .pid = profile_process_of(view->profile, slice->thread)->pid,
+        .tid = timeline_tid(printer->timeline, slice->thread),
         .time_ns = slice->start_us * MICROSECOND};
-    chrome_slice(&trace->json, &event, (slice->end_us - slice->start_us - 1) * MICROSECOND);
+    chrome_slice(&printer->trace->json, &event,
+                 (slice->end_us - slice->start_us - 1) * MICROSECOND);
     return true;
 }
 
@@ -55,7 +66,8 @@ static bool spend_on_slice(void *context, const struct slice *slice)
 {
     struct slice_budget *budget = context;
     const char *name = budget->view->functions.items[slice->function].name;
-    budget->bytes_left = saturating_sub(budget->bytes_left, SLICE_OVERHEAD_BYTES + strlen(name));
+    size_t name_bytes = slice->state ? STATE_NAME_BYTES : strlen(name);
+    budget->bytes_left = saturating_sub(budget->bytes_left, SLICE_OVERHEAD_BYTES + name_bytes);
     return budget->bytes_left;
 }
 
@@ -171,7 +183,7 @@ char *export_trace(FILE *out, const struct view *view, enum trace_dialect dialec
             event_at(text, CATEGORY_MARKER, pid, pid, view->filter->from_ns);
         chrome_instant(&trace.json, &notice, "g");
     }
-    timeline_visit(&timeline, grain_ns, print_slice, &trace);
+    timeline_visit(&timeline, grain_ns, print_slice, &(struct slice_printer){&trace, &timeline});
     trace_print_events(&trace, &plan);
     print_counters(&trace, max_bytes);
     print_markers(&trace);

@@ -170,6 +170,11 @@ bool function_is_runtime(const struct function *function)
             !strstr(function->name, "_MOD_"));
 }
 
+bool function_is_kernel(const struct function *function)
+{
+    return !*function->module && text_starts_with(function->name, "[kernel");
+}
+
 bool filter_hides(const struct filter *filter, const struct function *function, bool has_source)
 {
 

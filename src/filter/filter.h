@@ -60,6 +60,9 @@ bool function_waits_for_work(const struct function *function);
 /* Whether it belongs to libc, the loader or a language's runtime. */
 bool function_is_runtime(const struct function *function);
 
+/* Whether it is [kernel], or a frame such as [kernel: read]. */
+bool function_is_kernel(const struct function *function);
+
 /* Whether a --thread or --process value picks the task: by its id, its name or a glob. */
 bool task_matches(const char *choice, uint64_t id, const char *name);
 

@@ -380,6 +380,17 @@ void profile_deinit(struct profile *profile)
     *profile = (struct profile){0};
 }
 
+char *profile_state_name(const struct profile *profile, const struct profile_sample *sample)
+{
+    if (sample->kind == VALUE_USER)
+        return NULL;
+    const char *state = measure_of(sample->kind)->name;
+    const char *cause = sample->in_fault ? "page fault" : profile_text(profile, sample->syscall);
+    if (!*cause || sample->kind == VALUE_RUNNABLE)
+        return easprintf("[%s]", state);
+    return easprintf("[%s: %s]", state, cause);
+}
+
 struct function profile_function(const struct profile *profile, uint64_t id)
 {
     const struct spr_function *record = &profile->functions.items[id];

@@ -48,6 +48,15 @@ static inline uint64_t sample_span_ns(const struct profile_sample *sample)
     return value_kinds[sample->kind].has_span ? sample->value : 0;
 }
 
+/* A number that two samples share if they have the same profile_state_name. 0 for user time. */
+static inline uint32_t sample_state_key(const struct profile_sample *sample)
+{
+    if (sample->kind == VALUE_USER || sample->kind == VALUE_RUNNABLE)
+        return sample->kind;
+    uint32_t cause = sample->in_fault ? 1U << SAMPLE_SYSCALL_BITS : sample->syscall;
+    return cause * VALUE_KIND_COUNT + sample->kind;
+}
+
 struct profile {
     struct spr_run run;
     struct spr_totals totals;
@@ -122,6 +131,16 @@ static inline bool profile_knows(const struct profile *profile, const struct mea
 {
     return profile->totals.has_all_states || !measure->needs_all_states;
 }
+
+/* Whether a part of the measure is the kernel's, and the file tells how much. */
+static inline bool profile_tells_kernel_part(const struct profile *profile,
+                                             const struct measure *measure)
+{
+    return profile->totals.has_all_states && measure->kinds & KIND_BIT(VALUE_KERNEL);
+}
+
+/* "[waiting: read]", "[runnable]" or "[kernel: page fault]", to be freed; NULL for user time. */
+char *profile_state_name(const struct profile *profile, const struct profile_sample *sample);
 
 struct function profile_function(const struct profile *profile, uint64_t id);
 

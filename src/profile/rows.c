@@ -51,6 +51,14 @@ static struct row row_for_line(const struct view *view, const struct node *node)
     return row;
 }
 
+/* A pseudo-frame that has time of its own stands for a module. */
+static const char *module_of(const struct function *function, const struct node *node)
+{
+    if (*function->module || !values_any(node->self))
+        return function->module;
+    return function_is_kernel(function) ? "[kernel]" : function->name;
+}
+
 /* NULL if the node belongs to no row. */
 static struct row *row_of_node(struct row_table *table, const struct view *view,
                                enum grouping grouping, const struct node *node)
@@ -67,9 +75,8 @@ static struct row *row_of_node(struct row_table *table, const struct view *view,
         return row;
     }
     const char *name = node->file ? profile_text(view->profile, node->file) : function->file;
-    /* A pseudo-frame that has time of its own stands for a module. */
     if (grouping == BY_MODULE)
-        name = !*function->module && values_any(node->self) ? function->name : function->module;
+        name = module_of(function, node);
     return *name ? row_for(table, name, strlen(name), (struct row){.name = name}) : NULL;
 }
 

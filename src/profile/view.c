@@ -128,15 +128,14 @@ static uint32_t leaf_node(struct builder *builder, uint32_t stack)
 static uint32_t kernel_function(struct builder *builder, const struct profile_sample *sample)
 {
     struct view *view = builder->view;
-    uint32_t function = (uint32_t)map_get(&builder->kernel_functions, kernel_cause(sample)).number;
+    uint32_t function =
+        (uint32_t)map_get(&builder->kernel_functions, sample_state_key(sample)).number;
     if (function)
         return function;
-    const char *cause =
-        sample->in_fault ? "page fault" : profile_text(view->profile, sample->syscall);
-    char *name = *cause ? easprintf("[kernel: %s]", cause) : estrdup(KERNEL_NAME);
+    char *name = profile_state_name(view->profile, sample);
     vec_push(&view->kernel_names, name);
     function = add_function(builder, pseudo_function(name));
-    map_put_number(&builder->kernel_functions, kernel_cause(sample), function);
+    map_put_number(&builder->kernel_functions, sample_state_key(sample), function);
     return function;
 }
 
@@ -160,7 +159,7 @@ static void add_kernel_stacks(struct builder *builder)
 {
     struct view *view = builder->view;
     vec_each(sample, &view->profile->samples) {
-        uint64_t key = map_pair(sample->stack, kernel_cause(sample));
+        uint64_t key = map_pair(sample->stack, sample_state_key(sample));
         if (sample->kind != VALUE_KERNEL || map_get(&view->kernel_stacks, key).number)
             continue;
         struct stack_view stack = kernel_stack(builder, sample);

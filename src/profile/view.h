@@ -4,9 +4,6 @@
 #include "base/numbers.h"
 #include "profile/profile.h"
 
-/* The frame for kernel time of no known cause. The names of the others begin as it does. */
-#define KERNEL_NAME "[kernel]"
-
 /* A place in a function, reached by one path. Parents come before children; node 0 is the root. */
 struct node {
     uint32_t parent, function;
@@ -47,18 +44,12 @@ MUST_USE struct error *view_init(struct view *view, const struct profile *profil
                                  const struct filter *filter);
 void view_deinit(struct view *view);
 
-/* A number that kernel samples share if they have one cause. */
-static inline uint32_t kernel_cause(const struct profile_sample *sample)
-{
-    return sample->in_fault ? 1 : sample->syscall + 2U;
-}
-
 static inline struct stack_view *view_stack(const struct view *view,
                                             const struct profile_sample *sample)
 {
     if (sample->kind != VALUE_KERNEL || !view->filter->kernel_frames)
         return &view->stacks.items[sample->stack];
-    uint64_t key = map_pair(sample->stack, kernel_cause(sample));
+    uint64_t key = map_pair(sample->stack, sample_state_key(sample));
     return &view->stacks.items[map_get(&view->kernel_stacks, key).number];
 }
 
