@@ -123,6 +123,7 @@ static const struct hot_address *print_function(struct binary *binary, uint64_t 
         fprintf(out, "%8" PRIx64 "  %-8s %-34s", at, count ? instruction->mnemonic : "(unknown)",
                 target ? target : operands);
         print_place(binary, at, &place);
+        annotate_print_kernel_part(binary->style, binary->view, sum.self);
         fputc('\n', out);
         if (count)
             CAPSTONE(cs_free)(instruction, count);

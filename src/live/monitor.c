@@ -14,7 +14,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "live/live.h"
-#include "profile/rows.h"
+#include "report/table.h"
 
 enum {
     ROWS = 25,
@@ -50,15 +50,18 @@ static void print_text(FILE *out, const char *raw)
 
 static void print_table(FILE *out, const struct view *view, enum grouping grouping)
 {
-    fprintf(out, "<h2>Hottest %s</h2><table><tr><th>self<th>total<th>time<th><th>",
-            grouping == BY_LINE ? "lines" : "functions");
+    bool shows_kernel = profile_tells_kernel_part(view->profile, &running_time);
+    fprintf(out, "<h2>Hottest %s</h2><table><tr><th>self<th>total<th>time<th>%s<th><th>",
+            grouping == BY_LINE ? "lines" : "functions", shows_kernel ? "kernel" : "");
     row_list rows = rows_grouped(view, grouping, &running_time);
     for (const struct row *row = rows.items;
          row < rows.items + min_u64(rows.count, ROWS) && values_running(row->self); row++) {
         double self = percent(values_running(row->self), values_running(view->counts.whole));
-        fprintf(out, "\n<tr><td>%.1f%%<td>%.1f%%<td>%s<td><meter value=%.1f max=100></meter><td>",
+        fprintf(out,
+                "\n<tr><td>%.1f%%<td>%.1f%%<td>%s<td>%s<td><meter value=%.1f max=100></meter><td>",
                 self, percent(values_running(row->total), values_running(view->counts.whole)),
-                text_duration(values_running(row->self)).text, self);
+                text_duration(values_running(row->self)).text,
+                shows_kernel ? kernel_cell(row->self, &running_time).text : "", self);
         AUTO_FREE char *line = easprintf("%s:%" PRIu64, path_name(row->file), row->line);
         print_text(out, grouping == BY_LINE ? line : row->name);
         fputs(" <small>", out);

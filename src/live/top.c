@@ -21,6 +21,7 @@ enum {
     REFRESH_MS = 500,
     HEAD_ROWS = 3,
     NUMBERS_WIDTH = 29,
+    KERNEL_WIDTH = 7,
     KEY_ESCAPE = 27,
     KEY_CONTROL_C = 3,
 };
@@ -80,16 +81,24 @@ static char *row_label(const struct top *top, const struct row *row)
     return easprintf("%s  %s", row->name, path_name(row->module));
 }
 
+static int kernel_width(const struct top *top)
+{
+    return profile_tells_kernel_part(&top->live->profile, top->measure) ? KERNEL_WIDTH : 0;
+}
+
 static char *row_text(const struct top *top, const struct row *row)
 {
-    uint64_t whole = values_sum(top->live->view.counts.whole, top->measure);
-    uint64_t self = values_sum(row->self, top->measure);
-    uint64_t total = values_sum(row->total, top->measure);
-    size_t room = max_u64(saturating_sub((uint64_t)COLS, NUMBERS_WIDTH), 12);
+    const struct measure *measure = top->measure;
+    uint64_t whole = values_sum(top->live->view.counts.whole, measure);
+    int width = kernel_width(top);
+    size_t room = max_u64(saturating_sub((uint64_t)COLS, NUMBERS_WIDTH + (uint64_t)width), 12);
     AUTO_FREE char *label = text_fitted(row_label(top, row), room);
-    uint64_t shown = top->page == PAGE_CALLERS ? total : self;
-    return easprintf("%6.1f%% %6.1f%% %10s  %s", percent(self, whole), percent(total, whole),
-                     top->measure->unit->text(shown).text, label);
+    struct values time = top->page == PAGE_CALLERS ? row->total : row->self;
+    return easprintf("%6.1f%% %6.1f%% %10s%*.*s  %s",
+                     percent(values_sum(row->self, measure), whole),
+                     percent(values_sum(row->total, measure), whole),
+                     measure->unit->text(values_sum(time, measure)).text, width, width,
+                     kernel_cell(time, measure).text, label);
 }
 
 static void draw_head(const struct top *top)
@@ -109,7 +118,8 @@ static void draw_head(const struct top *top)
                        top->thread ? "thread " : "all threads", top->thread ?: "",
                        top->paused ? "; paused" : progress));
     put_line(2, A_UNDERLINE,
-             easprintf("%7s %7s %10s  %s%s", "self", "total", top->measure->name, titles[top->page],
+             easprintf("%7s %7s %10s%s  %s%s", "self", "total", top->measure->name,
+                       kernel_width(top) ? " kernel" : "", titles[top->page],
                        top->page == PAGE_CALLERS ? top->callee : ""));
 }
 

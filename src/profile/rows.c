@@ -150,6 +150,20 @@ static row_list rows_of_tasks(const struct view *view, enum grouping grouping)
     return table_finish(&table);
 }
 
+static row_list rows_of_programs(const struct view *view)
+{
+    struct row_table table = {0};
+    row_list processes = rows_of_tasks(view, BY_PROCESS);
+    vec_each(process, &processes) {
+        struct row *row = row_for(&table, process->name, strlen(process->name),
+                                  (struct row){.name = process->name});
+        row->processes++;
+        row_add(row, process->self);
+    }
+    vec_deinit(&processes);
+    return table_finish(&table);
+}
+
 static int compare_rows(const void *left, const void *right, void *measure)
 {
     const struct row *a = left;
@@ -196,6 +210,8 @@ row_list rows_grouped(const struct view *view, enum grouping grouping,
 {
     if (grouping == BY_WAIT)
         return rows_of_waits(view, NULL);
+    if (grouping == BY_PROGRAM)
+        return rows_sorted(rows_of_programs(view), measure);
     if (grouping == BY_THREAD || grouping == BY_PROCESS)
         return rows_sorted(rows_of_tasks(view, grouping), measure);
     return rows_sorted(rows_of_code(view, grouping, NULL, LEVEL_STATEMENT), measure);

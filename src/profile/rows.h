@@ -4,12 +4,13 @@
 #include "profile/view.h"
 
 struct row {
-    const char *name; /* of the function, file, module, thread or process */
+    const char *name; /* of the function, file, module, thread, process or program */
     const char *module, *file, *process, *command, *syscall;
     uint64_t line, column, pid, tid, depth;
-    uint64_t rank;    /* of its process, plus one; or 0 */
-    uint32_t file_id; /* of a line */
-    uint64_t calls;   /* of a function, in tracing mode */
+    uint64_t rank;      /* of its process, plus one; or 0 */
+    uint64_t processes; /* of a program: those that have time */
+    uint32_t file_id;   /* of a line */
+    uint64_t calls;     /* of a function, in tracing mode */
     struct values self;
     struct values total; /* with callees; recursion counts once */
     bool shared;         /* a line that is part of other functions too, as in a template or macro */
@@ -25,7 +26,8 @@ enum grouping {
     BY_MODULE,
     BY_THREAD,
     BY_PROCESS,
-    BY_WAIT, /* by system call, and the nearest caller outside the runtime */
+    BY_WAIT,    /* by system call, and the nearest caller outside the runtime */
+    BY_PROGRAM, /* the processes of one name */
     GROUPING_COUNT
 };
 

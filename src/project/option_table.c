@@ -80,7 +80,7 @@ const struct option_spec option_specs[] = {
     {"format", FOR_REPORT, OPTION_CHOICE, AT(report_format), "text|json|csv",
      .help = "the form of the report (text)"},
     {"by", FOR_REPORT, OPTION_CHOICE, AT(grouping),
-     "function|line|file|module|thread|process|wait|rank", .help = "what a row stands for (function)"},
+     "function|line|file|module|thread|process|wait|program|rank", .help = "what a row stands for (function)"},
     {"tree", FOR_REPORT, OPTION_CHOICE, AT(tree), "top-down|bottom-up",
      .help = "show a tree of calls"},
     {"table", FOR_REPORT, OPTION_CHOICE, AT(table),

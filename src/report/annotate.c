@@ -36,6 +36,14 @@ void annotate_print_margin(const struct style *style, const struct view *view, s
     style_print(style, total_share >= 5 ? BOLD : PLAIN, "%6.1f%% ", total_share);
 }
 
+void annotate_print_kernel_part(const struct style *style, const struct view *view,
+                                struct values self)
+{
+    struct short_text share = kernel_cell(self, view->measure);
+    if (*share.text && profile_tells_kernel_part(view->profile, view->measure))
+        style_print(style, ALERT, "  [%s kernel]", share.text);
+}
+
 /* The first `length` bytes of a line, as they are shown. To be freed. */
 static char *shown_text(const char *line, size_t length)
 {
@@ -80,7 +88,10 @@ static void take_line(struct listing *listing, bool shown, const struct row *row
         annotate_print_margin(listing->style, listing->view, row ? row->self : (struct values){0},
                               row ? row->total : (struct values){0});
         style_print(listing->style, DIM, "%6" PRIu64, listing->number);
-        fprintf(listing->style->out, "%s%s\n", *text ? "  " : "", text);
+        fprintf(listing->style->out, "%s%s", *text ? "  " : "", text);
+        if (row)
+            annotate_print_kernel_part(listing->style, listing->view, row->self);
+        fputc('\n', listing->style->out);
     }
     if (row)
         print_statements(listing, row, length);

@@ -14,3 +14,7 @@ bool annotate_print(const struct style *style, const struct view *view, const bo
 /* The margin of a line: its own share of the time, and that with its callees. */
 void annotate_print_margin(const struct style *style, const struct view *view, struct values self,
                            struct values total);
+
+/* The end of a line: how much of its own time is the kernel's, if any is. */
+void annotate_print_kernel_part(const struct style *style, const struct view *view,
+                                struct values self);

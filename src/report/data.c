@@ -30,6 +30,7 @@ static const struct field fields[ROWS_NEIGHBOURS + 1][7] = {
     [BY_PROCESS] = {TEXT("name", name), NUMBER(pid), TEXT("command", command)},
     [BY_WAIT] = {TEXT("syscall", syscall), TEXT("function", name), TEXT("file", file), NUMBER(line),
                  {"idle", FIELD_FLAG, offsetof(struct row, idle)}},
+    [BY_PROGRAM] = {TEXT("name", name), NUMBER(processes)},
     [ROWS_TREE] = {NUMBER(depth), FUNCTION},
     [ROWS_NEIGHBOURS] = {FUNCTION},
 };

@@ -14,6 +14,7 @@ enum {
 /* A module's missing names matter once this share of the running time is in it. */
 #define NOTABLE_PERCENT 5.0
 #define WELL_COVERED_PERCENT 90.0
+#define NOTABLE_RUNNABLE_PERCENT 10.0
 #define NOTABLE_NS (30 * MILLISECOND)
 
 static void print_times(FILE *out, const struct view *view)
@@ -49,6 +50,19 @@ void facts_print_heading(const struct style *style, const struct view *view)
 uint64_t facts_program_cpu_ns(const struct profile *profile)
 {
     return max_u64(profile->totals.program_cpu_ns, profile->totals.covered_cpu_ns);
+}
+
+double facts_runnable_percent(const struct view *view)
+{
+    uint64_t runnable_ns = view->counts.whole.of[VALUE_RUNNABLE];
+    return percent(runnable_ns, runnable_ns + values_running(view->counts.whole));
+}
+
+bool facts_runnable_is_notable(const struct view *view)
+{
+    return view->profile->totals.has_all_states &&
+           view->counts.whole.of[VALUE_RUNNABLE] >= NOTABLE_NS &&
+           facts_runnable_percent(view) >= NOTABLE_RUNNABLE_PERCENT;
 }
 
 PRINTF_LIKE(2, 3) static void print_note(const struct style *style, const char *format, ...)

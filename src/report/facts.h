@@ -12,3 +12,7 @@ void facts_print_quality(const struct style *style, const struct view *view);
 
 /* The program's CPU time, or what the samples add up to if that is more. */
 uint64_t facts_program_cpu_ns(const struct profile *profile);
+
+/* The share of the time in which threads could have run that they spent without a CPU. */
+double facts_runnable_percent(const struct view *view);
+bool facts_runnable_is_notable(const struct view *view);

@@ -7,7 +7,7 @@
 #include "report/facts.h"
 
 static const char *const grouping_keys[GROUPING_COUNT] = {
-    "functions", "lines", "files", "modules", "threads", "processes", "waits"};
+    "functions", "lines", "files", "modules", "threads", "processes", "waits", "programs"};
 
 static void sections_deinit(section_list *sections)
 {
@@ -103,6 +103,16 @@ static void print_events(const struct style *style, const struct view *view,
     }
 }
 
+/* Pseudo-frames, such as [not sampled], have no lines to lack. */
+static uint64_t time_outside_code(const struct view *view, const struct measure *measure)
+{
+    uint64_t sum = 0;
+    vec_each(node, &view->nodes)
+        if (!*view->functions.items[node->function].module)
+            sum += values_sum(node->self, measure);
+    return sum;
+}
+
 static void print_section(const struct style *style, const struct view *view,
                           const struct report_request *request, const struct section *section)
 {
@@ -111,11 +121,14 @@ static void print_section(const struct style *style, const struct view *view,
                           .kind = section->kind,
                           .measure = section->measure,
                           .whole = values_sum(view->counts.whole, section->measure),
+                          .shows_kernel =
+                              profile_tells_kernel_part(view->profile, section->measure),
                           .limit = section->kind == ROWS_TREE ? 0 : request->limit};
     print_left_out(style, table_print(style, &table, &section->rows));
-    uint64_t unplaced = table.whole;
+    uint64_t placed = time_outside_code(view, section->measure);
     vec_each(row, &section->rows)
-        unplaced -= values_sum(row->self, section->measure);
+        placed += values_sum(row->self, section->measure);
+    uint64_t unplaced = saturating_sub(table.whole, placed);
     if ((section->kind == BY_LINE || section->kind == BY_FILE) &&
         percent(unplaced, table.whole) >= 0.05)
         fprintf(style->out,
@@ -124,7 +137,14 @@ static void print_section(const struct style *style, const struct view *view,
                 percent(unplaced, table.whole));
 }
 
-/* For the view's measure, and then for each kind that is kept apart and has 1 % of the time. */
+static bool is_notable(const struct view *view, enum value_kind kind)
+{
+    if (kind == VALUE_RUNNABLE)
+        return facts_runnable_is_notable(view);
+    return percent(view->counts.whole.of[kind], values_sum(view->counts.whole, &all_time)) >= 1;
+}
+
+/* For the view's measure, and then for each notable kind that is kept apart. */
 static struct error *add_text_sections(const struct view *view,
                                        const struct report_request *request, section_list *sections)
 {
@@ -133,7 +153,7 @@ static struct error *add_text_sections(const struct view *view,
         return NULL;
     each_kind(kind, view_kinds_apart(view)) {
         bool by_wait = kind == VALUE_WAIT && request->grouping == BY_FUNCTION;
-        if (percent(view->counts.whole.of[kind], values_sum(view->counts.whole, &all_time)) >= 1)
+        if (is_notable(view, kind))
             TRY(add_asked(view, request, by_wait ? BY_WAIT : request->grouping, measure_of(kind),
                           sections));
     }

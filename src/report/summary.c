@@ -9,6 +9,8 @@ enum {
     FUNCTION_ROWS = 10,
     LINE_ROWS = 5,
     PROCESS_ROWS = 5,
+    PROGRAM_ROWS = 8,
+    RUNNABLE_ROWS = 5,
     WAIT_ROWS = 5,
     EVENT_ROWS = 5,
     IDLE_WAIT_ROWS = 2,
@@ -16,19 +18,56 @@ enum {
 #define WORKER_PERCENT 5.0   /* of the busiest thread's running time */
 #define NOTABLE_PERCENT 10.0 /* of the workers' time */
 
+static void print_rows(const struct style *style, const struct view *view, struct table table)
+{
+    row_list rows = rows_grouped(view, (enum grouping)table.kind, table.measure);
+    table.whole = values_sum(view->counts.whole, table.measure);
+    table.shows_kernel = profile_tells_kernel_part(view->profile, table.measure);
+    table.brief = true;
+    table_print(style, &table, &rows);
+    vec_deinit(&rows);
+}
+
 static void print_running(const struct style *style, const struct view *view,
                           enum grouping grouping, const char *title, size_t limit)
 {
+    print_rows(
+        style, view,
+        (struct table){
+            .title = title, .kind = (int)grouping, .measure = &running_time, .limit = limit});
+}
+
+static size_t count_that_ran(const struct view *view, enum grouping grouping)
+{
     row_list rows = rows_grouped(view, grouping, &running_time);
-    struct table table = {.title = title,
-                          .kind = (int)grouping,
-                          .measure = &running_time,
-                          .whole = values_running(view->counts.whole),
-                          .limit = limit,
-                          .brief = true};
-    if (grouping != BY_PROCESS || (rows.count > 1 && values_running(rows.items[1].self)))
-        table_print(style, &table, &rows);
+    size_t count = 0;
+    vec_each(row, &rows)
+        count += values_running(row->self) != 0;
     vec_deinit(&rows);
+    return count;
+}
+
+/* A few of many processes would say little, unless they are all of one program. */
+static void print_processes(const struct style *style, const struct view *view)
+{
+    size_t processes = count_that_ran(view, BY_PROCESS);
+    if (processes > PROCESS_ROWS && count_that_ran(view, BY_PROGRAM) > 1)
+        print_running(style, view, BY_PROGRAM, "busiest programs", PROGRAM_ROWS);
+    else if (processes > 1)
+        print_running(style, view, BY_PROCESS, "busiest processes", PROCESS_ROWS);
+}
+
+static void print_runnable(const struct style *style, const struct view *view)
+{
+    if (!facts_runnable_is_notable(view))
+        return;
+    AUTO_FREE char *title =
+        easprintf("runnable: %.0f%% of the time that wanted a CPU", facts_runnable_percent(view));
+    print_rows(style, view,
+               (struct table){.title = title,
+                              .kind = BY_FUNCTION,
+                              .measure = measure_of(VALUE_RUNNABLE),
+                              .limit = RUNNABLE_ROWS});
 }
 
 struct workers {
@@ -113,9 +152,10 @@ static void print_events(const struct style *style, const struct view *view)
 void summary_print(const struct style *style, const struct view *view)
 {
     facts_print_heading(style, view);
-    print_running(style, view, BY_PROCESS, "busiest processes", PROCESS_ROWS);
+    print_processes(style, view);
     print_running(style, view, BY_FUNCTION, "hottest functions", FUNCTION_ROWS);
     print_running(style, view, BY_LINE, "hottest lines", LINE_ROWS);
+    print_runnable(style, view);
     print_waits(style, view);
     print_events(style, view);
     facts_print_quality(style, view);

@@ -8,8 +8,11 @@
 
 enum {
     BAR_CELLS = 10,
-    NUMBERS_WIDTH = 39,
-    LEAST_LABEL_WIDTH = 30,
+    WIDE_COLUMNS = 100, /* a narrower terminal gets bars of half the length */
+    NUMBERS_WIDTH = 29, /* without the kernel's column and the bar */
+    KERNEL_WIDTH = 7,
+    LEAST_LABEL_WIDTH = 27,
+    LEAST_REMARK_WIDTH = 10,
     MOST_PADDING = 48,
     MOST_INDENT = 40,
 };
@@ -29,15 +32,29 @@ void style_print(const struct style *style, enum emphasis emphasis, const char *
         fputs("\033[0m", style->out);
 }
 
+struct short_text kernel_cell(struct values values, const struct measure *measure)
+{
+    struct short_text cell = {""};
+    double share = percent(values.of[VALUE_KERNEL], values_sum(values, measure));
+    if (share > 0.5)
+        snprintf(cell.text, sizeof cell.text, "%.0f%%", share);
+    return cell;
+}
+
+static int bar_cells(const struct style *style)
+{
+    return style->width && style->width < WIDE_COLUMNS ? BAR_CELLS / 2 : BAR_CELLS;
+}
+
 /* Self time is solid, and the time in callees is shaded. */
 static void print_bar(const struct style *style, const struct measure *measure, double self,
                       double total)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
-    double cells = BAR_CELLS;
+    int cells = bar_cells(style);
     int solid = (int)(self / 100 * cells * 8 + 0.5);
     int shaded = (int)(total / 100 * cells + 0.5);
-    for (int cell = 0; cell < BAR_CELLS; cell++, solid -= 8) {
+    for (int cell = 0; cell < cells; cell++, solid -= 8) {
         if (solid >= (style->unicode ? 1 : 4))
             style_print(style, measure->is_cold ? COLD : HOT, "%s",
                         style->unicode ? eighths[solid < 8 ? solid : 8] : "#");
@@ -96,7 +113,7 @@ static char *label_text(const struct table *table, const struct row *row)
     case BY_LINE:
         return place_text(table, row);
     case BY_THREAD:
-        return easprintf("%s (%" PRIu64 ")", row->name, row->tid);
+        return row->tid ? easprintf("%s (%" PRIu64 ")", row->name, row->tid) : estrdup(row->name);
     case BY_PROCESS:
         return easprintf("%s (%" PRIu64 ")", row->name, row->pid);
     case BY_WAIT:
@@ -121,6 +138,9 @@ static char *remark_text(const struct table *table, const struct row *row)
     case BY_PROCESS:
         return row->rank ? easprintf("rank %" PRIu64 ": %s", row->rank - 1, row->command)
                          : estrdup(row->command);
+    case BY_PROGRAM:
+        return easprintf("%" PRIu64 " %s", row->processes,
+                         row->processes == 1 ? "process" : "processes");
     case BY_WAIT: {
         AUTO_FREE char *place = place_text(table, row);
         return easprintf("%s%s%s", place, *place && row->idle ? ", " : "", row->idle ? "idle" : "");
@@ -130,28 +150,37 @@ static char *remark_text(const struct table *table, const struct row *row)
     }
 }
 
-static size_t label_room(const struct style *style)
+/* What a line has left after its numbers and its bar. */
+static size_t text_room(const struct style *style, const struct table *table)
 {
-    return style->width
-               ? max_u64(saturating_sub(style->width, NUMBERS_WIDTH) * 2 / 3, LEAST_LABEL_WIDTH)
-               : 0;
+    int used = NUMBERS_WIDTH + (table->shows_kernel ? KERNEL_WIDTH : 0) + bar_cells(style);
+    return saturating_sub(style->width, (uint64_t)used);
+}
+
+static size_t label_room(const struct style *style, const struct table *table)
+{
+    return style->width ? max_u64(text_room(style, table) * 2 / 3, LEAST_LABEL_WIDTH) : 0;
 }
 
 static void print_row(const struct style *style, const struct table *table, const struct row *row,
                       size_t padded_to)
 {
-    uint64_t own = values_sum(row->self, table->measure);
-    uint64_t with_callees = values_sum(row->total, table->measure);
-    double self = percent(own, table->whole);
-    double total = percent(with_callees, table->whole);
-    fprintf(style->out, "%6.1f%% %6.1f%% %9s  ", self, total,
-            table->measure->unit->text(table->kind >= ROWS_TREE ? with_callees : own).text);
+    const struct measure *measure = table->measure;
+    double self = percent(values_sum(row->self, measure), table->whole);
+    double total = percent(values_sum(row->total, measure), table->whole);
+    struct values time = table->kind >= ROWS_TREE ? row->total : row->self;
+    fprintf(style->out, "%6.1f%% %6.1f%% %9s", self, total,
+            measure->unit->text(values_sum(time, measure)).text);
+    if (table->shows_kernel)
+        fprintf(style->out, "%*s", KERNEL_WIDTH, kernel_cell(time, measure).text);
+    fputs("  ", style->out);
     print_bar(style, table->measure, self, total);
     size_t indent = table->kind == ROWS_TREE && style->width ? min_u64(row->depth, MOST_INDENT) : 0;
-    AUTO_FREE char *label = text_fitted(label_text(table, row), label_room(style) + indent);
+    AUTO_FREE char *label = text_fitted(label_text(table, row), label_room(style, table) + indent);
     size_t used = max_u64(character_count(label), padded_to);
-    size_t room =
-        style->width ? max_u64(saturating_sub(style->width, NUMBERS_WIDTH + used + 2), 12) : 0;
+    size_t room = style->width ? max_u64(saturating_sub(text_room(style, table), used + 2),
+                                         LEAST_REMARK_WIDTH)
+                               : 0;
     AUTO_FREE char *remark = text_fitted(remark_text(table, row), room);
     fprintf(style->out, "  %s", label);
     if (*remark)
@@ -171,15 +200,15 @@ size_t table_print(const struct style *style, const struct table *table, const r
             left_out++;
             continue;
         }
-        AUTO_FREE char *label = text_fitted(label_text(table, row), label_room(style));
+        AUTO_FREE char *label = text_fitted(label_text(table, row), label_room(style, table));
         padded_to = max_u64(padded_to, min_u64(character_count(label), MOST_PADDING));
         vec_push(&printed, row);
     }
     AUTO_FREE char *title = text_printable(table->title);
     if (printed.count || !table->brief) {
         fputc('\n', style->out);
-        style_print(style, BOLD, "%7s %7s %9s  %*s  %s", "self", "total", "time", BAR_CELLS, "",
-                    title);
+        style_print(style, BOLD, "%7s %7s %9s%s  %*s  %s", "self", "total", "time",
+                    table->shows_kernel ? " kernel" : "", bar_cells(style), "", title);
         fputs(printed.count ? "\n" : "\n(none)\n", style->out);
     }
     vec_each(row, &printed)

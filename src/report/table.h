@@ -19,13 +19,17 @@ struct table {
     const char *title;
     int kind; /* enum grouping or enum row_kind */
     const struct measure *measure;
-    uint64_t whole; /* what 100 % is */
-    size_t limit;   /* the most rows to print; 0 for all */
+    uint64_t whole;    /* what 100 % is */
+    size_t limit;      /* the most rows to print; 0 for all */
+    bool shows_kernel; /* a column says how much of each row's time is the kernel's */
     bool brief; /* for a summary: rows with no self time are left out, and files have no folder */
 };
 
 /* Gives the number of rows that the limit left out. */
 size_t table_print(const struct style *style, const struct table *table, const row_list *rows);
+
+/* The kernel's share of the time, as "93%"; or "" if it has none to speak of. */
+struct short_text kernel_cell(struct values values, const struct measure *measure);
 
 /* Says so, unless `count` is 0. */
 void print_left_out(const struct style *style, size_t count);
