@@ -184,15 +184,6 @@ bool filter_hides(const struct filter *filter, const struct function *function, 
             !list_admits(filter->modules, function, has_source, module_matches));
 }
 
-bool function_waits_for_work(const struct function *function)
-{
-    /* The futex operation does not tell: Rust's locks and glibc's conditions use the same one. */
-    static const char *const names[] = {"*pthread_cond_*wait*", "*sem_*wait*",     "cnd_*wait",
-                                        "*Condvar*::wait*",     "*Parker*::park*", "g_cond_wait*",
-                                        "runtime.note*sleep*",  "*__atomic_wait*", NULL};
-    return any_matches(names, function->name);
-}
-
 bool task_matches(const char *choice, uint64_t id, const char *name)
 {
     char *end;

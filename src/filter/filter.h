@@ -54,9 +54,6 @@ bool methods_name_exactly(const char *methods, const struct function *function);
 uint64_t methods_matching(const char *methods, const struct function *function, bool has_source);
 char *methods_unmatched(const char *methods, uint64_t matched);
 
-/* Whether a futex wait under this function is a wait for work, and not for a lock. */
-bool function_waits_for_work(const struct function *function);
-
 /* Whether it belongs to libc, the loader or a language's runtime. */
 bool function_is_runtime(const struct function *function);
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "profile/recursion.h"
 #include "profile/traced.h"
+#include "profile/waits.h"
 
 struct row_table {
     struct intern_table keys;
@@ -41,7 +42,7 @@ struct row row_for_function(const struct function *function)
                         .line = function->line};
 }
 
-static struct row row_for_line(const struct view *view, const struct node *node)
+struct row row_for_line(const struct view *view, const struct node *node)
 {
     struct row row = row_for_function(&view->functions.items[node->function]);
     row.file = profile_text(view->profile, node->file);
@@ -175,34 +176,11 @@ static int compare_rows(const void *left, const void *right, void *measure)
     return order ?: COMPARE(a->line, b->line);
 }
 
-static row_list rows_sorted(row_list rows, const struct measure *measure)
+row_list rows_sorted(row_list rows, const struct measure *measure)
 {
     if (rows.count)
         qsort_r(rows.items, rows.count, sizeof *rows.items, compare_rows, (void *)measure);
     return rows;
-}
-
-row_list rows_of_waits(const struct view *view, const bool *counted)
-{
-    struct row_table table = {0};
-    AUTO_FREE uint32_t *callers = ecalloc(view->nodes.count, sizeof *callers);
-    vec_each(sample, &view->profile->samples) {
-        uint64_t wait_ns = sample->kind == VALUE_WAIT ? view_value(view, sample) : 0;
-        if (!wait_ns || (counted && !counted[sample->thread]))
-            continue;
-        uint32_t leaf = view_node(view, sample);
-        if (!callers[leaf])
-            callers[leaf] = view_own_node(view, leaf);
-        const struct node *caller = &view->nodes.items[callers[leaf]];
-        struct row row = row_for_line(view, caller);
-        row.syscall = profile_text(view->profile, sample->syscall);
-        row.idle = view_is_idle(view, sample);
-        row.column = 0;
-        const uint32_t key[] = {caller->function, caller->file, caller->line, sample->syscall,
-                                row.idle};
-        row_add(row_for(&table, key, sizeof key, row), (struct values){.of[VALUE_WAIT] = wait_ns});
-    }
-    return rows_sorted(table_finish(&table), measure_of(VALUE_WAIT));
 }
 
 row_list rows_grouped(const struct view *view, enum grouping grouping,

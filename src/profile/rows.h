@@ -14,7 +14,13 @@ struct row {
     struct values self;
     struct values total; /* with callees; recursion counts once */
     bool shared;         /* a line that is part of other functions too, as in a template or macro */
-    bool idle;           /* a wait for input or work */
+
+    /* Of a wait. */
+    const char *caller; /* the one that tells it from the others; or "" */
+    uint32_t node, caller_node;
+    enum wait_cause cause;
+    bool idle; /* the cause is WAIT_IDLE */
+    bool is_called_directly;
 };
 
 typedef VEC(struct row) row_list;
@@ -26,7 +32,7 @@ enum grouping {
     BY_MODULE,
     BY_THREAD,
     BY_PROCESS,
-    BY_WAIT,    /* by system call, and the nearest caller outside the runtime */
+    BY_WAIT,    /* as rows_of_waits has them, and in its order */
     BY_PROGRAM, /* the processes of one name */
     GROUPING_COUNT
 };
@@ -39,8 +45,9 @@ row_list rows_grouped(const struct view *view, enum grouping grouping,
 /* BY_LINE, in no order, for the nodes that `chosen` marks and at a level of its own. */
 row_list rows_of_lines(const struct view *view, const bool *chosen, enum detail_level level);
 
-/* BY_WAIT, for the threads that `counted` marks, by their ids; or for all if it is NULL. */
-row_list rows_of_waits(const struct view *view, const bool *counted);
+/* Takes `rows`, and gives them back in the order of rows_grouped. */
+row_list rows_sorted(row_list rows, const struct measure *measure);
 
-/* A row for a node's function, with no time. */
+/* Rows with no time, for a function and for a node's line. */
 struct row row_for_function(const struct function *function);
+struct row row_for_line(const struct view *view, const struct node *node);

@@ -7,7 +7,7 @@
 
 struct function_view {
     uint32_t shown_as; /* 0 until it has been looked at */
-    bool is_hook, has_source, hidden, is_focus, waits_for_work;
+    bool is_hook, has_source, hidden, is_focus;
 };
 
 struct builder {
@@ -52,7 +52,6 @@ static const struct function_view *function_view_of(struct builder *builder, uin
     seen->hidden = record->flags & SPR_PART_OF_CALLER ||
                    filter_hides(filter, &function, seen->has_source || record->file);
     seen->is_focus = filter->focus && function_matches(&function, filter->focus);
-    seen->waits_for_work = function_waits_for_work(&function);
     if (filter->full_names && record->full_name && !seen->is_hook) {
         function.name = profile_text(profile, record->full_name);
         seen->is_focus |= filter->focus && text_equal(function.name, filter->focus);
@@ -81,7 +80,6 @@ static void add_site(struct builder *builder, const struct site *site, struct st
     if (!site->inlined_at)
         stack->function = function->hidden ? 0 : function->shown_as;
     stack->in_focus |= function->is_focus;
-    stack->waits_for_work |= function->waits_for_work;
     bool is_folded = site->inlined_at && filter->fold_inlines;
     bool is_repeated_hook =
         function->is_hook && builder->view->nodes.items[stack->node].function == function->shown_as;
@@ -249,6 +247,7 @@ struct error *view_init(struct view *view, const struct profile *profile,
     view->measure = measure_of_state(filter->state);
     view->kinds = filter->state == STATE_APART ? EVERY_KIND : view->measure->kinds;
     TRY(choose_threads(view));
+    wait_causes_init(&view->wait_causes, profile);
     vec_push(&view->functions, pseudo_function(""));
     vec_extend(&view->nodes, 1);
     AUTO_FREE struct function_view *functions =
@@ -273,6 +272,7 @@ void view_deinit(struct view *view)
     string_list_deinit(&view->kernel_names);
     vec_deinit(&view->thread_is_shown);
     vec_deinit(&view->thread_values);
+    wait_causes_deinit(&view->wait_causes);
 }
 
 bool *view_match_functions(const struct view *view, const char *pattern)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/numbers.h"
-#include "profile/profile.h"
+#include "profile/wait_causes.h"
 
 /* A place in a function, reached by one path. Parents come before children; node 0 is the root. */
 struct node {
@@ -20,7 +20,7 @@ struct stack_view {
     uint32_t node;      /* what the stack's callees hang from */
     uint32_t leaf_node; /* what its own samples go to; 0 if it has none */
     uint32_t function;  /* whose own code its innermost frame is; 0 if that is hidden */
-    bool in_focus, waits_for_work;
+    bool in_focus;
 };
 
 struct view {
@@ -36,6 +36,7 @@ struct view {
     VEC(bool) thread_is_shown;
     VEC(struct values) thread_values;
     struct view_counts counts;
+    struct wait_causes wait_causes;
 };
 
 /* Both are borrowed. It fails if --thread, --process, --rank or --focus matches nothing. Call
@@ -56,8 +57,7 @@ static inline struct stack_view *view_stack(const struct view *view,
 /* Whether a sample is a wait for input or work. */
 static inline bool view_is_idle(const struct view *view, const struct profile_sample *sample)
 {
-    return sample->kind == VALUE_WAIT &&
-           (sample->idle || view->stacks.items[sample->stack].waits_for_work);
+    return sample->kind == VALUE_WAIT && wait_cause_of(&view->wait_causes, sample) == WAIT_IDLE;
 }
 
 /* How much of a sample's value is shown: 0 if it is filtered out. */

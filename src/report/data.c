@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/waits.h"
 #include "report/facts.h"
 
 struct field {
@@ -90,6 +91,10 @@ static cJSON *row_object(const struct view *view, const struct section *section,
         enum value_kind kind = kind_keys[i].kind;
         add_if_known(object, kind_keys[i].self, view, kind, periods(view, row->self.of[kind]));
         add_if_known(object, kind_keys[i].total, view, kind, periods(view, row->total.of[kind]));
+    }
+    if (section->kind == BY_WAIT) {
+        AUTO_FREE char *callers = wait_callers_text(view, row);
+        cJSON_AddStringToObject(object, "callers", callers);
     }
     return object;
 }

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/waits.h"
 #include "report/events.h"
 #include "report/facts.h"
 
@@ -16,7 +17,7 @@ enum {
     IDLE_WAIT_ROWS = 2,
 };
 #define WORKER_PERCENT 5.0   /* of the busiest thread's running time */
-#define NOTABLE_PERCENT 10.0 /* of the workers' time */
+#define NOTABLE_PERCENT 10.0 /* of the workers' time, or for one thread of the elapsed time */
 
 static void print_rows(const struct style *style, const struct view *view, struct table table)
 {
@@ -73,24 +74,42 @@ static void print_runnable(const struct style *style, const struct view *view)
 struct workers {
     bool *marks; /* by thread id */
     struct values time;
+    bool any_is_locked_out;
     size_t other_count;
     uint64_t other_wait_ns;
 };
 
+/* By thread; to be freed. */
+static uint64_t *sum_lock_waits(const struct view *view)
+{
+    uint64_t *ns = ecalloc(view->profile->threads.count, sizeof *ns);
+    vec_each(sample, &view->profile->samples)
+        if (sample->kind == VALUE_WAIT && wait_cause_of(&view->wait_causes, sample) == WAIT_LOCK)
+            ns[sample->thread] += view_value(view, sample);
+    return ns;
+}
+
 /* Waiting slows a program down where it holds up a thread that has work to do. A thread that
- * hardly ever runs is a spare one in a pool, or only waits for the others. */
+ * hardly ever runs is a spare one in a pool, or only waits for the others, unless it is a lock
+ * that keeps it from running. */
 static struct workers find_workers(const struct view *view)
 {
-    size_t count = view->profile->threads.count;
+    const struct profile *profile = view->profile;
     const struct values *threads = view->thread_values.items;
     uint64_t busiest_ns = 0;
-    for (size_t id = 0; id < count; id++)
-        busiest_ns = max_u64(busiest_ns, values_running(threads[id]));
-    bool anyone_works = percent(busiest_ns, view->profile->duration_ns) >= 1;
-    struct workers workers = {.marks = ecalloc(count, sizeof *workers.marks)};
-    for (size_t id = 0; id < count; id++) {
-        workers.marks[id] =
-            !anyone_works || percent(values_running(threads[id]), busiest_ns) >= WORKER_PERCENT;
+    for (size_t id = 1; id < profile->threads.count; id++)
+        if (!profile_thread_is_stand_in(profile, id))
+            busiest_ns = max_u64(busiest_ns, values_running(threads[id]));
+    bool anyone_works = percent(busiest_ns, profile->duration_ns) >= 1;
+    AUTO_FREE uint64_t *lock_ns = sum_lock_waits(view);
+    struct workers workers = {.marks = ecalloc(profile->threads.count, sizeof *workers.marks)};
+    for (size_t id = 1; id < profile->threads.count; id++) {
+        if (profile_thread_is_stand_in(profile, id))
+            continue;
+        bool runs = percent(values_running(threads[id]), busiest_ns) >= WORKER_PERCENT;
+        bool is_locked_out = percent(lock_ns[id], profile->duration_ns) >= NOTABLE_PERCENT;
+        workers.any_is_locked_out |= is_locked_out;
+        workers.marks[id] = !anyone_works || runs || is_locked_out;
         if (workers.marks[id]) {
             values_add(&workers.time, threads[id]);
         } else if (threads[id].of[VALUE_WAIT]) {
@@ -104,7 +123,7 @@ static struct workers find_workers(const struct view *view)
 static void print_waits(const struct style *style, const struct view *view)
 {
     struct workers workers = find_workers(view);
-    uint64_t whole_ns = values_sum(workers.time, &all_time);
+    uint64_t whole_ns = values_sum(workers.time, &wall_time);
     row_list rows = rows_of_waits(view, workers.marks);
     size_t kept = 0;
     size_t idle_count = 0;
@@ -122,7 +141,7 @@ static void print_waits(const struct style *style, const struct view *view)
                           .whole = whole_ns,
                           .limit = WAIT_ROWS,
                           .brief = true};
-    if (waited >= NOTABLE_PERCENT)
+    if (waited >= NOTABLE_PERCENT || workers.any_is_locked_out)
         table_print(style, &table, &rows);
     if (workers.other_count) {
         fputc('\n', style->out);

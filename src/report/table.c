@@ -117,6 +117,8 @@ static char *label_text(const struct table *table, const struct row *row)
     case BY_PROCESS:
         return easprintf("%s (%" PRIu64 ")", row->name, row->pid);
     case BY_WAIT:
+        if (!*row->syscall && !*row->module)
+            return estrdup(row->name);
         return easprintf("%s in %s", *row->syscall ? row->syscall : "a fault or stop", row->name);
     case ROWS_TREE:
         if (row->depth > MOST_INDENT)
@@ -150,16 +152,47 @@ static char *remark_text(const struct table *table, const struct row *row)
     }
 }
 
-/* What a line has left after its numbers and its bar. */
+/* With the bar, and the space after it. */
+static int numbers_width(const struct style *style, const struct table *table)
+{
+    return NUMBERS_WIDTH + (table->shows_kernel ? KERNEL_WIDTH : 0) + bar_cells(style);
+}
+
 static size_t text_room(const struct style *style, const struct table *table)
 {
-    int used = NUMBERS_WIDTH + (table->shows_kernel ? KERNEL_WIDTH : 0) + bar_cells(style);
-    return saturating_sub(style->width, (uint64_t)used);
+    return saturating_sub(style->width, (uint64_t)numbers_width(style, table));
 }
 
 static size_t label_room(const struct style *style, const struct table *table)
 {
     return style->width ? max_u64(text_room(style, table) * 2 / 3, LEAST_LABEL_WIDTH) : 0;
+}
+
+/* The callers of a wait go on a line of their own where the label has no room for them. */
+struct label {
+    char *text, *overflow;
+};
+
+static void label_deinit(struct label *label)
+{
+    free(label->text);
+    free(label->overflow);
+}
+
+static struct label fitted_label(const struct style *style, const struct table *table,
+                                 const struct row *row, size_t indent)
+{
+    size_t room = label_room(style, table) + indent;
+    char *text = text_fitted(label_text(table, row), room);
+    if (table->kind != BY_WAIT || !*row->caller)
+        return (struct label){.text = text};
+    char *callers =
+        text_fitted(easprintf("< %s%s", row->is_called_directly ? "" : "... < ", row->caller),
+                    style->width ? max_u64(text_room(style, table), LEAST_LABEL_WIDTH) : 0);
+    CLEANUP(label_deinit) struct label parts = {.text = text, .overflow = callers};
+    if (room && character_count(text) + 1 + character_count(callers) > room)
+        return (struct label){.text = TAKE(parts.text), .overflow = TAKE(parts.overflow)};
+    return (struct label){.text = easprintf("%s %s", text, callers)};
 }
 
 static void print_row(const struct style *style, const struct table *table, const struct row *row,
@@ -176,16 +209,19 @@ static void print_row(const struct style *style, const struct table *table, cons
     fputs("  ", style->out);
     print_bar(style, table->measure, self, total);
     size_t indent = table->kind == ROWS_TREE && style->width ? min_u64(row->depth, MOST_INDENT) : 0;
-    AUTO_FREE char *label = text_fitted(label_text(table, row), label_room(style, table) + indent);
-    size_t used = max_u64(character_count(label), padded_to);
+    CLEANUP(label_deinit) struct label label = fitted_label(style, table, row, indent);
+    size_t length = character_count(label.text);
+    size_t used = max_u64(length, padded_to);
     size_t room = style->width ? max_u64(saturating_sub(text_room(style, table), used + 2),
                                          LEAST_REMARK_WIDTH)
                                : 0;
     AUTO_FREE char *remark = text_fitted(remark_text(table, row), room);
-    fprintf(style->out, "  %s", label);
+    fprintf(style->out, "  %s", label.text);
     if (*remark)
-        style_print(style, DIM, "%*s  %s", (int)(used - character_count(label)), "", remark);
+        style_print(style, DIM, "%*s  %s", (int)(used - length), "", remark);
     fputc('\n', style->out);
+    if (label.overflow)
+        fprintf(style->out, "%*s%s\n", numbers_width(style, table), "", label.overflow);
 }
 
 size_t table_print(const struct style *style, const struct table *table, const row_list *rows)
@@ -200,8 +236,8 @@ size_t table_print(const struct style *style, const struct table *table, const r
             left_out++;
             continue;
         }
-        AUTO_FREE char *label = text_fitted(label_text(table, row), label_room(style, table));
-        padded_to = max_u64(padded_to, min_u64(character_count(label), MOST_PADDING));
+        CLEANUP(label_deinit) struct label label = fitted_label(style, table, row, 0);
+        padded_to = max_u64(padded_to, min_u64(character_count(label.text), MOST_PADDING));
         vec_push(&printed, row);
     }
     AUTO_FREE char *title = text_printable(table->title);
