@@ -16,17 +16,20 @@ static struct error *write_diff(FILE *out, const struct reading *reading)
 {
     const struct options *options = &reading->options;
     CLEANUP(diff_deinit) struct diff diff;
-    diff_init(&diff, &reading->view, &reading->second_view);
+    diff_init(&diff, &reading->view, &reading->second_view,
+              (struct diff_subject){.measure = reading->view.measure});
+    CLEANUP(comparison_deinit) struct comparison comparison;
+    comparison_init(&comparison, &reading->view, &reading->second_view);
     struct style style = style_for(out);
     uint64_t limit = row_limit(options, options->report_format == REPORT_TEXT);
     if (options->report_format == REPORT_TEXT)
-        diff_print_text(&style, &diff, limit);
+        diff_print_text(&style, &comparison, limit);
     else if (options->report_format == REPORT_JSON)
-        diff_print_json(out, &diff, limit);
+        diff_print_json(out, &diff, &comparison, limit);
     else if (options->report_format == REPORT_CSV)
         diff_print_csv(out, &diff, limit);
     else
-        page_print_diff(out, &diff);
+        page_print_diff(out, comparison.leading);
     if (!options_given(options, "fail-above"))
         return NULL;
     if (!diff.whole.self_ns[BEFORE] || !diff.whole.self_ns[AFTER])

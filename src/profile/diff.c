@@ -21,17 +21,51 @@ struct builder {
     struct map calls;
 };
 
+static bool is_compared(const struct diff_subject *subject, const struct view *view,
+                        const struct profile_sample *sample)
+{
+    if (!(subject->measure->kinds & KIND_BIT(sample->kind)))
+        return false;
+    if (sample->kind != VALUE_WAIT || !subject->skips_echoes)
+        return true;
+    enum wait_cause cause = wait_cause_of(&view->wait_causes, sample);
+    return cause != WAIT_IDLE && cause != WAIT_JOIN;
+}
+
+/* The time that is each call's own; to be freed. */
+static uint64_t *weigh_calls(const struct diff_subject *subject, const struct view *view,
+                             const struct call_tree *tree)
+{
+    uint64_t *self_ns = ecalloc(tree->calls.count, sizeof *self_ns);
+    vec_each(sample, &view->profile->samples) {
+        uint64_t ns = is_compared(subject, view, sample) ? view_value(view, sample) : 0;
+        if (!ns)
+            continue;
+        uint32_t node = view_node(view, sample);
+        if (sample->kind == VALUE_WAIT && subject->names_waiters)
+            node = view_own_node(view, node);
+        self_ns[tree->of_node[node]] += ns;
+    }
+    return self_ns;
+}
+
 static void add_side(struct builder *builder, enum side side)
 {
     struct diff *diff = builder->diff;
     const struct view *view = diff->views[side];
     CLEANUP(call_tree_deinit) struct call_tree tree;
     call_tree_init(&tree, view);
+    AUTO_FREE uint64_t *self_ns = weigh_calls(&diff->subject, view, &tree);
+    AUTO_FREE uint64_t *total_ns = ecalloc(tree.calls.count, sizeof *total_ns);
+    for (size_t at = tree.calls.count - 1; at > 0; at--) {
+        total_ns[at] += self_ns[at];
+        total_ns[tree.calls.items[at].parent] += total_ns[at];
+    }
     AUTO_FREE uint32_t *ids = ecalloc(tree.calls.count, sizeof *ids);
     for (size_t at = 1; at < tree.calls.count; at++) {
         const struct call *call = &tree.calls.items[at];
         const struct function *function = &view->functions.items[call->function];
-        if (!values_sum(call->total, view->measure))
+        if (!total_ns[at])
             continue;
         uint32_t name = intern(&builder->names, function->name, strlen(function->name), NULL);
         if (name == diff->changes.count)
@@ -41,8 +75,8 @@ static void add_side(struct builder *builder, enum side side)
         if (ids[at] == diff->calls.count)
             vec_push(&diff->calls,
                      (struct changed_call){.parent = ids[call->parent], .function = name});
-        diff->calls.items[ids[at]].self_ns[side] += values_sum(call->self, view->measure);
-        diff->calls.items[ids[at]].total_ns[side] += values_sum(call->total, view->measure);
+        diff->calls.items[ids[at]].self_ns[side] += self_ns[at];
+        diff->calls.items[ids[at]].total_ns[side] += total_ns[at];
     }
 }
 
@@ -97,7 +131,7 @@ static void judge(const struct diff *diff, struct change *change, double drift)
         variance += ((double)change->self_ns[side] + period_ns(diff, side)) * period_ns(diff, side);
     change->noise_ns = (uint64_t)hypot(DEVIATIONS * sqrt(variance),
                                        (RUN_TO_RUN + drift) * (double)change->self_ns[BEFORE]);
-    uint64_t size_ns = (uint64_t)llabs(change_ns(change));
+    uint64_t size_ns = change_size_ns(change);
     change->is_flagged =
         size_ns > change->noise_ns &&
         percent(size_ns, max_u64(diff->whole.self_ns[BEFORE], diff->whole.self_ns[AFTER])) >= 1;
@@ -108,13 +142,15 @@ static int compare_changes(const void *left, const void *right, void *changes)
     const struct change *a = (const struct change *)changes + *(const uint32_t *)left;
     const struct change *b = (const struct change *)changes + *(const uint32_t *)right;
     int order = COMPARE(b->is_flagged, a->is_flagged);
-    order = order ?: COMPARE(llabs(change_ns(b)), llabs(change_ns(a)));
+    order = order ?: COMPARE(change_size_ns(b), change_size_ns(a));
     return order ?: strcmp(a->name, b->name);
 }
 
-void diff_init(struct diff *diff, const struct view *before, const struct view *after)
+void diff_init(struct diff *diff, const struct view *before, const struct view *after,
+               struct diff_subject subject)
 {
-    *diff = (struct diff){.views = {before, after}, .whole = {.name = "the whole", .module = ""}};
+    *diff = (struct diff){
+        .views = {before, after}, .subject = subject, .whole = {.name = "the whole", .module = ""}};
     vec_push(&diff->changes, (struct change){.name = "", .module = ""});
     vec_extend(&diff->calls, 1);
     struct builder builder = {.diff = diff};
@@ -154,4 +190,33 @@ const struct change *diff_find_growth(const struct diff *diff, double least_perc
             has_grown(&diff->changes.items[*id], least_percent))
             return &diff->changes.items[*id];
     return has_grown(&diff->whole, least_percent) ? &diff->whole : NULL;
+}
+
+bool comparison_shows(const struct comparison *comparison, const struct diff *diff)
+{
+    return diff->whole.is_flagged &&
+           change_size_ns(&diff->whole) > comparison->diffs[0].whole.noise_ns;
+}
+
+void comparison_init(struct comparison *comparison, const struct view *before,
+                     const struct view *after)
+{
+    *comparison = (struct comparison){.count = 1, .leading = comparison->diffs};
+    diff_init(comparison->diffs, before, after,
+              (struct diff_subject){.measure = before->measure, .names_waiters = true});
+    each_kind(kind, view_kinds_apart(before) & view_kinds_apart(after)) {
+        struct diff *diff = &comparison->diffs[comparison->count++];
+        diff_init(diff, before, after,
+                  (struct diff_subject){
+                      .measure = measure_of(kind), .names_waiters = true, .skips_echoes = true});
+        if (comparison_shows(comparison, diff) &&
+            change_size_ns(&diff->whole) > change_size_ns(&comparison->leading->whole))
+            comparison->leading = diff;
+    }
+}
+
+void comparison_deinit(struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->count; i++)
+        diff_deinit(&comparison->diffs[i]);
 }

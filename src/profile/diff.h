@@ -21,15 +21,24 @@ struct changed_call {
     uint64_t self_ns[2], total_ns[2];
 };
 
+/* What a diff compares. */
+struct diff_subject {
+    const struct measure *measure;
+    bool names_waiters; /* a wait goes to the nearest function outside the runtime */
+    bool skips_echoes;  /* no idle waits and no joins, which only follow the length of the run */
+};
+
 struct diff {
     const struct view *views[2];
+    struct diff_subject subject;
     struct change whole;
     VEC(struct change) changes; /* by id; entry 0 is the root's */
     VEC(uint32_t) order;        /* the ids of those with time, the greatest change first */
     VEC(struct changed_call) calls;
 };
 
-void diff_init(struct diff *diff, const struct view *before, const struct view *after);
+void diff_init(struct diff *diff, const struct view *before, const struct view *after,
+               struct diff_subject subject);
 void diff_deinit(struct diff *diff);
 
 static inline int64_t change_ns(const struct change *change)
@@ -37,6 +46,26 @@ static inline int64_t change_ns(const struct change *change)
     return (int64_t)(change->self_ns[AFTER] - change->self_ns[BEFORE]);
 }
 
+static inline uint64_t change_size_ns(const struct change *change)
+{
+    return max_u64(change->self_ns[BEFORE], change->self_ns[AFTER]) -
+           min_u64(change->self_ns[BEFORE], change->self_ns[AFTER]);
+}
+
 /* A flagged function, or else the whole, that grew by more than this share of its time; or NULL. A
  * new function may be an old one renamed, so it counts only in the whole. */
 const struct change *diff_find_growth(const struct diff *diff, double least_percent);
+
+/* A diff of the views' measure, and then one of each kind that both keep apart. */
+struct comparison {
+    struct diff diffs[VALUE_KIND_COUNT];
+    size_t count;
+    const struct diff *leading; /* the first, unless another matters and has changed more */
+};
+
+/* Whether a diff of a kind that is kept apart has changed by enough to be shown. */
+bool comparison_shows(const struct comparison *comparison, const struct diff *diff);
+
+void comparison_init(struct comparison *comparison, const struct view *before,
+                     const struct view *after);
+void comparison_deinit(struct comparison *comparison);

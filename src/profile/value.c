@@ -58,4 +58,5 @@ const struct measure wall_time = {.kinds = EVERY_KIND,
                                   .unit = &nanoseconds,
                                   .name = "running, runnable and waiting",
                                   .key = "lifetime",
-                                  .callgrind_event = "Lifetime_ns"};
+                                  .callgrind_event = "Lifetime_ns",
+                                  .needs_all_states = true};

@@ -41,28 +41,11 @@ static void print_row(const struct style *style, const struct change *change)
     fprintf(style->out, " %10s  %s\n", total, name);
 }
 
-/* The table leaves out the kinds that are kept apart, so a large change in one is mentioned. */
-static void print_changes_apart(const struct style *style, const struct diff *diff)
+static void print_table(const struct style *style, const struct diff *diff, size_t limit)
 {
-    const struct view *before = diff->views[BEFORE];
-    each_kind(kind, view_kinds_apart(before) & all_time.kinds) {
-        uint64_t before_ns = before->counts.whole.of[kind];
-        int64_t grown_ns = (int64_t)(diff->views[AFTER]->counts.whole.of[kind] - before_ns);
-        AUTO_FREE char *grown = signed_duration(grown_ns);
-        if ((uint64_t)llabs(grown_ns) > diff->whole.noise_ns + before_ns / 10)
-            fprintf(style->out, "this is %s time; %s changed by %s, which --state all counts too\n",
-                    before->measure->name, measure_of(kind)->name, grown);
-    }
-}
-
-void diff_print_text(const struct style *style, const struct diff *diff, size_t limit)
-{
-    for (enum side side = BEFORE; side <= AFTER; side++) {
-        fputs(side == BEFORE ? "before  " : "after   ", style->out);
-        facts_print_heading(style, diff->views[side]);
-    }
-    style_print(style, BOLD, "\n%9s %9s %18s %9s %-6s %10s  %s\n", "before", "after", "change",
-                "noise", "", "total", "functions, by their own time");
+    const struct measure *measure = diff->subject.measure;
+    style_print(style, BOLD, "\n%9s %9s %18s %9s %-6s %10s  functions, %s\n", "before", "after",
+                "change", "noise", "", "total", measure->name);
     size_t row_number = 0;
     size_t flagged = 0;
     vec_each(id, &diff->order) {
@@ -76,7 +59,11 @@ void diff_print_text(const struct style *style, const struct diff *diff, size_t 
     }
     print_left_out(style, limit ? saturating_sub(row_number, limit) : 0);
     AUTO_FREE char *whole = change_text(&diff->whole);
-    fprintf(style->out, "\nin all %s, with a noise of %s%s%s; ", whole,
+    if (measure == diff->views[BEFORE]->measure)
+        fputs("\nin all", style->out);
+    else
+        fprintf(style->out, "\n%s changed by", measure->name);
+    fprintf(style->out, " %s, with a noise of %s%s%s; ", whole,
             text_duration(diff->whole.noise_ns).text, diff->whole.is_flagged ? ": " : "",
             verdict(&diff->whole));
     if (flagged)
@@ -84,7 +71,38 @@ void diff_print_text(const struct style *style, const struct diff *diff, size_t 
                 flagged == 1 ? "function" : "functions");
     else
         fputs("no function changed by more than noise\n", style->out);
-    print_changes_apart(style, diff);
+}
+
+/* A client that polls for a slower server has no other sign of it. */
+static void print_skipped_waits(const struct style *style, const struct comparison *comparison,
+                                const struct diff *waits)
+{
+    uint64_t before_ns =
+        waits->views[BEFORE]->counts.whole.of[VALUE_WAIT] - waits->whole.self_ns[BEFORE];
+    uint64_t after_ns =
+        waits->views[AFTER]->counts.whole.of[VALUE_WAIT] - waits->whole.self_ns[AFTER];
+    struct change skipped = {.self_ns = {before_ns, after_ns}};
+    AUTO_FREE char *grown = signed_duration(change_ns(&skipped));
+    if (change_size_ns(&skipped) > comparison->diffs[0].whole.noise_ns + before_ns / 10)
+        fprintf(style->out, "idle waits and joins changed by %s, which --state wait counts too\n",
+                grown);
+}
+
+void diff_print_text(const struct style *style, const struct comparison *comparison, size_t limit)
+{
+    for (enum side side = BEFORE; side <= AFTER; side++) {
+        fputs(side == BEFORE ? "before  " : "after   ", style->out);
+        facts_print_heading(style, comparison->leading->views[side]);
+    }
+    print_table(style, comparison->leading, limit);
+    const struct diff *end = comparison->diffs + comparison->count;
+    for (const struct diff *diff = comparison->diffs; diff < end; diff++)
+        if (diff != comparison->leading &&
+            (diff == comparison->diffs || comparison_shows(comparison, diff)))
+            print_table(style, diff, limit);
+    for (const struct diff *diff = comparison->diffs + 1; diff < end; diff++)
+        if (diff->subject.measure == measure_of(VALUE_WAIT))
+            print_skipped_waits(style, comparison, diff);
 }
 
 cJSON *change_object(const struct change *change)
@@ -107,13 +125,28 @@ static size_t row_count(const struct diff *diff, size_t limit)
     return limit ? min_u64(limit, diff->order.count) : diff->order.count;
 }
 
-void diff_print_json(FILE *out, const struct diff *diff, size_t limit)
+static void print_members(FILE *out, const struct diff *diff, size_t limit)
 {
     AUTO_FREE char *whole = json_text(change_object(&diff->whole));
-    fprintf(out, "{\"whole\":%s,\n\"functions\":[", whole);
+    fprintf(out, "\"whole\":%s,\n\"functions\":[", whole);
     for (size_t i = 0; i < row_count(diff, limit); i++)
         data_print_element(out, change_object(&diff->changes.items[diff->order.items[i]]), !i);
-    fputs("]}\n", out);
+    fputc(']', out);
+}
+
+void diff_print_json(FILE *out, const struct diff *diff, const struct comparison *comparison,
+                     size_t limit)
+{
+    fputc('{', out);
+    print_members(out, diff, limit);
+    for (size_t i = 1; i < comparison->count; i++) {
+        fprintf(out, ",\n\"%s\":{", comparison->diffs[i].subject.measure->key);
+        print_members(out, &comparison->diffs[i], limit);
+        fputc('}', out);
+    }
+    if (comparison->count > 1)
+        fprintf(out, ",\n\"leading\":\"%s\"", comparison->leading->subject.measure->key);
+    fputs("}\n", out);
 }
 
 void diff_print_csv(FILE *out, const struct diff *diff, size_t limit)

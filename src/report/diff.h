@@ -6,8 +6,11 @@
 #include "profile/diff.h"
 #include "report/table.h"
 
-void diff_print_text(const struct style *style, const struct diff *diff, size_t limit);
-void diff_print_json(FILE *out, const struct diff *diff, size_t limit);
+void diff_print_text(const struct style *style, const struct comparison *comparison, size_t limit);
+
+/* `diff` is of the measure, with each wait in its innermost function. */
+void diff_print_json(FILE *out, const struct diff *diff, const struct comparison *comparison,
+                     size_t limit);
 void diff_print_csv(FILE *out, const struct diff *diff, size_t limit);
 
 cJSON *change_object(const struct change *change);

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from harness import Recording
+from spr_writer import File
 
 
 def run_work(lab, name, *times, options=(), flags=()):
@@ -18,7 +19,9 @@ def test_diff(lab):
     run_work(lab, "a.spr", "200", "400", "200")
     run_work(lab, "again.spr", "200", "400", "200")
     run_work(lab, "fast.spr", "200", "200", "200", options=["--rate", "1700"], flags=["-O1"])
-    same = lab.sprof("diff", "a.spr", "again.spr", "--fail-above", "1").stdout
+    # Runnable time is the machine's doing, and may differ by any amount.
+    diff = ["diff", "--state", "cpu"]
+    same = lab.sprof(*diff, "a.spr", "again.spr", "--fail-above", "1").stdout
     assert "no function changed" in same and "slower" not in same and "faster" not in same
 
     rows = json.loads(lab.sprof("diff", "a.spr", "fast.spr", "--format", "json").stdout)[
@@ -27,13 +30,56 @@ def test_diff(lab):
     assert [row["name"] for row in rows if row["flagged"]] == [rows[0]["name"]] == ["solve"]
     assert rows[0]["change_ns"] == pytest.approx(-200e6, rel=0.1)
     assert all(abs(row["change_ns"]) < 20e6 for row in rows[1:])
-    text = lab.sprof("diff", "a.spr", "fast.spr", "--fail-above", "5").stdout
+    text = lab.sprof(*diff, "a.spr", "fast.spr", "--fail-above", "5").stdout
     assert " faster " in text.splitlines()[4] and "%) " in text.splitlines()[4]
     failed = lab.sprof("diff", "fast.spr", "a.spr", "--fail-above", "50", status=1)
     assert "solve changed by +" in failed.stderr and " slower " in failed.stdout
     lab.sprof("diff", "fast.spr", "a.spr", "--fail-above", "150")
     assert lab.sprof("diff", "a.spr", "fast.spr", "--format=csv").stdout.startswith("name,module,")
     assert "sprof diff FILE.spr AFTER.spr" in lab.sprof("diff", "a.spr", status=2).stderr
+
+
+def contention(lab, name, work=300, locked=0, runnable=0, idle=1000, **options):
+    file = File()
+    thread = file.thread().user("worker;compute", work)
+    if locked:
+        thread.kernel("worker;update;libc!pthread_mutex_lock;libc!syscall", 36, "futex")
+        thread.wait("worker;update;libc!pthread_mutex_lock;libc!syscall", locked)
+    if runnable:
+        thread.runnable("worker;compute", runnable)
+    file.thread().wait("pool;libc!pthread_cond_wait", idle)
+    file.thread().wait("main;libc!pthread_join", idle)
+    file.save(lab, name, **options)
+    return name
+
+
+@pytest.mark.parametrize(
+    "after, leading, title, name",
+    [
+        ({"runnable": 300}, "wait", "waiting", "update"),
+        ({"locked": 900, "runnable": 400}, "runnable", "runnable", "compute"),
+        ({"work": 900, "locked": 600, "idle": 9000}, "cpu", "running", "compute"),
+    ],
+)
+def test_diff_leads_with_what_changed_most(lab, after, leading, title, name):
+    files = contention(lab, "a.spr", locked=900), contention(lab, "b.spr", **after)
+    lines = lab.sprof("diff", *files).stdout.splitlines()
+    assert lines[3].endswith(f"functions, {title}") and lines[4].endswith(f"  {name}")
+    assert sum(line.endswith("functions, running") for line in lines) == 1
+    assert any(line.startswith("idle waits and joins") for line in lines) == ("idle" in after)
+    assert json.loads(lab.sprof("diff", *files, "--format", "json").stdout)["leading"] == leading
+
+
+def test_what_scripts_read_of_a_diff_is_running_time(lab):
+    files = contention(lab, "a.spr", has_all_states=False), contention(lab, "b.spr", locked=900)
+    facts = json.loads(lab.sprof("diff", *files, "--format", "json", "--fail-above", "20").stdout)
+    assert (facts["whole"]["change_ns"], facts["functions"][0]["name"]) == (36e6, "syscall")
+    top = facts["wait"]["functions"][0]
+    assert (top["name"], top["change_ns"]) == ("update", 900e6) and "runnable" not in facts
+    waits = ["diff", *files, "--state", "wait"]
+    assert lab.sprof(*waits).stdout.splitlines()[4].endswith("  update")
+    assert lab.sprof(*waits, "--format", "csv").stdout.splitlines()[1].startswith("syscall,")
+    lab.sprof(*waits, "--fail-above", "20", status=1)
 
 
 def test_merge_of_other_rates_and_builds(lab):

@@ -18,7 +18,8 @@ static void show(const struct profile *profile, size_t variant)
                             .to_ns = NEVER,
                             .hide_runtime = variant & 1,
                             .fold_inlines = variant & 2,
-                            .full_names = variant & 4};
+                            .full_names = variant & 4,
+                            .kernel_frames = variant & 16};
     CLEANUP(view_deinit) struct view view;
     error_destroy(view_init(&view, profile, &filter));
     AUTO_FCLOSE FILE *out = fopen("/dev/null", "w");
@@ -37,8 +38,8 @@ static void show(const struct profile *profile, size_t variant)
     export_callgrind(out, &view);
     export_gecko(out, &view);
     page_print(out, &view, false, NULL);
-    CLEANUP(diff_deinit) struct diff diff;
-    diff_init(&diff, &view, &view);
+    CLEANUP(comparison_deinit) struct comparison comparison;
+    comparison_init(&comparison, &view, &view);
     struct spr_writer *writer = spr_writer_create(-1);
     struct merger *merger = merger_create(writer);
     merger_add(merger, profile);
