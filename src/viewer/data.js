@@ -14,16 +14,22 @@ import { byId } from "./dom.js";
  *
  * @typedef {object} KindFacts A kind of value, as in profile/value.h.
  * @property {string} key
- * @property {string} name
- * @property {string} unit
  * @property {boolean} [hasSpan]
  * @property {boolean} [isInterval]
+ *
+ * @typedef {object} Measure What is shown as one number: one kind, or the sum of several.
+ * @property {string} key
+ * @property {string} name
+ * @property {string} unit
+ * @property {number} kinds A bit for each, by its place in the profile's.
  *
  * @typedef {object} Facts A comparison has `changes`, and lacks the optional rest.
  * @property {string} title
  * @property {Func[]} functions
  * @property {Thread[]} threads
  * @property {(KindFacts & Record<"firstOf" | "ends" | "values" | "nodes", Place>)[]} kinds
+ * @property {Measure[]} measures
+ * @property {string} [firstMeasure]
  * @property {Record<string, Place>} columns
  * @property {number} start
  * @property {number} end

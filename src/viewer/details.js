@@ -67,6 +67,15 @@ export function showDetails(model) {
     panel.append(
       make("p", { id: key }, `${key} ${share(sums[key][id], whole)} (${format(sums[key][id])})`),
     );
+  const inKernel = model.kernelPart()?.functions.self[id];
+  if (inKernel)
+    panel.append(
+      make(
+        "p",
+        { id: "in-kernel" },
+        `kernel ${share(inKernel, sums.self[id])} of self (${format(inKernel)})`,
+      ),
+    );
   if (state.tab !== "source" && files.some(({ path }) => path && path === file))
     panel.append(button("Source", () => update({ tab: "source", file: 0 })));
   panel.append(...neighbourLists(model, id));

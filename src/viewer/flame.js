@@ -75,7 +75,10 @@ function describe(model, item) {
   const numbers = model.profile.changes
     ? `${duration(before)} → ${duration(item.after)}: ${signedDuration(item.after - before)}`
     : `total ${share(item.total, whole)} (${format(item.total)})\nself ${share(item.self, whole)} (${format(item.self)})`;
-  return `${name || "all"}\n${numbers}\n${fileName(module)}`;
+  const kernel = item.kernel
+    ? `\nkernel ${share(item.kernel, item.total)} of total (${format(item.kernel)})`
+    : "";
+  return `${name || "all"}\n${numbers}${kernel}\n${fileName(module)}`;
 }
 
 /** The item that an arrow key leads to. @param {Item} item @param {string} key */
@@ -116,7 +119,7 @@ export function flameView(model) {
     room.style.height = `${Math.max((layout.deepest + 1) * FLAME_ROW, pane.clientHeight)}px`;
     boxes = layout.boxes;
     const colorOf = colorPicker(model);
-    const text = color("text");
+    const [text, kernel] = [color("text"), color("kernel")];
     const marked = itemAt(root(), cursor);
     const zoomDepth = boxes[0].depth;
     const top = pane.scrollTop;
@@ -127,6 +130,8 @@ export function flameView(model) {
       pen.globalAlpha = depth < zoomDepth ? 0.55 : 1;
       pen.fillStyle = colorOf(item);
       pen.fillRect(x, y, size > 2 ? size - 1 : size, FLAME_ROW - 1);
+      pen.fillStyle = kernel;
+      pen.fillRect(x, y + FLAME_ROW - 4, ((size - 1) * item.kernel) / (item.total || 1), 3);
       pen.fillStyle = text;
       label(pen, model.profile.functions[item.id].name || "all", x, y + FLAME_ROW / 2, size);
       if (item === marked && item.parent) pen.strokeRect(x + 0.5, y + 0.5, size - 2, FLAME_ROW - 2);
@@ -174,7 +179,8 @@ export function flameView(model) {
     draw();
     const invert = () => update({ inverted: +!state.inverted, zoom: [] });
     const reset = button("Reset zoom", () => update({ zoom: [] }), { hidden: !state.zoom.length });
-    const meaning = model.profile.changes ? "red is slower, blue is faster" : "";
+    let meaning = model.kernelPart()?.whole ? "the underlined part is the kernel's" : "";
+    if (model.profile.changes) meaning = "red is slower, blue is faster";
     const legend = make("span", { className: "dim" }, meaning);
     return [legend, reset, button("Invert", invert, { id: "invert", pressed: !!state.inverted })];
   };

@@ -7,6 +7,7 @@
  * @property {number} total
  * @property {number} self
  * @property {number} after In a comparison, the part of the total that is the later profile's.
+ * @property {number} kernel The part of the total that is the kernel's, if that is told apart.
  * @property {Item | null} parent
  * @property {() => Item[]} children The largest first.
  */
@@ -28,6 +29,7 @@ export function topDown(model, call = 0, parent = null) {
     total: sums.total[call],
     self: sums.self[call],
     after: model.after()?.calls.total[call] ?? 0,
+    kernel: model.kernelPart()?.calls.total[call] ?? 0,
     parent,
     children: once(() => {
       const items = [];
@@ -51,12 +53,14 @@ function risingItem(model, id, leaves, callers, parent) {
   const sum = (self) => leaves.reduce((time, leaf) => time + self[leaf], 0);
   const total = sum(model.weights().calls.self);
   const after = model.after();
+  const kernel = model.kernelPart();
   /** @type {Item} */
   const item = {
     id,
     total,
     self: parent && !parent.parent ? total : 0,
     after: after ? sum(after.calls.self) : 0,
+    kernel: kernel ? sum(kernel.calls.self) : 0,
     parent,
     children: once(() => {
       /** @type {Map<number, [number[], number[]]>} */

@@ -9,7 +9,7 @@ import { followState, remembered, state, update } from "./state.js";
 import { tableView } from "./table.js";
 import { timelineView, zoomTimeline } from "./timeline.js";
 import { treeView } from "./tree.js";
-import { createModel, filterKey } from "./weights.js";
+import { createModel, filterKey, kindsOf } from "./weights.js";
 
 const profile = await loadProfile();
 const model = createModel(profile);
@@ -45,7 +45,7 @@ const enterTab = remembered(
 );
 
 function showHeader() {
-  const { whole, kind, format } = model.weights();
+  const { whole, measure, format } = model.weights();
   const [from, to] = state.range;
   const threads = new Set(state.threads.map((id) => profile.threads[id]?.tid)).size;
   let when = ` in ${duration(profile.end - profile.start)}`;
@@ -53,16 +53,17 @@ function showHeader() {
   else if (profile.isMerged) when = ", merged: the lanes show sums, not times";
   const where = threads ? `, on ${threads} ${threads === 1 ? "thread" : "threads"}` : "";
   byId("selection").textContent = profile.changes
-    ? ""
-    : `${format(whole)} ${kind.name}${when}${where}`;
+    ? `${measure.name} time`
+    : `${format(whole)} ${measure.key === "kernel" ? "in the kernel" : measure.name}${when}${where}`;
   byId("clear").hidden = !state.range.length && !threads;
-  const kinds = profile.changes ? [] : profile.kinds;
+  const measures = profile.changes ? [] : profile.measures;
   byId("states").replaceChildren(
-    ...kinds.map(({ key, name }) =>
-      button(name[0].toUpperCase() + name.slice(1), () => update({ time: key }), {
-        id: key,
-        pressed: state.time === key,
-      }),
+    ...measures.map(({ key, name }) =>
+      button(
+        key === "lifetime" ? "Wall" : name[0].toUpperCase() + name.slice(1),
+        () => update({ time: key }),
+        { id: key, pressed: measure.key === key },
+      ),
     ),
   );
   if (searchBox.value !== state.search) searchBox.value = state.search;
@@ -71,7 +72,8 @@ function showHeader() {
 
 function render() {
   const focused = document.activeElement?.id;
-  Object.assign(document.documentElement.dataset, { theme: theme(), state: state.time });
+  const { key } = model.weights().measure;
+  Object.assign(document.documentElement.dataset, { theme: theme(), state: key });
   const current = tabs.find((tab) => tab.id === state.tab) ?? tabs[0];
   const buttons = tabs.map(({ id, name }) => {
     const properties = { id: `tab-${id}`, role: "tab", ariaSelected: `${id === current.id}` };
@@ -87,10 +89,10 @@ function render() {
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
-function showNextKind() {
-  const { kinds } = profile;
-  const next = (kinds.indexOf(model.weights().kind) + 1) % kinds.length;
-  if (kinds.length > 1) update({ time: kinds[next].key });
+/** @param {import("./data.js").Measure[]} measures */
+function showNextOf(measures) {
+  const next = (measures.indexOf(model.weights().measure) + 1) % measures.length;
+  if (measures.length > 1) update({ time: measures[next].key });
 }
 
 function undo() {
@@ -114,7 +116,8 @@ function takeKey(event) {
     "/": () => searchBox.focus(),
     "?": () => helpBox.showModal(),
     i: () => update({ tab: "flame", inverted: +!state.inverted, zoom: [] }),
-    w: showNextKind,
+    w: () => showNextOf(profile.measures.filter(({ key }) => ["cpu", "wait"].includes(key))),
+    s: () => showNextOf(profile.measures),
     z: zoomTimeline,
     d: switchTheme,
     Escape: undo,
@@ -149,7 +152,9 @@ addEventListener("keydown", takeKey);
 addEventListener("resize", render);
 prefersDark.onchange = render;
 followState(render);
-const firstWithSamples = profile.kinds.find((kind) => kind.values.length);
-if (!location.hash && !profile.changes && !model.weights().whole && firstWithSamples)
-  update({ time: firstWithSamples.key });
+const withSamples = profile.measures.filter((measure) =>
+  kindsOf(profile, measure).some((kind) => kind.values.length),
+);
+const first = withSamples.find(({ key }) => key === profile.firstMeasure) ?? withSamples[0];
+if (!location.hash && first && first !== model.weights().measure) update({ time: first.key });
 document.documentElement.dataset.ready = "yes";

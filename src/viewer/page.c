@@ -88,26 +88,47 @@ static void add_threads(struct payload *payload, const struct profile *profile)
     }
 }
 
-/* Gives the entry, which is to own the columns of its samples. */
-static cJSON *add_kind(struct payload *payload, const struct measure *measure)
+/* A choice of what the page counts. `kinds` has a bit for each entry of "kinds" that it adds up. */
+static void add_measure(struct payload *payload, const struct measure *measure, kind_set kinds)
 {
-    cJSON *entry = payload_add_entry(payload, "kinds");
+    cJSON *entry = payload_add_entry(payload, "measures");
     cJSON_AddStringToObject(entry, "key", measure->key);
     cJSON_AddStringToObject(entry, "name", measure->name);
     cJSON_AddStringToObject(entry, "unit", measure->unit->name);
+    cJSON_AddNumberToObject(entry, "kinds", kinds);
+}
+
+static void add_measures(struct payload *payload, const struct view *view)
+{
+    const struct measure *const measures[] = {&running_time, measure_of(VALUE_KERNEL),
+                                              measure_of(VALUE_RUNNABLE), measure_of(VALUE_WAIT),
+                                              &wall_time};
+    for (size_t i = 0; i < COUNT_OF(measures); i++) {
+        bool is_known = profile_knows(view->profile, measures[i]) || measures[i] == view->measure;
+        if (is_known && !(measures[i]->kinds & ~view->kinds))
+            add_measure(payload, measures[i], measures[i]->kinds);
+    }
+}
+
+/* Gives the entry, which is to own the columns of its samples. */
+static cJSON *add_kind(struct payload *payload, const char *key)
+{
+    cJSON *entry = payload_add_entry(payload, "kinds");
+    cJSON_AddStringToObject(entry, "key", key);
     return entry;
 }
 
 /* By thread and then by time. */
-static void add_samples(struct payload *payload, const struct view *view,
-                        const struct measure *measure)
+static void add_samples(struct payload *payload, const struct view *view, enum value_kind kind)
 {
-    const struct kind_spec *spec = &value_kinds[__builtin_ctz(measure->kinds)];
-    cJSON *entry = add_kind(payload, measure);
+    const struct kind_spec *spec = &value_kinds[kind];
+    bool is_known = profile_knows(view->profile, &spec->measure);
+    cJSON *entry = add_kind(payload, kind_is_running(kind) && !is_known ? running_time.key
+                                                                        : spec->measure.key);
     cJSON_AddBoolToObject(entry, "hasSpan", spec->has_span);
     cJSON_AddBoolToObject(entry, "isInterval", spec->is_interval);
     struct view of_kind = *view;
-    of_kind.kinds &= measure->kinds;
+    of_kind.kinds &= KIND_BIT(kind);
     CLEANUP(timeline_deinit) struct timeline timeline;
     timeline_init(&timeline, &of_kind);
     size_t count = timeline.first_of[view->profile->threads.count];
@@ -131,12 +152,14 @@ void page_print(FILE *out, const struct view *view, bool with_source, const char
     cJSON_AddNumberToObject(payload.facts, "end",
                             milliseconds(min_u64(view->filter->to_ns, profile->duration_ns)));
     cJSON_AddBoolToObject(payload.facts, "isMerged", profile->run.merged != 0);
+    cJSON_AddStringToObject(payload.facts, "firstMeasure", view->measure->key);
     add_quality(&payload, view);
     AUTO_FREE uint32_t *file_numbers = add_files(&payload, view, with_source, source_path);
     add_nodes(&payload, view, file_numbers);
     add_threads(&payload, profile);
-    add_samples(&payload, view, &running_time);
-    add_samples(&payload, view, measure_of(VALUE_WAIT));
+    add_measures(&payload, view);
+    each_kind(kind, EVERY_KIND)
+        add_samples(&payload, view, kind);
     payload_add_events(&payload, view);
     payload_print(out, &payload);
 }
@@ -161,7 +184,8 @@ void page_print_diff(FILE *out, const struct diff *diff)
     const struct changed_call *calls = diff->calls.items;
     PAYLOAD_IDS(&payload, payload.places, "nodeParent", count, calls[i].parent);
     PAYLOAD_IDS(&payload, payload.places, "nodeFunction", count, calls[i].function);
-    cJSON *kind = add_kind(&payload, diff->views[BEFORE]->measure);
+    add_measure(&payload, diff->subject.measure, 1);
+    cJSON *kind = add_kind(&payload, diff->subject.measure->key);
     PAYLOAD_IDS(&payload, kind, "firstOf", 3, i * count);
     PAYLOAD_REALS(&payload, kind, "values", 2 * count,
                   milliseconds(calls[i % count].self_ns[i < count ? BEFORE : AFTER]));

@@ -1,5 +1,5 @@
 // One sortable table: by function, line, file or module; or of what has changed.
-import { button, byId, duration, fileName, make, signedDuration } from "./dom.js";
+import { button, byId, duration, fileName, make, share, signedDuration } from "./dom.js";
 import { choosable, grid, valueColumns } from "./grid.js";
 import { remembered, searchTest, state, update } from "./state.js";
 import { filterKey, sumByKey } from "./weights.js";
@@ -25,17 +25,23 @@ export function sumNodes(model, keyOf) {
     keys[node] = key ? numbers.get(key) : 0;
   }
   const { self, total } = sumByKey(model.profile.nodes, nodes, keys, firstNodes.length);
-  return firstNodes.map((node, key) => ({ node, self: self[key], total: total[key] })).slice(1);
+  const kernel = new Float64Array(firstNodes.length);
+  model.kernelPart()?.nodes.self.forEach((value, node) => (kernel[keys[node]] += value));
+  return firstNodes
+    .map((node, key) => ({ node, self: self[key], total: total[key], kernel: kernel[key] }))
+    .slice(1);
 }
 
 /** @param {Model} model @returns {Row[]} */
 function functionRows(model) {
   const { self, total } = model.weights().functions;
+  const kernel = model.kernelPart()?.functions.self;
   const traced = model.profile.tables.find((table) => table.key === "calls")?.rows ?? [];
   const calls = new Map(traced.map((row) => [`${row.name} ${row.module} ${row.file}`, row.calls]));
   const rows = model.profile.functions.map(({ name, module, file }, id) => {
     const count = calls.get(`${name} ${module} ${file}`) ?? 0;
-    return { id, name, place: fileName(module), self: self[id], total: total[id], calls: count };
+    const times = { self: self[id], total: total[id], kernel: kernel?.[id] ?? 0 };
+    return { id, name, place: fileName(module), ...times, calls: count };
   });
   return rows.filter((row) => row.total || row.calls);
 }
@@ -104,6 +110,12 @@ export function tableView(model) {
       !state.threads.length;
     /** @type {Column} */
     const calls = { key: "calls", heading: "calls", text: (row) => `${row.calls || ""}` };
+    /** @type {Column} */
+    const kernel = {
+      key: "kernel",
+      heading: "self in kernel",
+      text: (row) => (row.kernel ? share(row.kernel, row.self) : ""),
+    };
     const place = { line: "function", function: "module" }[state.group] ?? "path";
     const columns = [
       ...valueColumns("self", weights),
@@ -111,6 +123,7 @@ export function tableView(model) {
       ...(hasCalls ? [calls] : []),
       { key: "name", heading: state.group, look: "text wide" },
       { key: "place", heading: place, look: "text dim" },
+      ...(model.kernelPart() ? [kernel] : []),
     ];
     return [columns, groupedRows(model).filter((row) => row.total || hasCalls)];
   }

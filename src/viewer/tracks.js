@@ -35,10 +35,12 @@ function coverage({ firstOf, ends, values }, threads, { width, from, scale }) {
   return bins;
 }
 
-/** The kinds are stacked, with the first at the bottom. @param {Profile} profile @param {number[]} threads  */
+/** The kinds are stacked, with user time at the bottom and waits on top. @param {Profile} profile @param {number[]} threads  */
 function activityTrack(profile, threads) {
   const height = 24;
-  const kinds = profile.kinds.filter((kind) => kind.hasSpan);
+  const kinds = profile.kinds
+    .filter((kind) => kind.hasSpan)
+    .sort((a, b) => +(a.key === "wait") - +(b.key === "wait"));
   const draw = (/** @type {Stage} */ stage) => {
     const layers = kinds.map((kind) => coverage(kind, threads, stage));
     for (const { key } of kinds.toReversed()) {
@@ -161,7 +163,7 @@ function groupEvents(profile) {
 function findThreads(profile, groups) {
   /** @type {Map<string, {ids: number[], running: number}>} */
   const found = new Map();
-  const [running] = profile.kinds;
+  const running = profile.kinds.filter((kind) => !kind.isInterval);
   profile.threads.forEach(({ pid, tid }, id) => {
     const hasSamples = profile.kinds.some(({ firstOf }) => firstOf[id] < firstOf[id + 1]);
     const hasSpans = SPAN_KINDS.some((kind) => groups.has(`${kind} ${pid} ${tid}`));
@@ -169,8 +171,8 @@ function findThreads(profile, groups) {
     const thread = found.get(`${pid} ${tid}`) ?? { ids: [], running: 0 };
     found.set(`${pid} ${tid}`, thread);
     thread.ids.push(id);
-    for (let i = running.firstOf[id]; i < running.firstOf[id + 1]; i++)
-      thread.running += running.values[i];
+    for (const { firstOf, values } of running)
+      for (let i = firstOf[id]; i < firstOf[id + 1]; i++) thread.running += values[i];
   });
   return [...found.values()].sort((a, b) => b.running - a.running);
 }
@@ -190,7 +192,7 @@ function threadTracks(profile, groups) {
       tracks.push({ name: process, remark: `process ${pid}`, height: 18, threads: members.flat() });
     for (const ids of members) {
       const { name, tid } = profile.threads[ids[ids.length - 1]];
-      tracks.push({ ...activityTrack(profile, ids), name, remark: `${tid}` });
+      tracks.push({ ...activityTrack(profile, ids), name, remark: `${tid || ""}` });
       for (const kind of SPAN_KINDS) {
         const events = groups.get(`${kind} ${pid} ${tid}`);
         if (events) tracks.push(spanTrack(profile, `${kind}s`, events, ids));

@@ -5,6 +5,7 @@ import { remembered, searchTest, state } from "./state.js";
 /**
  * @typedef {import("./data.js").Profile} Profile
  * @typedef {import("./data.js").Tree} Tree
+ * @typedef {import("./data.js").Measure} Measure
  * @typedef {{self: Float64Array, total: Float64Array}} Sums
  * @typedef {ReturnType<typeof createModel>} Model
  */
@@ -43,16 +44,22 @@ export function sumByKey(tree, sums, keys, keyCount) {
 const unitFormats = { nanoseconds: duration };
 
 /** @param {Profile} profile */
-const chosenKind = ({ kinds }) => kinds.find(({ key }) => key === state.time) ?? kinds[0];
+const chosenMeasure = ({ measures }) =>
+  measures.find(({ key }) => key === state.time) ?? measures[0];
 
-/** @param {Profile} profile @param {number[]} threads all of them, if it is empty */
-function weigh(profile, threads) {
-  const kind = chosenKind(profile);
+/** @param {Profile} profile @param {Measure} measure */
+export const kindsOf = (profile, measure) =>
+  profile.kinds.filter((_, place) => measure.kinds & (1 << place));
+
+/**
+ * @param {Float64Array} nodeSelf @param {import("./data.js").Kind} kind
+ * @param {number[]} threads all of them, if it is empty
+ */
+function addSamples(nodeSelf, kind, threads) {
   const { firstOf, ends, values, nodes, isInterval } = kind;
   const [from, to] = state.range;
   const isWhole = !state.range.length;
   const picked = new Set(threads);
-  const nodeSelf = new Float64Array(profile.nodeFunction.length);
   for (let thread = 0; thread < firstOf.length - 1; thread++) {
     if (picked.size && !picked.has(thread)) continue;
     for (let i = firstOf[thread]; i < firstOf[thread + 1]; i++) {
@@ -63,13 +70,19 @@ function weigh(profile, threads) {
       else if (end >= from && end < to) nodeSelf[nodes[i]] += values[i];
     }
   }
+}
+
+/** @param {Profile} profile @param {Measure} measure @param {number[]} threads */
+function weigh(profile, measure, threads) {
+  const nodeSelf = new Float64Array(profile.nodeFunction.length);
+  for (const kind of kindsOf(profile, measure)) addSamples(nodeSelf, kind, threads);
   const callSelf = new Float64Array(profile.callFunction.length);
   for (let node = 1; node < nodeSelf.length; node++)
     callSelf[profile.callOfNode[node]] += nodeSelf[node];
   const calls = withTotals(profile.calls, callSelf);
   return {
-    kind,
-    format: unitFormats[kind.unit],
+    measure,
+    format: unitFormats[measure.unit],
     whole: calls.total[0],
     calls,
     nodes: withTotals(profile.nodes, nodeSelf),
@@ -81,7 +94,10 @@ export const filterKey = () => [state.time, state.range, state.threads];
 
 /** @param {Profile} profile */
 export function createModel(profile) {
-  const weights = remembered(filterKey, () => weigh(profile, state.threads));
+  const weights = remembered(filterKey, () =>
+    weigh(profile, chosenMeasure(profile), state.threads),
+  );
+  const kernel = profile.measures.find(({ key }) => key === "kernel");
   const matches = remembered(
     () => [state.search],
     () => {
@@ -93,10 +109,16 @@ export function createModel(profile) {
     profile,
     weights,
     matches,
+    /** The weights of the kernel's part, if the measure has one and is more than that. */
+    kernelPart: remembered(filterKey, () => {
+      const { measure } = weights();
+      const isPart = kernel && measure !== kernel && measure.kinds & kernel.kinds;
+      return isPart ? weigh(profile, kernel, state.threads) : null;
+    }),
     /** In a comparison, the weights of the later profile alone. */
     after: remembered(
       () => [],
-      () => (profile.changes ? weigh(profile, [1]) : null),
+      () => (profile.changes ? weigh(profile, profile.measures[0], [1]) : null),
     ),
     /** The time in stacks that hold a match. */
     matchedTime() {

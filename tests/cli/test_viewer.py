@@ -6,6 +6,7 @@ import os
 import re
 
 from harness import PROJECT, until
+from spr_writer import every_state
 
 
 def use(lab, scenario, page="out.html"):
@@ -28,6 +29,14 @@ def test_samples(lab):
     use(lab, "waits")
 
 
+def test_kinds_of_time(lab):
+    every_state().save(lab)
+    lab.sprof("view", "out.spr", "--no-open")
+    use(lab, "states")
+    lab.sprof("view", "out.spr", "--no-open", "--kernel", "--state", "wall")
+    use(lab, "kernelFrames")
+
+
 def test_calls_and_events(lab):
     lab.record("auto", "--mode", "trace", lab.build("events", "-lsprof"))
     (lab.folder / "out.html").write_text(lab.sprof("export", "out.spr", "--format", "html").stdout)
@@ -37,7 +46,7 @@ def test_calls_and_events(lab):
 def test_differential_flame_graph(lab):
     lab.record("auto", "-o", "old.spr", lab.build("work"), "200", "400")
     lab.record("auto", lab.build("work"), "200", "200")
-    lab.sprof("diff", "old.spr", "out.spr", "-o", "out.html")
+    lab.sprof("diff", "old.spr", "out.spr", "--state", "cpu", "-o", "out.html")
     use(lab, "diff")
 
 

@@ -180,6 +180,35 @@ const scenarios = {
     assert.match(await page.textContent("#selection"), /^[1-9].* waiting/);
   },
 
+  async states(page) {
+    const facts = report();
+    assert.match((await hover(page, "solve"))[2], /kernel 6\.3% of total/);
+    await page.click("#tab-table");
+    await checkTable(page, facts.functions);
+    for (const row of await cells(page, "#pane")) {
+      const { kernel_self, self } = named(facts.functions, row[4]);
+      near(row.at(-1) || "0%", self && (100 * kernel_self) / self);
+    }
+    const range = ["--from", "350ms", "--to", "600ms"];
+    for (const [id, state] of Object.entries({ runnable: "runnable", lifetime: "wall" })) {
+      await page.click(`#${id}`);
+      await checkTable(page, report("--state", state).functions);
+      await openViewer(page, path, `tab=table&time=${id}&range=350,600`);
+      await checkTable(page, report("--state", state, ...range).functions);
+      await page.click("#clear");
+    }
+    await page.click("#kernel");
+    assert.match(await page.textContent("#selection"), /^190 ms in the kernel/);
+    await page.keyboard.press("s");
+    assert.match(await page.textContent("#selection"), /^200 ms runnable/);
+  },
+
+  async kernelFrames(page) {
+    assert.match(await page.textContent("#selection"), /running, runnable and waiting/);
+    await page.click("#tab-table");
+    await checkTable(page, report("--kernel", "--state", "wall").functions);
+  },
+
   async diff(page) {
     assert.match((await hover(page, "main"))[2], /ms → .* ms: −/);
     await page.click("#tab-table");
