@@ -63,7 +63,7 @@ def test_totals_agree_with_folded_stacks_and_count_recursion_once(saved):
         assert by_name(saved.facts["functions"], "self")[name] == selves[name]
 
 
-@pytest.mark.parametrize("by", ["function", "line", "file", "module", "thread", "process", "wait"])
+@pytest.mark.parametrize("by", "function line file module thread process wait program".split())
 def test_csv_and_text_have_the_rows_of_json(lab, saved, by):
     rows = saved.facts["processes" if by == "process" else by + "s"]
     table = lab.sprof("report", FIXTURE, "--by", by, "--format", "csv").stdout
