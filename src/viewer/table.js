@@ -113,7 +113,7 @@ export function tableView(model) {
     /** @type {Column} */
     const kernel = {
       key: "kernel",
-      heading: "self in kernel",
+      heading: "kernel",
       text: (row) => (row.kernel ? share(row.kernel, row.self) : ""),
     };
     const place = { line: "function", function: "module" }[state.group] ?? "path";
