@@ -135,8 +135,9 @@ samplers/lineup.c opens it, and says when it is preferred. If threads are to mov
 another sampler for a new reason, that reason goes in engine/policy.c.
 
 *A kind of value* is a row in the table of profile/value.c, a sample state in *sprof-spr*(5), and a
-colour in viewer/style.css. Reports, exports and the page loop over that table. To be selected, it
-needs a word of *--state*, which view_init maps to it.
+colour in viewer/style.css. What is shown is a *measure*: one kind, or a sum such as running time. To
+be selected, a measure needs a word of *--state*, which view_init maps to it. JSON, pprof and the
+page each list the measures that they give.
 
 *An export* is a function in src/export that takes a view. It gets a word in the option table, and an
 entry in cli/export.c. Its test opens the result in the tool that it is for.

@@ -225,9 +225,15 @@ so; of a child, once it has a sample.
 
 *sprof report* prints tables:
 
-*--by* *function*|*line*|*file*|*module*|*thread*|*process*|*wait*|*rank*
-	What a row stands for. A *wait* row is a system call, and the nearest caller
-	outside the runtime. For *rank*, see *CLUSTERS*.
+*--by* *function*|*line*|*file*|*module*|*thread*|*process*|*wait*|*program*|*rank*
+	What a row stands for. A *program* is all the processes of one name. For *rank*,
+	see *CLUSTERS*.
+
+	A *wait* row is a system call, the nearest function outside the runtime, and the
+	caller that tells this wait from the others, as in *epoll_wait in WaitEventSetWait
+	< ... < LockAcquireExtended*. Waits that hold the program up come first. After them
+	come idle waits, waits of less than 1 % of the elapsed time, and, if a lock
+	is contended, waits for a thread or child to end.
 
 *--tree* *top-down*|*bottom-up*, *--min-percent* _PCT_
 	A tree of calls, without the branches below that share (0.5).
@@ -265,7 +271,7 @@ and flag one that has changed since the recording.
 
 *sprof top* shows the hottest code while it runs, and takes a recording's options. Keys:
 *f* functions, *l* lines, *t* threads, *Enter* a function's callers or this thread alone, *a*
-all threads, *w* waiting time, *p* pause, *s* save a results file, *q* quit. A launched
+all threads, *w* waiting or runnable time, *p* pause, *s* save a results file, *q* quit. A launched
 program has no input; quitting sends it SIGTERM, and SIGKILL 3 seconds later, and prints its output.
 
 *sprof export* writes for other tools:
@@ -284,7 +290,8 @@ program has no input; quitting sends it SIGTERM, and SIGKILL 3 seconds later, an
 	A semicolon in a name becomes a colon.
 
 *--format pprof*
-	With the sample types *cpu*, *wait*, *wall* and *samples*, and threads and processes as tags.
+	With threads and processes as tags. The sample types are *samples*, *cpu*, *wait*,
+	*wall* (the sum of those two), *user*, *kernel*, *runnable* and *lifetime* (all four kinds).
 
 *--format callgrind*
 	For KCachegrind, in nanoseconds. Samples count no calls, so each edge says 1.
@@ -296,7 +303,8 @@ program has no input; quitting sends it SIGTERM, and SIGKILL 3 seconds later, an
 	The page of *sprof view*.
 
 Output goes to stdout, or to *-o* _FILE_, which sets the format if it is like _x_.folded, _x_.pb.gz,
-_x_.gecko.json, _x_.html or callgrind._x_. In traces and folded stacks, a waiting stack ends with *[waiting: *_syscall_*]*.
+_x_.gecko.json, _x_.html or callgrind._x_. In traces and folded stacks, a waiting stack ends with *[waiting: *_syscall_*]*,
+and a runnable one with *[runnable]*. A trace also marks kernel time, as *--kernel* does.
 
 # COMPARING AND ADDING UP
 
@@ -305,6 +313,13 @@ the greatest change first; *--state all* counts waiting too. Functions are match
 the whole, and the noise: three standard deviations of sampling, combined with 10 % for
 differences between runs, plus up to 25 % if all functions have drifted together. The whole
 gets no allowance for drift.
+
+Without *--state*, waiting and runnable time get a table each if they have changed by more than
+noise, and the kind that has changed most comes first. A wait is put down to the nearest function
+outside the runtime. Idle waits, and waits for a thread or child to end, are left out of that
+table, since they grow and shrink with the run. CSV, *--fail-above* and the JSON keys *whole* and
+*functions* count running time alone. JSON has the same two keys under *wait* and *runnable*, and
+*leading* names the kind that comes first: *cpu*, *wait* or *runnable*.
 
 *--format* *text*|*json*|*csv*|*html*
 	The last is a differential flame graph, with the flagged functions in colour.
@@ -343,6 +358,11 @@ given for a recording, and then become the file's default view:
 	signal, terminal reads, and waits on conditions and semaphores. Locks, sleeps,
 	pipes, sockets and disks are kept.
 
+	Any wait is a lock's if a function just above it is named for taking one, as
+	LockAcquire and ObjectMonitor::enter are. That needs names, so Java's ReentrantLock
+	counts as idle without a perf map. CPython waits for locks and for queues in one
+	function; there, only a thread that spends 99 % of its time so is idle.
+
 *--hide-runtime*
 	Charge time in libc, the loader and the runtimes of C++, Rust, Go, Fortran,
 	Ada and Free Pascal to the nearest caller outside them.
@@ -367,9 +387,18 @@ given for a recording, and then become the file's default view:
 
 These are for reading only:
 
-*--state* *cpu*|*wait*|*all*
-	Running time, waiting time, or their sum. By default a report shows the two
-	apart, traces, pages, pprof and callgrind have both, and the rest running time.
+*--state* *cpu*|*wait*|*all*|*runnable*|*wall*
+	*cpu* is running time, in user code and in the kernel. *runnable* is time spent
+	without a CPU, under the stack at which the thread was put aside. *all* is
+	running and waiting time, and *wall* adds runnable time to that. By default a report
+	shows the kinds apart, traces, pages, pprof and callgrind have them all, and the rest
+	have running time.
+
+*--kernel*
+	Give kernel time a frame of its own inside the function that caused it:
+	*[kernel: read]*, *[kernel: page fault]*, or *[kernel]* if the cause is not known.
+	Without this, it is that function's own time, and the column *kernel* gives its share
+	of the row's time.
 
 *--from* _TIME_, *--to* _TIME_
 	A part of the recording, counted from its start.
@@ -418,15 +447,18 @@ The JSON report is one object:
 	periods. *discarded* and *lost* are explained under *WHAT SAMPLES MISS*.
 
 *time_ns*
-	*elapsed*; *cpu*, *wait* and *wait_truncated* under the filters; and, for the
+	*elapsed*; *cpu* (which is *user* and *kernel*), *runnable*, *wait* and
+	*wait_truncated* under the filters; and, for the
 	whole recording, *program_cpu*, *covered_cpu* and *profiler_cpu*.
 
 *command*, *engine*, *period_ns*, *complete*, *notes*
 	The recording's facts.
 
-*functions*, *lines*, *files*, *modules*, *threads*, *processes*, *waits*
+*functions*, *lines*, *files*, *modules*, *threads*, *processes*, *waits*, *programs*
 	Arrays of rows; with *tree*, *callers* and *callees* when asked for. A tree is
-	a list in reading order, each row with its *depth*.
+	a list in reading order, each row with its *depth*. A program has the number of its
+	*processes* that have time. A wait has *callers*: those above its *function*, as far as
+	the one that names it, joined by " < ".
 
 *calls*, *paths*, *thread_paths*, *untraced*, *scopes*, *io*, *locks*, *tasks*, *exceptions*, *signals*, *thread_starts*, *instants*, *counters*, *heap*, *objects*, *leaks*, *ranks*, *imbalance*
 	The tables of calls, events and ranks. Their times are in nanoseconds, in keys that end in *\_ns*.
@@ -441,7 +473,8 @@ The JSON report is one object:
 
 Every row of samples has *self* and *total* in sampling periods, which are running time
 unless *--state* says otherwise; *self_percent* and *total_percent*; and
-*wait_self* and *wait_total*. CSV has the same fields, for the one table asked
+*wait_self*, *kernel_self* and *runnable_self*, each with its *\_total*. User, kernel and runnable
+time are null, or empty in CSV, for an older file that does not tell them apart. CSV has the same fields, for the one table asked
 for. A cell that would start a formula gets an apostrophe before it.
 
 # COMMANDS TO A RECORDING
@@ -495,7 +528,7 @@ sending fails at once, and raises no signal.
 
 Neither stops or wakes a waiting thread: sprof reads its stack and system call
 through /proc. The summary shows the waits of threads that also do work, and
-leaves out those that hardly ever run.
+leaves out those that hardly ever run, unless a lock keeps them from it.
 
 *sprof doctor* says which engines work here, what blocks the others and how to
 lift it; with a _PID_, also which of its modules lack debug information.
