@@ -57,8 +57,12 @@ function groupedRows(model) {
       const name = `${fileName(files[file].path)}:${nodeLine[row.node]}`;
       return { ...row, id, file, name, place: functions[id].name };
     });
-  /** @param {number} node */
-  const pathAt = (node) => functions[nodeFunction[node]].module;
+  /** A pseudo-frame that has time of its own stands for a module. @param {number} node */
+  function pathAt(node) {
+    const { module, name } = functions[nodeFunction[node]];
+    if (module || !model.weights().nodes.self[node]) return module;
+    return name.startsWith("[kernel") ? "[kernel]" : name;
+  }
   if (state.group === "module")
     return sumNodes(model, pathAt).map((row) => ({
       ...row,

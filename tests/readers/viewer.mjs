@@ -206,7 +206,10 @@ const scenarios = {
   async kernelFrames(page) {
     assert.match(await page.textContent("#selection"), /running, runnable and waiting/);
     await page.click("#tab-table");
-    await checkTable(page, report("--kernel", "--state", "wall").functions);
+    const facts = report("--kernel", "--state", "wall");
+    await checkTable(page, facts.functions);
+    await page.click("#by-module");
+    await checkTable(page, facts.modules);
   },
 
   async diff(page) {
