@@ -1,5 +1,7 @@
 #include "profile/waits.h"
 
+#include <assert.h>
+
 #include "base/intern.h"
 #include "filter/wait_names.h"
 
@@ -29,9 +31,9 @@ static strand_list sum_strands(const struct view *view, const bool *counted)
                                 .syscall = sample->syscall,
                                 .cause = wait_cause_of(&view->wait_causes, sample)};
         uint32_t number = intern(&keys, &strand, offsetof(struct strand, own), NULL);
-        struct strand *sum =
-            number > strands.count ? vec_push(&strands, strand) : &strands.items[number - 1];
-        sum->ns += ns;
+        vec_extend(&strands, number);
+        strand.ns = strands.items[number - 1].ns + ns;
+        strands.items[number - 1] = strand;
     }
     intern_deinit(&keys);
     return strands;
@@ -169,8 +171,10 @@ static row_list rows_of_strands(const struct view *view, strand_list *strands)
     vec_each(strand, strands) {
         uint32_t caller = view->nodes.items[strand->caller].function;
         uint32_t number = intern_u64(&numbers, map_pair(strand->place, caller));
-        struct row *row = number > rows.count ? vec_push(&rows, row_for_strand(view, strand))
-                                              : &rows.items[number - 1];
+        if (number > rows.count)
+            vec_push(&rows, row_for_strand(view, strand));
+        assert(rows.items);
+        struct row *row = &rows.items[number - 1];
         row->self.of[VALUE_WAIT] += strand->ns;
         row->total = row->self;
     }

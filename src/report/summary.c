@@ -17,7 +17,7 @@ enum {
     IDLE_WAIT_ROWS = 2,
 };
 #define WORKER_PERCENT 5.0   /* of the busiest thread's running time */
-#define NOTABLE_PERCENT 10.0 /* of the workers' time, or for one thread of the elapsed time */
+#define NOTABLE_PERCENT 10.0 /* of the workers' time, or of one thread's */
 
 static void print_rows(const struct style *style, const struct view *view, struct table table)
 {
@@ -107,7 +107,9 @@ static struct workers find_workers(const struct view *view)
         if (profile_thread_is_stand_in(profile, id))
             continue;
         bool runs = percent(values_running(threads[id]), busiest_ns) >= WORKER_PERCENT;
-        bool is_locked_out = percent(lock_ns[id], profile->duration_ns) >= NOTABLE_PERCENT;
+        bool is_locked_out =
+            percent(lock_ns[id], values_sum(threads[id], &wall_time)) >= NOTABLE_PERCENT &&
+            percent(lock_ns[id], profile->duration_ns) >= 1;
         workers.any_is_locked_out |= is_locked_out;
         workers.marks[id] = !anyone_works || runs || is_locked_out;
         if (workers.marks[id]) {
