@@ -170,6 +170,11 @@ bool function_is_runtime(const struct function *function)
             !strstr(function->name, "_MOD_"));
 }
 
+bool function_is_kernel(const struct function *function)
+{
+    return !*function->module && text_starts_with(function->name, "[kernel");
+}
+
 bool filter_hides(const struct filter *filter, const struct function *function, bool has_source)
 {
 
@@ -177,15 +182,6 @@ bool filter_hides(const struct filter *filter, const struct function *function, 
            ((filter->hide_runtime && function_is_runtime(function)) ||
             !list_admits(filter->methods, function, has_source, method_matches) ||
             !list_admits(filter->modules, function, has_source, module_matches));
-}
-
-bool function_waits_for_work(const struct function *function)
-{
-    /* The futex operation does not tell: Rust's locks and glibc's conditions use the same one. */
-    static const char *const names[] = {"*pthread_cond_*wait*", "*sem_*wait*",     "cnd_*wait",
-                                        "*Condvar*::wait*",     "*Parker*::park*", "g_cond_wait*",
-                                        "runtime.note*sleep*",  "*__atomic_wait*", NULL};
-    return any_matches(names, function->name);
 }
 
 bool task_matches(const char *choice, uint64_t id, const char *name)

@@ -14,7 +14,9 @@ enum state_choice {
     STATE_CPU,
     STATE_WAIT,
     STATE_ALL,
-    STATE_APART, /* the default: both, each by itself */
+    STATE_RUNNABLE,
+    STATE_WALL,
+    STATE_APART, /* the default: running, waiting and runnable time, each by itself */
 };
 
 enum detail_level {
@@ -27,7 +29,7 @@ enum detail_level {
 struct filter {
     int state; /* enum state_choice */
     int level; /* enum detail_level */
-    bool ignore_idle, hide_runtime, fold_inlines, full_names;
+    bool ignore_idle, hide_runtime, fold_inlines, full_names, kernel_frames;
     char *methods, *modules, *focus, *thread, *process, *rank;
     uint64_t from_ns, to_ns;
 };
@@ -52,11 +54,11 @@ bool methods_name_exactly(const char *methods, const struct function *function);
 uint64_t methods_matching(const char *methods, const struct function *function, bool has_source);
 char *methods_unmatched(const char *methods, uint64_t matched);
 
-/* Whether a futex wait under this function is a wait for work, and not for a lock. */
-bool function_waits_for_work(const struct function *function);
-
 /* Whether it belongs to libc, the loader or a language's runtime. */
 bool function_is_runtime(const struct function *function);
+
+/* Whether it is [kernel], or a frame such as [kernel: read]. */
+bool function_is_kernel(const struct function *function);
 
 /* Whether a --thread or --process value picks the task: by its id, its name or a glob. */
 bool task_matches(const char *choice, uint64_t id, const char *name);

@@ -21,6 +21,7 @@ enum {
     REFRESH_MS = 500,
     HEAD_ROWS = 3,
     NUMBERS_WIDTH = 29,
+    KERNEL_WIDTH = 7,
     KEY_ESCAPE = 27,
     KEY_CONTROL_C = 3,
 };
@@ -36,7 +37,7 @@ struct top {
     struct live *live;
     const struct top_host *host;
     enum page page;
-    enum value_kind kind;
+    const struct measure *measure;
     char *callee;  /* with PAGE_CALLERS */
     char *thread;  /* the chosen one's id, or NULL for all */
     char *message; /* shown until the next key */
@@ -54,12 +55,12 @@ static void make_rows(struct top *top, bool reads)
         return;
     static const enum grouping groupings[] = {BY_FUNCTION, BY_LINE, BY_THREAD};
     if (top->page == PAGE_CALLERS)
-        error_destroy(rows_of_neighbours(&live->view, top->callee, CALLERS, measure_of(top->kind),
-                                         &top->rows));
+        error_destroy(
+            rows_of_neighbours(&live->view, top->callee, CALLERS, top->measure, &top->rows));
     else
-        top->rows = rows_grouped(&live->view, groupings[top->page], measure_of(top->kind));
+        top->rows = rows_grouped(&live->view, groupings[top->page], top->measure);
     while (top->page != PAGE_THREADS && top->rows.count &&
-           !vec_last(&top->rows)->total.of[top->kind])
+           !values_sum(vec_last(&top->rows)->total, top->measure))
         top->rows.count--;
 }
 
@@ -80,16 +81,24 @@ static char *row_label(const struct top *top, const struct row *row)
     return easprintf("%s  %s", row->name, path_name(row->module));
 }
 
+static int kernel_width(const struct top *top)
+{
+    return profile_tells_kernel_part(&top->live->profile, top->measure) ? KERNEL_WIDTH : 0;
+}
+
 static char *row_text(const struct top *top, const struct row *row)
 {
-    uint64_t whole = top->live->view.counts.whole.of[top->kind];
-    uint64_t self = row->self.of[top->kind];
-    uint64_t total = row->total.of[top->kind];
-    size_t room = max_u64(saturating_sub((uint64_t)COLS, NUMBERS_WIDTH), 12);
+    const struct measure *measure = top->measure;
+    uint64_t whole = values_sum(top->live->view.counts.whole, measure);
+    int width = kernel_width(top);
+    size_t room = max_u64(saturating_sub((uint64_t)COLS, NUMBERS_WIDTH + (uint64_t)width), 12);
     AUTO_FREE char *label = text_fitted(row_label(top, row), room);
-    uint64_t shown = top->page == PAGE_CALLERS ? total : self;
-    return easprintf("%6.1f%% %6.1f%% %10s  %s", percent(self, whole), percent(total, whole),
-                     measure_of(top->kind)->unit->text(shown).text, label);
+    struct values time = top->page == PAGE_CALLERS ? row->total : row->self;
+    return easprintf("%6.1f%% %6.1f%% %10s%*.*s  %s",
+                     percent(values_sum(row->self, measure), whole),
+                     percent(values_sum(row->total, measure), whole),
+                     measure->unit->text(values_sum(time, measure)).text, width, width,
+                     kernel_cell(time, measure).text, label);
 }
 
 static void draw_head(const struct top *top)
@@ -109,8 +118,9 @@ static void draw_head(const struct top *top)
                        top->thread ? "thread " : "all threads", top->thread ?: "",
                        top->paused ? "; paused" : progress));
     put_line(2, A_UNDERLINE,
-             easprintf("%7s %7s %10s  %s%s", "self", "total", measure_of(top->kind)->name,
-                       titles[top->page], top->page == PAGE_CALLERS ? top->callee : ""));
+             easprintf("%7s %7s %10s%s  %s%s", "self", "total", top->measure->name,
+                       kernel_width(top) ? " kernel" : "", titles[top->page],
+                       top->page == PAGE_CALLERS ? top->callee : ""));
 }
 
 static void draw(struct top *top)
@@ -147,6 +157,16 @@ static void open_row(struct top *top)
     turn_to(top, top->page == PAGE_THREADS ? PAGE_FUNCTIONS : PAGE_CALLERS);
 }
 
+static const struct measure *next_measure(const struct top *top)
+{
+    const struct measure *runnable = measure_of(VALUE_RUNNABLE);
+    if (top->measure == &running_time)
+        return measure_of(VALUE_WAIT);
+    if (top->measure != runnable && profile_knows(&top->live->profile, runnable))
+        return runnable;
+    return &running_time;
+}
+
 static void take_key(struct top *top, int key)
 {
     free(TAKE(top->message));
@@ -162,7 +182,7 @@ static void take_key(struct top *top, int key)
     else if (key == 'p' || key == ' ')
         top->paused = !top->paused;
     else if (key == 'w')
-        top->kind = (top->kind + 1) % VALUE_KIND_COUNT;
+        top->measure = next_measure(top);
     else if (key == 's')
         top->message = top->host->save(top->host->context, top->live);
     /* Going back from the functions lets go of the thread. */
@@ -194,7 +214,7 @@ void top_run(struct live *live, const struct top_host *host)
     keypad(stdscr, TRUE);
     set_escdelay(25);
     timeout(REFRESH_MS);
-    struct top top = {.live = live, .host = host};
+    struct top top = {.live = live, .host = host, .measure = &running_time};
     live->filter.level = LEVEL_LINE;
     uint64_t read_ns = 0;
     /* A terminal that has hung up is one no longer. */

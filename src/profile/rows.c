@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "profile/recursion.h"
 #include "profile/traced.h"
+#include "profile/waits.h"
 
 struct row_table {
     struct intern_table keys;
@@ -41,7 +42,7 @@ struct row row_for_function(const struct function *function)
                         .line = function->line};
 }
 
-static struct row row_for_line(const struct view *view, const struct node *node)
+struct row row_for_line(const struct view *view, const struct node *node)
 {
     struct row row = row_for_function(&view->functions.items[node->function]);
     row.file = profile_text(view->profile, node->file);
@@ -49,6 +50,14 @@ static struct row row_for_line(const struct view *view, const struct node *node)
     row.line = node->line;
     row.column = node->column;
     return row;
+}
+
+/* A pseudo-frame that has time of its own stands for a module. */
+static const char *module_of(const struct function *function, const struct node *node)
+{
+    if (*function->module || !values_any(node->self))
+        return function->module;
+    return function_is_kernel(function) ? "[kernel]" : function->name;
 }
 
 /* NULL if the node belongs to no row. */
@@ -67,9 +76,8 @@ static struct row *row_of_node(struct row_table *table, const struct view *view,
         return row;
     }
     const char *name = node->file ? profile_text(view->profile, node->file) : function->file;
-    /* A pseudo-frame that has time of its own stands for a module. */
     if (grouping == BY_MODULE)
-        name = !*function->module && values_any(node->self) ? function->name : function->module;
+        name = module_of(function, node);
     return *name ? row_for(table, name, strlen(name), (struct row){.name = name}) : NULL;
 }
 
@@ -143,6 +151,20 @@ static row_list rows_of_tasks(const struct view *view, enum grouping grouping)
     return table_finish(&table);
 }
 
+static row_list rows_of_programs(const struct view *view)
+{
+    struct row_table table = {0};
+    row_list processes = rows_of_tasks(view, BY_PROCESS);
+    vec_each(process, &processes) {
+        struct row *row = row_for(&table, process->name, strlen(process->name),
+                                  (struct row){.name = process->name});
+        row->processes++;
+        row_add(row, process->self);
+    }
+    vec_deinit(&processes);
+    return table_finish(&table);
+}
+
 static int compare_rows(const void *left, const void *right, void *measure)
 {
     const struct row *a = left;
@@ -154,34 +176,11 @@ static int compare_rows(const void *left, const void *right, void *measure)
     return order ?: COMPARE(a->line, b->line);
 }
 
-static row_list rows_sorted(row_list rows, const struct measure *measure)
+row_list rows_sorted(row_list rows, const struct measure *measure)
 {
     if (rows.count)
         qsort_r(rows.items, rows.count, sizeof *rows.items, compare_rows, (void *)measure);
     return rows;
-}
-
-row_list rows_of_waits(const struct view *view, const bool *counted)
-{
-    struct row_table table = {0};
-    AUTO_FREE uint32_t *callers = ecalloc(view->nodes.count, sizeof *callers);
-    vec_each(sample, &view->profile->samples) {
-        uint64_t wait_ns = sample->kind == VALUE_WAIT ? view_value(view, sample) : 0;
-        if (!wait_ns || (counted && !counted[sample->thread]))
-            continue;
-        uint32_t leaf = view_node(view, sample);
-        if (!callers[leaf])
-            callers[leaf] = view_own_node(view, leaf);
-        const struct node *caller = &view->nodes.items[callers[leaf]];
-        struct row row = row_for_line(view, caller);
-        row.syscall = profile_text(view->profile, sample->syscall);
-        row.idle = view_is_idle(view, sample);
-        row.column = 0;
-        const uint32_t key[] = {caller->function, caller->file, caller->line, sample->syscall,
-                                row.idle};
-        row_add(row_for(&table, key, sizeof key, row), (struct values){.of[VALUE_WAIT] = wait_ns});
-    }
-    return rows_sorted(table_finish(&table), measure_of(VALUE_WAIT));
 }
 
 row_list rows_grouped(const struct view *view, enum grouping grouping,
@@ -189,6 +188,8 @@ row_list rows_grouped(const struct view *view, enum grouping grouping,
 {
     if (grouping == BY_WAIT)
         return rows_of_waits(view, NULL);
+    if (grouping == BY_PROGRAM)
+        return rows_sorted(rows_of_programs(view), measure);
     if (grouping == BY_THREAD || grouping == BY_PROCESS)
         return rows_sorted(rows_of_tasks(view, grouping), measure);
     return rows_sorted(rows_of_code(view, grouping, NULL, LEVEL_STATEMENT), measure);

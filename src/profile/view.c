@@ -7,13 +7,14 @@
 
 struct function_view {
     uint32_t shown_as; /* 0 until it has been looked at */
-    bool is_hook, has_source, hidden, is_focus, waits_for_work;
+    bool is_hook, has_source, hidden, is_focus;
 };
 
 struct builder {
     struct view *view;
     struct function_view *functions; /* by the profile's ids */
     struct intern_table function_keys, node_keys;
+    struct map kernel_functions; /* by cause */
     bool focus_found;
 };
 
@@ -51,7 +52,6 @@ static const struct function_view *function_view_of(struct builder *builder, uin
     seen->hidden = record->flags & SPR_PART_OF_CALLER ||
                    filter_hides(filter, &function, seen->has_source || record->file);
     seen->is_focus = filter->focus && function_matches(&function, filter->focus);
-    seen->waits_for_work = function_waits_for_work(&function);
     if (filter->full_names && record->full_name && !seen->is_hook) {
         function.name = profile_text(profile, record->full_name);
         seen->is_focus |= filter->focus && text_equal(function.name, filter->focus);
@@ -80,7 +80,6 @@ static void add_site(struct builder *builder, const struct site *site, struct st
     if (!site->inlined_at)
         stack->function = function->hidden ? 0 : function->shown_as;
     stack->in_focus |= function->is_focus;
-    stack->waits_for_work |= function->waits_for_work;
     bool is_folded = site->inlined_at && filter->fold_inlines;
     bool is_repeated_hook =
         function->is_hook && builder->view->nodes.items[stack->node].function == function->shown_as;
@@ -124,6 +123,49 @@ static uint32_t leaf_node(struct builder *builder, uint32_t stack)
     return add_node(builder, (struct node){.parent = node, .function = function});
 }
 
+static uint32_t kernel_function(struct builder *builder, const struct profile_sample *sample)
+{
+    struct view *view = builder->view;
+    uint32_t function =
+        (uint32_t)map_get(&builder->kernel_functions, sample_state_key(sample)).number;
+    if (function)
+        return function;
+    char *name = profile_state_name(view->profile, sample);
+    vec_push(&view->kernel_names, name);
+    function = add_function(builder, pseudo_function(name));
+    map_put_number(&builder->kernel_functions, sample_state_key(sample), function);
+    return function;
+}
+
+/* A sample's stack, with a frame for the kernel inside it. */
+static struct stack_view kernel_stack(struct builder *builder, const struct profile_sample *sample)
+{
+    struct view *view = builder->view;
+    struct stack_view stack = view->stacks.items[sample->stack];
+    struct node node = {.parent = leaf_node(builder, sample->stack),
+                        .function = kernel_function(builder, sample)};
+    const struct node *caller = &view->nodes.items[node.parent];
+    /* A thread that has no user stack is in [kernel] already. */
+    stack.leaf_node = caller->function == node.function ? node.parent : add_node(builder, node);
+    const char *focus = view->filter->focus;
+    if (focus && function_matches(&view->functions.items[node.function], focus))
+        stack.in_focus = builder->focus_found = true;
+    return stack;
+}
+
+static void add_kernel_stacks(struct builder *builder)
+{
+    struct view *view = builder->view;
+    vec_each(sample, &view->profile->samples) {
+        uint64_t key = map_pair(sample->stack, sample_state_key(sample));
+        if (sample->kind != VALUE_KERNEL || map_get(&view->kernel_stacks, key).number)
+            continue;
+        struct stack_view stack = kernel_stack(builder, sample);
+        map_put_number(&view->kernel_stacks, key, view->stacks.count);
+        vec_push(&view->stacks, stack);
+    }
+}
+
 static void add_samples(struct builder *builder)
 {
     struct view *view = builder->view;
@@ -132,7 +174,7 @@ static void add_samples(struct builder *builder)
         uint64_t value = view_value(view, sample);
         if (!value)
             continue;
-        struct stack_view *stack = &view->stacks.items[sample->stack];
+        struct stack_view *stack = view_stack(view, sample);
         if (!stack->leaf_node)
             stack->leaf_node = leaf_node(builder, sample->stack);
         bool truncated = view->profile->stacks.items[sample->stack].truncated;
@@ -140,7 +182,7 @@ static void add_samples(struct builder *builder)
         view->thread_values.items[sample->thread].of[sample->kind] += value;
         view->counts.whole.of[sample->kind] += value;
         view->counts.in_truncated_stacks.of[sample->kind] += truncated ? value : 0;
-        if (sample->kind == VALUE_CPU) {
+        if (kind_is_running(sample->kind)) {
             view->counts.running += sample->count;
             view->counts.truncated += truncated ? sample->count : 0;
         }
@@ -182,21 +224,40 @@ static struct error *choose_threads(struct view *view)
     return NULL;
 }
 
+static const struct measure *measure_of_state(int state)
+{
+    switch (state) {
+    case STATE_WAIT:
+        return measure_of(VALUE_WAIT);
+    case STATE_ALL:
+        return &all_time;
+    case STATE_RUNNABLE:
+        return measure_of(VALUE_RUNNABLE);
+    case STATE_WALL:
+        return &wall_time;
+    default:
+        return &running_time;
+    }
+}
+
 struct error *view_init(struct view *view, const struct profile *profile,
                         const struct filter *filter)
 {
     *view = (struct view){.profile = profile, .filter = filter};
-    enum value_kind leading = filter->state == STATE_WAIT ? VALUE_WAIT : VALUE_CPU;
-    view->measure = filter->state == STATE_ALL ? &all_time : measure_of(leading);
+    view->measure = measure_of_state(filter->state);
     view->kinds = filter->state == STATE_APART ? EVERY_KIND : view->measure->kinds;
     TRY(choose_threads(view));
+    wait_causes_init(&view->wait_causes, profile);
     vec_push(&view->functions, pseudo_function(""));
     vec_extend(&view->nodes, 1);
     AUTO_FREE struct function_view *functions =
         ecalloc(profile->functions.count, sizeof *functions);
     struct builder builder = {.view = view, .functions = functions};
     add_stacks(&builder);
+    if (filter->kernel_frames)
+        add_kernel_stacks(&builder);
     add_samples(&builder);
+    map_deinit(&builder.kernel_functions);
     intern_deinit(&builder.function_keys);
     intern_deinit(&builder.node_keys);
     return filter->focus && !builder.focus_found ? error_no_function(filter->focus) : NULL;
@@ -207,8 +268,11 @@ void view_deinit(struct view *view)
     vec_deinit(&view->functions);
     vec_deinit(&view->nodes);
     vec_deinit(&view->stacks);
+    map_deinit(&view->kernel_stacks);
+    string_list_deinit(&view->kernel_names);
     vec_deinit(&view->thread_is_shown);
     vec_deinit(&view->thread_values);
+    wait_causes_deinit(&view->wait_causes);
 }
 
 bool *view_match_functions(const struct view *view, const char *pattern)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/numbers.h"
-#include "profile/profile.h"
+#include "profile/wait_causes.h"
 
 /* A place in a function, reached by one path. Parents come before children; node 0 is the root. */
 struct node {
@@ -20,7 +20,7 @@ struct stack_view {
     uint32_t node;      /* what the stack's callees hang from */
     uint32_t leaf_node; /* what its own samples go to; 0 if it has none */
     uint32_t function;  /* whose own code its innermost frame is; 0 if that is hidden */
-    bool in_focus, waits_for_work;
+    bool in_focus;
 };
 
 struct view {
@@ -30,10 +30,13 @@ struct view {
     kind_set kinds;                 /* those shown: the measure's, and any that are kept apart */
     VEC(struct function) functions; /* entry 0 is the root's */
     VEC(struct node) nodes;
-    VEC(struct stack_view) stacks;
+    VEC(struct stack_view) stacks; /* by the profile's ids; then those that end in the kernel */
+    struct map kernel_stacks;      /* the places of those, by stack and cause */
+    string_list kernel_names;
     VEC(bool) thread_is_shown;
     VEC(struct values) thread_values;
     struct view_counts counts;
+    struct wait_causes wait_causes;
 };
 
 /* Both are borrowed. It fails if --thread, --process, --rank or --focus matches nothing. Call
@@ -42,11 +45,19 @@ MUST_USE struct error *view_init(struct view *view, const struct profile *profil
                                  const struct filter *filter);
 void view_deinit(struct view *view);
 
+static inline struct stack_view *view_stack(const struct view *view,
+                                            const struct profile_sample *sample)
+{
+    if (sample->kind != VALUE_KERNEL || !view->filter->kernel_frames)
+        return &view->stacks.items[sample->stack];
+    uint64_t key = map_pair(sample->stack, sample_state_key(sample));
+    return &view->stacks.items[map_get(&view->kernel_stacks, key).number];
+}
+
 /* Whether a sample is a wait for input or work. */
 static inline bool view_is_idle(const struct view *view, const struct profile_sample *sample)
 {
-    return sample->kind == VALUE_WAIT &&
-           (sample->idle || view->stacks.items[sample->stack].waits_for_work);
+    return sample->kind == VALUE_WAIT && wait_cause_of(&view->wait_causes, sample) == WAIT_IDLE;
 }
 
 /* How much of a sample's value is shown: 0 if it is filtered out. */
@@ -54,7 +65,7 @@ static inline uint64_t view_value(const struct view *view, const struct profile_
 {
     const struct filter *filter = view->filter;
     if (!(view->kinds & KIND_BIT(sample->kind)) || !view->thread_is_shown.items[sample->thread] ||
-        !view->stacks.items[sample->stack].in_focus)
+        !view_stack(view, sample)->in_focus)
         return 0;
     if (filter->ignore_idle && view_is_idle(view, sample))
         return 0;
@@ -74,7 +85,8 @@ static inline uint64_t view_span_ns(const struct view *view, const struct profil
 /* The kinds that are shown beside the measure, each by itself. */
 static inline kind_set view_kinds_apart(const struct view *view)
 {
-    return view->kinds & ~view->measure->kinds;
+    kind_set apart = view->kinds & ~view->measure->kinds;
+    return view->profile->totals.has_all_states ? apart : apart & ~KIND_BIT(VALUE_RUNNABLE);
 }
 
 /* By function, whether `pattern` matches it; to be freed. NULL if it matches none. */
@@ -86,7 +98,7 @@ uint32_t view_own_node(const struct view *view, uint32_t leaf);
 
 static inline uint32_t view_node(const struct view *view, const struct profile_sample *sample)
 {
-    return view->stacks.items[sample->stack].leaf_node;
+    return view_stack(view, sample)->leaf_node;
 }
 
 static inline const struct function *view_function(const struct view *view, uint32_t node)

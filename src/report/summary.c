@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/waits.h"
 #include "report/events.h"
 #include "report/facts.h"
 
@@ -9,49 +10,108 @@ enum {
     FUNCTION_ROWS = 10,
     LINE_ROWS = 5,
     PROCESS_ROWS = 5,
+    PROGRAM_ROWS = 8,
+    RUNNABLE_ROWS = 5,
     WAIT_ROWS = 5,
     EVENT_ROWS = 5,
     IDLE_WAIT_ROWS = 2,
 };
 #define WORKER_PERCENT 5.0   /* of the busiest thread's running time */
-#define NOTABLE_PERCENT 10.0 /* of the workers' time */
+#define NOTABLE_PERCENT 10.0 /* of the workers' time, or of one thread's */
+
+static void print_rows(const struct style *style, const struct view *view, struct table table)
+{
+    row_list rows = rows_grouped(view, (enum grouping)table.kind, table.measure);
+    table.whole = values_sum(view->counts.whole, table.measure);
+    table.shows_kernel = profile_tells_kernel_part(view->profile, table.measure);
+    table.brief = true;
+    table_print(style, &table, &rows);
+    vec_deinit(&rows);
+}
 
 static void print_running(const struct style *style, const struct view *view,
                           enum grouping grouping, const char *title, size_t limit)
 {
-    row_list rows = rows_grouped(view, grouping, measure_of(VALUE_CPU));
-    struct table table = {.title = title,
-                          .kind = (int)grouping,
-                          .measure = measure_of(VALUE_CPU),
-                          .whole = view->counts.whole.of[VALUE_CPU],
-                          .limit = limit,
-                          .brief = true};
-    if (grouping != BY_PROCESS || (rows.count > 1 && rows.items[1].self.of[VALUE_CPU]))
-        table_print(style, &table, &rows);
+    print_rows(
+        style, view,
+        (struct table){
+            .title = title, .kind = (int)grouping, .measure = &running_time, .limit = limit});
+}
+
+static size_t count_that_ran(const struct view *view, enum grouping grouping)
+{
+    row_list rows = rows_grouped(view, grouping, &running_time);
+    size_t count = 0;
+    vec_each(row, &rows)
+        count += values_running(row->self) != 0;
     vec_deinit(&rows);
+    return count;
+}
+
+/* A few of many processes would say little, unless they are all of one program. */
+static void print_processes(const struct style *style, const struct view *view)
+{
+    size_t processes = count_that_ran(view, BY_PROCESS);
+    if (processes > PROCESS_ROWS && count_that_ran(view, BY_PROGRAM) > 1)
+        print_running(style, view, BY_PROGRAM, "busiest programs", PROGRAM_ROWS);
+    else if (processes > 1)
+        print_running(style, view, BY_PROCESS, "busiest processes", PROCESS_ROWS);
+}
+
+static void print_runnable(const struct style *style, const struct view *view)
+{
+    if (!facts_runnable_is_notable(view))
+        return;
+    AUTO_FREE char *title =
+        easprintf("runnable: %.0f%% of the time that wanted a CPU", facts_runnable_percent(view));
+    print_rows(style, view,
+               (struct table){.title = title,
+                              .kind = BY_FUNCTION,
+                              .measure = measure_of(VALUE_RUNNABLE),
+                              .limit = RUNNABLE_ROWS});
 }
 
 struct workers {
     bool *marks; /* by thread id */
     struct values time;
+    bool any_is_locked_out;
     size_t other_count;
     uint64_t other_wait_ns;
 };
 
+/* By thread; to be freed. */
+static uint64_t *sum_lock_waits(const struct view *view)
+{
+    uint64_t *ns = ecalloc(view->profile->threads.count, sizeof *ns);
+    vec_each(sample, &view->profile->samples)
+        if (sample->kind == VALUE_WAIT && wait_cause_of(&view->wait_causes, sample) == WAIT_LOCK)
+            ns[sample->thread] += view_value(view, sample);
+    return ns;
+}
+
 /* Waiting slows a program down where it holds up a thread that has work to do. A thread that
- * hardly ever runs is a spare one in a pool, or only waits for the others. */
+ * hardly ever runs is a spare one in a pool, or only waits for the others, unless it is a lock
+ * that keeps it from running. */
 static struct workers find_workers(const struct view *view)
 {
-    size_t count = view->profile->threads.count;
+    const struct profile *profile = view->profile;
     const struct values *threads = view->thread_values.items;
     uint64_t busiest_ns = 0;
-    for (size_t id = 0; id < count; id++)
-        busiest_ns = max_u64(busiest_ns, threads[id].of[VALUE_CPU]);
-    bool anyone_works = percent(busiest_ns, view->profile->duration_ns) >= 1;
-    struct workers workers = {.marks = ecalloc(count, sizeof *workers.marks)};
-    for (size_t id = 0; id < count; id++) {
-        workers.marks[id] =
-            !anyone_works || percent(threads[id].of[VALUE_CPU], busiest_ns) >= WORKER_PERCENT;
+    for (size_t id = 1; id < profile->threads.count; id++)
+        if (!profile_thread_is_stand_in(profile, id))
+            busiest_ns = max_u64(busiest_ns, values_running(threads[id]));
+    bool anyone_works = percent(busiest_ns, profile->duration_ns) >= 1;
+    AUTO_FREE uint64_t *lock_ns = sum_lock_waits(view);
+    struct workers workers = {.marks = ecalloc(profile->threads.count, sizeof *workers.marks)};
+    for (size_t id = 1; id < profile->threads.count; id++) {
+        if (profile_thread_is_stand_in(profile, id))
+            continue;
+        bool runs = percent(values_running(threads[id]), busiest_ns) >= WORKER_PERCENT;
+        bool is_locked_out =
+            percent(lock_ns[id], values_sum(threads[id], &wall_time)) >= NOTABLE_PERCENT &&
+            percent(lock_ns[id], profile->duration_ns) >= 1;
+        workers.any_is_locked_out |= is_locked_out;
+        workers.marks[id] = !anyone_works || runs || is_locked_out;
         if (workers.marks[id]) {
             values_add(&workers.time, threads[id]);
         } else if (threads[id].of[VALUE_WAIT]) {
@@ -65,7 +125,7 @@ static struct workers find_workers(const struct view *view)
 static void print_waits(const struct style *style, const struct view *view)
 {
     struct workers workers = find_workers(view);
-    uint64_t whole_ns = values_sum(workers.time, &all_time);
+    uint64_t whole_ns = values_sum(workers.time, &wall_time);
     row_list rows = rows_of_waits(view, workers.marks);
     size_t kept = 0;
     size_t idle_count = 0;
@@ -83,7 +143,7 @@ static void print_waits(const struct style *style, const struct view *view)
                           .whole = whole_ns,
                           .limit = WAIT_ROWS,
                           .brief = true};
-    if (waited >= NOTABLE_PERCENT)
+    if (waited >= NOTABLE_PERCENT || workers.any_is_locked_out)
         table_print(style, &table, &rows);
     if (workers.other_count) {
         fputc('\n', style->out);
@@ -113,9 +173,10 @@ static void print_events(const struct style *style, const struct view *view)
 void summary_print(const struct style *style, const struct view *view)
 {
     facts_print_heading(style, view);
-    print_running(style, view, BY_PROCESS, "busiest processes", PROCESS_ROWS);
+    print_processes(style, view);
     print_running(style, view, BY_FUNCTION, "hottest functions", FUNCTION_ROWS);
     print_running(style, view, BY_LINE, "hottest lines", LINE_ROWS);
+    print_runnable(style, view);
     print_waits(style, view);
     print_events(style, view);
     facts_print_quality(style, view);
