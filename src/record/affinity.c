@@ -80,7 +80,7 @@ static void ask_for_short_slices(void)
         uint32_t priority;
         uint64_t runtime_ns, deadline_ns, period_ns;
     } attributes = {sizeof attributes, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0),
-                    .runtime_ns = 200 * MICROSECOND};
+                    .runtime_ns = 100 * MICROSECOND};
     if (sched_getscheduler(0) == SCHED_OTHER)
         syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
