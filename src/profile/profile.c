@@ -87,7 +87,7 @@ static bool add_sample(struct profile *profile, const struct spr_sample *record)
         .stack = (uint32_t)record->stack,
         .count = (uint32_t)min_u64(max_u64(record->count, 1), MAX_SAMPLE_COUNT),
         .syscall = record->syscall & ((1U << SAMPLE_SYSCALL_BITS) - 1),
-        .kind = kind,
+        .kind = kind & ((1U << SAMPLE_KIND_BITS) - 1),
         .idle = record->flags & SPR_IDLE,
         .in_fault = kind == VALUE_KERNEL && record->flags & SPR_IN_FAULT,
         .unsampled = kind_is_running(kind) && record->flags & SPR_UNSAMPLED,

@@ -21,7 +21,8 @@ struct site {
 };
 
 enum {
-    SAMPLE_SYSCALL_BITS = 27
+    SAMPLE_SYSCALL_BITS = 27,
+    SAMPLE_KIND_BITS = 2,
 };
 
 struct profile_sample {
@@ -30,11 +31,11 @@ struct profile_sample {
     uint32_t thread, stack;
     uint32_t count; /* of the samples that were added up in it; 0 if it is unsampled */
     uint32_t syscall : SAMPLE_SYSCALL_BITS;
-    uint32_t kind : 2; /* enum value_kind */
+    uint32_t kind : SAMPLE_KIND_BITS; /* enum value_kind */
     bool idle : 1, in_fault : 1, unsampled : 1;
 };
 
-_Static_assert(VALUE_KIND_COUNT <= 4, "a sample has two bits for its kind");
+_Static_assert(VALUE_KIND_COUNT <= 1 << SAMPLE_KIND_BITS, "a sample must have room for its kind");
 
 /* Its spr_sample_flags. */
 static inline unsigned sample_flags(const struct profile_sample *sample)
