@@ -26,7 +26,7 @@ static bool is_compared(const struct diff_subject *subject, const struct view *v
 {
     if (!(subject->measure->kinds & KIND_BIT(sample->kind)))
         return false;
-    if (sample->kind != VALUE_WAIT || !subject->skips_echoes)
+    if (sample->kind != VALUE_WAIT || !subject->skips_idle_and_joins)
         return true;
     enum wait_cause cause = wait_cause_of(&view->wait_causes, sample);
     return cause != WAIT_IDLE && cause != WAIT_JOIN;
@@ -207,8 +207,9 @@ void comparison_init(struct comparison *comparison, const struct view *before,
     each_kind(kind, view_kinds_apart(before) & view_kinds_apart(after)) {
         struct diff *diff = &comparison->diffs[comparison->count++];
         diff_init(diff, before, after,
-                  (struct diff_subject){
-                      .measure = measure_of(kind), .names_waiters = true, .skips_echoes = true});
+                  (struct diff_subject){.measure = measure_of(kind),
+                                        .names_waiters = true,
+                                        .skips_idle_and_joins = true});
         if (comparison_shows(comparison, diff) &&
             change_size_ns(&diff->whole) > change_size_ns(&comparison->leading->whole))
             comparison->leading = diff;

@@ -24,8 +24,8 @@ struct changed_call {
 /* What a diff compares. */
 struct diff_subject {
     const struct measure *measure;
-    bool names_waiters; /* a wait goes to the nearest function outside the runtime */
-    bool skips_echoes;  /* no idle waits and no joins, which only follow the length of the run */
+    bool names_waiters;        /* a wait goes to the nearest function outside the runtime */
+    bool skips_idle_and_joins; /* they only follow the length of the run */
 };
 
 struct diff {
