@@ -192,7 +192,7 @@ def test_chrome_devtools_reads_the_trace(lab, mode):
         }
         assert {call["depth"] for call in calls} == {4}
         assert sum(call["dur"] for call in calls) / 1000 == pytest.approx(
-            recording.ms(name), rel=0.25
+            recording.ms(name) + recording.ms(name, "runnable_total"), rel=0.25
         )
 
 
