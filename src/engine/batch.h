@@ -45,6 +45,7 @@ struct batch {
     struct counted_time counted;
     struct balance *balance;
     bool has_exact_counts;  /* the thread was blocked, and so they do not lag */
+    bool outruns_counts;    /* it has run since they were read */
     bool is_last;           /* no later batch will take what this one leaves */
     bool ticks_miss_kernel; /* so the CPU time that they leave is the kernel's */
     bool has_lost_ticks;    /* so it may be anything */

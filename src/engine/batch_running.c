@@ -92,7 +92,8 @@ static void share_out_switches(struct batch *batch)
 {
     int64_t missed_ns = batch->balance->cpu_ns - batch_sum_ns(batch, is_running);
     struct switch_counts switches = batch->counted.switches;
-    missed_ns = min_i64(missed_ns, (int64_t)(switches.sleeps + switches.preemptions) * MOST_SWITCH_NS);
+    missed_ns =
+        min_i64(missed_ns, (int64_t)(switches.sleeps + switches.preemptions) * MOST_SWITCH_NS);
     if (missed_ns > (int64_t)batch->period_ns * SLACK_PERIODS)
         scale_to(batch, is_tick, batch_sum_ns(batch, is_tick) + missed_ns);
 }
@@ -155,8 +156,10 @@ void batch_weigh_running(struct batch *batch)
     int64_t unsampled_ns = balance->cpu_ns - batch_sum_ns(batch, is_running);
     if (unsampled_ns > most_carried_ns(batch))
         show_unsampled(batch, unsampled_ns);
+    balance->cpu_ns -= batch_sum_ns(batch, is_running);
     /* A timer also counts the time that a hypervisor takes, which is never made up for. */
-    balance->cpu_ns = max_i64(balance->cpu_ns - batch_sum_ns(batch, is_running), -CPU_TIME_LAG_NS);
+    if (!batch->outruns_counts)
+        balance->cpu_ns = max_i64(balance->cpu_ns, -CPU_TIME_LAG_NS);
     balance->system_ns = clamp_i64(balance->system_ns - batch_sum_ns(batch, is_in_kernel),
                                    -SYSTEM_TIME_LAG_NS, MOST_SYSTEM_SURPLUS_NS);
 }

@@ -98,6 +98,15 @@ static void add_unless_quiet(struct engine *engine, struct watch *watch, uint64_
     vec_push(&engine->rounds.active, watch);
 }
 
+void rounds_see_run(struct engine *engine, struct watch *watch, uint64_t time_ns)
+{
+    if (!watch->turn.is_blocked)
+        return;
+    watch->turn.changed_ns = time_ns;
+    add_unless_quiet(engine, watch, time_ns);
+    engine->rounds.due_ns = min_u64(engine->rounds.due_ns, time_ns + 2 * engine_period_ns(engine));
+}
+
 static void remove_at(struct rounds *rounds, size_t index)
 {
     rounds->active.items[index]->turn.is_in_active_list = false;

@@ -51,6 +51,9 @@ void rounds_run(struct engine *engine, uint64_t now_ns);
 /* For a while, rounds come once a period even beside a sampler with a timer. */
 void rounds_keep_full_rate(struct rounds *rounds, uint64_t now_ns);
 
+/* A sample has shown a thread to run. If polls have it as waiting, the next comes soon. */
+void rounds_see_run(struct engine *engine, struct watch *watch, uint64_t time_ns);
+
 /* For the end of a pause that began at `paused_ns`. */
 void rounds_resume(struct rounds *rounds, uint64_t paused_ns, uint64_t now_ns, uint64_t period_ns);
 

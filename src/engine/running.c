@@ -152,14 +152,15 @@ void running_take_displaced(struct engine *engine, struct watch *watch,
     uint64_t weight_ns = displacement.interval_ns / (displacement.is_late ? DOUBT : 1);
     if (is_stopped_for_kernel(engine, watch))
         weight_ns = draw_for_kernel(engine, watch, weight_ns);
-    if (!weight_ns || running_is_held(engine, watch, now_ns))
+    if (!weight_ns)
         return;
     struct entry entry = {
         .sample.weight_ns = weight_ns, .origin = FROM_DRAW, .leans = displacement.is_late};
-    if (waits_poll(engine, watch, now_ns) == THREAD_RUNNING) {
+    rounds_see_run(engine, watch, now_ns);
+    if (displacement.is_running) {
         request_stop(engine, watch,
                      (struct sample_request){.time_ns = now_ns, .times = watch->visit.seen}, entry);
-    } else if (watch->turn.is_blocked && watch->wait.stack) {
+    } else if (waits_poll(engine, watch, now_ns) == THREAD_BLOCKED && watch->wait.stack) {
         /* The timer fell in the part of the call that leads up to its wait. */
         entry.sample = (struct sample){.time_ns = now_ns,
                                        .weight_ns = weight_ns,
@@ -232,6 +233,8 @@ static void take_tick(struct engine *engine, struct watch *watch, const struct r
     ledger_of(watch->thread->process)->claimed_ns += weight_ns;
     kernel_gauge_see_tick(&watch->gauge, weight_ns);
     watch->thread->cpu = raw->cpu;
+    if (raw->time_ns > watch->turn.polled_ns)
+        rounds_see_run(engine, watch, raw->time_ns);
     struct unwound stack = watch_unwind(engine, watch, raw);
     struct entry entry = {.sample = {.time_ns = raw->time_ns, .weight_ns = weight_ns}};
     if (stack.verdict != STACK_IS_FOREIGN)

@@ -14,6 +14,7 @@ void running_poll(struct engine *engine, struct watch *watch, uint64_t now_ns);
 
 struct displacement {
     uint64_t interval_ns; /* the mean time between two visits to that CPU */
+    bool is_running;      /* it has not begun to wait since */
     bool is_late;         /* so the thread may have chosen the moment */
 };
 

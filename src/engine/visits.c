@@ -6,8 +6,11 @@
 #define NEWEST_SAMPLE_PART (1.0 / 64)
 /* After this long without a CPU, a thread's last one is not worth visiting. */
 #define RESTING_NS (100 * MILLISECOND)
-/* sprof was not let in at once, but when the scheduler saw fit: as at the start of a wait. */
-#define LATE_NS (60 * MICROSECOND)
+/* After longer than this in the queue, sprof came in when the scheduler saw fit, and not when its
+ * timer fell. That is mostly as a thread begins to wait. */
+#define LATE_NS (20 * MICROSECOND)
+#define LATE_AT_WAIT_NS (4 * MICROSECOND)
+#define MOSTLY_LATE_SHARE 0.8
 
 enum {
     VISITS_TO_ALL_CPUS = 16, /* so the fewer CPUs there are, the less often sprof moves */
@@ -122,15 +125,23 @@ void visits_run(struct engine *engine)
         give_up(visits);
         return;
     }
-    struct displacement displacement = {.interval_ns = mean_interval_ns(engine) * visits->cpu_count,
-                                        .is_late = host->own_queued_ns(host) >
-                                                   visits->own_queued_ns + LATE_NS};
+    uint64_t delay_ns = saturating_sub(host->own_queued_ns(host), visits->own_queued_ns);
     struct watch *watch = find_displaced(engine, &arrival, true, now_ns)
                               ?: find_displaced(engine, &arrival, false, now_ns);
-    if (!watch)
+    if (!watch || running_is_held(engine, watch, now_ns))
         return;
     watch->thread->cpu = arrival.cpu;
-    running_take_displaced(engine, watch, displacement);
+    bool is_running = watch_read_state(engine, watch, &(struct blocked_call){0}) == THREAD_RUNNING;
+    bool is_late = delay_ns > (is_running ? LATE_NS : LATE_AT_WAIT_NS);
+    visits->late_share += (is_late - visits->late_share) * NEWEST_SAMPLE_PART;
+    /* Some schedulers seldom let a thread in at once. Late samples are then better than none. */
+    if (is_late && visits->late_share < MOSTLY_LATE_SHARE)
+        return;
+    running_take_displaced(
+        engine, watch,
+        (struct displacement){.interval_ns = mean_interval_ns(engine) * visits->cpu_count,
+                              .is_running = is_running,
+                              .is_late = is_late});
 }
 
 /* Gives the turn to the next CPU that a visited thread was last seen on. */

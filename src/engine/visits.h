@@ -29,6 +29,7 @@ struct visits {
     uint64_t due_ns;        /* NEVER until the next has been planned */
     uint64_t last_ns;       /* when the one before was due */
     uint64_t own_queued_ns; /* sprof's, as it went to sleep */
+    double late_share;      /* of the latest visits that found a thread */
     size_t next_candidate;
 };
 
