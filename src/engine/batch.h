@@ -9,6 +9,10 @@
 #define CPU_TIME_LAG_NS ((int64_t)(10 * MILLISECOND))
 #define SYSTEM_TIME_LAG_NS ((int64_t)(25 * MILLISECOND))
 
+enum {
+    DOUBT = 8, /* so many doubted samples weigh as much as one that is sound */
+};
+
 /* How a running sample came by its weight, and so how far that may change. */
 enum origin {
     FROM_TICK,  /* of a timer: one period, which stands */
@@ -20,6 +24,7 @@ struct entry {
     struct sample sample; /* with a stack of 0, its time is accounted for but not shown */
     enum origin origin;
     bool leans;       /* it was taken in a way that favours system calls */
+    bool is_doubted;  /* its thread was queued in that call, so it has a part of its weight */
     bool is_presumed; /* as in the raw sample */
 };
 

@@ -58,6 +58,16 @@ static bool is_leaning_call(const struct entry *entry)
     return is_running(entry) && entry->leans && entry->sample.mode == IN_CALL;
 }
 
+static bool is_doubted_claim(const struct entry *entry)
+{
+    return is_claim(entry) && entry->is_doubted;
+}
+
+static bool is_user_claim(const struct entry *entry)
+{
+    return is_claim(entry) && !is_in_kernel(entry);
+}
+
 /* Makes some samples add up to `sum_ns`, in the proportions that they have. */
 static void scale_to(struct batch *batch, entry_test *is_scaled, int64_t sum_ns)
 {
@@ -126,6 +136,20 @@ static void correct_calls(struct batch *batch)
         batch_add_unsampled(batch, SPR_RUNNING, unseen_ns);
 }
 
+/* System time that is left shows that the thread was in those calls after all. */
+static void restore_doubted_calls(struct batch *batch)
+{
+    int64_t doubted_ns = batch_sum_ns(batch, is_doubted_claim);
+    int64_t user_ns = batch_sum_ns(batch, is_user_claim);
+    int64_t left_ns =
+        batch->balance->system_ns - SYSTEM_TIME_LAG_NS / 2 - batch_sum_ns(batch, is_in_kernel);
+    int64_t restored_ns = clamp_i64(left_ns, 0, min_i64(doubted_ns * (DOUBT - 1), user_ns / 2));
+    if (!restored_ns)
+        return;
+    scale_to(batch, is_doubted_claim, doubted_ns + restored_ns);
+    scale_to(batch, is_user_claim, user_ns - restored_ns);
+}
+
 /* How much of the CPU time may be left to later batches. */
 static int64_t most_carried_ns(const struct batch *batch)
 {
@@ -152,6 +176,7 @@ void batch_weigh_running(struct batch *batch)
     if (!batch->ticks_miss_kernel) {
         share_out_switches(batch);
         correct_calls(batch);
+        restore_doubted_calls(batch);
     }
     int64_t unsampled_ns = balance->cpu_ns - batch_sum_ns(batch, is_running);
     if (unsampled_ns > most_carried_ns(batch))

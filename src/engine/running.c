@@ -7,10 +7,6 @@
 /* With lower odds than this, a thread's kernel time is not worth following it for. */
 #define LEAST_ODDS_TO_FOLLOW 0.1
 
-enum {
-    DOUBT = 8, /* so many doubtful samples weigh as much as one that is sound */
-};
-
 static struct process_ledger *ledger_of(struct process *process)
 {
     static const struct attachment_type type = {.size = sizeof(struct process_ledger)};
@@ -149,7 +145,7 @@ void running_take_displaced(struct engine *engine, struct watch *watch,
                             struct displacement displacement)
 {
     uint64_t now_ns = engine_now_ns(engine);
-    uint64_t weight_ns = displacement.interval_ns / (displacement.is_late ? DOUBT : 1);
+    uint64_t weight_ns = displacement.interval_ns;
     if (is_stopped_for_kernel(engine, watch))
         weight_ns = draw_for_kernel(engine, watch, weight_ns);
     if (!weight_ns)
@@ -261,7 +257,8 @@ static void take_requested(struct engine *engine, struct watch *watch, const str
     if (entry.origin == FROM_CLAIM)
         entry.sample.weight_ns = claim_cpu(engine, watch, raw->time_ns);
     /* A thread is mostly queued in the call that woke it, or in one by which it woke another. */
-    if (raw->was_queued && stack.mode == IN_CALL)
+    entry.is_doubted = raw->was_queued && stack.mode == IN_CALL;
+    if (entry.is_doubted)
         entry.sample.weight_ns /= DOUBT;
     keep_or_discard(engine, watch, stack, entry);
 }

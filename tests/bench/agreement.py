@@ -19,7 +19,7 @@ WAYS = {
     "auto": (AS_USER, "auto"),
     "ptrace": (AS_USER, "ptrace"),
 }
-ROUND_S = "1"
+ROUND_S = "2"
 
 
 class Sum:

@@ -19,6 +19,7 @@ QUICK_TESTS = re.compile(
     r"|test_names\.py::test_(debuglink|stripped|cancellable|libraries_at)"
     r"|test_stacks\.py::test_(signal|vdso|deep|coroutine)"
     r"|test_waits\.py::test_kinds"
+    r"|test_states\.py::test_(page|a_loop|the_four)"
 )
 
 
