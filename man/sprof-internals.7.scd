@@ -33,10 +33,12 @@ the file again.
 . The stack is unwound in *stacks*, and checked against the process's mappings. If the copy was too
   short, the sample is discarded and counted. The next copy is then larger, or the policy hands the
   thread to another sampler.
-. The engine gives the sample its weight. A tick of a timer weighs one period. Any other sample
-  claims time from its thread's *ledger*.
+. The engine gives the sample a first weight. A tick of a timer weighs one period. A stop claims
+  time from its thread's *ledger*, or else is a *draw*, weighed by the odds of finding the thread.
 . Each address becomes a typed frame. The *builder* writes the frames and stacks that are new to
   this file, and the symbolizer is asked for their names.
+. The sample is held in its thread's *batch*. Four times a second that is settled against the
+  scheduler's counts, which corrects the weights and adds runnable and unsampled time.
 . The *journal* writes the sample, with its thread and process if those are new.
 . A reader loads it as a value of one kind. A *view* applies the filters, and each report, export
   and page adds up the view's values.
@@ -87,8 +89,18 @@ systems), targets, readers (browsers and other tools), fuzz and bench.
 # DECISIONS
 
 *Weights.* A poll of a thread stands for the time since the last poll, but may claim no more than
-the scheduler has counted. CPU time that is never claimed is shown as not sampled. The engine gets
+the scheduler has counted. A batch's samples are then scaled to the thread's CPU time, within a
+limit, and the rest is shown as not sampled. The kernel's split into user and system time comes from
+its own tick, and is noisier than fair samples are. So it corrects only the samples that lean to
+system calls, and merely checks the others. The engine gets
 the clock and /proc from a host, so tests/unit/test_weights.c can play made-up schedules to it.
+
+*Visits.* A stop from another CPU raises a flag microseconds before its interrupt arrives, and any
+system call that returns meanwhile takes the sample. No weighting mends that: code that closely
+follows a call is never seen. So once an eighth of a thread's stops land at calls, sprof sleeps on
+that thread's CPU. On waking it compares its own *se.exec_start* with the thread's, which are
+equal only if it has just displaced that thread. It drops a visit for which it had to queue. With
+such threads on several CPUs, it takes those in turn, and makes at most four visits in a period.
 
 *Waits* are found by polling under every engine, within a budget that favours threads that have
 lately run. Perf's switch records would cost the program at every switch, and the stack would still

@@ -60,7 +60,8 @@ caller, inlined-at
 5 frame: *module*, address
 	The address as linked, inside the current instruction; so, for a caller, inside
 	the call. In JIT code it is the address in the process. With no module it is 0
-	for [unknown], 1 for [truncated], 2 for [exec] or 3 for [kernel].
+	for [unknown], 1 for [truncated], 2 for [exec], 3 for [kernel], 4 for [not sampled], and 5
+	and 6 for the same in short threads and in short children.
 
 6 stack: caller, *frame*
 	At most 16384 deep. A stack is truncated if its outermost frame is [truncated].
@@ -84,20 +85,24 @@ caller, inlined-at
 	lowest level in a file count.
 
 11 thread: *process*, tid, _name_
+	With a tid of 0, it stands for the process's threads and children that were never seen.
 
 12 thread name: *thread*, _name_
 	Replaces the name.
 
 13 sample: time, *thread*, *stack*, weight, state, _system call_, flags, count
 	It stands for the span of _weight_ nanoseconds that ends at its time; a weight of
-	0 is one period. The state is 0 for running or 1 for waiting, and readers skip
-	others. Flag 1 marks a wait for input or work. A thread's samples are in order,
+	0 is one period. The state is 0 for running, 1 for waiting or 2 for runnable, and readers skip
+	others. Flag 1 marks a wait for input or work. Flag 2 marks running time in the kernel: in
+	the system call if there is one, or with flag 4 in a page fault. Flag 8 marks running time
+	that no sample saw, which does not count as a sample. A thread's samples are in order,
 	and a long wait is several samples. The count is of the samples that were added up in it;
 	0 is one.
 
-14 totals: time, discarded, lost, program CPU, covered CPU, profiler CPU, single
-	So far; the last one counts. CPU times are in nanoseconds. The last field is 1 if
-	only one thread was being sampled.
+14 totals: time, discarded, lost, program CPU, covered CPU, profiler CPU, single, all states
+	So far; the last one counts. CPU times are in nanoseconds. Single is 1 if
+	only one thread was being sampled. The last field is 1 if kernel and runnable time were
+	recorded; otherwise they are unknown.
 
 15 note: _text_, *module*
 	A line for the summary; with a module, only if much time was spent in it.

@@ -26,7 +26,8 @@ It needs no root, no rebuild and no frame pointers; lines need debug
 information. The results file opens on any machine, without the binaries.
 
 stdin and stdout are the program's. sprof speaks on stderr: a status line on a
-terminal, and then a summary. In its tables *self* is the time in a function
+terminal, and then a summary. Its first line divides the threads' time as *KINDS OF TIME*
+describes. In its tables *self* is the time in a function
 itself, and *total* includes what it calls.
 
 Long options take one dash or two, and are never abbreviated. *--no-*_FLAG_
@@ -500,6 +501,37 @@ Any other text is kept as a marker in the trace. There are three ways to send:
 Only root, sprof's user, the program's user and the followed processes can send. When sprof is dead,
 sending fails at once, and raises no signal.
 
+# KINDS OF TIME
+
+Each moment of a thread's life is one of four kinds. The scheduler counts them, and sprof weighs
+each thread's samples so that they add up to those counts. A note says so if the samples and
+the kernel disagree on the time in the kernel.
+
+*user*, *kernel*
+	Together they are *running* time. Kernel time is charged to the function that made the system
+	call or caused the page fault.
+
+*runnable*
+	The thread could have run, but was queued for a CPU, held back by a cgroup's quota, or kept
+	from it by a hypervisor. When that is a fifth of the time that wanted a CPU, a note says
+	whether the cause is a quota, other processes, or the program's own threads.
+
+	The total is exact. Its stacks are an estimate: it goes to the stack that was seen last
+	before each gap, shared between waits and running code by how often the thread slept and was
+	preempted.
+
+*waiting*
+	The thread was blocked, as on a lock, a disk or a socket.
+
+Time that the scheduler has counted and no sample has seen is a row of its own. It is
+*[not sampled]* in a thread that sprof knew. It is *[not sampled: short threads]* or
+*[not sampled: short children]* in the process whose threads or children came and went unseen.
+
+Perf events slow each of a thread's switches by up to some microseconds, and do not sample that
+time. As root, sprof shares it out evenly. With events that see only user code it cannot be told
+from the rest of the kernel's time, so the calls in which a thread blocks look longer. That
+matters above 10,000 switches a second, and *--engine ptrace* avoids it.
+
 # ENGINES
 
 *perf*
@@ -513,16 +545,20 @@ sending fails at once, and raises no signal.
 *ptrace*
 	On a varying timer, sprof stops one running thread, copies its registers and
 	stack, and lets it go. It is not attached between samples. It needs only the
-	right to debug the process. A sample is weighed by the CPU time gained. A stop
-	takes a microsecond or two to reach another CPU, and a system call that returns
-	meanwhile gets the sample; at 100,000 calls a second that adds some 10 points
-	to their share. With more busy threads than CPUs, a thread that waits for one is
-	sampled where it was put aside, which favours calls that invite that, such as
-	sched_yield or a read of its CPU clock. The callers' totals stay right.
+	right to debug the process.
+
+	A stop from another CPU lands at system calls too often. So sprof samples a thread that
+	makes many calls from that thread's own CPU, where its timer interrupts the thread fairly.
+	That takes more of the thread's time; see *sprof-performance*(7). It needs
+	/proc/_PID_/sched, and a *--profiler-affinity* that includes that CPU. Without those, the samples
+	at calls are held to the system time that the kernel counts, and a note says so if that
+	changes much.
 
 *auto*
-	perf if it may sample the kernel too, and otherwise ptrace, which is what an
-	ordinary user mostly gets. A thread whose stacks the kernel's copy cuts short
+	perf if it is allowed, and otherwise ptrace, which is all that Debian and Ubuntu give an
+	ordinary user. Where perf events may see only user code, sprof stops a thread only
+	to learn where its kernel time goes, and so hardly ever stops one that stays in user code.
+	A thread whose stacks the kernel's copy cuts short
 	is handed to ptrace, and so are a process's threads that live for less than a
 	period, and an attach that would run out of descriptors.
 
@@ -553,7 +589,7 @@ they share. The time in those counts as the caller's own.
 A function with no symbol is _module_*+0x*_START_. Other names that are no
 functions: *[truncated]*, outermost in a stack that did not reach its root;
 *[exec]* and *[kernel]*, for the kernel's work while a thread has no user stack;
-*[unknown]*, for code in no known mapping; *[jit]*; and *[filtered out]*, for time
+*[not sampled]*, as under *KINDS OF TIME*; *[unknown]*, for code in no known mapping; *[jit]*; and *[filtered out]*, for time
 that a filter left without any caller.
 
 # JIT CODE
@@ -570,7 +606,7 @@ keeps the first name that it was given, even if the JIT later reuses it.
 # WHAT SAMPLES MISS
 
 The summary gives the share of the program's CPU time that the samples cover.
-What is missing has one of these causes:
+What is missing is shown as *[not sampled]*, unless one thread was chosen. It has one of these causes:
 
 - Threads and processes that live for less than a period. A perf event starts a
   new period in each, so it misses nearly all of them. ptrace finds them by
@@ -580,7 +616,7 @@ What is missing has one of these causes:
 - Up to a tenth of a second on a CPU that has just come online, under perf events.
 - 32-bit children, and set-user-ID ones unless sprof runs as root.
 - *Lost* samples, which the kernel dropped because sprof did not empty its buffers
-  in time. Lower *--rate*, or give sprof a CPU with *--profiler-affinity*.
+  in time. Lower *--rate*, raise *ulimit -l*, or give sprof a CPU with *--profiler-affinity*.
 - *Discarded* samples, which sprof took and could not use: the stack was larger
   than the copy, so the next copy is made larger or by ptrace; the code was replaced at that
   moment; or the thread had gained no CPU time.
@@ -640,7 +676,7 @@ Perf events need one descriptor for each online CPU on launch, and one for each 
 and CPU on attach. sprof raises its own soft limit to the hard one, and keeps 40
 for itself; so under a limit of 1024 on 128 CPUs, a launch needs 128 + 40, and an
 attach to more than (1024 - 40) / 128 = 7 threads goes to ptrace. Modules hold no
-descriptors, and threads hold two each only while there are spare ones.
+descriptors, and threads hold up to three each only while there are spare ones.
 
 Their buffers hold 60 ms of samples, up to 256 MB in all, and are halved until the
 kernel grants them. The smallest takes 512 KB and one page for each CPU: 128 × 516

@@ -43,11 +43,11 @@ static bool examine_engines(pid_t pid, pid_t tid)
     AUTO_ERROR struct error *denied = access_check_ptrace(pid);
     AUTO_FREE char *ptrace_barrier = denied ? access_explain_denial(tid) : NULL;
     print_finding("ptrace", denied ? "is blocked" : "works", ptrace_barrier);
-    print_finding("--engine auto",
-                  !with_kernel ? "takes perf events"
-                  : denied     ? "has no engine"
-                               : "takes ptrace",
-                  NULL);
+    const char *choice = denied ? "has no engine" : "takes ptrace";
+    if (!without_kernel)
+        choice = with_kernel && !denied ? "takes perf events, and ptrace for time in the kernel"
+                                        : "takes perf events";
+    print_finding("--engine auto", choice, NULL);
     return !without_kernel || !denied;
 }
 

@@ -44,7 +44,8 @@ static int open_perf(struct lineup *lineup, string_list *caveats,
         return errnum;
     lineup->period_ns = config.period_ns;
     request->host->at_stake = "the waits";
-    if (perf_sampler_is_cramped(lineup->first))
+    /* An ordinary user's mostly are, and should hear of that only by asking for this engine. */
+    if (perf_sampler_is_cramped(lineup->first) && (count_kernel || request->kind == ENGINE_PERF))
         vec_push(caveats, estrdup("the sample buffers are small for want of locked memory; if "
                                   "samples are lost, raise ulimit -l"));
     return 0;
