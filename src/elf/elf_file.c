@@ -22,6 +22,8 @@ static void read_segments(struct elf_file *file)
     GElf_Phdr header;
     for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &header); i++) {
         file->is_runnable |= header.p_type == PT_INTERP;
+        if (header.p_type == PT_LOAD)
+            file->memory_end = max_u64(file->memory_end, header.p_vaddr + header.p_memsz);
         uint64_t size = min_u64(header.p_filesz, saturating_sub(file->size, header.p_offset));
         if (header.p_type == PT_LOAD && size && header.p_vaddr < INT64_MAX)
             vec_push(&file->segments, (struct elf_segment){.start = header.p_vaddr,

@@ -17,6 +17,7 @@ struct elf_file {
     const uint8_t *bytes;
     size_t size;
     uint64_t entry;
+    uint64_t memory_end; /* of all that is loaded, with .bss */
     bool is_go;
     bool is_runnable; /* it names a loader, or is linked for a fixed address */
     VEC(struct elf_segment) segments;

@@ -19,12 +19,10 @@ static int name_rank(const GElf_Sym *symbol, const char *name)
            (10 - underscores) * RANK_UNDERSCORE - length;
 }
 
-void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, const char *name)
+static void add_defined(struct symtab *table, const GElf_Sym *symbol, uint64_t address,
+                        const char *name)
 {
-    int type = GELF_ST_TYPE(symbol->st_info);
-    bool is_label = type == STT_NOTYPE && GELF_ST_BIND(symbol->st_info) != STB_LOCAL;
-    if ((type != STT_FUNC && type != STT_GNU_IFUNC && !is_label) || !name || !*name ||
-        symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
+    if (!name || !*name || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
         return;
     if (max_u64(symbol->st_size, MAX_UNSIZED_BYTES) > UINT64_MAX - address)
         return; /* its end would wrap round, and so seem to lie inside the code */
@@ -32,6 +30,21 @@ void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, 
                                               .end = address + symbol->st_size,
                                               .name = name,
                                               .rank = name_rank(symbol, name)});
+}
+
+void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, const char *name)
+{
+    int type = GELF_ST_TYPE(symbol->st_info);
+    bool is_label = type == STT_NOTYPE && GELF_ST_BIND(symbol->st_info) != STB_LOCAL;
+    if (type == STT_FUNC || type == STT_GNU_IFUNC || is_label)
+        add_defined(table, symbol, address, name);
+}
+
+void symtab_add_variable(struct symtab *table, const GElf_Sym *symbol, uint64_t address,
+                         const char *name)
+{
+    if (GELF_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_size)
+        add_defined(table, symbol, address, name);
 }
 
 bool symbol_cursor_next(struct symbol_cursor *cursor)

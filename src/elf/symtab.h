@@ -1,4 +1,5 @@
-/* The functions that a file's symbol tables name, by address. A zeroed table is empty. */
+/* The functions or variables that a file's symbol tables name, by address. A zeroed table is empty.
+ */
 #pragma once
 
 #include "elf/fde_index.h"
@@ -27,6 +28,10 @@ bool symbol_cursor_next(struct symbol_cursor *cursor);
 /* These add a symbol if it names code. */
 void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, const char *name);
 void symtab_add_current(struct symtab *table, const struct symbol_cursor *cursor);
+
+/* Adds a symbol if it names a variable, and states its size. */
+void symtab_add_variable(struct symtab *table, const GElf_Sym *symbol, uint64_t address,
+                         const char *name);
 
 /* Adds the symbols in a file's own .symtab and .dynsym whose code has no FDE. */
 void symtab_add_without_fde(struct symtab *table, const struct elf_file *file,

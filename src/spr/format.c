@@ -42,6 +42,12 @@ const struct spr_field spr_schema[SPR_TYPE_COUNT][SPR_MAX_FIELDS] = {
     [SPR_TRACING] = {NUMBER, NUMBER, NUMBER, NUMBER},
     [SPR_LATE_COMMAND] = {ONE(SPR_PROCESS), TEXT, NUMBER, NUMBER},
     [SPR_SOURCE] = {TEXT, NUMBER, NUMBER, NUMBER},
+    [SPR_LOCK] = {ONE(SPR_PROCESS), NUMBER},
+    [SPR_LOCK_NAME] = {ONE(SPR_LOCK), TEXT},
+    [SPR_HOLD] = {ONE(SPR_LOCK), NUMBER, NUMBER, MAYBE(SPR_THREAD), MAYBE(SPR_STACK), TEXT, NUMBER},
+    [SPR_LOCK_WAIT] = {NUMBER, NUMBER, NUMBER, ONE(SPR_THREAD), ONE(SPR_STACK), ONE(SPR_HOLD)},
+    [SPR_DEADLOCK] = {NUMBER, NUMBER, ONE(SPR_THREAD), ONE(SPR_STACK), ONE(SPR_LOCK),
+                      ONE(SPR_LOCK)},
 };
 
 uint32_t spr_chunk_checksum(const uint8_t *header, const uint8_t *payload, size_t size)

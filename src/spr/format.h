@@ -54,6 +54,11 @@ enum spr_type {
     SPR_TRACING = 27,
     SPR_SOURCE = 28,
     SPR_LATE_COMMAND = 29,
+    SPR_LOCK = 30,
+    SPR_LOCK_NAME = 31,
+    SPR_HOLD = 32,
+    SPR_LOCK_WAIT = 33,
+    SPR_DEADLOCK = 34,
     SPR_TYPE_COUNT
 };
 
@@ -85,6 +90,24 @@ enum spr_sample_flags {
     SPR_IN_KERNEL = 2, /* running time in the kernel: in the sample's system call, if it has one */
     SPR_IN_FAULT = 4,  /* with SPR_IN_KERNEL: in a page fault */
     SPR_UNSAMPLED = 8, /* running time that has no sample, and so is not counted as one */
+};
+
+/* What the recorder could tell of a futex. A higher number is firmer evidence of a lock. */
+enum spr_lock_kind {
+    SPR_ANY_FUTEX = 0,
+    SPR_SOME_LOCK = 1, /* it is waited for in the way that locks are */
+    SPR_MUTEX = 2,
+    SPR_RWLOCK = 3,
+    SPR_LOCK_KIND_COUNT
+};
+
+enum spr_holder_state {
+    SPR_HOLDER_UNKNOWN = 0,
+    SPR_HOLDER_NONE = 1, /* the lock was free, and no waiter had taken it yet */
+    SPR_HOLDER_RUNNING = 2,
+    SPR_HOLDER_RUNNABLE = 3,
+    SPR_HOLDER_WAITING = 4,
+    SPR_HOLDER_STATE_COUNT
 };
 
 /* The phase of a label, beside those of enum sprof_phase, for a traced call in the timeline. */
@@ -191,6 +214,25 @@ struct spr_late_command {
     uint64_t process, command, rank, rank_level;
 };
 
+struct spr_lock {
+    uint64_t process, address;
+};
+struct spr_lock_name {
+    uint64_t lock, name;
+};
+struct spr_hold {
+    uint64_t lock, kind;
+    uint64_t state, thread, stack, syscall; /* of the holder */
+    uint64_t is_estimate; /* the stack is from a sample close by, perhaps without the lock held */
+};
+struct spr_lock_wait {
+    uint64_t time_ns, span_ns, weight_ns; /* the weight lies within the span that ends then */
+    uint64_t thread, stack, hold;
+};
+struct spr_deadlock {
+    uint64_t time_ns, cycle, thread, stack, wanted_lock, held_lock;
+};
+
 struct spr_record {
     enum spr_type type;
     const void *bytes; /* of a type whose last field is SPR_BYTES */
@@ -225,6 +267,11 @@ struct spr_record {
         struct spr_tracing tracing;
         struct spr_source source;
         struct spr_late_command late_command;
+        struct spr_lock lock;
+        struct spr_lock_name lock_name;
+        struct spr_hold hold;
+        struct spr_lock_wait lock_wait;
+        struct spr_deadlock deadlock;
     };
 };
 

@@ -103,16 +103,24 @@ static void fetch_dwz_file(struct debug_file *debug)
         dwarf_setalt(debug->dwarf, debug->fetched_dwz);
 }
 
-static void read_symbols(Dwfl_Module *module, uint64_t bias, struct symtab *symbols)
+static void read_symbols(const struct debug_file *debug, struct symtab *symbols,
+                         void (*add)(struct symtab *, const GElf_Sym *, uint64_t, const char *))
 {
-    int count = dwfl_module_getsymtab(module);
+    int count = dwfl_module_getsymtab(debug->module);
     for (int i = 1; i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr address;
-        const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
+        const char *name =
+            dwfl_module_getsym_info(debug->module, i, &symbol, &address, NULL, NULL, NULL);
         if (name)
-            symtab_add(symbols, &symbol, address - bias, name);
+            add(symbols, &symbol, address - debug->module_bias, name);
     }
+}
+
+void debug_file_add_variables(const struct debug_file *debug, struct symtab *variables)
+{
+    if (debug->module)
+        read_symbols(debug, variables, symtab_add_variable);
 }
 
 /* libdw unpacks every compressed section as it opens a file, and the packed bytes stay in memory
@@ -173,7 +181,9 @@ void debug_file_init(struct debug_file *debug, const struct elf_file *file,
         unpack_sparingly(with_symbols);
     debug->dwarf = dwfl_module_getdwarf(module, &dwarf_bias);
     debug->dwarf_bias = dwarf_bias - elf_bias;
-    read_symbols(module, elf_bias, symbols);
+    debug->module = module;
+    debug->module_bias = elf_bias;
+    read_symbols(debug, symbols, symtab_add);
     if (!debug->dwarf)
         return;
     free(TAKE(debug->stale_path));

@@ -16,6 +16,8 @@ struct debug_search {
 
 struct debug_file {
     Dwfl *session;
+    Dwfl_Module *module; /* NULL if libdw cannot read the file */
+    uint64_t module_bias;
     Dwfl_Callbacks callbacks;
     struct debug_search search;
     char *root, *search_path;
@@ -31,3 +33,5 @@ struct debug_file {
 void debug_file_init(struct debug_file *debug, const struct elf_file *file,
                      struct debug_search search, struct symtab *symbols);
 void debug_file_deinit(struct debug_file *debug);
+
+void debug_file_add_variables(const struct debug_file *debug, struct symtab *variables);

@@ -19,7 +19,8 @@ struct resolver {
     const char *path;
     time_t built; /* when the module was; or the end of time, if that is not known */
     struct debug_file debug;
-    struct symtab symbols;
+    struct symtab symbols, variables;
+    bool has_read_variables;
     struct scope_index scopes;
     struct fde_index fdes;
     struct plt_table plt;
@@ -97,6 +98,7 @@ void resolver_destroy(struct resolver *resolver)
         return;
     scope_index_deinit(&resolver->scopes);
     symtab_deinit(&resolver->symbols);
+    symtab_deinit(&resolver->variables);
     debug_file_deinit(&resolver->debug);
     fde_index_deinit(&resolver->fdes);
     plt_table_deinit(&resolver->plt);
@@ -257,4 +259,21 @@ uint32_t resolver_site(struct resolver *resolver, uint64_t address)
         return site_in(resolver, NULL, NULL, address, (struct source_place){0});
     return site_in(resolver, unit, unit_scope(unit, in_dwarf), address,
                    unit_line(&unit->die, in_dwarf));
+}
+
+char *resolver_variable(struct resolver *resolver, uint64_t address)
+{
+    if (!resolver->has_read_variables) {
+        debug_file_add_variables(&resolver->debug, &resolver->variables);
+        symtab_sort(&resolver->variables);
+        resolver->has_read_variables = true;
+    }
+    const struct symbol *symbol = symtab_find(&resolver->variables, address);
+    if (!symbol)
+        return NULL;
+    CLEANUP(function_name_deinit)
+    struct function_name name = function_name_from_symbol(symbol->name, resolver->file->is_go);
+    if (address == symbol->start)
+        return TAKE(name.brief);
+    return easprintf("%s+0x%" PRIx64, name.brief, address - symbol->start);
 }

@@ -15,3 +15,7 @@ void resolver_restart(struct resolver *resolver, uint32_t module);
 
 /* The id of the innermost site at an address as linked. There always is one. */
 uint32_t resolver_site(struct resolver *resolver, uint64_t address);
+
+/* The variable at an address as linked, to be freed: "table", or "table+0x28" inside it. NULL if
+ * there is none. */
+char *resolver_variable(struct resolver *resolver, uint64_t address);

@@ -32,10 +32,11 @@ struct request {
     enum {
         START_FILE,
         NAME_FRAME,
+        NAME_LOCK,
         RETIRE_SOURCE,
         END_FILE,
     } kind;
-    uint32_t frame_id;
+    uint32_t id; /* of the frame or lock */
     struct frame frame;
     union {
         struct symbol_source *source;
@@ -104,11 +105,23 @@ static void name_frame(struct symbolizer *symbolizer, const struct request *requ
     if (source->file_number != symbolizer->file_number)
         prepare_source(symbolizer, source, request->frame.module);
     if (request->frame.kind == FRAME_JIT)
-        jit_add_frame(source->jit, request->frame_id, request->frame.address);
+        jit_add_frame(source->jit, request->id, request->frame.address);
     else
         SPR_WRITE(symbolizer->catalog.builder.writer, SPR_FRAME_SITE, frame_site,
-                  .frame = request->frame_id,
+                  .frame = request->id,
                   .site = resolver_site(source->resolver, request->frame.address));
+}
+
+static void name_lock(struct symbolizer *symbolizer, const struct request *request)
+{
+    struct symbol_source *source = request->source;
+    struct spr_writer *writer = symbolizer->catalog.builder.writer;
+    if (source->file_number != symbolizer->file_number)
+        prepare_source(symbolizer, source, request->frame.module);
+    AUTO_FREE char *name = resolver_variable(source->resolver, request->frame.address);
+    if (name)
+        SPR_WRITE(writer, SPR_LOCK_NAME, lock_name, .lock = request->id,
+                  .name = spr_write_string(writer, name));
 }
 
 static void end_file(struct symbolizer *symbolizer)
@@ -132,6 +145,9 @@ static void answer(struct symbolizer *symbolizer, const struct request *request)
         break;
     case NAME_FRAME:
         name_frame(symbolizer, request);
+        break;
+    case NAME_LOCK:
+        name_lock(symbolizer, request);
         break;
     case RETIRE_SOURCE:
         source_destroy(symbolizer, request->source);
@@ -246,7 +262,13 @@ struct symbol_source *symbolizer_add_jit(struct symbolizer *symbolizer, struct j
 void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *source, uint32_t id,
                         struct frame frame)
 {
-    ask(symbolizer, (struct request){NAME_FRAME, .frame_id = id, .frame = frame, .source = source});
+    ask(symbolizer, (struct request){NAME_FRAME, .id = id, .frame = frame, .source = source});
+}
+
+void symbolizer_request_lock(struct symbolizer *symbolizer, struct symbol_source *source,
+                             uint32_t id, struct frame place)
+{
+    ask(symbolizer, (struct request){NAME_LOCK, .id = id, .frame = place, .source = source});
 }
 
 void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *source)

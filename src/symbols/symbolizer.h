@@ -29,6 +29,10 @@ struct symbol_source *symbolizer_add_jit(struct symbolizer *symbolizer, struct j
 void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *source, uint32_t id,
                         struct frame frame);
 
+/* The same for the name of a lock, whose module and address as linked are in `place`. */
+void symbolizer_request_lock(struct symbolizer *symbolizer, struct symbol_source *source,
+                             uint32_t id, struct frame place);
+
 /* Frees a source, once its requests are answered. */
 void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *source);
 
