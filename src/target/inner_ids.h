@@ -1,0 +1,7 @@
+/* A program in a container knows its threads by the ids of its own PID namespace. */
+#pragma once
+
+#include "target/tasks.h"
+
+/* The live, followed thread that `viewer` knows by that id; or NULL. */
+struct thread *thread_by_inner_id(const struct tasks *tasks, struct thread *viewer, pid_t id);
