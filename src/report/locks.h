@@ -1,0 +1,9 @@
+/* What the summary says of locks. */
+#pragma once
+
+#include "profile/event_tables.h"
+#include "report/table.h"
+
+/* Each deadlock with its stacks, and a line for each lock that has cost much time. */
+void locks_print_summary(const struct style *style, const struct view *view,
+                         const struct event_tables *tables);
