@@ -32,6 +32,8 @@ struct engine_output {
     /* An exec gives a thread a new id. */
     uint32_t (*identify)(void *context, struct thread *thread);
     void (*take_sample)(void *context, const struct sample *sample);
+    /* May be NULL. For each poll that finds a wait; `call` is NULL unless the wait is new. */
+    void (*see_wait)(void *context, const struct sample *wait, const struct blocked_call *call);
     void *context;
 };
 

@@ -47,6 +47,13 @@ void waits_take(struct engine *engine, struct watch *watch, const struct raw_sam
     watch->last_wait_stack = watch->wait.stack;
 }
 
+static void show_wait(struct engine *engine, struct watch *watch, const struct blocked_call *call)
+{
+    const struct engine_output *output = &engine->config.output;
+    if (output->see_wait)
+        output->see_wait(output->context, &watch->wait, call);
+}
+
 /* Takes the stack of the wait that `call` shows. False if the thread moved meanwhile. */
 static bool open_wait(struct engine *engine, struct watch *watch, const struct blocked_call *call,
                       uint64_t now_ns)
@@ -62,6 +69,7 @@ static bool open_wait(struct engine *engine, struct watch *watch, const struct b
             break;
     if (!watch->wait.stack)
         return false;
+    show_wait(engine, watch, call);
     struct sampler *sampler = policy_stopper(lineup, watch->thread);
     if (sampler && sampler->ops->see_wait)
         sampler->ops->see_wait(sampler, watch->thread, call);
@@ -156,6 +164,7 @@ static enum thread_state poll_for_wait(struct engine *engine, struct watch *watc
         return poll_after_change(engine, watch, now_ns, span_ns, times);
     add_to_wait(engine, watch, now_ns, span_ns);
     watch->wait.time_ns = now_ns;
+    show_wait(engine, watch, NULL);
     return THREAD_BLOCKED;
 }
 

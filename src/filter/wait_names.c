@@ -65,7 +65,7 @@ static bool names_lock(const char *words)
     for (const char *at = strstr(words, "lock "); at; at = strstr(at + 1, "lock "))
         if (at[-1] != 'b' && at[-1] != 'c')
             return true;
-    return HAS_ANY(words, " gil ");
+    return HAS_ANY(words, " gil ", " contended ");
 }
 
 /* It names a lock that it gives up, holds while it does something else, or looks after. */

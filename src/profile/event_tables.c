@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "chrome/categories.h"
+#include "profile/holders.h"
 #include "profile/ranks.h"
 #include "profile/traced.h"
 
@@ -213,6 +214,7 @@ void event_tables_init(struct event_tables *tables, const struct view *view, boo
     map_deinit(&builder.tally_at);
     vec_deinit(&builder.tallies);
     ranks_add_tables(tables, view);
+    holders_add_tables(tables, view);
     if (!view->profile->is_traced)
         return;
     tables->rows[TABLE_CALLS] = traced_functions(view);
@@ -227,4 +229,5 @@ void event_tables_deinit(struct event_tables *tables)
 {
     for (int table = 0; table < EVENT_TABLE_COUNT; table++)
         vec_deinit(&tables->rows[table]);
+    string_list_deinit(&tables->texts);
 }

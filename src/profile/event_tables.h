@@ -1,4 +1,5 @@
-/* Sums a view's events, calls and ranks into tables. Their strings belong to the profile. */
+/* Sums a view's events, calls, ranks and locks into tables. Their strings belong to the profile, or
+ * to the tables. */
 #pragma once
 
 #include "profile/events.h"
@@ -23,6 +24,8 @@ enum event_table {
     TABLE_LEAKS, /* each object that was never destroyed */
     TABLE_RANKS,
     TABLE_IMBALANCE, /* each function, across the ranks */
+    TABLE_HOLDERS,
+    TABLE_DEADLOCKS, /* each thread of each cycle */
     EVENT_TABLE_COUNT
 };
 
@@ -41,7 +44,12 @@ struct event_row {
     uint64_t bytes, peak_bytes, live_count, live_bytes;
     double least, sum, mean, most, last;
     uint64_t last_ns;
-    uint64_t wait_ns, mpi_ns; /* of a rank */
+    uint64_t wait_ns, mpi_ns;     /* of a rank */
+    const char *symbol, *waiters; /* of a lock */
+    struct {
+        const char *function, *file, *thread, *state, *syscall;
+        uint64_t line, tid, stack, estimated_ns;
+    } holder;
 };
 
 typedef VEC(struct event_row) event_row_list;
@@ -49,6 +57,7 @@ typedef VEC(struct event_row) event_row_list;
 /* In each, the row that matters most comes first. */
 struct event_tables {
     event_row_list rows[EVENT_TABLE_COUNT];
+    string_list texts;
 };
 
 /* The paths can be large, and are left empty unless asked for. */

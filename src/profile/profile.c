@@ -223,6 +223,12 @@ static bool add_record(void *context, const struct spr_record *record)
         profile->tracing.untimed += record->tracing.untimed;
         profile->tracing.lost += record->tracing.lost;
         return true;
+    case SPR_LOCK:
+    case SPR_LOCK_NAME:
+    case SPR_HOLD:
+    case SPR_LOCK_WAIT:
+    case SPR_DEADLOCK:
+        return lock_records_add(profile, record);
     case SPR_END:
         profile->duration_ns = max_u64(profile->duration_ns, record->end.time_ns);
         profile->finished = true;
@@ -376,6 +382,7 @@ void profile_deinit(struct profile *profile)
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         free(tables[i]);
     map_deinit(&profile->sum_at);
+    lock_records_deinit(&profile->locks);
     cleanup_fclose(&profile->file);
     *profile = (struct profile){0};
 }

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "filter/filter.h"
+#include "profile/lock_records.h"
 #include "profile/value.h"
 #include "spr/events.h"
 #include "spr/frame.h"
@@ -74,6 +75,7 @@ struct profile {
     struct spr_event_totals event_totals;
     bool is_traced;
     struct spr_tracing tracing;
+    struct lock_records locks;
 
     VEC(char *) strings; /* valid UTF-8 */
     VEC(struct spr_module) modules;

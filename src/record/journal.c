@@ -91,6 +91,11 @@ uint32_t journal_id_of_thread(struct journal *journal, struct thread *thread)
     return written->id;
 }
 
+uint32_t journal_id_of_process(struct journal *journal, struct process *process)
+{
+    return process_id(journal, process);
+}
+
 uint32_t journal_id_of_instrumented(void *context, struct thread *followed, struct process *process,
                                     pid_t tid, const char *name)
 {
@@ -109,6 +114,8 @@ static bool is_of_running_thread(const struct spr_sample *sample)
 static void write_sample(struct journal *journal, const struct spr_sample *sample)
 {
     spr_write(journal->writer, &(struct spr_record){.type = SPR_SAMPLE, .sample = *sample});
+    if (journal->lock_log)
+        lock_log_take_sample(journal->lock_log, sample);
     journal->running_count += is_of_running_thread(sample);
     if (sample->state == SPR_RUNNABLE)
         journal->runnable_ns += sample->weight_ns ?: journal->period_ns;
@@ -221,6 +228,8 @@ void journal_totals(struct journal *journal, struct engine_counts counts, uint64
     record.totals.profiler_cpu_ns =
         clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - journal->earlier_cpu_ns;
     spr_write(journal->writer, &record);
+    if (journal->lock_log)
+        lock_log_flush(journal->lock_log, record.totals.time_ns);
     if (journal->gap_end_ns < time_ns)
         close_gap(journal);
 }
@@ -228,6 +237,7 @@ void journal_totals(struct journal *journal, struct engine_counts counts, uint64
 void journal_finish(struct journal *journal)
 {
     close_gap(journal);
+    lock_log_destroy(TAKE(journal->lock_log));
     vec_deinit(&journal->held);
     map_deinit(&journal->thread_ids);
     if (journal->markers_dropped)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "record/lock_log.h"
 #include "spr/writer.h"
 
 enum {
@@ -14,9 +15,10 @@ struct journal {
     struct spr_writer *writer;
     uint64_t serial; /* from 1; each results file has a journal, and ids, of its own */
     uint64_t start_ns, period_ns;
-    uint64_t earlier_cpu_ns; /* what sprof used before this file */
-    struct rank rank;        /* of the program, for processes that tell none of their own */
-    bool holds;              /* samples wait for journal_close_window */
+    uint64_t earlier_cpu_ns;   /* what sprof used before this file */
+    struct rank rank;          /* of the program, for processes that tell none of their own */
+    struct lock_log *lock_log; /* which journal_finish destroys */
+    bool holds;                /* samples wait for journal_close_window */
 
     struct map thread_ids;
     VEC(struct spr_sample) held;
@@ -29,6 +31,9 @@ struct journal {
     uint64_t gap_start_ns, gap_end_ns;
     uint64_t marker_second, markers_in_second, markers_dropped;
 };
+
+/* Writes the process if it is new. */
+uint32_t journal_id_of_process(struct journal *journal, struct process *process);
 
 /* Writes the thread and its process if they are new. */
 uint32_t journal_id_of_thread(struct journal *journal, struct thread *thread);

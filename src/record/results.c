@@ -42,7 +42,8 @@ void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
         .start_ns = start_ns,
         .period_ns = recorder->lineup.period_ns,
         .earlier_cpu_ns = recorder->series.spr_path ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0,
-        .rank = recorder->rank};
+        .rank = recorder->rank,
+        .lock_log = lock_log_create(writer, recorder->lineup.period_ns)};
     write_preamble(recorder, start_ns);
     if (to_file)
         recorder->receiver.preview(recorder->receiver.context, recorder->output.spr_fd);

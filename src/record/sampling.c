@@ -42,6 +42,11 @@ static void take_sample(void *context, const struct sample *sample)
     journal_take_sample(&((struct recorder *)context)->journal, sample);
 }
 
+static void see_wait(void *context, const struct sample *wait, const struct blocked_call *call)
+{
+    locks_see_wait(&((struct recorder *)context)->locks, wait, call);
+}
+
 static struct thread_choice chosen_threads(const struct options *options)
 {
     if (!options->thread)
@@ -76,6 +81,10 @@ struct error *sampling_open(struct recorder *recorder)
         (struct stacks){.tasks = tasks,
                         .symbolizer = recorder->symbolizer,
                         .uses_ptrace_alone = !sampler_has_timer(recorder->lineup.first)};
+    recorder->locks = (struct locks){.tasks = tasks,
+                                     .host = &recorder->host.host,
+                                     .stacks = &recorder->stacks,
+                                     .journal = &recorder->journal};
     recorder->engine = engine_create(
         &(struct engine_config){.tasks = tasks,
                                 .host = &recorder->host.host,
@@ -87,6 +96,7 @@ struct error *sampling_open(struct recorder *recorder)
                                            .mark_stack = mark_stack,
                                            .identify = identify,
                                            .take_sample = take_sample,
+                                           .see_wait = see_wait,
                                            .context = recorder},
                                 .choice = chosen_threads(options),
                                 .skips_loading = recorder->launched && options->start == START_MAIN,
@@ -108,6 +118,7 @@ void sampling_close(struct recorder *recorder)
     engine_destroy(recorder->engine);
     lineup_close(&recorder->lineup);
     string_list_deinit(&recorder->caveats);
+    locks_deinit(&recorder->locks);
     contention_deinit(&recorder->contention);
     stacks_deinit(&recorder->stacks);
     tasks_deinit(&recorder->tasks);

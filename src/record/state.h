@@ -9,6 +9,7 @@
 #include "record/control.h"
 #include "record/journal.h"
 #include "record/load.h"
+#include "record/locks.h"
 #include "record/preload.h"
 #include "record/recorder.h"
 #include "samplers/lineup.h"
@@ -48,6 +49,7 @@ struct recorder {
     struct notes notes;
     struct engine *engine;
     struct stacks stacks;
+    struct locks locks;
     struct debuginfod *servers;
     struct symbolizer *symbolizer;
     struct planner *planner; /* in tracing mode */

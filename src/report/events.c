@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 enum {
-    MOST_COLUMNS = 16,
+    MOST_COLUMNS = 20,
     MOST_INDENT = 40,
     STACK_NAMES = 3,
     MOST_PADDING = 40,
@@ -46,6 +46,7 @@ struct column {
     COLUMN(TIME, self_ns, "self"), COLUMN(TIME, mean_ns, "mean"), COLUMN(TIME, min_ns, "min"), \
     COLUMN(TIME, max_ns, "max"), COLUMN(COUNT, line, NULL)
 #define FUNCTION COLUMN(NESTED, name, ""), COLUMN(PATH, module, ""), AS(TEXT, detail, "file", NULL)
+#define HOLDER(type, member) AS(type, holder.member, "holder_" #member, NULL)
 #define HELD COUNTED, BYTES, COLUMN(SIZE, peak_bytes, "peak"), COLUMN(COUNT, live_count, "left"), \
     COLUMN(SIZE, live_bytes, "left bytes")
 
@@ -64,7 +65,8 @@ static const struct {
          COLUMN(TIME, p99_ns, "p99"), COLUMN(TIME, max_ns, "max"), COLUMN(TIME, min_ns, NULL),
          COLUMN(COUNT, unfinished, NULL), NAME, CATEGORY, COLUMN(TEXT, kind, NULL)}},
     [TABLE_IO] = {"io", "input and output", {COUNTED, BYTES, TIMES, NAME, DETAIL("path"), CATEGORY}},
-    [TABLE_LOCKS] = {"locks", "waits, by resource", {COUNTED, TIMES, NAME, DETAIL("resource"), WHERE}},
+    [TABLE_LOCKS] = {"locks", "waits, by resource", {COUNTED, TIMES, NAME, DETAIL("resource"),
+         COLUMN(TEXT, symbol, ""), WHERE}},
     [TABLE_TASKS] = {"tasks", "other tasks", {COUNTED, BYTES, TIMES, NAME, DETAIL("detail"), CATEGORY}},
     [TABLE_EXCEPTIONS] = {"exceptions", "exceptions", {COUNTED, NAME, DETAIL("message"), WHERE}},
     [TABLE_SIGNALS] = {"signals", "signals", {COUNTED, AS(COUNT, id, "number", "number"), NAME, WHERE}},
@@ -88,6 +90,16 @@ static const struct {
          COLUMN(TIME, mean_ns, "mean"), COLUMN(TIME, max_ns, "max"),
          AS(REAL, mean, "to_mean", "x mean"), AS(COUNT, id, "rank", "in rank"), NAME,
          COLUMN(PATH, module, "")}},
+    [TABLE_HOLDERS] = {"holders", "locks, their holders, and where they were waited for",
+        {AS(TIME, total_ns, "wait_ns", "waited"), AS(COUNT, count, "waiters", "threads"),
+         COLUMN(COUNT, pid, NULL), AS(TEXT, name, "lock", ""), AS(HEX, id, "address", NULL),
+         COLUMN(TEXT, kind, NULL), DETAIL("held"), AS(TEXT, holder.function, "holder", NULL),
+         HOLDER(TEXT, file), HOLDER(COUNT, line), HOLDER(TEXT, thread), HOLDER(COUNT, tid),
+         HOLDER(TEXT, state), HOLDER(TEXT, syscall), HOLDER(STACK, stack),
+         HOLDER(TIME, estimated_ns), AS(TEXT, waiters, "waiter_threads", NULL), WHERE}},
+    [TABLE_DEADLOCKS] = {"deadlocks", "deadlocks: the lock that each waits for, and the one that it holds",
+        {AS(COUNT, id, "cycle", "cycle"), COLUMN(COUNT, tid, "thread"), COLUMN(COUNT, pid, NULL),
+         AS(TEXT, name, "waits_for", ""), DETAIL("holds"), AS(TEXT, waiters, "thread", NULL), WHERE}},
 };
 /* clang-format on */
 

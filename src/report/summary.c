@@ -5,6 +5,7 @@
 #include "profile/waits.h"
 #include "report/events.h"
 #include "report/facts.h"
+#include "report/locks.h"
 
 enum {
     FUNCTION_ROWS = 10,
@@ -164,6 +165,7 @@ static void print_events(const struct style *style, const struct view *view)
                                              TABLE_OBJECTS, TABLE_IMBALANCE};
     CLEANUP(event_tables_deinit) struct event_tables events;
     event_tables_init(&events, view, false);
+    locks_print_summary(style, view, &events);
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         if (events.rows[shown[i]].count)
             event_table_print(style, view, shown[i], &events.rows[shown[i]],

@@ -96,6 +96,14 @@ write_module(struct stacks *stacks, const struct process *process, struct module
     return written;
 }
 
+void stacks_name_lock(struct stacks *stacks, const struct process *process, uint32_t lock,
+                      struct module *module, uint64_t address)
+{
+    const struct written_module *written = write_module(stacks, process, module);
+    symbolizer_request_lock(stacks->symbolizer, written->source, lock,
+                            (struct frame){.module = written->id, .address = address});
+}
+
 void stacks_retire_module(void *stacks, struct module *module)
 {
     const struct written_module *written = attachment_find(&module->attachments, &module_type);

@@ -50,5 +50,9 @@ uint32_t stacks_add_call(struct stacks *stacks, const struct process *process, u
 /* The id of a stack that is one marker. */
 uint32_t stacks_add_marker(struct stacks *stacks, enum spr_pseudo_frame marker);
 
+/* Asks for the name of the lock with that id, which lies in a module at an address as linked. */
+void stacks_name_lock(struct stacks *stacks, const struct process *process, uint32_t lock,
+                      struct module *module, uint64_t address);
+
 /* For modules_sweep. */
 void stacks_retire_module(void *stacks, struct module *module);

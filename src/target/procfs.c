@@ -162,6 +162,7 @@ bool procfs_status(pid_t tid, struct task_status *status)
         .parent_pid = (pid_t)status_number(text, "\nPPid:", 1),
         .tracer_pid = (pid_t)status_number(text, "\nTracerPid:", 1),
         .inner_pid = (pid_t)status_number(text, "\nNStgid:", INT32_MAX),
+        .inner_tid = (pid_t)status_number(text, "\nNSpid:", INT32_MAX),
         .uid = (uid_t)status_number(text, "\nUid:", 2),
     };
     const char *name = strchr(text, '\t') + 1;

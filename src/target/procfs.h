@@ -44,7 +44,7 @@ bool procfs_has_ended(pid_t pid, pid_t tid, struct task_stat *stat);
 bool procfs_process_has_ended(pid_t pid);
 
 struct task_status {
-    pid_t pid, parent_pid, tracer_pid, inner_pid;
+    pid_t pid, parent_pid, tracer_pid, inner_pid, inner_tid;
     uid_t uid; /* effective */
     char name[TASK_NAME_SIZE];
 };

@@ -417,7 +417,7 @@ static void start(struct machine *machine)
                    .second = schedule->has_timer ? &machine->stopper : NULL,
                    .waits = &machine->poller},
         .output = {unwind_sample, keep_stack, carry_stack_over, mark_stack, identify, take_sample,
-                   machine},
+                   .context = machine},
         .choice = schedule->choice,
         .skips_loading = schedule->loading_ns,
         .seed = machine->random});
