@@ -106,6 +106,11 @@ such threads on several CPUs, it takes those in turn, and makes at most four vis
 lately run. Perf's switch records would cost the program at every switch, and the stack would still
 have to be read during the wait.
 
+*Locks.* At each poll of a thread in a futex wait, sprof reads the lock's owner and that thread's
+state. It trusts an owner only if libc made the call, and the operation and the bytes fit one of its
+layouts. record/lock_log.c joins these sightings with both threads' samples a second later, so the
+times agree with those of the waits, and a reader needs only sums.
+
 *Stops.* A thread that stays seized is woken by signals that it ignores, so sprof seizes it for each
 sample. It stops only running threads, and turns the EINTR of a call that one had just entered into
 a restart. It never reads a stop's status, so a signal that was about to be delivered survives

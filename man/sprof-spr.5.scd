@@ -151,6 +151,29 @@ caller, inlined-at
 29 late command: *process*, _command line_, rank plus 1, rank level
 	Replaces those three.
 
+30 lock: *process*, address
+	A futex that a thread waited on, or the lock around it. Address 0 stands for all that
+	the file had no room for.
+
+31 lock name: *lock*, _name_
+	The variable that holds it. It may come after the lock's waits, or never.
+
+32 hold: *lock*, kind, state, *thread*, *stack*, _system call_, estimate
+	A lock, and what its holder was doing. The kind is 0 for any futex, 1 for some lock, 2 for a
+	mutex or 3 for a read-write lock. The state is 0 if the holder is unknown, 1 if the lock was
+	free, 2 for running, 3 for runnable or 4 for waiting. The last field is 1 if the stack may
+	be from just outside the hold.
+
+33 lock wait: end, span, weight, *thread*, *stack*, *hold*
+	The thread waited for _weight_ nanoseconds within the span before the end. The end is in
+	nanoseconds from the start of the recording, and is no step. Samples have the same time
+	too. Readers judge from the stack whether a wait with no holder was for a lock.
+
+34 deadlock: found, cycle, *thread*, *stack*, wanted *lock*, held *lock*
+	One for each thread of a cycle, which all have its number. The first field is like a lock
+	wait's end. Except in a merged file, only a thread's last one counts, and only if the thread's
+	last sample is still in that call.
+
 # EVENTS
 
 Each event is LEB128 numbers: twice its code, plus 1 if it has fields; the nanoseconds

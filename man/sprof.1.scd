@@ -243,7 +243,7 @@ so; of a child, once it has a sample.
 	The time in calls to it, or from it, by the other function.
 
 *--table* _NAME_
-	One table of calls or events; see *TRACING* and *EVENTS*.
+	One table of calls, events or locks; see *TRACING*, *EVENTS* and *LOCKS*.
 
 *--limit* _ROWS_
 	Rows in each table, or 0 for all. The default is 30 in text, and all
@@ -306,6 +306,32 @@ program has no input; quitting sends it SIGTERM, and SIGKILL 3 seconds later, an
 Output goes to stdout, or to *-o* _FILE_, which sets the format if it is like _x_.folded, _x_.pb.gz,
 _x_.gecko.json, _x_.html or callgrind._x_. In traces and folded stacks, a waiting stack ends with *[waiting: *_syscall_*]*,
 and a runnable one with *[runnable]*. A trace also marks kernel time, as *--kernel* does.
+
+# LOCKS
+
+When threads lose much time to a lock, the summary names it, and says what its holder was doing:
+
+```
+3 threads waited 1.78 s for cache_mutex, held by flusher (cache.cpp:14)
+while it waited in clock_nanosleep, in thread app (4012)
+```
+
+This needs no root and nothing preloaded, and works on attach. *--table holders* has a row for each
+lock, each thing that its holder did, and each line that waited for it. Filters choose among the
+waiters. A lock is named by its variable, as in *table+0x40*, or else by its address.
+
+sprof knows the holder of a glibc mutex, and so of a *std::mutex*, and of a pthread write lock. With
+musl it knows that of a recursive, error-checking or robust mutex. The holder must be among the
+profiled processes. Any other lock that waits on a futex has its waiters, and its holder is *unknown*.
+The holder is *none* while a lock has been released and no waiter has yet taken it. A hold that is
+shorter than the sampling period has no samples of its own, so the holder's function is then an
+estimate, and the text says "perhaps".
+
+Threads that wait for each other's locks with no time limit are a *deadlock*, and so is a thread that
+waits for a mutex that it holds. The summary and *--table deadlocks* give each thread's stack, the
+lock that it waits for and the one that it holds. To examine a program that hangs, run
+*sprof --pid* _PID_ *--duration 1s*. sprof does not find a cycle through a lock whose holder is unknown, or one
+among priority-inheritance mutexes, where the kernel refuses the last wait.
 
 # COMPARING AND ADDING UP
 
@@ -422,7 +448,7 @@ have rows. *--from*, *--to*, *--thread* and *--process* apply to them.
 |  scopes
 :  span, by name and category: count, total, self, mean, median, p99, max
 |  io, locks, tasks
-:  task, also by its path, resource or other detail; with bytes
+:  task, also by its path, resource or other detail; with bytes, and a lock's symbol if a poll saw it
 |  exceptions, signals, thread-starts, instants
 :  instant, by name, detail and stack
 |  counters
@@ -464,6 +490,16 @@ The JSON report is one object:
 *calls*, *paths*, *thread_paths*, *untraced*, *scopes*, *io*, *locks*, *tasks*, *exceptions*, *signals*, *thread_starts*, *instants*, *counters*, *heap*, *objects*, *leaks*, *ranks*, *imbalance*
 	The tables of calls, events and ranks. Their times are in nanoseconds, in keys that end in *\_ns*.
 	A *stack* is the names, innermost first, joined by " < ".
+
+*holders*
+	*lock*, *address*, *kind* and *pid*; *wait_ns*, the number of *waiters*, their *waiter_threads*
+	and their *stack*. *holder* is the holder's own function, with *holder_file*, *holder_line*,
+	*holder_thread*, *holder_tid*, *holder_stack* and *holder_syscall*; where a row has several, they
+	are those with the most time. *holder_state* is running, runnable, waiting, none or unknown.
+	*holder_estimated_ns* is the time for which the function is an estimate, and *held* is all this in words.
+
+*deadlocks*
+	A row for each thread: its *cycle*, *pid*, *tid*, *thread*, *waits_for*, *holds* and *stack*.
 
 *events*
 	*lost*; and *waits* and *wait_ns*, of threads whose ring was full.
