@@ -39,10 +39,11 @@ void holder_history_deinit(struct holder_history *history)
     vec_deinit(&history->waits);
 }
 
-uint32_t holder_history_wait_stack(const struct holder_history *history, uint64_t slices)
+const struct holder_wait *holder_history_find_wait(const struct holder_history *history,
+                                                   uint64_t slices)
 {
     const struct holder_wait *wait = vec_floor(&history->waits, slices);
-    return slices && wait && wait->start == slices ? wait->stack : 0;
+    return slices && wait && wait->start == slices ? wait : NULL;
 }
 
 static bool agrees(const struct holder_sample *sample, const struct spr_hold *hold)

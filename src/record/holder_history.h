@@ -13,7 +13,7 @@ struct holder_sample {
 struct holder_wait {
     uint64_t start; /* the number of times that the thread had got a CPU, which tells waits apart */
     uint64_t time_ns;
-    uint32_t stack;
+    uint32_t stack, syscall;
 };
 
 /* A zeroed one is empty. */
@@ -29,8 +29,9 @@ void holder_history_add(struct holder_history *history, const struct spr_sample 
                         uint64_t start_ns);
 void holder_history_forget(struct holder_history *history, uint64_t before_ns);
 
-/* The stack of the very wait that began after so many turns on a CPU; 0 if no poll has found it. */
-uint32_t holder_history_wait_stack(const struct holder_history *history, uint64_t slices);
+/* The very wait that began after so many turns on a CPU; NULL if no poll has found it. */
+const struct holder_wait *holder_history_find_wait(const struct holder_history *history,
+                                                   uint64_t slices);
 
 /* Gives a hold its stack, and tells runnable from running, by the sample nearest to that time among
  * those that agree with its state and system call. With no such sample, it changes nothing. */

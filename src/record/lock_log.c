@@ -5,7 +5,7 @@
 
 /* A sample is written within this time and two periods of the moment that it stands for. */
 #define SAMPLE_DELAY_NS SECOND
-/* A pool's idle threads are in one wait for ever, and are written no more often than this. */
+/* A wait with no holder may be an idle one that lasts for ever, so it is written this seldom. */
 #define LONGEST_PIECE_NS (5 * SECOND)
 
 /* The part of a wait that one sighting stands for. */
@@ -138,8 +138,11 @@ static struct spr_hold completed_hold(const struct lock_log *log, const struct s
     const struct thread_log *holder = map_get(&log->by_id, hold.thread).pointer;
     if (!holder)
         return hold;
-    hold.stack = holder_history_wait_stack(&holder->history, sighting->holder_slices);
-    if (hold.stack) {
+    const struct holder_wait *wait =
+        holder_history_find_wait(&holder->history, sighting->holder_slices);
+    if (wait) {
+        hold.stack = wait->stack;
+        hold.syscall = wait->syscall; /* which sees through restart_syscall */
         hold.is_estimate = false;
         return hold;
     }
@@ -172,8 +175,10 @@ static void write_pieces(struct lock_log *log, uint64_t before_ns)
                                     .stack = piece->sighting.stack,
                                     .hold = hold_id(log, &piece->sighting)};
         uint32_t number = intern(&keys, &key, sizeof key, NULL);
-        struct spr_lock_wait *sum =
-            number > sums.count ? vec_push(&sums, key) : &sums.items[number - 1];
+        vec_extend(&sums, number);
+        struct spr_lock_wait *sum = &sums.items[number - 1];
+        if (!sum->weight_ns)
+            *sum = key;
         uint64_t start_ns = sum->weight_ns ? sum->time_ns - sum->span_ns : NEVER;
         sum->time_ns = max_u64(sum->time_ns, piece->end_ns);
         sum->span_ns = sum->time_ns - min_u64(start_ns, piece->start_ns);

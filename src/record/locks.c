@@ -78,12 +78,27 @@ static uint64_t read_slices(struct locks *locks, struct thread *thread)
     return locks->host->read_times(locks->host, thread, &times) ? times.slices : 0;
 }
 
+static bool is_stopped_by(struct sampler *sampler, struct thread *thread, uint64_t now_ns)
+{
+    return sampler && sampler->ops->holds && sampler->ops->holds(sampler, thread, now_ns);
+}
+
+/* A thread that sprof has stopped for a sample was running. */
+static enum thread_state read_own_state(struct locks *locks, struct thread *thread,
+                                        struct blocked_call *call, uint64_t now_ns)
+{
+    if (is_stopped_by(locks->lineup->first, thread, now_ns) ||
+        is_stopped_by(locks->lineup->second, thread, now_ns))
+        return THREAD_RUNNING;
+    return locks->host->read_state(locks->host, thread, call);
+}
+
 /* Adds the holder, and what it is doing. */
 static void read_holder(struct locks *locks, struct thread *thread, const struct futex_wait *futex,
                         struct thread *holder, struct lock_reading *reading)
 {
-    struct blocked_call call;
-    enum thread_state state = locks->host->read_state(locks->host, holder, &call);
+    struct blocked_call call = {0};
+    enum thread_state state = read_own_state(locks, holder, &call, reading->time_ns);
     if (state == THREAD_UNREADABLE)
         return;
     uint64_t slices = state == THREAD_BLOCKED ? read_slices(locks, holder) : 0;
@@ -163,12 +178,15 @@ static void note_wait_of_holder(struct locks *locks, const struct sample *wait)
 {
     struct journal *journal = locks->journal;
     const uint64_t *held_ns = attachment_find(&wait->thread->attachments, &held_type);
-    if (held_ns && wait->time_ns < *held_ns + LATELY_NS)
-        lock_log_take_holder_wait(
-            journal->lock_log, journal_id_of_thread(journal, wait->thread),
-            (struct holder_wait){.start = read_slices(locks, wait->thread),
-                                 .time_ns = saturating_sub(wait->time_ns, journal->start_ns),
-                                 .stack = wait->stack});
+    if (!held_ns || wait->time_ns >= *held_ns + LATELY_NS)
+        return;
+    struct holder_wait noted = {
+        .start = read_slices(locks, wait->thread),
+        .time_ns = saturating_sub(wait->time_ns, journal->start_ns),
+        .stack = wait->stack,
+        .syscall = spr_write_string(journal->writer, syscall_name(wait->syscall).text)};
+    lock_log_take_holder_wait(journal->lock_log, journal_id_of_thread(journal, wait->thread),
+                              noted);
 }
 
 static void start_wait(struct locks *locks, const struct sample *wait, struct blocked_call call)

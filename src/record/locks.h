@@ -18,6 +18,7 @@ struct lock_reading {
 struct locks {
     struct tasks *tasks;
     struct host *host;
+    const struct lineup *lineup;
     struct stacks *stacks;
     struct journal *journal;
 

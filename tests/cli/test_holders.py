@@ -40,6 +40,8 @@ def assert_held(recording, lock, kind="mutex"):
     share = told["flush"] / (told["flush"] + told["compact"])
     assert asleep / (asleep + busy) == pytest.approx(share, abs=0.15), rows
     assert waited_ms(by_keeper, holder="compact") >= 0.7 * busy, rows
+    # A stop for a sample is no wait.
+    assert waited_ms(by_keeper, holder_state="waiting", holder_syscall="") <= 0.01 * busy, rows
     # The holder sleeps again as soon as it has let go.
     assert waited_ms(rows, holder="rest", holder_state="waiting") <= 0.03 * waited_ms(rows), rows
     assert recording.facts["deadlocks"] == []
