@@ -83,6 +83,7 @@ struct error *sampling_open(struct recorder *recorder)
                         .uses_ptrace_alone = !sampler_has_timer(recorder->lineup.first)};
     recorder->locks = (struct locks){.tasks = tasks,
                                      .host = &recorder->host.host,
+                                     .lineup = &recorder->lineup,
                                      .stacks = &recorder->stacks,
                                      .journal = &recorder->journal};
     recorder->engine = engine_create(
