@@ -146,6 +146,12 @@ static struct spr_hold completed_hold(const struct lock_log *log, const struct s
         hold.is_estimate = false;
         return hold;
     }
+    /* A stop that came late looks like a fault, but no poll takes it for a wait. */
+    if (hold.state == SPR_HOLDER_WAITING && !hold.syscall) {
+        holder_history_complete(&holder->history, &hold, sighting->time_ns);
+        if (!hold.stack && holder->history.samples.count)
+            hold.state = SPR_HOLDER_RUNNING;
+    }
     /* The holder's sample from the same round of polls may end just before the sighting. If the
      * hold has lasted since the last round, a sample from in between is surely inside it. */
     bool has_run_since = hold.state == SPR_HOLDER_RUNNING && !hold.is_estimate;
