@@ -102,7 +102,7 @@ class Recording:
         is right. `expected` is names in order, or a test."""
         is_right = expected if callable(expected) else lambda stack: has_in_order(stack, expected)
         stacks = [pair for pair in self.stacks(*options) if leaf in pair[0]]
-        whole = [pair for pair in stacks if pair[0][1] != "[truncated]"]
+        whole = [pair for pair in stacks if pair[0][1] not in ("[truncated]", "[not sampled]")]
         assert [stack for stack, _ in whole if not is_right(stack)] == []
         total = sum(weight for _, weight in stacks)
         assert total >= least, self.summary

@@ -44,6 +44,7 @@ def test_sprof_is_killed(lab, mode):
     lab.await_samples(pid, 300)
     named = lambda: "sixty" in lab.sprof("report", "out.spr", status=None).stdout  # noqa: E731
     until(named)
+    until(lambda: Recording(lab).ms("sixty") > 100)
     recorder.kill()
     recorder.wait()
     assert task_status(pid, "State") == "R"
