@@ -29,6 +29,7 @@ core_sources = files(
     'elf/plt.c',
     'elf/symtab.c',
     'engine/account.c',
+    'engine/audit.c',
     'engine/batch.c',
     'engine/batch_off_cpu.c',
     'engine/batch_running.c',

@@ -1,7 +1,8 @@
-#include <math.h>
-
 #include "engine/policy.h"
 #include "engine/waits.h"
+
+/* The kernel's split of less CPU time than this is mostly rounding. */
+#define LEAST_AUDITED_NS (100 * MILLISECOND)
 
 void account_restart(struct account *account, struct reading reading)
 {
@@ -120,11 +121,6 @@ static int compare_times(const void *left, const void *right)
                    ((const struct entry *)right)->sample.time_ns);
 }
 
-static bool is_kernel_time(const struct entry *entry)
-{
-    return entry->sample.state == SPR_RUNNING && entry->sample.mode != IN_USER_CODE;
-}
-
 static bool has_draws(const struct batch *batch)
 {
     vec_each(entry, &batch->entries)
@@ -166,10 +162,8 @@ static void weigh(struct engine *engine, struct watch *watch, uint64_t until_ns,
     if (is_last)
         account->balance.cpu_ns = min_i64(account->balance.cpu_ns, 0);
     watch->thread->process->own_unsampled.ns -= max_i64(account->balance.cpu_ns, 0) - carried_ns;
-    engine->audit.cpu_ns += (uint64_t)batch.counted.cpu_ns;
-    engine->audit.system_ns += (uint64_t)batch.counted.system_ns;
-    engine->audit.shown_kernel_ns += (uint64_t)batch_sum_ns(&batch, is_kernel_time);
-    engine->audit.moved_ns += batch.moved_ns;
+    if (reading.times.cpu_ns > LEAST_AUDITED_NS)
+        audit_add(&engine->audit, &batch);
     account->held = batch.entries;
     account->settled = reading;
     account->latest = reading;
@@ -211,28 +205,4 @@ void account_settle(struct engine *engine, struct watch *watch, uint64_t until_n
     vec_each(entry, &account->held)
         hand_over(engine, watch, &entry->sample);
     account->held.count = 0;
-}
-
-void audit_add_notes(const struct audit *audit, const struct notes *notes)
-{
-    /* The kernel's own split is from a tick that may come only 100 times a second. */
-    const double notable_points = 10;
-    double tick_count = (double)audit->cpu_ns / (double)(10 * MILLISECOND);
-    if (tick_count < 30)
-        return;
-    double noise_points = 4 * 50 / sqrt(tick_count);
-    double counted = percent(audit->system_ns, audit->cpu_ns);
-    double shown = percent(audit->shown_kernel_ns, audit->cpu_ns);
-    if (fabs(shown - counted) > fmax(notable_points, noise_points))
-        notes_add(notes,
-                  "the samples put %.0f%% of the CPU time in the kernel, but the kernel itself "
-                  "counts %.0f%%; the shares of system calls may be off by as much",
-                  shown, counted);
-    double moved = percent(audit->moved_ns, audit->cpu_ns);
-    if (moved > notable_points)
-        notes_add(notes,
-                  "samples fell on system calls too often, so %.0f%% of the CPU time was moved to "
-                  "user code, as the kernel counts it; short calls may still look too long. Let "
-                  "sprof run on the program's CPUs",
-                  moved);
 }

@@ -22,13 +22,6 @@ struct account {
     uint64_t lost; /* the engine's count, at the last settlement */
 };
 
-/* How a file's kernel time compares with the kernel's own count. */
-struct audit {
-    uint64_t cpu_ns, system_ns;
-    uint64_t shown_kernel_ns;
-    uint64_t moved_ns;
-};
-
 /* Starts from these counts, after time that no sample is to stand for. Nothing may be held. */
 void account_restart(struct account *account, struct reading reading);
 
@@ -42,5 +35,3 @@ bool account_is_active(const struct watch *watch);
 
 /* Hands over what is held, and what the counts add to it up to `until_ns`. */
 void account_settle(struct engine *engine, struct watch *watch, uint64_t until_ns, bool is_last);
-
-void audit_add_notes(const struct audit *audit, const struct notes *notes);

@@ -72,9 +72,12 @@ void batch_weigh_off_cpu(struct batch *batch);
 /* Moves samples apart, so that their spans do not overlap. */
 void batch_spread(struct batch *batch);
 
-/* What the two halves share ---------------------------------------------------------------- */
-
 typedef bool entry_test(const struct entry *entry);
+
+static inline bool entry_is_in_kernel(const struct entry *entry)
+{
+    return entry->sample.state == SPR_RUNNING && entry->sample.mode != IN_USER_CODE;
+}
 
 int64_t batch_sum_ns(const struct batch *batch, entry_test *is_counted);
 

@@ -33,19 +33,14 @@ static bool is_draw(const struct entry *entry)
     return is_running(entry) && entry->origin == FROM_DRAW;
 }
 
-static bool is_in_kernel(const struct entry *entry)
-{
-    return is_running(entry) && entry->sample.mode != IN_USER_CODE;
-}
-
 static bool is_user_draw(const struct entry *entry)
 {
-    return is_draw(entry) && !is_in_kernel(entry);
+    return is_draw(entry) && !entry_is_in_kernel(entry);
 }
 
 static bool is_user_stop(const struct entry *entry)
 {
-    return is_running(entry) && !is_tick(entry) && !is_in_kernel(entry);
+    return is_running(entry) && !is_tick(entry) && !entry_is_in_kernel(entry);
 }
 
 static bool is_presumed_call(const struct entry *entry)
@@ -65,7 +60,7 @@ static bool is_doubted_claim(const struct entry *entry)
 
 static bool is_user_claim(const struct entry *entry)
 {
-    return is_claim(entry) && !is_in_kernel(entry);
+    return is_claim(entry) && !entry_is_in_kernel(entry);
 }
 
 /* Makes some samples add up to `sum_ns`, in the proportions that they have. */
@@ -113,7 +108,7 @@ static void share_out_switches(struct batch *batch)
 static int64_t hold_to_system_time(struct batch *batch, entry_test *is_suspect)
 {
     int64_t suspect_ns = batch_sum_ns(batch, is_suspect);
-    int64_t excess_ns = batch_sum_ns(batch, is_in_kernel) - batch->balance->system_ns;
+    int64_t excess_ns = batch_sum_ns(batch, entry_is_in_kernel) - batch->balance->system_ns;
     excess_ns = clamp_i64(excess_ns, 0, suspect_ns);
     if (excess_ns)
         scale_to(batch, is_suspect, suspect_ns - excess_ns);
@@ -141,8 +136,8 @@ static void restore_doubted_calls(struct batch *batch)
 {
     int64_t doubted_ns = batch_sum_ns(batch, is_doubted_claim);
     int64_t user_ns = batch_sum_ns(batch, is_user_claim);
-    int64_t left_ns =
-        batch->balance->system_ns - SYSTEM_TIME_LAG_NS / 2 - batch_sum_ns(batch, is_in_kernel);
+    int64_t left_ns = batch->balance->system_ns - SYSTEM_TIME_LAG_NS / 2 -
+                      batch_sum_ns(batch, entry_is_in_kernel);
     int64_t restored_ns = clamp_i64(left_ns, 0, min_i64(doubted_ns * (DOUBT - 1), user_ns / 2));
     if (!restored_ns)
         return;
@@ -159,7 +154,7 @@ static int64_t most_carried_ns(const struct batch *batch)
 
 static void show_unsampled(struct batch *batch, int64_t unsampled_ns)
 {
-    int64_t system_ns = batch->balance->system_ns - batch_sum_ns(batch, is_in_kernel);
+    int64_t system_ns = batch->balance->system_ns - batch_sum_ns(batch, entry_is_in_kernel);
     bool is_mostly_system = system_ns - SYSTEM_TIME_LAG_NS > unsampled_ns / 2;
     struct sample *sample = batch_add_unsampled(batch, SPR_RUNNING, unsampled_ns);
     bool is_left_by_ticks = batch->ticks_miss_kernel && !batch->has_lost_ticks;
@@ -185,6 +180,6 @@ void batch_weigh_running(struct batch *batch)
     /* A timer also counts the time that a hypervisor takes, which is never made up for. */
     if (!batch->outruns_counts)
         balance->cpu_ns = max_i64(balance->cpu_ns, -CPU_TIME_LAG_NS);
-    balance->system_ns = clamp_i64(balance->system_ns - batch_sum_ns(batch, is_in_kernel),
+    balance->system_ns = clamp_i64(balance->system_ns - batch_sum_ns(batch, entry_is_in_kernel),
                                    -SYSTEM_TIME_LAG_NS, MOST_SYSTEM_SURPLUS_NS);
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "engine/account.h"
+#include "engine/audit.h"
 #include "engine/kernel_gauge.h"
 #include "engine/ledger.h"
 #include "engine/rounds.h"
