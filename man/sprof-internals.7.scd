@@ -84,7 +84,7 @@ above both
 ```
 
 Those are in src. In tests are unit (CMocka), cli (pytest, on the real binary), matrix (for other
-systems), targets, readers (browsers and other tools), fuzz and bench.
+systems), targets, readers (browsers and other tools), fuzz, bench and soak.
 
 # DECISIONS
 
@@ -169,6 +169,10 @@ its own in test_walk.c.
 ones, and with *--sanitize* it runs them under ASan and UBSan. A test whose tool or right is missing
 is skipped, and says why. Tests assert shares against what a target measured of itself. Speed is
 measured only by *scripts/bench*.
+
+*scripts/soak* runs real programs that check themselves, as an ordinary user: alone, under each
+engine, with every function traced, and with all events. It fails if output or status differs, and
+prints peak memory and the share of whole stacks.
 
 *.ci/run* runs the tests both ways, *scripts/fuzz*, *scripts/lint*, and one build with the newest
 gcc.

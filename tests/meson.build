@@ -16,6 +16,7 @@ endforeach
 # Each unit test, and what it needs beyond sprof's own libraries.
 unit_tests = {
     'base': [],
+    'batch': [],
     'decoder': [],
     'input': [],
     'machine_code': [],

@@ -13,7 +13,7 @@ from rig import AS_USER, Rig, run, show
 
 LOOPS = [servers.relay, servers.redis, servers.nginx, servers.postgres]
 PLACES = {"two CPUs": ("0,1", 0), "one CPU": ("0", 0), "beside two loops": ("0,1", 2)}
-WAYS = {
+WAYS: dict[str, tuple[list[str], str]] = {
     "root": ([], "perf"),
     "root again": ([], "perf"),
     "auto": (AS_USER, "auto"),
