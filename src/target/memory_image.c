@@ -71,6 +71,14 @@ static void restore_dynamic_section(int fd, const Elf64_Ehdr *header, uint64_t b
     }
 }
 
+/* Reading a page makes it resident in the target, and a JIT's buffer can be huge and unused. */
+static bool starts_as_elf(pid_t tid, const struct mapped_code *part)
+{
+    char magic[SELFMAG];
+    return part->offset == 0 && memory_read(tid, part->start, magic, SELFMAG) == SELFMAG &&
+           memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
 int memory_image_of_file(pid_t tid, const struct mapped_code *code)
 {
     AUTO_FREE char *maps = procfs_read_all(NULL, "%d/maps", tid);
@@ -81,6 +89,8 @@ int memory_image_of_file(pid_t tid, const struct mapped_code *code)
     for (char *at = maps; fd >= 0 && maps_file_next(&at, &part, &executable);) {
         if (part.device != code->device || part.inode != code->inode ||
             part.offset + (part.end - part.start) > MAX_IMAGE_BYTES)
+            continue;
+        if (!base && !starts_as_elf(tid, &part))
             continue;
         base = base ? base : part.start;
         copy_range(tid, &part, fd);
