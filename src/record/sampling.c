@@ -68,6 +68,7 @@ struct error *sampling_open(struct recorder *recorder)
     recorder->children = (struct children){
         .tasks = tasks, .program = recorder->launched ? recorder->pid : 0, .exit_status = -1};
     proc_host_init(&recorder->host, tasks, &recorder->notes, recorder->launched);
+    recorder->host.allowed_cpus = &recorder->placement.allowed;
     if (!recorder->launched)
         discovery_scan(&recorder->host.discovery, tasks);
     struct lineup_request request = {.kind = (enum engine_kind)options->engine,

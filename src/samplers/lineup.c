@@ -81,7 +81,7 @@ static struct error *open_ptrace_alone(struct lineup *lineup, const struct lineu
         return error_create("cannot use ptrace: " NO_THREAD_FILES
                             "; use --engine perf, or a kernel with CONFIG_SCHED_INFO");
     lineup->period_ns = SECOND / request->rate_hz;
-    lineup->first = ptrace_sampler_create(request->host, request->children, lineup->period_ns);
+    lineup->first = ptrace_sampler_create(request->host, request->children);
     return NULL;
 }
 
@@ -90,7 +90,7 @@ static struct error *open_best(struct lineup *lineup, string_list *caveats,
 {
     int errnum = open_fullest_perf(lineup, caveats, request);
     if (!errnum) {
-        lineup->second = ptrace_sampler_create(request->host, request->children, lineup->period_ns);
+        lineup->second = ptrace_sampler_create(request->host, request->children);
         return NULL;
     }
     /* Debian and Ubuntu allow an ordinary user nothing else, which needs no word. */

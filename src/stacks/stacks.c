@@ -81,12 +81,6 @@ write_module(struct stacks *stacks, const struct process *process, struct module
     written->id =
         SPR_WRITE(writer, SPR_MODULE, module, .path = spr_write_string(writer, module->path),
                   .build_id = spr_write_string(writer, build_id));
-    if (elf && stacks->uses_ptrace_alone && elf_uses_ptrace(elf))
-        spr_write_note(
-            writer, 0,
-            "%s can use ptrace, as debuggers and LeakSanitizer do, and that fails during "
-            "a sample; if it reports such a failure, use --engine perf or --no-children",
-            path_name(module->path));
     if (!written->source)
         written->source = add_source(stacks, process, module);
     if (!written->source)

@@ -76,6 +76,17 @@ static struct unwound as_marker(struct stacks *stacks, enum spr_pseudo_frame mar
     return (struct unwound){.verdict = STACK_IS_USABLE, .mode = IN_KERNEL, .syscall = -1};
 }
 
+static struct unwound as_kernel(struct stacks *stacks, const struct raw_sample *sample)
+{
+    struct unwound unwound = as_marker(stacks, SPR_FRAME_KERNEL);
+    if (sample->is_presumed) { /* to be in a call that the loader never makes */
+        unwound.is_past_loader = true;
+        unwound.mode = sample->mode;
+        unwound.syscall = sample->syscall;
+    }
+    return unwound;
+}
+
 static struct unwound as_foreign(struct stacks *stacks, struct thread *thread)
 {
     if (stacks->uses_ptrace_alone)
@@ -93,7 +104,7 @@ struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sam
     if (sample->contents == RAW_FOREIGN)
         return as_foreign(stacks, thread);
     if (sample->contents == RAW_KERNEL_ONLY)
-        return as_marker(stacks, SPR_FRAME_KERNEL);
+        return as_kernel(stacks, sample);
     bool is_sound = walk_with_fresh_maps(stacks, sample);
     const struct walk *walk = &stacks->walk;
     uint64_t pc = walk->addresses.items[0];

@@ -88,9 +88,11 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
         NUM_THREADS = 20,
         RSS = 24,
         START_CODE = 26,
+        EXIT_SIGNAL = 38,
         PROCESSOR = 39
     };
     enum {
+        PF_EXITING = 0x4,
         PF_IO_WORKER = 0x10,
         PF_KTHREAD = 0x200000
     };
@@ -111,6 +113,8 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
     for (size_t i = FIRST_NUMBER; i <= PROCESSOR; i++)
         fields[i] = strtoull(at, &at, 10);
     stat->in_kernel_only = fields[FLAGS] & (PF_IO_WORKER | PF_KTHREAD);
+    stat->is_exiting = fields[FLAGS] & PF_EXITING;
+    stat->exit_signal = (int)fields[EXIT_SIGNAL];
     stat->is_loaded = fields[START_CODE];
     stat->thread_count = fields[NUM_THREADS];
     stat->cpu = (int)fields[PROCESSOR];

@@ -28,10 +28,11 @@ char *procfs_command_line(pid_t pid);
 
 struct task_stat {
     char name[TASK_NAME_SIZE];
-    bool running, exited;
+    bool running, is_exiting, exited;
     bool is_loaded;              /* no exec is still setting up its arguments and environment */
     bool in_kernel_only;         /* a kernel thread, or a worker that io_uring made */
     int cpu;                     /* where it last ran */
+    int exit_signal;             /* what its parent gets when it ends, or 0 */
     uint64_t user_ns, system_ns; /* split as the kernel's tick found it, in steps of 10 ms */
     uint64_t reaped_cpu_ns, reaped_system_ns, resident_bytes, thread_count; /* of its process */
 };

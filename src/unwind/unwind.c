@@ -260,3 +260,8 @@ void unwind(struct unwinder *unwinder, const struct unwind_input *input, struct 
     while (visit(&walker))
         continue;
 }
+
+uint64_t unwinder_return_slot(const struct unwinder *unwinder, size_t frame)
+{
+    return unwinder->frames.items[frame] + (uint64_t)arch_frame_pointer_layout.return_at;
+}

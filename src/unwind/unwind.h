@@ -84,3 +84,6 @@ struct unwind_input {
 
 /* Gives at least the innermost address. */
 void unwind(struct unwinder *unwinder, const struct unwind_input *input, struct walk *walk);
+
+/* Where a call would have left the return address that led to that frame of the last walk. */
+uint64_t unwinder_return_slot(const struct unwinder *unwinder, size_t frame);

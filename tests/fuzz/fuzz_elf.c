@@ -56,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     check_segments(&file);
     free(elf_build_id(file.elf));
-    elf_uses_ptrace(file.elf);
+    elf_ptrace_use(file.elf);
 
     CLEANUP(fde_index_deinit) struct fde_index fdes = {0};
     CLEANUP(symtab_deinit) struct symtab symbols = {0};
