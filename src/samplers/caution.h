@@ -1,31 +1,42 @@
 /* What a ptrace stop can do to a thread: avoided where that can be seen coming, and learnt from
- * where it cannot. A zeroed caution suits a thread of which nothing is known. */
+ * where it cannot. What is known of a thread ends when its program does. */
 #pragma once
 
-#include "samplers/sampler.h"
+#include "samplers/sites.h"
+#include "samplers/transfers.h"
+#include "target/proc_host.h"
 
-struct caution {
-    /* No stop before this time. If the thread `is_only_woken` inside a call, real work ends it. */
-    uint64_t hold_off_until_ns;
-    bool is_only_woken;
-
-    unsigned wary_samples;  /* so many more are preceded by a watch for a long write */
-    uint64_t blocked_write; /* 1 + its count of finished writes when seen blocked in a long one */
-    uint64_t cuts;          /* rises with each write that a stop cut short */
-    uint64_t restarts;      /* stops in a row that restarted a call */
-    uint64_t restarted_sp;
+enum stop_advice {
+    STOP_FREELY,
+    /* It could enter a call between this look and the stop, so preempt it and look again. With the
+     * first, it may be stopped even where that is forbidden. */
+    STOP_BEST_PREEMPTED,
+    STOP_ONLY_PREEMPTED,
+    STOP_NOT_NOW,
+    STOP_NEVER, /* a note says why */
 };
 
-void caution_hold_off(struct caution *caution, uint64_t until_ns);
+struct advice {
+    enum stop_advice stop;
+    /* With STOP_NOT_NOW, the call that the thread may be in; or NULL. It is valid until a sample is
+     * delivered, or the next call here. */
+    const struct site *site;
+    bool is_submitting; /* it is in io_uring_enter, at a stack that is not known */
+};
 
-/* SAMPLE_COMES if the thread may be stopped, and otherwise why not. It may watch the thread for a
- * moment. */
-enum request_outcome caution_examine(struct caution *caution, struct host *host,
-                                     const struct sample_request *request);
+/* Looks at a running thread, without disturbing it. */
+struct advice caution_look(struct proc_host *host, struct thread *thread, uint64_t now_ns);
 
-void caution_learn_from_wait(struct caution *caution, const struct thread *thread,
+/* No sample before that time. */
+void caution_hold_off(struct thread *thread, uint64_t until_ns);
+
+/* For a thread that could be stopped only when preempted, which is forbidden. */
+void caution_see_forbidden_preemption(struct proc_host *host, struct thread *thread,
+                                      uint64_t now_ns);
+
+/* These two unwind, so call them once the sample has brought the thread's mappings up to date. */
+void caution_learn_from_wait(struct proc_host *host, struct thread *thread,
                              const struct blocked_call *call);
-
-/* True if the stop made a call move fewer bytes than it was asked to. */
-bool caution_learn_from_stop(struct caution *caution, pid_t tid, const struct stopped_thread *state,
-                             uint64_t time_ns, uint64_t period_ns);
+void caution_learn_from_stop(struct proc_host *host, struct thread *thread,
+                             const struct stopped_thread *state, const struct stack_copy *stack,
+                             enum shortfall shortfall);

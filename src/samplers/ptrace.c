@@ -6,8 +6,12 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "samplers/caution.h"
+#include "samplers/preemption.h"
+#include "samplers/rivals.h"
 #include "samplers/stop.h"
+#include "samplers/urings.h"
 #include "target/access.h"
 
 /* A thread on another CPU stops within microseconds, far sooner than sprof could sleep and wake. */
@@ -16,20 +20,23 @@
 #define UNASKED_STOP_INTERVAL_NS (50 * MILLISECOND)
 #define RELEASE_TIMEOUT_NS SECOND
 #define DENIED_HOLD_OFF_NS (50 * MILLISECOND)
+/* At most: a preemption that takes long was spent waiting for the CPU, at no cost to the thread. */
+#define PREEMPTED_HOLD_OFF_NS (5 * MILLISECOND)
 #define FOREIGN_HOLD_OFF_NS SECOND
 
 enum {
     LARGE_COPY_BYTES = 64 << 10,
-    COPY_COST_FACTOR = 10, /* large copies take at most this fraction of a thread's time */
+    COST_FACTOR = 10, /* large copies and preemptions take a tenth of a thread's time at most */
     MOST_REFUSALS = 3,
+    YOUNG_STOPS = 100,           /* most exits are those of processes that have had fewer */
     ERESTART_RESTARTBLOCK = 516, /* the kernel's own code for "go on as restart_syscall" */
 };
 
 struct tracee {
     uint64_t requested_ns;
-    uint64_t slices;   /* at that time, if the request asks whether it was queued; or 0 */
+    uint64_t slices; /* at that time, if the request asks whether it was queued; or 0 */
+    uint64_t stops;
     unsigned refusals; /* seizes denied in a row */
-    struct caution caution;
 };
 
 /* Copied from a stopped thread, and not passed on yet. */
@@ -38,6 +45,7 @@ struct capture {
     struct stopped_thread state;
     struct stack_buffer stack;
     uint64_t time_ns;
+    enum shortfall shortfall;
     bool did_exec, was_queued;
 };
 
@@ -45,8 +53,9 @@ struct ptrace_sampler {
     struct sampler base;
     struct proc_host *host;
     struct children *children;
-    uint64_t period_ns, collected_ns;
+    uint64_t collected_ns;
     struct stopper stopper;
+    struct stack_buffer presumed_stack;
     VEC(struct capture) captures;
     size_t capture_count; /* those in use; the rest keep their buffers */
 };
@@ -83,6 +92,15 @@ static bool was_queued(const struct ptrace_sampler *sampler, struct thread *thre
     return slices && host->read_times(host, thread, &times) && times.slices != slices;
 }
 
+static enum shortfall shortfall_of(const struct stop *stop, const struct capture *capture)
+{
+    const struct stopped_thread *state = &capture->state;
+    if (!state->native || !stop_is_for_sample_alone(stop))
+        return SHORTFALL_NONE;
+    struct system_call call = {stop->tid, state->syscall, state->arguments, &capture->stack.copy};
+    return transfer_shortfall(&call, state->result);
+}
+
 /* All that is done while a thread is stopped. */
 static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop)
 {
@@ -95,6 +113,11 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     if (is_wanted)
         copy_plan_read(thread, capture->state.regs.value[ARCH_REG_SP], &capture->stack);
     capture->was_queued = is_wanted && was_queued(sampler, thread);
+    capture->shortfall = is_wanted ? shortfall_of(&stop, capture) : SHORTFALL_NONE;
+    if (capture->shortfall == SHORTFALL_REPEATABLE)
+        stop_repeat_call(&stop);
+    else if (capture->shortfall == SHORTFALL_FINAL)
+        transfer_clean_up(thread->process->pid, capture->state.syscall, capture->state.arguments);
     if (stop.exec_from) /* a short program would be gone soon after its release */
         note_withheld_rights(sampler, stop.tid);
     stop_release(&sampler->stopper, &stop, is_readable ? &capture->state : NULL);
@@ -102,8 +125,7 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
         return;
     if (capture->stack.copy.windows[0].size > LARGE_COPY_BYTES) {
         uint64_t cost_ns = clock_now_ns() - capture->time_ns;
-        caution_hold_off(&tracee_of(thread)->caution,
-                         capture->time_ns + cost_ns * COPY_COST_FACTOR);
+        caution_hold_off(thread, capture->time_ns + cost_ns * COST_FACTOR);
     }
     capture->thread = thread;
     capture->did_exec = stop.exec_from;
@@ -138,12 +160,14 @@ static void pass_on(struct ptrace_sampler *sampler, const struct capture *captur
                                 .delay_ns = capture->time_ns - tracee->requested_ns};
     if (!state->native) {
         sample.contents = RAW_FOREIGN;
-        caution_hold_off(&tracee->caution, capture->time_ns + FOREIGN_HOLD_OFF_NS);
-    } else if (caution_learn_from_stop(&tracee->caution, thread->tid, state, capture->time_ns,
-                                       sampler->period_ns)) {
-        sampler_report(&sampler->base, (struct sampler_event){CALL_SHORTENED, .count = 1});
+        sampler_deliver(&sampler->base, &sample);
+        caution_hold_off(thread, capture->time_ns + FOREIGN_HOLD_OFF_NS);
+        return;
     }
     sampler_deliver(&sampler->base, &sample);
+    caution_learn_from_stop(sampler->host, thread, state, &capture->stack.copy, capture->shortfall);
+    rivals_look_for(thread->process, state->regs.value[ARCH_REG_PC], sampler->host->notes,
+                    capture->time_ns);
 }
 
 static void answer_events(struct ptrace_sampler *sampler)
@@ -186,8 +210,111 @@ static enum request_outcome judge_refusal(const struct ptrace_sampler *sampler,
         return SAMPLE_DECLINED;
     AUTO_FREE char *barrier = access_explain_denial(thread->tid);
     notes_add(sampler->host->notes, "%s could not be stopped for a sample: %s", stat.name, barrier);
-    caution_hold_off(&tracee->caution, request->time_ns + DENIED_HOLD_OFF_NS);
+    caution_hold_off(thread, request->time_ns + DENIED_HOLD_OFF_NS);
     return SAMPLE_DENIED;
+}
+
+/* Presumes a sample, if the advice tells of a call that the thread may be in. */
+static enum request_outcome forgo_stop(struct ptrace_sampler *sampler, struct thread *thread,
+                                       struct advice advice)
+{
+    struct stack_buffer *stack = &sampler->presumed_stack;
+    struct regs regs = {0};
+    struct raw_sample sample = {.thread = thread,
+                                .time_ns = clock_now_ns(),
+                                .state = THREAD_RUNNING,
+                                .regs = &regs,
+                                .stack = &stack->copy,
+                                .buffer = stack,
+                                .cpu = -1,
+                                .mode = IN_CALL,
+                                .is_presumed = true};
+    if (advice.site) {
+        regs = advice.site->regs;
+        sample.syscall = advice.site->syscall;
+        if (!copy_plan_read(thread, regs.value[ARCH_REG_SP], stack) ||
+            !site_is_in_copy(advice.site, &stack->copy))
+            return SAMPLE_DECLINED;
+    } else if (advice.is_submitting) {
+        sample.contents = RAW_KERNEL_ONLY;
+        sample.syscall = URING_ENTER_CALL;
+    } else {
+        return advice.stop == STOP_NEVER ? SAMPLE_DENIED : SAMPLE_DECLINED;
+    }
+    sampler_deliver(&sampler->base, &sample);
+    return SAMPLE_COMES;
+}
+
+static bool has_other_parent(const struct ptrace_sampler *sampler, const struct thread *thread)
+{
+    return thread_is_main(thread) && thread->tid != sampler->children->program;
+}
+
+/* Gives 0 or an errno. */
+static int ask_to_stop(struct ptrace_sampler *sampler, struct thread *thread)
+{
+    struct tracee *tracee = tracee_of(thread);
+    enum exit_guard guard = EXIT_UNGUARDED;
+    if (has_other_parent(sampler, thread))
+        guard = tracee->stops < YOUNG_STOPS ? EXIT_CLOSELY_GUARDED : EXIT_GUARDED;
+    tracee->stops++;
+    tracee->requested_ns = clock_now_ns();
+    return stop_request(&sampler->stopper, thread->process->pid, thread->tid, guard);
+}
+
+static enum request_outcome await_stop(struct ptrace_sampler *sampler,
+                                       const struct sample_request *request, int errnum)
+{
+    if (errnum)
+        return judge_refusal(sampler, request, errnum);
+    struct thread *thread = request->thread;
+    struct tracee *tracee = tracee_of(thread);
+    tracee->refusals = 0;
+    bool is_on_another_cpu = thread->cpu != sched_getcpu();
+    uint64_t deadline_ns = clock_now_ns() + SPIN_NS;
+    do {
+        serve(sampler);
+        arch_relax();
+    } while (is_on_another_cpu && stopper_holds(&sampler->stopper, thread->tid) &&
+             clock_now_ns() < deadline_ns);
+    if (is_on_another_cpu && stopper_holds(&sampler->stopper, thread->tid) &&
+        has_other_parent(sampler, thread))
+        stopper_see_off(&sampler->stopper, thread->tid);
+    return SAMPLE_COMES;
+}
+
+/* Being preempted puts a thread in the queue. One that has run since the request was not there. */
+static void discount_preemption(struct ptrace_sampler *sampler,
+                                const struct sample_request *request)
+{
+    struct host *host = &sampler->host->host;
+    struct sched_times times;
+    if (request->asks_if_queued && host->read_times(host, request->thread, &times) &&
+        sched_times_show_a_run(&request->times, &times))
+        tracee_of(request->thread)->slices = 0;
+}
+
+static enum request_outcome preempt_and_stop(struct ptrace_sampler *sampler,
+                                             const struct sample_request *request,
+                                             enum stop_advice need)
+{
+    struct thread *thread = request->thread;
+    uint64_t start_ns = clock_now_ns();
+    struct preemption preemption;
+    enum preemption_outcome outcome =
+        preemption_begin(&preemption, thread, sampler->host->allowed_cpus);
+    if (preemption.has_moved)
+        discount_preemption(sampler, request);
+    bool may_stop = outcome == PREEMPTION_FORBIDDEN && need == STOP_BEST_PREEMPTED;
+    if (outcome == PREEMPTION_MADE)
+        may_stop = caution_look(sampler->host, thread, start_ns).stop < STOP_NOT_NOW;
+    else if (outcome == PREEMPTION_FORBIDDEN && !may_stop)
+        caution_see_forbidden_preemption(sampler->host, thread, start_ns);
+    int errnum = may_stop ? ask_to_stop(sampler, thread) : 0;
+    preemption_end(&preemption);
+    uint64_t cost_ns = clock_now_ns() - start_ns;
+    caution_hold_off(thread, start_ns + min_u64(cost_ns * COST_FACTOR, PREEMPTED_HOLD_OFF_NS));
+    return may_stop ? await_stop(sampler, request, errnum) : SAMPLE_DECLINED;
 }
 
 static enum request_outcome request_sample(struct sampler *base,
@@ -195,25 +322,22 @@ static enum request_outcome request_sample(struct sampler *base,
 {
     struct ptrace_sampler *sampler = (struct ptrace_sampler *)base;
     struct thread *thread = request->thread;
-    struct tracee *tracee = tracee_of(thread);
-    if (stopper_holds(&sampler->stopper, thread->tid))
+    if (!tracee_of(thread)->stops && !thread_is_main(thread))
+        sampler->host->host.refresh(&sampler->host->host, thread, false);
+    /* A stop would end the request that a worker of io_uring is serving, and show no stack. */
+    if (thread->is_kernel_only || stopper_holds(&sampler->stopper, thread->tid))
         return SAMPLE_DECLINED;
-    enum request_outcome outcome = caution_examine(&tracee->caution, &sampler->host->host, request);
-    if (outcome != SAMPLE_COMES)
-        return outcome;
-    tracee->requested_ns = clock_now_ns();
-    tracee->slices = request->asks_if_queued ? request->times.slices : 0;
-    int errnum = stop_request(&sampler->stopper, thread->process->pid, thread->tid);
-    if (errnum)
-        return judge_refusal(sampler, request, errnum);
-    tracee->refusals = 0;
-    bool is_on_another_cpu = thread->cpu != sched_getcpu();
-    do {
-        serve(sampler);
-        arch_relax();
-    } while (is_on_another_cpu && stopper_holds(&sampler->stopper, thread->tid) &&
-             clock_now_ns() < tracee->requested_ns + SPIN_NS);
-    return SAMPLE_COMES;
+    tracee_of(thread)->slices = request->asks_if_queued ? request->times.slices : 0;
+    struct advice advice = caution_look(sampler->host, thread, request->time_ns);
+    switch (advice.stop) {
+    case STOP_FREELY:
+        return await_stop(sampler, request, ask_to_stop(sampler, thread));
+    case STOP_BEST_PREEMPTED:
+    case STOP_ONLY_PREEMPTED:
+        return preempt_and_stop(sampler, request, advice.stop);
+    default:
+        return forgo_stop(sampler, thread, advice);
+    }
 }
 
 /* A thread that does not stop for long is in a wait of its own, which no signal ends. */
@@ -225,8 +349,7 @@ static bool holds(struct sampler *base, struct thread *thread, uint64_t now_ns)
 
 static void see_wait(struct sampler *base, struct thread *thread, const struct blocked_call *call)
 {
-    (void)base;
-    caution_learn_from_wait(&tracee_of(thread)->caution, thread, call);
+    caution_learn_from_wait(((struct ptrace_sampler *)base)->host, thread, call);
 }
 
 static void collect(struct sampler *base, uint64_t until_ns)
@@ -270,12 +393,12 @@ static void destroy(struct sampler *base)
     vec_each(capture, &sampler->captures)
         stack_buffer_deinit(&capture->stack);
     vec_deinit(&sampler->captures);
+    stack_buffer_deinit(&sampler->presumed_stack);
     stopper_deinit(&sampler->stopper);
     free(sampler);
 }
 
-struct sampler *ptrace_sampler_create(struct proc_host *host, struct children *children,
-                                      uint64_t period_ns)
+struct sampler *ptrace_sampler_create(struct proc_host *host, struct children *children)
 {
     static const struct sampler_ops ops = {.request = request_sample,
                                            .holds = holds,
@@ -290,8 +413,7 @@ struct sampler *ptrace_sampler_create(struct proc_host *host, struct children *c
                                                 .most_stack_bytes = COPY_MAX_BYTES,
                                                 .reported_until_ns = NEVER},
                                        .host = host,
-                                       .children = children,
-                                       .period_ns = period_ns};
+                                       .children = children};
     stopper_init(&sampler->stopper);
     children->has_tracer = true;
     return &sampler->base;

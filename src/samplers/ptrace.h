@@ -6,5 +6,4 @@
 #include "target/proc_host.h"
 
 /* Both are borrowed. Its stops come with SIGCHLD, so collect from it after each. */
-struct sampler *ptrace_sampler_create(struct proc_host *host, struct children *children,
-                                      uint64_t period_ns);
+struct sampler *ptrace_sampler_create(struct proc_host *host, struct children *children);

@@ -5,16 +5,24 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "target/memory_image.h"
 #include "target/procfs.h"
 
 enum {
-    /* The kernel's own code for "restart the call, unless a signal handler runs". */
+    /* The kernel's own codes for "restart the call": always, and unless a signal handler runs. */
+    ERESTARTNOINTR = 513,
     ERESTARTNOHAND = 514,
 };
 #define WATCHDOG_NS (5 * MILLISECOND)
+#define SEE_OFF_NS (2 * MILLISECOND)
 
-/* A seize waits for any exec in that process; the exec waits for the other threads to be reaped;
- * and those that sprof holds can be reaped by sprof alone. This handler breaks the circle. */
+static bool is_exit_stop(const siginfo_t *event)
+{
+    return child_event_is_stop(event) && event->si_status >> 8 == PTRACE_EVENT_EXIT;
+}
+
+/* A seize waits for any exec in that process; the exec waits for the other threads to end and be
+ * reaped; and for those that sprof holds, that takes sprof. This handler breaks the circle. */
 static void reap_held_threads(int number, siginfo_t *timer, void *context)
 {
     (void)number;
@@ -25,8 +33,11 @@ static void reap_held_threads(int number, siginfo_t *timer, void *context)
     const struct stopper *stopper = timer->si_value.sival_ptr;
     vec_each(held, &stopper->held) {
         siginfo_t info = {0};
-        if (held->tid != held->pid && waitid(P_PID, (id_t)held->tid, &info, WAIT_TO_PEEK) == 0 &&
-            info.si_pid && !child_event_is_stop(&info))
+        if (waitid(P_PID, (id_t)held->tid, &info, WAIT_TO_PEEK) != 0 || !info.si_pid)
+            continue;
+        if (is_exit_stop(&info))
+            ptrace(PTRACE_DETACH, held->tid, NULL, NULL);
+        else if (held->tid != held->pid && !child_event_is_stop(&info))
             waitid(P_PID, (id_t)held->tid, &info, WAIT_TO_READ);
     }
     errno = saved_errno;
@@ -66,10 +77,34 @@ static void set_watchdog(struct stopper *stopper, uint64_t interval_ns)
         timer_settime(stopper->watchdog, 0, &times, NULL);
 }
 
-int stop_request(struct stopper *stopper, pid_t pid, pid_t tid)
+/* A thread gives up its memory just after the last point at which it would stop, and the rest of
+ * its exit takes far longer. */
+static bool is_past_stopping(pid_t tid)
+{
+    char byte;
+    return !memory_read(tid, 0, &byte, 1) && errno == ESRCH;
+}
+
+/* This flag is set a few microseconds sooner. */
+static bool is_exiting(pid_t pid, pid_t tid)
+{
+    struct task_stat stat;
+    return procfs_stat(pid, tid, &stat) && stat.is_exiting;
+}
+
+static int seize(pid_t pid, pid_t tid, enum exit_guard guard)
+{
+    if ((guard == EXIT_CLOSELY_GUARDED && is_exiting(pid, tid)) ||
+        (guard != EXIT_UNGUARDED && is_past_stopping(tid)))
+        return ESRCH;
+    long options = PTRACE_O_TRACEEXEC | (guard == EXIT_UNGUARDED ? 0 : PTRACE_O_TRACEEXIT);
+    return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0 ? 0 : errno;
+}
+
+int stop_request(struct stopper *stopper, pid_t pid, pid_t tid, enum exit_guard guard)
 {
     set_watchdog(stopper, WATCHDOG_NS);
-    int errnum = ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACEEXEC) == 0 ? 0 : errno;
+    int errnum = seize(pid, tid, guard);
     /* A seize that waited for the thread's own exec gets it under the main thread's id, and can be
      * too late for the stop at that exec. */
     if (!errnum && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0) {
@@ -81,6 +116,22 @@ int stop_request(struct stopper *stopper, pid_t pid, pid_t tid)
         vec_push(&stopper->held,
                  (struct held_thread){pid, tid, .check_due_ns = clock_now_ns() + WATCHDOG_NS});
     return errnum;
+}
+
+void stopper_see_off(struct stopper *stopper, pid_t tid)
+{
+    if (!is_past_stopping(tid))
+        return;
+    siginfo_t info = {0};
+    for (uint64_t until_ns = clock_now_ns() + SEE_OFF_NS; clock_now_ns() < until_ns;) {
+        if (waitid(P_PID, (id_t)tid, &info, WAIT_TO_PEEK) != 0 || info.si_pid)
+            break;
+        arch_relax();
+    }
+    if (!info.si_pid || child_event_is_stop(&info))
+        return;
+    waitid(P_PID, (id_t)tid, &info, WAIT_TO_READ);
+    stopper_forget(stopper, tid);
 }
 
 void stopper_announce_stops(struct stopper *stopper, bool announces)
@@ -156,6 +207,8 @@ struct stop stop_take(const siginfo_t *event)
         stop.signal = event->si_status;
     } else if (ptrace_event == PTRACE_EVENT_STOP) {
         stop.is_job_stop = (event->si_status & 0xff) != SIGTRAP;
+    } else if (ptrace_event == PTRACE_EVENT_EXIT) {
+        stop.is_exit = true;
     } else {
         /* After an exec by another thread than the leader, the kernel refuses every request until
          * the status has been read. */
@@ -175,6 +228,11 @@ static void hide_interruption(const struct stop *stop, const struct stopped_thre
     if (thread->syscall >= 0 && thread->result == -EINTR && thread->native &&
         thread->syscall != SYS_close && !stop->is_job_stop)
         arch_set_syscall_result(stop->tid, -ERESTARTNOHAND);
+}
+
+void stop_repeat_call(const struct stop *stop)
+{
+    arch_set_syscall_result(stop->tid, -ERESTARTNOINTR);
 }
 
 void stop_release(struct stopper *stopper, const struct stop *stop,

@@ -24,8 +24,20 @@ struct stopper {
 void stopper_init(struct stopper *stopper);
 void stopper_deinit(struct stopper *stopper);
 
+/* A process that ends while it is seized is hidden from its parent until sprof has reaped it. */
+enum exit_guard {
+    EXIT_UNGUARDED,
+    EXIT_GUARDED,
+    EXIT_CLOSELY_GUARDED, /* this takes some microseconds more, before the stop */
+};
+
 /* Seizes a thread and asks it to stop. Gives 0 or an errno. The stop comes as a child event. */
-int stop_request(struct stopper *stopper, pid_t pid, pid_t tid);
+int stop_request(struct stopper *stopper, pid_t pid, pid_t tid, enum exit_guard guard);
+
+/* For a guarded thread on another CPU that has not stopped. If the seize came just too late, this
+ * spins until the thread has ended, to reap it before its parent can wake. No event tells of that.
+ */
+void stopper_see_off(struct stopper *stopper, pid_t tid);
 
 /* Call before sleeping. A stop raises SIGCHLD only while one is awaited, since the signal costs the
  * stopping thread time. True if one may have come unannounced, so that events must be read again.
@@ -48,11 +60,21 @@ struct stop {
     pid_t tid;
     int signal;       /* one that was about to be delivered, or 0 */
     bool is_job_stop; /* the whole process is stopped, as by Ctrl-Z */
+    bool is_exit;     /* it is about to end */
     pid_t exec_from;  /* it has just run exec, under this id; or 0 */
 };
 
 /* For an event that is a stop. Answer it with stop_release. */
 struct stop stop_take(const siginfo_t *event);
+
+/* Whether nothing but the sample has interrupted the thread. */
+static inline bool stop_is_for_sample_alone(const struct stop *stop)
+{
+    return !stop->signal && !stop->is_job_stop && !stop->is_exit && !stop->exec_from;
+}
+
+/* Has the thread make the call that it is returning from again. That holds even if sprof dies. */
+void stop_repeat_call(const struct stop *stop);
 
 /* `thread` is NULL if its registers could not be read. */
 void stop_release(struct stopper *stopper, const struct stop *stop,

@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from harness import ALL_MODES, ENGINES, modes, needs_root, task_status, until
+from needs import need
 
 
 @modes(ALL_MODES)
@@ -89,7 +90,7 @@ def test_program_that_asks_its_parent_to_trace_it(lab, mode):
 
 @modes(ENGINES)
 def test_leak_sanitizer_build(lab, mode):
-    """Its check at exit fails if it falls on a stop, which it does in one run of 25."""
+    """Its check at exit fails if it falls on a stop, which it does in under one run of 400."""
     program = lab.build("chain", "-fsanitize=leak")
     failures = 0
     for _ in range(6):
@@ -97,7 +98,7 @@ def test_leak_sanitizer_build(lab, mode):
         recording.assert_stacks("spin", ["main", "spin"])
         assert ("can use ptrace" in recording.summary) == (mode == "ptrace")
         failures += "LeakSanitizer has encountered" in recording.summary
-    assert failures <= (0 if mode == "perf" else 3)
+    assert failures <= (0 if mode == "perf" else 1)
 
 
 @needs_root
@@ -114,21 +115,33 @@ def test_set_user_id_child(lab):
     assert not without_rights or "rights is set-user-ID, and started without" in recording.summary
 
 
-@modes(ENGINES)
-def test_shortened_writes_are_few_and_reported(lab, mode):
-    recording = lab.record(mode, lab.build("long_writes"))
-    shortened = recording.told["shortened"]
-    assert shortened <= (0 if mode == "perf" else 25)
-    assert not shortened or f"{shortened:.0f} large reads or writes" in recording.summary
-    assert recording.ms("burst") > 90
-
-
 @modes(ALL_MODES)
 def test_a_call_that_keeps_being_woken_still_times_out(lab, mode):
-    """Each stop starts the 400 ms again, and after four the thread is left alone for longer."""
+    """The first stop starts the 400 ms again, and is the last."""
     told = lab.record(mode, "--affinity", "0", lab.build("woken")).told
-    timeouts = 1 if mode == "perf" else 5
+    timeouts = 1 if mode == "perf" else 2
     assert 390 < told["waited"] < 400 * timeouts + 50 + told["queued"]
+
+
+@modes(["ptrace", "user"])
+def test_a_child_can_be_reaped_once_its_pidfd_is_ready(lab, mode):
+    """A seize must fall in the first microsecond of an exit, as it does for one child in 2000."""
+    told = lab.record(mode, "--engine", "ptrace", lab.build("reaper")).told
+    need("missed" in told, "pidfd_open")
+    assert told["missed"] <= 3
+
+
+@modes(["ptrace", "user"])
+@pytest.mark.parametrize("memory", ["anonymous", "memfd"])
+def test_unused_jit_memory_stays_unused(lab, mode, memory):
+    recording = lab.record(mode, "--engine", "ptrace", lab.build("jit_buffer"), memory)
+    assert recording.told["pages"] == 1
+    recording.assert_stacks("callback", ["main", "callback", "spin"], least=50)
+
+
+def test_a_sanitizer_build_is_not_stopped_without_a_warning(lab):
+    recording = lab.record("auto", lab.build("deep", "-fsanitize=leak"), "frames", status=None)
+    assert "deep can use ptrace" in recording.summary
 
 
 @modes(["ptrace", "user"])
