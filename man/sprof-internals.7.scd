@@ -116,6 +116,11 @@ sample. It stops only running threads, and turns the EINTR of a call that one ha
 a restart. It never reads a stop's status, so a signal that was about to be delivered survives
 sprof's death.
 
+*Calls that a stop would harm* are remembered as sites: the registers, and the stack slots that hold
+the return addresses. If a slot has changed, the thread is not in that call. If none has, the sample
+is presumed, with no stop. A seized thread cannot be let go without a stop, so the look comes first;
+and so that the thread cannot enter the call meanwhile, sprof does both on the thread's own CPU.
+
 *State for each task.* A part that needs some for a thread, process or module attaches it there,
 under a key of its own. So target/tasks.h knows no other folder, and all of it is freed together.
 

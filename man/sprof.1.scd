@@ -681,19 +681,32 @@ traced thread maps 128 MB, of which it touches 128 bytes a path.
 
 The rest is ptrace's, and *--engine perf* is the way round it:
 
-- A stop can end a large write to a pipe or socket, or a large read of /dev/zero,
-  with fewer bytes than asked, as a signal can. sprof avoids stopping a thread that
-  it has seen in such a write, and counts the rest in a note.
-- The program's own use of ptrace, as by a debugger or LeakSanitizer, fails if it
-  falls on a sample. A note warns of programs that can use it.
+- A stop can end a call early, as a signal can. A read of /dev/zero or /dev/urandom,
+  or getrandom, is then made again, whole. A large write to a pipe, socket or
+  terminal, sendfile, splice, copy_file_range, a receive with MSG_WAITALL, sendmmsg,
+  recvmmsg and a wait for several asynchronous results cannot be. Each can be cut
+  once for each thread and call stack, and a note names it. getdents can return
+  fewer entries, with no note, and io_submit can read less of those two devices.
+- Once a thread has been cut in such a call, or seen to wait in one, sprof does not
+  stop it while it may be there, and charges the time to that call's stack. Code that
+  follows in the same function and calls nothing cannot be told from the call, and is
+  not sampled. Elsewhere sprof stops the thread from its own CPU, which costs more, and
+  which *--profiler-affinity* must allow. After a second cut at one place, or cuts at 25,
+  it leaves the thread alone. A note tells of each loss.
+- The workers of io_uring are never stopped. Nor is a process that has /dev/zero or
+  /dev/urandom open, while it submits to a ring; that time has no stack.
+- The program's own use of ptrace, as by a debugger, fails if it falls on a sample.
+  sprof keeps out of the way of LeakSanitizer's check, but a thread that is waiting for
+  a CPU can still be held then. A note warns of both kinds of program.
+- A process that is sampled in the first microsecond of its exit is hidden from its
+  parent for a moment, so waitpid with WNOHANG can miss it after a pidfd was ready.
 - A set-user-ID program starts without its rights if a sample falls on its exec,
   unless sprof runs as root. A note says so. *--no-children* avoids it.
 - A signal that the program ignores is still queued if it arrives during a sample,
   and can end another thread's epoll_wait with EINTR.
 - A stop restarts epoll_wait, sigtimedwait, semtimedop and socket calls with their
   whole timeout. That adds microseconds to a call that has just begun. One that
-  the kernel keeps waking inside mostly lasts up to three times as long, and at most five, after
-  which sprof leaves the thread alone until it does real work.
+  the kernel keeps waking inside lasts at most twice as long, and epoll_wait three times.
 - If sprof is killed in the microseconds of a stop, a call that the thread had just
   entered can fail with EINTR.
 
