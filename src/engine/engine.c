@@ -1,6 +1,4 @@
 /* Keeps the engine's time, and passes on what the samplers bring. */
-#include <inttypes.h>
-
 #include "engine/policy.h"
 #include "engine/running.h"
 #include "engine/waits.h"
@@ -52,9 +50,6 @@ static void take_event(void *context, const struct sampler_event *event)
     case SAMPLES_LOST:
         engine->counts.lost += engine->is_active ? event->count : 0;
         break;
-    case CALL_SHORTENED:
-        engine->counts.shortened_calls += event->count;
-        break;
     }
 }
 
@@ -104,7 +99,6 @@ void engine_start_file(struct engine *engine)
         if (watch->wait.stack)
             watch->wait.stack =
                 output->carry_stack_over(output->context, *thread, watch->wait.stack);
-        watch->last_wait_stack = watch->wait.stack;
     }
     engine->counts = (struct engine_counts){0};
     engine->audit = (struct audit){0};
@@ -138,11 +132,6 @@ void engine_add_notes(const struct engine *engine, const struct notes *notes)
                   "--threads all and see `sprof report --by thread`",
                   unmatched);
     audit_add_notes(&engine->audit, notes);
-    if (engine->counts.shortened_calls)
-        notes_add(notes,
-                  "%" PRIu64 " large reads or writes returned fewer bytes than asked during a "
-                  "sample, as they may on any signal; --engine perf never causes that",
-                  engine->counts.shortened_calls);
 }
 
 void engine_collect(struct engine *engine)

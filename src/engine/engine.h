@@ -52,7 +52,6 @@ struct engine_config {
 /* Since the last engine_start_file. */
 struct engine_counts {
     uint64_t discarded, lost;
-    uint64_t shortened_calls;
     uint64_t loading_cpu_ns; /* CPU time left out by skips_loading */
     bool single_thread;      /* the others were left out */
 };

@@ -79,12 +79,6 @@ static void request_stop(struct engine *engine, struct watch *watch, struct samp
     case SAMPLE_COMES:
         rounds_keep_full_rate(&engine->rounds, request.time_ns);
         break;
-    case SAMPLE_NOT_WORTH_IT:
-        watch->ledger.running_from_ns = request.time_ns;
-        break;
-    case SAMPLE_FOUND_BLOCKED:
-        waits_poll(engine, watch, engine_now_ns(engine));
-        break;
     case SAMPLE_DENIED:
         engine->counts.discarded++;
         policy_see_denial(watch->thread, request.time_ns);

@@ -44,7 +44,6 @@ void waits_take(struct engine *engine, struct watch *watch, const struct raw_sam
                                   .state = SPR_WAITING,
                                   .syscall = raw->syscall,
                                   .is_idle = raw->is_idle};
-    watch->last_wait_stack = watch->wait.stack;
 }
 
 static void show_wait(struct engine *engine, struct watch *watch, const struct blocked_call *call)

@@ -23,7 +23,6 @@ struct watch {
     bool was_on_cpu;    /* the last sample that was asked for came at once */
     /* The wait that is going on, if its stack is set. Its weight has not been handed over yet. */
     struct sample wait;
-    uint32_t last_wait_stack;
     long restarted_syscall;
 };
 

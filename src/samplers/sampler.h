@@ -37,7 +37,6 @@ struct sampler_event {
         THREAD_EXITED,
         THREAD_IS_REPLACED, /* by an exec, of which the tasks hear next */
         SAMPLES_LOST,
-        CALL_SHORTENED, /* a sample made a read or write move fewer bytes */
     } kind;
     struct thread *thread; /* for the first three */
     uint64_t time_ns;
@@ -65,9 +64,6 @@ struct sample_request {
 enum request_outcome {
     SAMPLE_COMES, /* it has gone to the sink, or will */
     SAMPLE_DECLINED,
-    SAMPLE_NOT_WORTH_IT, /* the thread is only being woken inside a wait */
-    SAMPLE_IS_AS_BEFORE, /* the thread is still in the call in which it last waited */
-    SAMPLE_FOUND_BLOCKED,
     SAMPLE_DENIED, /* the kernel keeps refusing this thread */
 };
 

@@ -11,7 +11,7 @@
 struct stacks {
     struct tasks *tasks;
     struct symbolizer *symbolizer;
-    bool uses_ptrace_alone; /* so mappings come from /proc, and any thread may be stopped */
+    bool uses_ptrace_alone; /* so mappings come from /proc */
 
     /* Set in tracing mode */
     struct detour_guide (*find_guide)(const void *context, const struct process *process);
