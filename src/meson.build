@@ -38,6 +38,7 @@ core_sources = files(
     'engine/kernel_gauge.c',
     'engine/ledger.c',
     'engine/policy.c',
+    'engine/requests.c',
     'engine/rounds.c',
     'engine/running.c',
     'engine/visits.c',

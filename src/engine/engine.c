@@ -20,7 +20,7 @@ static void take_start(struct engine *engine, struct thread *thread, uint64_t ti
     const struct lineup *lineup = &engine->config.lineup;
     watch_of(engine, thread);
     policy_see_start(lineup, thread, time_ns);
-    if (thread_is_main(thread) || !sampler_has_timer(policy_sampler(lineup, thread)))
+    if (thread_is_main(thread) || !policy_gives_timer(lineup, thread))
         rounds_keep_full_rate(&engine->rounds, engine_now_ns(engine));
 }
 

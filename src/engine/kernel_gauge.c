@@ -10,6 +10,11 @@ enum {
     NEWBORN_PERIODS = 2,
 };
 
+bool kernel_gauge_is_newborn(const struct kernel_gauge *gauge, uint64_t period_ns)
+{
+    return gauge->cpu_ns < NEWBORN_PERIODS * period_ns;
+}
+
 void kernel_gauge_see_tick(struct kernel_gauge *gauge, uint64_t period_ns)
 {
     gauge->unexplained_ns -= (int64_t)period_ns;
@@ -26,5 +31,5 @@ void kernel_gauge_update(struct kernel_gauge *gauge, uint64_t cpu_ns, uint64_t p
     gauge->unexplained_ns -= (int64_t)(share * (double)min_i64(gained_ns, memory_ns));
     /* A small share needs more than its part of the stops, for enough of them to fall in it. And a
      * short life is mostly the kernel's work. */
-    gauge->odds = cpu_ns < NEWBORN_PERIODS * period_ns ? 1 : sqrt(share);
+    gauge->odds = kernel_gauge_is_newborn(gauge, period_ns) ? 1 : sqrt(share);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct kernel_gauge {
@@ -12,6 +13,9 @@ struct kernel_gauge {
     uint64_t cpu_ns; /* as last counted */
     double odds;     /* from 0 to 1 */
 };
+
+/* Whether the thread may yet end without a tick. */
+bool kernel_gauge_is_newborn(const struct kernel_gauge *gauge, uint64_t period_ns);
 
 void kernel_gauge_see_tick(struct kernel_gauge *gauge, uint64_t period_ns);
 

@@ -7,6 +7,11 @@
 
 struct sampler *policy_sampler(const struct lineup *lineup, const struct thread *thread);
 
+static inline bool policy_gives_timer(const struct lineup *lineup, const struct thread *thread)
+{
+    return sampler_has_timer(policy_sampler(lineup, thread));
+}
+
 /* The one that may be asked for a sample of it: its own; or the second, for the time in the kernel,
  * if its own is blind to that. NULL if there is none. */
 struct sampler *policy_stopper(const struct lineup *lineup, const struct thread *thread);

@@ -1,5 +1,5 @@
 #include "engine/policy.h"
-#include "engine/running.h"
+#include "engine/requests.h"
 #include "engine/waits.h"
 
 /* A thread that has not changed for this long is quiet, and is polled as time allows. */
@@ -48,7 +48,7 @@ static bool poll_thread(struct engine *engine, struct watch *watch)
 {
     struct thread *thread = watch->thread;
     uint64_t now_ns = engine_now_ns(engine);
-    if (thread->ended_ns || running_is_held(engine, watch, now_ns))
+    if (thread->ended_ns || requests_hold(engine, watch, now_ns))
         return false;
     watch->turn.polled_ns = now_ns;
     if (chooser_goes_by_name(&engine->chooser) && !chooser_includes(&engine->chooser, thread))
@@ -63,7 +63,7 @@ static bool poll_thread(struct engine *engine, struct watch *watch)
     bool is_running = waits_poll(engine, watch, now_ns) == THREAD_RUNNING;
     watch->turn.is_seen = true;
     if (is_running)
-        running_poll(engine, watch, now_ns);
+        requests_see_running(engine, watch, now_ns);
     return is_running;
 }
 
@@ -84,8 +84,7 @@ static enum pace pace_of(const struct engine *engine, const struct watch *watch,
     if (!turn->is_seen)
         return thread->found_running || thread_is_main(thread) ? PACE_EVERY_ROUND : PACE_NEW;
     if (!turn->is_blocked)
-        return sampler_has_timer(policy_sampler(&engine->config.lineup, thread)) ? PACE_LIVELY
-                                                                                 : PACE_EVERY_ROUND;
+        return policy_gives_timer(&engine->config.lineup, thread) ? PACE_LIVELY : PACE_EVERY_ROUND;
     bool is_lively = watch->epoch == engine->epoch && now_ns < turn->changed_ns + LIVELY_NS;
     return is_lively ? PACE_LIVELY : PACE_QUIET;
 }

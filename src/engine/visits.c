@@ -1,4 +1,4 @@
-#include "engine/running.h"
+#include "engine/requests.h"
 
 /* Between these shares of samples in calls, a thread keeps the way that it is sampled. */
 #define SHARE_TO_START 0.12
@@ -61,7 +61,7 @@ static bool can_be_reached(const struct engine *engine, const struct watch *watc
 static bool is_visited(const struct engine *engine, const struct watch *watch, uint64_t now_ns)
 {
     return watch->visit.is_wanted && can_be_reached(engine, watch) &&
-           now_ns < watch->visit.ran_ns + RESTING_NS && running_wants_stops(engine, watch);
+           now_ns < watch->visit.ran_ns + RESTING_NS && requests_are_wanted(engine, watch);
 }
 
 bool visits_cover(const struct engine *engine, const struct watch *watch)
@@ -128,7 +128,7 @@ void visits_run(struct engine *engine)
     uint64_t delay_ns = saturating_sub(host->own_queued_ns(host), visits->own_queued_ns);
     struct watch *watch = find_displaced(engine, &arrival, true, now_ns)
                               ?: find_displaced(engine, &arrival, false, now_ns);
-    if (!watch || running_is_held(engine, watch, now_ns))
+    if (!watch || requests_hold(engine, watch, now_ns))
         return;
     watch->thread->cpu = arrival.cpu;
     bool is_running = watch_read_state(engine, watch, &(struct blocked_call){0}) == THREAD_RUNNING;
@@ -137,7 +137,7 @@ void visits_run(struct engine *engine)
     /* Some schedulers seldom let a thread in at once. Late samples are then better than none. */
     if (is_late && visits->late_share < MOSTLY_LATE_SHARE)
         return;
-    running_take_displaced(
+    requests_see_displaced(
         engine, watch,
         (struct displacement){.interval_ns = mean_interval_ns(engine) * visits->cpu_count,
                               .is_running = is_running,

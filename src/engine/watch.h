@@ -52,6 +52,12 @@ static inline uint64_t engine_period_ns(const struct engine *engine)
     return engine->config.lineup.period_ns;
 }
 
+/* The mean time between two samples of a thread that runs. */
+static inline uint64_t engine_interval_ns(const struct engine *engine)
+{
+    return engine_period_ns(engine) * chooser_odds(&engine->chooser);
+}
+
 /* The first makes one if there is none yet; the second gives NULL. */
 struct watch *watch_of(struct engine *engine, struct thread *thread);
 struct watch *watch_find(const struct thread *thread);
