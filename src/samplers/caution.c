@@ -183,6 +183,12 @@ struct advice caution_look(struct proc_host *host, struct thread *thread, uint64
     return (struct advice){.stop = advise_between_calls(caution, thread, now_ns)};
 }
 
+bool caution_forbids_stop(struct thread *thread)
+{
+    const struct site *site = sites_find_live(&caution_of(thread)->sites, thread->tid);
+    return (site && site->kind >= SITE_LONG) || urings_are_submitting(thread->process);
+}
+
 void caution_see_forbidden_preemption(struct proc_host *host, struct thread *thread,
                                       uint64_t now_ns)
 {

@@ -15,23 +15,26 @@ static bool is_real_time(pid_t tid)
     return policy > 0 && policy != SCHED_BATCH && policy != SCHED_IDLE;
 }
 
-enum preemption_outcome preemption_begin(struct preemption *preemption, struct thread *thread,
-                                         const cpu_set_t *allowed)
+enum preemption_outcome preemption_try(struct preemption *preemption, struct thread *thread,
+                                       const cpu_set_t *allowed)
 {
-    preemption->has_moved = false;
     if (!find_cpu(thread))
-        return PREEMPTION_MISSED;
+        return PREEMPTION_NEEDLESS;
     if (thread->cpu == sched_getcpu())
         return PREEMPTION_MADE;
     cpu_set_t target;
     CPU_ZERO(&target);
     CPU_SET((size_t)thread->cpu, &target);
-    if (!CPU_ISSET((size_t)thread->cpu, allowed) || is_real_time(thread->tid) ||
-        sched_getaffinity(0, sizeof preemption->home, &preemption->home) != 0 ||
-        sched_setaffinity(0, sizeof target, &target) != 0)
+    if (!CPU_ISSET((size_t)thread->cpu, allowed) || is_real_time(thread->tid))
+        return PREEMPTION_FORBIDDEN;
+    if (!preemption->has_moved && sched_getaffinity(0, sizeof target, &preemption->home) != 0)
+        return PREEMPTION_FORBIDDEN;
+    if (sched_setaffinity(0, sizeof target, &target) != 0)
         return PREEMPTION_FORBIDDEN;
     preemption->has_moved = true;
-    return find_cpu(thread) && thread->cpu == sched_getcpu() ? PREEMPTION_MADE : PREEMPTION_MISSED;
+    if (!find_cpu(thread))
+        return PREEMPTION_NEEDLESS;
+    return thread->cpu == sched_getcpu() ? PREEMPTION_MADE : PREEMPTION_MISSED;
 }
 
 void preemption_end(const struct preemption *preemption)

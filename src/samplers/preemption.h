@@ -6,6 +6,7 @@
 
 #include "target/tasks.h"
 
+/* A zeroed one has not begun. */
 struct preemption {
     cpu_set_t home;
     bool has_moved;
@@ -13,12 +14,14 @@ struct preemption {
 
 enum preemption_outcome {
     PREEMPTION_MADE,
-    PREEMPTION_MISSED,    /* the thread has gone elsewhere, or to sleep */
-    PREEMPTION_FORBIDDEN, /* its CPU is not allowed, or it is a real-time thread and would not yield
-                           */
+    PREEMPTION_NEEDLESS, /* the thread is asleep, or gone */
+    PREEMPTION_MISSED,   /* it has gone to another CPU meanwhile */
+    /* Its CPU is not allowed, or it is a real-time thread and would not yield. */
+    PREEMPTION_FORBIDDEN,
 };
 
-/* It also sets the thread's `cpu`. End it whatever the outcome. */
-enum preemption_outcome preemption_begin(struct preemption *preemption, struct thread *thread,
-                                         const cpu_set_t *allowed);
+/* It also sets the thread's `cpu`. Call it again to follow the thread, which an idle CPU may take
+ * over at any time. End it whatever the outcome. */
+enum preemption_outcome preemption_try(struct preemption *preemption, struct thread *thread,
+                                       const cpu_set_t *allowed);
 void preemption_end(const struct preemption *preemption);

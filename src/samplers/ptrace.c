@@ -251,7 +251,8 @@ static bool has_other_parent(const struct ptrace_sampler *sampler, const struct 
 }
 
 /* Gives 0 or an errno. */
-static int ask_to_stop(struct ptrace_sampler *sampler, struct thread *thread)
+static int ask_to_stop(struct ptrace_sampler *sampler, struct thread *thread,
+                       const struct last_look *look)
 {
     struct tracee *tracee = tracee_of(thread);
     enum exit_guard guard = EXIT_UNGUARDED;
@@ -259,7 +260,7 @@ static int ask_to_stop(struct ptrace_sampler *sampler, struct thread *thread)
         guard = tracee->stops < YOUNG_STOPS ? EXIT_CLOSELY_GUARDED : EXIT_GUARDED;
     tracee->stops++;
     tracee->requested_ns = clock_now_ns();
-    return stop_request(&sampler->stopper, thread->process->pid, thread->tid, guard);
+    return stop_request(&sampler->stopper, thread, guard, look);
 }
 
 static enum request_outcome await_stop(struct ptrace_sampler *sampler,
@@ -294,24 +295,48 @@ static void discount_preemption(struct ptrace_sampler *sampler,
         tracee_of(request->thread)->slices = 0;
 }
 
+struct pursuit {
+    struct proc_host *host;
+    struct thread *thread;
+    struct preemption preemption;
+};
+
+/* The count of slices shows that no other CPU has taken the thread over during the look. */
+static bool is_safe_to_interrupt(void *context)
+{
+    struct pursuit *pursuit = context;
+    struct host *host = &pursuit->host->host;
+    struct thread *thread = pursuit->thread;
+    struct sched_times before;
+    struct sched_times after;
+    if (!host->read_times(host, thread, &before))
+        return true;
+    enum preemption_outcome outcome =
+        preemption_try(&pursuit->preemption, thread, pursuit->host->allowed_cpus);
+    if (outcome == PREEMPTION_MISSED || caution_forbids_stop(thread))
+        return false;
+    return !host->read_times(host, thread, &after) || after.slices == before.slices;
+}
+
 static enum request_outcome preempt_and_stop(struct ptrace_sampler *sampler,
                                              const struct sample_request *request,
                                              enum stop_advice need)
 {
     struct thread *thread = request->thread;
     uint64_t start_ns = clock_now_ns();
-    struct preemption preemption;
+    struct pursuit pursuit = {.host = sampler->host, .thread = thread};
     enum preemption_outcome outcome =
-        preemption_begin(&preemption, thread, sampler->host->allowed_cpus);
-    if (preemption.has_moved)
+        preemption_try(&pursuit.preemption, thread, sampler->host->allowed_cpus);
+    if (pursuit.preemption.has_moved)
         discount_preemption(sampler, request);
     bool may_stop = outcome == PREEMPTION_FORBIDDEN && need == STOP_BEST_PREEMPTED;
     if (outcome == PREEMPTION_MADE)
         may_stop = caution_look(sampler->host, thread, start_ns).stop < STOP_NOT_NOW;
     else if (outcome == PREEMPTION_FORBIDDEN && !may_stop)
         caution_see_forbidden_preemption(sampler->host, thread, start_ns);
-    int errnum = may_stop ? ask_to_stop(sampler, thread) : 0;
-    preemption_end(&preemption);
+    struct last_look look = {is_safe_to_interrupt, &pursuit};
+    int errnum = may_stop ? ask_to_stop(sampler, thread, &look) : 0;
+    preemption_end(&pursuit.preemption);
     uint64_t cost_ns = clock_now_ns() - start_ns;
     caution_hold_off(thread, start_ns + min_u64(cost_ns * COST_FACTOR, PREEMPTED_HOLD_OFF_NS));
     return may_stop ? await_stop(sampler, request, errnum) : SAMPLE_DECLINED;
@@ -331,7 +356,7 @@ static enum request_outcome request_sample(struct sampler *base,
     struct advice advice = caution_look(sampler->host, thread, request->time_ns);
     switch (advice.stop) {
     case STOP_FREELY:
-        return await_stop(sampler, request, ask_to_stop(sampler, thread));
+        return await_stop(sampler, request, ask_to_stop(sampler, thread, NULL));
     case STOP_BEST_PREEMPTED:
     case STOP_ONLY_PREEMPTED:
         return preempt_and_stop(sampler, request, advice.stop);

@@ -14,6 +14,7 @@ enum {
     ERESTARTNOHAND = 514,
 };
 #define WATCHDOG_NS (5 * MILLISECOND)
+#define SAFETY_TIMEOUT_NS (100 * MILLISECOND)
 #define SEE_OFF_NS (2 * MILLISECOND)
 
 static bool is_exit_stop(const siginfo_t *event)
@@ -101,10 +102,22 @@ static int seize(pid_t pid, pid_t tid, enum exit_guard guard)
     return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0 ? 0 : errno;
 }
 
-int stop_request(struct stopper *stopper, pid_t pid, pid_t tid, enum exit_guard guard)
+static void await_safety(const struct last_look *look)
 {
+    uint64_t deadline_ns = clock_now_ns() + SAFETY_TIMEOUT_NS;
+    while (!look->is_safe(look->context) && clock_now_ns() < deadline_ns)
+        nanosleep(&(struct timespec){.tv_nsec = 50 * MICROSECOND}, NULL);
+}
+
+int stop_request(struct stopper *stopper, const struct thread *thread, enum exit_guard guard,
+                 const struct last_look *look)
+{
+    pid_t pid = thread->process->pid;
+    pid_t tid = thread->tid;
     set_watchdog(stopper, WATCHDOG_NS);
     int errnum = seize(pid, tid, guard);
+    if (!errnum && look)
+        await_safety(look);
     /* A seize that waited for the thread's own exec gets it under the main thread's id, and can be
      * too late for the stop at that exec. */
     if (!errnum && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0) {

@@ -31,8 +31,17 @@ enum exit_guard {
     EXIT_CLOSELY_GUARDED, /* this takes some microseconds more, before the stop */
 };
 
-/* Seizes a thread and asks it to stop. Gives 0 or an errno. The stop comes as a child event. */
-int stop_request(struct stopper *stopper, pid_t pid, pid_t tid, enum exit_guard guard);
+/* Only a stop can undo a seize. So once a thread is seized, sprof can but wait for a safe moment.
+ */
+struct last_look {
+    bool (*is_safe)(void *context);
+    void *context;
+};
+
+/* Seizes a thread and asks it to stop. Gives 0 or an errno. The stop comes as a child event. With a
+ * `look`, it waits between the two until that finds it safe, but only for a short while. */
+int stop_request(struct stopper *stopper, const struct thread *thread, enum exit_guard guard,
+                 const struct last_look *look);
 
 /* For a guarded thread on another CPU that has not stopped. If the seize came just too late, this
  * spins until the thread has ended, to reap it before its parent can wake. No event tells of that.
