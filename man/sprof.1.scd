@@ -691,8 +691,9 @@ The rest is ptrace's, and *--engine perf* is the way round it:
   stop it while it may be there, and charges the time to that call's stack. Code that
   follows in the same function and calls nothing cannot be told from the call, and is
   not sampled. Elsewhere sprof stops the thread from its own CPU, which costs more, and
-  which *--profiler-affinity* must allow. After a second cut at one place, or cuts at 25,
-  it leaves the thread alone. A note tells of each loss.
+  which *--profiler-affinity* must allow. That still cuts about one call in
+  10,000. After a second cut at one place, or cuts at 25, sprof leaves the thread alone.
+  A note tells of each loss.
 - The workers of io_uring are never stopped. Nor is a process that has /dev/zero or
   /dev/urandom open, while it submits to a ring; that time has no stack.
 - The program's own use of ptrace, as by a debugger, fails if it falls on a sample.
