@@ -41,7 +41,6 @@ struct engine_output {
 struct engine_config {
     struct tasks *tasks;
     struct host *host;
-    const cpu_set_t *own_cpus; /* those that the caller may run on */
     struct lineup lineup;
     struct engine_output output;
     struct thread_choice choice;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 
+#define STALE_NS (10 * MILLISECOND) /* the longest tick of a kernel */
 #define LONGEST_SPAN_NS (100 * MILLISECOND)
 
 enum {
@@ -59,25 +60,25 @@ bool ledger_is_due(const struct ledger *ledger, struct sched_times times, uint64
     return !ledger->is_contended || gained_ns + ledger->running.unclaimed_ns >= period_ns * 3 / 4;
 }
 
-struct claim ledger_claim_running(struct ledger *ledger, struct process_ledger *process,
-                                  struct running_sample sample)
+struct claim ledger_claim_running(struct ledger *ledger, struct running_sample sample)
 {
     uint64_t longest_ns = max_u64(LONGEST_SPAN_NS, CARRY_INTERVALS * sample.interval_ns);
     uint64_t span_ns = min_u64(saturating_sub(sample.time_ns, ledger->running_from_ns), longest_ns);
     ledger->is_contended = sample.times.queued_ns > ledger->times.queued_ns + span_ns / 4;
     ledger->times = sample.times;
     ledger->running_from_ns = sample.time_ns;
-    uint64_t weight_ns =
-        budget_claim(&ledger->running, sample.times.cpu_ns, span_ns, sample.interval_ns);
-    process->claimed_ns += weight_ns;
+    uint64_t cpu_ns = sample.times.cpu_ns;
+    if (sample.has_stale_times && !ledger->is_contended)
+        cpu_ns = max_u64(cpu_ns, min_u64(ledger->running.counted_ns + span_ns, cpu_ns + STALE_NS));
+    uint64_t weight_ns = budget_claim(&ledger->running, cpu_ns, span_ns, sample.interval_ns);
     return (struct claim){.weight_ns = weight_ns, .unfilled_ns = span_ns - weight_ns};
 }
 
 uint64_t ledger_claim_unseen(struct process_ledger *process, uint64_t process_cpu_ns,
                              uint64_t span_ns, uint64_t interval_ns)
 {
-    return budget_claim(&process->unseen, saturating_sub(process_cpu_ns, process->claimed_ns),
-                        span_ns, interval_ns);
+    return budget_claim(&process->unseen, saturating_sub(process_cpu_ns, process->seen_ns), span_ns,
+                        interval_ns);
 }
 
 uint64_t ledger_claim_waiting(struct ledger *ledger, uint64_t now_ns, uint64_t span_ns,

@@ -20,7 +20,7 @@ struct ledger {
 
 /* The same for a whole process, whose threads may come and go between two polls. */
 struct process_ledger {
-    uint64_t claimed_ns; /* by samples, from their own threads' CPU time */
+    uint64_t seen_ns; /* the CPU time of threads that have samples of their own */
     struct time_budget unseen;
 };
 
@@ -42,6 +42,7 @@ struct running_sample {
     uint64_t time_ns;
     uint64_t interval_ns; /* the mean time between two polls of this thread */
     struct sched_times times;
+    bool has_stale_times; /* no stop has brought them up to date */
 };
 
 struct claim {
@@ -50,8 +51,7 @@ struct claim {
 };
 
 /* The CPU time gained, but no more than the sample's span. */
-struct claim ledger_claim_running(struct ledger *ledger, struct process_ledger *process,
-                                  struct running_sample sample);
+struct claim ledger_claim_running(struct ledger *ledger, struct running_sample sample);
 
 /* Up to `span_ns` of what a process has used and no sample has claimed. */
 uint64_t ledger_claim_unseen(struct process_ledger *process, uint64_t process_cpu_ns,

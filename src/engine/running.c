@@ -5,30 +5,26 @@
 
 #define AT_ONCE_NS (200 * MICROSECOND)
 
-static struct process_ledger *ledger_of(struct process *process)
-{
-    static const struct attachment_type type = {.size = sizeof(struct process_ledger)};
-    return attachment_get(&process->attachments, &type);
-}
-
 /* The weight of a sample that was asked for. */
-static uint64_t claim_cpu(struct engine *engine, struct watch *watch, uint64_t time_ns)
+static uint64_t claim_cpu(struct engine *engine, struct watch *watch, const struct raw_sample *raw)
 {
     struct process *process = watch->thread->process;
-    struct running_sample sample = {.time_ns = time_ns,
+    struct running_sample sample = {.time_ns = raw->time_ns,
+                                    .has_stale_times = raw->is_presumed,
                                     .interval_ns = engine_interval_ns(engine),
                                     .times = watch->ledger.times};
     watch_read_times(engine, watch, &sample.times);
     bool is_newborn =
         !watch->ledger.running.counted_ns && sample.times.cpu_ns < engine_period_ns(engine);
-    struct claim claim = ledger_claim_running(&watch->ledger, ledger_of(process), sample);
+    struct claim claim = ledger_claim_running(&watch->ledger, sample);
+    watch_count_as_seen(watch, sample.times.cpu_ns);
     if (!is_newborn || thread_is_main(watch->thread) || !claim.unfilled_ns)
         return claim.weight_ns;
     /* Most threads that live for less than a period are never polled. One that is caught stands for
      * them too. */
     uint64_t process_cpu_ns = engine->config.host->process_cpu_ns(engine->config.host, process);
-    uint64_t unseen_ns = ledger_claim_unseen(ledger_of(process), process_cpu_ns, claim.unfilled_ns,
-                                             sample.interval_ns);
+    uint64_t unseen_ns = ledger_claim_unseen(process_ledger_of(process), process_cpu_ns,
+                                             claim.unfilled_ns, sample.interval_ns);
     watch->account.balance.cpu_ns += (int64_t)unseen_ns;
     return claim.weight_ns + unseen_ns;
 }
@@ -91,7 +87,7 @@ static void take_tick(struct engine *engine, struct watch *watch, const struct r
     if (!chooser_keep_tick(&engine->chooser))
         return;
     uint64_t weight_ns = engine_interval_ns(engine);
-    ledger_of(watch->thread->process)->claimed_ns += weight_ns;
+    watch_count_as_seen(watch, weight_ns);
     kernel_gauge_see_tick(&watch->gauge, weight_ns);
     watch->thread->cpu = raw->cpu;
     if (raw->time_ns > watch->turn.polled_ns)
@@ -121,9 +117,7 @@ static void take_requested(struct engine *engine, struct watch *watch, const str
     if (stack.verdict == STACK_IS_FOREIGN)
         return;
     if (entry.origin == FROM_CLAIM)
-        entry.sample.weight_ns = claim_cpu(engine, watch, raw->time_ns);
-    else
-        ledger_of(watch->thread->process)->claimed_ns += entry.sample.weight_ns;
+        entry.sample.weight_ns = claim_cpu(engine, watch, raw);
     /* A thread is mostly queued in the call that woke it, or in one by which it woke another. */
     entry.is_doubted = raw->was_queued && stack.mode == IN_CALL;
     if (entry.is_doubted)

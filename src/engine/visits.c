@@ -13,7 +13,7 @@
 #define MOSTLY_LATE_SHARE 0.8
 
 enum {
-    VISITS_TO_ALL_CPUS = 16, /* so the fewer CPUs there are, the less often sprof moves */
+    VISITS_TO_ALL_CPUS = 8, /* so the fewer CPUs there are, the less often sprof moves */
     MOST_VISITS_IN_PERIOD = 4,
     MOST_CANDIDATES = 16, /* of each kind, in one visit */
 };
@@ -55,7 +55,7 @@ void visits_see_stop(struct engine *engine, struct watch *watch, bool is_in_call
 static bool can_be_reached(const struct engine *engine, const struct watch *watch)
 {
     int cpu = watch->thread->cpu;
-    return cpu >= 0 && cpu < CPU_SETSIZE && CPU_ISSET((size_t)cpu, engine->config.own_cpus);
+    return cpu >= 0 && cpu < CPU_SETSIZE && CPU_ISSET((size_t)cpu, engine->config.host->own_cpus);
 }
 
 static bool is_visited(const struct engine *engine, const struct watch *watch, uint64_t now_ns)
@@ -128,6 +128,8 @@ void visits_run(struct engine *engine)
     uint64_t delay_ns = saturating_sub(host->own_queued_ns(host), visits->own_queued_ns);
     struct watch *watch = find_displaced(engine, &arrival, true, now_ns)
                               ?: find_displaced(engine, &arrival, false, now_ns);
+    if (!watch && visits->cpu_count == 1)
+        visits->visits_left = 0;
     if (!watch || requests_hold(engine, watch, now_ns))
         return;
     watch->thread->cpu = arrival.cpu;
@@ -148,6 +150,8 @@ void visits_run(struct engine *engine)
 static void choose_cpu(struct engine *engine, uint64_t now_ns)
 {
     struct visits *visits = &engine->visits;
+    struct host *host = engine->config.host;
+    uint64_t most_age_ns = visits->wanted.count * MILLISECOND;
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
     vec_each(watch, &visits->wanted) {
@@ -155,7 +159,10 @@ static void choose_cpu(struct engine *engine, uint64_t now_ns)
             continue;
         if (sched_times_show_a_run(&(*watch)->visit.seen, &(*watch)->ledger.times))
             (*watch)->visit.ran_ns = now_ns;
-        CPU_SET((size_t)(*watch)->thread->cpu, &cpus);
+        /* A thread that sleeps often is soon woken on another CPU than sprof's. */
+        host->refresh(host, (*watch)->thread, false, most_age_ns);
+        if (can_be_reached(engine, *watch))
+            CPU_SET((size_t)(*watch)->thread->cpu, &cpus);
     }
     visits->cpu_count = (unsigned)CPU_COUNT(&cpus);
     if (!visits->cpu_count) {

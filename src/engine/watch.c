@@ -1,5 +1,7 @@
 #include "engine/waits.h"
 
+#define REFRESH_INTERVAL_NS (20 * MILLISECOND)
+
 static void watch_deinit(void *watch)
 {
     vec_deinit(&((struct watch *)watch)->account.held);
@@ -50,6 +52,20 @@ void watch_renew(struct engine *engine, struct watch *watch, uint64_t now_ns)
     watch->turn.is_blocked = false;
 }
 
+struct process_ledger *process_ledger_of(struct process *process)
+{
+    static const struct attachment_type type = {.size = sizeof(struct process_ledger)};
+    return attachment_get(&process->attachments, &type);
+}
+
+void watch_count_as_seen(struct watch *watch, uint64_t cpu_ns)
+{
+    if (cpu_ns <= watch->seen_cpu_ns)
+        return;
+    process_ledger_of(watch->thread->process)->seen_ns += cpu_ns - watch->seen_cpu_ns;
+    watch->seen_cpu_ns = cpu_ns;
+}
+
 bool watch_read_times(struct engine *engine, struct watch *watch, struct sched_times *times)
 {
     struct host *host = engine->config.host;
@@ -58,6 +74,8 @@ bool watch_read_times(struct engine *engine, struct watch *watch, struct sched_t
         watch->turn.is_unreadable = true;
         return false;
     }
+    if (times->cpu_ns >= engine_period_ns(engine))
+        watch_count_as_seen(watch, times->cpu_ns);
     if (times->cpu_ns < earlier_cpu_ns) /* another thread has taken over this id, by exec */
         watch->epoch = 0;
     else
@@ -77,7 +95,8 @@ enum thread_state watch_read_state(struct engine *engine, struct watch *watch,
 void watch_refresh(struct engine *engine, struct watch *watch)
 {
     struct host *host = engine->config.host;
-    host->refresh(host, watch->thread, !engine->config.lineup.first->reports_tasks);
+    host->refresh(host, watch->thread, !engine->config.lineup.first->reports_tasks,
+                  REFRESH_INTERVAL_NS);
 }
 
 /* A process has this once it has reached its entry point. */

@@ -19,8 +19,9 @@ struct watch {
     struct turn turn;
     struct visit visit;
     struct kernel_gauge gauge;
-    struct entry asked; /* what the sample that was last asked for is to be, but for its stack */
-    bool was_on_cpu;    /* the last sample that was asked for came at once */
+    struct entry asked;   /* what the sample that was last asked for is to be, but for its stack */
+    uint64_t seen_cpu_ns; /* its part of its process's ledger */
+    bool was_on_cpu;      /* the last sample that was asked for came at once */
     /* The wait that is going on, if its stack is set. Its weight has not been handed over yet. */
     struct sample wait;
     long restarted_syscall;
@@ -64,6 +65,11 @@ struct watch *watch_find(const struct thread *thread);
 
 /* Starts its accounts afresh, after a pause or an exec. */
 void watch_renew(struct engine *engine, struct watch *watch, uint64_t now_ns);
+
+struct process_ledger *process_ledger_of(struct process *process);
+
+/* The thread's own samples stand for its first `cpu_ns`, so no other thread's may. */
+void watch_count_as_seen(struct watch *watch, uint64_t cpu_ns);
 
 /* These fail if the thread has ended or may not be read. */
 bool watch_read_times(struct engine *engine, struct watch *watch, struct sched_times *times);

@@ -68,7 +68,7 @@ struct error *sampling_open(struct recorder *recorder)
     recorder->children = (struct children){
         .tasks = tasks, .program = recorder->launched ? recorder->pid : 0, .exit_status = -1};
     proc_host_init(&recorder->host, tasks, &recorder->notes, recorder->launched);
-    recorder->host.allowed_cpus = &recorder->placement.allowed;
+    recorder->host.host.own_cpus = &recorder->placement.allowed;
     if (!recorder->launched)
         discovery_scan(&recorder->host.discovery, tasks);
     struct lineup_request request = {.kind = (enum engine_kind)options->engine,
@@ -90,7 +90,7 @@ struct error *sampling_open(struct recorder *recorder)
     recorder->engine = engine_create(
         &(struct engine_config){.tasks = tasks,
                                 .host = &recorder->host.host,
-                                .own_cpus = &recorder->placement.allowed,
+
                                 .lineup = recorder->lineup,
                                 .output = {.unwind = unwind_sample,
                                            .keep_stack = keep_stack,

@@ -312,7 +312,7 @@ static bool is_safe_to_interrupt(void *context)
     if (!host->read_times(host, thread, &before))
         return true;
     enum preemption_outcome outcome =
-        preemption_try(&pursuit->preemption, thread, pursuit->host->allowed_cpus);
+        preemption_try(&pursuit->preemption, thread, pursuit->host->host.own_cpus);
     if (outcome == PREEMPTION_MISSED || caution_forbids_stop(thread))
         return false;
     return !host->read_times(host, thread, &after) || after.slices == before.slices;
@@ -326,7 +326,7 @@ static enum request_outcome preempt_and_stop(struct ptrace_sampler *sampler,
     uint64_t start_ns = clock_now_ns();
     struct pursuit pursuit = {.host = sampler->host, .thread = thread};
     enum preemption_outcome outcome =
-        preemption_try(&pursuit.preemption, thread, sampler->host->allowed_cpus);
+        preemption_try(&pursuit.preemption, thread, sampler->host->host.own_cpus);
     if (pursuit.preemption.has_moved)
         discount_preemption(sampler, request);
     bool may_stop = outcome == PREEMPTION_FORBIDDEN && need == STOP_BEST_PREEMPTED;
@@ -348,7 +348,7 @@ static enum request_outcome request_sample(struct sampler *base,
     struct ptrace_sampler *sampler = (struct ptrace_sampler *)base;
     struct thread *thread = request->thread;
     if (!tracee_of(thread)->stops && !thread_is_main(thread))
-        sampler->host->host.refresh(&sampler->host->host, thread, false);
+        sampler->host->host.refresh(&sampler->host->host, thread, false, 0);
     /* A stop would end the request that a worker of io_uring is serving, and show no stack. */
     if (thread->is_kernel_only || stopper_holds(&sampler->stopper, thread->tid))
         return SAMPLE_DECLINED;

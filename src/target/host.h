@@ -1,6 +1,8 @@
 /* The clock and /proc, as the engine sees them. A test can put a made-up machine here. */
 #pragma once
 
+#include <sched.h>
+
 #include "target/tasks.h"
 
 enum thread_state {
@@ -25,6 +27,7 @@ struct arrival {
 
 /* A read that finds a thread gone marks it as ended. */
 struct host {
+    const cpu_set_t *own_cpus; /* where sprof may run; borrowed */
     uint64_t (*now_ns)(struct host *host);
     bool (*read_times)(struct host *host, struct thread *thread, struct sched_times *times);
     /* It sets `call` for a blocked thread. */
@@ -39,7 +42,7 @@ struct host {
     uint64_t (*read_departure_ns)(struct host *host, struct thread *thread);
     /* Reads the thread's CPU and system time again, and if asked its name, unless they are recent.
      */
-    void (*refresh)(struct host *host, struct thread *thread, bool with_name);
+    void (*refresh)(struct host *host, struct thread *thread, bool with_name, uint64_t most_age_ns);
     /* Of all its threads, also those that have ended; or 0. */
     uint64_t (*process_cpu_ns)(struct host *host, const struct process *process);
     /* Adds the threads and children that are new. It is cheap enough for every round of polls. */

@@ -8,8 +8,6 @@
 #include "base/numbers.h"
 #include "target/access.h"
 
-#define NAME_INTERVAL_NS (20 * MILLISECOND)
-
 enum {
     RESERVED_FDS = 40, /* for sprof's files, sockets and debug information */
     SCHED_HEAD_BYTES = 320,
@@ -145,12 +143,12 @@ static uint64_t read_departure_ns(struct host *host, struct thread *thread)
     return is_read ? procfs_parse_sched_stamp(text) : 0;
 }
 
-static void refresh(struct host *host, struct thread *thread, bool with_name)
+static void refresh(struct host *host, struct thread *thread, bool with_name, uint64_t most_age_ns)
 {
     /* Threads mostly name themselves as they start, so a young one is asked more often. */
     struct thread_files *files = files_of(host, thread);
     uint64_t interval_ns =
-        min_u64(saturating_sub(files->refreshed_ns, files->found_ns), NAME_INTERVAL_NS);
+        min_u64(saturating_sub(files->refreshed_ns, files->found_ns), most_age_ns);
     uint64_t now_ns = clock_now_ns();
     struct task_stat stat;
     if (now_ns < files->refreshed_ns + interval_ns ||

@@ -1,8 +1,6 @@
 /* The host that is this machine. */
 #pragma once
 
-#include <sched.h>
-
 #include "base/notes.h"
 #include "target/discovery.h"
 #include "target/host.h"
@@ -13,7 +11,6 @@ struct proc_host {
     const struct notes *notes;
     struct discovery discovery;
     int own_sched_fd, own_schedstat_fd; /* of the thread that samples; or -1 */
-    const cpu_set_t *allowed_cpus;      /* where sprof may run; set by whoever places it */
     size_t spare_fds;     /* whoever keeps descriptors for threads takes them off this */
     const char *at_stake; /* what is lost of a thread that may not be read, for the note */
 };

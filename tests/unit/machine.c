@@ -90,9 +90,9 @@ static bool read_switches(struct host *host, struct thread *thread, struct switc
     return true;
 }
 
-static void refresh(struct host *host, struct thread *thread, bool with_name)
+static void refresh(struct host *host, struct thread *thread, bool with_name, uint64_t most_age_ns)
 {
-    (void)host, (void)thread, (void)with_name;
+    (void)host, (void)thread, (void)with_name, (void)most_age_ns;
 }
 
 static uint64_t process_cpu_ns(struct host *host, const struct process *process)
