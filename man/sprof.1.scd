@@ -731,7 +731,8 @@ descriptors, and threads hold up to three each only while there are spare ones.
 Their buffers hold 60 ms of samples, up to 256 MB in all, and are halved until the
 kernel grants them. The smallest takes 512 KB and one page for each CPU: 128 × 516
 KB = 64.5 MB, which is just what kernel.perf_event_mlock_kb allows by default,
-whatever *ulimit -l* is.
+whatever *ulimit -l* is. If an ordinary user's buffers would hold less than 50 ms, *auto* copies less
+of each stack, down to 16 KB, and leaves the threads with larger ones to ptrace.
 
 # TROUBLESHOOTING
 

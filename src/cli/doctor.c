@@ -23,8 +23,11 @@ static void print_finding(const char *subject, const char *verdict, const char *
 static int try_perf(pid_t tid, bool count_kernel)
 {
     struct perf_events events;
-    int errnum = perf_events_init(
-        &events, &(struct perf_config){.period_ns = 1000000, .count_kernel = count_kernel}, tid);
+    int errnum = perf_events_init(&events,
+                                  &(struct perf_config){.period_ns = 1000000,
+                                                        .stack_bytes = PERF_STACK_BYTES,
+                                                        .count_kernel = count_kernel},
+                                  tid);
     perf_events_deinit(&events);
     return errnum;
 }

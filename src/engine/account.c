@@ -170,9 +170,11 @@ static void weigh(struct engine *engine, struct watch *watch, uint64_t until_ns,
     account->lost = engine->counts.lost;
 }
 
-static void hand_over(struct engine *engine, struct watch *watch, struct sample *sample)
+static void hand_over(struct engine *engine, struct watch *watch, struct entry *entry)
 {
     const struct engine_output *output = &engine->config.output;
+    struct sample *sample = &entry->sample;
+    sample->weight_ns += entry->others_ns;
     if (sample->stack == STACK_NOT_SAMPLED)
         sample->stack = output->mark_stack(output->context, watch->thread->is_kernel_only
                                                                 ? SPR_FRAME_KERNEL
@@ -203,6 +205,6 @@ void account_settle(struct engine *engine, struct watch *watch, uint64_t until_n
     if (can_be_weighed(engine, watch) && !awaits_first_poll)
         weigh(engine, watch, until_ns, is_last);
     vec_each(entry, &account->held)
-        hand_over(engine, watch, &entry->sample);
+        hand_over(engine, watch, entry);
     account->held.count = 0;
 }

@@ -23,9 +23,10 @@ enum origin {
 struct entry {
     struct sample sample; /* with a stack of 0, its time is accounted for but not shown */
     enum origin origin;
-    bool leans;       /* it was taken in a way that favours system calls */
-    bool is_doubted;  /* its thread was queued in that call, so it has a part of its weight */
-    bool is_presumed; /* as in the raw sample */
+    uint64_t others_ns; /* of threads that no poll found, for which it stands too */
+    bool leans;         /* it was taken in a way that favours system calls */
+    bool is_doubted;    /* its thread was queued in that call, so it has a part of its weight */
+    bool is_presumed;   /* as in the raw sample */
 };
 
 typedef VEC(struct entry) entry_list;

@@ -5,28 +5,27 @@
 
 #define AT_ONCE_NS (200 * MICROSECOND)
 
-/* The weight of a sample that was asked for. */
-static uint64_t claim_cpu(struct engine *engine, struct watch *watch, const struct raw_sample *raw)
+/* Weighs a sample that a poll has asked for. */
+static void claim_cpu(struct engine *engine, struct watch *watch, struct entry *entry)
 {
     struct process *process = watch->thread->process;
-    struct running_sample sample = {.time_ns = raw->time_ns,
-                                    .has_stale_times = raw->is_presumed,
+    struct running_sample sample = {.time_ns = entry->sample.time_ns,
                                     .interval_ns = engine_interval_ns(engine),
-                                    .times = watch->ledger.times};
+                                    .times = watch->ledger.times,
+                                    .has_stale_times = entry->is_presumed};
     watch_read_times(engine, watch, &sample.times);
     bool is_newborn =
         !watch->ledger.running.counted_ns && sample.times.cpu_ns < engine_period_ns(engine);
     struct claim claim = ledger_claim_running(&watch->ledger, sample);
     watch_count_as_seen(watch, sample.times.cpu_ns);
+    entry->sample.weight_ns = claim.weight_ns;
     if (!is_newborn || thread_is_main(watch->thread) || !claim.unfilled_ns)
-        return claim.weight_ns;
+        return;
     /* Most threads that live for less than a period are never polled. One that is caught stands for
      * them too. */
     uint64_t process_cpu_ns = engine->config.host->process_cpu_ns(engine->config.host, process);
-    uint64_t unseen_ns = ledger_claim_unseen(process_ledger_of(process), process_cpu_ns,
-                                             claim.unfilled_ns, sample.interval_ns);
-    watch->account.balance.cpu_ns += (int64_t)unseen_ns;
-    return claim.weight_ns + unseen_ns;
+    entry->others_ns = ledger_claim_unseen(process_ledger_of(process), process_cpu_ns,
+                                           claim.unfilled_ns, sample.interval_ns);
 }
 
 static void start_under_second_sampler(struct engine *engine, struct watch *watch, uint64_t now_ns)
@@ -75,7 +74,8 @@ static void keep_or_discard(struct engine *engine, struct watch *watch, struct u
         see_cut_stack(engine, watch);
     else
         policy_see_stack(&engine->config.lineup, watch->thread, stack.depth_bytes, sample->time_ns);
-    sample->is_unsampled = is_cut || stack.verdict == STACK_IS_UNUSABLE || !sample->weight_ns;
+    sample->is_unsampled =
+        is_cut || stack.verdict == STACK_IS_UNUSABLE || !(sample->weight_ns + entry.others_ns);
     engine->counts.discarded += sample->is_unsampled;
     sample->stack = sample->is_unsampled ? STACK_NOT_SAMPLED
                                          : output->keep_stack(output->context, watch->thread);
@@ -117,7 +117,7 @@ static void take_requested(struct engine *engine, struct watch *watch, const str
     if (stack.verdict == STACK_IS_FOREIGN)
         return;
     if (entry.origin == FROM_CLAIM)
-        entry.sample.weight_ns = claim_cpu(engine, watch, raw);
+        claim_cpu(engine, watch, &entry);
     /* A thread is mostly queued in the call that woke it, or in one by which it woke another. */
     entry.is_doubted = raw->was_queued && stack.mode == IN_CALL;
     if (entry.is_doubted)

@@ -11,6 +11,11 @@
 #include "target/memory_image.h"
 
 #define NO_THREAD_FILES "this kernel has no /proc/PID/schedstat or /proc/PID/syscall"
+#define LEAST_FILL_TIME_NS (50 * MILLISECOND)
+
+enum {
+    LEAST_STACK_BYTES = 16 << 10
+};
 
 /* Work that repeats at the asked rate must not always be caught in the same phase, and inherited
  * perf events cannot be retuned. So their period is off by 0.7 to 1.5 %. */
@@ -31,21 +36,40 @@ static bool has_thread_files(void)
            procfs_parse_schedstat(text, &times) && times.slices;
 }
 
+/* Opens the perf sampler again with smaller copies, if its buffers would fill too soon. Gives 0 or
+ * an errno. */
+static int fit_copies_to_buffers(struct lineup *lineup, struct proc_host *host,
+                                 struct perf_config *config)
+{
+    uint64_t fill_ns = perf_sampler_fill_time_ns(lineup->first);
+    if (fill_ns >= LEAST_FILL_TIME_NS)
+        return 0;
+    uint64_t stack_bytes = config->stack_bytes * fill_ns / LEAST_FILL_TIME_NS;
+    config->stack_bytes = (uint32_t)max_u64(stack_bytes, LEAST_STACK_BYTES) / 8 * 8;
+    lineup->first->ops->destroy(lineup->first);
+    lineup->first = NULL;
+    return perf_sampler_create(host, config, &lineup->first);
+}
+
 /* Gives 0 or an errno. */
 static int open_perf(struct lineup *lineup, string_list *caveats,
                      const struct lineup_request *request, bool count_kernel)
 {
     struct perf_config config = {.period_ns = detuned(SECOND / request->rate_hz),
+                                 .stack_bytes = PERF_STACK_BYTES,
                                  .count_kernel = count_kernel,
                                  .follow_children = request->host->tasks->follow_children,
                                  .start_at_exec = request->launched};
     int errnum = perf_sampler_create(request->host, &config, &lineup->first);
+    /* An ordinary user's buffers are mostly small, and ptrace can take the larger stacks. */
+    bool may_copy_less = !count_kernel && request->kind == ENGINE_AUTO;
+    if (!errnum && may_copy_less)
+        errnum = fit_copies_to_buffers(lineup, request->host, &config);
     if (errnum)
         return errnum;
     lineup->period_ns = config.period_ns;
     request->host->at_stake = "the waits";
-    /* An ordinary user's mostly are, and should hear of that only by asking for this engine. */
-    if (perf_sampler_is_cramped(lineup->first) && (count_kernel || request->kind == ENGINE_PERF))
+    if (perf_sampler_is_cramped(lineup->first) && !may_copy_less)
         vec_push(caveats, estrdup("the sample buffers are small for want of locked memory; if "
                                   "samples are lost, raise ulimit -l"));
     return 0;

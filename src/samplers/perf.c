@@ -186,7 +186,9 @@ static void let_go(struct sampler *base, bool for_good)
 {
     if (!for_good)
         return;
-    perf_events_deinit(&((struct perf_sampler *)base)->sideband.events);
+    struct perf_sideband *sideband = &((struct perf_sampler *)base)->sideband;
+    sideband->host->spare_fds += sideband->events.fds.count;
+    perf_events_deinit(&sideband->events);
     base->reports_tasks = false;
 }
 
@@ -207,7 +209,7 @@ int perf_sampler_create(struct proc_host *host, const struct perf_config *config
     AUTO_FREE struct perf_sampler *sampler = ecalloc(1, sizeof *sampler);
     sampler->base = (struct sampler){.ops = &ops,
                                      .name = "perf",
-                                     .most_stack_bytes = PERF_STACK_BYTES,
+                                     .most_stack_bytes = config->stack_bytes,
                                      .is_blind_to_kernel = !config->count_kernel,
                                      .reports_tasks = config->start_at_exec};
     sampler->sideband = (struct perf_sideband){.sampler = &sampler->base, .host = host};
@@ -224,4 +226,9 @@ int perf_sampler_create(struct proc_host *host, const struct perf_config *config
 bool perf_sampler_is_cramped(const struct sampler *sampler)
 {
     return ((const struct perf_sampler *)sampler)->sideband.events.rings_shrunk;
+}
+
+uint64_t perf_sampler_fill_time_ns(const struct sampler *sampler)
+{
+    return perf_events_fill_time_ns(&((const struct perf_sampler *)sampler)->sideband.events);
 }

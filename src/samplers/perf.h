@@ -11,3 +11,6 @@ int perf_sampler_create(struct proc_host *host, const struct perf_config *config
 
 /* Whether its buffers are small for want of locked memory. */
 bool perf_sampler_is_cramped(const struct sampler *sampler);
+
+/* How long one busy CPU takes to fill its buffer. */
+uint64_t perf_sampler_fill_time_ns(const struct sampler *sampler);

@@ -61,9 +61,15 @@ static int map_rings(struct perf_events *events, size_t size)
     return errnum;
 }
 
+static size_t record_bytes(const struct perf_events *events)
+{
+    const size_t head_bytes = 256;
+    return min_u64(events->attributes.sample_stack_user + head_bytes, PERF_MAX_RECORD_SIZE);
+}
+
 static int map_largest_rings(struct perf_events *events)
 {
-    size_t wanted = RING_TIME_NS / events->attributes.sample_period * PERF_MAX_RECORD_SIZE;
+    size_t wanted = RING_TIME_NS / events->attributes.sample_period * record_bytes(events);
     size_t size = LEAST_RING_BYTES;
     while (size < wanted && size < MOST_RING_BYTES &&
            2 * size * events->rings.count <= MOST_BYTES_IN_ALL)
@@ -87,7 +93,7 @@ int perf_events_init(struct perf_events *events, const struct perf_config *confi
             .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                            PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
             .sample_regs_user = arch_perf_reg_mask,
-            .sample_stack_user = PERF_STACK_BYTES,
+            .sample_stack_user = config->stack_bytes,
             .sample_id_all = 1,
             .disabled = 1,
             .enable_on_exec = config->start_at_exec,
@@ -183,5 +189,5 @@ uint64_t perf_events_fill_time_ns(const struct perf_events *events)
     size_t least = SIZE_MAX;
     vec_each(ring, &events->rings)
         least = min_u64(least, ring->size);
-    return least / PERF_MAX_RECORD_SIZE * events->attributes.sample_period;
+    return least / record_bytes(events) * events->attributes.sample_period;
 }

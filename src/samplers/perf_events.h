@@ -16,6 +16,7 @@ enum {
 
 struct perf_config {
     uint64_t period_ns;
+    uint32_t stack_bytes; /* a multiple of 8, up to PERF_STACK_BYTES */
     bool count_kernel;
     bool follow_children;
     bool start_at_exec;

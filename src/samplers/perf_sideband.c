@@ -213,6 +213,10 @@ static bool reopen_after_exec(struct perf_sideband *sideband, struct thread *thr
 {
     struct proc_host *host = sideband->host;
     struct task_stat stat;
+    /* An ordinary user is refused after such an exec, and so would only get a second event on a
+     * thread whose start was among lost records. */
+    if (sideband->sampler->is_blind_to_kernel)
+        return false;
     if (!thread_is_main(thread) || !is_last_of_process(host->tasks, thread) ||
         host->spare_fds < sideband->events.rings.count)
         return false;

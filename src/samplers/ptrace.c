@@ -16,6 +16,7 @@
 
 /* A thread on another CPU stops within microseconds, far sooner than sprof could sleep and wake. */
 #define SPIN_NS (40 * MICROSECOND)
+#define LONGEST_READ_NS (20 * MICROSECOND)
 #define STUCK_STOP_NS (20 * MILLISECOND)
 #define UNASKED_STOP_INTERVAL_NS (50 * MILLISECOND)
 #define RELEASE_TIMEOUT_NS SECOND
@@ -315,7 +316,11 @@ static bool is_safe_to_interrupt(void *context)
         preemption_try(&pursuit->preemption, thread, pursuit->host->host.own_cpus);
     if (outcome == PREEMPTION_MISSED || caution_forbids_stop(thread))
         return false;
-    return !host->read_times(host, thread, &after) || after.slices == before.slices;
+    /* sprof is most likely to lose its CPU as a call returns, and the counts are then old. */
+    uint64_t start_ns = clock_now_ns();
+    if (!host->read_times(host, thread, &after))
+        return true;
+    return after.slices == before.slices && clock_now_ns() < start_ns + LONGEST_READ_NS;
 }
 
 static enum request_outcome preempt_and_stop(struct ptrace_sampler *sampler,

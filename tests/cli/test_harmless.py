@@ -58,7 +58,8 @@ def test_short_threads_are_sampled_or_shown_as_unsampled(lab, mode):
     times = recording.facts["time_ns"]
     assert recording.ms("survivor") > 250
     assert times["program_cpu"] / 1e6 == pytest.approx(recording.told["cpu"], rel=0.05)
-    missed_percent = 100 * (1 - times["cpu"] / times["program_cpu"])
+    assert times["cpu"] == pytest.approx(times["program_cpu"], rel=0.05)
+    missed_percent = 100 * (1 - times["covered_cpu"] / times["program_cpu"])
     said = re.search(r"CPU time \((\d+)%\) was not sampled", recording.summary)
     assert int(said[1]) == pytest.approx(missed_percent, abs=1) if said else missed_percent < 11
     # A perf event starts a new period in each thread, so only a stop can catch these.
