@@ -2,8 +2,6 @@
 
 import collections
 import contextlib
-import os
-import shutil
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -73,8 +71,6 @@ def compare(what: str, sums: dict[str, Sum]) -> None:
 
 def agreement(rig: Rig) -> None:
     """The worst difference in a function's share, from perf events as root"""
-    os.chmod(".", 0o777)
-    shutil.copy(rig.binary, "sprof")
     for loop in LOOPS:
         for place, (cpus, loop_count) in PLACES.items():
             placed = ["taskset", "-c", cpus]

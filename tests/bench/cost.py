@@ -46,6 +46,7 @@ def stall(rig: Rig) -> None:
         "sprof, perf events": rig.sprof("perf"),
         **{f"bare ptrace, {at}": ["./bare_ptrace", at] for at in ["free", "same", "other"]},
         "sprof, ptrace": rig.sprof("ptrace"),
+        "sprof, auto as a user": rig.sprof_as_user("auto"),
     }
     lost = medians(3 * rig.rounds, ways, lambda way: told(run(*way, "./stall", "1", "30"), "lost"))
     alone = lost.pop("alone")
@@ -55,6 +56,7 @@ def stall(rig: Rig) -> None:
     compare("perf events, to the bare event", taken["sprof, perf events"], taken["bare event"], 1.2)
     best = min(share for way, share in taken.items() if "bare ptrace" in way)
     compare("ptrace, to the best bare loop", taken["sprof, ptrace"], best, 1.1)
+    compare("auto as a user, to that loop", taken["sprof, auto as a user"], best, 1.0)
 
 
 def cpu(rig: Rig) -> None:
@@ -124,6 +126,7 @@ def stress(rig: Rig) -> None:
     cases = {"100,000 switches a second": ["./switches"], "1,000 children": ["sh", "-c", children]}
     for name, command in cases.items():
         ours = {f"sprof, {e}": [*rig.sprof(e), "-o", f"{e}.spr"] for e in ENGINES}
+        ours["sprof, auto as a user"] = rig.sprof_as_user("auto")
         ways = {"alone": list[str](), **peers(), **ours}
         took = medians(rig.rounds, ways, lambda way: told(run(*way, *command), "took"))
         alone = took.pop("alone")

@@ -4,6 +4,7 @@ import json
 import os
 import pathlib
 import re
+import shutil
 import subprocess
 import time
 from collections.abc import Sequence
@@ -84,6 +85,8 @@ def peak_mib(command: Sequence[str], moments: Sequence[float]) -> list[float]:
 class Rig:
     def __init__(self, binary: str, rounds: int) -> None:
         self.binary, self.rounds = binary, rounds
+        os.chmod(".", 0o777)
+        shutil.copy(binary, "sprof")
         sources = [WORKLOADS / "stall.c"]
         sources += [HERE / f"{name}.c" for name in ["bare_event", "bare_ptrace", "switches"]]
         sources += [TARGETS / f"{name}.c" for name in ["shares", "waits", "crowd", "relay"]]
@@ -92,6 +95,9 @@ class Rig:
 
     def sprof(self, engine: str) -> list[str]:
         return [self.binary, "-silent", "--engine", engine, "-o", "out.spr"]
+
+    def sprof_as_user(self, engine: str) -> list[str]:
+        return [*AS_USER, "./sprof", "-silent", "--engine", engine, "-o", "user.spr"]
 
     def facts(self, path: str = "out.spr") -> Any:
         return json.loads(run(self.binary, "report", path, "--format", "json"))
