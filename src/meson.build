@@ -133,6 +133,8 @@ core_sources = files(
     'samplers/polling.c',
     'samplers/preemption.c',
     'samplers/ptrace.c',
+    'samplers/ptrace_captures.c',
+    'samplers/ptrace_requests.c',
     'samplers/rivals.c',
     'samplers/sites.c',
     'samplers/stop.c',
