@@ -565,8 +565,9 @@ Time that the scheduler has counted and no sample has seen is a row of its own. 
 
 Perf events slow each of a thread's switches by up to some microseconds, and do not sample that
 time. As root, sprof shares it out evenly. With events that see only user code it cannot be told
-from the rest of the kernel's time, so the calls in which a thread blocks look longer. That
-matters above 10,000 switches a second, and *--engine ptrace* avoids it.
+from the rest of the kernel's time, and the calls in which a thread blocks would look longer. So once
+a busy program switches more than 5,000 times in a second of CPU time, *auto* goes on with ptrace
+alone, and says so.
 
 # ENGINES
 

@@ -162,6 +162,8 @@ static void weigh(struct engine *engine, struct watch *watch, uint64_t until_ns,
     if (is_last)
         account->balance.cpu_ns = min_i64(account->balance.cpu_ns, 0);
     watch->thread->process->own_unsampled.ns -= max_i64(account->balance.cpu_ns, 0) - carried_ns;
+    engine->load.cpu_ns += (uint64_t)batch.counted.cpu_ns;
+    engine->load.switches += batch.counted.switches.sleeps + batch.counted.switches.preemptions;
     if (reading.times.cpu_ns > LEAST_AUDITED_NS)
         audit_add(&engine->audit, &batch);
     account->held = batch.entries;

@@ -131,6 +131,9 @@ void engine_add_notes(const struct engine *engine, const struct notes *notes)
                   "the program had no thread %s, so nothing was sampled for it; record with "
                   "--threads all and see `sprof report --by thread`",
                   unmatched);
+    if (engine->has_retired_timer)
+        notes_add(notes, "ptrace took over from perf events, since the program switches threads "
+                         "very often, and they would slow each switch");
     audit_add_notes(&engine->audit, notes);
 }
 
@@ -246,6 +249,23 @@ void engine_choose(struct engine *engine, struct thread_choice choice, uint64_t 
         engine_resume(engine, time_ns);
 }
 
+static void retire_timer(struct engine *engine)
+{
+    struct lineup *lineup = &engine->config.lineup;
+    lineup->first->ops->retire(lineup->first);
+    vec_swap_remove(&engine->samplers, 0);
+    lineup->first = lineup->second;
+    engine->has_retired_timer = true;
+    /* Each thread's accounts start afresh at its next poll. */
+    engine->epoch++;
+    engine->rounds.due_ns = engine_now_ns(engine);
+}
+
+bool engine_has_timer(const struct engine *engine)
+{
+    return sampler_has_timer(engine->config.lineup.first);
+}
+
 void engine_flush(struct engine *engine, bool with_idle_threads)
 {
     engine_collect(engine);
@@ -254,6 +274,9 @@ void engine_flush(struct engine *engine, bool with_idle_threads)
         if (with_idle_threads || account_is_active(watch))
             account_settle(engine, watch, engine_now_ns(engine), false);
     }
+    if (engine->is_active && policy_retires_first(&engine->config.lineup, engine->load))
+        retire_timer(engine);
+    engine->load = (struct switch_load){0};
 }
 
 void engine_release_threads(struct engine *engine)

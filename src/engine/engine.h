@@ -63,6 +63,9 @@ void engine_destroy(struct engine *engine);
 void engine_start_file(struct engine *engine);
 struct engine_counts engine_counts(const struct engine *engine);
 
+/* Whether a sampler with a timer is at work. That may end in mid-recording. */
+bool engine_has_timer(const struct engine *engine);
+
 /* Whether all the time of every thread is to be accounted for. */
 bool engine_follows_all_threads(const struct engine *engine);
 

@@ -1,6 +1,10 @@
 #include "engine/policy.h"
 
+#include "base/clock.h"
 #include "base/numbers.h"
+
+#define BUSY_NS (50 * MILLISECOND)
+#define SHORT_RUN_NS (200 * MICROSECOND)
 
 enum {
     /* One cut stack is a mishap. Two within this many samples hand a thread over. */
@@ -146,4 +150,12 @@ void policy_see_denial(struct thread *thread, uint64_t now_ns)
     assignment->was_denied = true;
     if (assignment->is_with_second)
         hand_over(assignment, false, now_ns);
+}
+
+/* A timer is stopped and started at each switch, which takes microseconds in a virtual machine. One
+ * that is blind to the kernel cannot tell that from the program's own time there. */
+bool policy_retires_first(const struct lineup *lineup, struct switch_load load)
+{
+    return lineup->first->is_blind_to_kernel && lineup->second && load.cpu_ns >= BUSY_NS &&
+           load.cpu_ns < load.switches * SHORT_RUN_NS;
 }

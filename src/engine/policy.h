@@ -35,3 +35,11 @@ void policy_see_cut_stack(struct thread *thread, uint64_t now_ns);
 
 /* The thread's sampler may not sample it. */
 void policy_see_denial(struct thread *thread, uint64_t now_ns);
+
+/* What the threads have done in a short while. */
+struct switch_load {
+    uint64_t cpu_ns, switches;
+};
+
+/* Whether the second sampler should take every thread, for good. */
+bool policy_retires_first(const struct lineup *lineup, struct switch_load load);

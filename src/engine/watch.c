@@ -1,5 +1,6 @@
 #include "engine/waits.h"
 
+#define FOUND_LATE_NS (60 * MILLISECOND) /* at most, mostly, after a birth */
 #define REFRESH_INTERVAL_NS (20 * MILLISECOND)
 
 static void watch_deinit(void *watch)
@@ -76,7 +77,10 @@ bool watch_read_times(struct engine *engine, struct watch *watch, struct sched_t
     }
     if (times->cpu_ns >= engine_period_ns(engine))
         watch_count_as_seen(watch, times->cpu_ns);
-    if (times->cpu_ns < earlier_cpu_ns) /* another thread has taken over this id, by exec */
+    /* An exec can give this id to a thread that has counts of its own, lower or higher. */
+    bool is_older = !watch->account.latest.times.slices &&
+                    times->cpu_ns > engine_now_ns(engine) - watch->turn.found_ns + FOUND_LATE_NS;
+    if (times->cpu_ns < earlier_cpu_ns || is_older)
         watch->epoch = 0;
     else
         watch->account.latest = (struct reading){.time_ns = engine_now_ns(engine), .times = *times};

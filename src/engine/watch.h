@@ -8,6 +8,7 @@
 #include "engine/audit.h"
 #include "engine/kernel_gauge.h"
 #include "engine/ledger.h"
+#include "engine/policy.h"
 #include "engine/rounds.h"
 #include "engine/visits.h"
 
@@ -35,6 +36,8 @@ struct engine {
     struct visits visits;
     struct engine_counts counts;
     struct audit audit;
+    struct switch_load load; /* since the last flush */
+    bool has_retired_timer;
     cpu_set_t busy_cpus;
 
     bool is_active;

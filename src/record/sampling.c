@@ -12,7 +12,9 @@ static void add_note(void *context, const char *text)
 
 static struct unwound unwind_sample(void *context, const struct raw_sample *sample)
 {
-    return stacks_unwind(&((struct recorder *)context)->stacks, sample);
+    struct recorder *recorder = context;
+    recorder->stacks.uses_ptrace_alone = !engine_has_timer(recorder->engine);
+    return stacks_unwind(&recorder->stacks, sample);
 }
 
 static uint32_t keep_stack(void *context, struct thread *thread)
@@ -78,10 +80,7 @@ struct error *sampling_open(struct recorder *recorder)
                                      .children = &recorder->children};
     TRY(lineup_open(&recorder->lineup, &recorder->caveats, &request));
     recorder->symbolizer = symbolizer_create(recorder->servers);
-    recorder->stacks =
-        (struct stacks){.tasks = tasks,
-                        .symbolizer = recorder->symbolizer,
-                        .uses_ptrace_alone = !sampler_has_timer(recorder->lineup.first)};
+    recorder->stacks = (struct stacks){.tasks = tasks, .symbolizer = recorder->symbolizer};
     recorder->locks = (struct locks){.tasks = tasks,
                                      .host = &recorder->host.host,
                                      .lineup = &recorder->lineup,

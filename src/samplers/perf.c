@@ -192,6 +192,13 @@ static void let_go(struct sampler *base, bool for_good)
     base->reports_tasks = false;
 }
 
+static void retire(struct sampler *base)
+{
+    collect(base, clock_now_ns());
+    let_go(base, true);
+    sideband_catch_up(&((struct perf_sampler *)base)->sideband);
+}
+
 static void destroy(struct sampler *base)
 {
     let_go(base, true);
@@ -205,6 +212,7 @@ int perf_sampler_create(struct proc_host *host, const struct perf_config *config
                                            .prepare_to_sleep = prepare_to_sleep,
                                            .set_active = set_active,
                                            .let_go = let_go,
+                                           .retire = retire,
                                            .destroy = destroy};
     AUTO_FREE struct perf_sampler *sampler = ecalloc(1, sizeof *sampler);
     sampler->base = (struct sampler){.ops = &ops,

@@ -85,6 +85,8 @@ struct sampler_ops {
     uint64_t (*set_active)(struct sampler *sampler, bool is_active, uint64_t time_ns);
     /* Leaves every thread running; and, `for_good`, as if it had never been sampled. */
     void (*let_go)(struct sampler *sampler, bool for_good);
+    /* Ends its work in mid-recording, and leaves the tasks as /proc shows them. */
+    void (*retire)(struct sampler *sampler);
     void (*destroy)(struct sampler *sampler);
 };
 

@@ -81,7 +81,8 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pi
 void tasks_find_thread(struct tasks *tasks, struct process *process, pid_t tid)
 {
     struct task_stat stat;
-    if (!tasks_thread(tasks, tid) && procfs_stat(process->pid, tid, &stat) && !stat.exited)
+    if (!tasks_thread(tasks, tid) && procfs_stat(process->pid, tid, &stat) && !stat.exited &&
+        !stat.is_exiting)
         tasks_add_thread(tasks, process, tid, stat.name)->found_running = stat.running;
 }
 

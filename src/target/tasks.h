@@ -88,7 +88,7 @@ struct process *tasks_add_process(struct tasks *tasks, pid_t pid, pid_t parent_p
 struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pid_t tid,
                                 const char *name);
 
-/* Adds a thread from /proc, unless it is known or has exited. */
+/* Adds a thread from /proc, unless it is known or on its way out. */
 void tasks_find_thread(struct tasks *tasks, struct process *process, pid_t tid);
 void tasks_find_threads(struct tasks *tasks, struct process *process);
 

@@ -68,6 +68,15 @@ def test_user_mode_events_spare_a_loop_the_stops(lab):
     assert recording.told["sleeps"] < 100
 
 
+def test_user_mode_events_give_way_where_threads_switch_very_often(lab):
+    need_perf_events_as_user()
+    script = f"{lab.build('relay')} 600; exec {lab.build('shares')} 400"
+    recording = lab.record("user", "sh", "-c", script)
+    assert "ptrace took over from perf events" in recording.summary
+    assert recording.ms("sixty") == pytest.approx(recording.told["sixty"], rel=0.15)
+    recording.assert_stacks("sixty", ["shares", "main", "sixty"])
+
+
 @modes(ALL_MODES)
 def test_a_loop_that_shares_its_cpu_is_runnable(lab, mode):
     for _ in range(2):
