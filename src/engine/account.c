@@ -54,6 +54,9 @@ static struct reading last_reading(const struct watch *watch)
         if (sample->state == SPR_RUNNING && entry->origin != FROM_DRAW)
             reading.times.cpu_ns += sample->weight_ns;
     }
+    /* Polls come often to a thread that is not blocked, and so soon find its end. */
+    if (watch->turn.is_seen && !watch->turn.is_blocked)
+        reading.time_ns = max_u64(reading.time_ns, watch->thread->ended_ns);
     return reading;
 }
 
@@ -108,7 +111,8 @@ static struct switch_counts count_switches(struct engine *engine, struct watch *
         counts.preemptions = saturating_sub(slices, counts.sleeps + account->stops);
     }
     /* A thread that a poll could not read, or found blocked, has been asleep. */
-    if (!counts.sleeps && (watch->turn.is_blocked || watch->turn.is_unreadable))
+    if (!counts.sleeps &&
+        (watch->turn.is_blocked || (watch->turn.is_unreadable && !watch->thread->ended_ns)))
         counts.sleeps = 1;
     account->knows_switches = is_read;
     account->stops = 0;

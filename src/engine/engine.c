@@ -18,7 +18,10 @@ static void take_sample(void *context, const struct sampler *from, const struct 
 static void take_start(struct engine *engine, struct thread *thread, uint64_t time_ns)
 {
     const struct lineup *lineup = &engine->config.lineup;
-    watch_of(engine, thread);
+    struct account *account = &watch_of(engine, thread)->account;
+    /* The record of its start may have waited in a ring. */
+    if (time_ns > engine->resumed_ns)
+        account->settled.time_ns = min_u64(account->settled.time_ns, time_ns);
     policy_see_start(lineup, thread, time_ns);
     if (thread_is_main(thread) || !policy_gives_timer(lineup, thread))
         rounds_keep_full_rate(&engine->rounds, engine_now_ns(engine));
