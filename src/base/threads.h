@@ -10,9 +10,15 @@
 /* Like an allocation, it aborts if it fails. */
 static inline pthread_t thread_start(void *(*run)(void *), void *argument)
 {
+    /* The default follows `ulimit -s`, which may have been lowered for the program's sake. */
+    const size_t stack_size = 8 << 20;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_size);
     pthread_t thread;
-    if (pthread_create(&thread, NULL, run, argument) != 0)
+    if (pthread_create(&thread, &attributes, run, argument) != 0)
         abort();
+    pthread_attr_destroy(&attributes);
     return thread;
 }
 

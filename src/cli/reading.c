@@ -203,8 +203,9 @@ int reading_run(const struct reading_command *command, char *const *arguments)
 void write_trace(FILE *out, const struct view *view, enum trace_dialect dialect, bool silent)
 {
     /* A trace is large: with stdio's own buffer, a fifth of the time goes to write(2). */
-    char buffer[1 << 18];
-    setvbuf(out, buffer, _IOFBF, sizeof buffer);
+    const size_t buffer_size = 1 << 18;
+    AUTO_FREE char *buffer = ecalloc(buffer_size, 1);
+    setvbuf(out, buffer, _IOFBF, buffer_size);
     AUTO_FREE char *losses = export_trace(out, view, dialect, TRACE_MAX_BYTES);
     setvbuf(out, NULL, _IONBF, 0);
     if (losses && !silent)
