@@ -136,13 +136,21 @@ static void print_tracing(const struct style *style, const struct profile *profi
             tracing->calls, text_duration(tracing->overhead_ns).text,
             text_duration(tracing->overhead_ns / max_u64(tracing->calls, 1)).text);
     size_t trivial = 0;
-    vec_each(entry, &profile->untraced)
+    size_t untimed = 0;
+    vec_each(entry, &profile->untraced) {
         trivial += text_equal(profile_text(profile, entry->reason), SPR_TRIVIAL);
-    if (profile->untraced.count)
+        untimed += text_starts_with(profile_text(profile, entry->reason), SPR_UNTIMED);
+    }
+    if (profile->untraced.count > untimed)
         fprintf(style->out,
                 "functions not traced: %zu trivial, %zu not safe to patch; `sprof report --table "
                 "untraced` lists them\n",
-                trivial, profile->untraced.count - trivial);
+                trivial, profile->untraced.count - trivial - untimed);
+    if (untimed)
+        fprintf(style->out,
+                "functions counted, but not safe to time: %zu; `sprof report --table untraced` "
+                "lists them\n",
+                untimed);
     if (tracing->untimed)
         print_note(style,
                    "%" PRIu64
@@ -150,8 +158,7 @@ static void print_tracing(const struct style *style, const struct profile *profi
                    "since there were too many paths; trace fewer with --methods",
                    tracing->untimed);
     if (tracing->lost)
-        print_note(style, "%" PRIu64 " calls were not counted, for want of memory or descriptors",
-                   tracing->lost);
+        print_note(style, "%" PRIu64 " calls were not counted", tracing->lost);
 }
 
 static bool shows_any_function(const struct view *view)

@@ -118,6 +118,9 @@ enum {
 /* The one reason for an untraced function that is no failure. */
 #define SPR_TRIVIAL "it is trivial"
 
+/* Starts the reason of a function whose calls are counted, but not all timed. */
+#define SPR_UNTIMED "counted, but not timed: "
+
 /* Times count from the start of the recording. Fields named as text hold string ids. */
 struct spr_run {
     uint64_t period_ns, unix_time_ns, pid, command, engine, host, writer;
