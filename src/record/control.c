@@ -18,7 +18,7 @@ enum {
 void control_init(struct control *control)
 {
     *control = (struct control){.ready_fd = epoll_create1(EPOLL_CLOEXEC),
-                                .listeners = {-1, -1},
+                                .listeners = {-1, -1, -1},
                                 .lines_fd = -1,
                                 .lines_peer_fd = -1,
                                 .folder_fd = -1};
@@ -66,14 +66,32 @@ void control_open_lines(struct control *control)
         easprintf("/proc/%d/fd/%d/%d", getpid(), control->folder_fd, control->lines_peer_fd);
 }
 
+static int listen_on(const struct sockaddr_un *address, socklen_t size)
+{
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return fd >= 0 && bind(fd, (const struct sockaddr *)address, size) == 0 &&
+                   listen(fd, SOMAXCONN) == 0
+               ? fd_take(&fd)
+               : -1;
+}
+
 static int listen_as(pid_t pid)
 {
     struct sockaddr_un address;
     socklen_t size = sprof_address_(&address, pid);
-    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    return fd >= 0 && bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, SOMAXCONN) == 0
-               ? fd_take(&fd)
-               : -1;
+    return listen_on(&address, size);
+}
+
+void control_listen_at(struct control *control, const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    control->listeners[2] = watched(control, listen_on(&address, sizeof address));
+    if (control->listeners[2] < 0)
+        return;
+    control->socket_path = estrdup(path);
+    /* As with the other sockets, a peer is checked when it is accepted. */
+    chmod(path, 0666);
 }
 
 bool control_listen(struct control *control, const struct tasks *tasks, pid_t program,
@@ -88,8 +106,11 @@ bool control_listen(struct control *control, const struct tasks *tasks, pid_t pr
 
 void control_stop_listening(struct control *control)
 {
-    fd_close(&control->listeners[0]);
-    fd_close(&control->listeners[1]);
+    for (size_t i = 0; i < COUNT_OF(control->listeners); i++)
+        fd_close(&control->listeners[i]);
+    if (control->socket_path)
+        unlink(control->socket_path);
+    free(TAKE(control->socket_path));
 }
 
 void control_answer(int reply_fd, enum sprof_status status, int passed_fd)
