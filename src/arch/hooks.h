@@ -8,7 +8,8 @@
 
 #define PATCH_SIZE 5
 #define TRAMPOLINE_SIZE 80
-#define TRAMPOLINE_BODY 14 /* where the moved instructions start */
+#define TRAMPOLINE_BODY 14   /* where the moved instructions start */
+#define TRAMPOLINE_RESUME 64 /* holds the address after the moved instructions */
 #define TRAMPOLINE_KEY 72
 
 #define STUB_COUNT 65536
@@ -20,10 +21,27 @@
 #ifndef __ASSEMBLER__
 
 #include <cpuid.h>
+#include <linux/audit.h>
 #include <setjmp.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+
+#define ARCH_SECCOMP_ID AUDIT_ARCH_X86_64
+
+/* Gives a negated errno on failure, and leaves errno itself alone. */
+static inline long arch_syscall(long number, long first, long second, long third, long fourth,
+                                long fifth, long sixth)
+{
+    register long r10 __asm__("r10") = fourth;
+    register long r8 __asm__("r8") = fifth;
+    register long r9 __asm__("r9") = sixth;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
 
 /* Whether the stack has a word on it, at this place in a stub, that the caller's does not. */
 static inline bool arch_stub_has_pushed(uint64_t offset)

@@ -123,6 +123,14 @@ function arch_call_saving
     ret
 end arch_call_saving
 
+function arch_call_on_stack
+    align_stack 0, 16
+    mov %rcx, %rsp
+    call *%rdx
+    unalign_stack
+    ret
+end arch_call_on_stack
+
 /* An empty function as it is once patched, to measure the hooks by. */
 function arch_patched_nothing
     jmp 1f

@@ -7,7 +7,6 @@
 #endif
 
 enum {
-    RETURN_AT = TRAMPOLINE_KEY - 8, /* holds where a moved call returns to */
     PUSH_SIZE = 6,
 };
 
@@ -125,7 +124,7 @@ static const char *plan_moves(csh handle, cs_insn *instruction, const struct cod
                                                               .kind = MOVED_JUMP,
                                                               .distance_at = 1,
                                                               .target = patch->place + patch->size};
-    return to + PATCH_SIZE <= RETURN_AT ? NULL : "its first instructions are too long";
+    return to + PATCH_SIZE <= TRAMPOLINE_RESUME ? NULL : "its first instructions are too long";
 }
 
 const char *arch_plan_patch(const struct code *code, uint64_t start, uint64_t end,
@@ -168,9 +167,9 @@ static bool write_moved(const struct moved_instruction *moved, const uint8_t *or
 {
     uint8_t *at = out + moved->to;
     if (is_call(moved)) {
-        /* push RETURN_AT(%rip); then jmp TARGET, or jmp *TARGET(%rip) */
+        /* push TRAMPOLINE_RESUME(%rip); then jmp TARGET, or jmp *TARGET(%rip) */
         memcpy(at, (uint8_t[]){0xff, 0x35}, 2);
-        put_distance(at + 2, moved->to + (uint64_t)PUSH_SIZE, RETURN_AT);
+        put_distance(at + 2, moved->to + (uint64_t)PUSH_SIZE, TRAMPOLINE_RESUME);
         memcpy(at + PUSH_SIZE, (uint8_t[]){moved->kind == MOVED_CALL ? 0xe9 : 0xff, 0x25}, 2);
     } else if (moved->kind == MOVED_BRANCH) {
         uint8_t condition = (original[0] == 0x0f ? original[1] : original[0]) & 0xf;
@@ -200,7 +199,8 @@ bool arch_write_patch(const struct code *code, const struct entry_patch *patch, 
     for (const struct moved_instruction *moved = patch->moved; moved < patch->moved + patch->count;
          moved++)
         reaches &= write_moved(moved, original + moved->from, out, trampoline);
-    memcpy(out + RETURN_AT, &(uint64_t){bias + patch->place + patch->size}, sizeof(uint64_t));
+    memcpy(out + TRAMPOLINE_RESUME, &(uint64_t){bias + patch->place + patch->size},
+           sizeof(uint64_t));
     memcpy(order->original, original, PATCH_SIZE);
     order->address = bias + patch->place;
     return arch_write_jump(order->patch, patch->place, trampoline) && reaches;

@@ -19,6 +19,7 @@ struct path {
 
 struct call_source {
     struct call_table *table;
+    size_t room; /* the nodes that are mapped here */
     VEC(struct path) paths;
     uint64_t overhead, lost;
 };
@@ -27,11 +28,15 @@ int collector_add_call_table(struct collector *collector, pid_t pid)
 {
     struct instrumented_process *instrumented = find_or_add_process(collector, pid);
     int fd = -1;
-    struct call_table *table = collector->planner && collector->table_count < MAX_TABLES
-                                   ? shared_memory_create("sprof-calls", sizeof *table, &fd)
-                                   : NULL;
-    if (!table)
+    struct call_table *table =
+        collector->planner && collector->table_count < MAX_TABLES
+            ? shared_memory_create("sprof-calls", call_table_size(CALL_NODES),
+                                   call_table_size(CALL_FIRST_NODES), &fd)
+            : NULL;
+    if (!table) {
+        collector->loss_causes |= 1U << LOSS_NO_MEMORY;
         return -1;
+    }
     tick_clock_update(&collector->clock);
     table->state = collector->recording ? RING_RECORDING : RING_PAUSED;
     table->uses_ticks = collector->clock.uses_ticks;
@@ -39,6 +44,7 @@ int collector_add_call_table(struct collector *collector, pid_t pid)
                                   (uint64_t)collector->clock.ns_per_tick);
     struct call_source *source = *vec_push(&instrumented->sources, ecalloc(1, sizeof *source));
     source->table = table;
+    source->room = CALL_FIRST_NODES;
     collector->table_count++;
     return fd;
 }
@@ -60,7 +66,7 @@ void calls_deinit(struct collector *collector, struct instrumented_process *inst
 {
     calls_set_state(instrumented, RING_CLOSED);
     vec_each(source, &instrumented->sources) {
-        munmap((*source)->table, sizeof *(*source)->table);
+        munmap((*source)->table, call_table_size((*source)->room));
         vec_deinit(&(*source)->paths);
         free(*source);
         collector->table_count--;
@@ -153,6 +159,8 @@ static void read_node(struct reading *reading, uint32_t number)
                               .shortest = is_timed ? to_ns(reading, node.shortest) + 1 : 0,
                               .longest_ns = to_ns(reading, node.longest)};
     path->calls += calls.count;
+    if (node.has_foreign_caller)
+        plans_note_foreign_caller(reading->collector, node.key);
     reading->totals.calls += calls.count;
     if (reading->source->table->nodes[parent_of(reading->source->table, number)].kind ==
         CALL_PATHLESS)
@@ -206,6 +214,24 @@ void calls_forget_extremes(struct instrumented_process *instrumented)
     }
 }
 
+/* Gives the number of nodes that can be read, with the unused first one. */
+static size_t map_nodes(struct collector *collector, struct call_source *source)
+{
+    uint32_t count = atomic_load_explicit(&source->table->count, memory_order_acquire);
+    size_t wanted = min_u64(count, CALL_NODES - 1) + 1;
+    if (wanted <= source->room)
+        return wanted;
+    void *table = mremap(source->table, call_table_size(source->room), call_table_size(wanted),
+                         MREMAP_MAYMOVE);
+    if (table == MAP_FAILED) {
+        collector->loss_causes |= 1U << LOSS_NO_MEMORY;
+        return source->room;
+    }
+    source->table = table;
+    source->room = wanted;
+    return wanted;
+}
+
 void calls_read(struct collector *collector, struct instrumented_process *instrumented,
                 uint64_t end_ns)
 {
@@ -216,8 +242,7 @@ void calls_read(struct collector *collector, struct instrumented_process *instru
     vec_each(entry, &instrumented->sources) {
         struct call_source *source = *entry;
         reading.source = source;
-        uint32_t count = atomic_load_explicit(&source->table->count, memory_order_acquire);
-        vec_extend(&source->paths, min_u64(count, CALL_NODES - 1) + 1);
+        vec_extend(&source->paths, map_nodes(collector, source));
         for (uint32_t number = 1; number < source->paths.count; number++)
             read_node(&reading, number);
         if (end_ns)

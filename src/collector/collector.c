@@ -237,13 +237,13 @@ uint32_t instrumented_thread_id(struct collector *collector,
     return collector->output.thread_id(collector->output.context, followed, process, tid, name);
 }
 
-void *shared_memory_create(const char *name, size_t size, int *created)
+void *shared_memory_create(const char *name, size_t size, size_t mapped, int *created)
 {
     AUTO_CLOSE int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (ftruncate(fd, (off_t)size) != 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
         return NULL;
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *memory = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED)
         return NULL;
     *created = fd_take(&fd);
@@ -255,7 +255,7 @@ int collector_add_ring(struct collector *collector, pid_t pid)
     struct instrumented_process *instrumented = find_or_add_process(collector, pid);
     int fd = -1;
     struct ring *ring = collector->ring_count < MAX_RINGS
-                            ? shared_memory_create("sprof-events", sizeof *ring, &fd)
+                            ? shared_memory_create("sprof-events", sizeof *ring, sizeof *ring, &fd)
                             : NULL;
     if (!ring) {
         spr_write_note(collector->output.writer, 0,
@@ -298,6 +298,23 @@ static void write_totals(struct collector *collector)
         spr_write(collector->output.writer,
                   &(struct spr_record){SPR_EVENT_TOTALS, .event_totals = collector->totals});
     collector->written_totals = collector->totals;
+}
+
+void collector_add_losses(struct collector *collector, uint64_t calls, uint64_t events)
+{
+    add_gain(&collector->totals.lost, &(uint64_t){0}, events);
+    write_totals(collector);
+    struct spr_tracing tracing = {0};
+    add_gain(&tracing.lost, &(uint64_t){0}, calls);
+    if (tracing.lost && collector->planner)
+        spr_write(collector->output.writer, &(struct spr_record){SPR_TRACING, .tracing = tracing});
+}
+
+uint32_t collector_take_loss_causes(struct collector *collector)
+{
+    uint32_t causes = collector->loss_causes;
+    collector->loss_causes = 0;
+    return causes;
 }
 
 void collector_start_output(struct collector *collector, const struct collector_output *output)

@@ -7,6 +7,7 @@
 
 #include "stacks/stacks.h"
 #include "tracing/planner.h"
+#include "wire/board.h"
 #include "wire/calls.h"
 
 struct collector_output {
@@ -47,6 +48,16 @@ void collector_drain(struct collector *collector, pid_t pid, enum drain_amount a
 /* Writes every event and call so far. */
 void collector_flush(struct collector *collector);
 void collector_refresh_maps(struct collector *collector, pid_t pid);
+
+/* For calls and events that found no table or ring to be counted in. */
+void collector_add_losses(struct collector *collector, uint64_t calls, uint64_t events);
+
+/* A bit for each enum loss_cause that the collector has met since the last call. */
+uint32_t collector_take_loss_causes(struct collector *collector);
+
+/* NULL on failure. It is sealed, so that the program cannot make sprof's reads fault. The file has
+ * `size` bytes, of which the first `mapped` are mapped. */
+void *shared_memory_create(const char *name, size_t size, size_t mapped, int *fd);
 
 /* For modules_sweep. */
 void collector_mark_modules(struct collector *collector);

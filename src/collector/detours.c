@@ -48,7 +48,8 @@ bool collector_add_stubs(struct collector *collector, pid_t pid, uint64_t addres
 {
     struct instrumented_process *instrumented = find_or_add_process(collector, pid);
     const struct detours *parents = forked_from ? detours_of(collector, forked_from) : NULL;
-    void *returns = forked_from ? NULL : shared_memory_create("sprof-returns", RETURNS_SIZE, fd);
+    void *returns =
+        forked_from ? NULL : shared_memory_create("sprof-returns", RETURNS_SIZE, RETURNS_SIZE, fd);
     if (parents)
         returns = mremap((void *)parents->returns, 0, RETURNS_SIZE, MREMAP_MAYMOVE);
     if (!returns || returns == MAP_FAILED)
@@ -100,7 +101,7 @@ static bool follow(const void *context, struct regs *regs, bool *is_return)
         offset = pc - area->start;
         regs->value[ARCH_REG_PC] =
             area->bias +
-            arch_trampoline_origin(&area->plan->patches.items[offset / TRAMPOLINE_SIZE - 1],
+            arch_trampoline_origin(&area->plan->patches.items[offset / TRAMPOLINE_SIZE - 1].entry,
                                    offset % TRAMPOLINE_SIZE, &pushed);
         regs->value[ARCH_REG_SP] += pushed;
         break;

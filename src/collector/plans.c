@@ -77,9 +77,11 @@ static bool write_orders(const struct trace_plan *plan, uint64_t serial, uint64_
     uint64_t trampoline = area - bias;
     vec_each(patch, &plan->patches) {
         trampoline += TRAMPOLINE_SIZE;
-        if (!arch_write_patch(&text, patch, trampoline, area - bias, bias, order))
+        if (!arch_write_patch(&text, &patch->entry, trampoline, area - bias, bias, order))
             return false;
-        uint64_t key = serial << KEY_SERIAL_SHIFT | patch->function;
+        uint64_t key = serial << KEY_SERIAL_SHIFT | patch->entry.function;
+        if (patch->why_untimed)
+            key |= KEY_ENTRY_ONLY;
         memcpy(order->trampoline + TRAMPOLINE_KEY, &key, sizeof key);
         order++;
     }
@@ -139,6 +141,49 @@ uint32_t plans_stack_of(struct collector *collector,
                            key & ((UINT64_C(1) << KEY_SERIAL_SHIFT) - 1));
 }
 
+static int compare_to_patch(const void *address, const void *patch)
+{
+    return COMPARE(*(const uint64_t *)address,
+                   ((const struct planned_patch *)patch)->entry.function);
+}
+
+void plans_note_foreign_caller(struct collector *collector, uint64_t key)
+{
+    uint64_t serial = key >> KEY_SERIAL_SHIFT;
+    if (!serial || serial > collector->plans.count)
+        return;
+    const struct trace_plan *plan = collector->plans.items[serial - 1];
+    uint64_t address = key & ((UINT64_C(1) << KEY_SERIAL_SHIFT) - 1);
+    struct planned_patch *patch = plan->patches.count
+                                      ? bsearch(&address, plan->patches.items, plan->patches.count,
+                                                sizeof *patch, compare_to_patch)
+                                      : NULL;
+    if (patch)
+        patch->has_foreign_caller = true;
+}
+
+static void write_untraced(struct spr_writer *writer, const struct trace_plan *plan,
+                           const char *name, const char *reason)
+{
+    SPR_WRITE(writer, SPR_UNTRACED, untraced,
+              .module = spr_write_string(writer, plan->module->path),
+              .name = spr_write_string(writer, name), .reason = spr_write_string(writer, reason));
+}
+
+static void list_untraced(struct spr_writer *writer, const struct trace_plan *plan)
+{
+    vec_each(entry, &plan->left_out)
+        write_untraced(writer, plan, entry->name, entry->reason);
+    vec_each(patch, &plan->patches) {
+        if (patch->why_untimed)
+            write_untraced(writer, plan, patch->name, patch->why_untimed);
+        else if (patch->has_foreign_caller)
+            write_untraced(writer, plan, patch->name,
+                           SPR_UNTIMED "in the calls from generated code, or other code with no "
+                                       "unwind information");
+    }
+}
+
 void plans_write_outcome(struct collector *collector)
 {
     struct spr_writer *writer = collector->output.writer;
@@ -147,11 +192,7 @@ void plans_write_outcome(struct collector *collector)
     vec_each(plan, &collector->plans) {
         traced_count += (*plan)->traced_count;
         left_out_count += (*plan)->left_out.count;
-        vec_each(entry, &(*plan)->left_out)
-            SPR_WRITE(writer, SPR_UNTRACED, untraced,
-                      .module = spr_write_string(writer, (*plan)->module->path),
-                      .name = spr_write_string(writer, entry->name),
-                      .reason = spr_write_string(writer, entry->reason));
+        list_untraced(writer, *plan);
     }
     const char *methods = planner_choice(collector->planner)->filter->methods;
     AUTO_FREE char *unmatched = methods_unmatched(methods, collector->matched_methods);

@@ -66,6 +66,7 @@ struct collector {
     struct planner *planner;
     uint64_t long_call_ns, matched_methods;
     size_t table_count;
+    uint32_t loss_causes;
     VEC(struct trace_plan *) plans; /* by serial number, from 1 */
     struct map serials, detours;    /* by module, and by pid */
     VEC(struct detours *) retired_detours;
@@ -101,9 +102,6 @@ uint32_t instrumented_thread_id(struct collector *collector,
                                 struct instrumented_process *instrumented, pid_t tid,
                                 const char *name);
 
-/* NULL on failure. It is sealed, so that the program cannot make sprof's reads fault. */
-void *shared_memory_create(const char *name, size_t size, int *fd);
-
 /* calls.c. With an `end_ns`, the calls that are open end then. */
 void calls_read(struct collector *collector, struct instrumented_process *instrumented,
                 uint64_t end_ns);
@@ -116,6 +114,7 @@ void calls_deinit(struct collector *collector, struct instrumented_process *inst
 uint32_t plans_stack_of(struct collector *collector,
                         const struct instrumented_process *instrumented, uint32_t caller,
                         uint64_t key);
+void plans_note_foreign_caller(struct collector *collector, uint64_t key);
 void plans_write_outcome(struct collector *collector);
 
 /* detours.c */

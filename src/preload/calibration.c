@@ -1,11 +1,10 @@
 #include "preload/calibration.h"
 
-#include <sys/mman.h>
-
 #include "base/numbers.h"
 #include "base/vec.h"
 #include "preload/hooks.h"
 #include "preload/tracers.h"
+#include "runtime/own_memory.h"
 #include "runtime/thread_state.h"
 
 enum {
@@ -72,21 +71,21 @@ void calibrate(enum call_kind kind, bool uses_ticks)
 {
     if (tracing.costs[kind].inside)
         return;
-    struct call_table *table = mmap(NULL, sizeof *table, PROT_READ | PROT_WRITE,
-                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (table == MAP_FAILED)
+    struct call_table *table = own_map_zeros(call_table_size(CALL_FIRST_NODES));
+    if (!table)
         return;
+    table->room = CALL_FIRST_NODES;
     table->state = RING_RECORDING;
     table->uses_ticks = uses_ticks;
     table->long_call = UINT64_MAX;
     struct tracers own = tracers;
     uint32_t quiet = this_thread.quiet;
-    struct call_node *root = table_add(table, 0, 0, CALL_ROOT, CALL_NODES);
+    struct call_node *root = table_add(table, 0, 0, CALL_ROOT, table->room);
     root->sp = UINT64_MAX;
     tracers = (struct tracers){.levels = {{.table = table, .top = root}}};
     this_thread.quiet = 0;
     measure(table, kind);
     this_thread.quiet = quiet;
     tracers = own;
-    munmap(table, sizeof *table);
+    own_unmap(table, call_table_size(CALL_FIRST_NODES));
 }

@@ -26,16 +26,36 @@ ALWAYS_INLINE bool is_recorded(size_t size)
     return wants(FEATURE_HEAP) && size >= RELAXED(settings.min_object_size);
 }
 
-ALWAYS_INLINE void *note_allocation(void *block, size_t size, const void *caller)
+struct allocation {
+    void *block;
+    size_t size;
+    const void *caller;
+};
+
+static void send_allocation(void *argument)
+{
+    const struct allocation *allocation = argument;
+    emit((struct ring_message){.event = {.kind = SPROF_PHASE_CREATE,
+                                         .category = SPROF_CAT_MEMORY,
+                                         .id = (uintptr_t)allocation->block,
+                                         .size = allocation->size},
+                               .name = HEAP_BLOCK_NAME},
+         WHILE_RECORDING, allocation->caller);
+}
+
+static __attribute__((noinline)) void *note_allocation(void *block, size_t size, const void *caller)
 {
     if (block && is_recorded(size))
-        emit((struct ring_message){.event = {.kind = SPROF_PHASE_CREATE,
-                                             .category = SPROF_CAT_MEMORY,
-                                             .id = (uintptr_t)block,
-                                             .size = size},
-                                   .name = HEAP_BLOCK_NAME},
-             WHILE_RECORDING, caller);
+        send_aside(send_allocation, &(struct allocation){block, size, caller});
     return block;
+}
+
+static void send_free(void *block)
+{
+    emit((struct ring_message){.event = {.kind = SPROF_PHASE_DESTROY,
+                                         .category = SPROF_CAT_MEMORY,
+                                         .id = (uintptr_t)block}},
+         ALWAYS, NULL);
 }
 
 /* Before the block is freed, since another thread may then get its address. */
@@ -43,10 +63,7 @@ ALWAYS_INLINE void note_free(void *block)
 {
     if (wants(FEATURE_HEAP) && block &&
         (!usable_size || usable_size(block) >= RELAXED(settings.min_object_size)))
-        emit((struct ring_message){.event = {.kind = SPROF_PHASE_DESTROY,
-                                             .category = SPROF_CAT_MEMORY,
-                                             .id = (uintptr_t)block}},
-             ALWAYS, NULL);
+        send_aside(send_free, block);
 }
 
 /* Other sizes are passed on by a jump, which leaves no frame in sampled stacks. */

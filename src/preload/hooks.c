@@ -2,11 +2,15 @@
 
 #include <signal.h>
 
+#include "preload/aside.h"
+#include "preload/callers.h"
 #include "preload/tracers.h"
 #include "runtime/thread_state.h"
+#include "runtime/uplink.h"
 
 enum {
     STUB_PROBES = 64,
+    FOREIGN_CALLERS_KEPT = 1024,
     /* Further than this from a frame, the thread is taken to be on another stack. */
     SAME_STACK_BYTES = 8 << 20,
     /* A frame this close above the target of a jump is on the same stack for certain. */
@@ -17,12 +21,35 @@ enum {
 
 __thread struct tracers tracers;
 
-/* Its time is taken off like that of the hooks. */
-static void call_slowly(struct call_table *table, void (*function)(void *), void *argument)
+/* Return addresses that get no stub, so that each is not looked up at every call. */
+static _Atomic uint64_t foreign_callers[FOREIGN_CALLERS_KEPT];
+
+COLD void open_table(struct tracer *tracer)
+{
+    bool may_try = uplink_is_cut() || !tracer->retry_ns || clock_now_ns() >= tracer->retry_ns;
+    if (may_try)
+        aside_call_saving(tracer_open, tracer);
+    if (!tracer->table)
+        tracing_count_loss();
+}
+
+/* The time of these two is taken off like that of the hooks. */
+COLD void send_long_call(struct call_table *table, const struct call_node *node, uint64_t now)
 {
     uint64_t start = table_time(table);
-    arch_call_saving(function, argument);
+    struct long_call call = {.key = node->key, .start = node->entered, .end = now};
+    if (!aside_call_saving(tracer_send_long_call, &call) && uplink.board)
+        uplink.board->lost_events++;
     table->overhead += table_time(table) - start;
+}
+
+/* The table may move. */
+COLD void grow_table(struct tracer *tracer)
+{
+    uint64_t start = table_time(tracer->table);
+    if (!aside_call_saving(tracer_grow, tracer))
+        tracer->cannot_grow = true;
+    tracer->table->overhead += table_time(tracer->table) - start;
 }
 
 ALWAYS_INLINE void tracer_release(uint32_t level)
@@ -37,7 +64,8 @@ ALWAYS_INLINE struct tracer *tracer_claim(uint32_t level, uint64_t sp, bool is_e
     if (UNLIKELY(!*tracing.is_on || this_thread.quiet))
         return NULL;
     if (UNLIKELY(level == TRACER_LEVELS)) {
-        tracing.lost += is_entry;
+        if (is_entry)
+            tracing_count_loss();
         return NULL;
     }
     struct tracer *tracer = &tracers.levels[level];
@@ -45,7 +73,7 @@ ALWAYS_INLINE struct tracer *tracer_claim(uint32_t level, uint64_t sp, bool is_e
     atomic_signal_fence(memory_order_seq_cst);
     tracer->hook_sp = sp;
     if (UNLIKELY(!tracer->table) && is_entry)
-        arch_call_saving(tracer_open, tracer);
+        open_table(tracer);
     if (LIKELY(tracer->table && RELAXED(tracer->table->state) != RING_CLOSED))
         return tracer;
     tracer_release(level);
@@ -78,8 +106,7 @@ ALWAYS_INLINE void close_top(struct tracer *tracer, uint64_t now)
     const struct call_node *node = tracer->top;
     bool was_counted = sum_top(tracer, now);
     if (was_counted && UNLIKELY(now - node->entered >= table->long_call))
-        call_slowly(table, tracer_send_long_call,
-                    &(struct long_call){.key = node->key, .start = node->entered, .end = now});
+        send_long_call(table, node, now);
 }
 
 /* Ends every call from the innermost out to `outermost`. */
@@ -110,22 +137,23 @@ static void close_below(struct tracer *tracer, uint64_t sp, uint64_t reach)
         tracer->pathless_sp = tracer->pathless_depth = 0;
 }
 
-static void ask_alternate_stack(void *is_on_it)
+static bool is_on_alternate_stack(struct call_table *table)
 {
-    KEEP_ERRNO();
+    if (uplink_is_cut())
+        return false;
+    uint64_t start = table_time(table);
     stack_t stack;
-    *(bool *)is_on_it =
-        sprof_syscall_(SYS_sigaltstack, NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
+    stack.ss_flags = 0;
+    arch_syscall(SYS_sigaltstack, 0, (long)&stack, 0, 0, 0, 0);
+    table->overhead += table_time(table) - start;
+    return stack.ss_flags & SS_ONSTACK;
 }
 
 /* A new call lies above open ones, so those were left, as by an exception; unless this is a signal
  * handler on a stack of its own. */
 COLD void close_left_behind(struct tracer *tracer, uint64_t sp)
 {
-    bool is_on_alternate_stack = false;
-    if (sp - tracer->top->sp < SAME_STACK_BYTES)
-        call_slowly(tracer->table, ask_alternate_stack, &is_on_alternate_stack);
-    if (!is_on_alternate_stack)
+    if (sp - tracer->top->sp >= SAME_STACK_BYTES || !is_on_alternate_stack(tracer->table))
         close_below(tracer, sp, SAME_STACK_BYTES);
 }
 
@@ -183,12 +211,13 @@ COLD void count_pathless(struct tracer *tracer, uint64_t key, enum call_kind kin
     table->overhead += tracing.costs[kind].outside;
     if (RELAXED(table->state) != RING_RECORDING)
         return;
-    if (!tracer->pathless && table_add(table, 0, 0, CALL_PATHLESS, CALL_NODES)) {
+    if (!tracer->pathless && table_add(table, 0, 0, CALL_PATHLESS, table->room)) {
         tracer->pathless = RELAXED(table->count);
         table->nodes[tracer->pathless].key = (uint64_t)tracer->tid;
     }
     struct call_node *node =
-        tracer->pathless ? find_or_add_child(table, tracer->pathless, key, kind, CALL_NODES) : NULL;
+        tracer->pathless ? find_or_add_child(table, tracer->pathless, key, kind, table->room)
+                         : NULL;
     if (node)
         node->calls++;
     else
@@ -208,18 +237,43 @@ ALWAYS_INLINE void open_call(struct tracer *tracer, struct call_node *node, uint
     node->is_counted = is_recording;
 }
 
+/* The node for a call from the innermost open one; NULL if there is no room. The table may move. */
+static struct call_node *find_child(struct tracer *tracer, uint64_t key, enum call_kind kind)
+{
+    if (UNLIKELY(table_is_full(tracer->table)) && !tracer->cannot_grow)
+        grow_table(tracer);
+    struct call_table *table = tracer->table;
+    struct call_node *node = find_or_add_child(table, (uint32_t)(tracer->top - table->nodes), key,
+                                               kind, table_path_limit(table));
+    tracer->top->recent_child = node ? (uint32_t)(node - table->nodes) : 0;
+    return node;
+}
+
+ALWAYS_INLINE struct call_node *child_for(struct tracer *tracer, uint64_t key, enum call_kind kind)
+{
+    if (UNLIKELY(tracer->pathless_sp))
+        return NULL;
+    struct call_node *node = &tracer->table->nodes[tracer->top->recent_child];
+    return LIKELY(node->key == key) ? node : find_child(tracer, key, kind);
+}
+
+/* The call is never open, so its time and its callees go to its caller. */
+static void count_entry(struct tracer *tracer, uint64_t key, bool has_foreign_caller)
+{
+    struct call_node *node = child_for(tracer, key, CALL_PATCHED);
+    if (!node) {
+        count_pathless(tracer, key, CALL_PATCHED);
+        return;
+    }
+    node->has_foreign_caller |= has_foreign_caller;
+    node->calls += RELAXED(tracer->table->state) == RING_RECORDING;
+    tracer->table->overhead += tracing.costs[CALL_PATCHED].outside;
+}
+
 ALWAYS_INLINE void enter(struct tracer *tracer, uint64_t key, uint64_t sp, enum call_kind kind)
 {
-    struct call_table *table = tracer->table;
-    struct call_node *top = tracer->top;
-    struct call_node *node = &table->nodes[top->recent_child];
-    if (UNLIKELY(tracer->pathless_sp)) {
-        node = NULL;
-    } else if (UNLIKELY(node->key != key)) {
-        node = find_or_add_child(table, (uint32_t)(top - table->nodes), key, kind,
-                                 CALL_NODES - CALL_SPARE_NODES);
-        top->recent_child = node ? (uint32_t)(node - table->nodes) : 0;
-    }
+    struct call_node *node = child_for(tracer, key, kind);
+    const struct call_table *table = tracer->table;
     if (UNLIKELY(!node)) {
         if (!tracer->pathless_sp)
             tracer->pathless_sp = sp;
@@ -251,6 +305,25 @@ ALWAYS_INLINE uint64_t stub_for(uint64_t address)
     return 0;
 }
 
+/* An address that has a stub has been judged before. */
+static bool returns_to_foreign_code(uint64_t address, uint64_t body)
+{
+    uint64_t number = first_stub_of(address);
+    _Atomic uint64_t *known = &foreign_callers[number % FOREIGN_CALLERS_KEPT];
+    if (RELAXED(*known) == address)
+        return true;
+    for (int probes = 0; probes < STUB_PROBES && RELAXED(arch_returns[number]); probes++) {
+        if (RELAXED(arch_returns[number]) == address)
+            return false;
+        number = (number + 1) % STUB_COUNT;
+    }
+    uint64_t resumed_at = *(const uint64_t *)(body - TRAMPOLINE_BODY + TRAMPOLINE_RESUME);
+    if (!caller_is_foreign(address, resumed_at - 1))
+        return false;
+    SET_RELAXED(*known, address);
+    return true;
+}
+
 uint64_t hook_enter(uint64_t key, const uint64_t *return_slot, uint64_t body)
 {
     uint32_t level = tracers.level;
@@ -263,6 +336,12 @@ uint64_t hook_enter(uint64_t key, const uint64_t *return_slot, uint64_t body)
     uint64_t lowest_live_sp = is_tail_call ? sp : sp + 1;
     if (UNLIKELY(tracer->top->sp < lowest_live_sp))
         close_left_behind(tracer, lowest_live_sp);
+    bool is_entry_only = key & KEY_ENTRY_ONLY;
+    if (is_entry_only || (!is_tail_call && returns_to_foreign_code(*return_slot, body))) {
+        count_entry(tracer, key & ~KEY_ENTRY_ONLY, !is_entry_only);
+        tracer_release(level);
+        return body;
+    }
     if (UNLIKELY(is_tail_call))
         close_circle(tracer, key, sp);
     uint64_t next = is_tail_call ? body : stub_for(*return_slot);

@@ -16,6 +16,10 @@ HIDDEN void arch_patched_nothing(void);
 /* For calling, from a hook, what may use any register. */
 HIDDEN void arch_call_saving(void (*function)(void *), void *argument);
 
+/* Calls `caller` with the first two arguments, on the stack that ends at `top`. */
+HIDDEN void arch_call_on_stack(void (*function)(void *), void *argument,
+                               void (*caller)(void (*)(void *), void *), void *top);
+
 /* Gives where to go on: `body`, or a stub that calls it. */
 uint64_t hook_enter(uint64_t key, const uint64_t *return_slot, uint64_t body);
 void hook_exit(const uint64_t *return_slot);

@@ -1,41 +1,46 @@
 #include "preload/io.h"
 
-#include <dlfcn.h>
-#include <sys/mman.h>
 #include <sys/uio.h>
 
-#include "base/clock.h"
-#include "preload/stand_in.h"
-
 enum {
-    PATH_ROOM = 1024, /* it is on the stack, which may be a signal handler's small one */
-    STREAM_METHODS = 21,
+    PATH_ROOM = 1024
 };
 
-static __attribute__((noinline)) void report(enum sprof_category category, const char *name, int fd,
-                                             ssize_t size, uint64_t start_ns, const void *caller)
+struct transfer {
+    enum sprof_category category;
+    int fd;
+    const char *name;
+    uint64_t size, start_ns, duration_ns;
+    const void *caller;
+};
+
+static void send_transfer(void *argument)
 {
-    KEEP_ERRNO();
-    uint64_t duration_ns = clock_now_ns() - start_ns;
+    const struct transfer *transfer = argument;
     /* snprintf is not safe in a signal handler. */
     char link[32] = "/proc/thread-self/fd/";
     char *at = link + strlen(link);
     for (int place = 1000000000; place; place /= 10)
-        if (fd >= place || place == 1)
-            *at++ = (char)('0' + fd / place % 10);
+        if (transfer->fd >= place || place == 1)
+            *at++ = (char)('0' + transfer->fd / place % 10);
     char path[PATH_ROOM];
-    ssize_t length = fd < 0 ? 0 : readlink(link, path, sizeof path - 1);
+    ssize_t length = transfer->fd < 0 ? 0 : readlink(link, path, sizeof path - 1);
     path[length > 0 ? length : 0] = '\0';
-    emit_span(category, name, path, size > 0 ? (uint64_t)size : 0, start_ns, duration_ns, caller);
+    emit_span(transfer->category, transfer->name, path, transfer->size, transfer->start_ns,
+              transfer->duration_ns, transfer->caller);
 }
 
-#define TIMED(category, name, fd, call)                                                            \
-    if (!wants(FEATURE_IO))                                                                        \
-        return call;                                                                               \
-    uint64_t start_ns = clock_now_ns();                                                            \
-    __auto_type result = call;                                                                     \
-    report(SPROF_CAT_##category, name, fd, result, start_ns, CALLER);                              \
-    return result
+__attribute__((noinline)) void io_report(enum sprof_category category, const char *name, int fd,
+                                         ssize_t size, uint64_t start_ns, const void *caller)
+{
+    send_aside(send_transfer, &(struct transfer){.category = category,
+                                                 .fd = fd,
+                                                 .name = name,
+                                                 .size = size > 0 ? (uint64_t)size : 0,
+                                                 .start_ns = start_ns,
+                                                 .duration_ns = clock_now_ns() - start_ns,
+                                                 .caller = caller});
+}
 
 #define UNWRAPPED(...) __VA_ARGS__
 #define TRANSFER(category, shown, name, parameters, arguments)                                     \
@@ -52,8 +57,8 @@ static __attribute__((noinline)) void report(enum sprof_category category, const
             return REAL(name) arguments;                                                           \
         uint64_t start_ns = clock_now_ns();                                                        \
         ssize_t result = REAL(name) arguments;                                                     \
-        report(SPROF_CAT_IOWRITE, "write", to, result, start_ns, CALLER);                          \
-        report(SPROF_CAT_IOREAD, "read", from, result, clock_now_ns(), CALLER);                    \
+        io_report(SPROF_CAT_IOWRITE, "write", to, result, start_ns, CALLER);                       \
+        io_report(SPROF_CAT_IOREAD, "read", from, result, clock_now_ns(), CALLER);                 \
         return result;                                                                             \
     }
 #define COPIES(name, ...) COPY(name, __VA_ARGS__)
@@ -84,10 +89,15 @@ READS(__read_chk, BUFFER_AND(size_t))
 READS(__pread_chk, (void *bytes, size_t size, off_t at, size_t room), (bytes, size, at, room))
 READS(__pread64_chk, (void *bytes, size_t size, off_t at, size_t room), (bytes, size, at, room))
 READS(__recv_chk, (void *bytes, size_t size, size_t room, int flags), (bytes, size, room, flags))
+READS(__recvfrom_chk, (void *bytes, size_t size, size_t room, int flags, void *from, void *from_size), (bytes, size, room, flags, from, from_size))
+READS(__read, BUFFER)                  WRITES(__write, BUFFER)
+READS(__pread64, BUFFER_AND(off_t))    WRITES(__pwrite64, BUFFER_AND(off_t))
+WRITES(__send, BUFFER_AND(int))
 
-    #define BETWEEN (int from, off_t *from_at, int to, off_t *to_at, size_t size, unsigned flags), (from, from_at, to, to_at, size, flags)
+#define BETWEEN (int from, off_t *from_at, int to, off_t *to_at, size_t size, unsigned flags), (from, from_at, to, to_at, size, flags)
 COPIES(copy_file_range, BETWEEN)
 COPIES(splice, BETWEEN)
+COPIES(tee, (int from, int to, size_t size, unsigned flags), (from, to, size, flags))
 COPIES(sendfile, (int to, int from, off_t *at, size_t size), (to, from, at, size))
 COPIES(sendfile64, (int to, int from, off_t *at, size_t size), (to, from, at, size))
 
@@ -103,6 +113,16 @@ STAND_IN(int, fdatasync, int fd)
     TIMED(IOFLUSH, "fdatasync", fd, REAL(fdatasync)(fd));
 }
 
+STAND_IN(int, syncfs, int fd)
+{
+    TIMED(IOFLUSH, "syncfs", fd, REAL(syncfs)(fd));
+}
+
+STAND_IN(int, sync_file_range, int fd, off_t at, off_t size, unsigned flags)
+{
+    TIMED(IOFLUSH, "sync_file_range", fd, REAL(sync_file_range)(fd, at, size, flags));
+}
+
 STAND_IN(int, fflush, FILE *file)
 {
     TIMED(IOFLUSH, "fflush", file ? file->_fileno : -1, REAL(fflush)(file));
@@ -113,37 +133,33 @@ STAND_IN(int, fflush_unlocked, FILE *file)
     TIMED(IOFLUSH, "fflush", file ? file->_fileno : -1, REAL(fflush_unlocked)(file));
 }
 
-static ssize_t (*stream_read)(FILE *, void *, ssize_t);
-static ssize_t (*stream_write)(FILE *, const void *, ssize_t);
-
-static ssize_t read_stream(FILE *file, void *bytes, ssize_t size)
+static ssize_t size_of_messages(const struct mmsghdr *messages, int count)
 {
-    TIMED(IOREAD, "read", file->_fileno, stream_read(file, bytes, size));
+    ssize_t size = 0;
+    for (int i = 0; i < count; i++)
+        size += messages[i].msg_len;
+    return size;
 }
 
-static ssize_t write_stream(FILE *file, const void *bytes, ssize_t size)
+STAND_IN(int, sendmmsg, int fd, struct mmsghdr *messages, unsigned count, int flags)
 {
-    TIMED(IOWRITE, "write", file->_fileno, stream_write(file, bytes, size));
+    TIMED_WITH_SIZE(IOWRITE, "write", fd, REAL(sendmmsg)(fd, messages, count, flags),
+                    size_of_messages(messages, result));
 }
 
-/* stdio calls the kernel from inside libc, where nothing can stand in; but it goes through these
- * tables of methods. */
-void io_start(void)
+STAND_IN(int, recvmmsg, int fd, struct mmsghdr *messages, unsigned count, int flags, void *timeout)
 {
-    static const char *const tables[] = {"_IO_file_jumps", "_IO_wfile_jumps"};
-    stream_read = dlsym(RTLD_NEXT, "_IO_file_read");
-    stream_write = dlsym(RTLD_NEXT, "_IO_file_write");
-    for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        void **methods = dlsym(RTLD_NEXT, tables[i]);
-        size_t into_page = (uintptr_t)methods % (size_t)getpagesize();
-        if (mprotect((char *)methods - into_page, into_page + STREAM_METHODS * sizeof *methods,
-                     PROT_READ | PROT_WRITE) != 0)
-            continue;
-        for (void **method = methods; method < methods + STREAM_METHODS; method++) {
-            if (*method == stream_read)
-                *method = read_stream;
-            else if (*method == stream_write)
-                *method = write_stream;
-        }
-    }
+    TIMED_WITH_SIZE(IOREAD, "read", fd, REAL(recvmmsg)(fd, messages, count, flags, timeout),
+                    size_of_messages(messages, result));
+}
+
+STAND_IN(int, eventfd_read, int fd, uint64_t *value)
+{
+    TIMED_WITH_SIZE(IOREAD, "read", fd, REAL(eventfd_read)(fd, value), result ? 0 : sizeof *value);
+}
+
+STAND_IN(int, eventfd_write, int fd, uint64_t value)
+{
+    TIMED_WITH_SIZE(IOWRITE, "write", fd, REAL(eventfd_write)(fd, value),
+                    result ? 0 : sizeof value);
 }

@@ -1,6 +1,8 @@
 # The hooks of patched functions must not touch a vector register.
 hooks = static_library(
     'hooks',
+    'aside.c',
+    'callers.c',
     'hooks.c',
     c_args: [
         '-O2',
@@ -20,13 +22,17 @@ preload_map = meson.current_source_dir() / 'preload.map'
 preload_sources = files(
     '../arch/x86_64_hooks.S',
     'calibration.c',
+    'contact.c',
     'heap.c',
     'io.c',
+    'locking.c',
     'lookup.c',
     'modules.c',
+    'seccomp.c',
     'signals.c',
     'stand_in.c',
     'start.c',
+    'streams.c',
     'threads.c',
     'tracers.c',
     'unwinding.c',

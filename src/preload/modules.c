@@ -10,10 +10,13 @@
 #include <sprof/sprof.h>
 
 #include "base/glibc.h"
+#include "preload/aside.h"
 #include "preload/calibration.h"
+#include "preload/callers.h"
 #include "preload/hooks.h"
 #include "preload/tracers.h"
 #include "runtime/client.h"
+#include "runtime/loader.h"
 #include "runtime/quiet.h"
 
 enum {
@@ -34,6 +37,7 @@ static struct known_module {
     const struct link_map *map;
     struct mapped plan, trampolines;
     struct hooked_module *hooked;
+    struct caller_module *caller;
 } known[MAX_MODULES];
 static size_t known_count;
 static const struct r_debug *loader;
@@ -41,7 +45,7 @@ static pid_t returns_owner; /* the process for which sprof knows the stubs, or 0
 
 static void unmap(struct mapped *mapped)
 {
-    if (mapped->start)
+    if (mapped->start && !uplink_is_cut())
         munmap(mapped->start, mapped->size);
     *mapped = (struct mapped){0};
 }
@@ -169,7 +173,17 @@ static int hook_module(struct known_module *module, const struct module_plan *pl
 static void add_module(const struct link_map *map)
 {
     struct known_module *module = &known[known_count++];
-    *module = (struct known_module){.map = map, .plan = ask_for_plan(map, NULL)};
+    *module = (struct known_module){.map = map};
+    struct loaded_module loaded;
+    if (loader_find_new_module(map->l_ld, &loaded))
+        module->caller = callers_add((uintptr_t)loaded.start, (uint64_t)(loaded.end - loaded.start),
+                                     (const void *)loaded.eh_frame_hdr);
+}
+
+static void trace_module(struct known_module *module)
+{
+    const struct link_map *map = module->map;
+    module->plan = ask_for_plan(map, NULL);
     const struct module_plan *plan = module->plan.start;
     int errnum = plan && plan->bitmap_size ? hook_module(module, plan) : 0;
     if (!errnum && plan && plan->patch_count)
@@ -179,10 +193,9 @@ static void add_module(const struct link_map *map)
 }
 
 /* New modules come last in the loader's list, and the others keep their order. */
-static void follow_loader(void)
+static void update_modules(void *unused)
 {
-    if (!*tracing.is_on || loader->r_state != RT_CONSISTENT)
-        return;
+    (void)unused;
     QUIETLY();
     const struct link_map *map = loader->r_map;
     size_t kept = 0;
@@ -194,12 +207,23 @@ static void follow_loader(void)
         }
         if (module->hooked)
             module->hooked->size = 0;
+        callers_remove(module->caller);
         unmap(&module->plan);
         unmap(&module->trampolines);
     }
     known_count = kept;
     for (; map && known_count < MAX_MODULES; map = map->l_next)
         add_module(map);
+    /* Only now, since calibration makes calls from this library, which comes late in the list. */
+    for (struct known_module *module = known + kept; module < known + known_count; module++)
+        trace_module(module);
+}
+
+/* Even with the link cut, the hooks must forget a module that has gone. */
+static void follow_loader(void)
+{
+    if (*tracing.is_on && loader->r_state == RT_CONSISTENT && !aside_call(update_modules, NULL))
+        update_modules(NULL);
 }
 
 void modules_start(void)

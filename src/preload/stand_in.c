@@ -2,9 +2,12 @@
 
 #include <dlfcn.h>
 
+#include "preload/aside.h"
 #include "runtime/emit.h"
+#include "runtime/uplink.h"
 
 unsigned features;
+pid_t own_pid;
 
 extern HIDDEN struct real_function __start_real_functions[];
 extern HIDDEN struct real_function __stop_real_functions[];
@@ -31,6 +34,14 @@ void real_find_all(void)
     for (struct real_function *real = __start_real_functions; real < __stop_real_functions; real++)
         real_find(real);
     dlerror(); /* a C program has no C++ runtime, and must not be told so */
+}
+
+void send_aside(void (*send)(void *), void *argument)
+{
+    /* A ring that a vfork's child asked for would be closed with that child, under its parent. */
+    bool would_borrow = !this_thread.writers[0] && !uplink_is_cut() && !memory_is_own();
+    if (would_borrow || !aside_call(send, argument))
+        sink_count_loss(SINK_PROFILER);
 }
 
 void emit_span(enum sprof_category category, const char *name, const char *detail, uint64_t size,

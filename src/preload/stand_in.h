@@ -53,6 +53,17 @@ ALWAYS_INLINE bool wants(enum preload_feature feature)
            SPROF_LOAD_(sprof_gate_) != GATE_IDLE;
 }
 
-/* Sends a call that has returned, as a span with given times. */
+extern HIDDEN pid_t own_pid; /* as of the start, or the last fork */
+
+/* False in the child of a vfork, which has its parent's memory. The link must not be cut. */
+static inline bool memory_is_own(void)
+{
+    return getpid() == own_pid;
+}
+
+/* Calls aside a function that sends one event; or else counts that as lost. */
+void send_aside(void (*send)(void *), void *argument);
+
+/* Sends a call that has returned, as a span with given times. Call it aside. */
 void emit_span(enum sprof_category category, const char *name, const char *detail, uint64_t size,
                uint64_t start_ns, uint64_t duration_ns, const void *caller);

@@ -1,13 +1,15 @@
 /* Runs before any other library's constructor, and so while the process has one thread. */
 #include <gnu/libc-version.h>
+#include <pthread.h>
 
 #include "base/text.h"
+#include "preload/aside.h"
+#include "preload/contact.h"
 #include "preload/heap.h"
-#include "preload/io.h"
 #include "preload/modules.h"
 #include "preload/stand_in.h"
+#include "preload/streams.h"
 #include "preload/tracers.h"
-#include "runtime/client.h"
 #include "runtime/quiet.h"
 #include "runtime/settings.h"
 
@@ -21,6 +23,12 @@ static char *find_settings(char **environment)
     return NULL;
 }
 
+static void note_new_process(void)
+{
+    aside_forget_after_fork();
+    own_pid = uplink_is_cut() ? 0 : getpid();
+}
+
 static void start_once(char **environment)
 {
     static bool has_started;
@@ -30,21 +38,26 @@ static void start_once(char **environment)
     KEEP_ERRNO();
     real_find_all();
     settings.unseen_module = __ehdr_start;
-    char *numbers = find_settings(environment);
-    if (!numbers)
+    const char *text = find_settings(environment);
+    struct preload_settings given;
+    /* NOLINTNEXTLINE(cert-err34-c): sprof has written the numbers */
+    if (!text || sscanf(text, PRELOAD_FORMAT, &given.pid, &given.features, &given.min_size,
+                        &given.min_wait_ns, &given.board_fd, &given.board_inode,
+                        &given.socket_number, &given.filter_count) != 8)
         return;
-    profiler_pid = (pid_t)strtol(numbers, &numbers, 10);
-    unsigned wanted = (unsigned)strtoul(numbers, &numbers, 10);
-    settings.min_object_size = strtoull(numbers, &numbers, 10);
-    settings.min_wait_ns = strtoull(numbers, &numbers, 10);
+    unsigned wanted = given.features;
+    settings.min_object_size = given.min_size;
+    settings.min_wait_ns = given.min_wait_ns;
     settings.with_stacks = wanted & FEATURE_STACKS;
-    if (!gate_poll())
+    if (!contact_make(&given))
         return;
+    note_new_process();
+    pthread_atfork(NULL, NULL, note_new_process);
     QUIETLY();
     if (wanted & FEATURE_HEAP)
         heap_start();
     if (wanted & FEATURE_IO)
-        io_start();
+        streams_start();
     if (wanted & FEATURE_CALLS) {
         tracers_start();
         modules_start();

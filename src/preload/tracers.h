@@ -5,7 +5,7 @@
 
 #include "arch/ticks.h"
 #include "base/clock.h"
-#include "runtime/macros.h"
+#include "runtime/uplink.h"
 #include "wire/calls.h"
 #include "wire/ring.h"
 
@@ -26,6 +26,7 @@ struct tracer {
     uint64_t hook_sp;   /* where the hook that is at work was called from */
     uint64_t retry_ns;
     pid_t tid;
+    bool cannot_grow;
     bool is_spare; /* the thread is ending, and has offered its table */
 };
 
@@ -51,7 +52,6 @@ struct tracing {
     volatile bool *is_on;
     struct hook_cost costs[2]; /* by enum call_kind */
     uint64_t ignored_cost;     /* of one hook, for a function that is not traced */
-    _Atomic uint64_t lost;
     _Atomic size_t module_count;
     struct hooked_module modules[MAX_HOOKED_MODULES];
 };
@@ -65,6 +65,24 @@ ALWAYS_INLINE uint64_t table_time(const struct call_table *table)
     return LIKELY(table->uses_ticks) ? arch_ticks() : clock_now_ns();
 }
 
+/* The number below which nodes are for paths. */
+ALWAYS_INLINE uint32_t table_path_limit(const struct call_table *table)
+{
+    return table->room - table->room / CALL_SPARE_SHARE;
+}
+
+ALWAYS_INLINE bool table_is_full(const struct call_table *table)
+{
+    return RELAXED(table->count) + 1 >= table_path_limit(table);
+}
+
+/* For a call that has no table to be counted in. */
+ALWAYS_INLINE void tracing_count_loss(void)
+{
+    if (uplink.board)
+        uplink.board->lost_calls++;
+}
+
 /* Turns tracing on, unless there is no memory for that. */
 void tracers_start(void);
 
@@ -72,7 +90,12 @@ struct long_call {
     uint64_t key, start, end;
 };
 
-/* These two are for arch_call_saving. The first leaves the tracer with no table if sprof gives
- * none. */
+/* The rest are to be called aside. The first leaves the tracer with no table if sprof gives none.
+ */
 void tracer_open(void *tracer);
+void tracer_grow(void *tracer);
+
+/* For the calling thread, before it loses the means to get any. */
+void tracer_make_ample_room(void *unused);
+
 void tracer_send_long_call(void *call);

@@ -30,15 +30,31 @@ struct type_info {
     const char *name;
 };
 
+struct thrown {
+    const struct type_info *type;
+    const void *caller;
+};
+
+static void send_throw(void *argument)
+{
+    const struct thrown *thrown = argument;
+    /* gcc puts a star before the name of a type that is local to one file. */
+    emit((struct ring_message){.event = {.kind = SPROF_PHASE_INSTANT,
+                                         .category = SPROF_CAT_EXCEPTION,
+                                         .flags = RING_NAME_IS_TYPE},
+                               .name = thrown->type->name + (*thrown->type->name == '*')},
+         WHILE_RECORDING, thrown->caller);
+}
+
+static __attribute__((noinline)) void note_throw(const struct type_info *type, const void *caller)
+{
+    send_aside(send_throw, &(struct thrown){type, caller});
+}
+
 STAND_IN(void, __cxa_throw, void *exception, struct type_info *type, void (*destroy)(void *))
 {
-    /* gcc puts a star before the name of a type that is local to one file. */
     if (wants(FEATURE_EXCEPTIONS))
-        emit((struct ring_message){.event = {.kind = SPROF_PHASE_INSTANT,
-                                             .category = SPROF_CAT_EXCEPTION,
-                                             .flags = RING_NAME_IS_TYPE},
-                                   .name = type->name + (*type->name == '*')},
-             WHILE_RECORDING, CALLER);
+        note_throw(type, CALLER);
     REAL_FOR_CALLER(__cxa_throw)(exception, type, destroy);
 }
 

@@ -7,16 +7,31 @@
 #include "preload/stand_in.h"
 #include "runtime/settings.h"
 
+struct wait {
+    const char *name;
+    const void *lock, *caller;
+    uint64_t start_ns, duration_ns;
+};
+
+static void send_wait(void *argument)
+{
+    const struct wait *wait = argument;
+    char address[24];
+    snprintf(address, sizeof address, "%p", wait->lock);
+    emit_span(SPROF_CAT_WAIT, wait->name, address, 0, wait->start_ns, wait->duration_ns,
+              wait->caller);
+}
+
 static __attribute__((noinline)) void report(const char *name, const void *lock, uint64_t start_ns,
                                              const void *caller)
 {
-    KEEP_ERRNO();
-    uint64_t duration_ns = clock_now_ns() - start_ns;
-    if (duration_ns < RELAXED(settings.min_wait_ns))
-        return;
-    char address[24];
-    snprintf(address, sizeof address, "%p", lock);
-    emit_span(SPROF_CAT_WAIT, name, address, 0, start_ns, duration_ns, caller);
+    struct wait wait = {.name = name,
+                        .lock = lock,
+                        .caller = caller,
+                        .start_ns = start_ns,
+                        .duration_ns = clock_now_ns() - start_ns};
+    if (wait.duration_ns >= RELAXED(settings.min_wait_ns))
+        send_aside(send_wait, &wait);
 }
 
 static int try_semaphore(sem_t *semaphore)
@@ -80,6 +95,8 @@ SEMAPHORE(STAND_IN, sem_timedwait, UNTIL)
 SEMAPHORE(STAND_IN_SINCE_2_30, sem_clockwait, CLOCKED)
 LOCK(STAND_IN, "mutex", try_c11_mutex, mtx_lock, (void *lock), (lock))
 OTHER(STAND_IN, "condition", cnd_wait, (void *lock, void *mutex), (lock, mutex))
+LOCK(STAND_IN, "mutex", try_c11_mutex, mtx_timedlock, (void *lock, const void *until), (lock, until))
+OTHER(STAND_IN, "condition", cnd_timedwait, (void *lock, void *mutex, const void *until), (lock, mutex, until))
 OTHER(STAND_IN, "barrier", pthread_barrier_wait, PLAIN)
 
 /* With no version, dlsym may give the ones for conditions of another layout. */

@@ -2,16 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "elf/elf_file.h"
 #include "project/values.h"
 #include "unwind/table.h"
 #include "wire/calls.h"
+#include "wire/filter_count.h"
 
 #define SHIM_NAME "libsprof-shim.so"
 
@@ -107,9 +109,18 @@ struct error *preload_init(struct preload *preload, const struct options *option
     add_to_variable(preload, options, "ASAN_OPTIONS", "verify_asan_link_order=0");
     unsigned features = options->events | (options->stacks ? FEATURE_STACKS : 0) |
                         (options->mode == MODE_TRACE ? FEATURE_CALLS : 0);
+    TRY(losses_init(&preload->losses));
+    /* Another user must not be able to take the name first. */
+    unsigned long long socket_number = 0;
+    if (getrandom(&socket_number, sizeof socket_number, GRND_NONBLOCK) < 0)
+        socket_number = clock_now_ns();
+    preload->socket_path = easprintf(BOARD_SOCKET_FORMAT, getpid(), socket_number);
     vec_push(&preload->variables,
-             easprintf(PRELOAD_VARIABLE "=%d %u %" PRIu64 " %" PRIu64, getpid(), features,
-                       options->min_size, options->min_wait_ns));
+             easprintf(PRELOAD_VARIABLE "=" PRELOAD_FORMAT, getpid(), features,
+                       (unsigned long long)options->min_size,
+                       (unsigned long long)options->min_wait_ns, preload->losses.fd,
+                       (unsigned long long)preload->losses.inode, socket_number,
+                       own_filter_count()));
     return NULL;
 }
 
@@ -162,5 +173,7 @@ void preload_deinit(struct preload *preload)
 {
     string_list_deinit(&preload->variables);
     free(preload->refusal);
+    free(preload->socket_path);
+    losses_deinit(&preload->losses);
     fd_close(&preload->folder_fd);
 }

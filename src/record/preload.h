@@ -3,12 +3,15 @@
 
 #include "project/options.h"
 #include "record/journal.h"
+#include "record/losses.h"
 
 struct preload {
     string_list variables; /* NAME=VALUE, to add to the program's environment */
     char *refusal;         /* why the program gets a sampled profile only, or NULL */
     bool counts_calls;
     int folder_fd;
+    struct losses losses;
+    char *socket_path; /* where the library looks for sprof from another network namespace */
 };
 
 bool preload_is_wanted(const struct options *options);

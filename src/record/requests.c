@@ -1,8 +1,11 @@
 /* Answers libsprof: rings for its events, and snapshots. */
+#include <fcntl.h>
+
 #include "record/state.h"
 #include "wire/ring.h"
 
 #define PLAN_POLL_NS (500 * MICROSECOND)
+#define LOSSES_INTERVAL_NS (100 * MILLISECOND)
 
 bool recorder_owns(const struct recorder *recorder, pid_t pid)
 {
@@ -123,6 +126,10 @@ static enum sprof_status serve_preload(struct recorder *recorder, const struct c
     case REQUEST_PLAN_FAILED:
         collector_note_failed_plan(collector, pid, arguments[0], (int)arguments[1]);
         return SPROF_OK;
+    case REQUEST_BOARD:
+        if (recorder->preload.losses.board)
+            *fd = fcntl(recorder->preload.losses.fd, F_DUPFD_CLOEXEC, 0);
+        return *fd < 0 ? SPROF_E_NOT_FOUND : SPROF_OK;
     case REQUEST_STUBS:
         return collector_add_stubs(collector, pid, arguments[0], (pid_t)arguments[1], fd)
                    ? SPROF_OK
@@ -169,6 +176,11 @@ void requests_serve(struct recorder *recorder, const struct command *command, in
 
 uint64_t requests_tick(struct recorder *recorder, uint64_t now_ns)
 {
+    struct losses *losses = &recorder->preload.losses;
+    if (now_ns >= losses->due_ns || recorder->ended) {
+        losses_write(losses, recorder->collector, recorder->writer);
+        losses->due_ns = now_ns + LOSSES_INTERVAL_NS;
+    }
     if (recorder->waiting_requests.count &&
         (recorder->ended || !planner_is_busy(recorder->planner))) {
         __auto_type requests = recorder->waiting_requests;

@@ -3,13 +3,18 @@
 #include <pthread.h>
 
 #include "base/numbers.h"
+#include "runtime/uplink.h"
 #include "wire/ring.h"
 
 enum {
     /* sprof drops the oldest of many connections that have yet to send anything. */
     TRIES = 4,
     TRY_AGAIN = 1,
+    /* A sprof that is seen stopped so often in a row is not just being continued with the program.
+     */
+    STOPPED_SIGHTINGS = 3,
 };
+#define STOP_CHECK_NS (100 * MILLISECOND)
 #define CONTROL_TIMEOUT_NS (10 * SECOND)
 #define SAVE_TIMEOUT_NS (300 * SECOND)
 
@@ -24,6 +29,26 @@ static bool await_answer(int connection, uint64_t deadline_ns)
         if (ready >= 0 || errno != EINTR)
             return ready > 0;
     }
+}
+
+/* The program has not asked for the preloaded library, so that does not wait for a stopped sprof.
+ */
+static bool await_answer_unless_stopped(int connection, uint64_t deadline_ns)
+{
+    struct board *board = uplink.board;
+    if (!board)
+        return await_answer(connection, deadline_ns);
+    int sightings = 0;
+    while (sightings < STOPPED_SIGHTINGS && clock_now_ns() < deadline_ns) {
+        if (await_answer(connection, min_u64(deadline_ns, clock_now_ns() + STOP_CHECK_NS))) {
+            board->was_stopped = false;
+            return true;
+        }
+        sightings = uplink_peer_is_stopped() ? sightings + 1 : 0;
+    }
+    board->was_stopped = sightings > 0;
+    uplink_note(sightings ? LOSS_STOPPED : LOSS_TIMEOUT);
+    return false;
 }
 
 static int receive(int connection, int *fd)
@@ -41,17 +66,28 @@ static int receive(int connection, int *fd)
         profiler_pid = answer.profiler_pid;
     if (!fd || answer.status != SPROF_OK)
         return answer.status;
-    if (!CMSG_FIRSTHDR(&message))
+    if (!CMSG_FIRSTHDR(&message)) {
+        uplink_note(LOSS_NO_DESCRIPTOR);
         return SPROF_E_RESOURCES;
+    }
     memcpy(fd, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof *fd);
     return SPROF_OK;
 }
 
 static int status_of_failed_connection(int errnum)
 {
-    if (errnum == EAGAIN)
+    if (errnum == EAGAIN) {
+        uplink_note(LOSS_TIMEOUT);
         return SPROF_E_TIMEOUT;
-    return errnum == EMFILE || errnum == ENFILE ? SPROF_E_RESOURCES : SPROF_E_INACTIVE;
+    }
+    if (errnum == EMFILE || errnum == ENFILE) {
+        uplink_note(LOSS_NO_DESCRIPTOR);
+        return SPROF_E_RESOURCES;
+    }
+    if (errnum == ECONNREFUSED || !uplink.board || !uplink.board->is_read)
+        return SPROF_E_INACTIVE;
+    uplink_note(LOSS_UNREACHABLE);
+    return SPROF_E_RESOURCES;
 }
 
 static int ask_once(struct request request, uint64_t deadline_ns, int *fd)
@@ -62,20 +98,27 @@ static int ask_once(struct request request, uint64_t deadline_ns, int *fd)
     AUTO_CLOSE int connection = known ? sprof_connect_(known) : -1;
     if (connection < 0 && !is_about_rings)
         connection = sprof_find_();
+    if (connection < 0 && errno != EAGAIN && uplink.address.sun_family)
+        connection = uplink_connect();
     if (connection < 0)
         return status_of_failed_connection(errno);
     if (!sprof_send_(connection, &request, sizeof request, SPROF_WANTS_REPLY_ | SPROF_IS_REQUEST_))
         return TRY_AGAIN;
-    return await_answer(connection, deadline_ns) ? receive(connection, fd) : SPROF_E_TIMEOUT;
+    return await_answer_unless_stopped(connection, deadline_ns) ? receive(connection, fd)
+                                                                : SPROF_E_TIMEOUT;
 }
 
 int client_request(struct request request, uint64_t timeout_ns, int *fd)
 {
+    if (uplink_is_cut()) {
+        uplink_note(LOSS_FILTERED);
+        return SPROF_E_RESOURCES;
+    }
     KEEP_ERRNO();
     int cancellation;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     uint64_t deadline_ns = clock_now_ns() + timeout_ns;
-    int status = TRY_AGAIN;
+    int status = uplink_peer_is_still_stopped() ? SPROF_E_TIMEOUT : TRY_AGAIN;
     for (int tries = 0; status == TRY_AGAIN && tries < TRIES; tries++)
         status = ask_once(request, deadline_ns, fd);
     pthread_setcancelstate(cancellation, NULL);

@@ -87,14 +87,18 @@ static bool search_without_lock(struct search *search)
     return try_module(&info, sizeof info, search);
 }
 
+bool loader_find_new_module(const void *address, struct loaded_module *module)
+{
+    struct search search = {address, module};
+    if (is_forked && _r_debug.r_map)
+        return search_without_lock(&search);
+    return dl_iterate_phdr(try_module, &search);
+}
+
 bool loader_find_module(const void *address, struct loaded_module *module)
 {
-    if (!glibc_find_object) {
-        struct search search = {address, module};
-        if (is_forked && _r_debug.r_map)
-            return search_without_lock(&search);
-        return dl_iterate_phdr(try_module, &search);
-    }
+    if (!glibc_find_object)
+        return loader_find_new_module(address, module);
     struct found_object found;
     if (glibc_find_object(address, &found) != 0)
         return false;

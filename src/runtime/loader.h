@@ -14,4 +14,7 @@ struct loaded_module {
  * except in the child of a fork, where that lock may be held for good. */
 bool loader_find_module(const void *address, struct loaded_module *module);
 
+/* The same under the loader's own lock, where it also finds a module that is not yet relocated. */
+bool loader_find_new_module(const void *address, struct loaded_module *module);
+
 void loader_note_fork(void);

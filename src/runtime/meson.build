@@ -4,6 +4,7 @@ runtime_sources = shared_sources + files(
     'events.c',
     'kept_events.c',
     'loader.c',
+    'own_memory.c',
     'process.c',
     'quiet.c',
     'ring_writer.c',
@@ -18,6 +19,7 @@ runtime_sources = shared_sources + files(
     'trace_file.c',
     'trace_links.c',
     'trace_stream.c',
+    'uplink.c',
 )
 
 runtime_arguments = [

@@ -1,5 +1,6 @@
 /* Spans in which no signal handler runs and no cancellation acts, and which keep errno. The
- * library's one lock is held only in such a span. Both may nest. */
+ * library's one lock is held only in such a span. Both may nest. Once the link is cut,
+ * signals cannot be blocked; but then no handler takes the lock. */
 #pragma once
 
 #include <signal.h>
@@ -9,7 +10,7 @@
 struct quiet {
     sigset_t blocked;
     int cancellation, errnum;
-    bool locks;
+    bool locks, blocks;
 };
 
 struct quiet quiet_begin(bool locks);

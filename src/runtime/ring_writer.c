@@ -1,13 +1,14 @@
 #include "runtime/ring_writer.h"
 
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "base/glibc.h"
 #include "runtime/client.h"
+#include "runtime/own_memory.h"
 #include "runtime/quiet.h"
 #include "runtime/settings.h"
 #include "runtime/trace_file.h"
+#include "runtime/uplink.h"
 
 enum {
     NO_BLOCK = RING_BLOCKS
@@ -21,17 +22,13 @@ static struct ring *ring_from_profiler(uint32_t epoch)
     int status = client_ask(REQUEST_RING, ASK_TIMEOUT_NS, &fd);
     if (status == SPROF_E_INACTIVE)
         sink_close(SINK_PROFILER, epoch);
-    struct ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (ring == MAP_FAILED)
-        return NULL;
-    madvise(ring, sizeof *ring, MADV_DONTDUMP);
-    return ring;
+    return own_map_file(fd, sizeof(struct ring));
 }
 
 void ring_writer_close(struct ring_writer *writer)
 {
     if (writer->ring)
-        munmap(writer->ring, sizeof *writer->ring);
+        own_unmap(writer->ring, sizeof *writer->ring);
     *writer = (struct ring_writer){.sink = writer->sink, .names = writer->names};
 }
 
@@ -118,12 +115,14 @@ static uint32_t find_free_block(const struct ring_writer *writer, uint32_t curre
     return block;
 }
 
-/* False if the reader is gone. */
+/* False if it is no use to wait. */
 static bool hurry_reader(const struct ring_writer *writer, uint64_t timeout_ns)
 {
     if (writer->sink == SINK_FILE)
         return trace_hurry();
     int status = client_ask(REQUEST_DRAIN, timeout_ns, NULL);
+    if (uplink_is_cut() || uplink_peer_is_still_stopped())
+        return false;
     if (status == SPROF_E_INACTIVE)
         sink_close(SINK_PROFILER, writer->epoch);
     else if (status != SPROF_OK)

@@ -5,6 +5,7 @@
 #include "runtime/client.h"
 #include "runtime/quiet.h"
 #include "runtime/settings.h"
+#include "runtime/uplink.h"
 
 static const uint32_t asleep = 0;
 static const uint32_t awake = 1;
@@ -112,6 +113,8 @@ void sink_count_loss(enum sink sink)
     uint32_t epoch = sinks.epochs[sink];
     if (epoch && epoch == watched_epoch)
         watched->lost += watched->state == RING_RECORDING;
+    else if (epoch && sink == SINK_PROFILER && uplink.board)
+        uplink.board->lost_events++;
     else if (epoch)
         sinks.pending_losses[sink]++;
 }

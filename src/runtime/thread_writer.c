@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include "runtime/own_memory.h"
 #include "runtime/quiet.h"
 #include "runtime/trace_file.h"
 
@@ -20,7 +21,7 @@ static void writer_destroy(struct thread_writer *thread)
 {
     for (int sink = 0; sink < SINK_COUNT; sink++)
         ring_writer_close(&thread->ring_writers[sink]);
-    munmap(thread, sizeof *thread);
+    own_unmap(thread, sizeof *thread);
 }
 
 static void writer_retire(struct thread_writer *thread)
@@ -49,9 +50,8 @@ static void thread_exits(void *unused)
 
 static struct thread_writer *writer_create(void)
 {
-    struct thread_writer *thread = mmap(NULL, sizeof *thread, PROT_READ | PROT_WRITE,
-                                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (thread == MAP_FAILED)
+    struct thread_writer *thread = own_map_zeros(sizeof *thread);
+    if (!thread)
         return NULL;
     for (int sink = 0; sink < SINK_COUNT; sink++)
         thread->ring_writers[sink] =

@@ -15,6 +15,7 @@ struct draft {
     struct unwind_table *table;
     struct filter filter;
     bool is_runtime; /* only what is named exactly is traced in it */
+    bool mostly_has_cfi;
     struct debug_file debug;
     struct scope_index scopes;
     struct symtab symbols;
@@ -65,6 +66,33 @@ static bool is_called_plainly(const struct draft *draft, uint64_t address)
     return rule_has_layout(rule) && arch_is_entry_layout(&rule->layout);
 }
 
+static bool has_cfi(const struct draft *draft, uint64_t address)
+{
+    return unwind_table_rule(draft->table, address, RULE_FOR_PC)->kind == RULE_LAYOUT;
+}
+
+static bool mostly_has_cfi(const struct draft *draft)
+{
+    size_t sized = 0;
+    size_t covered = 0;
+    vec_each(symbol, &draft->symbols.symbols) {
+        sized += symbol_has_size(symbol);
+        covered += symbol_has_size(symbol) && unwind_table_fde(draft->table, symbol->start);
+    }
+    return covered > sized / 2;
+}
+
+/* Why the function's return address must stay as it is, or NULL. */
+static const char *why_untimed(struct draft *draft, const struct symbol *symbol)
+{
+    if (survey_lists_returns(&draft->survey))
+        return SPR_UNTIMED "its module has a table of return addresses, to walk its own stack by";
+    if (draft->mostly_has_cfi && !has_cfi(draft, symbol->start))
+        return SPR_UNTIMED "unlike the rest of its module it has no unwind information, so its "
+                           "frames may be a runtime's own";
+    return NULL;
+}
+
 /* NULL, or why not. */
 static const char *add_patch(struct draft *draft, const struct symbol *symbol, const char *name,
                              const struct function_shape *shape)
@@ -86,7 +114,10 @@ static const char *add_patch(struct draft *draft, const struct symbol *symbol, c
     if (!reason)
         reason = survey_entry(&draft->survey, &patch, shape);
     if (!reason)
-        vec_push(&draft->plan->patches, patch);
+        vec_push(&draft->plan->patches,
+                 (struct planned_patch){.entry = patch,
+                                        .name = estrdup(name),
+                                        .why_untimed = why_untimed(draft, symbol)});
     return reason;
 }
 
@@ -159,6 +190,7 @@ struct trace_plan *trace_plan_create(struct module *module, int fd, struct debug
     if (!draft.is_runtime)
         debug_file_init(&draft.debug, file, search, &draft.symbols);
     symtab_sort(&draft.symbols);
+    draft.mostly_has_cfi = mostly_has_cfi(&draft);
     scope_index_init(&draft.scopes, draft.debug.dwarf);
     draft.survey =
         (struct survey){.file = file, .symbols = &draft.symbols, .text = largest_text(file)};
@@ -182,6 +214,8 @@ void trace_plan_destroy(struct trace_plan *plan)
     vec_each(entry, &plan->left_out)
         free(entry->name);
     vec_deinit(&plan->left_out);
+    vec_each(patch, &plan->patches)
+        free(patch->name);
     vec_deinit(&plan->patches);
     free(plan->bitmap);
     free(plan);

@@ -16,11 +16,18 @@ struct left_out {
     const char *reason;
 };
 
+struct planned_patch {
+    struct entry_patch entry;
+    char *name;
+    const char *why_untimed; /* why only its entries are counted, or NULL */
+    bool has_foreign_caller; /* the collector sets this, once a program has shown it */
+};
+
 struct trace_plan {
     struct module *module;
     uint64_t text_start, text_size;
     uint8_t *bitmap; /* as in struct module_plan; NULL unless it was built with hooks */
-    VEC(struct entry_patch) patches;
+    VEC(struct planned_patch) patches; /* by address */
     VEC(struct left_out) left_out;
     size_t traced_count;
     uint64_t matched_methods; /* a bit for each item of --methods that named a function */

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "tracing/listed_returns.h"
 
 enum {
     TRIVIAL_INSTRUCTIONS = 20,
@@ -85,7 +86,7 @@ static void mark(const struct survey *survey, uint8_t *bitmap, uint64_t address)
         bitmap_set(bitmap, address - survey->text.start);
 }
 
-static void sweep_code(struct survey *survey, uint64_t start, uint64_t end)
+static void sweep_code(struct survey *survey, uint64_t start, uint64_t end, uint8_t *returns)
 {
     const struct symbol *next = survey->symbols->symbols.items;
     const struct symbol *last = next + survey->symbols->symbols.count;
@@ -95,6 +96,8 @@ static void sweep_code(struct survey *survey, uint64_t start, uint64_t end)
         if (reference.kind == JUMPS_TO || reference.kind == CALLS ||
             reference.kind == TAKES_ADDRESS)
             mark(survey, survey->jumped_to, reference.target);
+        if (reference.kind == CALLS || reference.kind == CALLS_THROUGH)
+            mark(survey, returns, reference.end);
         /* Data among the code can throw the decoding off, but not past the next symbol. */
         while (next < last && next->start <= at)
             next++;
@@ -115,10 +118,13 @@ static void sweep_data(struct survey *survey, const struct code *data, uint64_t 
 /* Finds every address that code jumps to, or that data holds. */
 static void sweep(struct survey *survey)
 {
-    survey->jumped_to = ecalloc((survey->text.end - survey->text.start) / 8 + 2, 1);
-    survey->in_data = ecalloc((survey->text.end - survey->text.start) / 8 + 2, 1);
+    size_t size = (survey->text.end - survey->text.start) / 8 + 2;
+    AUTO_FREE uint8_t *returns = ecalloc(size, 1);
+    AUTO_FREE uint8_t *functions = ecalloc(size, 1);
     vec_each(symbol, &survey->symbols->symbols)
-        mark(survey, survey->jumped_to, symbol->start);
+        mark(survey, functions, symbol->start);
+    survey->jumped_to = memcpy(ecalloc(size, 1), functions, size);
+    survey->in_data = ecalloc(size, 1);
     for (struct section_cursor cursor = {.elf = survey->file->elf}; section_cursor_next(&cursor);) {
         const GElf_Shdr *header = &cursor.header;
         struct code segment = elf_file_segment(survey->file, header->sh_addr);
@@ -126,10 +132,18 @@ static void sweep(struct survey *survey)
             continue;
         uint64_t end = min_u64(header->sh_addr + header->sh_size, segment.end);
         if (header->sh_flags & SHF_EXECINSTR)
-            sweep_code(survey, header->sh_addr, end);
+            sweep_code(survey, header->sh_addr, end, returns);
         else
             sweep_data(survey, &segment, header->sh_addr, end);
     }
+    survey->lists_returns = lists_return_addresses(survey->file, &survey->text, returns, functions);
+}
+
+bool survey_lists_returns(struct survey *survey)
+{
+    if (!survey->jumped_to)
+        sweep(survey);
+    return survey->lists_returns;
 }
 
 /* Whether `table`, taken as a switch's table, has a case at the function's entry. */
@@ -215,8 +229,7 @@ struct function_shape survey_function(struct survey *survey, const struct symbol
 
 static bool is_marked(const struct survey *survey, const uint8_t *bitmap, uint64_t address)
 {
-    uint64_t index = address - survey->text.start;
-    return bitmap[index / 8] >> index % 8 & 1;
+    return bitmap_has(bitmap, address - survey->text.start);
 }
 
 const char *survey_entry(struct survey *survey, const struct entry_patch *patch,

@@ -18,6 +18,7 @@ struct survey {
     bool asks_caller; /* it uses dlopen or its like */
     /* A bit for each address in the text, filled on first use */
     uint8_t *jumped_to, *in_data;
+    bool lists_returns; /* found with those */
 };
 
 void survey_init(struct survey *survey);
@@ -34,6 +35,14 @@ struct function_shape survey_function(struct survey *survey, const struct symbol
 /* Why nothing may be written over the start of this patch, or NULL. */
 const char *survey_entry(struct survey *survey, const struct entry_patch *patch,
                          const struct function_shape *shape);
+
+/* Whether the module has a table of its return addresses; see tracing/listed_returns.h. */
+bool survey_lists_returns(struct survey *survey);
+
+static inline bool bitmap_has(const uint8_t *bitmap, uint64_t index)
+{
+    return bitmap[index / 8] >> index % 8 & 1;
+}
 
 static inline void bitmap_set(uint8_t *bitmap, uint64_t index)
 {

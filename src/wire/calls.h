@@ -4,12 +4,23 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "arch/patch_order.h"
 
-/* Holds sprof's PID, the features, the least size and the least wait, as decimal numbers. */
 #define PRELOAD_VARIABLE "SPROF_PRELOAD"
+
+/* The variable holds these, in order. */
+#define PRELOAD_FORMAT "%d %u %llu %llu %d %llu %llu %u"
+struct preload_settings {
+    int pid; /* sprof's */
+    unsigned features;
+    unsigned long long min_size, min_wait_ns;
+    int board_fd; /* in sprof */
+    unsigned long long board_inode, socket_number;
+    unsigned filter_count; /* sprof's own seccomp filters */
+};
 
 /* The first six are in the order of the words of --events. */
 enum preload_feature {
@@ -27,9 +38,13 @@ enum preload_feature {
 enum {
     KEY_SERIAL_SHIFT = 48,
     CALL_NODES = 1 << 20,
-    CALL_SPARE_NODES = 1 << 16, /* the last ones, kept for calls that have no path */
+    CALL_FIRST_NODES = 1 << 12, /* that are mapped at first */
+    CALL_SPARE_SHARE = 16,      /* the last nodes, one in so many, are for calls with no path */
     CALL_BUCKETS = 1 << 16,
 };
+
+/* In the key that a trampoline holds: the function's return must not be hooked. */
+#define KEY_ENTRY_ONLY (UINT64_C(1) << (KEY_SERIAL_SHIFT - 1))
 
 enum call_kind {
     CALL_PATCHED,
@@ -45,7 +60,8 @@ struct call_node {
     uint32_t parent; /* always an earlier node, or 0 */
     uint32_t next_in_bucket, recent_child;
     uint8_t kind;
-    bool is_counted; /* it is open, and was entered while recording */
+    bool is_counted;         /* it is open, and was entered while recording */
+    bool has_foreign_caller; /* so some of its calls have no time */
     uint64_t calls;
     int64_t total, self;
     union {
@@ -65,11 +81,18 @@ struct call_table {
     uint32_t uses_ticks;
     uint64_t long_call; /* calls this long also go to the timeline */
     _Alignas(64) _Atomic uint32_t count;
+    uint32_t room;     /* the nodes that the writer has mapped */
     uint64_t overhead; /* the hooks' cost so far */
     uint64_t lost;
     uint32_t buckets[CALL_BUCKETS];
-    struct call_node nodes[CALL_NODES];
+    struct call_node nodes[];
 };
+
+/* Its file has room for CALL_NODES. Each side maps only as much as it needs. */
+static inline size_t call_table_size(size_t nodes)
+{
+    return sizeof(struct call_table) + nodes * sizeof(struct call_node);
+}
 
 /* What to do with a module. The bitmap follows, and then, once the library has said where they
  * go, the patches. */

@@ -24,6 +24,7 @@ enum request_kind {
     REQUEST_PLAN = 65,        /* the module, and the place of its trampolines or 0 */
     REQUEST_PLAN_FAILED = 66, /* the module, and an errno */
     REQUEST_STUBS = 67,       /* their address, and the process that they were forked from or 0 */
+    REQUEST_BOARD = 68,       /* the answer carries the descriptor of wire/board.h */
 };
 
 struct request {
