@@ -152,6 +152,8 @@ static struct error *prepare_sampling(struct setup *setup)
     procfs_status(recorder->pid, &status);
     recorder->control_is_taken =
         !control_listen(&recorder->control, &recorder->tasks, recorder->pid, status.uid);
+    if (recorder->preload.socket_path)
+        control_listen_at(&recorder->control, recorder->preload.socket_path);
     if (!options->affinity)
         return NULL;
     TRY(cpus_parse(options->affinity, &cpus));
