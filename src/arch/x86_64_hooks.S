@@ -123,13 +123,24 @@ function arch_call_saving
     ret
 end arch_call_saving
 
-function arch_call_on_stack
+/* A sample holds only the stack that it was taken on, so to sprof this is a root. An event's stack
+ * is taken in the program, whose private unwinder is given the twin's way back instead. */
+    .macro call_on_stack name, is_root
+function \name
     align_stack 0, 16
     mov %rcx, %rsp
+    .if \is_root
+    .cfi_undefined %rip
+    .endif
     call *%rdx
     unalign_stack
+    .cfi_offset %rip, -8
     ret
-end arch_call_on_stack
+end \name
+    .endm
+
+    call_on_stack arch_call_on_stack, 1
+    call_on_stack arch_call_on_stack_twin, 0
 
 /* An empty function as it is once patched, to measure the hooks by. */
 function arch_patched_nothing

@@ -9,7 +9,7 @@
 #include "wire/calls.h"
 
 /* These are in arch/x86_64_hooks.S. */
-extern HIDDEN const char arch_hook_entry[], arch_stubs[];
+extern HIDDEN const char arch_hook_entry[], arch_stubs[], arch_call_on_stack_twin[];
 extern HIDDEN _Atomic uint64_t arch_returns[STUB_COUNT];
 HIDDEN void arch_patched_nothing(void);
 

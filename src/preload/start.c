@@ -6,6 +6,7 @@
 #include "preload/aside.h"
 #include "preload/contact.h"
 #include "preload/heap.h"
+#include "preload/hooks.h"
 #include "preload/modules.h"
 #include "preload/stand_in.h"
 #include "preload/streams.h"
@@ -38,6 +39,8 @@ static void start_once(char **environment)
     KEEP_ERRNO();
     real_find_all();
     settings.unseen_module = __ehdr_start;
+    settings.false_root = (const char *)arch_call_on_stack;
+    settings.root_twin = arch_call_on_stack_twin;
     const char *text = find_settings(environment);
     struct preload_settings given;
     /* NOLINTNEXTLINE(cert-err34-c): sprof has written the numbers */

@@ -13,7 +13,9 @@ struct settings {
     _Atomic uint64_t min_wait_ns, min_object_size, least_min_object_size;
     _Atomic size_t capture_size;
     _Atomic char stack_glob[MAX_GLOB];
-    const void *unseen_module;         /* its frames are left out of stacks */
+    const void *unseen_module; /* its frames are left out of stacks */
+    /* Code from `false_root` up to `root_twin` is unwound as if it were at the twin. */
+    const char *false_root, *root_twin;
     char process_name[MAX_GIVEN_NAME]; /* this alone needs the lock */
 };
 

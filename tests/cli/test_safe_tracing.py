@@ -61,6 +61,12 @@ def test_the_hooks_take_little_stack(lab, confined):
     assert any(row["stack"].startswith("coroutine") for row in recording.facts["heap"])
 
 
+def test_samples_on_the_hooks_own_stack_are_whole(lab, confined):
+    recording = lab.record("auto", "--events", "io", confined, "writes")
+    roots = ["_start", "[sprof hooks]", "clone", "clone3", "__clone3"]
+    recording.assert_stacks("[sprof hooks]", lambda stack: stack[1] in roots, least=100)
+
+
 @modes(WHOLE_MODES)
 def test_a_filter_that_kills_on_socket(lab, confined, mode):
     recording = lab.record(mode, *EVERYTHING, confined, "filter", "socket")
@@ -88,12 +94,12 @@ def test_strict_mode(lab, confined):
 def test_a_network_namespace(lab, confined, mode):
     if lab.run("unshare", "-rn", "true", mode=mode, status=None).returncode:
         pytest.skip("this user may not make namespaces")
-    before = set(glob.glob("/tmp/.sprof-*"))
     for command in [confined, "network"], ["unshare", "-rn", confined]:
+        earlier = set(glob.glob("/tmp/.sprof-*"))
         process = lab.start(*lab.recorder(mode), *EVERYTHING, *command, mode=mode)
         recording = lab.finish(process)
         assert calls(recording, "leaf") == 2100 and not losses(recording)
-        assert set(glob.glob(f"/tmp/.sprof-{process.pid}-*")) <= before
+        assert set(glob.glob(f"/tmp/.sprof-{process.pid}-*")) <= earlier
 
 
 @modes(WHOLE_MODES)

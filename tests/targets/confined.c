@@ -158,6 +158,10 @@ int main(int argc, char **argv)
     } else if (mode_is(argc, argv, "lock")) {
         with_locked_memory();
         return 0;
+    } else if (mode_is(argc, argv, "writes")) {
+        while (cpu_ms() < 300)
+            for (int i = 0; i < 1000; i++)
+                work(NULL);
     } else if (mode_is(argc, argv, "vfork")) {
         after_vfork();
     } else if (mode_is(argc, argv, "wait")) {
