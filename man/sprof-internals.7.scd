@@ -144,6 +144,11 @@ own trace.
 enters the program. The library writes the patches before any of a module's code has run.
 src/arch/hooks.h says how returns are seen without breaking any unwinder.
 
+*Harmless hooks.* Whatever needs much stack or a system call goes through preload/aside.h, which
+blocks signals and changes stacks. It refuses once a seccomp filter has cut the *uplink*; a new
+system call in the library must be added to the list in preload/seccomp.c. Losses then reach sprof
+through the *board*, one shared page that needs no call.
+
 *Series of files.* The engine, the modules and their debug information last from one file to the
 next. Every id belongs to one file, and is forgotten when the next begins.
 

@@ -162,6 +162,12 @@ reason. A build with the flags that *sprof cflags* prints calls sprof itself, al
 inlined functions, and needs no relink; *--no-inline* adds the flags that keep every
 call in the sampled stacks too.
 
+Timing a call replaces its return address, which would break a runtime that walks its own
+stack. So sprof counts calls without timing them in a module that has a table of its return
+addresses, as OCaml's have, and when they come from generated code, as in the JVM or node.
+The same goes for a function with no unwind information in a module that otherwise has it.
+These functions are listed too. Their time and their callees go to the nearest timed caller.
+
 *--methods* *with-source*|*all*|_PATTERN_,...
 	The functions to trace, as under *FILTERS*; by default those with debug
 	information. *--modules* narrows them. In libc and the other runtimes, only a
@@ -176,7 +182,9 @@ call in the sampled stacks too.
 
 The hooks' cost is measured in the program as it starts, and taken off the times; the
 report says how much. What is left is good to about ten nanoseconds a call. The timeline
-and the samples keep real time, and show the cost as *[sprof hooks]*.
+and the samples keep real time, and show the cost as *[sprof hooks]*. The hooks take a few
+hundred bytes of the program's stack. Their heavier work, such as sending an event, is done on
+a stack of their own, where samples have no callers.
 
 A report by function starts its tables with *calls*, and *--tree top-down* adds *paths*.
 Both have calls, total, self, mean, min and max; *--table thread-paths* keeps threads
@@ -202,7 +210,7 @@ Each has a table, as *EVENTS* describes, and its place in the trace.
 [[ *heap*
 :[ Allocations of at least *--min-size* bytes (4096), with the peak and what was never freed
 |  *io*
-:  Reads and writes as they reach the kernel, from stdio too; fflush and fsync
+:  Reads and writes as they reach the kernel, from stdio too; fflush, fsync and their like
 |  *waits*
 :  Waits of at least *--min-wait* (0) for a lock, condition, semaphore or barrier, by address
 |  *exceptions*
@@ -678,7 +686,18 @@ Tracing and automatic events add to *LD_PRELOAD*, *ASAN_OPTIONS* and *SPROF_PREL
 address, or its own code, sees sprof's; so does dlopen if it is reached by a tail call
 through a pointer. A fault in a patched function's first five bytes cannot be unwound by the
 program, as with *-fnon-call-exceptions*; leave such functions out with *--methods*. A
-traced thread maps 128 MB, of which it touches 128 bytes a path.
+traced thread uses 128 bytes a path, which mlockall does not lock.
+
+If a program installs a seccomp filter that may forbid one of sprof's system calls, sprof's
+library makes no more of them. Threads that already count their calls go on, except in strict
+mode. New threads, children and events are lost, and the summary says so. sprof does not see a
+filter that is installed without libc's *prctl* or *syscall*; only sample such a program.
+
+A program in its own network namespace reaches sprof through a socket, */tmp/.sprof-*_PID_*-*_N_,
+which is left behind if sprof is killed. While sprof is stopped, the program waits for it for a
+third of a second, once. Until sprof is continued, new threads then lose their calls, and
+programs and libraries that are loaded are never traced. The summary gives the cause of each loss,
+unless a program starts in a sandbox that hides both that socket and sprof's folder in /proc.
 
 The rest is ptrace's, and *--engine perf* is the way round it:
 
