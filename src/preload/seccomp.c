@@ -135,7 +135,7 @@ static __attribute__((noinline)) long install(long (*real)(long, long, long, lon
     return result;
 }
 
-/* Any other call is passed on by a jump, since it may be one that returns on another stack. */
+/* Like libc's, it passes on six arguments, however many the caller gave. */
 STAND_IN(long, syscall, long call, long first, long second, long third, long fourth, long fifth,
          long sixth)
 {

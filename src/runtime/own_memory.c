@@ -1,6 +1,7 @@
 #include "runtime/own_memory.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runtime/uplink.h"
@@ -61,7 +62,9 @@ static void *adopt(void *start, size_t size)
 static void *map_unlocked(size_t size, int flags, int fd)
 {
     size_t page_size = (size_t)getpagesize();
-    void *seed = mmap(NULL, page_size, PROT_READ | PROT_WRITE, flags, fd, 0);
+    /* ThreadSanitizer must not see the seed, since it would not see that mremap moves it. */
+    void *seed = (void *)syscall(SYS_mmap, 0L, page_size, (long)(PROT_READ | PROT_WRITE),
+                                 (long)flags, (long)fd, 0L);
     if (seed == MAP_FAILED)
         return seed;
     munlock(seed, page_size);
