@@ -126,8 +126,8 @@ static void childs_handler(int number)
 static void after_vfork(void)
 {
     signal(SIGUSR1, parents_handler);
-    if (vfork() == 0) {
-        signal(SIGUSR1, childs_handler);
+    if (vfork() == 0) {                  /* NOLINT: this is what is tested */
+        signal(SIGUSR1, childs_handler); /* NOLINT: shells and Python do it too */
         _exit(0);
     }
     raise(SIGUSR1);

@@ -45,7 +45,7 @@ static void run(void)
 {
     char *copy = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     /* The stub's own entry may have been patched. */
-    static const char code[] = {0x50, 0xff, 0xd7, 0x58, 0xc3}; /* push; call *%rdi; pop; ret */
+    static const uint8_t code[] = {0x50, 0xff, 0xd7, 0x58, 0xc3}; /* push; call *%rdi; pop; ret */
     memcpy(copy, code, sizeof code);
     CHECK(mprotect(copy, 4096, PROT_READ | PROT_EXEC) == 0);
     for (int i = 0; i < 25; i++) {
