@@ -22,7 +22,7 @@ void catapult_print_samples(struct trace *trace, const struct timeline *timeline
                                      .category = CATEGORY_SAMPLE,
                                      .pid = profile_process_of(profile, sample->thread)->pid,
                                      .tid = profile->threads.items[sample->thread].tid,
-                                     .time_ns = sample->time_ns};
+                                     .time_ns = view_end_ns(view, sample)};
         chrome_begin(&trace->json, &event, "P");
         json_integer(&trace->json, "sf", timeline->tree.of_node[view_node(view, sample)]);
         json_double(&trace->json, "weight",

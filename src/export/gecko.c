@@ -57,13 +57,14 @@ static void print_samples(struct gecko_thread *thread, uint32_t id, uint64_t int
     for (size_t i = timeline->first_of[id]; i < timeline->first_of[id + 1]; i++) {
         const struct profile_sample *sample = &view->profile->samples.items[timeline->order[i]];
         uint64_t span_ns = view_span_ns(view, sample);
+        uint64_t end_ns = view_end_ns(view, sample);
         uint64_t count = (carried_ns + span_ns) / interval_ns;
         carried_ns = (carried_ns + span_ns) % interval_ns;
         for (uint64_t left = count; left; left--) {
             uint64_t stack = stack_of(thread, timeline->tree.of_node[view_node(view, sample)]);
             double early_ns = (double)span_ns * (double)(left - 1) / (double)count;
             fprintf(thread->out, "%s[%" PRIu64 ",%.3f,0]", separator, stack,
-                    ((double)sample->time_ns - early_ns) / 1e6);
+                    ((double)end_ns - early_ns) / 1e6);
             separator = ",";
         }
     }

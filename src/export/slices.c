@@ -120,7 +120,7 @@ static void add_sample(struct slicer *slicer, const struct profile_sample *sampl
                        uint64_t grain_ns)
 {
     const struct view *view = slicer->timeline->view;
-    uint64_t end_ns = min_u64(sample->time_ns, view->filter->to_ns);
+    uint64_t end_ns = view_end_ns(view, sample);
     uint64_t start_us = saturating_sub(end_ns, view_span_ns(view, sample)) / MICROSECOND;
     if (end_ns / MICROSECOND < max_u64(start_us, slicer->end_us) + 2)
         return; /* too short to end a microsecond early */

@@ -76,7 +76,13 @@ static inline uint64_t view_value(const struct view *view, const struct profile_
     return saturating_sub(min_u64(sample->time_ns, filter->to_ns), start_ns);
 }
 
-/* How long the shown part is on the timeline. It ends with the sample, or with the range. */
+/* Where the shown part ends on the timeline: with the sample, or with the range. */
+static inline uint64_t view_end_ns(const struct view *view, const struct profile_sample *sample)
+{
+    return min_u64(sample->time_ns, view->filter->to_ns);
+}
+
+/* How long the shown part is. */
 static inline uint64_t view_span_ns(const struct view *view, const struct profile_sample *sample)
 {
     return value_kinds[sample->kind].has_span ? view_value(view, sample) : 0;

@@ -136,7 +136,7 @@ static void add_samples(struct payload *payload, const struct view *view, enum v
     const uint32_t *order = timeline.order;
     PAYLOAD_IDS(payload, entry, "firstOf", view->profile->threads.count + 1, timeline.first_of[i]);
     PAYLOAD_REALS(payload, entry, "ends", count,
-                  milliseconds(min_u64(samples[order[i]].time_ns, view->filter->to_ns)));
+                  milliseconds(view_end_ns(view, &samples[order[i]])));
     PAYLOAD_REALS(payload, entry, "values", count,
                   (double)view_value(view, &samples[order[i]]) / spec->measure.unit->page_divisor);
     PAYLOAD_IDS(payload, entry, "nodes", count, view_node(view, &samples[order[i]]));
