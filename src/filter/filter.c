@@ -1,7 +1,28 @@
 #include "filter/filter.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 #include "base/vec.h"
+
+/* The length of the sign at `at`, if that is the rest of a name such as operator<< or operator->.
+ */
+static size_t operator_sign_length(const char *name, const char *at)
+{
+    static const char word[] = "operator";
+    static const char *const signs[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>",
+                                        "<=",  ">=",  "->",  "<",   ">"};
+    size_t length = strlen(word);
+    if ((size_t)(at - name) < length || !text_starts_with(at - length, word))
+        return 0;
+    const char *start = at - length;
+    if (start > name && (isalnum((unsigned char)start[-1]) || start[-1] == '_'))
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (text_starts_with(at, signs[i]))
+            return strlen(signs[i]);
+    return 0;
+}
 
 char *name_without_templates(const char *name, const char *ellipsis)
 {
@@ -9,7 +30,7 @@ char *name_without_templates(const char *name, const char *ellipsis)
     size_t depth = 0;
     for (const char *at = name; *at; at++) {
         /* Rust's <T as Trait>::f, and operator<, are no template arguments. */
-        size_t sign = at - name >= 8 && !strncmp(at - 8, "operator", 8) ? strspn(at, "<>=-") : 0;
+        size_t sign = operator_sign_length(name, at);
         if (sign) {
             if (!depth)
                 vec_append(&brief, at, sign);
@@ -47,9 +68,16 @@ static size_t item_length(const char *list)
 {
     size_t depth = 0;
     size_t length = 0;
-    for (; list[length] && (list[length] != ',' || depth); length++) {
-        depth += strchr("<(", list[length]) && strpbrk(list + length, ">)");
-        depth -= depth && strchr(">)", list[length]);
+    while (list[length] && (list[length] != ',' || depth)) {
+        const char *at = list + length;
+        size_t sign = operator_sign_length(list, at);
+        if (sign)
+            length += sign - 1;
+        else if (strchr("<(", *at) && strpbrk(at, ">)"))
+            depth++;
+        else if (depth && strchr(">)", *at) && at[-1] != '-')
+            depth--;
+        length++;
     }
     return length;
 }

@@ -49,6 +49,18 @@ TEST(patterns_choose_functions_and_namespaces)
     assert_true(is_hidden("with-source", "geo::area"));
 }
 
+TEST(an_operators_sign_is_no_bracket)
+{
+    assert_false(is_hidden("operator<,operator>", "operator<"));
+    assert_false(is_hidden("operator<,operator>", "operator>"));
+    assert_true(is_hidden("operator<,operator>", "operator<<"));
+    assert_false(is_hidden("a::operator<<,f(int, int),b::operator->", "f(int, int)"));
+    assert_false(is_hidden("operator<=,operator(),operator>=", "operator>="));
+    assert_false(is_hidden("f<&a::operator>, 2>,g", "f<&a::operator>, 2>"));
+    assert_false(is_hidden("cooperator<a, b>,g", "cooperator<a, b>"));
+    assert_false(is_hidden("operator-", "operator-<int>"));
+}
+
 TEST(a_programs_own_code_is_no_runtime)
 {
     assert_true(function_is_runtime(&(struct function){"malloc", "/lib/libc.so.6", "malloc.c", 1}));
@@ -76,5 +88,6 @@ TEST(perf_maps_are_read_in_pieces)
 RUN_TESTS(cmocka_unit_test(symbols_become_short_names),
           cmocka_unit_test(template_arguments_are_left_out),
           cmocka_unit_test(patterns_choose_functions_and_namespaces),
+          cmocka_unit_test(an_operators_sign_is_no_bracket),
           cmocka_unit_test(a_programs_own_code_is_no_runtime),
           cmocka_unit_test(perf_maps_are_read_in_pieces))
