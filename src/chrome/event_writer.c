@@ -16,11 +16,16 @@ void chrome_begin(struct json_writer *json, const struct chrome_event *event, co
     json_thousandths(json, "ts", event->time_ns);
 }
 
-void chrome_add_id(struct json_writer *json, uint64_t id)
+static void write_id(struct json_writer *json, const char *key, uint64_t id)
 {
     char text[24];
     snprintf(text, sizeof text, "0x%" PRIx64, id);
-    json_word(json, "id", text);
+    json_word(json, key, text);
+}
+
+void chrome_add_id(struct json_writer *json, uint64_t id)
+{
+    write_id(json, "id", id);
 }
 
 void chrome_end(struct json_writer *json)
@@ -75,11 +80,16 @@ void chrome_async(struct json_writer *json, const struct chrome_event *event, co
                   bool is_scoped)
 {
     chrome_begin(json, event, phase);
-    chrome_add_id(json, event->id);
     if (is_scoped) {
         char pid[24];
         snprintf(pid, sizeof pid, "%" PRIu64, event->pid);
         json_word(json, "scope", pid);
+        /* Perfetto ignores the scope, and ignores "id2" as well if there is an "id". */
+        json_begin_object(json, "id2");
+        write_id(json, "local", event->id);
+        json_end_object(json);
+    } else {
+        chrome_add_id(json, event->id);
     }
     end_with_arguments(json, event, false);
 }
