@@ -13,7 +13,49 @@ struct form {
     struct options *options;
     const entry_list *entries;
     const char *path, *folder;
+    bool quotes_all; /* each of its values is written in quotes */
+    bool includes_program_folder;
 };
+
+static bool is_in_form(const struct entry *entry)
+{
+    return strcasecmp(entry->section, DELPHI_SECTION) == 0;
+}
+
+static bool has_outer_quotes(const char *value)
+{
+    return (*value == '"' || *value == '\'') && strrchr(value, *value) > value &&
+           !strrchr(value, *value)[1];
+}
+
+/* One value in quotes says nothing of the writer's habit: it may be an argument with spaces. */
+static bool quotes_every_value(const entry_list *entries)
+{
+    size_t count = 0;
+    vec_each(entry, entries) {
+        if (!is_in_form(entry) || !*entry->value)
+            continue;
+        if (!has_outer_quotes(entry->value))
+            return false;
+        count++;
+    }
+    return count > 1;
+}
+
+/* The entry's value, to be freed. Quotes around arguments are their own, unless every value has
+ * them. */
+static char *text_of(const struct form *form, const struct entry *entry, bool is_words)
+{
+    if (form->quotes_all && *entry->value)
+        return estrndup(entry->value + 1, strlen(entry->value) - 2);
+    return is_words ? estrdup(entry->value) : value_unquoted(entry->value);
+}
+
+static struct error *at_entry(struct error *error, const struct form *form,
+                              const struct entry *entry)
+{
+    return error_wrap(error, "%s:%d: %s", form->path, entry->line, entry->key);
+}
 
 /* Gives the option's value, to be freed, or leaves it NULL if the option is not to be set. */
 typedef struct error *converter(const struct form *form, const char *text, char **value);
@@ -95,19 +137,22 @@ static const struct entry *find_entry(const struct form *form, const char *key)
 {
     const struct entry *found = NULL;
     vec_each(entry, form->entries)
-        if (strcasecmp(entry->section, DELPHI_SECTION) == 0 && strcasecmp(entry->key, key) == 0)
+        if (is_in_form(entry) && strcasecmp(entry->key, key) == 0)
             found = entry;
     return found;
 }
 
+/* Leaves `checked` as it is if `box` is NULL. */
+static struct error *read_box(const struct form *form, const struct entry *box, bool *checked)
+{
+    AUTO_FREE char *text = box ? text_of(form, box, false) : NULL;
+    return text ? at_entry(value_flag(text, checked), form, box) : NULL;
+}
+
 static struct error *as_source_path(const struct form *form, const char *text, char **value)
 {
-    const struct entry *include = find_entry(form, "CBIncludeAppPath_Checked");
-    bool includes = false;
-    if (include)
-        TRY(error_wrap(value_flag(include->value, &includes), "%s", include->key));
-    AUTO_FREE char *beside =
-        includes && form->options->program ? path_folder(form->options->program) : NULL;
+    const char *program = form->includes_program_folder ? form->options->program : NULL;
+    AUTO_FREE char *beside = program ? path_folder(program) : NULL;
     *value = beside ? easprintf("%s;%s", text, beside) : estrdup(text);
     return NULL;
 }
@@ -145,12 +190,6 @@ static const char *const keys_without_option[] = {
 };
 /* clang-format on */
 
-static struct error *at_entry(struct error *error, const struct form *form,
-                              const struct entry *entry)
-{
-    return error_wrap(error, "%s:%d: %s", form->path, entry->line, entry->key);
-}
-
 static struct error *check_key(const struct form *form, const struct entry *entry)
 {
     if (!text_equal(find_entry(form, entry->key)->value, entry->value))
@@ -175,23 +214,19 @@ static struct error *apply_meaning(const struct form *form, const struct meaning
     const struct option_spec *spec = option_find(meaning->option, FOR_PROJECT);
     const struct entry *box = meaning->box ? find_entry(form, meaning->box) : NULL;
     bool checked = !meaning->box;
-    if (box) {
-        AUTO_FREE char *text = value_unquoted(box->value);
-        TRY(at_entry(value_flag(text, &checked), form, box));
-    }
+    TRY(read_box(form, box, &checked));
     if (!checked)
         return NULL;
     if (meaning->constant)
         return options_set(form->options, spec, meaning->constant);
     const struct entry *entry = find_entry(form, meaning->key);
-    if (!entry || !*entry->value) {
+    AUTO_FREE char *text = entry ? text_of(form, entry, spec->kind == OPTION_WORDS) : NULL;
+    if (!text || !*text) {
         if (!box)
             return NULL;
         return at_entry(error_create("it is checked, but %s has no value; add one", meaning->key),
                         form, box);
     }
-    AUTO_FREE char *text =
-        spec->kind == OPTION_WORDS ? estrdup(entry->value) : value_unquoted(entry->value);
     AUTO_FREE char *value = meaning->convert ? NULL : estrdup(text);
     if (meaning->convert)
         TRY(at_entry(meaning->convert(form, text, &value), form, entry));
@@ -201,10 +236,16 @@ static struct error *apply_meaning(const struct form *form, const struct meaning
 struct error *delphi_apply(struct options *options, const entry_list *entries, const char *path,
                            const char *folder)
 {
-    struct form form = {.options = options, .entries = entries, .path = path, .folder = folder};
+    struct form form = {.options = options,
+                        .entries = entries,
+                        .path = path,
+                        .folder = folder,
+                        .quotes_all = quotes_every_value(entries)};
     vec_each(entry, entries)
-        if (strcasecmp(entry->section, DELPHI_SECTION) == 0)
+        if (is_in_form(entry))
             TRY(check_key(&form, entry));
+    TRY(read_box(&form, find_entry(&form, "CBIncludeAppPath_Checked"),
+                 &form.includes_program_folder));
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
         TRY(apply_meaning(&form, &meanings[i]));
     return NULL;

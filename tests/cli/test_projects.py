@@ -1,5 +1,6 @@
 """Project files, sprof's own and those of Delphi's SamplingProfiler."""
 
+import re
 import shutil
 
 import pytest
@@ -128,6 +129,19 @@ def test_delphi_keys(lab, home):
         "monitor-refresh": "3",
         "source-path": "C:\\Work\\Source;C:\\Work\\Lib",
     }
+
+
+@pytest.mark.parametrize("quote", [b'"', b"'"])
+def test_delphi_values_in_quotes(lab, home, quote):
+    plain = DELPHI.replace(b"AppPath_Checked=False", b"AppPath_Checked=True")
+    quoted = re.sub(rb"=([^\r\n]*)", b"=" + quote + rb"\1" + quote, plain)
+    assert meaning(lab, home, quoted) == meaning(lab, home, plain)
+
+
+def test_delphi_error_names_the_line_of_its_box(lab, home):
+    text = DELPHI.replace(b"AppPath_Checked=False", b"AppPath_Checked=Perhaps")
+    message = run_project(lab, home, text, status=125).stderr
+    assert "p.spp:21: CBIncludeAppPath_Checked: 'Perhaps'" in message
 
 
 def test_delphi_program_is_looked_for_beside_the_project(lab, home):
