@@ -5,6 +5,7 @@
 
 #include "base/threads.h"
 #include "record/state.h"
+#include "spr/reader.h"
 
 static void write_preamble(struct recorder *recorder, uint64_t start_ns)
 {
@@ -90,6 +91,25 @@ static void delivery_await(struct delivery *delivery)
     free(delivery);
 }
 
+static bool stop_at_first_record(void *found, const struct spr_record *record)
+{
+    (void)record;
+    *(bool *)found = true;
+    return false;
+}
+
+/* In doubt, true. */
+static bool has_records(int fd)
+{
+    AUTO_FCLOSE FILE *file = lseek(fd, 0, SEEK_SET) == 0 ? fdopen(dup(fd), "r") : NULL;
+    if (!file)
+        return true;
+    bool found = false;
+    enum spr_ending ending;
+    AUTO_ERROR struct error *error = spr_read(file, stop_at_first_record, &found, &ending);
+    return found || (error && error->errnum);
+}
+
 static struct error *complete_file(struct delivery *delivery)
 {
     symbolizer_await(delivery->symbolizer, delivery->names_ticket);
@@ -100,6 +120,13 @@ static struct error *complete_file(struct delivery *delivery)
     commands_reply_to_saves(&delivery->save_replies, delivery->output.spr_path, errnum);
     if (!errnum || !delivery->is_kept)
         return NULL;
+    if (!has_records(delivery->output.spr_fd)) {
+        output_withdraw(&delivery->output);
+        return error_from_errno(errnum,
+                                "cannot write %s: %m; nothing was saved, and the program was left "
+                                "to run",
+                                delivery->output.spr_path);
+    }
     return error_from_errno(errnum,
                             "cannot write %s: %m; what was written before that still opens, and "
                             "the program was left to run",
