@@ -7,6 +7,7 @@ core_sources = files(
     'arch/x86_64_regs.c',
     'base/cpus.c',
     'base/error.c',
+    'base/fatal.c',
     'base/helper.c',
     'base/intern.c',
     'base/map.c',

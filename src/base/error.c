@@ -9,7 +9,7 @@ static struct error *error_format(int errnum, const char *format, va_list argume
     struct error *error = ecalloc(1, sizeof *error);
     error->errnum = errno = errnum;
     if (vasprintf(&error->message, format, arguments) < 0)
-        abort();
+        out_of_memory();
     return error;
 }
 

@@ -12,11 +12,11 @@ static inline uint8_t *gzip_bytes(const uint8_t *bytes, size_t size, size_t *pac
     z_stream stream = {.next_in = (Bytef *)bytes, .avail_in = (uInt)size};
     if (deflateInit2(&stream, 3, Z_DEFLATED, with_gzip_header, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) !=
         Z_OK)
-        abort();
+        out_of_memory();
     stream.avail_out = (uInt)deflateBound(&stream, size);
     uint8_t *packed = stream.next_out = ecalloc(stream.avail_out, 1);
     if (deflate(&stream, Z_FINISH) != Z_STREAM_END)
-        abort();
+        out_of_memory();
     *packed_size = stream.total_out;
     deflateEnd(&stream);
     return packed;

@@ -7,16 +7,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/fatal.h"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 #define MUST_USE __attribute__((warn_unused_result))
 
-/* These abort when memory runs out. The program being profiled runs on. */
+/* These end sprof with a message when memory runs out. */
 void *ecalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *ereallocarray(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *estrdup(const char *text) __attribute__((returns_nonnull));
 char *estrndup(const char *text, size_t length) __attribute__((returns_nonnull));
 char *easprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+FILE *eopen_memstream(char **text, size_t *size) __attribute__((returns_nonnull));
 
 static inline void cleanup_free(void *variable)
 {

@@ -6,13 +6,14 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/fatal.h"
 
-/* Like an allocation, it aborts if it fails. */
+/* Like an allocation, it ends sprof if it fails. */
 static inline pthread_t thread_start(void *(*run)(void *), void *argument)
 {
     pthread_t thread;
     if (pthread_create(&thread, NULL, run, argument) != 0)
-        abort();
+        fatal_exit("cannot start a thread: out of memory, or of processes; raise ulimit -v or -u");
     return thread;
 }
 

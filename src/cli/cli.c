@@ -69,6 +69,7 @@ struct style style_for(FILE *out)
 struct error *close_checked(FILE *out, const char *name)
 {
     bool failed = ferror(out);
+    fatal_keep_file(fileno(out));
     if (fclose(out) != 0 || failed)
         return error_from_errno(errno, "cannot write %s: %m", name);
     return NULL;

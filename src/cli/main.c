@@ -1,3 +1,4 @@
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "wire/request.h"
@@ -19,6 +20,7 @@ const struct command_spec command_specs[] = {
 
 int main(int argc, char **argv)
 {
+    json_check_allocations();
     for (const struct command_spec *command = command_specs; argc > 1 && command->name; command++)
         if (text_equal(argv[1], command->name))
             return command->run(argv + 2);

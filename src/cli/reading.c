@@ -101,15 +101,20 @@ struct error *open_output(const char *output, FILE **out)
     /* Someone else's link could lead to any file that this user can write. */
     const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC;
     int fd = open(output, flags | O_NOFOLLOW, 0666);
+    if (fd >= 0 && fstat(fd, &output_status) == 0 && S_ISREG(output_status.st_mode))
+        fatal_remove_file(fd, AT_FDCWD, output);
     if (fd < 0 && errno == ELOOP && lstat(output, &output_status) == 0) {
         if (output_status.st_uid != 0 && output_status.st_uid != geteuid())
             return error_create("cannot write %s: it is another user's link; choose another name",
                                 output);
         fd = open(output, flags, 0666);
     }
-    *out = fd < 0 ? NULL : fdopen(fd, "w");
-    return *out ? NULL
-                : error_from_errno(errno, "cannot write %s: %m; choose another place", output);
+    if (fd < 0)
+        return error_from_errno(errno, "cannot write %s: %m; choose another place", output);
+    *out = fdopen(fd, "w");
+    if (!*out)
+        out_of_memory();
+    return NULL;
 }
 
 static void reading_deinit(struct reading *reading)

@@ -131,6 +131,7 @@ static int save_project(const struct options *options)
 
 int command_record(char *const *arguments)
 {
+    fatal_set_status(EXIT_RECORDING_FAILED);
     setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
     CLEANUP(options_deinit) struct options options;
     options_init(&options);

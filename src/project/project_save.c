@@ -80,7 +80,7 @@ static struct error *save(const struct options *options, const char *path)
         return error_from_errno(errno, "%m; choose another place");
     AUTO_FREE char *text = NULL;
     size_t size;
-    AUTO_FCLOSE FILE *out = open_memstream(&text, &size);
+    AUTO_FCLOSE FILE *out = eopen_memstream(&text, &size);
     fputs("[sprof]\n", out);
     TRY(print_scope(out, options, folder, false));
     TRY(print_scope(out, options, folder, true));

@@ -58,6 +58,7 @@ static int create_new(struct output *output, const char *stem, bool trace)
     output->spr_fd = openat(output->folder_fd, path_name(output->spr_path), NEW_FILE, 0666);
     if (output->spr_fd < 0)
         return errno;
+    fatal_remove_file(output->spr_fd, output->folder_fd, path_name(output->spr_path));
     output->draft_name = estrdup(path_name(output->spr_path));
     return 0;
 }
@@ -117,6 +118,7 @@ static struct error *create_named(struct output *output, const struct output_req
     if (output->folder_fd < 0 ||
         (output->spr_fd = openat(output->folder_fd, draft, NEW_FILE, 0666)) < 0)
         return cannot_write(output->spr_path, errno);
+    fatal_remove_file(output->spr_fd, output->folder_fd, draft);
     output->draft_name = TAKE(draft);
     return NULL;
 }
@@ -189,6 +191,7 @@ unsigned output_last_number(const struct output *series)
 
 void output_withdraw(struct output *output)
 {
+    fatal_keep_file(output->spr_fd);
     unlinkat(output->folder_fd,
              output->draft_name ? output->draft_name : path_name(output->spr_path), 0);
     free(TAKE(output->draft_name));
@@ -199,6 +202,7 @@ struct error *output_commit(struct output *output)
     if (renameat(output->folder_fd, output->draft_name, output->folder_fd,
                  path_name(output->spr_path)) != 0)
         return cannot_write(output->spr_path, errno);
+    fatal_keep_file(output->spr_fd);
     free(TAKE(output->draft_name));
     output_remove_trace(output);
     return NULL;
@@ -223,8 +227,13 @@ struct error *output_create_trace(const struct output *output, FILE **file)
 {
     output_remove_trace(output);
     int fd = openat(output->folder_fd, path_name(output->trace_path), NEW_FILE, 0666);
-    *file = fd < 0 ? NULL : fdopen(fd, "w");
-    return *file ? NULL : error_from_errno(errno, "cannot write %s: %m", output->trace_path);
+    if (fd < 0)
+        return error_from_errno(errno, "cannot write %s: %m", output->trace_path);
+    fatal_remove_file(fd, output->folder_fd, path_name(output->trace_path));
+    *file = fdopen(fd, "w");
+    if (!*file)
+        out_of_memory();
+    return NULL;
 }
 
 void output_deinit(struct output *output)

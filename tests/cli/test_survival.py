@@ -1,6 +1,8 @@
 """The recording survives whatever happens to the program, to sprof, or to the file."""
 
 import os
+import re
+import shutil
 import signal
 import struct
 import zlib
@@ -60,6 +62,44 @@ def test_full_disk(lab, mode):
     )
     assert "cannot write out.spr: File too large" in recording.summary
     assert "ten" in recording.told
+    opens = lab.sprof("report", "out.spr", status=None).returncode == 0
+    assert ("still opens" in recording.summary) == opens
+
+
+@pytest.mark.parametrize("room", [5, 40])
+def test_disk_fills_before_the_first_sample(lab, room):
+    recording = lab.record("auto", "true", under=["prlimit", f"--fsize={room}"], status=125)
+    assert "nothing was saved" in recording.summary and not list(lab.folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    "command, status",
+    [
+        ("-o new.spr --no-trace true", 125),
+        ("merge -o new.spr old.spr", 1),
+        ("report old.spr --format json -o new.json", 1),
+        ("export old.spr -o new.html", 1),
+    ],
+)
+def test_memory_runs_out(lab, command, status):
+    """From some allocation on, every one fails."""
+    if b"__asan_report_load" in lab.binary.read_bytes():
+        pytest.skip("the sanitizer has an allocator of its own")
+    shutil.copy(FIXTURE, lab.folder / "old.spr")
+    library = lab.build("scarce_memory", "-shared", "-fPIC")
+    failures = 0
+    for allowed in (int(1.5**power) for power in range(40)):
+        settings = {**os.environ, "LD_PRELOAD": str(library), "ALLOCATIONS": str(allowed)}
+        result = lab.sprof(*command.split(), status=None, env=settings)
+        if result.returncode == 0:
+            break
+        failures += 1
+        assert result.returncode == status, result.stderr
+        assert re.match("sprof: .*memory", result.stderr.splitlines()[-1])
+        # A recording that has begun keeps its file, as when sprof is killed.
+        kept = {"old.spr", "new.spr"} if status == 125 else {"old.spr"}
+        assert {file.name for file in lab.folder.iterdir()} <= kept
+    assert result.returncode == 0 and failures > 5
 
 
 def test_perf_events_denied(lab):
