@@ -115,7 +115,7 @@ static mhd_result answer(void *context, struct MHD_Connection *connection, const
         status = MHD_HTTP_NOT_FOUND;
     char *page;
     size_t size;
-    FILE *out = open_memstream(&page, &size);
+    FILE *out = eopen_memstream(&page, &size);
     pthread_mutex_lock(&monitor->lock);
     if (status == MHD_HTTP_OK)
         print_page(out, monitor);

@@ -204,10 +204,18 @@ struct error *top_check_terminal(void)
     return NULL;
 }
 
+static void leave_screen(void)
+{
+    endwin();
+}
+
 void top_run(struct live *live, const struct top_host *host)
 {
     setlocale(LC_CTYPE, "");
     SCREEN *screen = newterm(NULL, stdout, stdin);
+    if (!screen)
+        out_of_memory();
+    fatal_set_restorer(leave_screen);
     raw();
     noecho();
     curs_set(0);
@@ -226,7 +234,8 @@ void top_run(struct live *live, const struct top_host *host)
         make_rows(&top, !top.paused && is_due);
         draw(&top);
     }
-    endwin();
+    fatal_set_restorer(NULL);
+    leave_screen();
     delscreen(screen);
     vec_deinit(&top.rows);
     free(top.callee);

@@ -26,7 +26,7 @@ struct error *output_name_expand(const char *pattern, pid_t pid, uint64_t rank, 
     uname(&machine);
     const char *at = pattern + existing_length(pattern);
     size_t size;
-    AUTO_FCLOSE FILE *out = open_memstream(path, &size);
+    AUTO_FCLOSE FILE *out = eopen_memstream(path, &size);
     fwrite(pattern, 1, (size_t)(at - pattern), out);
     for (; *at; at++) {
         if (*at != '%' || !at[1] || !strchr("rhp%", at[1]))

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "spr/varint.h"
 
@@ -83,8 +84,10 @@ static bool read_packed(struct reader *reader, const uint8_t *stored, size_t siz
         unpacked > size * SPR_MAX_RATIO)
         return false;
     AUTO_FREE uint8_t *records = ereallocarray(NULL, unpacked, 1);
-    return ZSTD_decompress(records, unpacked, stored, frame_size) == unpacked &&
-           read_records(reader, (struct cursor){records, records + unpacked});
+    size_t result = ZSTD_decompress(records, unpacked, stored, frame_size);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        out_of_memory(); /* which is no damage to the file */
+    return result == unpacked && read_records(reader, (struct cursor){records, records + unpacked});
 }
 
 static enum spr_ending read_chunks(struct reader *reader, FILE *file)

@@ -100,7 +100,7 @@ static void *writer_run(void *argument)
     struct spr_writer *writer = argument;
     ZSTD_CCtx *packer = ZSTD_createCCtx();
     if (!packer)
-        abort();
+        out_of_memory();
     pthread_mutex_lock(&writer->lock);
     while (!writer->finishing || writer->pending.count) {
         if (!writer->finishing && writer->flushes_done == writer->flushes_asked &&

@@ -186,6 +186,7 @@ void debug_file_init(struct debug_file *debug, const struct elf_file *file,
     read_symbols(debug, symbols, symtab_add);
     if (!debug->dwarf)
         return;
+    dwarf_new_oom_handler(debug->dwarf, out_of_memory);
     free(TAKE(debug->stale_path));
     fetch_dwz_file(debug);
 }

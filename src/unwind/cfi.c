@@ -117,7 +117,7 @@ const struct rule *cfi_rule(struct cfi *cfi, uint64_t address)
     int return_column = dwarf_frame_info(frame, NULL, &added->end, NULL);
     node = tsearch(added, &cfi->rows, compare_row_ends);
     if (!node)
-        abort();
+        out_of_memory();
     struct row *row = *node;
     row->start = min_u64(row->start, address);
     if (row == added)

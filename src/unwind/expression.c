@@ -114,7 +114,7 @@ struct expression_stepper *expression_stepper_create(void)
     struct expression_stepper *stepper = ecalloc(1, sizeof *stepper);
     stepper->space = unw_create_addr_space(&accessors, 0);
     if (!stepper->space)
-        abort();
+        out_of_memory();
     /* One address means different code in different processes. */
     unw_set_caching_policy(stepper->space, UNW_CACHE_NONE);
     return stepper;

@@ -17,7 +17,7 @@ enum {
 static void add_quality(struct payload *payload, const struct view *view)
 {
     AUTO_FREE char *text = NULL;
-    FILE *out = open_memstream(&text, &(size_t){0});
+    FILE *out = eopen_memstream(&text, &(size_t){0});
     facts_print_quality(&(struct style){.out = out}, view);
     AUTO_FREE char *shortfall = profile_shortfall(view->profile);
     if (shortfall)
