@@ -6,6 +6,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "elf/elf_head.h"
 
 int elf_class_of(int fd)
 {
@@ -34,6 +35,18 @@ static void read_segments(struct elf_file *file)
     vec_sort(&file->segments, compare_starts);
 }
 
+static uint64_t fingerprint_now(const struct elf_file *file)
+{
+    union elf_head head = {0};
+    memcpy(&head, file->bytes, min_u64(file->size, sizeof head));
+    return elf_head_fingerprint(&head);
+}
+
+bool elf_file_is_intact(const struct elf_file *file)
+{
+    return fingerprint_now(file) == file->fingerprint;
+}
+
 bool elf_file_init(struct elf_file *file, int fd)
 {
     elf_version(EV_CURRENT);
@@ -45,6 +58,7 @@ bool elf_file_init(struct elf_file *file, int fd)
         return false;
     }
     file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
+    file->fingerprint = fingerprint_now(file);
     file->entry = header.e_entry;
     file->is_runnable = header.e_type == ET_EXEC;
     GElf_Shdr section;

@@ -16,6 +16,7 @@ struct elf_file {
     Elf *elf;
     const uint8_t *bytes;
     size_t size;
+    uint64_t fingerprint; /* of its head, when it was opened */
     uint64_t entry;
     uint64_t memory_end; /* of all that is loaded, with .bss */
     bool is_go;
@@ -29,6 +30,9 @@ int elf_class_of(int fd);
 /* False unless `fd` is an ELF file for this architecture. `fd` is not kept. */
 bool elf_file_init(struct elf_file *file, int fd);
 void elf_file_deinit(struct elf_file *file);
+
+/* False once the file has been cut short, or overwritten with another build. */
+bool elf_file_is_intact(const struct elf_file *file);
 
 /* The loaded bytes of the segment that holds `address`; an empty range if none does. */
 struct code elf_file_segment(const struct elf_file *file, uint64_t address);

@@ -3,8 +3,41 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "target/maps_file.h"
+#include "target/moved_code.h"
 #include "unwind/table.h"
+
+enum {
+    MOST_SEARCHES = 32 /* in one program, for moved code; a JIT maps code all the time */
+};
+
+static bool is_worth_a_search(const struct address_space *space, const struct mapped_code *code)
+{
+    if (text_equal(code->path, "[vsyscall]"))
+        return false;
+    const struct mapping *replaced = address_space_find(space, code->start);
+    return space->search_count < MOST_SEARCHES || (replaced && replaced->region.table);
+}
+
+/* For a mapping with no ELF file behind it. */
+static void place_loose_code(struct mapping *mapping, struct address_space *space,
+                             struct module_cache *modules, pid_t tid,
+                             const struct mapped_code *code)
+{
+    if (is_worth_a_search(space, code)) {
+        space->search_count++;
+        mapping->module = moved_code_find(modules, tid, code, &mapping->region.bias);
+    }
+    if (mapping->module) {
+        mapping->region.table = mapping->module->table;
+        return;
+    }
+    mapping->module = space->jit ? space->jit : (space->jit = modules_add_jit(modules));
+    mapping->region.bias = 0;
+    mapping->region.is_jit = true;
+}
 
 static struct mapping mapping_make(struct address_space *space, struct module_cache *modules,
                                    pid_t tid, const struct mapped_code *code)
@@ -19,11 +52,10 @@ static struct mapping mapping_make(struct address_space *space, struct module_ca
     };
     uint64_t linked_at;
     if (!mapping.module) {
-        mapping.module = space->jit ? space->jit : (space->jit = modules_add_jit(modules));
-        mapping.region.bias = 0;
-        mapping.region.is_jit = true;
+        place_loose_code(&mapping, space, modules, tid, code);
     } else if (mapping.module->table &&
-               elf_file_address_of(unwind_table_file(mapping.module->table), code->offset,
+               elf_file_address_of(unwind_table_file(mapping.module->table),
+                                   code->offset - mapping.module->image_offset,
                                    code->end - code->start, &linked_at)) {
         mapping.region.table = mapping.module->table;
         mapping.region.bias = code->start - linked_at;
@@ -76,6 +108,7 @@ static bool describes(const struct mapping *mapping, const struct mapped_code *c
 
 bool address_space_refresh(struct address_space *space, struct module_cache *modules, pid_t tid)
 {
+    uint64_t seen_ns = clock_now_ns();
     AUTO_FREE char *maps = procfs_read_all(NULL, "%d/maps", tid);
     if (!maps || !*maps)
         return false;
@@ -88,7 +121,9 @@ bool address_space_refresh(struct address_space *space, struct module_cache *mod
         if (!executable)
             continue;
         const struct mapping *known = address_space_find(&old, code.start);
-        bool same = describes(known, &code);
+        bool same =
+            describes(known, &code) && module_is_loaded_at(known->module, tid, known->region.bias);
+        code.seen_ns = seen_ns;
         struct mapping mapping = same ? *known : mapping_make(space, modules, tid, &code);
         mapping.path_hash = hash_bytes(code.path, strlen(code.path));
         insert(space, mapping);
@@ -99,16 +134,46 @@ bool address_space_refresh(struct address_space *space, struct module_cache *mod
     return true;
 }
 
+/* The length of the path of the file at exactly these addresses, or -1. */
+static ssize_t read_path(const struct mapping *mapping, pid_t tid, char path[PATH_MAX])
+{
+    char link[80];
+    snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
+             mapping->end);
+    return readlink(link, path, PATH_MAX);
+}
+
 bool mapping_is_current(const struct mapping *mapping, pid_t tid)
 {
     if (!mapping->inode)
         return true;
-    char link[80];
     char path[PATH_MAX];
-    snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
-             mapping->end);
-    ssize_t length = readlink(link, path, sizeof path);
-    return length > 0 && hash_bytes(path, (size_t)length) == mapping->path_hash;
+    ssize_t length = read_path(mapping, tid, path);
+    return length > 0 && hash_bytes(path, (size_t)length) == mapping->path_hash &&
+           module_is_loaded_at(mapping->module, tid, mapping->region.bias);
+}
+
+static bool is_unloaded(const struct mapping *mapping, pid_t pid)
+{
+    char path[PATH_MAX];
+    /* A process whose first thread has ended shows no program and no mappings, but may run on. */
+    char program[32];
+    snprintf(program, sizeof program, "/proc/%d/exe", pid);
+    return read_path(mapping, pid, path) < 0 &&
+           !maps_file_shows(pid, mapping->start, mapping->device, mapping->inode) &&
+           readlink(program, path, sizeof path) > 0;
+}
+
+void address_space_drop_unloaded(struct address_space *space, pid_t pid)
+{
+    size_t kept = 0;
+    vec_each(mapping, &space->mappings) {
+        const struct module *module = mapping->module;
+        if (!module->is_burden || module->is_permanent || !is_unloaded(mapping, pid))
+            space->mappings.items[kept++] = *mapping;
+    }
+    space->generation += kept < space->mappings.count;
+    space->mappings.count = kept;
 }
 
 void address_space_copy(struct address_space *space, struct module_cache *modules,
@@ -133,5 +198,6 @@ void address_space_clear(struct address_space *space)
 {
     vec_deinit(&space->mappings);
     space->jit = NULL;
+    space->search_count = 0;
     space->generation++;
 }

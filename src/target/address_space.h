@@ -20,7 +20,8 @@ struct mapping {
 struct address_space {
     VEC(struct mapping) mappings;
     struct module *jit;
-    uint64_t generation; /* grows whenever an address changes its meaning */
+    uint64_t generation;   /* grows whenever an address changes its meaning */
+    unsigned search_count; /* for the images that code without a file belongs to */
 };
 
 /* Adds a mapping, over whatever was there. `tid` is a live thread of the process. */
@@ -42,6 +43,9 @@ static inline const struct mapping *address_space_find(const struct address_spac
 /* For a fork. `space` must be empty. */
 void address_space_copy(struct address_space *space, struct module_cache *modules,
                         const struct address_space *parent);
+
+/* Forgets the libraries that are a burden and have been unloaded. No record tells of that. */
+void address_space_drop_unloaded(struct address_space *space, pid_t pid);
 
 /* Marks its modules, for modules_sweep. */
 void address_space_mark(const struct address_space *space);

@@ -24,6 +24,20 @@ size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size)
     return got < 0 ? 0 : (size_t)got;
 }
 
+static bool is_resident(int pagemap, uint64_t address)
+{
+    const uint64_t present_or_swapped = UINT64_C(3) << 62;
+    uint64_t entry;
+    off_t at = (off_t)(address / (size_t)getpagesize() * sizeof entry);
+    return pread(pagemap, &entry, sizeof entry, at) == sizeof entry && (entry & present_or_swapped);
+}
+
+bool memory_read_resident(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+    AUTO_CLOSE int pagemap = procfs_open("%d/pagemap", tid);
+    return is_resident(pagemap, address) && memory_read(tid, address, bytes, size) == size;
+}
+
 bool memory_call_is_denied(void)
 {
     return process_vm_readv(getpid(), NULL, 0, NULL, 0, 0) < 0;
@@ -71,6 +85,20 @@ static void restore_dynamic_section(int fd, const Elf64_Ehdr *header, uint64_t b
     }
 }
 
+/* Undoes what loading has changed. False unless `fd` holds an ELF image. */
+static bool make_into_file(int fd, uint64_t base)
+{
+    union elf_head head;
+    if (!elf_head_read(&head, fd, 0))
+        return false;
+    Elf64_Ehdr *header = &head.header;
+    if (header->e_type == ET_DYN)
+        restore_dynamic_section(fd, header, base);
+    /* Section headers are not loaded. */
+    header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    return pwrite(fd, header, sizeof *header, 0) == sizeof *header;
+}
+
 /* Reading a page makes it resident in the target, and a JIT's buffer can be huge and unused. */
 static bool starts_as_elf(pid_t tid, const struct mapped_code *part)
 {
@@ -95,13 +123,32 @@ int memory_image_of_file(pid_t tid, const struct mapped_code *code)
         base = base ? base : part.start;
         copy_range(tid, &part, fd);
     }
-    Elf64_Ehdr header;
-    if (fd < 0 || pread(fd, &header, sizeof header, 0) != sizeof header ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return -1;
-    if (header.e_type == ET_DYN)
-        restore_dynamic_section(fd, &header, base);
-    /* Section headers are not loaded. */
-    header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-    return pwrite(fd, &header, sizeof header, 0) == sizeof header ? fd_take(&fd) : -1;
+    return fd >= 0 && make_into_file(fd, base) ? fd_take(&fd) : -1;
+}
+
+static void copy_resident(pid_t tid, int pagemap, const Elf64_Phdr *segment, uint64_t bias, int fd)
+{
+    char bytes[ELF_HEAD_SIZE]; /* no page is smaller */
+    for (uint64_t done = 0, size; done < segment->p_filesz; done += size) {
+        uint64_t address = bias + segment->p_vaddr + done;
+        size = min_u64(sizeof bytes - address % sizeof bytes, segment->p_filesz - done);
+        if (is_resident(pagemap, address) && memory_read(tid, address, bytes, size) == size &&
+            pwrite(fd, bytes, size, (off_t)(segment->p_offset + done)) < 0)
+            return;
+    }
+}
+
+int memory_image_of_segments(pid_t tid, const union elf_head *head, uint64_t bias)
+{
+    AUTO_CLOSE int pagemap = procfs_open("%d/pagemap", tid);
+    AUTO_CLOSE int fd = memfd_create("image", MFD_CLOEXEC);
+    uint64_t room = MAX_IMAGE_BYTES;
+    Elf64_Phdr segment;
+    for (size_t i = 0; fd >= 0 && elf_head_next(head, PT_LOAD, &i, &segment);) {
+        if (segment.p_offset > MAX_IMAGE_BYTES || segment.p_filesz > room)
+            return -1;
+        room -= segment.p_filesz;
+        copy_resident(tid, pagemap, &segment, bias, fd);
+    }
+    return fd >= 0 && make_into_file(fd, bias) ? fd_take(&fd) : -1;
 }

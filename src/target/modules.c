@@ -1,25 +1,26 @@
 #include "target/modules.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
+#include "base/clock.h"
+#include "base/numbers.h"
 #include "base/text.h"
+#include "elf/file_copy.h"
 #include "spr/frame.h"
+#include "target/mapped_file.h"
 #include "target/maps_file.h"
 #include "target/memory_image.h"
-#include "target/procfs.h"
 #include "unwind/table.h"
 
-static const char deleted_suffix[] = " (deleted)";
+enum {
+    /* An image inside an archive can only be copied. It is cut off at this size. */
+    MOST_MEMBER_BYTES = 256 << 20,
+};
 
 static struct module *add_module(struct module_cache *cache, const char *path)
 {
     struct module *module = ecalloc(1, sizeof *module);
-    size_t suffix = text_ends_with(path, deleted_suffix) ? strlen(deleted_suffix) : 0;
-    module->path = estrndup(path, strlen(path) - suffix);
+    module->path = estrndup(path, maps_file_path_length(path));
     module->is_loader = text_starts_with(path_name(path), "ld-") && strstr(path_name(path), ".so");
     return *vec_push(&cache->all, module);
 }
@@ -45,58 +46,6 @@ static struct module *add_file(struct module_cache *cache, const char *path, int
     return module;
 }
 
-/* The device and inode that the kernel shows for a mapping. Both are 0 if there is none. */
-struct file_identity {
-    uint64_t device, inode;
-};
-
-static struct file_identity identity_at(pid_t tid, uint64_t address)
-{
-    AUTO_FREE char *maps = procfs_read_all(NULL, "%d/maps", tid);
-    struct mapped_code code;
-    bool executable;
-    for (char *at = maps; at && maps_file_next(&at, &code, &executable);)
-        if (address >= code.start && address < code.end)
-            return (struct file_identity){code.device, code.inode};
-    return (struct file_identity){0};
-}
-
-/* On overlayfs, stat can give another inode than a mapping shows: before Linux 6.8 that of the file
- * in its layer. So sprof maps the file itself, and compares what the kernel says of the two. */
-static bool maps_alike(int fd, const struct mapped_code *code)
-{
-    void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-    if (page == MAP_FAILED)
-        return false;
-    struct file_identity own = identity_at(getpid(), (uintptr_t)page);
-    munmap(page, 1);
-    return own.device == code->device && own.inode == code->inode;
-}
-
-static int open_if_mapped(const char *path, const struct mapped_code *code, struct stat *status)
-{
-    if (stat(path, status) != 0 || !S_ISREG(status->st_mode))
-        return -1;
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    /* Overlay and btrfs mounts show a device of their own in stat, so that is not compared. */
-    return fd >= 0 && (status->st_ino == code->inode || maps_alike(fd, code)) ? fd_take(&fd) : -1;
-}
-
-static int open_mapped_file(pid_t tid, const struct mapped_code *code, struct stat *status)
-{
-    char path[PATH_MAX + 64];
-    snprintf(path, sizeof path, "/proc/%d/root%s", tid, code->path);
-    int fd = open_if_mapped(path, code, status);
-    if (fd < 0)
-        fd = open_if_mapped(code->path, code, status);
-    snprintf(path, sizeof path, "/proc/%d/exe", tid);
-    if (fd < 0)
-        fd = open_if_mapped(path, code, status);
-    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, code->start,
-             code->end);
-    return fd < 0 ? open_if_mapped(path, code, status) : fd;
-}
-
 static struct module **slot_for(struct module_cache *cache, const uint64_t *key, size_t count)
 {
     uint32_t number = intern(&cache->keys, key, count * sizeof *key, NULL);
@@ -111,103 +60,171 @@ static struct module *open_vdso(struct module_cache *cache, const struct mapped_
     struct module **slot = slot_for(cache, &is_native, 1);
     if (!*slot) {
         AUTO_CLOSE int fd = is_native ? memory_image_of_vdso() : -1;
-        *slot = add_file(cache, code->path, fd);
+        *slot = modules_add_image(cache, code->path, fd);
     }
     return *slot ? *slot : (*slot = add_module(cache, code->path));
 }
 
-/* For a file that is out of reach: deleted, unreadable, or in the mounts of a process now gone. */
-static struct module *open_lost_file(struct module_cache *cache, pid_t tid,
-                                     const struct mapped_code *code)
+struct module *modules_add_image(struct module_cache *cache, const char *path, int fd)
 {
-    AUTO_CLOSE int fd = memory_image_of_file(tid, code);
-    struct module *module = add_file(cache, code->path, fd);
-    bool never_on_disk =
-        text_starts_with(code->path, "/memfd:") || text_starts_with(code->path, "/dev/");
-    return module || never_on_disk ? module : add_module(cache, code->path);
+    struct module *module = add_file(cache, path, fd);
+    if (module)
+        module->is_rebuilt = true;
+    return module;
+}
+
+/* NULL if it fails, or if the file was written to meanwhile. */
+static struct module *add_copy(struct module_cache *cache, const char *path, int fd,
+                               const struct stat *status, uint64_t offset, uint64_t size)
+{
+    AUTO_CLOSE int copy = file_copy(fd, offset, size);
+    struct stat after;
+    if (fstat(fd, &after) != 0 || after.st_size != status->st_size ||
+        memcmp(&after.st_mtim, &status->st_mtim, sizeof after.st_mtim) != 0)
+        return NULL;
+    struct module *module = add_file(cache, path, copy);
+    if (module) {
+        module->image_offset = offset;
+        module->copied_bytes = size;
+        cache->copied_bytes += size;
+    }
+    return module;
+}
+
+static struct module *add_member(struct module_cache *cache, const char *archive, int fd,
+                                 const struct stat *status, const union elf_head *head,
+                                 uint64_t offset)
+{
+    AUTO_FREE char *path =
+        easprintf("%.*s@%#" PRIx64, (int)maps_file_path_length(archive), archive, offset);
+    uint64_t rest = saturating_sub((uint64_t)status->st_size, offset);
+    uint64_t size = min_u64(min_u64(elf_head_file_size(head), rest), MOST_MEMBER_BYTES);
+    return add_copy(cache, path, fd, status, offset, size);
+}
+
+static struct module *add_whole_file(struct module_cache *cache, const char *path, int fd,
+                                     const struct stat *status)
+{
+    uint64_t size = (uint64_t)status->st_size;
+    bool has_room = size <= MOST_COPY_BYTES && cache->copied_bytes + size <= MOST_COPIED_BYTES;
+    bool is_recent = file_is_recent(status);
+    bool holds_mount = file_is_on_foreign_mount(fd);
+    struct module *module = NULL;
+    if (has_room && (is_recent || holds_mount))
+        module = add_copy(cache, path, fd, status, 0, size);
+    if (!module)
+        module = add_file(cache, path, fd);
+    if (module) {
+        module->is_settled = !is_recent;
+        module->is_burden = holds_mount && module->table && !module->copied_bytes;
+    }
+    return module;
+}
+
+/* NULL unless the mapping is of an ELF image. A file may be rewritten in place between two runs. */
+static struct module *open_file(struct module_cache *cache, const struct mapped_code *code, int fd,
+                                const struct stat *status)
+{
+    union elf_head head;
+    uint64_t offset;
+    if (!mapped_file_find_image(fd, code, &head, &offset))
+        return NULL;
+    const uint64_t version[] = {code->device,
+                                code->inode,
+                                offset,
+                                elf_head_fingerprint(&head),
+                                (uint64_t)status->st_size,
+                                (uint64_t)status->st_ctim.tv_sec,
+                                (uint64_t)status->st_ctim.tv_nsec};
+    struct module **slot = slot_for(cache, version, COUNT_OF(version));
+    if (!*slot && offset)
+        *slot = add_member(cache, code->path, fd, status, &head, offset);
+    else if (!*slot)
+        *slot = add_whole_file(cache, code->path, fd, status);
+    if (*slot)
+        (*slot)->read_ns = clock_now_ns();
+    return *slot;
+}
+
+/* The module that this inode was last time, if it has the same path; or NULL. */
+static struct module *last_module_of(struct module_cache *cache, const struct mapped_code *code)
+{
+    const uint64_t identity[] = {code->device, code->inode};
+    struct module *module = *slot_for(cache, identity, COUNT_OF(identity));
+    return module && module->table && text_starts_with(code->path, module->path) ? module : NULL;
+}
+
+/* For a file that is deleted or unreadable, and whose head the process has. */
+static struct module *open_by_content(struct module_cache *cache, pid_t tid,
+                                      const struct mapped_code *code, const union elf_head *head)
+{
+    struct module *last = last_module_of(cache, code);
+    if (last && unwind_table_file(last->table)->fingerprint == elf_head_fingerprint(head))
+        return last;
+    struct stat status;
+    AUTO_CLOSE int fd = mapped_file_open_held(tid, code, &status);
+    if (fd < 0)
+        fd = mapped_file_open_twin(tid, code, head, &status);
+    if (fd >= 0)
+        return open_file(cache, code, fd, &status);
+    fd = memory_image_of_file(tid, code);
+    return modules_add_image(cache, code->path, fd);
+}
+
+/* For a file that is out of reach, or `has_changed`. Its process may be gone, with its mounts. */
+static struct module *open_lost_file(struct module_cache *cache, pid_t tid,
+                                     const struct mapped_code *code, bool has_changed)
+{
+    union elf_head head;
+    struct module *module = last_module_of(cache, code);
+    if (mapped_file_read_loaded_head(tid, code, &head))
+        module = open_by_content(cache, tid, code, &head);
+    else if (module && (has_changed || (!module->is_settled && module->read_ns < code->seen_ns)))
+        module = NULL;
+    return module || mapped_code_is_in_memory(code) ? module : add_module(cache, code->path);
 }
 
 struct module *modules_open(struct module_cache *cache, pid_t tid, const struct mapped_code *code)
 {
     if (text_equal(code->path, "[vdso]"))
         return open_vdso(cache, code);
-    if (!code->inode || code->path[0] != '/')
+    if (!mapped_code_has_file(code))
         return NULL;
-    const uint64_t identity[] = {code->device, code->inode};
-    struct module *module = *slot_for(cache, identity, COUNT_OF(identity));
     struct stat status;
-    AUTO_CLOSE int fd = open_mapped_file(tid, code, &status);
-    if (fd >= 0) {
-        /* A file may be rewritten in place between two runs. */
-        const uint64_t version[] = {code->device, code->inode, (uint64_t)status.st_size,
-                                    (uint64_t)status.st_mtim.tv_sec,
-                                    (uint64_t)status.st_mtim.tv_nsec};
-        struct module **slot = slot_for(cache, version, COUNT_OF(version));
-        module = *slot ? *slot : (*slot = add_file(cache, code->path, fd));
-    } else if (!module || !module->table || !text_starts_with(code->path, module->path)) {
-        module = open_lost_file(cache, tid, code);
-    }
+    AUTO_CLOSE int fd = mapped_file_open(tid, code, &status);
+    bool has_changed = fd >= 0 && mapped_file_may_differ(tid, code, &status);
+    struct module *module = fd < 0 || has_changed ? open_lost_file(cache, tid, code, has_changed)
+                                                  : open_file(cache, code, fd, &status);
+    const uint64_t identity[] = {code->device, code->inode};
     return *slot_for(cache, identity, COUNT_OF(identity)) = module;
 }
 
 int modules_reopen(pid_t tid, const struct mapped_code *code)
 {
-    int fd = open_mapped_file(tid, code, &(struct stat){0});
+    union elf_head head;
+    struct stat status;
+    if (!mapped_code_has_file(code))
+        return -1;
+    int fd = mapped_file_open(tid, code, &status);
+    if (fd >= 0 || !mapped_file_read_loaded_head(tid, code, &head))
+        return fd;
+    fd = mapped_file_open_held(tid, code, &status);
+    if (fd < 0)
+        fd = mapped_file_open_twin(tid, code, &head, &status);
     return fd >= 0 ? fd : memory_image_of_file(tid, code);
 }
 
-static void module_destroy(struct module *module)
+bool module_is_loaded_at(const struct module *module, pid_t tid, uint64_t bias)
 {
-    unwind_table_destroy(module->table);
-    elf_file_deinit(&module->for_names);
-    attachments_deinit(&module->attachments);
-    free(module->path);
-    free(module);
-}
-
-/* The addresses at which sprof has deleted files mapped. A stat could block, on a network. */
-static struct map find_deleted_files(void)
-{
-    struct map starts = {0};
-    AUTO_FREE char *maps = procfs_read_all(NULL, "self/maps");
-    struct mapped_code code;
-    bool executable;
-    for (char *at = maps; at && maps_file_next(&at, &code, &executable);)
-        if (text_ends_with(code.path, deleted_suffix))
-            map_put_number(&starts, code.start, 1);
-    return starts;
-}
-
-void modules_sweep(struct module_cache *cache, void (*retire)(void *context, struct module *module),
-                   void *context)
-{
-    bool has_idle_file = false;
-    vec_each(module, &cache->all)
-        has_idle_file |= !(*module)->is_marked && (*module)->table;
-    CLEANUP(map_deinit) struct map deleted = has_idle_file ? find_deleted_files() : (struct map){0};
-    vec_each(module, &cache->all)
-        (*module)->is_marked |=
-            (*module)->table &&
-            !map_get(&deleted, (uintptr_t)unwind_table_file((*module)->table)->bytes).number;
-    vec_each(slot, &cache->by_key)
-        *slot = *slot && (*slot)->is_marked ? *slot : NULL;
-    for (size_t i = cache->all.count; i-- > 0;) {
-        struct module *module = cache->all.items[i];
-        if (module->is_marked) {
-            module->is_marked = false;
-            continue;
-        }
-        retire(context, module);
-        module_destroy(module);
-        vec_swap_remove(&cache->all, i);
-    }
-}
-
-void module_cache_deinit(struct module_cache *cache)
-{
-    vec_each(module, &cache->all)
-        module_destroy(*module);
-    vec_deinit(&cache->all);
-    vec_deinit(&cache->by_key);
-    intern_deinit(&cache->keys);
+    if (!module->table)
+        return true;
+    const struct elf_file *file = unwind_table_file(module->table);
+    if (!module->copied_bytes)
+        return elf_file_is_intact(file);
+    union elf_head head;
+    const struct elf_segment *first = file->segments.items;
+    if (!first || first->offset ||
+        memory_read(tid, bias + first->start, &head, sizeof head) != sizeof head)
+        return true;
+    return !elf_head_is_valid(&head) || elf_head_fingerprint(&head) == file->fingerprint;
 }
