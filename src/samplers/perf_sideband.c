@@ -116,7 +116,7 @@ void sideband_catch_up(struct perf_sideband *sideband)
     sideband->has_missed_records = false;
 }
 
-static void take_mapping(struct tasks *tasks, const uint8_t *body, size_t size)
+static void take_mapping(struct tasks *tasks, const uint8_t *body, size_t size, uint64_t time_ns)
 {
     struct {
         uint32_t pid, tid;
@@ -135,7 +135,8 @@ static void take_mapping(struct tasks *tasks, const uint8_t *body, size_t size)
                                .offset = record.offset,
                                .device = makedev(record.major, record.minor),
                                .inode = record.inode,
-                               .path = path};
+                               .path = path,
+                               .seen_ns = time_ns};
     process_read_command(process);
     address_space_map(&process->space, &tasks->modules, (pid_t)record.tid, &code);
 }
@@ -251,7 +252,7 @@ void sideband_take(struct perf_sideband *sideband, const struct perf_event_heade
     memcpy(&record, body, sizeof record);
     switch (header->type) {
     case PERF_RECORD_MMAP2:
-        take_mapping(sideband->host->tasks, body, header->size - sizeof *header);
+        take_mapping(sideband->host->tasks, body, header->size - sizeof *header, time_ns);
         break;
     case PERF_RECORD_COMM:
         take_name(sideband, body, header->misc & PERF_RECORD_MISC_COMM_EXEC, time_ns);

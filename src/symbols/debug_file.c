@@ -8,6 +8,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "elf/file_copy.h"
 
 static int give_elf(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
                     char **file_name, Elf **elf)
@@ -54,7 +55,7 @@ static int open_linked_file(struct debug_file *debug, const char *link, GElf_Wor
         AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
         if (fd >= 0 && is_same_build(debug, fd, checksum)) {
             *found = TAKE(path);
-            return fd_take(&fd);
+            return file_detach(fd_take(&fd));
         }
         if (fd >= 0 && !debug->stale_path)
             debug->stale_path = TAKE(own_view);

@@ -99,9 +99,21 @@ static void prepare_source(struct symbolizer *symbolizer, struct symbol_source *
     }
 }
 
+static bool is_overwritten(const struct symbol_source *source)
+{
+    return source->file.elf && !elf_file_is_intact(&source->file);
+}
+
 static void name_frame(struct symbolizer *symbolizer, const struct request *request)
 {
     struct symbol_source *source = request->source;
+    if (is_overwritten(source)) {
+        spr_write_note(symbolizer->catalog.builder.writer, request->frame.module,
+                       "%s was overwritten before its names were read; remove the old file before "
+                       "writing the new one",
+                       source->path);
+        return;
+    }
     if (source->file_number != symbolizer->file_number)
         prepare_source(symbolizer, source, request->frame.module);
     if (request->frame.kind == FRAME_JIT)
@@ -116,6 +128,8 @@ static void name_lock(struct symbolizer *symbolizer, const struct request *reque
 {
     struct symbol_source *source = request->source;
     struct spr_writer *writer = symbolizer->catalog.builder.writer;
+    if (is_overwritten(source))
+        return;
     if (source->file_number != symbolizer->file_number)
         prepare_source(symbolizer, source, request->frame.module);
     AUTO_FREE char *name = resolver_variable(source->resolver, request->frame.address);
