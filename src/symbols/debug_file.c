@@ -83,7 +83,7 @@ static int find_debug_file(Dwfl_Module *module, void **user_data, const char *na
         dwfl_build_id_find_debuginfo(module, user_data, name, base, path, link, checksum, found);
     bool is_for_dwz = link && !checksum;
     if (fd >= 0 || is_for_dwz)
-        return fd;
+        return file_detach(fd);
     if (link)
         fd = open_linked_file(debug, link, checksum, found);
     AUTO_FREE char *build_id = elf_build_id(debug->elf);

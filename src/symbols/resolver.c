@@ -56,7 +56,13 @@ static void note_missing_debug_info(const struct resolver *resolver)
     if (resolver->debug.stale_path)
         spr_write_note(writer, 0, "%s was not used: it is from another build of %s",
                        resolver->debug.stale_path, path_name(resolver->path));
-    if (!resolver->scopes.units.count)
+    /* An image that was rebuilt from memory has no sections, whatever its file had. */
+    if (!resolver->scopes.units.count && !elf_nextscn(resolver->file->elf, NULL))
+        spr_write_note(writer, resolver->module,
+                       "%s has no lines, because its file was out of reach or has no section "
+                       "headers: keep the whole file on the disk and readable while it runs",
+                       path_name(resolver->path));
+    else if (!resolver->scopes.units.count)
         spr_write_note(writer, resolver->module,
                        "%s has no debug information, so no lines: build it with -g, or install "
                        "its debug package",

@@ -117,7 +117,10 @@ def test_image_inside_an_archive(lab, mode, attaches, how):
         archive.write(library.read_bytes() + b"a directory")
     recording = run_loader(lab, mode, attaches, how, "archive", str(offset), str(entry))
     recording.assert_stacks("bare_spin", ["main", "run", "bare_spin"], least=50)
-    assert how == "anonymous" or file_of(recording, "bare_spin").endswith("bare_plugin.c")
+    if how == "archive":
+        assert file_of(recording, "bare_spin").endswith("bare_plugin.c")
+    else:
+        assert "has no lines, because its file was out of reach" in recording.summary
 
 
 def in_own_mounts(lab, mode):
