@@ -124,6 +124,13 @@ and so that the thread cannot enter the call meanwhile, sprof does both on the t
 *State for each task.* A part that needs some for a thread, process or module attaches it there,
 under a key of its own. So target/tasks.h knows no other folder, and all of it is freed together.
 
+*Modules.* A module is one version of a file: its inode, size and time of change, and a fingerprint
+of its layout and build ID. A mapping of that file would pin its mount and follow later writes, so
+sprof copies small files where either is likely. The kernel's record of a mapping is read late, so a
+file that has changed since is believed only if the process still maps it. For code with no file,
+sprof looks among the neighbouring mappings for an image whose text belongs there, and does so for
+only the first 32 such mappings of a program.
+
 *Unwinding.* A rule from CFI is made once for each row of .eh_frame or .debug_frame. Without CFI,
 sprof follows the function's machine code, and last tries the frame pointer. A return address may be
 in a register, but a scratch register is trusted only in the innermost or an interrupted frame. An

@@ -54,7 +54,8 @@ file, the line and the nearest valid form.
 
 Its projects, with a *[TMainForm]* section, open as they are. No document defines
 their keys; the meanings here are inferred from the names and that program's help.
-*sprof --save-project new.spp old.spp* converts one.
+*sprof --save-project new.spp old.spp* converts one. Quotes around the arguments
+make them one argument, unless every value in the section has quotes.
 
 [[ *Key*
 :[ *Means*

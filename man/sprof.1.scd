@@ -670,8 +670,13 @@ scheduler at the function that switched to it.
 
 With either engine, a launched program has *SPROF_CONTROL* in its environment and
 sprof as its parent, and its orphans become sprof's children (not with
-*--no-children*). A program file that is deleted keeps its room on the disk for up to four
-seconds; or, if it was traced, until sprof ends.
+*--no-children*).
+
+sprof copies a program or library into memory if it is new, or lies on a mount that sprof does not
+use itself. The file can then be overwritten, or the mount unmounted, at once. Other files are
+mapped, and so are those above 16 MB or beyond 64 MB in all. After its last use, a mapped file keeps
+its mount busy for up to a second, and its room on the disk for up to four. If it was traced, or is
+a separate debug file, that can last until sprof ends; use *umount -l* then.
 
 Tracing and automatic events add to *LD_PRELOAD*, *ASAN_OPTIONS* and *SPROF_PRELOAD*. A
 32-bit child then prints the loader's warning. A patched function that reads its own return
@@ -720,6 +725,13 @@ perf map, 1 GB and 4 million entries are read, with lines cut at 4096 bytes.
 *sprof*(3) gives the limits of events, and *sprof-spr*(5) and *sprof-spp*(5) those of
 the files. While recording, memory grows with the code that has run, and with the different
 command lines and markers in the present file; not with time.
+
+A program that is overwritten just after it has run can lose its names if it was mapped and not
+copied, or ran for only milliseconds. The summary says so; give each build a path of its own.
+Code that has no file within reach is read from the process, which gives whole stacks and exported
+names, but no lines. That is so for an image in anonymous memory, which is shown as *[image*
+_HASH_*]*, and for an ordinary user's view of a library that is deleted and closed. An image inside
+an uncompressed archive has lines, and is shown as _ARCHIVE_*@*_OFFSET_.
 
 sprof needs glibc 2.28 or later, 20 free descriptors, and a /proc of its own PID namespace.
 
@@ -787,6 +799,10 @@ the last second of the results file opens.
 A launch exits with the program's status, or 128 + _N_ for signal _N_; with 125 if
 sprof itself fails, 126 if the program cannot be run, and 127 if it is not found.
 An attach exits 0, or 125. The other commands exit 0, 1 on failure, or 2 on misuse.
+
+If memory runs out, sprof says so, removes its unfinished files and exits with 125, or with 1
+in *top* and the other commands. A recording that had begun keeps its results file, and the program
+runs on.
 
 # ENVIRONMENT
 
