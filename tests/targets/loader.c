@@ -53,13 +53,14 @@ static char *load_by_hand(const char *path, off_t start, int copies)
     CHECK(pread(fd, &header, sizeof header, start) == sizeof header);
     char *base = (char *)mmap(NULL, 16 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + PAGE;
     for (size_t i = 0; i < header.e_phnum; i++) {
-        CHECK(pread(fd, &segment, sizeof segment, start + header.e_phoff + i * sizeof segment) > 0);
+        off_t place = start + (off_t)(header.e_phoff + i * sizeof segment);
+        CHECK(pread(fd, &segment, sizeof segment, place) > 0);
         if (segment.p_type != PT_LOAD)
             continue;
         size_t slack = segment.p_vaddr % PAGE;
         size_t size = segment.p_filesz + slack;
         char *at = base + segment.p_vaddr - slack;
-        off_t offset = start + segment.p_offset - slack;
+        off_t offset = start + (off_t)(segment.p_offset - slack);
         if (copies)
             CHECK(mprotect(at, size, PROT_READ | PROT_WRITE) == 0 &&
                   pread(fd, at, size, offset) > 0);

@@ -11,7 +11,9 @@ static atomic_long left = 1L << 60;
 
 __attribute__((constructor)) static void read_limit(void)
 {
-    left = atol(getenv("ALLOCATIONS"));
+    const char *limit = getenv("ALLOCATIONS");
+    CHECK(limit);
+    left = atol(limit);
     unsetenv("LD_PRELOAD");
 }
 
