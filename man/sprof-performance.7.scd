@@ -21,17 +21,19 @@ stops the program, copies 16 KB of stack and resumes it, from the best of three 
 [[ *Profiler*
 :] *Time taken*
 |  bare perf event
-:  0.60 %
+:  0.43 %
 |  perf, 8 KB of stack
-:  0.90 %
-|  sprof, perf events
-:  1.20 %
+:  1.08 %
 |  perf, 64 KB of stack
-:  1.26 %
+:  1.31 %
+|  sprof, perf events
+:  1.35 %
+|  sprof, auto with user-mode events
+:  1.77 %
 |  bare ptrace loop
-:  2.16 %
+:  3.26 %
 |  sprof, ptrace
-:  2.28 %
+:  3.44 %
 
 perf's default of 8 KB is cheaper, and cuts most deep stacks. Most of the difference is a page
 fault, which ends the kernel's copy at the top of the stack. Only a copy that ends within the few
@@ -45,16 +47,18 @@ the samples of a program that went deeper, and does not do that.
 :] *sprof, perf*
 :] *sprof, ptrace*
 |  100,000 switches a second
-:  1.06
-:  1.09
+:  1.04
 :  1.03
-|  1,000 children
 :  1.11
-:  1.17
-:  1.06
+|  1,000 children
+:  1.09
+:  1.16
+:  1.13
 
-The children live for less than a period, so samples cover only 1 % (perf) or 26 % (ptrace) of
-that run's CPU time. At 10,000 Hz neither engine loses a sample; they take 13 % and 17 %.
+ptrace samples the first program from its own CPUs, which costs more than a stop from afar. With
+user-mode events, *auto* slows the second 1.30 times. The children live for less than a period, so
+samples cover only 2 % (perf) or 19 % (ptrace) of that run's CPU time. At 10,000 Hz neither engine
+loses a sample; they take 13 % and 20 %.
 
 # SPROF'S OWN COST
 
@@ -142,6 +146,36 @@ drawn in 48 ms, and a search in 31 ms.
 *whole*: every stack of python3, g++ and sqlite3 reaches its root, but for one case. In 1.1 % of
 its samples, g++'s garbage collector recurses past the 64 KB that a perf record can hold.
 *--engine perf* marks those as truncated; *auto* hands the thread to ptrace.
+
+*agreement*: the worst difference from perf events as root, in points, among the self and total
+shares of all functions. An ordinary user attaches four times for two seconds, and the load comes
+over loopback. Each cell has two CPUs, one CPU, and two CPUs beside two busy loops.
+
+[[ *Program*
+:] *root again*
+:] *auto*
+:] *ptrace*
+|  two processes and a pipe
+:  0.4, 0.4, 1.5
+:  5.1, 2.9, 3.8
+:  4.7, 2.3, 5.1
+|  redis-server
+:  1.9, 1.0, 1.5
+:  6.3, 3.1, 2.0
+:  4.0, 3.8, 2.1
+|  nginx
+:  1.6, 1.2, 1.1
+:  2.6, 6.3, 3.2
+:  2.3, 9.1, 4.6
+|  PostgreSQL
+:  1.9, 1.5, 1.2
+:  5.6, 5.8, 6.5
+:  7.1, 6.6, 8.0
+
+The difference is in the system calls at which the program switches threads, such as write and
+epoll_wait, and so in their callers. perf events do not sample a switch itself. The own share of the
+first program's work is within 1.2 points. Samples cover 99 % of the CPU time, and of PostgreSQL's
+93 to 99 %.
 
 [[ *shares, waits*
 :] *perf*

@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/fatal.h"
 
-/* Like an allocation, it aborts if it fails. */
+/* Like an allocation, it ends sprof if it fails. */
 static inline pthread_t thread_start(void *(*run)(void *), void *argument)
 {
     /* The default follows `ulimit -s`, which may have been lowered for the program's sake. */
@@ -17,7 +18,7 @@ static inline pthread_t thread_start(void *(*run)(void *), void *argument)
     pthread_attr_setstacksize(&attributes, stack_size);
     pthread_t thread;
     if (pthread_create(&thread, &attributes, run, argument) != 0)
-        abort();
+        fatal_exit("cannot start a thread: out of memory, or of processes; raise ulimit -v or -u");
     pthread_attr_destroy(&attributes);
     return thread;
 }

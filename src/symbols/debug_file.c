@@ -8,6 +8,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "elf/file_copy.h"
 
 static int give_elf(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
                     char **file_name, Elf **elf)
@@ -54,7 +55,7 @@ static int open_linked_file(struct debug_file *debug, const char *link, GElf_Wor
         AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
         if (fd >= 0 && is_same_build(debug, fd, checksum)) {
             *found = TAKE(path);
-            return fd_take(&fd);
+            return file_detach(fd_take(&fd));
         }
         if (fd >= 0 && !debug->stale_path)
             debug->stale_path = TAKE(own_view);
@@ -82,7 +83,7 @@ static int find_debug_file(Dwfl_Module *module, void **user_data, const char *na
         dwfl_build_id_find_debuginfo(module, user_data, name, base, path, link, checksum, found);
     bool is_for_dwz = link && !checksum;
     if (fd >= 0 || is_for_dwz)
-        return fd;
+        return file_detach(fd);
     if (link)
         fd = open_linked_file(debug, link, checksum, found);
     AUTO_FREE char *build_id = elf_build_id(debug->elf);
@@ -186,6 +187,7 @@ void debug_file_init(struct debug_file *debug, const struct elf_file *file,
     read_symbols(debug, symbols, symtab_add);
     if (!debug->dwarf)
         return;
+    dwarf_new_oom_handler(debug->dwarf, out_of_memory);
     free(TAKE(debug->stale_path));
     fetch_dwz_file(debug);
 }

@@ -17,7 +17,7 @@ enum {
 static void add_quality(struct payload *payload, const struct view *view)
 {
     AUTO_FREE char *text = NULL;
-    FILE *out = open_memstream(&text, &(size_t){0});
+    FILE *out = eopen_memstream(&text, &(size_t){0});
     facts_print_quality(&(struct style){.out = out}, view);
     AUTO_FREE char *shortfall = profile_shortfall(view->profile);
     if (shortfall)
@@ -136,7 +136,7 @@ static void add_samples(struct payload *payload, const struct view *view, enum v
     const uint32_t *order = timeline.order;
     PAYLOAD_IDS(payload, entry, "firstOf", view->profile->threads.count + 1, timeline.first_of[i]);
     PAYLOAD_REALS(payload, entry, "ends", count,
-                  milliseconds(min_u64(samples[order[i]].time_ns, view->filter->to_ns)));
+                  milliseconds(view_end_ns(view, &samples[order[i]])));
     PAYLOAD_REALS(payload, entry, "values", count,
                   (double)view_value(view, &samples[order[i]]) / spec->measure.unit->page_divisor);
     PAYLOAD_IDS(payload, entry, "nodes", count, view_node(view, &samples[order[i]]));
