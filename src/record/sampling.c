@@ -65,6 +65,8 @@ struct error *sampling_open(struct recorder *recorder)
     const struct options *options = recorder->options;
     struct tasks *tasks = &recorder->tasks;
     tasks->follow_children = options->children;
+    tasks->see_removal = unsampled_see_removal;
+    tasks->removal_context = recorder;
     tasks_add_root(tasks, recorder->pid);
     recorder->notes = (struct notes){add_note, recorder};
     recorder->children = (struct children){

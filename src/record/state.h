@@ -110,6 +110,7 @@ uint64_t rolling_tick(struct recorder *recorder, uint64_t now_ns);
  * after time in which no samples were to be taken. */
 void unsampled_write(struct recorder *recorder, uint64_t now_ns);
 void unsampled_forget(struct recorder *recorder);
+void unsampled_see_removal(void *recorder, struct process *process);
 
 /* sweep.c: for the end of each window */
 void sweep_modules(struct recorder *recorder);

@@ -27,22 +27,52 @@ static void write_unsampled(struct recorder *recorder, struct process *process,
     time->ns = 0;
 }
 
+/* An ended process's last moments are counted by its parent, and its samples stand for those too.
+ */
+static void pass_to_parent(const struct tasks *tasks, struct process *process)
+{
+    struct process *heir = process;
+    for (size_t steps = 0; heir->has_settled && steps < tasks->processes.count; steps++)
+        heir = tasks_process(tasks, heir->parent_pid) ?: heir;
+    if (heir == process)
+        return;
+    heir->reaped_unsampled.ns += process->own_unsampled.ns + process->reaped_unsampled.ns;
+    process->own_unsampled.ns = 0;
+    process->reaped_unsampled.ns = 0;
+}
+
+static void write_of_process(struct recorder *recorder, struct process *process, uint64_t now_ns)
+{
+    int64_t least_ns = (int64_t)max_u64(LEAST_SHOWN_NS, 3 * recorder->lineup.period_ns);
+    if (process->own_unsampled.ns > least_ns)
+        write_unsampled(recorder, process, &process->own_unsampled, SPR_FRAME_SHORT_THREADS,
+                        now_ns);
+    if (process->reaped_unsampled.ns > least_ns)
+        write_unsampled(recorder, process, &process->reaped_unsampled, SPR_FRAME_SHORT_CHILDREN,
+                        now_ns);
+}
+
 void unsampled_write(struct recorder *recorder, uint64_t now_ns)
 {
     if (!engine_follows_all_threads(recorder->engine)) {
         unsampled_forget(recorder);
         return;
     }
-    uint64_t least_ns = max_u64(LEAST_SHOWN_NS, 3 * recorder->lineup.period_ns);
-    vec_each(entry, &recorder->tasks.processes) {
-        struct process *process = *entry;
-        if (process->own_unsampled.ns > (int64_t)least_ns)
-            write_unsampled(recorder, process, &process->own_unsampled, SPR_FRAME_SHORT_THREADS,
-                            now_ns);
-        if (process->reaped_unsampled.ns > (int64_t)least_ns)
-            write_unsampled(recorder, process, &process->reaped_unsampled, SPR_FRAME_SHORT_CHILDREN,
-                            now_ns);
-    }
+    vec_each(process, &recorder->tasks.processes)
+        pass_to_parent(&recorder->tasks, *process);
+    vec_each(process, &recorder->tasks.processes)
+        write_of_process(recorder, *process, now_ns);
+}
+
+void unsampled_see_removal(void *context, struct process *process)
+{
+    struct recorder *recorder = context;
+    if (!recorder->sampling || !engine_follows_all_threads(recorder->engine))
+        return;
+    vec_each(other, &recorder->tasks.processes)
+        if (*other == process || (*other)->parent_pid == process->pid)
+            pass_to_parent(&recorder->tasks, *other);
+    write_of_process(recorder, process, clock_now_ns());
 }
 
 void unsampled_forget(struct recorder *recorder)

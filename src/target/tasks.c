@@ -179,9 +179,8 @@ static void remove_process(struct tasks *tasks, size_t index)
 {
     struct process *process = tasks->processes.items[index];
     tasks_settle_cpu(tasks, process);
-    struct process *parent = tasks_process(tasks, process->parent_pid);
-    if (parent)
-        parent->reaped_unsampled.ns += process->own_unsampled.ns + process->reaped_unsampled.ns;
+    if (tasks->see_removal)
+        tasks->see_removal(tasks->removal_context, process);
     tasks->root_count -= process->is_root;
     map_remove(&tasks->by_pid, (uint64_t)process->pid);
     vec_swap_remove(&tasks->processes, index);

@@ -43,9 +43,13 @@ struct thread {
     struct attachments attachments;
 };
 
-/* Set `follow_children`, and zero the rest. */
+/* Set the first group, and zero the rest. */
 struct tasks {
     bool follow_children;
+    /* May be NULL. For a process that has been counted for the last time, and is about to go. */
+    void (*see_removal)(void *context, struct process *process);
+    void *removal_context;
+
     size_t root_count; /* those not yet swept */
     struct module_cache modules;
     VEC(struct process *) processes;

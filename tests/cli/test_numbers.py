@@ -91,3 +91,4 @@ def test_a_reaped_child_is_counted_once(lab, mode):
     script = f"for i in 1 2 3; do sh -c '{lab.build('shares')} 280; true'; done"
     times = lab.record(mode, "sh", "-c", script).facts["time_ns"]
     assert times["program_cpu"] == pytest.approx(times["covered_cpu"], rel=0.08)
+    assert times["program_cpu"] == pytest.approx(times["cpu"], rel=0.05)
