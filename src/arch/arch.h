@@ -45,6 +45,10 @@ struct frame_layout {
     uint8_t cfa_reg;
     bool return_in_reg; /* the return address is in return_reg, and not at return_at */
     uint8_t return_reg;
+    /* Only a layout from machine code has these. */
+    bool cfa_is_indirect; /* the word at cfa_reg plus pointer_at takes the place of cfa_reg */
+    int32_t pointer_at;
+    uint16_t lost_regs; /* the regs_bit of each whose value in the caller cannot be found */
 };
 
 /* The layout that frame pointers give every function. */
@@ -129,3 +133,28 @@ struct frame_analysis {
  * `address` must then lie in `code`. */
 enum frame_finding arch_analyse_frame(const struct code *code, uint64_t start, uint64_t end,
                                       uint64_t address, struct frame_analysis *analysis);
+
+struct code_reader {
+    /* Code that has the `size` bytes at `address`, or as many as there are. It lasts until the next
+     * call. `size` is at most a page. */
+    struct code (*read)(void *context, uint64_t address, size_t size);
+    void *context;
+};
+
+/* Works out the frame at the instruction that starts at `address`, by following the code from there
+ * to a return. False if it finds none. `function_end` is 0 if that is not known. */
+bool arch_follow_to_return(const struct code_reader *reader, uint64_t address, bool is_after_call,
+                           uint64_t function_end, struct frame_layout *layout);
+
+/* Whether the code at `address` makes a call or a system call and then traps, as that does which
+ * ends a fiber or a thread. */
+bool arch_is_exit_stub(const struct code *code, uint64_t address);
+
+enum launch_sign {
+    LAUNCH_NONE,
+    LAUNCH_POSSIBLE, /* a call through a register, whose return soon leads to a trap */
+    LAUNCH_CERTAIN,  /* and the frame pointer is cleared for it */
+};
+
+/* How much the call before `return_address` looks like the one that starts a thread or a fiber. */
+enum launch_sign arch_launch_sign(const struct code *code, uint64_t return_address);

@@ -10,6 +10,7 @@ enum {
     ARCH_REG_COUNT = 17,
     ARCH_PERF_REG_COUNT = 18,
     ARCH_SAVED_COUNT = 6,
+    ARCH_SAVED_BITS = 1 << 3 | 1 << ARCH_REG_FP | 0xf << 12, /* those of arch_saved_regs */
     ARCH_RED_ZONE = 128, /* bytes below the stack pointer that a function may use */
     ARCH_PAGE_BYTES = 4096,
     ARCH_ELF_MACHINE = EM_X86_64,

@@ -75,6 +75,50 @@ bool arch_is_newborn(const struct code *code, uint64_t pc, const struct regs *re
     return false;
 }
 
+/* Whether a few instructions lead straight from `address` to a trap. */
+static bool runs_into_trap(const struct code *code, uint64_t address, bool *makes_call)
+{
+    enum {
+        MOST_INSTRUCTIONS = 12
+    };
+    struct instruction step;
+    *makes_call = false;
+    for (size_t i = 0; i < MOST_INSTRUCTIONS && x86_decode(code, address, &step); i++) {
+        if (step.flow == X86_TRAP)
+            return true;
+        if (step.flow == X86_RETURN || step.flow == X86_JUMP || step.flow == X86_JUMP_INDIRECT)
+            return false;
+        *makes_call |= step.flow == X86_CALL || step.flow == X86_CALL_INDIRECT ||
+                       arch_is_syscall(code, address);
+        address = step.end;
+    }
+    return false;
+}
+
+bool arch_is_exit_stub(const struct code *code, uint64_t address)
+{
+    bool makes_call;
+    return runs_into_trap(code, address, &makes_call) && makes_call;
+}
+
+enum launch_sign arch_launch_sign(const struct code *code, uint64_t return_address)
+{
+    enum {
+        CALL_BYTES = 2, /* but for a prefix */
+        MOST_SETUP_BYTES = 12,
+    };
+    uint64_t call_address = return_address - CALL_BYTES;
+    struct instruction call;
+    bool makes_call;
+    if (!x86_decode(code, call_address, &call) || call.flow != X86_CALL_INDIRECT ||
+        call.end != return_address || !runs_into_trap(code, return_address, &makes_call))
+        return LAUNCH_NONE;
+    for (uint64_t back = 2; back <= MOST_SETUP_BYTES; back++)
+        if (code_matches(code, call_address - back, "\x31\xed", 2)) /* xor %ebp, %ebp */
+            return arch_is_exit_stub(code, return_address) ? LAUNCH_CERTAIN : LAUNCH_POSSIBLE;
+    return LAUNCH_POSSIBLE;
+}
+
 bool arch_in_signal_trampoline(const struct code *code, uint64_t address)
 {
     /* mov $15, %rax (rt_sigreturn), or its shorter form with %eax; syscall. */

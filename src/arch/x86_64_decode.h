@@ -12,6 +12,16 @@ enum {
     X86_OTHER_MAP = 0x200 /* stands for every three-byte, VEX and EVEX opcode */
 };
 
+/* arch_saved_regs, as instructions encode them. */
+static const uint8_t x86_saved_regs[ARCH_SAVED_COUNT] = {X86_RBP, 3, 12, 13, 14, 15};
+
+/* Some values of x86_operation for arithmetic with an immediate. */
+enum {
+    X86_ADD = 0,
+    X86_SUB = 5,
+    X86_CMP = 7,
+};
+
 enum x86_flow {
     X86_GOES_ON,
     X86_CALL,

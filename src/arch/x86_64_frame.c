@@ -29,13 +29,13 @@ struct explorer {
     struct map depths; /* at each address reached, plus one */
     struct path found, at_switch;
     bool depth_varies, breaks_convention;
+    bool outermost_returns; /* so rbp is just another register to this code */
 };
 
 static int32_t *saved_slot(struct path *path, unsigned reg)
 {
-    static const uint8_t encodings[ARCH_SAVED_COUNT] = {X86_RBP, 3, 12, 13, 14, 15};
     for (size_t i = 0; i < ARCH_SAVED_COUNT; i++)
-        if (encodings[i] == reg)
+        if (x86_saved_regs[i] == reg)
             return &path->saved_at[i];
     return NULL;
 }
@@ -77,17 +77,12 @@ static void assign(struct path *path, unsigned target, unsigned source, int64_t 
 
 static void apply_arithmetic(struct path *path, const struct instruction *step)
 {
-    enum {
-        ADD = 0,
-        SUB = 5,
-        CMP = 7
-    };
     unsigned operation = x86_operation(step);
-    if (step->in_memory || operation == CMP)
+    if (step->in_memory || operation == X86_CMP)
         return;
-    bool shifts = operation == ADD || operation == SUB;
+    bool shifts = operation == X86_ADD || operation == X86_SUB;
     assign(path, step->base, shifts ? step->base : X86_NO_REG,
-           operation == ADD ? step->immediate : -step->immediate);
+           operation == X86_ADD ? step->immediate : -step->immediate);
 }
 
 static void apply(struct path *path, const struct instruction *step)
@@ -174,6 +169,7 @@ static bool follow(struct explorer *explorer, struct path *path, const struct in
         return true;
     case X86_RETURN:
         expect_convention(explorer, path, path->depth == 8);
+        explorer->outermost_returns |= path->outermost && !path->past_padding;
         return false;
     case X86_JUMP_INDIRECT:
         if (path->depth > explorer->at_switch.depth)
@@ -218,7 +214,7 @@ static enum frame_finding conclude(const struct explorer *explorer, const struct
 {
     if (!path->address)
         return FRAME_NOT_FOUND;
-    if (path->outermost)
+    if (path->outermost && !explorer->outermost_returns)
         return FRAME_OUTERMOST;
     if (path->depth == LOST && path->fp_depth == LOST)
         return FRAME_ADRIFT;

@@ -22,6 +22,8 @@ static void read_at(const struct code *code, uint64_t address)
     arch_in_signal_trampoline(code, address);
     arch_is_newborn(code, address, &(struct regs){.known = UINT64_MAX});
     arch_thunk_target(code, address);
+    arch_is_exit_stub(code, address);
+    arch_launch_sign(code, address);
     arch_switch_case(code, address, 1);
 }
 
@@ -30,6 +32,22 @@ static void analyse(const struct code *code, uint64_t start, uint64_t address)
     struct frame_analysis analysis;
     if (arch_analyse_frame(code, start, code->end, address, &analysis) == FRAME_FOUND &&
         analysis.layout.cfa_offset <= 0)
+        abort();
+}
+
+static struct code read_all(void *code, uint64_t address, size_t size)
+{
+    (void)address;
+    (void)size;
+    return *(struct code *)code;
+}
+
+static void follow(struct code code, uint64_t address)
+{
+    struct code_reader reader = {.read = read_all, .context = &code};
+    struct frame_layout layout;
+    if (arch_follow_to_return(&reader, address, address % 2, code.end, &layout) &&
+        layout.cfa_reg >= ARCH_REG_PC)
         abort();
 }
 
@@ -68,6 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t middle = start + data[size - 1] % size;
     analyse(&code, start, middle);
     analyse(&code, 0, middle);
+    follow(code, middle);
     patch(&code, middle + 1);
     return 0;
 }
