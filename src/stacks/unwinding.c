@@ -1,6 +1,8 @@
 /* From a raw sample to a walk that can be trusted. */
 #include "stacks/fresh_maps.h"
 #include "stacks/stacks.h"
+#include "target/memory_image.h"
+#include "unwind/jit_code.h"
 #include "unwind/table.h"
 
 static const struct code_region *find_code(const void *space, uint64_t address)
@@ -9,18 +11,56 @@ static const struct code_region *find_code(const void *space, uint64_t address)
     return mapping ? &mapping->region : NULL;
 }
 
-static void walk_sample(struct stacks *stacks, const struct raw_sample *sample)
+static size_t read_code(const void *thread, uint64_t address, void *bytes, size_t size)
 {
-    const struct process *process = sample->thread->process;
-    struct unwind_input input = {.regs = sample->regs,
-                                 .stack = sample->stack,
+    return memory_read(((const struct thread *)thread)->tid, address, bytes, size);
+}
+
+static void deinit_jit_code(void *jit)
+{
+    jit_code_deinit(jit);
+}
+
+/* NULL if the process has made no code. */
+static struct jit_code *jit_code_of(const struct thread *thread)
+{
+    static const struct attachment_type type = {
+        .size = sizeof(struct jit_code), .deinit = deinit_jit_code, .ends_at_exec = true};
+    if (!thread->process->space.jit)
+        return NULL;
+    struct jit_code *jit = attachment_get(&thread->process->attachments, &type);
+    jit->read = read_code;
+    jit->context = thread;
+    return jit;
+}
+
+static void walk_stack(struct stacks *stacks, const struct thread *thread, const struct regs *regs,
+                       const struct stack_copy *stack, struct walk *walk)
+{
+    const struct process *process = thread->process;
+    struct unwind_input input = {.regs = regs,
+                                 .stack = stack,
                                  .find_code = find_code,
-                                 .context = &process->space};
+                                 .context = &process->space,
+                                 .jit = jit_code_of(thread)};
     if (stacks->find_guide)
         input.guide = stacks->find_guide(stacks->guide_context, process);
     if (!stacks->unwinder)
         stacks->unwinder = unwinder_create();
-    unwind(stacks->unwinder, &input, &stacks->walk);
+    unwind(stacks->unwinder, &input, walk);
+}
+
+static void walk_sample(struct stacks *stacks, const struct raw_sample *sample)
+{
+    walk_stack(stacks, sample->thread, sample->regs, sample->stack, &stacks->walk);
+}
+
+static void scout_stack(void *stacks, const struct thread *thread, const struct regs *regs,
+                        const struct stack_copy *stack)
+{
+    struct walk walk = {0};
+    walk_stack(stacks, thread, regs, stack, &walk);
+    vec_deinit(&walk.addresses);
 }
 
 /* False if the code was replaced at about the time of the sample. */
@@ -48,7 +88,7 @@ static bool is_in_exec(const struct raw_sample *sample, const struct mapping *le
 {
     if (!leaf)
         return true;
-    if (sample->stack->windows[0].size)
+    if (sample->stack->first.size)
         return false;
     uint64_t linked_pc = pc - leaf->region.bias;
     struct code code = code_around(leaf, linked_pc);
@@ -124,10 +164,13 @@ struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sam
                               .syscall = sample->syscall};
     if (leaf && (sample->mode == IN_KERNEL || sample->mode == IN_FAULT))
         refine_mode(&unwound, sample, leaf);
+    if (sample->stack->other_count) /* no copy of one piece would do, however large */
+        unwound.depth_bytes = UINT64_MAX;
+    struct stack_scout scout = {.walk = scout_stack, .context = stacks};
     bool has_fixed_size = !sample->buffer;
     if (has_fixed_size)
         unwound.verdict = walk->end == WALK_COPY_ENDED ? STACK_IS_CUT : STACK_IS_USABLE;
-    else if (!is_sound || !leaf || copy_plan_learn(thread, sp, sample->buffer, walk))
+    else if (!is_sound || !leaf || copy_plan_learn(thread, sp, sample->buffer, walk, scout))
         unwound.verdict = STACK_IS_UNUSABLE;
     return unwound;
 }

@@ -72,7 +72,8 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
         return 0;
     }
     if (stack_copy_read(stepper->stack, address, value) ||
-        read_file(stepper->region, address, value))
+        read_file(stepper->region, address, value) ||
+        stack_copy_fetch(stepper->stack, address, value))
         return 0;
     stepper->missing = address;
     return -UNW_EINVAL;

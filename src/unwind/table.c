@@ -1,5 +1,6 @@
 #include "unwind/table.h"
 
+#include "arch/patch.h"
 #include "base/map.h"
 #include "elf/plt.h"
 #include "elf/symtab.h"
@@ -24,10 +25,12 @@ struct unwind_table {
 
     /* For each use, the rule of every address that has been asked for. */
     struct map rules[RULE_USE_COUNT], rules_without_fp[RULE_USE_COUNT];
+    struct map checked_rules[RULE_USE_COUNT];
     VEC(struct rule *) single_rules; /* those that hold at one address */
 };
 
 static const struct rule root_rule = {.kind = RULE_ROOT};
+static const struct rule no_rule = {.kind = RULE_NONE};
 
 struct unwind_table *unwind_table_create(int fd)
 {
@@ -55,6 +58,7 @@ void unwind_table_destroy(struct unwind_table *table)
     for (size_t use = 0; use < RULE_USE_COUNT; use++) {
         map_deinit(&table->rules[use]);
         map_deinit(&table->rules_without_fp[use]);
+        map_deinit(&table->checked_rules[use]);
     }
     vec_each(rule, &table->single_rules)
         free(*rule);
@@ -124,19 +128,71 @@ static const struct rule *keep(struct unwind_table *table, struct rule rule)
     return kept;
 }
 
-static const struct rule *inferred_rule(struct unwind_table *table, uint64_t address)
+static uint64_t inside_instruction(uint64_t address, enum rule_use use)
 {
-    static const struct rule frame_pointer_rule = {.kind = RULE_FRAME_POINTER};
+    return use == RULE_FOR_RETURN ? address - 1 : address;
+}
+
+static struct code read_segment(void *segment, uint64_t address, size_t size)
+{
+    (void)address;
+    (void)size;
+    return *(struct code *)segment;
+}
+
+static bool follow_to_return(struct unwind_table *table, uint64_t address, enum rule_use use,
+                             struct frame_layout *layout)
+{
+    struct code code = elf_file_segment(&table->file, address);
+    struct code_reader reader = {.read = read_segment, .context = &code};
+    uint64_t end = function_around(table, inside_instruction(address, use)).end;
+    return arch_follow_to_return(&reader, address, use == RULE_FOR_RETURN, end, layout);
+}
+
+/* Whether this is the call by which a new thread or fiber enters its function. */
+static bool is_launch(struct unwind_table *table, uint64_t return_address)
+{
+    struct code code = elf_file_segment(&table->file, return_address - 1);
+    enum launch_sign sign = arch_launch_sign(&code, return_address);
+    if (sign != LAUNCH_POSSIBLE || !function_around(table, return_address - 1).start)
+        return sign == LAUNCH_CERTAIN;
+    /* A function that had itself been called would have made a frame, to align the stack. */
     struct frame_analysis analysis;
-    enum frame_finding finding = analyse(table, address, &analysis);
+    enum frame_finding finding = analyse(table, return_address - 1, &analysis);
+    return finding == FRAME_FOUND ? arch_is_entry_layout(&analysis.layout)
+                                  : finding != FRAME_ADRIFT;
+}
+
+/* The code before an address and the code after it may each tell of its frame. */
+static struct rule infer(struct unwind_table *table, uint64_t address, enum rule_use use)
+{
+    struct rule onward = {.kind = RULE_INFERRED};
+    bool returns = follow_to_return(table, address, use, &onward.layout);
+    bool may_keep_fp = onward.layout.saved_at[0] == arch_frame_pointer_layout.saved_at[0];
+    /* A switch between coroutines returns on a stack that one of its arguments leads to. */
+    bool may_switch = onward.layout.cfa_reg != ARCH_REG_SP &&
+                      !(ARCH_SAVED_BITS & regs_bit(onward.layout.cfa_reg));
+    if (returns && !may_keep_fp && !may_switch)
+        return onward;
+    if (!returns && use == RULE_FOR_RETURN && is_launch(table, address))
+        return root_rule;
+    uint64_t inside = inside_instruction(address, use);
+    if (returns && !function_around(table, inside).start)
+        return onward;
+    struct frame_analysis analysis;
+    enum frame_finding finding = analyse(table, inside, &analysis);
+    if (finding != FRAME_FOUND && returns)
+        return onward;
     if (finding != FRAME_FOUND)
-        return finding == FRAME_OUTERMOST ? &root_rule : &frame_pointer_rule;
+        return finding == FRAME_OUTERMOST ? root_rule : (struct rule){.kind = RULE_FRAME_POINTER};
     /* A frame pointer is surer than a count of pushes: in V8's code, callees pop the arguments. */
     if (analysis.fp_to_cfa == arch_frame_pointer_layout.cfa_offset) {
         analysis.layout.cfa_reg = ARCH_REG_FP;
         analysis.layout.cfa_offset = analysis.fp_to_cfa;
+    } else if (returns && !may_switch) {
+        return onward;
     }
-    return keep(table, (struct rule){.kind = RULE_INFERRED, .layout = analysis.layout});
+    return (struct rule){.kind = RULE_INFERRED, .layout = analysis.layout};
 }
 
 /* Go's runtime changes stacks in functions whose CFI does not say so. One that keeps no way back is
@@ -165,25 +221,39 @@ static bool is_entry_code(struct unwind_table *table, uint64_t address)
                FRAME_NOT_FOUND;
 }
 
-/* A coroutine's first frame "returns" to the start of a function that never called it. Go's
- * points just past the start. */
-static bool is_planted_root(struct unwind_table *table, uint64_t address)
+/* Go's first frame points just past the start. */
+static bool starts_function(struct unwind_table *table, uint64_t address)
 {
     uint64_t start = function_around(table, address).start;
     return start && address - start <= ARCH_INSTRUCTION_ALIGNMENT;
 }
 
-/* `address` may be anywhere in the instruction. */
-static const struct rule *instruction_rule(struct unwind_table *table, uint64_t address)
+static const struct rule *instruction_rule(struct unwind_table *table, uint64_t address,
+                                           enum rule_use use)
 {
-    const struct rule *rule = table->file.is_go ? go_stack_switch_rule(table, address) : NULL;
+    uint64_t inside = inside_instruction(address, use);
+    const struct rule *rule = table->file.is_go ? go_stack_switch_rule(table, inside) : NULL;
     if (!rule)
-        rule = cfi_rule(&table->eh_frame, address);
+        rule = cfi_rule(&table->eh_frame, inside);
     if (!rule)
-        rule = cfi_rule(debug_frame(table), address);
+        rule = cfi_rule(debug_frame(table), inside);
     if (!rule)
-        rule = is_entry_code(table, address) ? &root_rule : inferred_rule(table, address);
+        rule = is_entry_code(table, inside) ? &root_rule : keep(table, infer(table, address, use));
     return rule;
+}
+
+/* A fiber's first frame "returns" to code that never called it: a function, or a stub that exits.
+ */
+static const struct rule *planted_rule(struct unwind_table *table, const struct code *code,
+                                       uint64_t address)
+{
+    const struct rule *own = instruction_rule(table, address, RULE_FOR_PC);
+    bool is_exit = arch_is_exit_stub(code, address) || own->kind == RULE_ROOT;
+    struct rule rule = is_exit || starts_function(table, address) ? root_rule : *own;
+    rule.planted = true;
+    /* Go preempts a goroutine by making it look as if it had called the scheduler. */
+    rule.needs_cfi = !is_exit && !table->file.is_go;
+    return keep(table, rule);
 }
 
 /* Inlined, this would make every look-up of a known address pay for its frame. */
@@ -191,32 +261,72 @@ __attribute__((noinline)) static const struct rule *choose_rule(struct unwind_ta
                                                                 uint64_t address, enum rule_use use)
 {
     static const struct rule signal_rule = {.kind = RULE_SIGNAL, .planted = true};
-    struct code code = elf_file_segment(&table->file, use == RULE_FOR_PC ? address : address - 1);
+    struct code code = elf_file_segment(&table->file, inside_instruction(address, use));
     if (arch_in_signal_trampoline(&code, address))
         return &signal_rule;
-    if (use == RULE_FOR_PC)
-        return instruction_rule(table, address);
-    if (arch_follows_call(&code, address))
-        return instruction_rule(table, address - 1);
-    struct rule rule =
-        is_planted_root(table, address) ? root_rule : *instruction_rule(table, address);
-    rule.planted = true;
-    return keep(table, rule);
+    if (use == RULE_FOR_RETURN && !arch_follows_call(&code, address))
+        return planted_rule(table, &code, address);
+    return instruction_rule(table, address, use);
 }
 
 static const struct rule *choose_rule_without_fp(struct unwind_table *table, uint64_t address,
                                                  enum rule_use use)
 {
-    static const struct rule no_rule = {.kind = RULE_NONE};
     struct rule rule = *unwind_table_rule(table, address, use);
     struct frame_analysis analysis;
     if (analyse(table, rule_frame_address(&rule, address, use), &analysis) != FRAME_FOUND ||
         analysis.layout.cfa_reg != ARCH_REG_SP || analysis.fp_to_cfa != rule.layout.cfa_offset)
         return &no_rule;
     rule.kind = RULE_INFERRED;
+    rule.layout.cfa_is_indirect = false;
     rule.layout.cfa_reg = ARCH_REG_SP;
     rule.layout.cfa_offset = analysis.layout.cfa_offset;
     return keep(table, rule);
+}
+
+static bool have_same_cfa(const struct frame_layout *a, const struct frame_layout *b)
+{
+    return a->cfa_reg == b->cfa_reg && a->cfa_offset == b->cfa_offset &&
+           a->cfa_is_indirect == b->cfa_is_indirect;
+}
+
+static bool prologue_agrees(struct unwind_table *table, uint64_t address,
+                            const struct frame_layout *stated)
+{
+    struct frame_analysis analysis;
+    if (analyse(table, address, &analysis) != FRAME_FOUND)
+        return false;
+    return stated->cfa_reg == ARCH_REG_FP ? stated->cfa_offset == analysis.fp_to_cfa
+                                          : have_same_cfa(stated, &analysis.layout);
+}
+
+/* The cold part of a function has CFI of its own, which starts inside a frame. */
+static bool has_prologue(struct unwind_table *table, uint64_t address)
+{
+    uint64_t start = function_around(table, address).start;
+    if (!start)
+        return false;
+    const struct rule *first = unwind_table_rule(table, start, RULE_FOR_PC);
+    return rule_has_layout(first) && arch_is_entry_layout(&first->layout);
+}
+
+static const struct rule *choose_checked_rule(struct unwind_table *table, uint64_t address,
+                                              enum rule_use use)
+{
+    const struct rule *stated = unwind_table_rule(table, address, use);
+    uint64_t inside = inside_instruction(address, use);
+    if (stated->planted || stated->may_switch)
+        return &no_rule;
+    struct rule found = {.kind = RULE_INFERRED};
+    bool returns = follow_to_return(table, address, use, &found.layout);
+    if (returns && have_same_cfa(&found.layout, &stated->layout))
+        return stated;
+    if (!has_prologue(table, inside))
+        return returns ? keep(table, found) : &no_rule;
+    if (prologue_agrees(table, inside, &stated->layout))
+        return stated;
+    found = infer(table, address, use);
+    return found.kind == RULE_FRAME_POINTER ? &no_rule : keep(table, found);
 }
 
 static const struct rule *remember(struct map *rules, uint64_t address, const struct rule *rule)
@@ -239,4 +349,12 @@ const struct rule *unwind_table_rule_without_fp(struct unwind_table *table, uint
     struct map *rules = &table->rules_without_fp[use];
     const struct rule *known = map_get(rules, address).pointer;
     return known ? known : remember(rules, address, choose_rule_without_fp(table, address, use));
+}
+
+const struct rule *unwind_table_checked_rule(struct unwind_table *table, uint64_t address,
+                                             enum rule_use use)
+{
+    struct map *rules = &table->checked_rules[use];
+    const struct rule *known = map_get(rules, address).pointer;
+    return known ? known : remember(rules, address, choose_checked_rule(table, address, use));
 }

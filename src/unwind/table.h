@@ -20,6 +20,7 @@ struct rule {
     uint8_t kind;
     /* For a return address: no call precedes it, so the address itself names the frame. */
     bool planted;
+    bool needs_cfi;  /* it is planted, and a stray pointer to code would look the same */
     bool may_switch; /* the caller's frame may be on another stack */
 };
 
@@ -56,3 +57,8 @@ const struct rule *unwind_table_rule(struct unwind_table *table, uint64_t addres
  * the stack pointer instead, or RULE_NONE. */
 const struct rule *unwind_table_rule_without_fp(struct unwind_table *table, uint64_t address,
                                                 enum rule_use use);
+
+/* For a frame whose rule is RULE_LAYOUT: that same rule if the machine code bears it out, the rule
+ * that the code gives if that differs, or RULE_NONE if the code does not tell. */
+const struct rule *unwind_table_checked_rule(struct unwind_table *table, uint64_t address,
+                                             enum rule_use use);

@@ -1,39 +1,13 @@
 /* Registers and stack bytes in; addresses, and the reason that the walk ended, out. */
 #pragma once
 
-#include <string.h>
-
 #include "arch/arch.h"
 #include "base/vec.h"
+#include "unwind/stack_copy.h"
 
 enum {
     UNWIND_MAX_FRAMES = 8192
 };
-
-/* Copied parts of a thread's memory. The second is for a stack that continues elsewhere. */
-struct stack_copy {
-    struct stack_window {
-        uint64_t start;
-        size_t size;
-        const uint8_t *bytes;
-    } windows[2];
-};
-
-static inline bool stack_window_holds(const struct stack_window *window, uint64_t address)
-{
-    return window->size >= 8 && address - window->start <= window->size - 8;
-}
-
-static inline bool stack_copy_read(const struct stack_copy *copy, uint64_t address, uint64_t *word)
-{
-    for (const struct stack_window *window = copy->windows; window < copy->windows + 2; window++) {
-        if (stack_window_holds(window, address)) {
-            memcpy(word, window->bytes + (address - window->start), sizeof *word);
-            return true;
-        }
-    }
-    return false;
-}
 
 /* A range of executable memory in the target. */
 struct code_region {
@@ -80,6 +54,7 @@ struct unwind_input {
     code_finder *find_code;
     const void *context;
     struct detour_guide guide;
+    struct jit_code *jit; /* without it, JIT code is crossed by frame pointers alone */
 };
 
 /* Gives at least the innermost address. */

@@ -43,7 +43,7 @@ static void walk_everywhere(const struct code_region *region, const uint8_t *tai
         words[i] = chosen_word(tail, region);
     regs_set(&regs, ARCH_REG_SP, STACK);
     struct stack_copy stack = {
-        .windows[0] = {.start = STACK, .size = sizeof words, .bytes = (const uint8_t *)words}};
+        .first = {.start = STACK, .size = sizeof words, .bytes = (const uint8_t *)words}};
     struct unwind_input input = {
         .regs = &regs, .stack = &stack, .find_code = find_code, .context = region};
     struct unwinder *unwinder = unwinder_create();

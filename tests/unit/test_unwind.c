@@ -37,7 +37,7 @@ static void walk_with_rules(struct subject *subject)
     assert_true(address_space_refresh(&subject->space, &subject->modules, subject->pid));
     uint64_t sp = thread.regs.value[ARCH_REG_SP];
     struct stack_copy copy = {
-        {{sp, memory_read(subject->pid, sp, subject->bytes, COPY_BYTES), subject->bytes}}};
+        .first = {sp, memory_read(subject->pid, sp, subject->bytes, COPY_BYTES), subject->bytes}};
     unwind(subject->unwinder,
            &(struct unwind_input){&thread.regs, &copy, find_code, &subject->space}, &subject->walk);
     assert_int_equal(subject->walk.end, WALK_ROOT);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "elf/symtab.h"
+#include "unwind/jit_code.h"
 #include "unwind/table.h"
 #include "unwind/unwind.h"
 
@@ -33,6 +34,9 @@ static struct scene {
     uint64_t words[UNWIND_MAX_FRAMES * 2];
     struct stack_copy stack;
     struct detour_guide guide;
+    struct jit_code jit;
+    uint8_t jit_bytes[REGION_BYTES];
+    uint64_t jit_pages_read; /* a bit for each */
     struct walk walk;
 } scene;
 
@@ -60,6 +64,7 @@ static int set_up(void **state __attribute__((unused)))
 static int tear_down(void **state __attribute__((unused)))
 {
     unwind_table_destroy(scene.regions[0].table);
+    jit_code_deinit(&scene.jit);
     vec_deinit(&scene.walk.addresses);
     memset(&scene, 0, sizeof scene);
     return 0;
@@ -92,7 +97,7 @@ static void stop_at(uint64_t pc, const uint64_t *words, size_t count)
 {
     memmove(scene.words, words, count * sizeof *words);
     scene.stack = (struct stack_copy){
-        .windows[0] = {.start = STACK, .size = 8 * count, .bytes = (const uint8_t *)scene.words}};
+        .first = {.start = STACK, .size = 8 * count, .bytes = (const uint8_t *)scene.words}};
     scene.regs = (struct regs){0};
     regs_set(&scene.regs, ARCH_REG_PC, pc);
     regs_set(&scene.regs, ARCH_REG_SP, STACK);
@@ -113,7 +118,8 @@ static void take_walk(void)
                                  .stack = &scene.stack,
                                  .find_code = find_code,
                                  .context = scene.regions,
-                                 .guide = scene.guide};
+                                 .guide = scene.guide,
+                                 .jit = scene.jit.read ? &scene.jit : NULL};
     struct unwinder *unwinder = unwinder_create();
     unwind(unwinder, &input, &scene.walk);
     unwinder_destroy(unwinder);
@@ -210,8 +216,10 @@ TEST(a_caller_may_be_on_another_stack)
     regs_set(&scene.regs, ARCH_REG_FP, LOWER_STACK);
     assert_walk(WALK_COPY_ENDED);
     assert_int_equal(scene.walk.wanted, LOWER_STACK + 8);
-    scene.stack.windows[1] = (struct stack_window){
+    struct stack_window other = {
         .start = LOWER_STACK, .size = sizeof lower, .bytes = (const uint8_t *)lower};
+    scene.stack.others = &other;
+    scene.stack.other_count = 1;
     assert_walk(WALK_ROOT, call_before("root_return"));
 }
 
@@ -296,7 +304,7 @@ TEST(an_interrupted_frame_has_its_own_pc_and_every_register)
     save_in_signal_frame(RDI, at("middle_return"));
     assert_walk(WALK_ROOT, at("trampoline"), at("return_in_rdi"), call_before("middle_return"),
                 call_before("root_return"));
-    scene.stack.windows[0].size = 64;
+    scene.stack.first.size = 64;
     assert_walk(WALK_COPY_ENDED, at("trampoline"));
 }
 
@@ -338,6 +346,82 @@ TEST(the_frame_pointer_is_the_last_resort)
     }
 }
 
+TEST(a_realigned_frame_is_found_by_its_way_out)
+{
+    stop_at(at("leaf"), WORDS(at("realigned_return"), JUNK, SLOT(4), at("from_rbx_return"), JUNK,
+                              at("root_return")));
+    assert_walk(WALK_NO_RULE, call_before("realigned_return"));
+    regs_set(&scene.regs, RBX, SLOT(2));
+    assert_walk(WALK_ROOT, call_before("realigned_return"), call_before("from_rbx_return"),
+                call_before("root_return"));
+    stop_at(at("realigned_in_slot"), WORDS(JUNK, SLOT(3), JUNK, at("root_return")));
+    assert_walk(WALK_ROOT, call_before("root_return"));
+    stop_at(at("realigning"), WORDS(JUNK, JUNK, at("root_return")));
+    assert_walk(WALK_ROOT, call_before("root_return"));
+}
+
+TEST(the_code_past_a_call_that_never_returns_gives_no_caller)
+{
+    uint64_t address = at("runs_off_return") - BIAS;
+    const struct rule *rule = unwind_table_rule(scene.regions[0].table, address, RULE_FOR_RETURN);
+    assert_false(rule->kind == RULE_INFERRED && rule->layout.cfa_offset == 8);
+    assert_int_equal(rule_at("runs_off_return", RULE_FOR_PC)->layout.cfa_offset, 8);
+}
+
+static size_t read_jit_bytes(const void *context, uint64_t address, void *bytes, size_t size)
+{
+    uint64_t offset = address - JIT_CODE;
+    assert_true(offset < REGION_BYTES && size <= REGION_BYTES - offset);
+    memcpy(bytes, (const uint8_t *)context + offset, size);
+    scene.jit_pages_read |= 1U << offset / ARCH_PAGE_BYTES;
+    scene.jit_pages_read |= 1U << (offset + size - 1) / ARCH_PAGE_BYTES;
+    return size;
+}
+
+/* Makes "call *%rdi; add $FRAME_BYTES, %rsp; ret", and gives the return address. */
+static uint64_t make_jit_code(size_t offset, uint8_t frame_bytes)
+{
+    const uint8_t code[] = {0xff, 0xd7, 0x48, 0x83, 0xc4, frame_bytes, 0xc3};
+    memcpy(scene.jit_bytes + offset, code, sizeof code);
+    scene.jit.read = read_jit_bytes;
+    scene.jit.context = scene.jit_bytes;
+    return JIT_CODE + offset + 2;
+}
+
+TEST(jit_code_is_followed_on_its_own_pages_alone)
+{
+    const struct {
+        size_t offset;
+        uint64_t pages;
+    } cases[] = {{2 * ARCH_PAGE_BYTES - 7, 0x2}, {2 * ARCH_PAGE_BYTES - 4, 0x6}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        uint64_t return_address = make_jit_code(cases[i].offset, 8);
+        stop_at(at("leaf"), WORDS(return_address, JUNK, at("root_return")));
+        assert_walk(WALK_ROOT, return_address - 1, call_before("root_return"));
+        assert_int_equal(scene.jit_pages_read, cases[i].pages);
+    }
+}
+
+TEST(jit_code_that_is_replaced_gets_a_new_rule)
+{
+    uint64_t return_address = make_jit_code(64, 8);
+    stop_at(at("leaf"), WORDS(return_address, JUNK, JUNK, JUNK, at("root_return")));
+    assert_walk(WALK_NO_CODE, return_address - 1);
+    make_jit_code(64, 24);
+    for (size_t i = 0; i < 100; i++)
+        take_walk();
+    assert_walk(WALK_ROOT, return_address - 1, call_before("root_return"));
+}
+
+TEST(a_stray_pointer_to_jit_code_is_no_frame)
+{
+    uint64_t no_call = make_jit_code(64, 8) + 100;
+    stop_at(at("no_cfi"), WORDS(no_call, JUNK, at("root_return")));
+    assert_walk(WALK_NO_RULE);
+    regs_set(&scene.regs, ARCH_REG_FP, SLOT(1)); /* as an interpreter's frame would have it */
+    assert_walk(WALK_ROOT, no_call, call_before("root_return"));
+}
+
 TEST(go_switches_stacks_without_saying_so)
 {
     load("go");
@@ -363,6 +447,38 @@ TEST(roots_that_cfi_does_not_mark)
     assert_walk(WALK_ROOT);
     regs_set(&scene.regs, ARCH_REG_PC, at("no_cfi"));
     assert_walk(WALK_NO_CODE);
+}
+
+TEST(a_fiber_ends_at_its_stub)
+{
+    const uint64_t leaves[] = {at("leaf"), at("no_cfi")};
+    for (size_t i = 0; i < COUNT_OF(leaves); i++) {
+        stop_at(leaves[i], WORDS(at("exit_stub")));
+        assert_walk(WALK_ROOT, at("exit_stub"));
+        scene.words[0] = at("launch_return");
+        assert_walk(WALK_ROOT, call_before("launch_return"));
+    }
+}
+
+TEST(what_only_looks_like_a_root_is_none)
+{
+    stop_at(at("obscure_end"), WORDS(0));
+    assert_walk(WALK_NO_CODE);
+    stop_at(at("no_cfi"), WORDS(at("middle")));
+    assert_walk(WALK_BAD_FRAME);
+    stop_at(at("borrowed_fp"), WORDS(at("root_return")));
+    assert_walk(WALK_ROOT, call_before("root_return"));
+}
+
+TEST(the_code_overrules_cfi_that_leads_to_no_call)
+{
+    const uint64_t pushed[] = {0, JUNK, at("middle"), at("middle_no_call"), at("exit_stub")};
+    for (size_t i = 0; i < COUNT_OF(pushed); i++) {
+        stop_at(at("wrong_cfi_pushed"), WORDS(pushed[i], at("root_return")));
+        assert_walk(WALK_ROOT, call_before("root_return"));
+        scene.words[1] = 0;
+        assert_walk(WALK_NO_CODE);
+    }
 }
 
 TEST(a_new_thread_has_no_caller)
@@ -448,6 +564,13 @@ RUN_TESTS(IN_SCENE(either_section_of_cfi_leads_to_the_root),
           IN_SCENE(a_frame_is_inferred_for_each_address),
           IN_SCENE(only_cfi_vouches_for_an_address_that_follows_no_call),
           IN_SCENE(the_frame_pointer_is_the_last_resort),
+          IN_SCENE(a_realigned_frame_is_found_by_its_way_out),
+          IN_SCENE(the_code_past_a_call_that_never_returns_gives_no_caller),
+          IN_SCENE(jit_code_is_followed_on_its_own_pages_alone),
+          IN_SCENE(jit_code_that_is_replaced_gets_a_new_rule),
+          IN_SCENE(a_stray_pointer_to_jit_code_is_no_frame), IN_SCENE(a_fiber_ends_at_its_stub),
+          IN_SCENE(what_only_looks_like_a_root_is_none),
+          IN_SCENE(the_code_overrules_cfi_that_leads_to_no_call),
           IN_SCENE(go_switches_stacks_without_saying_so), IN_SCENE(roots_that_cfi_does_not_mark),
           IN_SCENE(a_new_thread_has_no_caller), IN_SCENE(the_copy_ends),
           IN_SCENE(code_is_missing_or_cannot_be_read),

@@ -197,6 +197,69 @@ clears_fp_return:
     hlt
 end clears_fp
 
+/* Its CFI does not mention the push. */
+begin_cfi wrong_cfi
+    push %rsi
+wrong_cfi_pushed:
+    pop %rax
+    ret
+end_cfi wrong_cfi
+
+begin_cfi obscure
+    .byte 0x06 /* no instruction */
+obscure_end:
+    hlt
+end_cfi obscure
+
+begin realigned
+    push %rbx
+    mov %rsp, %rbx
+    and $-64, %rsp
+    call leaf
+realigned_return:
+    mov %rbx, %rsp
+    pop %rbx
+    ret
+end realigned
+
+begin realigned_by_slot
+    mov %rsp, %rax
+    sub $16, %rsp
+realigning:
+    and $-64, %rsp
+    mov %rax, 8(%rsp)
+realigned_in_slot:
+    mov 8(%rsp), %rsp
+    ret
+end realigned_by_slot
+
+/* No symbol tells where the first of these ends. */
+    push %rbx
+    call leaf
+runs_off_return:
+    xor %eax, %eax
+    ret
+
+begin borrows_fp
+    xor %ebp, %ebp
+borrowed_fp:
+    jz 1f
+    jmp *%rax
+1:  push %rax
+    ret
+end borrows_fp
+
+begin makes_fiber
+    ret
+exit_stub:
+    xor %edi, %edi
+    call leaf
+    hlt
+    call *%rbx
+launch_return:
+    ud2
+end makes_fiber
+
 begin like_clone
     syscall
 after_clone:
