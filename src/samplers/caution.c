@@ -210,7 +210,7 @@ void caution_learn_from_wait(struct proc_host *host, struct thread *thread,
     struct sites *sites = &caution_of(thread)->sites;
     CLEANUP(stack_buffer_deinit) struct stack_buffer stack = {0};
     struct blocked_call after;
-    if (!copy_plan_read(thread, call->sp, &stack))
+    if (!copy_plan_read(thread, &seen.regs, &stack))
         return;
     struct site *known = sites_find(sites, &seen.regs, &stack.copy);
     if (known) {

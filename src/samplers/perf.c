@@ -59,7 +59,7 @@ static enum raw_contents read_user_state(struct perf_sampler *sampler, const str
         return RAW_KERNEL_ONLY;
     size_t room = perf_ring_word(ring, room_at);
     size_t size = room ? min_u64(perf_ring_word(ring, stack_at + room), room) : 0;
-    copy->windows[0] = (struct stack_window){
+    copy->first = (struct stack_window){
         .start = regs->value[ARCH_REG_SP],
         .size = size,
         .bytes = perf_ring_bytes(ring, stack_at, size, sampler->spare_record)};

@@ -18,12 +18,12 @@ static enum request_outcome request_sample(struct sampler *base,
     struct thread *thread = request->thread;
     struct blocked_call call = *request->call;
     struct sched_times after;
-    if (!copy_plan_read(thread, call.sp, &sampler->buffer) ||
+    struct regs regs;
+    arch_regs_from_procfs(&regs, call.syscall >= 0 ? call.arguments : NULL, call.sp, call.pc);
+    if (!copy_plan_read(thread, &regs, &sampler->buffer) ||
         !sampler->host->read_times(sampler->host, thread, &after) ||
         sched_times_show_a_run(&request->times, &after))
         return SAMPLE_DECLINED;
-    struct regs regs;
-    arch_regs_from_procfs(&regs, call.syscall >= 0 ? call.arguments : NULL, call.sp, call.pc);
     if (call.syscall == SYS_restart_syscall && request->restarted_syscall)
         call.syscall = request->restarted_syscall;
     sampler_deliver(base, &(struct raw_sample){.thread = thread,

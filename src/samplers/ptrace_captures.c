@@ -60,7 +60,7 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     bool is_readable = arch_read_stopped(stop.tid, &capture->state);
     bool is_wanted = is_readable && thread && !thread->ended_ns;
     if (is_wanted)
-        copy_plan_read(thread, capture->state.regs.value[ARCH_REG_SP], &capture->stack);
+        copy_plan_read(thread, &capture->state.regs, &capture->stack);
     capture->was_queued = is_wanted && was_queued(sampler, thread);
     capture->shortfall = is_wanted ? shortfall_of(&stop, capture) : SHORTFALL_NONE;
     if (capture->shortfall == SHORTFALL_REPEATABLE)
@@ -72,7 +72,7 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     stop_release(&sampler->stopper, &stop, is_readable ? &capture->state : NULL);
     if (!is_wanted)
         return;
-    if (capture->stack.copy.windows[0].size > LARGE_COPY_BYTES) {
+    if (capture->stack.copy.first.size + capture->stack.other_bytes.count > LARGE_COPY_BYTES) {
         uint64_t cost_ns = clock_now_ns() - capture->time_ns;
         caution_hold_off(thread, capture->time_ns + cost_ns * COST_FACTOR);
     }

@@ -60,8 +60,7 @@ static enum request_outcome forgo_stop(struct ptrace_sampler *sampler, struct th
     if (advice.site) {
         regs = advice.site->regs;
         sample.syscall = advice.site->syscall;
-        if (!copy_plan_read(thread, regs.value[ARCH_REG_SP], stack) ||
-            !site_is_in_copy(advice.site, &stack->copy))
+        if (!copy_plan_read(thread, &regs, stack) || !site_is_in_copy(advice.site, &stack->copy))
             return SAMPLE_DECLINED;
     } else if (advice.is_submitting) {
         sample.contents = RAW_KERNEL_ONLY;

@@ -105,10 +105,10 @@ static bool is_live(const struct site *site, pid_t tid)
     uint8_t bytes[ARCH_PAGE_BYTES];
     struct stack_copy page = {0};
     vec_each(slot, &site->slots) {
-        if (!stack_window_holds(&page.windows[0], slot->address)) {
+        if (!stack_window_holds(&page.first, slot->address)) {
             size_t size = max_u64(sizeof bytes - slot->address % sizeof bytes, sizeof slot->value);
-            page.windows[0] = (struct stack_window){
-                slot->address, memory_read(tid, slot->address, bytes, size), bytes};
+            page.first = (struct stack_window){slot->address,
+                                               memory_read(tid, slot->address, bytes, size), bytes};
         }
         if (!holds_slot(&page, slot))
             return false;

@@ -18,7 +18,7 @@ enum {
 
 static bool read_memory(const struct system_call *call, uint64_t address, void *bytes, size_t size)
 {
-    const struct stack_window *window = &call->stack->windows[0];
+    const struct stack_window *window = &call->stack->first;
     if (!size || size > window->size || address - window->start > window->size - size)
         return memory_read(call->tid, address, bytes, size) == size;
     memcpy(bytes, window->bytes + (address - window->start), size);

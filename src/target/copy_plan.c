@@ -9,15 +9,18 @@ enum {
     SAME_STACK_BYTES = 1 << 20,
     RETAKE_COST = 100,
     ROOT_FRAME_BYTES = 256,
+    SCOUTED_COPIES = 1000, /* after the last that was in several pieces */
+    MOST_WINDOWS = 1024,
 };
 
 struct copy_plan {
     uint64_t top;     /* where the last whole stack ended */
     bool top_repeats; /* so the thread does not hop between coroutines */
     uint64_t deepest; /* the most bytes that a stack has needed */
-    /* A stack that continues elsewhere, as from sigaltstack. A word of the first stack mostly says
-     * where; if none does, it is taken to be where it was. */
-    uint64_t link_address, far_sp, far_deepest;
+    /* For a stack that continues elsewhere, as from sigaltstack or a fiber. Only a walk can tell
+     * where, and that makes the thread's stop longer. */
+    struct stack_scout scout;
+    unsigned copies_to_scout;
     unsigned retakes; /* rises with each and falls with each walk */
 };
 
@@ -37,44 +40,85 @@ static uint64_t planned_size(const struct copy_plan *plan, uint64_t sp)
     return min_u64(on_same_stack ? plan->top - sp : guess, COPY_MAX_BYTES);
 }
 
-static void read_window(pid_t tid, struct stack_buffer *buffer, size_t index, uint64_t sp,
-                        uint64_t size)
+static void read_first(pid_t tid, struct stack_buffer *buffer, uint64_t sp, uint64_t size)
 {
     /* The page below may be a guard, so the red zone is copied only as far as this one goes. */
     uint64_t below = min_u64(sp % ARCH_PAGE_BYTES, ARCH_RED_ZONE);
-    vec_reserve(&buffer->bytes[index], below + size);
-    size_t got = memory_read(tid, sp - below, buffer->bytes[index].items, below + size);
-    buffer->copy.windows[index] =
-        (struct stack_window){sp - below, got, buffer->bytes[index].items};
-    buffer->filled[index] = got == below + size;
+    vec_reserve(&buffer->bytes, below + size);
+    size_t got = memory_read(tid, sp - below, buffer->bytes.items, below + size);
+    buffer->copy = (struct stack_copy){.first = {sp - below, got, buffer->bytes.items}};
+    buffer->filled = got == below + size;
+    buffer->others.count = 0;
+    buffer->other_bytes.count = 0;
 }
 
-bool copy_plan_read(struct thread *thread, uint64_t sp, struct stack_buffer *buffer)
+struct extension {
+    pid_t tid;
+    struct stack_buffer *buffer;
+};
+
+/* Adds the page that holds `address`; or, where that lies just past the last window, twice as much
+ * as that has. */
+static bool extend(void *context, uint64_t address)
+{
+    const struct extension *extension = context;
+    struct stack_buffer *buffer = extension->buffer;
+    const struct stack_window *last =
+        buffer->others.count ? vec_last(&buffer->others) : &buffer->copy.first;
+    uint64_t start = address - address % ARCH_PAGE_BYTES;
+    uint64_t size = max_u64(ARCH_PAGE_BYTES, address - start + sizeof(uint64_t));
+    if (start > last->start && start - last->start <= 2 * last->size)
+        size = max_u64(size, 2 * last->size);
+    size_t used = buffer->other_bytes.count;
+    size = min_u64(size, saturating_sub(COPY_MAX_BYTES, buffer->copy.first.size + used));
+    if (!size || buffer->others.count == MOST_WINDOWS)
+        return false;
+    vec_reserve(&buffer->other_bytes, used + size);
+    size_t got = memory_read(extension->tid, start, buffer->other_bytes.items + used, size);
+    if (got)
+        vec_push(&buffer->others, (struct stack_window){.start = start, .size = got});
+    buffer->other_bytes.count += got;
+    const uint8_t *bytes = buffer->other_bytes.items; /* they may have moved */
+    vec_each(window, &buffer->others) {
+        window->bytes = bytes;
+        bytes += window->size;
+    }
+    buffer->copy.others = buffer->others.items;
+    buffer->copy.other_count = buffer->others.count;
+    return got;
+}
+
+bool copy_plan_read(struct thread *thread, const struct regs *regs, struct stack_buffer *buffer)
 {
     const struct copy_plan *plan = attachment_get(&thread->attachments, &plan_type);
-    buffer->copy = (struct stack_copy){0};
-    read_window(thread->tid, buffer, 0, sp, planned_size(plan, sp));
-    uint64_t far_sp = plan->link_address ? 0 : plan->far_sp;
-    stack_copy_read(&buffer->copy, plan->link_address, &far_sp);
-    if (far_sp && !stack_window_holds(&buffer->copy.windows[0], far_sp))
-        read_window(thread->tid, buffer, 1, far_sp, guessed_size(plan->far_deepest));
-    return buffer->copy.windows[0].size;
+    uint64_t sp = regs->value[ARCH_REG_SP];
+    buffer->was_scouted = plan->copies_to_scout;
+    read_first(thread->tid, buffer, sp,
+               buffer->was_scouted ? LEAST_GUESS_BYTES : planned_size(plan, sp));
+    if (buffer->was_scouted && buffer->copy.first.size) {
+        struct extension extension = {.tid = thread->tid, .buffer = buffer};
+        buffer->copy.extend = extend;
+        buffer->copy.context = &extension;
+        plan->scout.walk(plan->scout.context, thread, regs, &buffer->copy);
+        buffer->copy.extend = NULL;
+        buffer->copy.context = NULL;
+    }
+    return buffer->copy.first.size;
 }
 
 void stack_buffer_deinit(struct stack_buffer *buffer)
 {
-    vec_deinit(&buffer->bytes[0]);
-    vec_deinit(&buffer->bytes[1]);
+    vec_deinit(&buffer->bytes);
+    vec_deinit(&buffer->other_bytes);
+    vec_deinit(&buffer->others);
 }
 
 static void learn_from_whole(struct copy_plan *plan, uint64_t sp, const struct stack_buffer *buffer,
                              const struct walk *walk)
 {
     uint64_t top = walk->last_sp + ROOT_FRAME_BYTES;
-    if (walk->last_sp - sp > buffer->copy.windows[0].size) {
+    if (walk->last_sp - sp > buffer->copy.first.size) {
         plan->top_repeats = false;
-        plan->far_deepest =
-            max_u64(plan->far_deepest, saturating_sub(top, buffer->copy.windows[1].start));
         return;
     }
     plan->top_repeats = top == plan->top;
@@ -82,48 +126,34 @@ static void learn_from_whole(struct copy_plan *plan, uint64_t sp, const struct s
     plan->deepest = max_u64(plan->deepest, top - sp);
 }
 
-static bool reaches(const struct stack_window *window, uint64_t address)
-{
-    return window->size && address - window->start <= window->size;
-}
-
-/* The outermost word that points at the frame where the stack continues, or 0. */
-static uint64_t find_link(const struct stack_window *window, uint64_t far_sp)
-{
-    for (size_t at = window->size / 8 * 8; at >= 8; at -= 8) {
-        uint64_t word;
-        memcpy(&word, window->bytes + at - 8, sizeof word);
-        if (word == far_sp)
-            return window->start + at - 8;
-    }
-    return 0;
-}
-
+/* True if the next copy may do better. */
 static bool learn_from_cut(struct copy_plan *plan, const struct stack_buffer *buffer,
                            const struct walk *walk)
 {
-    const struct stack_window *windows = buffer->copy.windows;
-    for (size_t i = 0; i < 2; i++) {
-        if (!reaches(&windows[i], walk->last_sp))
-            continue;
-        uint64_t needed = walk->wanted - windows[i].start;
-        if (!buffer->filled[i] || windows[i].size >= COPY_MAX_BYTES || needed >= COPY_MAX_BYTES)
-            return false;
-        uint64_t *deepest = i ? &plan->far_deepest : &plan->deepest;
-        *deepest = max_u64(*deepest, 4 * needed);
-        plan->top_repeats = false;
+    const struct stack_window *first = &buffer->copy.first;
+    if (buffer->was_scouted || !first->size || first->size >= COPY_MAX_BYTES)
+        return false;
+    uint64_t needed = walk->wanted - first->start;
+    if (walk->last_sp - first->start > first->size || needed >= COPY_MAX_BYTES) {
+        plan->copies_to_scout = SCOUTED_COPIES;
         return true;
     }
-    plan->far_sp = walk->last_sp;
-    plan->link_address = find_link(&windows[0], walk->last_sp);
+    if (!buffer->filled)
+        return false;
+    plan->deepest = max_u64(plan->deepest, 4 * needed);
+    plan->top_repeats = false;
     return true;
 }
 
 bool copy_plan_learn(struct thread *thread, uint64_t sp, const struct stack_buffer *buffer,
-                     const struct walk *walk)
+                     const struct walk *walk, struct stack_scout scout)
 {
     struct copy_plan *plan = attachment_get(&thread->attachments, &plan_type);
+    plan->scout = scout;
     plan->retakes -= plan->retakes > 0;
+    plan->copies_to_scout -= plan->copies_to_scout > 0;
+    if (buffer->others.count)
+        plan->copies_to_scout = SCOUTED_COPIES;
     if (walk->end == WALK_ROOT)
         learn_from_whole(plan, sp, buffer, walk);
     /* If learning does not help, truncated stacks say more than none. */
