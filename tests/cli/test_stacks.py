@@ -114,11 +114,44 @@ def test_no_cfi_at_all(lab, mode, frames):
     lab.record(mode, program).assert_stacks("spin", lambda stack: is_chain(stack, chain))
 
 
-@modes(ENGINES)
+@modes(ALL_MODES)
 def test_assembly(lab, mode):
-    recording = lab.record(mode, lab.build("assembly"))
-    for leaf in "in_scratch_register", "in_expression":
+    recording = lab.record(mode, lab.build("assembly", "-fno-omit-frame-pointer"))
+    leaves = "in_scratch_register", "in_expression", "realigned", "realigned_by_slot", "wrong_cfi"
+    for leaf in leaves:
         recording.assert_stacks(leaf, lambda stack: is_chain(stack, ["main", leaf]), least=50)
+
+
+@modes(ENGINES)
+def test_inside_musl_on_a_thread(lab, mode):
+    recording = lab.record(mode, lab.build("libc_work", compiler="musl-gcc"))
+    # The thread's entry is musl's clone and start, which have no symbols.
+    recording.assert_stacks("format_and_sort", lambda stack: stack[3] == "format_and_sort")
+    assert recording.share("format_and_sort") > 95
+
+
+@modes(ENGINES)
+@pytest.mark.parametrize("start", ["stub", "zero", "call"])
+def test_a_fiber_is_whole_at_its_entry(lab, mode, start):
+    chain = ([] if start == "zero" else [f"start_by_{start}"]) + ["fiber_entry", "spin"]
+    recording = lab.record(mode, lab.build("fibers"), start)
+    recording.assert_stacks("spin", lambda stack: stack[1 : 1 + len(chain)] == chain)
+
+
+@modes(WHOLE_MODES)
+def test_fibers_that_lead_to_their_parents(lab, mode):
+    recording = lab.record(mode, lab.build("fibers"), "linked")
+    chain = ["_start", "main"]
+    for fiber in "outer_fiber", "middle_fiber", "inner_fiber":
+        chain += ["run_linked", fiber]
+    recording.assert_stacks("spin", chain)
+    recording.assert_stacks("sleep_ms", chain, "--state", "wait", least=100)
+
+
+def test_forced_perf_marks_a_stack_that_goes_on_elsewhere(lab):
+    recording = lab.record("perf", lab.build("fibers"), "linked")
+    starts = {tuple(stack[1:4]) for stack, _ in recording.stacks() if "spin" in stack}
+    assert starts == {("[truncated]", "run_linked", "inner_fiber")}
 
 
 @modes(ENGINES)
@@ -167,6 +200,14 @@ def record_jit(lab, mode, *arguments):
 def test_jit_code(lab, mode):
     chain = ["main", "JS:*hot script.js:1", "callback", "spin"]
     record_jit(lab, mode).assert_stacks("spin", lambda stack: is_chain(stack, chain))
+
+
+@modes(ALL_MODES)
+def test_jit_code_with_no_frame_pointer(lab, mode):
+    recording = lab.record(mode, "env", "FRAMELESS=1", lab.build("jit"))
+    os.unlink(f"/tmp/perf-{recording.told['pid']:.0f}.map")
+    chain = ["main", "JS:*hot script.js:1", "callback", "spin"]
+    recording.assert_stacks("spin", lambda stack: is_chain(stack, chain))
 
 
 @needs_root

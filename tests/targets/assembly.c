@@ -1,8 +1,11 @@
-/* Spins in assembly whose CFA is in a scratch register, and in some where it is an expression. */
+/* Spins in assembly whose CFI is unusual, missing or wrong. */
 #include "target.h"
 
 void in_scratch_register(long count);
 void in_expression(long count);
+void realigned(long count);
+void realigned_by_slot(long count);
+void wrong_cfi(long count, void (*pushed)(long));
 
 __asm__(".text\n"
         ".type in_scratch_register, @function\n"
@@ -22,13 +25,35 @@ __asm__(".text\n"
         "1:  dec %rdi; jnz 1b\n"
         "    mov 8(%rsp), %rsp; .cfi_def_cfa %rsp, 8\n"
         "    ret; .cfi_endproc\n"
-        ".size in_expression, .-in_expression\n");
+        ".size in_expression, .-in_expression\n"
+        ".type realigned, @function\n"
+        "realigned: sub $24, %rsp; mov %rbx, (%rsp); mov %rbp, 8(%rsp)\n"
+        "    mov %rsp, %rbx; sub $512, %rsp; and $-256, %rsp; mov %rdi, %rbp\n"
+        "1:  dec %rbp; jnz 1b\n"
+        "    mov %rbx, %rsp; mov (%rsp), %rbx; mov 8(%rsp), %rbp; add $24, %rsp; ret\n"
+        ".size realigned, .-realigned\n"
+        ".type realigned_by_slot, @function\n"
+        "realigned_by_slot: push %rbp; mov %rsp, %rax\n"
+        "    sub $256, %rsp; and $-64, %rsp; mov %rax, 8(%rsp); xor %eax, %eax; xor %ebp, %ebp\n"
+        "1:  dec %rdi; jnz 1b\n"
+        "    mov 8(%rsp), %rsp; pop %rbp; ret\n"
+        ".size realigned_by_slot, .-realigned_by_slot\n"
+        ".type wrong_cfi, @function\n"
+        "wrong_cfi: .cfi_startproc\n"
+        "    push %rsi; push %rsi\n"
+        "1:  dec %rdi; jnz 1b\n"
+        "    add $16, %rsp; ret; .cfi_endproc\n"
+        ".size wrong_cfi, .-wrong_cfi\n");
 
 int main(void)
 {
-    while (cpu_ms() < 400) {
+    while (cpu_ms() < 700) {
         in_scratch_register(1000000);
         in_expression(1000000);
+        realigned(1000000);
+        realigned_by_slot(1000000);
+        wrong_cfi(500000, NULL);
+        wrong_cfi(500000, realigned); /* as if that had started a fiber */
     }
     return 0;
 }
