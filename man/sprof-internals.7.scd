@@ -125,11 +125,21 @@ and so that the thread cannot enter the call meanwhile, sprof does both on the t
 under a key of its own. So target/tasks.h knows no other folder, and all of it is freed together.
 
 *Unwinding.* A rule from CFI is made once for each row of .eh_frame or .debug_frame. Without CFI,
-sprof follows the function's machine code, and last tries the frame pointer. A return address may be
+sprof follows the machine code, onward to a return and from the function's start, and last tries the
+frame pointer. JIT code is read from the process, and followed onward only. A return address may be
 in a register, but a scratch register is trusted only in the innermost or an interrupted frame. An
 address that was inferred, or taken from a register, must follow a call. libunwind steps over frames
 whose CFI has expressions, and is the oracle in a differential test. procfs gives no rbp, so a
 waiting frame that needs it is sized from its code.
+
+*Roots.* A stack is whole where CFI says so, at a program's entry, at the call that launches a thread,
+or at the return address that was planted for a fiber: 0, a function's start, or a stub that exits.
+Wrong CFI could lead to such an address too, so the machine code is asked whenever CFI gives one that
+follows no call. If the two disagree, the walk is repeated with the code's rule.
+
+*Stacks in several pieces.* Once a walk has left a thread's copy for another stack, that thread is
+also walked while it is stopped, and each page that the walk asks for is added to the copy. No other
+thread is unwound during its stop.
 
 *Stacks past the kernel's copy* are not completed from live memory. That memory is newer than the
 sample, and could give a caller that it never had.

@@ -631,10 +631,13 @@ that a filter left without any caller.
 
 # JIT CODE
 
-Code made at run time is crossed by frame pointers, and named from
-*/tmp/perf-*_PID_*.map* if the program's user or root owns that file.
+Code made at run time is crossed by following its instructions to their return, or else by
+frame pointers. It is named from */tmp/perf-*_PID_*.map* if the program's user or root owns that
+file. The JVM needs the first flag below for whole stacks, because a compiled loop may have no
+return.
 
 	node --perf-basic-prof app.js++
+python3 -X perf app.py++
 java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit App
 
 On attach, *jcmd* _PID_ *Compiler.perfmap* writes the JVM's map. An address
@@ -658,13 +661,15 @@ What is missing is shown as *[not sampled]*, unless one thread was chosen. It ha
   than the copy, so the next copy is made larger or by ptrace; the code was replaced at that
   moment; or the thread had gained no CPU time.
 
-A *truncated* stack is right as far as it goes. It ends in code with no unwind
-information, past a limit, or at the end of the kernel's copy under *--engine perf*.
-A waiting thread's registers are mostly unknown, so its stack also ends at JIT
+A *truncated* stack is right as far as it goes. It ends past a limit, at the end of the kernel's
+copy under *--engine perf*, or in code that has no unwind information and whose instructions do not
+show its frame. A waiting thread's registers are mostly unknown, so its stack may also end at JIT
 code, and at a frame that uses alloca or realigns the stack.
 
-A coroutine's or goroutine's stack is whole at its own entry, and that of Go's
-scheduler at the function that switched to it.
+The stack of a fiber, coroutine or goroutine is whole at its own entry, and that of Go's
+scheduler at the function that switched to it. Where unwind information leads from one stack to
+another, as in OCaml 5, sprof follows it. The kernel copies only one stack, so such samples are
+truncated under *--engine perf*; use the default engine.
 
 # WHAT A PROGRAM CAN NOTICE
 
