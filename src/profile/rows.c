@@ -81,6 +81,32 @@ static struct row *row_of_node(struct row_table *table, const struct view *view,
     return *name ? row_for(table, name, strlen(name), (struct row){.name = name}) : NULL;
 }
 
+/* Labels each shared line with the function that has most of its time: of its own time, or else of
+ * that with its callees. `tree` has each node's row. */
+static void label_shared_lines(row_list *rows, const struct view *view,
+                               const struct tree_entry *tree, const struct values *totals)
+{
+    struct row_table parts = {0};
+    for (size_t id = 1; id < view->nodes.count; id++) {
+        if (!tree[id].key || !rows->items[tree[id].key - 1].shared)
+            continue;
+        const struct node *node = &view->nodes.items[id];
+        const uint32_t key[] = {tree[id].key, node->function};
+        struct row blank = row_for_function(&view->functions.items[node->function]);
+        blank.node = (uint32_t)id;
+        struct row *part = row_for(&parts, key, sizeof key, blank);
+        values_add(&part->self, node->self);
+        values_add(&part->total, tree[id].is_outermost ? totals[id] : node->self);
+    }
+    row_list sorted = rows_sorted(table_finish(&parts), view->measure);
+    for (size_t i = sorted.count; i-- > 0;) {
+        struct row *row = &rows->items[tree[sorted.items[i].node].key - 1];
+        row->name = sorted.items[i].name;
+        row->module = sorted.items[i].module;
+    }
+    vec_deinit(&sorted);
+}
+
 static void add_calls(const struct view *view, struct row_table *table)
 {
     event_row_list traced = traced_functions(view);
@@ -114,6 +140,8 @@ static row_list rows_of_code(const struct view *view, enum grouping grouping, co
     for (size_t id = 1; table.rows.count && id < view->nodes.count; id++)
         if (tree[id].key && tree[id].is_outermost)
             values_add(&table.rows.items[tree[id].key - 1].total, totals[id]);
+    if (grouping == BY_LINE && table.rows.count)
+        label_shared_lines(&table.rows, view, tree, totals);
     if (grouping == BY_FUNCTION && view->profile->is_traced)
         add_calls(view, &table);
     return table_finish(&table);
