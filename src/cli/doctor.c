@@ -2,10 +2,14 @@
 #include "cli/cli.h"
 #include "project/values.h"
 #include "samplers/perf_events.h"
-#include "symbols/debug_file.h"
+#include "symbols/diagnosis.h"
 #include "target/access.h"
 #include "target/launch.h"
 #include "target/tasks.h"
+
+enum {
+    MOST_UNITS = 50 /* are tried in each module; all the lines of a large one take gigabytes */
+};
 
 static const char usage[] =
     "Usage: sprof doctor [PID]\n"
@@ -54,6 +58,17 @@ static bool examine_engines(pid_t pid, pid_t tid)
     return !without_kernel || !denied;
 }
 
+static char *diagnose_whole(struct scope_index *index, const struct symtab *symbols)
+{
+    char *trouble = diagnose_module(index, symbols);
+    for (size_t i = 0; !trouble && i < index->units.count;
+         i += 1 + index->units.count / MOST_UNITS) {
+        scope_index_open(index, &index->units.items[i]);
+        trouble = diagnose_unit(index, &index->units.items[i]);
+    }
+    return trouble;
+}
+
 static void examine_module(struct module *module, pid_t pid, struct debuginfod *servers)
 {
     if (!module->table) {
@@ -68,12 +83,14 @@ static void examine_module(struct module *module, pid_t pid, struct debuginfod *
     struct debug_file debug;
     debug_file_init(&debug, &module->for_names, (struct debug_search){module->path, pid, servers},
                     &symbols);
-    AUTO_FREE char *stale =
-        debug.stale_path ? easprintf("%s is from another build", debug.stale_path) : NULL;
-    print_finding(debug.dwarf ? "has lines" : "no debug info", module->path,
-                  debug.dwarf ? NULL
-                  : stale     ? stale
-                              : "build it with -g, or install its debug package");
+    struct scope_index index;
+    scope_index_init(&index, &debug);
+    AUTO_FREE char *trouble = diagnose_whole(&index, &symbols);
+    const char *verdict = debug.fault.trouble || index.is_cut_short ? "no lines" : "no debug info";
+    if (index.units.count || debug.go.header.function_count)
+        verdict = trouble ? "incomplete" : "has lines";
+    print_finding(verdict, module->path, trouble);
+    scope_index_deinit(&index);
     debug_file_deinit(&debug);
 }
 

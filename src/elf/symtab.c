@@ -26,10 +26,13 @@ static void add_defined(struct symtab *table, const GElf_Sym *symbol, uint64_t a
         return;
     if (max_u64(symbol->st_size, MAX_UNSIZED_BYTES) > UINT64_MAX - address)
         return; /* its end would wrap round, and so seem to lie inside the code */
+    bool is_alias =
+        GELF_ST_BIND(symbol->st_info) == STB_WEAK || GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
     vec_push(&table->symbols, (struct symbol){.start = address,
                                               .end = address + symbol->st_size,
                                               .name = name,
-                                              .rank = name_rank(symbol, name)});
+                                              .rank = name_rank(symbol, name),
+                                              .is_alias = is_alias});
 }
 
 void symtab_add(struct symtab *table, const GElf_Sym *symbol, uint64_t address, const char *name)

@@ -8,6 +8,7 @@ struct symbol {
     uint64_t start, end;
     const char *name; /* belongs to the ELF handle that it came from */
     int rank;         /* among names for one address, the highest is kept */
+    bool is_alias;    /* by its kind, it is likely a second name for other code */
 };
 
 struct symtab {

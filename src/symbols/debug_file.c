@@ -1,12 +1,8 @@
 #include "symbols/debug_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
-#include "base/numbers.h"
 #include "base/text.h"
 
 static int give_elf(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
@@ -41,23 +37,22 @@ static int open_linked_file(struct debug_file *debug, const char *link, GElf_Wor
         const char *prefix, *suffix; /* around the module's folder */
     } places[] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
     AUTO_FREE char *folder = path_folder(debug->search.path);
+    debug_fault_set(&debug->fault, DEBUG_NOT_FOUND, link);
     for (size_t i = 0; i < 2 * COUNT_OF(places); i++) {
         const struct place *place = &places[i / 2];
         const char *root = i % 2 ? debug->root : ""; /* sprof's own first, then the process's */
         AUTO_FREE char *own_view =
             easprintf("%s%s%s/%s", place->prefix, folder, place->suffix, link);
-        AUTO_FREE char *path = easprintf("%s%s", root, own_view);
-        struct stat status;
-        if (text_equal(own_view, debug->search.path) || stat(path, &status) != 0 ||
-            !S_ISREG(status.st_mode))
+        if (text_equal(own_view, debug->search.path))
             continue;
-        AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        AUTO_CLOSE int fd = side_file_open(root, own_view);
         if (fd >= 0 && is_same_build(debug, fd, checksum)) {
-            *found = TAKE(path);
+            *found = easprintf("%s%s", root, own_view);
             return fd_take(&fd);
         }
-        if (fd >= 0 && !debug->stale_path)
-            debug->stale_path = TAKE(own_view);
+        if (fd >= 0 && debug->fault.trouble == DEBUG_NOT_FOUND)
+            debug_fault_set(&debug->fault, elf_class_of(fd) ? DEBUG_STALE : DEBUG_UNREADABLE,
+                            own_view);
     }
     return -1;
 }
@@ -73,6 +68,19 @@ static int open_served_file(const struct debug_file *debug, const char *build_id
     return text_equal(found, build_id) ? fd_take(&fd) : -1;
 }
 
+static void remember_separate_file(struct debug_file *debug, int fd, const char *path)
+{
+    free(debug->separate_path);
+    debug->separate_path = estrdup(path ?: "the file from debuginfod");
+    struct side_file *file = &debug->repacked;
+    if (file->contents.elf || !elf_file_init(&file->contents, fd))
+        return;
+    if (sections_need_unpacking(file->contents.elf))
+        sections_unpack(&file->unpacked, file->contents.elf);
+    else
+        side_file_deinit(file);
+}
+
 /* libdw calls this for the debug file, and again for a dwz file, which comes with no checksum. */
 static int find_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
                            const char *path, const char *link, GElf_Word checksum, char **found)
@@ -81,12 +89,18 @@ static int find_debug_file(Dwfl_Module *module, void **user_data, const char *na
     int fd =
         dwfl_build_id_find_debuginfo(module, user_data, name, base, path, link, checksum, found);
     bool is_for_dwz = link && !checksum;
-    if (fd >= 0 || is_for_dwz)
+    if (is_for_dwz)
         return fd;
-    if (link)
+    if (fd < 0 && link)
         fd = open_linked_file(debug, link, checksum, found);
     AUTO_FREE char *build_id = elf_build_id(debug->elf);
-    return fd >= 0 ? fd : open_served_file(debug, build_id);
+    if (fd < 0)
+        fd = open_served_file(debug, build_id);
+    if (fd >= 0) {
+        debug_fault_deinit(&debug->fault);
+        remember_separate_file(debug, fd, *found);
+    }
+    return fd;
 }
 
 static void fetch_dwz_file(struct debug_file *debug)
@@ -101,6 +115,8 @@ static void fetch_dwz_file(struct debug_file *debug)
     debug->fetched_dwz = fd < 0 ? NULL : dwarf_begin(fd, DWARF_C_READ);
     if (debug->fetched_dwz && elf_cntl(dwarf_getelf(debug->fetched_dwz), ELF_C_FDREAD) == 0)
         dwarf_setalt(debug->dwarf, debug->fetched_dwz);
+    else
+        debug_fault_set(&debug->fault, DEBUG_NOT_FOUND, name);
 }
 
 static void read_symbols(const struct debug_file *debug, struct symtab *symbols,
@@ -123,28 +139,25 @@ void debug_file_add_variables(const struct debug_file *debug, struct symtab *var
         read_symbols(debug, variables, symtab_add_variable);
 }
 
-/* libdw unpacks every compressed section as it opens a file, and the packed bytes stay in memory
- * beside the others. So the needed ones are unpacked here, one at a time, and the rest hidden. */
-static void unpack_sparingly(Elf *elf)
+static void read_dwarf(struct debug_file *debug)
 {
-    static const char *const unused[] = {".debug_loc*", ".debug_mac*", ".debug_*pub*",
-                                         ".debug_names", NULL};
-    char *image = elf_rawfile(elf, NULL);
-    size_t page = (size_t)getpagesize();
-    for (struct section_cursor cursor = {.elf = elf}; image && section_cursor_next(&cursor);) {
-        GElf_Shdr *header = &cursor.header;
-        if (!(header->sh_flags & SHF_COMPRESSED))
-            continue;
-        if (any_matches(unused, section_cursor_name(&cursor))) {
-            header->sh_type = SHT_NOBITS;
-            gelf_update_shdr(cursor.section, header);
-        } else if (elf_compress(cursor.section, 0, 0) == 1) {
-            char *start = image + header->sh_offset;
-            size_t skipped = -(uintptr_t)start % page;
-            madvise(start + skipped, saturating_sub(header->sh_size, skipped) / page * page,
-                    MADV_DONTNEED);
-        }
-    }
+    if (sections_need_unpacking(debug->elf))
+        sections_unpack(&debug->unpacked, debug->elf);
+    Elf *with_symbols = NULL;
+    dwfl_module_getsym_info(debug->module, 1, &(GElf_Sym){0}, &(GElf_Addr){0}, NULL, &with_symbols,
+                            NULL);
+    if (with_symbols && with_symbols != debug->elf && !debug->repacked.contents.elf)
+        sections_unpack(&debug->unpacked, with_symbols);
+    Dwarf_Addr bias = debug->module_bias;
+    debug->dwarf = dwfl_module_getdwarf(debug->module, &bias);
+    if (debug->repacked.contents.elf)
+        debug->dwarf = dwarf_begin_elf(debug->repacked.contents.elf, DWARF_C_READ, NULL);
+    else
+        debug->dwarf_bias = bias - debug->module_bias;
+    GElf_Shdr header;
+    if (debug->unpacked.has_failed || debug->repacked.unpacked.has_failed ||
+        (!debug->dwarf && elf_find_section(debug->elf, ".debug_info", &header)))
+        debug_fault_set(&debug->fault, DEBUG_UNREADABLE, debug_file_path(debug));
 }
 
 void debug_file_init(struct debug_file *debug, const struct elf_file *file,
@@ -170,31 +183,48 @@ void debug_file_init(struct debug_file *debug, const struct elf_file *file,
         return;
     *user_data = debug;
     dwfl_report_end(debug->session, NULL, NULL);
-    Dwarf_Addr elf_bias;
-    Dwarf_Addr dwarf_bias = 0;
-    if (!dwfl_module_getelf(module, &elf_bias))
+    if (!dwfl_module_getelf(module, &debug->module_bias))
         return;
-    Elf *with_symbols = NULL;
-    if (dwfl_module_getsym_info(module, 1, &(GElf_Sym){0}, &(GElf_Addr){0}, NULL, &with_symbols,
-                                NULL) &&
-        with_symbols != debug->elf)
-        unpack_sparingly(with_symbols);
-    debug->dwarf = dwfl_module_getdwarf(module, &dwarf_bias);
-    debug->dwarf_bias = dwarf_bias - elf_bias;
     debug->module = module;
-    debug->module_bias = elf_bias;
+    read_dwarf(debug);
     read_symbols(debug, symbols, symtab_add);
-    if (!debug->dwarf)
+    if (!debug->dwarf) {
+        debug->go = go_table_find(file);
         return;
-    free(TAKE(debug->stale_path));
+    }
+    if (debug->fault.trouble != DEBUG_UNREADABLE)
+        debug_fault_deinit(&debug->fault);
     fetch_dwz_file(debug);
 }
 
 void debug_file_deinit(struct debug_file *debug)
 {
+    if (debug->repacked.contents.elf)
+        dwarf_end(debug->dwarf);
     dwfl_end(debug->session);
     dwarf_end(debug->fetched_dwz);
     free(debug->root);
     free(debug->search_path);
-    free(debug->stale_path);
+    free(debug->separate_path);
+    debug_fault_deinit(&debug->fault);
+    side_file_deinit(&debug->repacked);
+    side_file_deinit(&debug->package);
+    unpacked_sections_deinit(&debug->unpacked);
+}
+
+const char *debug_file_path(const struct debug_file *debug)
+{
+    return debug->separate_path ?: debug->search.path;
+}
+
+const struct side_file *debug_file_package(struct debug_file *debug)
+{
+    const char *const namesakes[] = {debug->search.path, debug_file_path(debug)};
+    for (size_t i = 0; !debug->has_sought_package && i < 2 * COUNT_OF(namesakes); i++) {
+        AUTO_FREE char *path = easprintf("%s.dwp", namesakes[i / 2]);
+        if (side_file_init(&debug->package, i % 2 ? debug->root : "", path))
+            break;
+    }
+    debug->has_sought_package = true;
+    return debug->package.path ? &debug->package : NULL;
 }

@@ -4,8 +4,9 @@
 
 #include <elfutils/libdwfl.h>
 
-#include "elf/symtab.h"
+#include "elf/go_table.h"
 #include "symbols/debuginfod.h"
+#include "symbols/side_file.h"
 
 /* Where to look for a module's debug file. */
 struct debug_search {
@@ -22,10 +23,16 @@ struct debug_file {
     struct debug_search search;
     char *root, *search_path;
     Elf *elf;
-    Dwarf *dwarf;        /* NULL if there is none */
-    Dwarf *fetched_dwz;  /* the part that it shares with others, if that came from a server */
-    uint64_t dwarf_bias; /* an address as linked, minus the same address in the DWARF */
-    char *stale_path;    /* a debug file that was refused because it is from another build */
+    Dwarf *dwarf;             /* NULL if there is none */
+    Dwarf *fetched_dwz;       /* the part that it shares with others, if that came from a server */
+    uint64_t dwarf_bias;      /* an address as linked, minus the same address in the DWARF */
+    struct debug_fault fault; /* why it has no DWARF, or lacks the shared part */
+    struct go_table go;       /* empty unless it is a Go program with no DWARF */
+    struct unpacked_sections unpacked;
+    char *separate_path;       /* of the debug file, if one was found */
+    struct side_file repacked; /* that file, if libdw may not know its compression */
+    struct side_file package;
+    bool has_sought_package;
 };
 
 /* Adds the file's symbols to `symbols`. It can take long. `debug` must not move, and `file` and the
@@ -35,3 +42,9 @@ void debug_file_init(struct debug_file *debug, const struct elf_file *file,
 void debug_file_deinit(struct debug_file *debug);
 
 void debug_file_add_variables(const struct debug_file *debug, struct symtab *variables);
+
+/* Of the file that has the DWARF. */
+const char *debug_file_path(const struct debug_file *debug);
+
+/* The module's .dwp file, or NULL. */
+const struct side_file *debug_file_package(struct debug_file *debug);

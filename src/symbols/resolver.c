@@ -1,6 +1,5 @@
 #include "symbols/resolver.h"
 
-#include <dwarf.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -8,8 +7,9 @@
 #include "base/text.h"
 #include "elf/fde_index.h"
 #include "elf/plt.h"
+#include "symbols/diagnosis.h"
 #include "symbols/die.h"
-#include "symbols/scopes.h"
+#include "symbols/naming.h"
 #include "symbols/syscall_gates.h"
 
 struct resolver {
@@ -21,6 +21,8 @@ struct resolver {
     struct debug_file debug;
     struct symtab symbols, variables;
     bool has_read_variables;
+    bool has_noted_unit; /* one unit's fault stands for those of the others */
+    struct naming naming;
     struct scope_index scopes;
     struct fde_index fdes;
     struct plt_table plt;
@@ -48,19 +50,23 @@ static void name_thunk_targets(struct resolver *resolver)
     symtab_deinit(&targets);
 }
 
-static void note_missing_debug_info(const struct resolver *resolver)
+static void note_missing_debug_info(struct resolver *resolver)
 {
-    struct spr_writer *writer = resolver->catalog->builder.writer;
-    if (text_equal(resolver->path, "[vdso]"))
+    resolver->has_noted_unit = false;
+    AUTO_FREE char *note = diagnose_module(&resolver->scopes, &resolver->symbols);
+    /* A stale file is a mistake, however little time the module has. */
+    uint32_t module = resolver->debug.fault.trouble == DEBUG_STALE ? 0 : resolver->module;
+    if (note && !text_equal(resolver->path, "[vdso]"))
+        spr_write_note(resolver->catalog->builder.writer, module, "%s", note);
+}
+
+static void note_unit_fault(struct resolver *resolver, struct unit *unit)
+{
+    AUTO_FREE char *note = resolver->has_noted_unit ? NULL : diagnose_unit(&resolver->scopes, unit);
+    if (!note)
         return;
-    if (resolver->debug.stale_path)
-        spr_write_note(writer, 0, "%s was not used: it is from another build of %s",
-                       resolver->debug.stale_path, path_name(resolver->path));
-    if (!resolver->scopes.units.count)
-        spr_write_note(writer, resolver->module,
-                       "%s has no debug information, so no lines: build it with -g, or install "
-                       "its debug package",
-                       path_name(resolver->path));
+    spr_write_note(resolver->catalog->builder.writer, resolver->module, "%s", note);
+    resolver->has_noted_unit = true;
 }
 
 struct resolver *resolver_create(struct catalog *catalog, uint32_t module,
@@ -75,9 +81,10 @@ struct resolver *resolver_create(struct catalog *catalog, uint32_t module,
         search.servers = NULL;
     debug_file_init(&resolver->debug, file, search, &resolver->symbols);
     symtab_add_go(&resolver->symbols, file);
+    naming_init(&resolver->naming, file, path, &resolver->symbols);
     symtab_sort(&resolver->symbols);
     syscall_gates_find(&resolver->gates, file, &resolver->symbols, &resolver->fdes);
-    scope_index_init(&resolver->scopes, resolver->debug.dwarf);
+    scope_index_init(&resolver->scopes, &resolver->debug);
     if (text_equal(path, "[vdso]"))
         name_thunk_targets(resolver);
     note_missing_debug_info(resolver);
@@ -97,6 +104,7 @@ void resolver_destroy(struct resolver *resolver)
     if (!resolver)
         return;
     scope_index_deinit(&resolver->scopes);
+    naming_deinit(&resolver->naming);
     symtab_deinit(&resolver->symbols);
     symtab_deinit(&resolver->variables);
     debug_file_deinit(&resolver->debug);
@@ -140,7 +148,7 @@ static char *stub_name(struct resolver *resolver, const struct plt_stub *stub)
     if (!symbol)
         return easprintf("%s@plt", path_name(resolver->path));
     CLEANUP(function_name_deinit)
-    struct function_name name = function_name_from_symbol(symbol, resolver->file->is_go);
+    struct function_name name = function_name_from_symbol(symbol, resolver->naming.dialect);
     return easprintf("%s@plt", name.brief);
 }
 
@@ -159,7 +167,7 @@ static uint32_t symbol_function(struct resolver *resolver, const struct symbol *
     if (id)
         return id;
     CLEANUP(function_name_deinit)
-    struct function_name name = function_name_from_symbol(symbol->name, resolver->file->is_go);
+    struct function_name name = name_of_symbol(&resolver->naming, symbol);
     id = catalog_function(resolver->catalog, resolver->module, &name, 0, 0);
     map_put_number(&resolver->function_ids, (uintptr_t)symbol, id);
     return id;
@@ -177,16 +185,6 @@ static uint32_t function_without_dwarf(struct resolver *resolver, uint64_t addre
     return catalog_function(resolver->catalog, resolver->module, &name, 0, 0);
 }
 
-/* A symbol has the name that callers use (`read`, where DWARF says `__libc_read`). But in these
- * languages it is mangled in a way that libiberty does not know. */
-static bool prefers_dwarf_name(struct unit *unit)
-{
-    int language = dwarf_srclang(&unit->contents);
-    return language == DW_LANG_Pascal83 || language == DW_LANG_Go ||
-           language == DW_LANG_Fortran90 || language == DW_LANG_Fortran95 ||
-           language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
-}
-
 static uint32_t scope_function(struct resolver *resolver, struct unit *unit, struct scope *scope,
                                uint64_t address)
 {
@@ -198,15 +196,12 @@ static uint32_t scope_function(struct resolver *resolver, struct unit *unit, str
     uint32_t id = (uint32_t)map_get(&resolver->function_ids, key).number;
     if (id)
         return id;
-    const struct symbol *symbol =
-        scope->inlined_in || prefers_dwarf_name(unit) ? NULL : find_symbol(resolver, address);
+    const struct symbol *symbol = scope->inlined_in ? NULL : find_symbol(resolver, address);
     CLEANUP(function_name_deinit)
-    struct function_name name = symbol
-                                    ? function_name_from_symbol(symbol->name, resolver->file->is_go)
-                                    : die_name(&scope->die);
+    struct function_name name = name_of_scope(&resolver->naming, unit, scope, symbol);
     if (!name.brief)
         name.brief = scope->inlined_in ? estrdup("[inlined]") : unnamed_function(resolver, address);
-    struct source_place place = die_declaration(&scope->die);
+    struct source_place place = die_declaration(&scope->die, &unit->die);
     id = catalog_function(resolver->catalog, resolver->module, &name,
                           file_id(resolver, unit, place.file), place.line);
     map_put_number(&resolver->function_ids, key, id);
@@ -223,10 +218,35 @@ static uint32_t site_in(struct resolver *resolver, struct unit *unit, struct sco
         .line = place.line,
         .column = place.column,
     };
-    if (scope && scope->inlined_in)
-        site.inlined_at = site_in(resolver, unit, &unit->scopes.items[scope->inlined_in - 1],
-                                  address, die_call_site(&scope->die));
+    struct scope *host =
+        scope && scope->inlined_in ? &unit->scopes.items[scope->inlined_in - 1] : NULL;
+    /* clang makes two functions of an OpenMP construct, and inlines one into the other. */
+    bool is_wrapper =
+        host && !host->inlined_in && is_outlined(&host->die) && is_outlined(&scope->die);
+    if (host && !is_wrapper)
+        site.inlined_at = site_in(resolver, unit, host, address,
+                                  die_call_site(&scope->die, &host->die, &unit->die));
     return catalog_site(resolver->catalog, site);
+}
+
+/* 0 unless Go's own table has the address. */
+static uint32_t site_in_go(struct resolver *resolver, uint64_t address)
+{
+    struct go_frame frames[GO_MOST_FRAMES];
+    uint32_t id = 0;
+    for (size_t i = go_table_frames(&resolver->debug.go, address, frames); i-- > 0;) {
+        const struct go_frame *frame = &frames[i];
+        CLEANUP(function_name_deinit) struct function_name name = {estrdup(frame->function)};
+        uint32_t file =
+            frame->file ? catalog_source(resolver->catalog, frame->file, resolver->built) : 0;
+        uint32_t function =
+            catalog_function(resolver->catalog, resolver->module, &name, file, frame->first_line);
+        id = catalog_site(resolver->catalog, (struct spr_site){.inlined_at = id,
+                                                               .function = function,
+                                                               .file = file,
+                                                               .line = frame->line});
+    }
+    return id;
 }
 
 static bool is_in_gate(struct resolver *resolver, uint64_t address)
@@ -256,7 +276,10 @@ uint32_t resolver_site(struct resolver *resolver, uint64_t address)
     uint64_t in_dwarf = address - resolver->debug.dwarf_bias;
     struct unit *unit = scope_index_unit(&resolver->scopes, in_dwarf);
     if (!unit)
-        return site_in(resolver, NULL, NULL, address, (struct source_place){0});
+        return site_in_go(resolver, address)
+                   ?: site_in(resolver, NULL, NULL, address, (struct source_place){0});
+    scope_index_open(&resolver->scopes, unit);
+    note_unit_fault(resolver, unit);
     return site_in(resolver, unit, unit_scope(unit, in_dwarf), address,
                    unit_line(&unit->die, in_dwarf));
 }
@@ -272,7 +295,7 @@ char *resolver_variable(struct resolver *resolver, uint64_t address)
     if (!symbol)
         return NULL;
     CLEANUP(function_name_deinit)
-    struct function_name name = function_name_from_symbol(symbol->name, resolver->file->is_go);
+    struct function_name name = function_name_from_symbol(symbol->name, resolver->naming.dialect);
     if (address == symbol->start)
         return TAKE(name.brief);
     return easprintf("%s+0x%" PRIx64, name.brief, address - symbol->start);

@@ -2,22 +2,29 @@
 
 #include <dwarf.h>
 
+#include "symbols/line_program.h"
+
 enum {
     MAX_DIE_DEPTH = 200
 };
 
 /* False if the DIE has no code. Linkers move the code that they discard to address 0 or 1. */
-static bool add_ranges(range_list *ranges, Dwarf_Die *die, size_t owner)
+static bool add_ranges(range_list *ranges, const struct split_unit *split, Dwarf_Die *die,
+                       size_t owner)
 {
     size_t before = ranges->count;
     Dwarf_Addr base;
     Dwarf_Addr start;
     Dwarf_Addr end;
-    for (ptrdiff_t next = dwarf_ranges(die, 0, &base, &start, &end); next > 0;
-         next = dwarf_ranges(die, next, &base, &start, &end))
+    for (ptrdiff_t next = 0;;) {
+        next = split ? split_unit_ranges(split, die, next, &base, &start, &end)
+                     : dwarf_ranges(die, next, &base, &start, &end);
+        if (next <= 0)
+            break;
         if (start > 1 && start < end)
             vec_push(ranges,
                      (struct address_range){.start = start, .end = end, .owner = (uint32_t)owner});
+    }
     return ranges->count > before;
 }
 
@@ -31,7 +38,7 @@ static int compare_ranges(const void *left, const void *right)
     return a->end != b->end ? COMPARE(b->end, a->end) : COMPARE(a->owner, b->owner);
 }
 
-static struct address_range *outwards_to(range_list *ranges, size_t number, uint64_t address)
+static struct address_range *outwards_to(const range_list *ranges, size_t number, uint64_t address)
 {
     while (number && ranges->items[number - 1].end <= address)
         number = ranges->items[number - 1].enclosing;
@@ -47,26 +54,39 @@ static void nest_ranges(range_list *ranges)
     }
 }
 
-static const struct address_range *innermost_range(range_list *ranges, uint64_t address)
+static const struct address_range *innermost_range(const range_list *ranges, uint64_t address)
 {
     const struct address_range *floor = vec_floor(ranges, address);
     return floor ? outwards_to(ranges, (size_t)(floor - ranges->items) + 1, address) : NULL;
 }
 
-void scope_index_init(struct scope_index *index, Dwarf *dwarf)
+/* A file may have .debug_frame alone. */
+static bool has_units(Dwarf *dwarf)
 {
-    *index = (struct scope_index){0};
+    return dwarf && dwarf_nextcu(dwarf, 0, &(Dwarf_Off){0}, NULL, NULL, NULL, NULL) != 1;
+}
+
+void scope_index_init(struct scope_index *index, struct debug_file *debug)
+{
+    *index = (struct scope_index){.debug = debug};
     struct unit unit = {0};
-    for (Dwarf_CU *cu = NULL;
-         dwarf && dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit.die, NULL) == 0;)
-        if (unit.die.addr && add_ranges(&index->ranges, &unit.die, index->units.count))
+    Dwarf_CU *cu = NULL;
+    int status = has_units(debug->dwarf) ? 0 : 1;
+    while (status == 0) {
+        status = dwarf_get_units(debug->dwarf, cu, &cu, NULL, NULL, &unit.die, NULL);
+        if (status < 0 || (status == 0 && !unit.die.addr))
+            index->is_cut_short = true;
+        else if (status == 0 && add_ranges(&index->ranges, NULL, &unit.die, index->units.count))
             vec_push(&index->units, unit);
+    }
     nest_ranges(&index->ranges);
 }
 
 void scope_index_deinit(struct scope_index *index)
 {
     vec_each(unit, &index->units) {
+        split_unit_close(unit->split);
+        debug_fault_deinit(&unit->fault);
         vec_deinit(&unit->scopes);
         vec_deinit(&unit->ranges);
     }
@@ -74,10 +94,21 @@ void scope_index_deinit(struct scope_index *index)
     vec_deinit(&index->ranges);
 }
 
-struct unit *scope_index_unit(struct scope_index *index, uint64_t address)
+struct unit *scope_index_unit(const struct scope_index *index, uint64_t address)
 {
     const struct address_range *range = innermost_range(&index->ranges, address);
     return range ? &index->units.items[range->owner] : NULL;
+}
+
+void scope_index_open(struct scope_index *index, struct unit *unit)
+{
+    if (unit->is_open)
+        return;
+    unit->is_open = true;
+    line_program_mend(&unit->die);
+    if (skeleton_file_name(&unit->die))
+        unit->split = split_unit_open(index->debug, &unit->die, &unit->fault);
+    unit->contents = unit->split ? split_unit_die(unit->split) : unit->die;
 }
 
 static void read_scopes(struct unit *unit, Dwarf_Die *parent, uint32_t enclosing, int depth)
@@ -89,8 +120,8 @@ static void read_scopes(struct unit *unit, Dwarf_Die *parent, uint32_t enclosing
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
             bool inlined = tag == DW_TAG_inlined_subroutine;
-            bool has_code =
-                (!inlined || enclosing) && add_ranges(&unit->ranges, &die, unit->scopes.count);
+            bool has_code = (!inlined || enclosing) &&
+                            add_ranges(&unit->ranges, unit->split, &die, unit->scopes.count);
             if (has_code)
                 vec_push(&unit->scopes,
                          (struct scope){.die = die, .inlined_in = inlined ? enclosing : 0});
@@ -104,15 +135,10 @@ static void read_scopes(struct unit *unit, Dwarf_Die *parent, uint32_t enclosing
 
 struct scope *unit_scope(struct unit *unit, uint64_t address)
 {
-    if (!unit->read) {
-        uint8_t type;
-        Dwarf_Die split;
-        int failure = dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-        bool is_split = !failure && type == DW_UT_skeleton && split.addr;
-        unit->contents = is_split ? split : unit->die;
+    if (!unit->has_scopes) {
         read_scopes(unit, &unit->contents, 0, 0);
         nest_ranges(&unit->ranges);
-        unit->read = true;
+        unit->has_scopes = true;
     }
     const struct address_range *range = innermost_range(&unit->ranges, address);
     return range ? &unit->scopes.items[range->owner] : NULL;

@@ -5,6 +5,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/vec.h"
+#include "symbols/split_unit.h"
 
 /* A function, or one inlined call of one. */
 struct scope {
@@ -23,22 +24,29 @@ typedef VEC(struct address_range) range_list;
 struct unit {
     Dwarf_Die die;      /* has the line table */
     Dwarf_Die contents; /* has the functions; differs with split DWARF */
-    bool read;
+    struct split_unit *split;
+    struct debug_fault fault; /* why a skeleton has no split unit */
+    bool is_open, has_scopes;
     VEC(struct scope) scopes;
     range_list ranges;
 };
 
 struct scope_index {
+    struct debug_file *debug;
+    bool is_cut_short; /* libdw could not read all the units */
     VEC(struct unit) units;
     range_list ranges;
 };
 
-/* `dwarf` may be NULL. */
-void scope_index_init(struct scope_index *index, Dwarf *dwarf);
+/* `debug` must outlive the index, and may have no DWARF. */
+void scope_index_init(struct scope_index *index, struct debug_file *debug);
 void scope_index_deinit(struct scope_index *index);
 
 /* NULL if no unit covers the address. */
-struct unit *scope_index_unit(struct scope_index *index, uint64_t address);
+struct unit *scope_index_unit(const struct scope_index *index, uint64_t address);
 
-/* The innermost scope at the address, or NULL. */
+/* Readies a unit for the reading of its lines and scopes, unless it is ready. */
+void scope_index_open(struct scope_index *index, struct unit *unit);
+
+/* The innermost scope at the address in an open unit, or NULL. */
 struct scope *unit_scope(struct unit *unit, uint64_t address);
