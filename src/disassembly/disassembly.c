@@ -74,6 +74,8 @@ static void print_place(struct binary *binary, uint64_t address, struct source_p
 {
     uint64_t in_dwarf = address - binary->debug.dwarf_bias;
     struct unit *unit = scope_index_unit(&binary->scopes, in_dwarf);
+    if (unit)
+        scope_index_open(&binary->scopes, unit);
     struct source_place place = unit ? unit_line(&unit->die, in_dwarf) : *last;
     if (place.file && (place.file != last->file || place.line != last->line)) {
         AUTO_FREE char *name = text_printable(path_name(place.file));
@@ -88,7 +90,7 @@ static char *symbol_text(const struct binary *binary, uint64_t address)
     if (!symbol)
         return easprintf("0x%" PRIx64, address);
     CLEANUP(function_name_deinit)
-    struct function_name name = function_name_from_symbol(symbol->name, false);
+    struct function_name name = function_name_from_symbol(symbol->name, DIALECT_COMMON);
     return text_printable(name.brief);
 }
 
@@ -169,7 +171,7 @@ static struct error *print_module(struct binary *binary, const struct spr_module
         debug_file_init(&binary->debug, &binary->file, search, &binary->symbols);
         debuginfod_destroy(search.servers);
         symtab_sort(&binary->symbols);
-        scope_index_init(&binary->scopes, binary->debug.dwarf);
+        scope_index_init(&binary->scopes, &binary->debug);
         print_functions(binary, addresses);
         scope_index_deinit(&binary->scopes);
         symtab_deinit(&binary->symbols);

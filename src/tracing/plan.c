@@ -18,6 +18,7 @@ struct draft {
     struct debug_file debug;
     struct scope_index scopes;
     struct symtab symbols;
+    enum dialect dialect;
     struct map resolvers; /* the addresses of IFUNC symbols */
     struct survey survey;
 };
@@ -97,7 +98,7 @@ static void plan_function(struct draft *draft, const struct symbol *symbol)
         strstr(symbol->name, ".cold"))
         return;
     CLEANUP(function_name_deinit)
-    struct function_name name = function_name_from_symbol(symbol->name, false);
+    struct function_name name = function_name_from_symbol(symbol->name, draft->dialect);
     struct function function = {.name = name.brief, .module = plan->module->path, .file = ""};
     bool has_source = scope_index_unit(&draft->scopes, symbol->start - draft->debug.dwarf_bias);
     bool is_named = methods_name_exactly(draft->filter.methods, &function);
@@ -158,8 +159,9 @@ struct trace_plan *trace_plan_create(struct module *module, int fd, struct debug
     read_own_symbols(&draft, file->elf);
     if (!draft.is_runtime)
         debug_file_init(&draft.debug, file, search, &draft.symbols);
+    draft.dialect = dialect_of_symbols(&draft.symbols);
     symtab_sort(&draft.symbols);
-    scope_index_init(&draft.scopes, draft.debug.dwarf);
+    scope_index_init(&draft.scopes, &draft.debug);
     draft.survey =
         (struct survey){.file = file, .symbols = &draft.symbols, .text = largest_text(file)};
     survey_init(&draft.survey);
