@@ -32,6 +32,12 @@ bool function_matches(const struct function *function, const char *pattern)
 {
     if (glob_matches(pattern, function->name))
         return true;
+    const char *bar = strstr(function->name, " | "); /* between the names of folded functions */
+    if (bar) {
+        AUTO_FREE char *first = estrndup(function->name, (size_t)(bar - function->name));
+        return function_matches(&(struct function){.name = first, .file = ""}, pattern) ||
+               function_matches(&(struct function){.name = bar + 3, .file = ""}, pattern);
+    }
     AUTO_FREE char *plain = name_without_templates(function->name, "");
     AUTO_FREE char *inside = easprintf("%s%s*", pattern, text_ends_with(pattern, "::") ? "" : "::");
     AUTO_FREE char *in_package = easprintf("%s.*", pattern);
