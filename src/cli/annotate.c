@@ -13,8 +13,8 @@ static struct error *write_listing(FILE *out, const struct reading *reading)
         return disassembly_print(&style, view, chosen);
     if (has_lines)
         return NULL;
-    return error_create("%s has no time on any line under these filters; build it with -g, or "
-                        "see its machine code with --asm",
+    return error_create("%s has no time on any line under these filters; the notes of "
+                        "`sprof report` say why a module has no lines, and --asm shows its code",
                         reading->operand);
 }
 

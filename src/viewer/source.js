@@ -110,7 +110,7 @@ export function sourceView(model) {
     const file = files[state.file]?.path ? state.file : first ? nodeFile[first.node] : 0;
     if (!file) {
       pane.replaceChildren(
-        make("p", { className: "empty" }, "None of this time has a line. Build with -g."),
+        make("p", { className: "empty" }, "None of this time has a line."),
       );
       return [];
     }
