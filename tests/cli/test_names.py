@@ -176,6 +176,32 @@ def test_cpp_names_and_clones(lab):
     assert "shapes::Box<int>::fill(std::vector<int, std::allocator<int> > const&) const" in names
 
 
+def line_of(name, text):
+    return (TARGETS / name).read_text().split(text)[0].count("\n") + 1
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_code_with_no_name_and_a_shared_line(lab, compiler):
+    flags = ["-Xclang", "-fopenmp"] if compiler == "clang++" else []
+    recording = lab.record("auto", lab.build("nameless.cpp", *flags, compiler=compiler))
+    for variable in "inlined", "called":
+        name = "app::run::{lambda at line %d}" % line_of("nameless.cpp", f"auto {variable} =")
+        recording.assert_stacks(name, ["main", "app::run", name], least=20)
+    recording.assert_stacks("app::region", ["main", "app::region", "spin"], least=20)
+    assert [row for row in recording.facts["functions"] if "omp_" in row["name"]] == []
+    shared = line_of("nameless.cpp", "/* the shared line")
+    rows = [row for row in recording.facts["lines"] if row["file"].endswith("nameless.cpp")]
+    assert [row["function"] for row in rows if row["line"] == shared] == ["app::shared<2>"]
+
+
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+def test_folded_functions_have_all_their_names(lab, debug):
+    flags = [debug, "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all"]
+    recording = lab.record("auto", lab.build("twins", *flags, compiler="clang"))
+    recording.assert_stacks("spin", ["main", "idle | working", "spin"], least=30)
+    recording.assert_stacks("spin", ["idle | working"], "--focus", "working", least=30)
+
+
 def test_hostile_names_stay_text(lab):
     name = b'=a"b;c,</script>\x1b[31m\xff\xc2\x9b\n'
     program = b'./=p;"\x1b\xff'

@@ -2,6 +2,7 @@
 
 #include "filter/filter.h"
 #include "symbols/demangle.h"
+#include "symbols/lambdas.h"
 #include "symbols/perf_map.h"
 
 TEST(symbols_become_short_names)
@@ -14,16 +15,70 @@ TEST(symbols_become_short_names)
         {"_Z3maxIiET_S0_S0_", "max<int>"},
         {"_ZN3app4work3run17h0123456789abcdefE.llvm.42", "app::work::run"},
         {"_RNvNtCs1234_3app4work3run", "app::work::run"},
+        {"_D4grid__T4GridTlZQi4stepMFNbNilZv", "grid.Grid!(long).Grid.step"},
+        {"solve.omp_outlined_debug__", "solve"},
+        {"grid__step", "grid__step"},
+        {"Grid_step_info", "Grid_step_info"},
         {"_Zbroken", "_Zbroken"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         CLEANUP(function_name_deinit)
-        struct function_name name = function_name_from_symbol(cases[i][0], false);
+        struct function_name name = function_name_from_symbol(cases[i][0], DIALECT_COMMON);
         assert_string_equal(name.brief, cases[i][1]);
     }
     CLEANUP(function_name_deinit)
-    struct function_name go = function_name_from_symbol("main.cold", true);
+    struct function_name go = function_name_from_symbol("main.cold", DIALECT_GO);
     assert_string_equal(go.brief, "main.cold");
+}
+
+static char *brief_name(const char *symbol, enum dialect dialect)
+{
+    CLEANUP(function_name_deinit)
+    struct function_name name = function_name_from_symbol(symbol, dialect);
+    return TAKE(name.brief);
+}
+
+static enum dialect dialect_with(const char *name)
+{
+    struct symbol symbol = {.name = name};
+    return dialect_of_symbols(&(struct symtab){.symbols = {&symbol, 1, 1}});
+}
+
+TEST(a_programs_language_decides_what_symbols_mean)
+{
+    enum dialect ada = dialect_with("adainit");
+    assert_gives(brief_name("app__grid__step.4", ada), "app.grid.step");
+    assert_gives(brief_name("_ada_app.cold", ada), "app");
+    assert_gives(brief_name("__gnat_malloc", ada), "__gnat_malloc");
+    enum dialect haskell = dialect_with("ZCMain_main_info");
+    assert_gives(brief_name("Main_zdwspinzq_info", haskell), "Main.spin'");
+    assert_gives(brief_name("base_GHCziBase_zpzp_info", haskell), "GHC.Base.++");
+    assert_gives(brief_name("stg_ap_p_info", haskell), "stg_ap_p_info");
+    assert_gives(brief_name("A_info", haskell), "A_info");
+    enum dialect ocaml = dialect_with("caml_program");
+    assert_gives(brief_name("camlStdlib__List__fold_left_380", ocaml), "Stdlib.List.fold_left");
+    assert_gives(brief_name("caml_alloc", ocaml), "caml_alloc");
+    assert_int_equal(dialect_with("main"), DIALECT_COMMON);
+}
+
+TEST(long_symbols_are_demangled_and_deep_ones_are_survived)
+{
+    char symbol[100001] = "_Z4wide";
+    memset(symbol + strlen("_Z4wide"), 'i', 5000);
+    assert_gives(brief_name(symbol, DIALECT_COMMON), "wide");
+    memset(symbol + strlen("_Z4wide"), 'P', sizeof symbol - 2 - strlen("_Z4wide"));
+    symbol[sizeof symbol - 2] = 'i';
+    assert_gives(brief_name(symbol, DIALECT_COMMON), "wide");
+}
+
+TEST(lambdas_are_named_by_line)
+{
+    assert_gives(lambda_name("a::f(b::c) const::$_0::operator()", 7), "a::f::{lambda at line 7}");
+    assert_gives(lambda_name("f()::{lambda()#1}::operator()() const::{lambda(auto:1)#2}::"
+                             "operator()<a::b>",
+                             7),
+                 "f::{lambda}::{lambda at line 7}");
+    assert_null(lambda_name("call<f()::$_0>::operator()", 7));
 }
 
 TEST(template_arguments_are_left_out)
@@ -74,6 +129,9 @@ TEST(perf_maps_are_read_in_pieces)
 }
 
 RUN_TESTS(cmocka_unit_test(symbols_become_short_names),
+          cmocka_unit_test(a_programs_language_decides_what_symbols_mean),
+          cmocka_unit_test(long_symbols_are_demangled_and_deep_ones_are_survived),
+          cmocka_unit_test(lambdas_are_named_by_line),
           cmocka_unit_test(template_arguments_are_left_out),
           cmocka_unit_test(patterns_choose_functions_and_namespaces),
           cmocka_unit_test(a_programs_own_code_is_no_runtime),
