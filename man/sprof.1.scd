@@ -604,14 +604,26 @@ through /proc. The summary shows the waits of threads that also do work, and
 leaves out those that hardly ever run, unless a lock keeps them from it.
 
 *sprof doctor* says which engines work here, what blocks the others and how to
-lift it; with a _PID_, also which of its modules lack debug information.
+lift it; with a _PID_, also which of its modules lack debug information, and why.
 
 # NAMES
 
 Symbols and DWARF are read from the running image, from a separate file found by
-build ID or .gnu_debuglink, from .gnu_debugdata, from .dwo and dwz files, and from
-the servers in *DEBUGINFOD_URLS*; a stripped Go program has names in a table of its
-own. A debug file from another build is refused.
+build ID or .gnu_debuglink, from .gnu_debugdata, from dwz files, and from the servers in
+*DEBUGINFOD_URLS*. They may be compressed with zlib or zstd. Split DWARF is read from
+_MODULE_*.dwp*, or from .dwo files where they were built or beside the module. A stripped Go
+program has names, lines and inlined calls in a table of its own. A debug file from another
+build is refused.
+
+The names of C++, Rust, D, Ada, Haskell and OCaml are demangled. With debug information, a C++
+lambda is _function_*::{lambda at line* _N_*}*, and one of clang's OpenMP constructs has the name
+of the function that it is in. A line that several functions share is labelled with the one
+that has most of its time.
+
+Functions that the linker has folded into one, as with *--icf*, go by all their names:
+*first | second*. Past four names the rest are counted, and *--full-names* lists up to 200. A filter
+matches any name that is shown. The lines are those of one of the functions, which may not be
+the one that ran; link with *--icf=none* to tell them apart.
 
 Sampling never waits for a server, but the finished file does, and so does a traced program
 that loads the module. sprof shows such a download, and Ctrl-C skips it. A signal that ends the
@@ -752,7 +764,10 @@ of each stack, down to 16 KB, and leaves the threads with larger ones to ptrace.
 	A process has room for one debugger. Detach the other, or use *--engine perf*.
 
 *has no debug information, so no lines*
-	Build with *-g*, which costs no speed; or install the debug package, or set *DEBUGINFOD_URLS*.
+	Build with *-g*, which costs no speed; the note gives the setting for Rust, Go or Zig. For a
+	distribution's program, install the debug package or set *DEBUGINFOD_URLS*. Where debug
+	information exists, the note says instead that its file was not found, is from another build,
+	or is in a form that libdw cannot read.
 
 *was not sampled*, *the rate was not reached*
 	See *WHAT SAMPLES MISS*. Shares within what was sampled still hold.
