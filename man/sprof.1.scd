@@ -744,7 +744,8 @@ The rest is ptrace's, and *--engine perf* is the way round it:
 - A process that is sampled in the first microsecond of its exit is hidden from its
   parent for a moment, so waitpid with WNOHANG can miss it after a pidfd was ready.
 - A set-user-ID program starts without its rights if a sample falls on its exec,
-  unless sprof runs as root. A note says so. *--no-children* avoids it.
+  unless sprof runs as root. sprof leaves a new child alone until its exec, or for 2 ms of CPU time,
+  so this takes a later exec. A note says so. *--no-children* avoids it.
 - A signal that the program ignores is still queued if it arrives during a sample,
   and can end another thread's epoll_wait with EINTR.
 - A stop restarts epoll_wait, sigtimedwait, semtimedop and socket calls with their

@@ -36,7 +36,7 @@ static double room_after(const struct batch *batch, size_t index, size_t count)
     const struct sample *sample = &batch->entries.items[index].sample;
     const struct sample *next = index + 1 < count ? &batch->entries.items[index + 1].sample : NULL;
     uint64_t until_ns = next ? saturating_sub(next->time_ns, next->weight_ns) : batch->end_ns;
-    return (double)(saturating_sub(until_ns, sample->time_ns) + batch->period_ns / 16);
+    return (double)saturating_sub(until_ns, sample->time_ns) + (double)batch->period_ns / 16;
 }
 
 /* Shares runnable time out among the gaps that follow some of the first `count` samples, each with

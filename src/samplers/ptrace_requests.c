@@ -13,6 +13,7 @@
 /* A thread on another CPU stops within microseconds, far sooner than sprof could sleep and wake. */
 #define SPIN_NS (40 * MICROSECOND)
 #define LONGEST_READ_NS (20 * MICROSECOND)
+#define FRESH_FORK_NS (2 * MILLISECOND) /* of CPU time */
 #define DENIED_HOLD_OFF_NS (50 * MILLISECOND)
 /* At most: a preemption that takes long was spent waiting for the CPU, at no cost to the thread. */
 #define PREEMPTED_HOLD_OFF_NS (5 * MILLISECOND)
@@ -173,6 +174,17 @@ static enum request_outcome preempt_and_stop(struct ptrace_sampler *sampler,
     return may_stop ? await_stop(sampler, request, errnum) : SAMPLE_DECLINED;
 }
 
+/* Most forks run exec at once, and a set-user-ID program gets no rights if it is seized then. */
+static bool is_fresh_fork(struct ptrace_sampler *sampler, struct thread *thread)
+{
+    struct host *host = &sampler->host->host;
+    struct task_stat stat;
+    struct sched_times times;
+    return has_other_parent(sampler, thread) && geteuid() != 0 &&
+           procfs_stat(thread->tid, thread->tid, &stat) && !stat.has_run_exec &&
+           host->read_times(host, thread, &times) && times.cpu_ns < FRESH_FORK_NS;
+}
+
 enum request_outcome ptrace_request(struct sampler *base, const struct sample_request *request)
 {
     struct ptrace_sampler *sampler = (struct ptrace_sampler *)base;
@@ -182,6 +194,9 @@ enum request_outcome ptrace_request(struct sampler *base, const struct sample_re
     /* A stop would end the request that a worker of io_uring is serving, and show no stack. */
     if (thread->is_kernel_only || stopper_holds(&sampler->stopper, thread->tid))
         return SAMPLE_DECLINED;
+    if (!tracee_of(thread)->is_past_fork && is_fresh_fork(sampler, thread))
+        return SAMPLE_DECLINED;
+    tracee_of(thread)->is_past_fork = true;
     tracee_of(thread)->slices = request->asks_if_queued ? request->times.slices : 0;
     struct advice advice = caution_look(sampler->host, thread, request->time_ns);
     switch (advice.stop) {

@@ -93,6 +93,7 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
     };
     enum {
         PF_EXITING = 0x4,
+        PF_FORKNOEXEC = 0x40,
         PF_IO_WORKER = 0x10,
         PF_KTHREAD = 0x200000
     };
@@ -113,6 +114,7 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
     for (size_t i = FIRST_NUMBER; i <= PROCESSOR; i++)
         fields[i] = strtoull(at, &at, 10);
     stat->in_kernel_only = fields[FLAGS] & (PF_IO_WORKER | PF_KTHREAD);
+    stat->has_run_exec = !(fields[FLAGS] & PF_FORKNOEXEC);
     stat->is_exiting = fields[FLAGS] & PF_EXITING;
     stat->exit_signal = (int)fields[EXIT_SIGNAL];
     stat->is_loaded = fields[START_CODE];

@@ -29,6 +29,7 @@ char *procfs_command_line(pid_t pid);
 struct task_stat {
     char name[TASK_NAME_SIZE];
     bool running, is_exiting, exited;
+    bool has_run_exec;           /* since its fork */
     bool is_loaded;              /* no exec is still setting up its arguments and environment */
     bool in_kernel_only;         /* a kernel thread, or a worker that io_uring made */
     int cpu;                     /* where it last ran */

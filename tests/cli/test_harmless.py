@@ -112,7 +112,7 @@ def test_set_user_id_child(lab):
         pytest.skip("set-user-ID has no effect here")
     recording = lab.record("user", "sh", "-c", script)
     without_rights = 300 - recording.stdout.split().count("euid=4242.000")
-    assert without_rights <= 20
+    assert without_rights <= 3
     assert not without_rights or "rights is set-user-ID, and started without" in recording.summary
 
 
