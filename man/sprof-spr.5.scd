@@ -2,7 +2,7 @@ sprof-spr(5)
 
 # NAME
 
-sprof-spr - the results file, version 1
+sprof-spr - the results file
 
 # DESCRIPTION
 
@@ -13,7 +13,8 @@ was killed is sound up to its last whole chunk. Every later sprof reads it.
 # CHUNKS
 
 The file starts with the bytes 89 53 50 52 4F 46 0D 0A and a 32-bit version. Then
-come chunks, each with a header of four 32-bit numbers. All are little-endian.
+come chunks, each with a header of four 32-bit numbers. All are little-endian. The version is 1 for
+a recording of time, and 2 for one of a counter, which has a unit record.
 
 . The type. *RECS*, as four ASCII bytes, holds records. Readers skip other types.
 . The stored size of the payload, at most 4 MiB.
@@ -55,13 +56,15 @@ caller, inlined-at
 	A filter option given for the recording: the file's default view.
 
 4 module: _path_, _build ID_
-	The build ID is in hexadecimal.
+	The build ID is in hexadecimal. The kernel's path is [kernel], and that of one of its
+	loadable modules is [kernel]/_NAME_.
 
 5 frame: *module*, address
 	The address as linked, inside the current instruction; so, for a caller, inside
-	the call. In JIT code it is the address in the process. With no module it is 0
-	for [unknown], 1 for [truncated], 2 for [exec], 3 for [kernel], 4 for [not sampled], and 5
-	and 6 for the same in short threads and in short children.
+	the call. In JIT code it is the address in the process. In the kernel it counts from the start
+	of the module's text, so it does not tell where that was loaded. With no module it is 0
+	for [unknown], 1 for [truncated], 2 for [exec], 3 for [kernel], 4 for [not sampled], 5
+	and 6 for the same in short threads and in short children, 7 for [exit] and 8 for [idle].
 
 6 stack: caller, *frame*
 	At most 16384 deep. A stack is truncated if its outermost frame is [truncated].
@@ -90,14 +93,15 @@ caller, inlined-at
 12 thread name: *thread*, _name_
 	Replaces the name.
 
-13 sample: time, *thread*, *stack*, weight, state, _system call_, flags, count
+13 sample: time, *thread*, *stack*, weight, state, _system call_, flags, count, kernel *stack*
 	It stands for the span of _weight_ nanoseconds that ends at its time; a weight of
-	0 is one period. The state is 0 for running, 1 for waiting or 2 for runnable, and readers skip
-	others. Flag 1 marks a wait for input or work. Flag 2 marks running time in the kernel: in
+	0 is one period. The state is 0 for running, 1 for waiting, 2 for runnable or 3 for an idle
+	CPU, and readers skip others. The threads of state 3 stand for CPUs, in a process with pid 0.
+	Flag 1 marks a wait for input or work. Flag 2 marks running time in the kernel: in
 	the system call if there is one, or with flag 4 in a page fault. Flag 8 marks running time
 	that no sample saw, which does not count as a sample. A thread's samples are in order,
 	and a long wait is several samples. The count is of the samples that were added up in it;
-	0 is one.
+	0 is one. The kernel stack holds only the kernel's frames, which lie inside the other stack.
 
 14 totals: time, discarded, lost, program CPU, covered CPU, profiler CPU, single, all states
 	So far; the last one counts. CPU times are in nanoseconds. Single is 1 if
@@ -173,6 +177,21 @@ caller, inlined-at
 	One for each thread of a cycle, which all have its number. The first field is like a lock
 	wait's end. Except in a merged file, only a thread's last one counts, and only if the thread's
 	last sample is still in that call.
+
+35 engine: _name_
+	Replaces the run's engine, when another has taken over soon after the start.
+
+36 unit: _name_
+	The counter that was sampled in place of the clock. It comes straight after the run, in a file
+	of version 2. Each weight is then a number of its events, and a sample covers no span of time.
+	The period is 1, all samples are of state 0, and the covered CPU time is 0.
+
+37 wake: end, span, weight, *thread*, *stack*, _system call_, flags, waker, *thread*, *stack*
+	One wait, and what ended it. The first three fields are like those of a lock wait, and the next
+	four like those of the wait's samples, which have the same weight in all. The waker is 0 if it
+	was not seen, 1 if the wait had not ended, 2 for a followed thread, 3 for another process, 4 for
+	a timer, 5 for a disk, 6 for the network or 7 for anything else in the kernel. The last two
+	fields are those of a followed thread, at the moment that it woke the waiter.
 
 # EVENTS
 

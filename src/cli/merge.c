@@ -25,7 +25,7 @@ static struct error *merge(const string_list *paths, const char *path)
 {
     CLEANUP(output_deinit) struct output output;
     TRY(output_init(&output, &(struct output_request){path, "merged"}));
-    struct spr_writer *writer = spr_writer_create(output.spr_fd);
+    struct spr_writer *writer = spr_writer_create(output.spr_fd, SPR_VERSION_OF_TIME);
     struct merger *merger = merger_create(writer);
     struct error *error = add_files(merger, paths, output.spr_path);
     merger_finish(merger);

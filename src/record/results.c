@@ -34,7 +34,8 @@ static void write_preamble(struct recorder *recorder, uint64_t start_ns)
 
 void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
 {
-    struct spr_writer *writer = spr_writer_create(to_file ? recorder->output.spr_fd : -1);
+    struct spr_writer *writer =
+        spr_writer_create(to_file ? recorder->output.spr_fd : -1, SPR_VERSION_OF_TIME);
     recorder->has_file = to_file;
     recorder->writer = writer;
     recorder->journal = (struct journal){

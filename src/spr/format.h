@@ -11,7 +11,9 @@
 #define SPR_MAX_WEIGHT_NS (UINT64_C(30) * 24 * 3600 * 1000000000)
 
 enum {
-    SPR_VERSION = 1,
+    SPR_VERSION_OF_TIME = 1,
+    SPR_VERSION_OF_COUNTS = 2, /* it has a unit record, so its weights are no nanoseconds */
+    SPR_LATEST_VERSION = SPR_VERSION_OF_COUNTS,
     SPR_MAGIC_SIZE = 8,
     SPR_HEADER_SIZE = 12,
     SPR_CHUNK_HEADER_SIZE = 16,
@@ -20,7 +22,7 @@ enum {
     SPR_MAX_STRING_SIZE = 64 << 10,
     SPR_MAX_STACK_DEPTH = 16384,
     SPR_MAX_INLINE_DEPTH = 256,
-    SPR_MAX_FIELDS = 8,
+    SPR_MAX_FIELDS = 10,
 };
 
 /* Each record has an id: its place among the records of its type, from 1. 0 means "none". */
@@ -59,6 +61,9 @@ enum spr_type {
     SPR_HOLD = 32,
     SPR_LOCK_WAIT = 33,
     SPR_DEADLOCK = 34,
+    SPR_ENGINE = 35,
+    SPR_UNIT = 36,
+    SPR_WAKE = 37,
     SPR_TYPE_COUNT
 };
 
@@ -72,6 +77,8 @@ enum spr_pseudo_frame {
     SPR_FRAME_NOT_SAMPLED = 4,
     SPR_FRAME_SHORT_THREADS = 5,
     SPR_FRAME_SHORT_CHILDREN = 6,
+    SPR_FRAME_EXIT = 7, /* the kernel, ending a thread that has given up its memory */
+    SPR_FRAME_IDLE = 8,
     SPR_PSEUDO_FRAME_COUNT
 };
 
@@ -79,6 +86,7 @@ enum spr_state {
     SPR_RUNNING = 0,
     SPR_WAITING = 1,
     SPR_RUNNABLE = 2,
+    SPR_CPU_IDLE = 3, /* its thread stands for a CPU that had nothing to run */
 };
 
 enum spr_function_flags {
@@ -108,6 +116,19 @@ enum spr_holder_state {
     SPR_HOLDER_RUNNABLE = 3,
     SPR_HOLDER_WAITING = 4,
     SPR_HOLDER_STATE_COUNT
+};
+
+/* What ended a wait. */
+enum spr_waker {
+    SPR_WAKER_UNSEEN = 0,
+    SPR_WAKER_NONE = 1,   /* the wait outlasted the file, or a span of sampling */
+    SPR_WAKER_THREAD = 2, /* one that is followed */
+    SPR_WAKER_OTHER_PROCESS = 3,
+    SPR_WAKER_TIMER = 4,
+    SPR_WAKER_DISK = 5,
+    SPR_WAKER_NETWORK = 6,
+    SPR_WAKER_KERNEL = 7, /* another interrupt, or a kernel thread */
+    SPR_WAKER_COUNT
 };
 
 /* The phase of a label, beside those of enum sprof_phase, for a traced call in the timeline. */
@@ -161,7 +182,8 @@ struct spr_thread_name {
 };
 struct spr_sample {
     uint64_t time_ns, thread, stack, weight_ns, state, syscall, flags;
-    uint64_t count; /* of the samples that were added up in it; 0 is one */
+    uint64_t count;        /* of the samples that were added up in it; 0 is one */
+    uint64_t kernel_stack; /* the kernel's frames alone, which lie inside `stack`; or 0 */
 };
 struct spr_totals {
     uint64_t time_ns, discarded, lost, program_cpu_ns, covered_cpu_ns, profiler_cpu_ns,
@@ -236,6 +258,19 @@ struct spr_deadlock {
     uint64_t time_ns, cycle, thread, stack, wanted_lock, held_lock;
 };
 
+struct spr_engine {
+    uint64_t name;
+};
+struct spr_unit {
+    uint64_t name;
+};
+struct spr_wake {
+    uint64_t time_ns, span_ns, weight_ns;   /* the weight lies within the span that ends then */
+    uint64_t thread, stack, syscall, flags; /* as in the wait's samples */
+    uint64_t waker;                         /* enum spr_waker */
+    uint64_t waker_thread, waker_stack;     /* with SPR_WAKER_THREAD */
+};
+
 struct spr_record {
     enum spr_type type;
     const void *bytes; /* of a type whose last field is SPR_BYTES */
@@ -275,6 +310,9 @@ struct spr_record {
         struct spr_hold hold;
         struct spr_lock_wait lock_wait;
         struct spr_deadlock deadlock;
+        struct spr_engine engine;
+        struct spr_unit unit;
+        struct spr_wake wake;
     };
 };
 

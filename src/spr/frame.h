@@ -4,10 +4,13 @@
 #include <stdint.h>
 
 #define JIT_MODULE_PATH "[jit]"
+/* A loadable module's path is this, a slash and its name. */
+#define KERNEL_MODULE_PATH "[kernel]"
 
 enum frame_kind {
     FRAME_NATIVE, /* the address is as its module was linked */
     FRAME_JIT,    /* the address is in the process, and the module stands for all its JIT code */
+    FRAME_KERNEL, /* the address counts from the start of its module's text */
     FRAME_MARKER, /* the address is an enum spr_pseudo_frame, and there is no module */
 };
 

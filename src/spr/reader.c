@@ -124,10 +124,10 @@ static struct error *read_header(FILE *file)
         return error_create("it is not a sprof results file; name the .spr file that "
                             "`sprof PROGRAM` wrote");
     uint32_t version = u32_get(header + SPR_MAGIC_SIZE);
-    if (version > SPR_VERSION)
+    if (version > SPR_LATEST_VERSION)
         return error_create("it has format version %u and this sprof reads up to %d; use a newer "
                             "sprof",
-                            version, SPR_VERSION);
+                            version, SPR_LATEST_VERSION);
     return NULL;
 }
 

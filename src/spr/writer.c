@@ -113,14 +113,14 @@ static void *writer_run(void *argument)
     return NULL;
 }
 
-struct spr_writer *spr_writer_create(int fd)
+struct spr_writer *spr_writer_create(int fd, uint32_t version)
 {
     struct spr_writer *writer = ecalloc(1, sizeof *writer);
     *writer = (struct spr_writer){.fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
     condition_init(&writer->wake);
     condition_init(&writer->written);
     uint8_t header[SPR_HEADER_SIZE] = SPR_MAGIC;
-    u32_put(header + SPR_MAGIC_SIZE, SPR_VERSION);
+    u32_put(header + SPR_MAGIC_SIZE, version);
     writer->errnum = write_all(fd, header, sizeof header);
     writer->thread = thread_start(writer_run, writer);
     return writer;

@@ -8,7 +8,7 @@
 struct spr_writer;
 
 /* `fd` is borrowed until spr_writer_finish. With -1, everything is thrown away. */
-struct spr_writer *spr_writer_create(int fd);
+struct spr_writer *spr_writer_create(int fd, uint32_t version);
 
 /* Writes what is left and frees the writer. Gives the errno of the first failed write, or 0. */
 int spr_writer_finish(struct spr_writer *writer);

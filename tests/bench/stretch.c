@@ -34,7 +34,7 @@ int main(int argc, char **argv)
     if (!in)
         return 2;
     AUTO_CLOSE int fd = creat(argv[2], 0666);
-    struct copy copy = {spr_writer_create(fd)};
+    struct copy copy = {spr_writer_create(fd, SPR_VERSION_OF_TIME)};
     enum spr_ending ending;
     AUTO_ERROR struct error *error = spr_read(in, take, &copy, &ending);
     if (error || !copy.samples.count)

@@ -17,7 +17,7 @@ static uint32_t write_thread(void *writer, struct thread *followed, struct proce
 
 static void record(int fd, const uint8_t *data, size_t size)
 {
-    struct spr_writer *writer = spr_writer_create(fd);
+    struct spr_writer *writer = spr_writer_create(fd, SPR_VERSION_OF_TIME);
     SPR_WRITE(writer, SPR_RUN, run, .period_ns = 1000);
     struct tasks tasks = {0};
     struct stacks stacks = {0};

@@ -30,7 +30,7 @@ static uint64_t random_field(struct spr_field field, enum spr_type type, const u
 static void write_random(struct script *script, uint64_t random, size_t count)
 {
     AUTO_CLOSE int fd = memfd_create("spr", 0);
-    struct spr_writer *writer = spr_writer_create(fd);
+    struct spr_writer *writer = spr_writer_create(fd, SPR_VERSION_OF_TIME);
     uint32_t counts[SPR_TYPE_COUNT] = {0};
     for (size_t i = 1; i <= count; i++) {
         /* One of each type comes first, in an order that gives every reference a target. */
@@ -115,7 +115,7 @@ static bool count_record(void *count, const struct spr_record *record)
 TEST(records_that_pack_very_well_stay_within_the_ratio)
 {
     AUTO_FCLOSE FILE *file = fdopen(memfd_create("spr", 0), "r");
-    struct spr_writer *writer = spr_writer_create(fileno(file));
+    struct spr_writer *writer = spr_writer_create(fileno(file), SPR_VERSION_OF_TIME);
     for (int i = 0; i < 300000; i++)
         SPR_WRITE(writer, SPR_END, end, 0);
     assert_int_equal(spr_writer_finish(writer), 0);
@@ -129,7 +129,7 @@ TEST(records_that_pack_very_well_stay_within_the_ratio)
 TEST(a_full_disk_is_reported)
 {
     AUTO_CLOSE int fd = open("/dev/full", O_WRONLY);
-    assert_int_equal(spr_writer_finish(spr_writer_create(fd)), ENOSPC);
+    assert_int_equal(spr_writer_finish(spr_writer_create(fd, SPR_VERSION_OF_TIME)), ENOSPC);
 }
 
 RUN_TESTS(cmocka_unit_test(what_is_written_is_read),

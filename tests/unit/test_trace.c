@@ -15,7 +15,7 @@
 static void load_alternating(struct profile *profile)
 {
     FILE *file = fdopen(memfd_create("spr", 0), "r");
-    struct spr_writer *writer = spr_writer_create(fileno(file));
+    struct spr_writer *writer = spr_writer_create(fileno(file), SPR_VERSION_OF_TIME);
     SPR_WRITE(writer, SPR_RUN, run, .period_ns = MILLISECOND);
     SPR_WRITE(writer, SPR_MODULE, module, .path = spr_write_string(writer, "m"));
     SPR_WRITE(writer, SPR_THREAD, thread,
