@@ -10,9 +10,9 @@ source "$project/scripts/lib/apt.sh"
 # shellcheck source=scripts/lib/unpack.sh
 source "$project/scripts/lib/unpack.sh"
 
-build_packages=(gcc libc6-dev meson ninja-build pkgconf scdoc libcapstone-dev libcjson-dev
-    libdw-dev libelf-dev libiberty-dev libmicrohttpd-dev libncurses-dev libunistring-dev
-    libunwind-dev libzstd-dev zlib1g-dev)
+build_packages=(gcc libc6-dev meson ninja-build pkgconf scdoc clang libbpf-dev libcapstone-dev
+    libcjson-dev libdw-dev libelf-dev libiberty-dev libmicrohttpd-dev libncurses-dev libpfm4-dev
+    libunistring-dev libunwind-dev libzstd-dev zlib1g-dev)
 
 # Prints those of the packages that are not at hand, one to a line.
 missing_packages() {

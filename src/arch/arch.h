@@ -66,7 +66,7 @@ bool arch_perf_shows_fault(const uint64_t values[ARCH_PERF_REG_COUNT]);
 /* What procfs tells of a blocked thread. `arguments` is NULL outside a system call. */
 void arch_regs_from_procfs(struct regs *regs, const uint64_t *arguments, uint64_t sp, uint64_t pc);
 
-/* A thread in a ptrace stop. */
+/* A thread in a ptrace stop, or anywhere else in the kernel. */
 struct stopped_thread {
     struct regs regs;
     bool native;  /* false in a 32-bit program */
@@ -75,6 +75,9 @@ struct stopped_thread {
     bool may_be_in_fault; /* its instruction has begun, and will run again or go on */
     uint64_t arguments[6];
 };
+
+/* From the registers that the kernel saved as the thread entered it. */
+void arch_read_saved(const uint64_t words[ARCH_KERNEL_REG_COUNT], struct stopped_thread *thread);
 
 bool arch_read_stopped(pid_t tid, struct stopped_thread *thread);
 void arch_set_syscall_result(pid_t tid, long result);

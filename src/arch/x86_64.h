@@ -9,6 +9,7 @@ enum {
     ARCH_REG_PC = 16,
     ARCH_REG_COUNT = 17,
     ARCH_PERF_REG_COUNT = 18,
+    ARCH_KERNEL_REG_COUNT = 21, /* the words of the kernel's struct pt_regs */
     ARCH_SAVED_COUNT = 6,
     ARCH_SAVED_BITS = 1 << 3 | 1 << ARCH_REG_FP | 0xf << 12, /* those of arch_saved_regs */
     ARCH_RED_ZONE = 128, /* bytes below the stack pointer that a function may use */

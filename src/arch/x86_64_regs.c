@@ -60,20 +60,28 @@ void arch_regs_from_procfs(struct regs *regs, const uint64_t *arguments, uint64_
         regs_set(regs, syscall_argument_regs[i], arguments[i]);
 }
 
-bool arch_read_stopped(pid_t tid, struct stopped_thread *thread)
+/* ptrace's register set starts with the same words. */
+void arch_read_saved(const uint64_t words[ARCH_KERNEL_REG_COUNT], struct stopped_thread *thread)
 {
     struct user_regs_struct user;
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &user) != 0)
-        return false;
+    memcpy(&user, words, ARCH_KERNEL_REG_COUNT * sizeof *words);
     for (size_t reg = 0; reg < ARCH_REG_COUNT; reg++)
         memcpy(&thread->regs.value[reg], (char *)&user + places[reg].ptrace_offset, 8);
     thread->regs.known = regs_bit(ARCH_REG_COUNT) - 1;
-    thread->native = user.cs == USER_CODE_SEGMENT_64;
+    thread->native = (uint16_t)user.cs == USER_CODE_SEGMENT_64;
     thread->syscall = (long)user.orig_rax < 0 ? -1 : (long)user.orig_rax;
     thread->result = thread->native ? (long)user.rax : (int32_t)user.rax;
     thread->may_be_in_fault = user.eflags & RESUME_FLAG;
     for (size_t i = 0; i < 6; i++)
         thread->arguments[i] = thread->regs.value[syscall_argument_regs[i]];
+}
+
+bool arch_read_stopped(pid_t tid, struct stopped_thread *thread)
+{
+    uint64_t words[sizeof(struct user_regs_struct) / sizeof(uint64_t)];
+    if (ptrace(PTRACE_GETREGS, tid, NULL, words) != 0)
+        return false;
+    arch_read_saved(words, thread);
     return true;
 }
 

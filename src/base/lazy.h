@@ -8,6 +8,8 @@
 #define LAZY_NAME_(name, version) name ".so." LAZY_TEXT_(version)
 #define CAPSTONE_LIBRARY LAZY_NAME_("libcapstone", CS_API_MAJOR)
 #define MICROHTTPD_LIBRARY "libmicrohttpd.so.12"
+#define BPF_LIBRARY "libbpf.so.1"
+#define PFM_LIBRARY "libpfm.so.4"
 
 /* NULL if the library is not installed. It stays loaded. */
 static inline void *lazy_load(const char *library)

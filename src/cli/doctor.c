@@ -1,7 +1,8 @@
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "project/values.h"
-#include "samplers/perf_events.h"
+#include "samplers/bpf.h"
 #include "symbols/diagnosis.h"
 #include "target/access.h"
 #include "target/launch.h"
@@ -36,9 +37,19 @@ static int try_perf(pid_t tid, bool count_kernel)
     return errnum;
 }
 
+static bool examine_bpf(void)
+{
+    struct bpf_programs *programs = NULL;
+    AUTO_ERROR struct error *error = bpf_programs_load(bpf_sampler_ring_bytes(SECOND), &programs);
+    bpf_programs_destroy(programs);
+    print_finding("BPF", error ? "is not available" : "works", error ? error->message : NULL);
+    return !error;
+}
+
 /* False if no engine works. */
 static bool examine_engines(pid_t pid, pid_t tid)
 {
+    bool has_bpf = examine_bpf();
     int with_kernel = try_perf(tid, true);
     int without_kernel = with_kernel ? try_perf(tid, false) : 0;
     AUTO_FREE char *perf_barrier = with_kernel ? access_explain_perf(with_kernel) : NULL;
@@ -54,6 +65,8 @@ static bool examine_engines(pid_t pid, pid_t tid)
     if (!without_kernel)
         choice = with_kernel && !denied ? "takes perf events, and ptrace for time in the kernel"
                                         : "takes perf events";
+    if (has_bpf && !with_kernel)
+        choice = "takes BPF";
     print_finding("--engine auto", choice, NULL);
     return !without_kernel || !denied;
 }

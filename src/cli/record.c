@@ -1,15 +1,16 @@
 #include "base/text.h"
+#include "cli/conflicts.h"
 #include "cli/recording.h"
 #include "engine/engine.h"
 #include "project/flags.h"
 #include "project/project.h"
 #include "project/values.h"
-#include "record/preload.h"
 
 static const char usage[] =
     "Usage: sprof [OPTIONS] [--] PROGRAM [ARG...]   launch a program and profile it\n"
     "       sprof [OPTIONS] PROJECT.spp [ARG...]    the same, with saved options\n"
-    "       sprof [OPTIONS] -p PID                  attach, until Ctrl-C or --duration\n"
+    "       sprof [OPTIONS] -p PID|NAME,...         attach, until Ctrl-C or --duration\n"
+    "       sprof [OPTIONS] --cgroup PATH, --all    follow a service, or every process\n"
     "       sprof report FILE.spr                   print tables and trees\n"
     "       sprof view FILE.spr                     see it in a browser\n"
     "       sprof annotate FILE.spr FUNCTION|FILE   print source, with its time\n"
@@ -41,7 +42,8 @@ static struct error *load_project(struct options *options, const struct options 
 {
     AUTO_FREE char *warning = NULL;
     TRY(project_load(options, path, &warning));
-    if (!options->program && !options->pid && !flags->pid)
+    bool flags_name_target = flags->processes.count || flags->cgroup || flags->all;
+    if (!options->program && !options_attach(options) && !flags_name_target)
         return error_create("%s names no program; add a line `program = PATH` under [sprof]", path);
     if (warning && !flags->silent)
         say("%s: %s", path, warning);
@@ -50,6 +52,11 @@ static struct error *load_project(struct options *options, const struct options 
         options_forget(options, "thread");
     if (flags->thread)
         options_forget(options, "threads");
+    if (flags_name_target) {
+        options_forget(options, "pid");
+        options_forget(options, "cgroup");
+        options_forget(options, "all");
+    }
     return NULL;
 }
 
@@ -65,39 +72,6 @@ static struct error *place_arguments(struct options *options, const char *projec
     return differs && options->program && !options->directory
                ? set_key(options, "directory", origin)
                : NULL;
-}
-
-static struct error *check(const struct options *options, bool names_program)
-{
-    if (options->pid && names_program)
-        return error_create("-p attaches, so there is no place for %s; leave out one of the two",
-                            options->program);
-    if (!options->pid && !options->program)
-        return error_create(
-            "name a program to profile, or a process with -p PID; --help shows more");
-    if (names_program && text_ends_with(options->program, ".spr"))
-        return error_create("%s is a results file; read it with `sprof report`", options->program);
-    if (options->output && text_equal(options->output, "-"))
-        return error_create(
-            "stdout is the program's, so the results cannot go there; give -o a file's name");
-    if (options->pid && preload_is_wanted(options))
-        return error_create("attach supports sampling only; for %s, let sprof launch the program",
-                            options->events ? "--events" : "--mode trace");
-    if (options->mode != MODE_TRACE && (options->trivial || options_given(options, "min-time")))
-        return error_create("--trivial and --min-time are for tracing; add --mode trace");
-    if (options->every_ns && (options->api || options->open))
-        return error_create("--every does not go with %s; leave out one of the two",
-                            options->api ? "--api" : "--open");
-    if (options->keep && !options->every_ns && !options->api)
-        return error_create("--keep is for a series of files; add --every or --api");
-    if (options->api && options->start == START_COMMAND)
-        return error_create("--api already waits for the program to start sampling; leave out "
-                            "--start command");
-    if (options->thread && options_given(options, "threads") && options->threads != THREADS_SINGLE)
-        return error_create(
-            "--thread picks one thread, and --threads %s does not; leave out one of the two",
-            options_given(options, "threads"));
-    return NULL;
 }
 
 struct error *recording_gather_options(struct options *options, char *const *arguments)
@@ -116,7 +90,7 @@ struct error *recording_gather_options(struct options *options, char *const *arg
     }
     TRY(options_override(options, &flags));
     TRY(place_arguments(options, is_project && !arguments[1] ? *arguments : NULL));
-    return check(options, *arguments && !is_project);
+    return conflicts_check(options, *arguments && !is_project);
 }
 
 static int save_project(const struct options *options)

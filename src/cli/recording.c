@@ -141,7 +141,7 @@ static bool take_file(void *context, const struct output *output, unsigned numbe
 /* Ranks that share a name replace each other's files. A script may have put the rank in itself. */
 static void warn_of_shared_name(const struct options *options)
 {
-    uint64_t rank = options->pid || !options->output ? 0 : rank_read(getpid()).number;
+    uint64_t rank = options_attach(options) || !options->output ? 0 : rank_read(getpid()).number;
     AUTO_FREE char *digits = easprintf("%" PRIu64, rank - 1);
     struct stat status;
     if (rank > 1 && !strstr(options->output, digits) && !strstr(options->output, "%r") &&
@@ -177,8 +177,9 @@ int recording_run(const struct options *options, void (*started)(const struct er
 {
     struct recording recording = {options, -1, -1};
     struct status_line line;
-    struct record_observer observer =
-        options->silent ? (struct record_observer){0} : status_line_observer(&line, options->pid);
+    struct record_observer observer = options->silent
+                                          ? (struct record_observer){0}
+                                          : status_line_observer(&line, options_attach(options));
     struct recorder *recorder = NULL;
     int status = EXIT_RECORDING_FAILED;
     struct error *error = start_helpers(&recording);

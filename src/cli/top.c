@@ -12,7 +12,8 @@
 
 static const char usage[] =
     "Usage: sprof top [OPTIONS] PROGRAM [ARG...]\n"
-    "       sprof top [OPTIONS] -p PID\n"
+    "       sprof top [OPTIONS] -p PID|NAME,...\n"
+    "       sprof top [OPTIONS] --cgroup PATH, sprof top [OPTIONS] --all\n"
     "Shows the hottest functions and lines as they run. It takes a recording's options.\n";
 
 enum {
@@ -109,7 +110,7 @@ static void stop_recorder(pid_t recorder, bool launched)
 static void finish(const struct session *session)
 {
     if (session->recorder > 0)
-        stop_recorder(session->recorder, !session->options->pid);
+        stop_recorder(session->recorder, !options_attach(session->options));
     char bytes[1 << 16];
     for (off_t at = 0;;) {
         ssize_t size = pread(session->log_fd, bytes, sizeof bytes, at);
@@ -131,7 +132,7 @@ int command_top(char *const *arguments)
                              "--open, --monitor and --save-project");
     if (error)
         return fail(error, EXIT_MISUSE);
-    if (!options.program && !options.pid)
+    if (!options.program && !options_attach(&options))
         return print_help(usage, FOR_RECORD);
     struct session session = {.options = &options, .results_fd = -1, .log_fd = -1};
     error = top_check_terminal();

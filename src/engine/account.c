@@ -149,6 +149,7 @@ static void weigh(struct engine *engine, struct watch *watch, uint64_t until_ns,
                           .has_exact_counts = is_in_wait(watch),
                           .outruns_counts = account_has_run_since(account, reading.time_ns),
                           .is_last = is_last,
+                          .tick_noise_ns = engine_tick_noise_ns(engine, reading.times.cpu_ns),
                           .ticks_miss_kernel = is_blind,
                           .has_lost_ticks = account->lost != engine->counts.lost,
                           .expects_draws = watch->visit.is_wanted || (is_blind && lineup->second)};
@@ -189,7 +190,8 @@ static void hand_over(struct engine *engine, struct watch *watch, struct entry *
         sample->thread_id = output->identify(output->context, watch->thread);
     if (sample->stack && sample->weight_ns)
         output->take_sample(output->context, sample);
-    if (sample->state != SPR_RUNNING)
+    wakes_add_sample(watch, sample);
+    if (sample->state != SPR_RUNNING || engine->config.lineup.counter)
         return;
     watch->thread->process->own_unsampled.ns -= (int64_t)sample->weight_ns;
     engine->counts.loading_cpu_ns += sample->stack ? 0 : sample->weight_ns;
@@ -199,7 +201,8 @@ static void hand_over(struct engine *engine, struct watch *watch, struct entry *
 static bool can_be_weighed(const struct engine *engine, const struct watch *watch)
 {
     return engine->is_active && watch->epoch == engine->epoch && !chooser_draws(&engine->chooser) &&
-           chooser_includes(&engine->chooser, watch->thread);
+           chooser_includes(&engine->chooser, watch->thread) &&
+           engine_keeps_time_of(engine, watch->thread);
 }
 
 void account_settle(struct engine *engine, struct watch *watch, uint64_t until_ns, bool is_last)
@@ -213,4 +216,5 @@ void account_settle(struct engine *engine, struct watch *watch, uint64_t until_n
     vec_each(entry, &account->held)
         hand_over(engine, watch, entry);
     account->held.count = 0;
+    wakes_flush(engine, watch, is_last);
 }

@@ -99,7 +99,7 @@ static void share_out_switches(struct batch *batch)
     struct switch_counts switches = batch->counted.switches;
     missed_ns =
         min_i64(missed_ns, (int64_t)(switches.sleeps + switches.preemptions) * MOST_SWITCH_NS);
-    if (missed_ns > (int64_t)batch->period_ns * SLACK_PERIODS)
+    if (missed_ns > (int64_t)(batch->period_ns * SLACK_PERIODS + batch->tick_noise_ns))
         scale_to(batch, is_tick, batch_sum_ns(batch, is_tick) + missed_ns);
 }
 
@@ -149,7 +149,8 @@ static void restore_doubted_calls(struct batch *batch)
 static int64_t most_carried_ns(const struct batch *batch)
 {
     bool awaits_draw = batch->expects_draws && !batch->is_last && !batch->has_lost_ticks;
-    return (int64_t)batch->period_ns * (awaits_draw ? PERIODS_TO_AWAIT_DRAW : SLACK_PERIODS);
+    uint64_t periods = awaits_draw ? PERIODS_TO_AWAIT_DRAW : SLACK_PERIODS;
+    return (int64_t)(periods * batch->period_ns + batch->tick_noise_ns);
 }
 
 static void show_unsampled(struct batch *batch, int64_t unsampled_ns)
@@ -179,7 +180,8 @@ void batch_weigh_running(struct batch *batch)
     balance->cpu_ns -= batch_sum_ns(batch, is_running);
     /* A timer also counts the time that a hypervisor takes, which is never made up for. */
     if (!batch->outruns_counts)
-        balance->cpu_ns = max_i64(balance->cpu_ns, -CPU_TIME_LAG_NS);
+        balance->cpu_ns =
+            max_i64(balance->cpu_ns, -CPU_TIME_LAG_NS - (int64_t)batch->tick_noise_ns);
     balance->system_ns = clamp_i64(balance->system_ns - batch_sum_ns(batch, entry_is_in_kernel),
                                    -SYSTEM_TIME_LAG_NS, MOST_SYSTEM_SURPLUS_NS);
 }

@@ -1,60 +1,10 @@
-/* Keeps the engine's time, and passes on what the samplers bring. */
+/* Keeps the engine's time: its ticks, pauses and files. */
 #include "engine/policy.h"
-#include "engine/running.h"
+#include "engine/sink.h"
 #include "engine/waits.h"
 
 #define PAUSED_INTERVAL_NS (10 * MILLISECOND)
 #define LONGEST_SLEEP_NS (100 * MILLISECOND)
-
-static void take_sample(void *context, const struct sampler *from, const struct raw_sample *raw)
-{
-    struct engine *engine = context;
-    if (raw->state == THREAD_BLOCKED)
-        waits_take(engine, watch_of(engine, raw->thread), raw);
-    else
-        running_take(engine, from, raw);
-}
-
-static void take_start(struct engine *engine, struct thread *thread, uint64_t time_ns)
-{
-    const struct lineup *lineup = &engine->config.lineup;
-    struct account *account = &watch_of(engine, thread)->account;
-    /* The record of its start may have waited in a ring. */
-    if (time_ns > engine->resumed_ns)
-        account->settled.time_ns = min_u64(account->settled.time_ns, time_ns);
-    policy_see_start(lineup, thread, time_ns);
-    if (thread_is_main(thread) || !policy_gives_timer(lineup, thread))
-        rounds_keep_full_rate(&engine->rounds, engine_now_ns(engine));
-}
-
-/* A thread that has not had a tick since it was seen to wait has waited until about its end. */
-static void take_exit(struct engine *engine, struct thread *thread, uint64_t time_ns)
-{
-    struct watch *watch = watch_of(engine, thread);
-    policy_see_exit(&engine->config.lineup, thread, time_ns);
-    if (engine->is_active && time_ns > watch->wait.time_ns &&
-        !account_has_run_since(&watch->account, watch->wait.time_ns))
-        waits_extend(watch, time_ns);
-}
-
-static void take_event(void *context, const struct sampler_event *event)
-{
-    struct engine *engine = context;
-    switch (event->kind) {
-    case THREAD_STARTED:
-        take_start(engine, event->thread, event->time_ns);
-        break;
-    case THREAD_EXITED:
-        take_exit(engine, event->thread, event->time_ns);
-        break;
-    case THREAD_IS_REPLACED:
-        waits_flush(engine, watch_of(engine, event->thread));
-        break;
-    case SAMPLES_LOST:
-        engine->counts.lost += engine->is_active ? event->count : 0;
-        break;
-    }
-}
 
 struct engine *engine_create(const struct engine_config *config)
 {
@@ -70,7 +20,7 @@ struct engine *engine_create(const struct engine_config *config)
         vec_push(&engine->samplers, config->lineup.second);
     vec_push(&engine->samplers, config->lineup.waits);
     vec_each(sampler, &engine->samplers)
-        (*sampler)->sink = (struct sampler_sink){take_sample, take_event, engine};
+        (*sampler)->sink = engine_sink(engine);
     return engine;
 }
 
@@ -102,42 +52,12 @@ void engine_start_file(struct engine *engine)
         if (watch->wait.stack)
             watch->wait.stack =
                 output->carry_stack_over(output->context, *thread, watch->wait.stack);
+        if (watch->wait.stack && watch->wait.kernel_stack)
+            watch->wait.kernel_stack = output->carry_kernel_stack_over(output->context, *thread);
     }
     engine->counts = (struct engine_counts){0};
     engine->audit = (struct audit){0};
     restart_count_of_misses(engine);
-}
-
-struct engine_counts engine_counts(const struct engine *engine)
-{
-    uint64_t active_ns = engine->active_ns;
-    if (engine->is_active)
-        active_ns += engine_now_ns(engine) - engine->resumed_ns;
-    struct engine_counts counts = engine->counts;
-    counts.single_thread = chooser_is_single(&engine->chooser);
-    counts.discarded +=
-        chooser_misses(&engine->chooser, sampler_has_timer(engine->config.lineup.first),
-                       active_ns / engine_period_ns(engine));
-    return counts;
-}
-
-bool engine_follows_all_threads(const struct engine *engine)
-{
-    return engine->chooser.choice.mode == THREADS_ALL;
-}
-
-void engine_add_notes(const struct engine *engine, const struct notes *notes)
-{
-    AUTO_FREE char *unmatched = chooser_unmatched(&engine->chooser);
-    if (unmatched && engine->epoch)
-        notes_add(notes,
-                  "the program had no thread %s, so nothing was sampled for it; record with "
-                  "--threads all and see `sprof report --by thread`",
-                  unmatched);
-    if (engine->has_retired_timer)
-        notes_add(notes, "ptrace took over from perf events, since the program switches threads "
-                         "very often, and they would slow each switch");
-    audit_add_notes(&engine->audit, notes);
 }
 
 void engine_collect(struct engine *engine)
@@ -182,6 +102,12 @@ uint64_t engine_tick(struct engine *engine)
     if (due_ns == NEVER && engine->is_active)
         due_ns = engine->rounds.due_ns;
     return min_u64(now_ns + sleep_ns, due_ns);
+}
+
+int engine_ready_fd(const struct engine *engine)
+{
+    const int *fd = engine->config.lineup.first->ready_fd;
+    return fd ? *fd : -1;
 }
 
 int engine_wanted_cpu(const struct engine *engine)
@@ -262,6 +188,45 @@ static void retire_timer(struct engine *engine)
     /* Each thread's accounts start afresh at its next poll. */
     engine->epoch++;
     engine->rounds.due_ns = engine_now_ns(engine);
+}
+
+/* The successor starts first, so that no thread is born unseen in between. */
+void engine_replace_timer(struct engine *engine, struct sampler *successor)
+{
+    struct lineup *lineup = &engine->config.lineup;
+    bool was_active = engine->is_active;
+    successor->sink = engine_sink(engine);
+    engine_collect(engine);
+    uint64_t time_ns = successor->ops->set_active(successor, true, engine_now_ns(engine));
+    engine_pause(engine, time_ns);
+    lineup->first->ops->let_go(lineup->first, true);
+    lineup->first = successor;
+    engine->samplers.items[0] = successor;
+    vec_each(thread, &engine->config.tasks->threads)
+        policy_see_new_first(*thread, time_ns);
+    if (was_active)
+        engine_resume(engine, time_ns);
+    else
+        successor->ops->set_active(successor, false, time_ns);
+}
+
+void engine_adopt(struct engine *engine, struct process *process)
+{
+    struct sampler *first = engine->config.lineup.first;
+    if (first->ops->adopt)
+        first->ops->adopt(first, process);
+    /* These are no newborns: their counts hold time from before. */
+    vec_each(thread, &engine->config.tasks->threads)
+        if ((*thread)->process == process && engine->is_active)
+            watch_adopt(engine, watch_of(engine, *thread));
+}
+
+void engine_disown(struct engine *engine, struct process *process)
+{
+    struct sampler *first = engine->config.lineup.first;
+    if (first->ops->disown)
+        first->ops->disown(first, process);
+    tasks_disown(engine->config.tasks, process, engine_now_ns(engine));
 }
 
 bool engine_has_timer(const struct engine *engine)

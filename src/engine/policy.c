@@ -98,7 +98,7 @@ void policy_see_start(const struct lineup *lineup, struct thread *thread, uint64
 
 void policy_see_exit(const struct lineup *lineup, struct thread *thread, uint64_t time_ns)
 {
-    if (!lineup->second)
+    if (!lineup->second || lineup->first->ticks_by_cpu)
         return;
     struct habits *habits = habits_of(thread->process);
     if (time_ns - assignment_of(thread)->started_ns < lineup->period_ns)
@@ -150,6 +150,14 @@ void policy_see_denial(struct thread *thread, uint64_t now_ns)
     assignment->was_denied = true;
     if (assignment->is_with_second)
         hand_over(assignment, false, now_ns);
+}
+
+void policy_see_new_first(struct thread *thread, uint64_t now_ns)
+{
+    struct assignment *assignment = assignment_find(thread);
+    if (assignment && assignment->is_with_second)
+        hand_over(assignment, false, now_ns);
+    *habits_of(thread->process) = (struct habits){0};
 }
 
 /* A timer is stopped and started at each switch, which takes microseconds in a virtual machine. One

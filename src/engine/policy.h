@@ -36,6 +36,9 @@ void policy_see_cut_stack(struct thread *thread, uint64_t now_ns);
 /* The thread's sampler may not sample it. */
 void policy_see_denial(struct thread *thread, uint64_t now_ns);
 
+/* The lineup has a better first sampler, which gets every thread. */
+void policy_see_new_first(struct thread *thread, uint64_t now_ns);
+
 /* What the threads have done in a short while. */
 struct switch_load {
     uint64_t cpu_ns, switches;

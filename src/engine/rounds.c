@@ -54,7 +54,8 @@ static bool poll_thread(struct engine *engine, struct watch *watch)
     if (chooser_goes_by_name(&engine->chooser) && !chooser_includes(&engine->chooser, thread))
         watch_refresh(engine, watch);
     chooser_consider(&engine->chooser, thread);
-    if (!engine->is_active || !chooser_includes(&engine->chooser, thread)) {
+    if (!engine->is_active || !chooser_includes(&engine->chooser, thread) ||
+        !engine_keeps_time_of(engine, thread)) {
         watch_read_state(engine, watch, &(struct blocked_call){0}); /* to learn when it ends */
         return false;
     }
@@ -72,7 +73,7 @@ static enum pace pace_of(const struct engine *engine, const struct watch *watch,
     const struct chooser *chooser = &engine->chooser;
     const struct thread *thread = watch->thread;
     const struct turn *turn = &watch->turn;
-    if (!engine->is_active || turn->is_unreadable)
+    if (!engine->is_active || turn->is_unreadable || !engine_keeps_time_of(engine, thread))
         return PACE_QUIET;
     if (!chooser_includes(chooser, thread)) {
         bool may_get_the_name = chooser_goes_by_name(chooser) && now_ns < turn->found_ns + YOUNG_NS;

@@ -82,20 +82,57 @@ static void keep_or_discard(struct engine *engine, struct watch *watch, struct u
     account_add(engine, watch, entry);
 }
 
+/* In nanoseconds, or in a counter's events. */
+static uint64_t weight_of_tick(const struct engine *engine, const struct raw_sample *raw)
+{
+    uint64_t each = engine->config.lineup.counter ? raw->events : engine_period_ns(engine);
+    return each * raw->odds * chooser_odds(&engine->chooser);
+}
+
+static void count_tick(struct engine *engine, const struct raw_sample *raw)
+{
+    engine->counts.ticks += raw->odds;
+    engine->counts.thinned_ticks += raw->odds - 1;
+    if (raw->contents == RAW_HIDDEN_TASK)
+        engine->counts.hidden_ticks += raw->odds;
+}
+
 static void take_tick(struct engine *engine, struct watch *watch, const struct raw_sample *raw)
 {
     if (!chooser_keep_tick(&engine->chooser))
         return;
-    uint64_t weight_ns = engine_interval_ns(engine);
+    count_tick(engine, raw);
+    uint64_t weight_ns = weight_of_tick(engine, raw);
+    engine_count_machine_time(engine, raw->odds);
     watch_count_as_seen(watch, weight_ns);
     kernel_gauge_see_tick(&watch->gauge, weight_ns);
     watch->thread->cpu = raw->cpu;
     if (raw->time_ns > watch->turn.polled_ns)
         rounds_see_run(engine, watch, raw->time_ns);
     struct unwound stack = watch_unwind(engine, watch, raw);
+    if (stack.verdict == STACK_IS_FOREIGN)
+        return;
     struct entry entry = {.sample = {.time_ns = raw->time_ns, .weight_ns = weight_ns}};
-    if (stack.verdict != STACK_IS_FOREIGN)
-        keep_or_discard(engine, watch, stack, entry);
+    if (!watch_is_loading(engine, watch))
+        entry.sample.kernel_stack = engine_keep_kernel_stack(engine, raw);
+    keep_or_discard(engine, watch, stack, entry);
+}
+
+/* For a CPU that is idle, or runs what sprof cannot see. */
+static void take_tick_of_no_thread(struct engine *engine, const struct raw_sample *raw)
+{
+    const struct engine_output *output = &engine->config.output;
+    if (!engine->is_active || raw->time_ns < engine->resumed_ns)
+        return;
+    count_tick(engine, raw);
+    if (raw->contents != RAW_IDLE_CPU || engine->config.lineup.counter)
+        return;
+    struct sample sample = {.time_ns = raw->time_ns,
+                            .weight_ns = weight_of_tick(engine, raw),
+                            .kernel_stack = engine_keep_kernel_stack(engine, raw),
+                            .state = SPR_CPU_IDLE,
+                            .syscall = -1};
+    output->take_idle_tick(output->context, raw->cpu, &sample);
 }
 
 static void take_requested(struct engine *engine, struct watch *watch, const struct raw_sample *raw)
@@ -127,6 +164,10 @@ static void take_requested(struct engine *engine, struct watch *watch, const str
 
 void running_take(struct engine *engine, const struct sampler *from, const struct raw_sample *raw)
 {
+    if (!raw->thread) {
+        take_tick_of_no_thread(engine, raw);
+        return;
+    }
     struct watch *watch = watch_of(engine, raw->thread);
     if (raw->is_restarted)
         watch->restarted_syscall = raw->syscall;

@@ -41,6 +41,7 @@ void waits_take(struct engine *engine, struct watch *watch, const struct raw_sam
     watch->wait = (struct sample){.thread = watch->thread,
                                   .time_ns = raw->time_ns,
                                   .stack = output->keep_stack(output->context, watch->thread),
+                                  .kernel_stack = engine_keep_kernel_stack(engine, raw),
                                   .state = SPR_WAITING,
                                   .syscall = raw->syscall,
                                   .is_idle = raw->is_idle};
@@ -68,6 +69,7 @@ static bool open_wait(struct engine *engine, struct watch *watch, const struct b
             break;
     if (!watch->wait.stack)
         return false;
+    wakes_open(engine, watch);
     show_wait(engine, watch, call);
     struct sampler *sampler = policy_stopper(lineup, watch->thread);
     if (sampler && sampler->ops->see_wait)
@@ -128,6 +130,7 @@ static enum thread_state poll_after_change(struct engine *engine, struct watch *
     uint64_t busy_ns = saturating_sub(times.cpu_ns + times.queued_ns,
                                       ledger->times.cpu_ns + ledger->times.queued_ns);
     ledger->times = times;
+    wakes_expect(engine, watch);
     struct blocked_call call;
     enum thread_state state = watch_read_state(engine, watch, &call);
     if (state == THREAD_UNREADABLE)

@@ -6,6 +6,7 @@
 static void watch_deinit(void *watch)
 {
     vec_deinit(&((struct watch *)watch)->account.held);
+    vec_deinit(&((struct watch *)watch)->wakes);
 }
 
 static const struct attachment_type watch_type = {.size = sizeof(struct watch),
@@ -51,6 +52,14 @@ void watch_renew(struct engine *engine, struct watch *watch, uint64_t now_ns)
     if (watch->turn.is_blocked)
         watch->turn.is_seen = false;
     watch->turn.is_blocked = false;
+}
+
+void watch_adopt(struct engine *engine, struct watch *watch)
+{
+    uint64_t now_ns = engine_now_ns(engine);
+    watch->epoch = 0;
+    watch_renew(engine, watch, now_ns);
+    ledger_restart(&watch->ledger, watch->ledger.times, now_ns, now_ns, engine_period_ns(engine));
 }
 
 struct process_ledger *process_ledger_of(struct process *process)
@@ -106,6 +115,14 @@ void watch_refresh(struct engine *engine, struct watch *watch)
 
 /* A process has this once it has reached its entry point. */
 static const struct attachment_type has_loaded_type = {0};
+
+uint32_t engine_keep_kernel_stack(struct engine *engine, const struct raw_sample *raw)
+{
+    const struct engine_output *output = &engine->config.output;
+    if (!raw->kernel.count && !raw->kernel.text)
+        return 0;
+    return output->keep_kernel_stack(output->context, raw->thread, &raw->kernel);
+}
 
 bool watch_is_loading(const struct engine *engine, const struct watch *watch)
 {

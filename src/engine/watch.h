@@ -11,6 +11,7 @@
 #include "engine/policy.h"
 #include "engine/rounds.h"
 #include "engine/visits.h"
+#include "engine/wakes.h"
 
 struct watch {
     struct thread *thread;
@@ -26,6 +27,7 @@ struct watch {
     /* The wait that is going on, if its stack is set. Its weight has not been handed over yet. */
     struct sample wait;
     long restarted_syscall;
+    wake_list wakes;
 };
 
 struct engine {
@@ -62,12 +64,30 @@ static inline uint64_t engine_interval_ns(const struct engine *engine)
     return engine_period_ns(engine) * chooser_odds(&engine->chooser);
 }
 
+/* Whether a thread's waits and the scheduler's counts of it matter. If not, it has only its ticks.
+ */
+static inline bool engine_keeps_time_of(const struct engine *engine, const struct thread *thread)
+{
+    return !engine->config.lineup.counter && !thread->process->is_kernel_thread;
+}
+
+/* Reading the counts of every process would cost more than sampling them, so the whole machine's
+ * CPU time is taken from its ticks. */
+static inline void engine_count_machine_time(struct engine *engine, uint64_t ticks)
+{
+    if (engine->config.tasks->scope == SCOPE_MACHINE && !engine->config.lineup.counter)
+        engine->config.tasks->cpu_ns += ticks * engine_period_ns(engine);
+}
+
 /* The first makes one if there is none yet; the second gives NULL. */
 struct watch *watch_of(struct engine *engine, struct thread *thread);
 struct watch *watch_find(const struct thread *thread);
 
 /* Starts its accounts afresh, after a pause or an exec. */
 void watch_renew(struct engine *engine, struct watch *watch, uint64_t now_ns);
+
+/* The same for a thread that has only now come to be followed. */
+void watch_adopt(struct engine *engine, struct watch *watch);
 
 struct process_ledger *process_ledger_of(struct process *process);
 
@@ -85,6 +105,9 @@ void watch_refresh(struct engine *engine, struct watch *watch);
 /* Unwinds one of its samples, and learns from that whether its process has been loaded. */
 struct unwound watch_unwind(struct engine *engine, struct watch *watch,
                             const struct raw_sample *raw);
+
+/* 0 if the sample has no kernel frames. */
+uint32_t engine_keep_kernel_stack(struct engine *engine, const struct raw_sample *raw);
 
 /* Whether its samples are still to be dropped as the loader's. */
 bool watch_is_loading(const struct engine *engine, const struct watch *watch);

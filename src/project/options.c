@@ -63,6 +63,33 @@ static struct error *set_port(int *port, const char *value)
     return NULL;
 }
 
+static struct error *add_process(string_list *list, const struct option_spec *spec,
+                                 const char *item)
+{
+    uint64_t pid;
+    if (!item[strspn(item, "-+0123456789.")])
+        TRY(value_number(item, spec->least, spec->most, &pid));
+    vec_push(list, estrdup(item));
+    return NULL;
+}
+
+/* pidof and pgrep part their PIDs by white space, but a name may hold that. */
+static struct error *add_processes(string_list *list, const struct option_spec *spec,
+                                   const char *value)
+{
+    const char *separators = value[strspn(value, "0123456789, \t\n")] ? "," : ", \t\n";
+    size_t count_before = list->count;
+    AUTO_FREE char *copy = estrdup(value);
+    for (char *rest = copy, *item; (item = strsep(&rest, separators));) {
+        item += strspn(item, " \t");
+        if (*item)
+            TRY(add_process(list, spec, item));
+    }
+    if (list->count == count_before)
+        return error_create("the value is empty; give a PID, or a program's name");
+    return NULL;
+}
+
 static struct error *set_field(void *field, const struct option_spec *spec, const char *value)
 {
     cpu_set_t cpus;
@@ -94,6 +121,8 @@ static struct error *set_field(void *field, const struct option_spec *spec, cons
             return error_create("'%s' sets no variable; write NAME=VALUE, one on each line", value);
         vec_push((string_list *)field, estrdup(value));
         return NULL;
+    case OPTION_PROCESSES:
+        return add_processes(field, spec, value);
     default:
         return set_text(field, value);
     }

@@ -33,7 +33,12 @@ struct options {
     char *output;
 
     /* Recording */
-    uint64_t pid, rate_hz;
+    string_list processes; /* to attach to: PIDs and programs' names */
+    char *cgroup;
+    bool all;
+    uint64_t rate_hz;
+    char *counter;
+    uint64_t counter_period;
     int engine;  /* enum engine_kind */
     int threads; /* enum thread_mode */
     int start;   /* enum start_point */
@@ -101,7 +106,9 @@ enum option_kind {
     OPTION_PATH, /* in a project, it counts from the project's folder */
     OPTION_CPUS,
     OPTION_WORDS,
+    /* These two add to what was given before. */
     OPTION_VARIABLE,
+    OPTION_PROCESSES,
 };
 
 struct option_spec {
@@ -120,6 +127,17 @@ extern const struct option_spec option_specs[];
 
 void options_init(struct options *options);
 void options_deinit(struct options *options);
+
+/* Whether there is no program for sprof to start. */
+static inline bool options_attach(const struct options *options)
+{
+    return options->processes.count || options->cgroup || (options->all && !options->program);
+}
+
+static inline bool option_accumulates(const struct option_spec *spec)
+{
+    return spec->kind >= OPTION_VARIABLE;
+}
 
 /* NULL if no option of that name is in any of `scopes`. */
 const struct option_spec *option_find(const char *name, unsigned scopes);

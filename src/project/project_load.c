@@ -86,7 +86,7 @@ static struct error *apply_entry(const struct loader *loader, const struct entry
     if (!spec || (negated && spec->kind != OPTION_FLAG))
         return error_create("unknown key; did you mean %s?", option_nearest(name, FOR_PROJECT));
     const char *earlier =
-        spec->kind == OPTION_VARIABLE ? NULL : options_given(loader->options, spec->name);
+        option_accumulates(spec) ? NULL : options_given(loader->options, spec->name);
     TRY(set_value(loader, spec, negated, entry->value));
     if (earlier && strcasecmp(earlier, options_given(loader->options, spec->name)) != 0)
         return error_create("an earlier line gives it another value; keep one of the two");

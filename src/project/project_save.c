@@ -50,8 +50,7 @@ static struct error *print_scope(FILE *out, const struct options *options, const
             continue;
         const char *last = options_given(options, spec->name);
         vec_each(assignment, &options->given)
-            if (assignment->spec == spec &&
-                (assignment->value == last || spec->kind == OPTION_VARIABLE))
+            if (assignment->spec == spec && (assignment->value == last || option_accumulates(spec)))
                 TRY(print_value(out, spec, assignment->value, folder));
     }
     return NULL;

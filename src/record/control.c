@@ -13,12 +13,12 @@
 enum {
     MAX_CONNECTIONS = 8, /* past this, the oldest that has sent nothing is dropped */
     ACCEPTS_AT_ONCE = 64,
+    MAX_LISTENERS = 16,
 };
 
 void control_init(struct control *control)
 {
     *control = (struct control){.ready_fd = epoll_create1(EPOLL_CLOEXEC),
-                                .listeners = {-1, -1, -1},
                                 .lines_fd = -1,
                                 .lines_peer_fd = -1,
                                 .folder_fd = -1};
@@ -66,48 +66,51 @@ void control_open_lines(struct control *control)
         easprintf("/proc/%d/fd/%d/%d", getpid(), control->folder_fd, control->lines_peer_fd);
 }
 
-static int listen_on(const struct sockaddr_un *address, socklen_t size)
+static bool listen_on(struct control *control, const struct sockaddr_un *address, socklen_t size)
 {
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    return fd >= 0 && bind(fd, (const struct sockaddr *)address, size) == 0 &&
-                   listen(fd, SOMAXCONN) == 0
-               ? fd_take(&fd)
-               : -1;
+    if (fd < 0 || bind(fd, (const struct sockaddr *)address, size) != 0 ||
+        listen(fd, SOMAXCONN) != 0)
+        return false;
+    vec_push(&control->listeners, watched(control, fd_take(&fd)));
+    return true;
 }
 
-static int listen_as(pid_t pid)
+static bool listen_as(struct control *control, pid_t pid)
 {
     struct sockaddr_un address;
     socklen_t size = sprof_address_(&address, pid);
-    return listen_on(&address, size);
+    return listen_on(control, &address, size);
 }
 
 void control_listen_at(struct control *control, const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-    control->listeners[2] = watched(control, listen_on(&address, sizeof address));
-    if (control->listeners[2] < 0)
+    if (!listen_on(control, &address, sizeof address))
         return;
     control->socket_path = estrdup(path);
     /* As with the other sockets, a peer is checked when it is accepted. */
     chmod(path, 0666);
 }
 
-bool control_listen(struct control *control, const struct tasks *tasks, pid_t program,
-                    uid_t program_uid)
+bool control_listen(struct control *control, const struct tasks *tasks, uid_t program_uid)
 {
     control->tasks = tasks;
     control->program_uid = program_uid;
-    control->listeners[0] = watched(control, listen_as(program));
-    control->listeners[1] = watched(control, listen_as(getpid()));
-    return control->listeners[0] >= 0 && control->listeners[1] >= 0;
+    bool has_all = true;
+    vec_each(process, &tasks->processes)
+        if ((*process)->is_root && tasks->scope != SCOPE_CGROUP &&
+            control->listeners.count < MAX_LISTENERS)
+            has_all &= listen_as(control, (*process)->pid);
+    return listen_as(control, getpid()) && has_all;
 }
 
 void control_stop_listening(struct control *control)
 {
-    for (size_t i = 0; i < COUNT_OF(control->listeners); i++)
-        fd_close(&control->listeners[i]);
+    vec_each(fd, &control->listeners)
+        close(*fd);
+    vec_deinit(&control->listeners);
     if (control->socket_path)
         unlink(control->socket_path);
     free(TAKE(control->socket_path));
@@ -155,14 +158,17 @@ static int take_connection(struct control *control, size_t index)
 static bool accept_one(struct control *control)
 {
     AUTO_CLOSE int fd = -1;
-    for (size_t i = 0; fd < 0 && i < COUNT_OF(control->listeners); i++)
-        fd = accept4(control->listeners[i], NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    for (size_t i = 0; fd < 0 && i < control->listeners.count; i++)
+        fd = accept4(control->listeners.items[i], NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
         return false;
+    /* A process that is followed only for being on this machine, or in a cgroup, has no say. */
+    bool is_of_program =
+        control->tasks->scope == SCOPE_FAMILY && tasks_process(control->tasks, peer.pid);
     if (peer.uid != 0 && peer.uid != geteuid() && peer.uid != control->program_uid &&
-        !tasks_process(control->tasks, peer.pid))
+        !is_of_program)
         return true;
     if (control->connections.count == MAX_CONNECTIONS)
         close(take_connection(control, 0));

@@ -12,8 +12,8 @@ struct connection {
 
 struct control {
     int ready_fd; /* readable when control_receive has something to look at */
-    int listeners[3];
-    char *socket_path; /* of the last, or NULL */
+    VEC(int) listeners;
+    char *socket_path; /* of the one in the file system, or NULL */
     uid_t program_uid;
     const struct tasks *tasks;          /* these may send under any user */
     VEC(struct connection) connections; /* accepted, and yet to be read */
@@ -31,9 +31,9 @@ void control_deinit(struct control *control);
 /* Sets `lines_path`, unless the machine has no pseudo-terminals. */
 void control_open_lines(struct control *control);
 
-/* False if a name is taken, as by another sprof on the same program. */
-bool control_listen(struct control *control, const struct tasks *tasks, pid_t program,
-                    uid_t program_uid);
+/* Listens under sprof's PID, and under those of the first roots of a family. False if a name is
+ * taken, as by another sprof on the same program. */
+bool control_listen(struct control *control, const struct tasks *tasks, uid_t program_uid);
 
 /* Listens in the file system too, which other network namespaces share. It may fail silently. */
 void control_listen_at(struct control *control, const char *path);

@@ -136,20 +136,64 @@ static uint64_t flags_of(const struct sample *sample)
     return flags;
 }
 
+static uint64_t time_in_file(const struct journal *journal, uint64_t time_ns)
+{
+    return in_whole_microseconds(saturating_sub(time_ns, journal->start_ns));
+}
+
+static uint64_t stored_weight(const struct journal *journal, const struct sample *sample)
+{
+    if (sample->weight_ns == journal->period_ns)
+        return 0;
+    if (journal->has_counts)
+        return sample->weight_ns;
+    return max_u64(in_whole_microseconds(sample->weight_ns), MICROSECOND);
+}
+
+static uint32_t syscall_of(struct journal *journal, const struct sample *sample)
+{
+    return sample->syscall < 0
+               ? 0
+               : spr_write_string(journal->writer, syscall_name(sample->syscall).text);
+}
+
+static void write_wake(struct journal *journal, const struct spr_wake *wake)
+{
+    spr_write(journal->writer, &(struct spr_record){.type = SPR_WAKE, .wake = *wake});
+}
+
+void journal_take_wake(struct journal *journal, const struct wake *wake)
+{
+    uint64_t weight_ns = in_whole_microseconds(wake->wait.weight_ns);
+    struct spr_wake record = {.time_ns = time_in_file(journal, wake->wait.time_ns),
+                              .span_ns = weight_ns,
+                              .weight_ns = weight_ns,
+                              .thread = wake->wait.thread_id,
+                              .stack = wake->wait.stack,
+                              .syscall = syscall_of(journal, &wake->wait),
+                              .flags = flags_of(&wake->wait),
+                              .waker = wake->cause,
+                              .waker_thread = wake->waker_id,
+                              .waker_stack = wake->waker_stack};
+    if (journal->holds)
+        vec_push(&journal->held_wakes, record);
+    else
+        write_wake(journal, &record);
+}
+
 void journal_take_sample(struct journal *journal, const struct sample *sample)
 {
-    uint64_t weight_ns = max_u64(in_whole_microseconds(sample->weight_ns), MICROSECOND);
     struct spr_sample record = {
-        .time_ns = in_whole_microseconds(saturating_sub(sample->time_ns, journal->start_ns)),
+        .time_ns = time_in_file(journal, sample->time_ns),
         .thread = sample->thread_id,
         .stack = sample->stack,
-        .weight_ns = sample->weight_ns == journal->period_ns ? 0 : weight_ns,
+        .weight_ns = stored_weight(journal, sample),
         .state = sample->state,
+        .syscall = syscall_of(journal, sample),
         .flags = flags_of(sample),
+        .kernel_stack = sample->kernel_stack,
     };
-    if (sample->state == SPR_WAITING || sample->syscall >= 0)
-        record.syscall = spr_write_string(journal->writer, syscall_name(sample->syscall).text);
-    if (is_of_running_thread(&record))
+    if (is_of_running_thread(&record) && !journal->has_counts)
         journal->window_covered_ns += sample->weight_ns;
     if (journal->holds)
         vec_push(&journal->held, record);
@@ -162,10 +206,14 @@ void journal_close_window(struct journal *journal, bool keep, uint64_t cpu_ns)
     if (keep) {
         vec_each(sample, &journal->held)
             write_sample(journal, sample);
+        vec_each(wake, &journal->held_wakes)
+            write_wake(journal, wake);
         journal->totals.program_cpu_ns += cpu_ns;
         journal->totals.covered_cpu_ns += journal->window_covered_ns;
     }
-    journal->held.count = journal->window_covered_ns = 0;
+    journal->held.count = 0;
+    journal->held_wakes.count = 0;
+    journal->window_covered_ns = 0;
 }
 
 static void close_gap(struct journal *journal)
@@ -239,6 +287,7 @@ void journal_finish(struct journal *journal)
     close_gap(journal);
     lock_log_destroy(TAKE(journal->lock_log));
     vec_deinit(&journal->held);
+    vec_deinit(&journal->held_wakes);
     map_deinit(&journal->thread_ids);
     if (journal->markers_dropped)
         spr_write_note(journal->writer, 0,

@@ -15,6 +15,7 @@ struct journal {
     struct spr_writer *writer;
     uint64_t serial; /* from 1; each results file has a journal, and ids, of its own */
     uint64_t start_ns, period_ns;
+    bool has_counts;           /* the samples' weights are a counter's events */
     uint64_t earlier_cpu_ns;   /* what sprof used before this file */
     struct rank rank;          /* of the program, for processes that tell none of their own */
     struct lock_log *lock_log; /* which journal_finish destroys */
@@ -22,6 +23,7 @@ struct journal {
 
     struct map thread_ids;
     VEC(struct spr_sample) held;
+    VEC(struct spr_wake) held_wakes;
     uint64_t window_covered_ns;
     struct spr_totals totals;
     uint64_t running_count; /* samples of running threads that were written */
@@ -44,6 +46,7 @@ uint32_t journal_id_of_instrumented(void *journal, struct thread *followed, stru
                                     pid_t tid, const char *name);
 
 void journal_take_sample(struct journal *journal, const struct sample *sample);
+void journal_take_wake(struct journal *journal, const struct wake *wake);
 
 /* Keeps or drops the samples since the last call. The program used `cpu_ns` while they were taken.
  */

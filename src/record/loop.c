@@ -12,6 +12,7 @@ enum {
     POLL_SIGNALS,
     POLL_KEYS,
     POLL_CONTROL,
+    POLL_SAMPLES,
 };
 
 static void step_back(struct recorder *recorder)
@@ -86,9 +87,11 @@ static bool await(struct recorder *recorder, uint64_t due_ns)
 {
     const struct record_observer *observer = &recorder->observer;
     int keys_fd = observer->keys_fd && !recorder->ended ? observer->keys_fd(observer->context) : -1;
+    int samples_fd = recorder->ended ? -1 : engine_ready_fd(recorder->engine);
     struct pollfd polls[] = {[POLL_SIGNALS] = {recorder->signal_fd, POLLIN, 0},
                              [POLL_KEYS] = {keys_fd, POLLIN, 0},
-                             [POLL_CONTROL] = {recorder->control.ready_fd, POLLIN, 0}};
+                             [POLL_CONTROL] = {recorder->control.ready_fd, POLLIN, 0},
+                             [POLL_SAMPLES] = {samples_fd, POLLIN, 0}};
     struct timespec timeout = timespec_from_ns(saturating_sub(due_ns, clock_now_ns()));
     if (ppoll(polls, COUNT_OF(polls), due_ns == NEVER ? NULL : &timeout, NULL) <= 0)
         return false;
@@ -108,7 +111,21 @@ static bool await(struct recorder *recorder, uint64_t due_ns)
 
 static bool program_is_gone(const struct recorder *recorder)
 {
-    return recorder->launched ? recorder->children.exit_status >= 0 : !recorder->tasks.root_count;
+    if (recorder->launched)
+        return recorder->children.exit_status >= 0;
+    return recorder->tasks.scope == SCOPE_FAMILY ? !recorder->tasks.root_count
+                                                 : recorder->cgroup_is_gone;
+}
+
+static void terminate_roots(const struct recorder *recorder)
+{
+    if (recorder->launched) {
+        kill(recorder->pid, SIGTERM);
+        return;
+    }
+    vec_each(process, &recorder->tasks.processes)
+        if ((*process)->is_root)
+            kill((*process)->pid, SIGTERM);
 }
 
 /* False if there is none to show. */
@@ -132,6 +149,8 @@ static void record(struct recorder *recorder)
         due_ns = min_u64(due_ns, schedule_tick(recorder, now_ns));
         due_ns = min_u64(due_ns, requests_tick(recorder, now_ns));
         due_ns = min_u64(due_ns, collector_tick(recorder->collector, now_ns));
+        due_ns = min_u64(due_ns, membership_tick(recorder, now_ns));
+        sampling_tick(recorder, now_ns);
         due_ns = min_u64(due_ns, engine_tick(recorder->engine));
         commands_answer_saves(recorder);
         if (now_ns >= placement_due_ns) {
@@ -182,7 +201,7 @@ void recorder_run(struct recorder *recorder)
         program_affinity_restore(&recorder->affinity, &recorder->tasks);
     if (recorder->options->terminate && end_ns >= recorder->end_due_ns &&
         !program_is_gone(recorder)) {
-        kill(recorder->pid, SIGTERM);
+        terminate_roots(recorder);
         recorder->kill_due_ns = end_ns + TERMINATE_GRACE_NS;
     }
     placement_avoid(&recorder->placement, &(cpu_set_t){0});

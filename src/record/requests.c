@@ -7,14 +7,28 @@
 #define PLAN_POLL_NS (500 * MICROSECOND)
 #define LOSSES_INTERVAL_NS (100 * MILLISECOND)
 
+/* Under --all every process is followed, and only those that sprof has started are the program. */
+static bool is_of_program(const struct recorder *recorder, pid_t pid)
+{
+    if (pid == getpid())
+        return true;
+    if (recorder->tasks.scope == SCOPE_MACHINE)
+        return false;
+    return tasks_process(&recorder->tasks, pid);
+}
+
 bool recorder_owns(const struct recorder *recorder, pid_t pid)
 {
     struct task_status status = {.parent_pid = pid};
-    while (status.parent_pid > 1 && status.parent_pid != getpid() &&
-           !tasks_process(&recorder->tasks, status.parent_pid))
-        if (!procfs_status(status.parent_pid, &status))
+    while (!is_of_program(recorder, status.parent_pid))
+        if (status.parent_pid <= 1 || !procfs_status(status.parent_pid, &status))
             return false;
-    return status.parent_pid > 1 || tasks_process(&recorder->tasks, status.parent_pid);
+    return true;
+}
+
+static bool is_root(const struct recorder *recorder, pid_t pid)
+{
+    return pid == recorder->pid || pid_list_has(&recorder->targets.roots, pid);
 }
 
 /* Ends the file that is open, or the span that had none. */
@@ -144,7 +158,7 @@ static enum sprof_status serve(struct recorder *recorder, const struct command *
 {
     pid_t pid = command->sender_pid;
     if (recorder->ended || recorder->detached ||
-        (pid != recorder->pid && !(recorder->options->children && recorder_owns(recorder, pid))))
+        (!is_root(recorder, pid) && !(recorder->options->children && recorder_owns(recorder, pid))))
         return SPROF_E_INACTIVE;
     if (command->request.kind >= REQUEST_CALL_TABLE)
         return serve_preload(recorder, command, reply_fd, fd);

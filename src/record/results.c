@@ -12,13 +12,16 @@ static void write_preamble(struct recorder *recorder, uint64_t start_ns)
     struct spr_writer *writer = recorder->writer;
     struct utsname machine = {0};
     uname(&machine);
-    SPR_WRITE(writer, SPR_RUN, run, .period_ns = recorder->lineup.period_ns,
+    SPR_WRITE(writer, SPR_RUN, run, .period_ns = recorder->journal.period_ns,
               .unix_time_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - start_ns),
               .pid = (uint64_t)recorder->pid,
               .command = spr_write_string(writer, recorder->command),
               .engine = spr_write_string(writer, recorder->lineup.first->name),
               .host = spr_write_string(writer, machine.nodename),
               .writer = spr_write_string(writer, "sprof " SPROF_VERSION));
+    if (recorder->lineup.counter)
+        SPR_WRITE(writer, SPR_UNIT, unit,
+                  .name = spr_write_string(writer, recorder->lineup.counter));
     vec_each(assignment, &recorder->options->given)
         if (assignment->spec->scopes & FOR_VIEW)
             SPR_WRITE(writer, SPR_SETTING, setting,
@@ -34,15 +37,18 @@ static void write_preamble(struct recorder *recorder, uint64_t start_ns)
 
 void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
 {
+    bool has_counts = recorder->lineup.counter;
     struct spr_writer *writer =
-        spr_writer_create(to_file ? recorder->output.spr_fd : -1, SPR_VERSION_OF_TIME);
+        spr_writer_create(to_file ? recorder->output.spr_fd : -1,
+                          has_counts ? SPR_VERSION_OF_COUNTS : SPR_VERSION_OF_TIME);
     recorder->has_file = to_file;
     recorder->writer = writer;
     recorder->journal = (struct journal){
         .writer = writer,
         .serial = recorder->journal.serial + 1,
         .start_ns = start_ns,
-        .period_ns = recorder->lineup.period_ns,
+        .period_ns = has_counts ? 1 : recorder->lineup.period_ns,
+        .has_counts = has_counts,
         .earlier_cpu_ns = recorder->series.spr_path ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0,
         .rank = recorder->rank,
         .lock_log = lock_log_create(writer, recorder->lineup.period_ns)};

@@ -87,7 +87,9 @@ void schedule_start_file(struct recorder *recorder, uint64_t start_ns)
     if (options->api)
         count_cpu(recorder);
     load_measure(&recorder->meter, &recorder->tasks, recorder->pid, start_ns);
-    contention_start(&recorder->contention, recorder->pid, start_ns);
+    const pid_list *roots = &recorder->targets.roots;
+    contention_start(&recorder->contention, roots->count ? roots->items[0] : recorder->pid,
+                     start_ns);
     recorder->earlier_cpu_ns = recorder->tasks.cpu_ns;
     apply(recorder, start_ns);
 }
@@ -140,6 +142,7 @@ static void close_window(struct recorder *recorder, uint64_t now_ns)
     engine_flush(recorder->engine,
                  recorder->journal.holds || recorder->window_count % WINDOWS_PER_WAIT_FLUSH == 0);
     unsampled_write(recorder, now_ns);
+    idle_log_flush(&recorder->idle_log);
     if (now_ns - recorder->window_start_ns >= LEAST_WINDOW_NS ||
         recorder->window_start_ns == recorder->journal.start_ns)
         judge_window(recorder, resident_bytes, now_ns);

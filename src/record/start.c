@@ -29,15 +29,6 @@ struct setup {
     int exit_status;
 };
 
-static struct error *refuse_foreign(const char *path, const char *name)
-{
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (elf_class_of(fd) == ELFCLASS32)
-        return error_create("cannot profile %s: it is a 32-bit program; build it for 64 bits",
-                            name);
-    return NULL;
-}
-
 static struct error *as_launch_failure(struct setup *setup, struct error *error)
 {
     if (error)
@@ -80,7 +71,8 @@ static struct error *prepare_output(struct recorder *recorder, const char *name,
     const struct options *options = recorder->options;
     recorder->rank = rank_read(recorder->launched ? getpid() : recorder->pid);
     AUTO_FREE char *path = NULL;
-    TRY(output_name_expand(options->output, recorder->pid, recorder->rank.number, &path));
+    TRY(output_name_expand(options->output, recorder->pid ?: getpid(), recorder->rank.number,
+                           &path));
     TRY(output_init(&recorder->output,
                     &(struct output_request){path, name, program, options->trace}));
     if (!options->api && !options->every_ns)
@@ -99,7 +91,7 @@ static struct error *prepare_launch(struct setup *setup)
 {
     const struct options *options = setup->recorder->options;
     TRY(as_launch_failure(setup, program_find(options->program, &setup->path)));
-    TRY(refuse_foreign(setup->path, options->program));
+    TRY(targets_check_program(setup->path, options->program));
     AUTO_FREE char *inside = options->directory ? easprintf("%s/.", options->directory) : NULL;
     if (inside && access(inside, X_OK) != 0)
         return error_from_errno(errno, "cannot enter %s: %m; edit the project's directory",
@@ -113,16 +105,10 @@ static struct error *prepare_launch(struct setup *setup)
 static struct error *prepare_attach(struct setup *setup)
 {
     struct recorder *recorder = setup->recorder;
-    recorder->pid = (pid_t)recorder->options->pid;
-    TRY(access_check_process(recorder->pid));
-    struct task_status status = {.name = "program"};
-    procfs_status(recorder->pid, &status);
-    AUTO_FREE char *program = easprintf("/proc/%d/exe", recorder->pid);
-    TRY(refuse_foreign(program, status.name));
-    recorder->command = procfs_command_line(recorder->pid);
-    if (!recorder->command)
-        recorder->command = estrdup(status.name);
-    return prepare_output(recorder, status.name, NULL);
+    const struct targets *targets = &recorder->targets;
+    recorder->pid = targets->scope == SCOPE_FAMILY ? targets->roots.items[0] : 0;
+    recorder->command = estrdup(targets->command);
+    return prepare_output(recorder, targets->name, NULL);
 }
 
 /* Once sprof has a second thread, each doubling of the kernel's table of descriptors blocks it for
@@ -150,8 +136,7 @@ static struct error *prepare_sampling(struct setup *setup)
     TRY(sampling_open(recorder));
     struct task_status status = {.uid = geteuid()};
     procfs_status(recorder->pid, &status);
-    recorder->control_is_taken =
-        !control_listen(&recorder->control, &recorder->tasks, recorder->pid, status.uid);
+    recorder->control_is_taken = !control_listen(&recorder->control, &recorder->tasks, status.uid);
     if (recorder->preload.socket_path)
         control_listen_at(&recorder->control, recorder->preload.socket_path);
     if (!options->affinity)
@@ -178,8 +163,9 @@ static struct error *begin(struct setup *setup)
         setup->launch.pid = 0;
         TRY(as_launch_failure(setup, launch_release(&launch, recorder->options->program)));
     }
+    recorder->launched_ns = clock_now_ns();
     schedule_start(recorder, start_ns);
-    if (!recorder->launched)
+    if (!recorder->launched && recorder->targets.scope == SCOPE_FAMILY)
         attach_flags_set(&recorder->tasks);
     return has_snapshots ? NULL : output_commit(&recorder->output);
 }
@@ -189,10 +175,16 @@ static struct error *set_up(struct setup *setup)
     inheritance_save(&setup->inheritance);
     rlim_t most_descriptors = setup->inheritance.descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){most_descriptors, most_descriptors});
+    struct recorder *recorder = setup->recorder;
+    const struct options *options = recorder->options;
     TRY(access_check_self());
-    setup->recorder->servers = debuginfod_create();
-    TRY(signals_open(&setup->recorder->signal_fd));
-    TRY(setup->recorder->launched ? prepare_launch(setup) : prepare_attach(setup));
+    if (options->counter)
+        TRY(counter_init(&recorder->counter, options->counter, options->counter_period));
+    if (!recorder->launched || options->all)
+        TRY(targets_find(&recorder->targets, options, &recorder->caveats));
+    recorder->servers = debuginfod_create();
+    TRY(signals_open(&recorder->signal_fd));
+    TRY(recorder->launched ? prepare_launch(setup) : prepare_attach(setup));
     TRY(prepare_sampling(setup));
     return begin(setup);
 }
@@ -208,7 +200,7 @@ struct error *recorder_start(const struct options *options, const struct record_
                                   .series = NO_OUTPUT,
                                   .file_number = 1,
                                   .preload.folder_fd = -1,
-                                  .launched = !options->pid,
+                                  .launched = !options_attach(options),
                                   .output = NO_OUTPUT,
                                   .signal_fd = -1};
     control_init(&recorder->control);
@@ -234,8 +226,10 @@ void recorder_destroy(struct recorder *recorder)
     collector_destroy(recorder->collector);
     planner_destroy(recorder->planner);
     debuginfod_destroy(recorder->servers);
-    if (recorder->writer)
+    if (recorder->writer) {
+        journal_finish(&recorder->journal);
         spr_writer_finish(recorder->writer);
+    }
     if (!recorder->launched)
         program_affinity_restore(&recorder->affinity, &recorder->tasks);
     program_affinity_deinit(&recorder->affinity);
@@ -244,6 +238,8 @@ void recorder_destroy(struct recorder *recorder)
     output_deinit(&recorder->output);
     output_deinit(&recorder->series);
     preload_deinit(&recorder->preload);
+    targets_deinit(&recorder->targets);
+    counter_deinit(&recorder->counter);
     free(recorder->command);
     fd_close(&recorder->signal_fd);
     vec_deinit(&recorder->pauses);

@@ -7,12 +7,15 @@
 #include "record/affinity.h"
 #include "record/contention.h"
 #include "record/control.h"
+#include "record/idle_log.h"
 #include "record/journal.h"
 #include "record/load.h"
 #include "record/locks.h"
 #include "record/preload.h"
 #include "record/recorder.h"
+#include "record/targets.h"
 #include "samplers/lineup.h"
+#include "stacks/kernel_stacks.h"
 #include "target/launch.h"
 
 #define WINDOW_NS (250 * MILLISECOND)
@@ -38,9 +41,14 @@ struct recorder {
     struct preload preload;
     bool control_is_taken;
     int signal_fd;
-    pid_t pid;
+    pid_t pid; /* the program, or the first that -p names; otherwise 0 */
     struct rank rank;
     bool launched;
+    uint64_t launched_ns;
+    struct targets targets;
+    uint64_t membership_due_ns;
+    bool cgroup_is_gone;
+    struct counter counter; /* it has no name if time is sampled */
     struct tasks tasks;
     struct children children;
     struct proc_host host;
@@ -49,6 +57,8 @@ struct recorder {
     struct notes notes;
     struct engine *engine;
     struct stacks stacks;
+    struct kernel_stacks kernel_stacks;
+    struct idle_log idle_log;
     struct locks locks;
     struct debuginfod *servers;
     struct symbolizer *symbolizer;
@@ -92,6 +102,12 @@ struct recorder {
 MUST_USE struct error *sampling_open(struct recorder *recorder);
 void sampling_start_file(struct recorder *recorder);
 void sampling_close(struct recorder *recorder);
+
+/* Takes up a better sampler, once there is one. */
+void sampling_tick(struct recorder *recorder, uint64_t now_ns);
+
+/* membership.c: like schedule_tick */
+uint64_t membership_tick(struct recorder *recorder, uint64_t now_ns);
 
 /* schedule.c: when samples are taken, and kept */
 void schedule_start(struct recorder *recorder, uint64_t now_ns);

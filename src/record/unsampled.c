@@ -43,7 +43,10 @@ static void pass_to_parent(const struct tasks *tasks, struct process *process)
 
 static void write_of_process(struct recorder *recorder, struct process *process, uint64_t now_ns)
 {
-    int64_t least_ns = (int64_t)max_u64(LEAST_SHOWN_NS, 3 * recorder->lineup.period_ns);
+    uint64_t noise_ns =
+        engine_tick_noise_ns(recorder->engine, process->cpu_ns + process->reaped_ns);
+    int64_t least_ns =
+        (int64_t)(max_u64(LEAST_SHOWN_NS, 3 * recorder->lineup.period_ns) + noise_ns);
     if (process->own_unsampled.ns > least_ns)
         write_unsampled(recorder, process, &process->own_unsampled, SPR_FRAME_SHORT_THREADS,
                         now_ns);

@@ -7,6 +7,8 @@
 #include "samplers/perf.h"
 #include "samplers/polling.h"
 #include "samplers/ptrace.h"
+#include "samplers/succession.h"
+#include "symbols/kallsyms.h"
 #include "target/access.h"
 #include "target/memory_image.h"
 
@@ -51,49 +53,95 @@ static int fit_copies_to_buffers(struct lineup *lineup, struct proc_host *host,
     return perf_sampler_create(host, config, &lineup->first);
 }
 
+/* For a timer that sees the kernel, and copies no stack itself. */
+static struct perf_config timer_config(const struct lineup_request *request)
+{
+    uint64_t period_ns = SECOND / request->rate_hz;
+    return (struct perf_config){.period_ns = request->counter ? period_ns : detuned(period_ns),
+                                .counter = request->counter,
+                                .count_kernel = true,
+                                .with_kernel_frames = kallsyms_shows_addresses(),
+                                .follow_children = request->host->tasks->follow_children,
+                                .start_at_exec = request->launched};
+}
+
+/* sprof stops only threads that the user has pointed at, and only the clock can stand in for a
+ * timer. */
+static bool may_use_ptrace(const struct lineup_request *request)
+{
+    return request->kind == ENGINE_AUTO && !request->counter &&
+           request->host->tasks->scope != SCOPE_MACHINE;
+}
+
 /* Gives 0 or an errno. */
 static int open_perf(struct lineup *lineup, string_list *caveats,
-                     const struct lineup_request *request, bool count_kernel)
+                     const struct lineup_request *request, struct perf_config config)
 {
-    struct perf_config config = {.period_ns = detuned(SECOND / request->rate_hz),
-                                 .stack_bytes = PERF_STACK_BYTES,
-                                 .count_kernel = count_kernel,
-                                 .follow_children = request->host->tasks->follow_children,
-                                 .start_at_exec = request->launched};
+    config.stack_bytes = PERF_STACK_BYTES;
     int errnum = perf_sampler_create(request->host, &config, &lineup->first);
     /* An ordinary user's buffers are mostly small, and ptrace can take the larger stacks. */
-    bool may_copy_less = !count_kernel && request->kind == ENGINE_AUTO;
+    bool may_copy_less = !config.count_kernel && may_use_ptrace(request);
     if (!errnum && may_copy_less)
         errnum = fit_copies_to_buffers(lineup, request->host, &config);
-    if (errnum)
-        return errnum;
-    lineup->period_ns = config.period_ns;
-    request->host->at_stake = "the waits";
-    if (perf_sampler_is_cramped(lineup->first) && !may_copy_less)
+    if (!errnum && perf_sampler_is_cramped(lineup->first) && !may_copy_less)
         vec_push(caveats, estrdup("the sample buffers are small for want of locked memory; if "
                                   "samples are lost, raise ulimit -l"));
-    return 0;
+    return errnum;
 }
 
 static int open_fullest_perf(struct lineup *lineup, string_list *caveats,
-                             const struct lineup_request *request)
+                             const struct lineup_request *request, struct perf_config config)
 {
-    int errnum = open_perf(lineup, caveats, request, true);
-    return errnum == EACCES || errnum == EPERM ? open_perf(lineup, caveats, request, false)
-                                               : errnum;
+    int errnum = open_perf(lineup, caveats, request, config);
+    if (errnum != EACCES && errnum != EPERM)
+        return errnum;
+    config.count_kernel = false;
+    return open_perf(lineup, caveats, request, config);
+}
+
+static struct error *explain_perf_failure(const struct lineup_request *request, int errnum)
+{
+    if (request->host->tasks->scope == SCOPE_MACHINE && errnum == EACCES && geteuid() != 0)
+        return error_from_errno(errnum, "cannot follow every process: that needs root, or "
+                                        "kernel.perf_event_paranoid at 0; name processes with -p");
+    AUTO_FREE char *cause = access_explain_perf(errnum);
+    bool has_choice = !request->counter && request->host->tasks->scope != SCOPE_MACHINE;
+    return error_from_errno(errnum, "cannot use perf events: %s%s", cause,
+                            has_choice ? ", or use --engine ptrace" : "");
 }
 
 static struct error *open_perf_alone(struct lineup *lineup, string_list *caveats,
-                                     const struct lineup_request *request)
+                                     const struct lineup_request *request,
+                                     struct perf_config config)
 {
-    int errnum = open_fullest_perf(lineup, caveats, request);
-    if (!errnum && lineup->first->is_blind_to_kernel)
+    int errnum = open_fullest_perf(lineup, caveats, request, config);
+    if (errnum)
+        return explain_perf_failure(request, errnum);
+    if (!lineup->first->is_blind_to_kernel)
+        return NULL;
+    if (request->counter)
+        vec_push(caveats, easprintf("%s in the kernel were not counted, as "
+                                    "kernel.perf_event_paranoid forbids it",
+                                    request->counter->name));
+    else
         vec_push(caveats, estrdup("time in the kernel was not sampled, as "
                                   "kernel.perf_event_paranoid forbids it; --engine auto sees it"));
-    if (!errnum)
-        return NULL;
-    AUTO_FREE char *cause = access_explain_perf(errnum);
-    return error_from_errno(errnum, "cannot use perf events: %s, or use --engine ptrace", cause);
+    return NULL;
+}
+
+static struct error *open_bpf(struct lineup *lineup, const struct lineup_request *request,
+                              struct perf_config config)
+{
+    struct bpf_programs *programs;
+    TRY(bpf_programs_load(bpf_sampler_ring_bytes(config.period_ns), &programs));
+    return bpf_sampler_create(request->host, programs, &config, &lineup->first);
+}
+
+static bool has_succeeded(struct error *error)
+{
+    bool is_fine = !error;
+    error_destroy(error);
+    return is_fine;
 }
 
 static struct error *open_ptrace_alone(struct lineup *lineup, const struct lineup_request *request)
@@ -110,13 +158,19 @@ static struct error *open_ptrace_alone(struct lineup *lineup, const struct lineu
 }
 
 static struct error *open_best(struct lineup *lineup, string_list *caveats,
-                               const struct lineup_request *request)
+                               const struct lineup_request *request, struct perf_config config)
 {
-    int errnum = open_fullest_perf(lineup, caveats, request);
-    if (!errnum) {
-        lineup->second = ptrace_sampler_create(request->host, request->children);
+    /* A thread's own counter is exact, and one that a whole CPU shares is only right on average. */
+    bool prefers_bpf = !request->counter || request->host->tasks->scope == SCOPE_MACHINE;
+    if (prefers_bpf && !request->launched && has_succeeded(open_bpf(lineup, request, config)))
         return NULL;
-    }
+    if (!may_use_ptrace(request))
+        return open_perf_alone(lineup, caveats, request, config);
+    int errnum = open_fullest_perf(lineup, caveats, request, config);
+    if (!errnum && request->launched && has_succeeded(bpf_programs_foresee_failure()))
+        lineup->succession = succession_create(request->host, &config);
+    if (!errnum)
+        return NULL;
     /* Debian and Ubuntu allow an ordinary user nothing else, which needs no word. */
     if (errnum != EACCES || geteuid() == 0) {
         AUTO_FREE char *cause = access_explain_perf(errnum);
@@ -125,12 +179,29 @@ static struct error *open_best(struct lineup *lineup, string_list *caveats,
     return open_ptrace_alone(lineup, request);
 }
 
+static struct error *open_first(struct lineup *lineup, string_list *caveats,
+                                const struct lineup_request *request, struct perf_config config)
+{
+    switch (request->kind) {
+    case ENGINE_BPF:
+        return error_wrap(open_bpf(lineup, request, config), "cannot use BPF");
+    case ENGINE_PERF:
+        return open_perf_alone(lineup, caveats, request, config);
+    case ENGINE_PTRACE:
+        return open_ptrace_alone(lineup, request);
+    default:
+        return open_best(lineup, caveats, request, config);
+    }
+}
+
 static void add_caveats_of_proc(string_list *caveats, const struct lineup_request *request)
 {
-    if (!has_thread_files())
+    if (!has_thread_files() && !request->counter)
         vec_push(caveats, estrdup("waits were not recorded: " NO_THREAD_FILES));
+    const struct tasks *tasks = request->host->tasks;
     AUTO_CLOSE int children = procfs_open("thread-self/children");
-    if (children < 0 && !request->launched && request->host->tasks->follow_children)
+    if (children < 0 && !request->launched && tasks->follow_children &&
+        tasks->scope == SCOPE_FAMILY)
         vec_push(caveats, estrdup("children from before the attach were not found: this kernel has "
                                   "no CONFIG_PROC_CHILDREN"));
     if (memory_call_is_denied())
@@ -142,19 +213,27 @@ struct error *lineup_open(struct lineup *lineup, string_list *caveats,
                           const struct lineup_request *request)
 {
     add_caveats_of_proc(caveats, request);
-    lineup->waits = polling_sampler_create(&request->host->host);
-    switch (request->kind) {
-    case ENGINE_PERF:
-        return open_perf_alone(lineup, caveats, request);
-    case ENGINE_PTRACE:
-        return open_ptrace_alone(lineup, request);
-    default:
-        return open_best(lineup, caveats, request);
-    }
+    struct perf_config config = timer_config(request);
+    lineup->period_ns = config.period_ns;
+    lineup->counter = request->counter ? request->counter->name : NULL;
+    TRY(open_first(lineup, caveats, request, config));
+    bool has_timer = sampler_has_timer(lineup->first);
+    bool sees_kernel = has_timer && !lineup->first->is_blind_to_kernel;
+    if (has_timer)
+        request->host->at_stake = "the waits";
+    if (has_timer && may_use_ptrace(request))
+        lineup->second = ptrace_sampler_create(request->host, request->children);
+    lineup->waits = polling_sampler_create(&request->host->host, sees_kernel);
+    if (sees_kernel && !config.with_kernel_frames && geteuid() == 0)
+        vec_push(caveats, estrdup("running time has no kernel frames, as /proc/kallsyms hides its "
+                                  "addresses; that needs CAP_SYSLOG, and kernel.kptr_restrict "
+                                  "below 2"));
+    return NULL;
 }
 
 void lineup_close(struct lineup *lineup)
 {
+    succession_destroy(lineup->succession);
     struct sampler *samplers[] = {lineup->first, lineup->second, lineup->waits};
     for (size_t i = 0; i < COUNT_OF(samplers); i++)
         if (samplers[i])

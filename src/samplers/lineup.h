@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "samplers/counters.h"
 #include "samplers/sampler.h"
 #include "target/children.h"
 #include "target/proc_host.h"
@@ -10,12 +11,14 @@ enum engine_kind {
     ENGINE_AUTO,
     ENGINE_PERF,
     ENGINE_PTRACE,
+    ENGINE_BPF,
 };
 
 struct lineup_request {
     enum engine_kind kind;
     unsigned rate_hz;
-    bool launched; /* the roots are sprof's children, and have yet to exec */
+    const struct counter *counter; /* borrowed; or NULL for the clock */
+    bool launched;                 /* the tasks are sprof's children, and have yet to exec */
     struct proc_host *host;
     struct children *children;
 };

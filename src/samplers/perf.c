@@ -1,25 +1,24 @@
 /* Reads the rings in order of time, and passes the kernel's copies of stacks on. */
+#include "samplers/perf.h"
+
 #include "base/clock.h"
 #include "base/numbers.h"
-#include "samplers/perf_sideband.h"
+#include "samplers/thinning.h"
+#include "samplers/timer.h"
 
-/* Turning the events off and on again costs a read of /proc, so short pauses leave them on. */
-#define LONG_PAUSE_NS (200 * MILLISECOND)
-#define CPU_CHECK_INTERVAL_NS (100 * MILLISECOND)
 #define FULL_RATE_INTERVAL_NS (2 * MILLISECOND)
 
 enum {
     HEADER_SIZE = sizeof(struct perf_event_header),
     SAMPLE_HEAD_BYTES = 320, /* up to the innermost frames */
+    MOST_KERNEL_FRAMES = 128,
 };
 
 struct perf_sampler {
-    struct sampler base; /* it reports tasks while the events are on */
-    struct perf_sideband sideband;
-    uint64_t clock_shift_ns; /* records do not have that of a time namespace */
-    uint64_t paused_ns;      /* NEVER while it is active */
-    uint64_t cpus_checked_ns;
-    uint8_t spare_record[PERF_MAX_RECORD_SIZE];
+    struct timer timer;
+    const struct counter *counter;
+    bool is_behind; /* the last reading of the rings took much of the time in which they fill */
+    uint64_t random;
 };
 
 /* A thread may have inherited an event and have one of its own too. For each ring, this is the id
@@ -40,203 +39,187 @@ static uint64_t *counted_event_id(struct thread *thread, size_t ring_index)
     return &ids->items[ring_index];
 }
 
-/* Fills in the parts of a sample that follow its identity. */
-static enum raw_contents read_user_state(struct perf_sampler *sampler, const struct perf_ring *ring,
-                                         uint64_t *values, struct regs *regs,
-                                         struct stack_copy *copy)
+/* The parts of a sample that follow its identity, and room for what they become. */
+struct sample_body {
+    const struct perf_ring *ring;
+    size_t offset; /* of the next word */
+    uint64_t kernel_frames[MOST_KERNEL_FRAMES];
+    uint64_t values[ARCH_PERF_REG_COUNT];
+    struct regs regs;
+    struct stack_copy copy;
+};
+
+static uint64_t next_word(struct sample_body *body)
 {
-    const size_t abi_at = HEADER_SIZE + PERF_IDENTITY_SIZE;
-    const size_t regs_at = abi_at + 8;
-    const size_t room_at = regs_at + 8 * ARCH_PERF_REG_COUNT;
-    const size_t stack_at = room_at + 8;
-    uint64_t abi = perf_ring_word(ring, abi_at);
+    body->offset += sizeof(uint64_t);
+    return perf_ring_word(body->ring, body->offset - sizeof(uint64_t));
+}
+
+static struct kernel_trace read_kernel_frames(struct sample_body *body)
+{
+    struct kernel_trace trace = {.addresses = body->kernel_frames};
+    for (uint64_t left = next_word(body); left; left--) {
+        uint64_t address = next_word(body);
+        if (address < PERF_CONTEXT_MAX && trace.count < MOST_KERNEL_FRAMES)
+            body->kernel_frames[trace.count++] = address;
+    }
+    return trace;
+}
+
+static enum raw_contents read_user_state(struct timer *timer, struct sample_body *body)
+{
+    uint64_t abi = next_word(body);
     if (abi != PERF_SAMPLE_REGS_ABI_64)
         return abi == PERF_SAMPLE_REGS_ABI_32 ? RAW_FOREIGN : RAW_KERNEL_ONLY;
     for (size_t i = 0; i < ARCH_PERF_REG_COUNT; i++)
-        values[i] = perf_ring_word(ring, regs_at + 8 * i);
-    arch_regs_from_perf(regs, values);
-    if (!regs->value[ARCH_REG_PC])
+        body->values[i] = next_word(body);
+    arch_regs_from_perf(&body->regs, body->values);
+    if (!body->regs.value[ARCH_REG_PC])
         return RAW_KERNEL_ONLY;
-    size_t room = perf_ring_word(ring, room_at);
-    size_t size = room ? min_u64(perf_ring_word(ring, stack_at + room), room) : 0;
-    copy->first = (struct stack_window){
-        .start = regs->value[ARCH_REG_SP],
+    size_t room = next_word(body);
+    size_t size = room ? min_u64(perf_ring_word(body->ring, body->offset + room), room) : 0;
+    body->copy.first = (struct stack_window){
+        .start = body->regs.value[ARCH_REG_SP],
         .size = size,
-        .bytes = perf_ring_bytes(ring, stack_at, size, sampler->spare_record)};
+        .bytes = perf_ring_bytes(body->ring, body->offset, size, timer->spare_record)};
     return RAW_USER_STACK;
 }
 
-static void take_sample(struct perf_sampler *sampler, const struct perf_ring *ring,
-                        const struct perf_event_header *header, uint64_t time_ns)
+static void deliver(struct perf_sampler *sampler, const struct timer_record *record,
+                    struct thread *thread, unsigned odds)
 {
-    pid_t tid = (pid_t)(perf_ring_word(ring, HEADER_SIZE) >> 32);
-    struct thread *thread = tasks_thread(sampler->sideband.host->tasks, tid);
-    if (!thread)
-        return;
-    uint64_t event_id = perf_ring_word(ring, HEADER_SIZE + 16);
-    uint64_t *counted_id =
-        counted_event_id(thread, (size_t)(ring - sampler->sideband.events.rings.items));
-    if (*counted_id && *counted_id != event_id)
-        return;
-    *counted_id = event_id;
-    struct regs regs;
-    struct stack_copy copy = {0};
-    uint64_t values[ARCH_PERF_REG_COUNT] = {0};
+    uint64_t parts = sampler->timer.events.attributes.sample_type;
+    struct sample_body body;
+    body.ring = record->ring;
+    body.offset = HEADER_SIZE + PERF_IDENTITY_SIZE;
+    body.copy = (struct stack_copy){0};
     struct raw_sample sample = {.thread = thread,
-                                .time_ns = time_ns,
+                                .time_ns = record->time_ns,
                                 .state = THREAD_RUNNING,
-                                .contents = read_user_state(sampler, ring, values, &regs, &copy),
-                                .regs = &regs,
-                                .stack = &copy,
-                                .cpu = ring->cpu,
+                                .odds = odds,
+                                .events = sampler->counter ? sampler->counter->period : 0,
+                                .regs = &body.regs,
+                                .stack = &body.copy,
+                                .cpu = record->ring->cpu,
                                 .syscall = -1};
-    if ((header->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER) {
+    if (parts & PERF_SAMPLE_PERIOD)
+        sample.events = next_word(&body);
+    if (parts & PERF_SAMPLE_CALLCHAIN)
+        sample.kernel = read_kernel_frames(&body);
+    sample.contents = read_user_state(&sampler->timer, &body);
+    if ((record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER) {
+        bool is_fault = sample.contents == RAW_USER_STACK && arch_perf_shows_fault(body.values);
         sample.may_be_in_exec = true;
-        sample.mode = arch_perf_shows_fault(values) ? IN_FAULT : IN_KERNEL;
+        sample.mode = is_fault ? IN_FAULT : IN_KERNEL;
     }
-    sampler_deliver(&sampler->base, &sample);
+    /* A kernel thread outside the PID namespace looks just like the idle one. */
+    if (!thread)
+        sample.contents = sample.contents == RAW_KERNEL_ONLY ? RAW_IDLE_CPU : RAW_HIDDEN_TASK;
+    sampler_deliver(&sampler->timer.base, &sample);
 }
 
-struct next_record {
-    struct perf_ring *ring; /* NULL if there is none */
-    struct perf_event_header header;
-    uint64_t time_ns;
-};
-
-/* The oldest record in any ring, if it is no later than `until_ns`. */
-static struct next_record find_next_record(struct perf_sampler *sampler, uint64_t until_ns)
+static bool is_from_counted_event(struct timer *timer, const struct perf_ring *ring,
+                                  struct thread *thread)
 {
-    struct next_record next = {.time_ns = until_ns};
-    vec_each(ring, &sampler->sideband.events.rings) {
-        struct perf_event_header header;
-        if (!perf_ring_peek(ring, &header))
-            continue;
-        size_t identity_at =
-            header.type == PERF_RECORD_SAMPLE ? HEADER_SIZE : header.size - PERF_IDENTITY_SIZE;
-        uint64_t time_ns = perf_ring_word(ring, identity_at + 8) + sampler->clock_shift_ns;
-        if (time_ns <= next.time_ns)
-            next = (struct next_record){ring, header, time_ns};
-    }
-    return next;
+    if (timer->host->tasks->scope == SCOPE_MACHINE)
+        return true;
+    uint64_t event_id = perf_ring_word(ring, HEADER_SIZE + 16);
+    uint64_t *counted_id = counted_event_id(thread, (size_t)(ring - timer->events.rings.items));
+    if (!*counted_id)
+        *counted_id = event_id;
+    return *counted_id == event_id;
 }
 
-static void take_record(struct perf_sampler *sampler, const struct next_record *record)
+static void take_sample(struct perf_sampler *sampler, const struct timer_record *record)
 {
+    struct timer *timer = &sampler->timer;
     struct perf_ring *ring = record->ring;
-    size_t size = record->header.size;
-    if (ring->head - ring->tail > size)
-        perf_ring_prefetch(ring, size, SAMPLE_HEAD_BYTES);
-    if (record->header.type == PERF_RECORD_SAMPLE)
-        take_sample(sampler, ring, &record->header, record->time_ns);
-    else
-        sideband_take(&sampler->sideband, &record->header,
-                      perf_ring_bytes(ring, HEADER_SIZE, size - HEADER_SIZE, sampler->spare_record),
-                      record->time_ns);
-    perf_ring_drop(ring, size);
+    if (ring->head - ring->tail > record->header.size)
+        perf_ring_prefetch(ring, record->header.size, SAMPLE_HEAD_BYTES);
+    pid_t tid = (pid_t)(perf_ring_word(ring, HEADER_SIZE) >> 32);
+    struct thread *thread = tasks_thread(timer->host->tasks, tid);
+    bool is_of_no_task = !tid && timer->host->tasks->scope == SCOPE_MACHINE;
+    unsigned odds = sampler->is_behind ? thinning_odds(perf_ring_used_bytes(ring), ring->size) : 1;
+    bool counts = thread ? is_from_counted_event(timer, ring, thread) : is_of_no_task;
+    if (counts && random_below(&sampler->random, odds) == 0)
+        deliver(sampler, record, thread, odds);
+    perf_ring_drop(ring, record->header.size);
 }
 
-static void enable_events(struct perf_sampler *sampler, bool is_on)
+static uint64_t read_rings(struct timer *timer, uint64_t until_ns)
 {
-    perf_events_enable(&sampler->sideband.events, is_on);
-    sampler->base.reports_tasks = is_on;
-}
-
-static void collect(struct sampler *base, uint64_t until_ns)
-{
-    struct perf_sampler *sampler = (struct perf_sampler *)base;
-    if (base->reports_tasks && saturating_sub(until_ns, sampler->paused_ns) > LONG_PAUSE_NS) {
-        enable_events(sampler, false);
-        until_ns = clock_now_ns();
+    struct perf_sampler *sampler = (struct perf_sampler *)timer;
+    uint64_t started_ns = clock_now_ns();
+    timer_refresh(timer);
+    for (struct timer_record next; (next = timer_next_record(timer, until_ns)).ring;) {
+        if (next.header.type == PERF_RECORD_SAMPLE)
+            take_sample(sampler, &next);
+        else
+            timer_take_sideband(timer, &next);
     }
-    vec_each(ring, &sampler->sideband.events.rings)
-        perf_ring_refresh(ring);
-    for (struct next_record next = find_next_record(sampler, until_ns); next.ring;
-         next = find_next_record(sampler, until_ns))
-        take_record(sampler, &next);
-    base->reported_until_ns = until_ns;
-    if (base->reports_tasks && until_ns >= sampler->cpus_checked_ns + CPU_CHECK_INTERVAL_NS) {
-        sampler->cpus_checked_ns = until_ns;
-        sideband_follow_cpus(&sampler->sideband);
-    }
-    if (sampler->sideband.has_missed_records)
-        sideband_catch_up(&sampler->sideband);
+    sampler->is_behind = clock_now_ns() - started_ns > perf_events_fill_time_ns(&timer->events) / 4;
+    return until_ns;
 }
 
 static uint64_t prepare_to_sleep(struct sampler *base, bool at_full_rate)
 {
+    const struct perf_sampler *sampler = (struct perf_sampler *)base;
     if (!base->reports_tasks)
         return NEVER;
-    uint64_t fill_ns = perf_events_fill_time_ns(&((struct perf_sampler *)base)->sideband.events);
-    return at_full_rate ? min_u64(FULL_RATE_INTERVAL_NS, fill_ns / 4) : fill_ns / 2;
-}
-
-static uint64_t set_active(struct sampler *base, bool is_active, uint64_t time_ns)
-{
-    struct perf_sampler *sampler = (struct perf_sampler *)base;
-    sampler->paused_ns = is_active ? NEVER : time_ns;
-    if (!is_active || base->reports_tasks)
-        return time_ns;
-    collect(base, clock_now_ns());
-    enable_events(sampler, true);
-    sideband_catch_up(&sampler->sideband);
-    return clock_now_ns();
-}
-
-static void let_go(struct sampler *base, bool for_good)
-{
-    if (!for_good)
-        return;
-    struct perf_sideband *sideband = &((struct perf_sampler *)base)->sideband;
-    sideband->host->spare_fds += sideband->events.fds.count;
-    perf_events_deinit(&sideband->events);
-    base->reports_tasks = false;
+    if (sampler->is_behind)
+        return 0;
+    /* A counter's samples come in bursts. */
+    uint64_t fill_ns = perf_events_fill_time_ns(&sampler->timer.events);
+    return at_full_rate || sampler->counter ? min_u64(FULL_RATE_INTERVAL_NS, fill_ns / 4)
+                                            : fill_ns / 2;
 }
 
 static void retire(struct sampler *base)
 {
-    collect(base, clock_now_ns());
-    let_go(base, true);
-    sideband_catch_up(&((struct perf_sampler *)base)->sideband);
+    timer_collect(base, clock_now_ns());
+    timer_let_go(base, true);
+    timer_catch_up((struct timer *)base);
 }
 
 static void destroy(struct sampler *base)
 {
-    let_go(base, true);
+    timer_let_go(base, true);
     free(base);
 }
 
 int perf_sampler_create(struct proc_host *host, const struct perf_config *config,
                         struct sampler **created)
 {
-    static const struct sampler_ops ops = {.collect = collect,
+    static const struct sampler_ops ops = {.adopt = timer_adopt,
+                                           .disown = timer_disown,
+                                           .collect = timer_collect,
                                            .prepare_to_sleep = prepare_to_sleep,
-                                           .set_active = set_active,
-                                           .let_go = let_go,
+                                           .set_active = timer_set_active,
+                                           .let_go = timer_let_go,
                                            .retire = retire,
                                            .destroy = destroy};
+    static const struct timer_hooks hooks = {.read = read_rings};
     AUTO_FREE struct perf_sampler *sampler = ecalloc(1, sizeof *sampler);
-    sampler->base = (struct sampler){.ops = &ops,
-                                     .name = "perf",
-                                     .most_stack_bytes = config->stack_bytes,
-                                     .is_blind_to_kernel = !config->count_kernel,
-                                     .reports_tasks = config->start_at_exec};
-    sampler->sideband = (struct perf_sideband){.sampler = &sampler->base, .host = host};
-    int errnum = sideband_open(&sampler->sideband, config);
-    if (errnum)
-        return errnum;
-    sampler->clock_shift_ns = procfs_kernel_clock_shift_ns();
-    sampler->paused_ns = clock_now_ns();
-    sampler->cpus_checked_ns = sampler->paused_ns;
-    *created = &TAKE(sampler)->base;
-    return 0;
+    sampler->counter = config->counter;
+    sampler->timer.base = (struct sampler){.ops = &ops,
+                                           .name = "perf",
+                                           .most_stack_bytes = config->stack_bytes,
+                                           .is_blind_to_kernel = !config->count_kernel,
+                                           .ticks_by_cpu = host->tasks->scope == SCOPE_MACHINE};
+    sampler->timer.hooks = &hooks;
+    sampler->timer.host = host;
+    int errnum = timer_open(&sampler->timer, config);
+    if (!errnum)
+        *created = &TAKE(sampler)->timer.base;
+    return errnum;
 }
 
 bool perf_sampler_is_cramped(const struct sampler *sampler)
 {
-    return ((const struct perf_sampler *)sampler)->sideband.events.rings_shrunk;
+    return ((const struct timer *)sampler)->events.rings_shrunk;
 }
 
 uint64_t perf_sampler_fill_time_ns(const struct sampler *sampler)
 {
-    return perf_events_fill_time_ns(&((const struct perf_sampler *)sampler)->sideband.events);
+    return perf_events_fill_time_ns(&((const struct timer *)sampler)->events);
 }

@@ -1,6 +1,7 @@
 #include "samplers/perf_events.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
@@ -31,10 +32,24 @@ static bool set_inherit_thread(struct perf_event_attr *attributes, bool is_on)
     return after != before;
 }
 
+/* An event on sprof's own thread that records nothing, and whose ring others can write to. */
+static struct perf_event_attr placeholder_for(const struct perf_event_attr *attributes)
+{
+    return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                    .size = attributes->size,
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .exclude_kernel = 1,
+                                    .use_clockid = 1,
+                                    .clockid = attributes->clockid,
+                                    .watermark = 1,
+                                    .wakeup_watermark = attributes->wakeup_watermark};
+}
+
 static int open_event(struct perf_events *events, pid_t tid, int cpu)
 {
-    int fd =
-        (int)syscall(SYS_perf_event_open, &events->attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    struct perf_event_attr attributes =
+        tid == PERF_NO_THREAD ? placeholder_for(&events->attributes) : events->attributes;
+    int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     /* Before Linux 5.13 children inherit the event too, and their samples are dropped. */
     if (fd < 0 && errno == EINVAL && set_inherit_thread(&events->attributes, false))
         return open_event(events, tid, cpu);
@@ -69,7 +84,7 @@ static size_t record_bytes(const struct perf_events *events)
 
 static int map_largest_rings(struct perf_events *events)
 {
-    size_t wanted = RING_TIME_NS / events->attributes.sample_period * record_bytes(events);
+    size_t wanted = RING_TIME_NS / events->period_ns * record_bytes(events);
     size_t size = LEAST_RING_BYTES;
     while (size < wanted && size < MOST_RING_BYTES &&
            2 * size * events->rings.count <= MOST_BYTES_IN_ALL)
@@ -82,36 +97,69 @@ static int map_largest_rings(struct perf_events *events)
     return ENOMEM;
 }
 
+struct perf_event_attr perf_tick_attributes(const struct perf_config *config)
+{
+    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_CPU_CLOCK,
+                                         .sample_period = config->period_ns};
+    if (config->counter) {
+        attributes = config->counter->attributes;
+        attributes.freq = !config->counter->period;
+        attributes.sample_period = config->counter->period ?: SECOND / config->period_ns;
+    }
+    attributes.size = sizeof attributes;
+    attributes.disabled = 1;
+    attributes.exclude_kernel |= !config->count_kernel;
+    attributes.exclude_hv = 1;
+    return attributes;
+}
+
+static struct perf_event_attr sample_attributes(const struct perf_config *config)
+{
+    if (!config->stack_bytes)
+        return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                        .size = sizeof(struct perf_event_attr),
+                                        .config = PERF_COUNT_SW_DUMMY,
+                                        .disabled = 1};
+    struct perf_event_attr attributes = perf_tick_attributes(config);
+    attributes.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    /* With a fixed period, this would make a software counter take a sample at every event. */
+    if (attributes.freq)
+        attributes.sample_type |= PERF_SAMPLE_PERIOD;
+    if (config->with_kernel_frames && config->count_kernel)
+        attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attributes.exclude_callchain_user = 1;
+    attributes.sample_regs_user = arch_perf_reg_mask;
+    attributes.sample_stack_user = config->stack_bytes;
+    return attributes;
+}
+
+static void ask_for_sideband(struct perf_event_attr *attributes)
+{
+    attributes->sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
+    attributes->sample_id_all = 1;
+    attributes->mmap = 1;
+    attributes->mmap2 = 1;
+    attributes->comm = 1;
+    attributes->comm_exec = 1;
+    attributes->task = 1;
+    attributes->use_clockid = 1;
+    attributes->clockid = CLOCK_MONOTONIC;
+    /* The rings are read on a timer. A wake-up would interrupt the program. */
+    attributes->watermark = 1;
+    attributes->wakeup_watermark = MOST_RING_BYTES;
+}
+
 int perf_events_init(struct perf_events *events, const struct perf_config *config, pid_t tid)
 {
-    *events = (struct perf_events){
-        .attributes = {
-            .type = PERF_TYPE_SOFTWARE,
-            .size = sizeof events->attributes,
-            .config = PERF_COUNT_SW_CPU_CLOCK,
-            .sample_period = config->period_ns,
-            .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
-                           PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-            .sample_regs_user = arch_perf_reg_mask,
-            .sample_stack_user = config->stack_bytes,
-            .sample_id_all = 1,
-            .disabled = 1,
-            .enable_on_exec = config->start_at_exec,
-            .inherit = 1,
-            .exclude_kernel = !config->count_kernel,
-            .exclude_hv = 1,
-            .mmap = 1,
-            .mmap2 = 1,
-            .comm = 1,
-            .comm_exec = 1,
-            .task = 1,
-            .use_clockid = 1,
-            .clockid = CLOCK_MONOTONIC,
-            /* The rings are read on a timer. A wake-up would interrupt the program. */
-            .watermark = 1,
-            .wakeup_watermark = MOST_RING_BYTES,
-        }};
-    set_inherit_thread(&events->attributes, !config->follow_children);
+    *events = (struct perf_events){.attributes = sample_attributes(config),
+                                   .period_ns = config->period_ns};
+    ask_for_sideband(&events->attributes);
+    if (tid != PERF_EVERY_THREAD) {
+        events->attributes.inherit = 1;
+        events->attributes.enable_on_exec = config->start_at_exec;
+        set_inherit_thread(&events->attributes, !config->follow_children);
+    }
     events->cpus = perf_events_new_cpus(events, tid);
     for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         if (!CPU_ISSET(cpu, &events->cpus))
@@ -131,6 +179,27 @@ int perf_events_add_thread(struct perf_events *events, pid_t tid)
         if (!errnum)
             errnum = open_into_ring(events, tid, ring);
     return errnum;
+}
+
+static bool owns_ring(const struct perf_events *events, int fd)
+{
+    vec_each(ring, &events->rings)
+        if (ring->fd == fd)
+            return true;
+    return false;
+}
+
+size_t perf_events_close_ended(struct perf_events *events)
+{
+    size_t count_before = events->fds.count;
+    for (size_t i = events->fds.count; i-- > 0;) {
+        struct pollfd event = {.fd = events->fds.items[i]};
+        if (owns_ring(events, event.fd) || poll(&event, 1, 0) != 1)
+            continue;
+        close(event.fd);
+        vec_swap_remove(&events->fds, i);
+    }
+    return count_before - events->fds.count;
 }
 
 cpu_set_t perf_events_new_cpus(const struct perf_events *events, pid_t tid)
@@ -189,5 +258,5 @@ uint64_t perf_events_fill_time_ns(const struct perf_events *events)
     size_t least = SIZE_MAX;
     vec_each(ring, &events->rings)
         least = min_u64(least, ring->size);
-    return least / record_bytes(events) * events->attributes.sample_period;
+    return least / record_bytes(events) * events->period_ns;
 }

@@ -34,6 +34,11 @@ void perf_ring_refresh(struct perf_ring *ring)
     ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
+size_t perf_ring_used_bytes(const struct perf_ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->tail;
+}
+
 uint64_t perf_ring_word(const struct perf_ring *ring, size_t offset)
 {
     uint64_t word;

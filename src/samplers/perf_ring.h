@@ -26,6 +26,9 @@ void perf_ring_unmap(struct perf_ring *ring);
 /* Takes note of what the kernel has written so far. */
 void perf_ring_refresh(struct perf_ring *ring);
 
+/* How much of it is in use at this moment. */
+size_t perf_ring_used_bytes(const struct perf_ring *ring);
+
 /* The header of the oldest record; false if there is none. */
 bool perf_ring_peek(const struct perf_ring *ring, struct perf_event_header *header);
 

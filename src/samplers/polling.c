@@ -8,8 +8,28 @@
 struct polling_sampler {
     struct sampler base;
     struct host *host;
+    bool with_kernel_frames;
     struct stack_buffer buffer;
 };
+
+static bool has_kept_still(struct host *host, const struct sample_request *request)
+{
+    struct sched_times times;
+    return host->read_times(host, request->thread, &times) &&
+           !sched_times_show_a_run(&request->times, &times);
+}
+
+/* This is slow, so it comes last, and a short wait loses only these frames. */
+static struct kernel_trace read_kernel_frames(struct polling_sampler *sampler,
+                                              const struct sample_request *request, char *text,
+                                              size_t room)
+{
+    const struct thread *thread = request->thread;
+    bool is_read = sampler->with_kernel_frames &&
+                   procfs_read(text, room, "%d/task/%d/stack", thread->process->pid, thread->tid) &&
+                   has_kept_still(sampler->host, request);
+    return (struct kernel_trace){.text = is_read ? text : NULL};
+}
 
 static enum request_outcome request_sample(struct sampler *base,
                                            const struct sample_request *request)
@@ -17,18 +37,18 @@ static enum request_outcome request_sample(struct sampler *base,
     struct polling_sampler *sampler = (struct polling_sampler *)base;
     struct thread *thread = request->thread;
     struct blocked_call call = *request->call;
-    struct sched_times after;
     struct regs regs;
     arch_regs_from_procfs(&regs, call.syscall >= 0 ? call.arguments : NULL, call.sp, call.pc);
-    if (!copy_plan_read(thread, &regs, &sampler->buffer) ||
-        !sampler->host->read_times(sampler->host, thread, &after) ||
-        sched_times_show_a_run(&request->times, &after))
+    if (!copy_plan_read(thread, &regs, &sampler->buffer) || !has_kept_still(sampler->host, request))
         return SAMPLE_DECLINED;
     if (call.syscall == SYS_restart_syscall && request->restarted_syscall)
         call.syscall = request->restarted_syscall;
+    char text[4096];
+    struct kernel_trace kernel = read_kernel_frames(sampler, request, text, sizeof text);
     sampler_deliver(base, &(struct raw_sample){.thread = thread,
                                                .time_ns = request->time_ns,
                                                .state = THREAD_BLOCKED,
+                                               .kernel = kernel,
                                                .regs = &regs,
                                                .stack = &sampler->buffer.copy,
                                                .buffer = &sampler->buffer,
@@ -44,7 +64,7 @@ static void destroy(struct sampler *base)
     free(base);
 }
 
-struct sampler *polling_sampler_create(struct host *host)
+struct sampler *polling_sampler_create(struct host *host, bool with_kernel_frames)
 {
     static const struct sampler_ops ops = {.request = request_sample, .destroy = destroy};
     struct polling_sampler *sampler = ecalloc(1, sizeof *sampler);
@@ -53,5 +73,9 @@ struct sampler *polling_sampler_create(struct host *host)
                                      .most_stack_bytes = COPY_MAX_BYTES,
                                      .reported_until_ns = NEVER};
     sampler->host = host;
+    /* That file needs CAP_SYS_ADMIN, and a kernel with CONFIG_STACKTRACE. */
+    char text[64];
+    sampler->with_kernel_frames =
+        with_kernel_frames && procfs_read(text, sizeof text, "self/stack");
     return &sampler->base;
 }

@@ -5,4 +5,4 @@
 #include "samplers/sampler.h"
 
 /* `host` is borrowed. */
-struct sampler *polling_sampler_create(struct host *host);
+struct sampler *polling_sampler_create(struct host *host, bool with_kernel_frames);

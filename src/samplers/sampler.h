@@ -2,20 +2,36 @@
  * knows no file and no other sampler. No call here blocks on the program. */
 #pragma once
 
+#include "spr/format.h"
 #include "target/copy_plan.h"
 #include "target/host.h"
 
+/* The kernel's own frames, innermost first, in one of two forms. A zeroed one is empty. */
+struct kernel_trace {
+    const uint64_t *addresses;
+    size_t count;
+    const char *text; /* as in /proc/PID/stack */
+};
+
 /* Everything in it is borrowed for the one call. */
 struct raw_sample {
-    struct thread *thread;
+    struct thread *thread; /* NULL for the last two kinds of contents */
     uint64_t time_ns;
     enum thread_state state;
     enum raw_contents {
         RAW_USER_STACK,
         RAW_KERNEL_ONLY, /* the thread has no user registers */
         RAW_JUST_EXECED, /* the time was spent in an exec that has now ended */
+        RAW_EXITING,     /* the thread has given up its memory */
         RAW_FOREIGN,     /* a 32-bit program */
+        RAW_IDLE_CPU,
+        RAW_HIDDEN_TASK, /* one outside sprof's PID namespace */
     } contents;
+    /* From a timer: it stands for `odds` ticks, of which the others were left out. Under a counter,
+     * each of those stands for so many events. */
+    unsigned odds;
+    uint64_t events;
+    struct kernel_trace kernel;
     const struct regs *regs;
     const struct stack_copy *stack;
     const struct stack_buffer *buffer; /* holds `stack`, if the thread's copy plan made that */
@@ -29,6 +45,15 @@ struct raw_sample {
     bool is_restarted; /* that call will go on as restart_syscall */
     bool is_idle;      /* that call waits for input or work */
     uint64_t delay_ns; /* since the sample was asked for */
+};
+
+/* The end of a wait that a sampler was told to expect. */
+struct raw_wake {
+    struct thread *waiter;
+    uint32_t slices; /* the low bits of those that it was told */
+    uint64_t time_ns;
+    enum spr_waker cause;
+    const struct raw_sample *waker; /* with SPR_WAKER_THREAD */
 };
 
 struct sampler_event {
@@ -48,6 +73,9 @@ struct sampler;
 struct sampler_sink {
     void (*take_sample)(void *context, const struct sampler *from, const struct raw_sample *sample);
     void (*take_event)(void *context, const struct sampler_event *event);
+    void (*take_wake)(void *context, const struct raw_wake *wake);
+    /* These very samples come next, and no task or mapping changes until the last has. */
+    void (*foresee)(void *context, const struct raw_sample *samples, size_t count);
     void *context;
 };
 
@@ -77,6 +105,11 @@ struct sampler_ops {
     /* Tells it where one of its threads has been seen to wait. */
     void (*see_wait)(struct sampler *sampler, struct thread *thread,
                      const struct blocked_call *call);
+    /* Asks what ends the thread's wait, if it is in one and has had that many time slices. */
+    void (*expect_wake)(struct sampler *sampler, const struct thread *thread, uint64_t slices);
+    /* For a process that has joined the tasks from outside, or is to leave them while it lives. */
+    void (*adopt)(struct sampler *sampler, struct process *process);
+    void (*disown)(struct sampler *sampler, struct process *process);
     /* Passes to the sink what has come. One with a timer must have this, and stops at that time. */
     void (*collect)(struct sampler *sampler, uint64_t until_ns);
     /* Call before sleeping. Gives how long the sleep may be. */
@@ -96,6 +129,8 @@ struct sampler {
     const char *name;
     size_t most_stack_bytes;
     bool is_blind_to_kernel;    /* its timer gives no sample while a thread is in the kernel */
+    bool ticks_by_cpu;          /* and not by thread, so it can hit the shortest of threads */
+    const int *ready_fd;        /* may be NULL; readable when it should be collected from at once */
     bool reports_tasks;         /* it now keeps threads, names and mappings up to date */
     uint64_t reported_until_ns; /* it may yet tell of threads that ended after this */
     struct sampler_sink sink;   /* set by whoever uses it */
@@ -104,9 +139,11 @@ struct sampler {
 /* The samplers of one recording. */
 struct lineup {
     uint64_t period_ns;
+    const char *counter;    /* the name of one that is sampled in place of the clock; or NULL */
     struct sampler *first;  /* for running threads */
     struct sampler *second; /* for those that the first serves badly; or NULL */
     struct sampler *waits;  /* for blocked threads */
+    struct succession *succession; /* may be NULL; it brings a better first sampler in a while */
 };
 
 static inline bool sampler_has_timer(const struct sampler *sampler)

@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/threads.h"
+#include "symbols/kernel_names.h"
 #include "symbols/resolver.h"
 
 /* Requests are taken in batches, so that the sampling thread never pays for waking the worker. It
@@ -32,6 +33,7 @@ struct request {
     enum {
         START_FILE,
         NAME_FRAME,
+        NAME_KERNEL_FRAME,
         NAME_LOCK,
         RETIRE_SOURCE,
         END_FILE,
@@ -41,6 +43,7 @@ struct request {
     union {
         struct symbol_source *source;
         struct spr_writer *writer;
+        char *text;
     };
 };
 
@@ -57,6 +60,7 @@ struct symbolizer {
     /* The worker's */
     uint64_t file_number;
     struct catalog catalog;
+    struct kernel_names kernel;
     VEC(struct jit *) jits; /* those with frames in this file */
     _Atomic uint64_t answered_count;
 
@@ -124,6 +128,18 @@ static void name_frame(struct symbolizer *symbolizer, const struct request *requ
                   .site = resolver_site(source->resolver, request->frame.address));
 }
 
+static void name_kernel_frame(struct symbolizer *symbolizer, const struct request *request)
+{
+    struct catalog *catalog = &symbolizer->catalog;
+    struct frame frame = request->frame;
+    AUTO_FREE char *text = request->text;
+    uint32_t site =
+        text ? kernel_site_of_text(&symbolizer->kernel, catalog, frame.module, text)
+             : kernel_site_of_address(&symbolizer->kernel, catalog, frame.module, frame.address);
+    SPR_WRITE(catalog->builder.writer, SPR_FRAME_SITE, frame_site, .frame = request->id,
+              .site = site);
+}
+
 static void name_lock(struct symbolizer *symbolizer, const struct request *request)
 {
     struct symbol_source *source = request->source;
@@ -146,6 +162,7 @@ static void end_file(struct symbolizer *symbolizer)
     AUTO_FREE char *trouble = debuginfod_trouble(symbolizer->servers);
     if (trouble && symbolizer->catalog.builder.writer)
         spr_write_note(symbolizer->catalog.builder.writer, 0, "%s", trouble);
+    kernel_names_end_file(&symbolizer->kernel);
     catalog_deinit(&symbolizer->catalog);
     symbolizer->catalog.builder.writer = NULL;
 }
@@ -159,6 +176,9 @@ static void answer(struct symbolizer *symbolizer, const struct request *request)
         break;
     case NAME_FRAME:
         name_frame(symbolizer, request);
+        break;
+    case NAME_KERNEL_FRAME:
+        name_kernel_frame(symbolizer, request);
         break;
     case NAME_LOCK:
         name_lock(symbolizer, request);
@@ -230,6 +250,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     vec_each(source, &symbolizer->sources)
         source_destroy(symbolizer, *source);
     vec_deinit(&symbolizer->sources);
+    kernel_names_deinit(&symbolizer->kernel);
     free(symbolizer);
 }
 
@@ -283,6 +304,12 @@ void symbolizer_request_lock(struct symbolizer *symbolizer, struct symbol_source
                              uint32_t id, struct frame place)
 {
     ask(symbolizer, (struct request){NAME_LOCK, .id = id, .frame = place, .source = source});
+}
+
+void symbolizer_request_kernel(struct symbolizer *symbolizer, uint32_t id, struct frame frame,
+                               char *text)
+{
+    ask(symbolizer, (struct request){NAME_KERNEL_FRAME, .id = id, .frame = frame, .text = text});
 }
 
 void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *source)

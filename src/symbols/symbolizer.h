@@ -33,6 +33,11 @@ void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *sou
 void symbolizer_request_lock(struct symbolizer *symbolizer, struct symbol_source *source,
                              uint32_t id, struct frame place);
 
+/* The same for a frame in the kernel, whose real address is in `frame`; or else which has a text,
+ * as in /proc/PID/stack. The symbolizer takes that over. */
+void symbolizer_request_kernel(struct symbolizer *symbolizer, uint32_t id, struct frame frame,
+                               char *text);
+
 /* Frees a source, once its requests are answered. */
 void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *source);
 

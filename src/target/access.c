@@ -143,7 +143,7 @@ struct error *access_check_ptrace(pid_t pid)
     return NULL;
 }
 
-/* The kernel counts a capability for perf events only in the first user namespace, which maps every
+/* The kernel counts a capability for these only in the first user namespace, which maps every
  * user. */
 static bool has_capability(unsigned number)
 {
@@ -155,12 +155,23 @@ static bool has_capability(unsigned number)
     return line && strtoull(line + strlen("CapEff:"), NULL, 16) >> number & 1;
 }
 
+enum {
+    SYS_ADMIN = 21,
+    PERFMON = 38, /* these two since Linux 5.8 */
+    BPF = 39,
+};
+
+struct error *access_check_bpf(void)
+{
+    if (has_capability(SYS_ADMIN) || (has_capability(BPF) && has_capability(PERFMON)))
+        return NULL;
+    if (geteuid() == 0)
+        return error_create("this root lacks CAP_BPF and CAP_PERFMON; add those to the container");
+    return error_create("it needs root, or CAP_BPF and CAP_PERFMON");
+}
+
 static char *explain_perf_denial(int errnum)
 {
-    enum {
-        SYS_ADMIN = 21,
-        PERFMON = 38, /* since Linux 5.8 */
-    };
     long paranoid = procfs_setting("kernel/perf_event_paranoid", 2);
     /* Levels above 2 are Debian's and Ubuntu's own, and their test for them ignores CAP_PERFMON. */
     bool perfmon_counts = paranoid <= 2 && procfs_setting("kernel/cap_last_cap", 0) >= PERFMON;

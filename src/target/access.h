@@ -19,3 +19,6 @@ char *access_explain_denial(pid_t tid);
 
 /* The same for an errno from perf_event_open. */
 char *access_explain_perf(int errnum);
+
+/* Checks that sprof has the capabilities for BPF. The error is a cause and its remedy. */
+MUST_USE struct error *access_check_bpf(void);

@@ -7,7 +7,7 @@ static void settle_ended_children(struct tasks *tasks, const struct process *par
 
 void tasks_settle_cpu(struct tasks *tasks, struct process *process)
 {
-    if (process->has_settled)
+    if (process->has_settled || tasks->scope == SCOPE_MACHINE)
         return;
     tasks_count_cpu(tasks, process);
     process->has_settled = true;
@@ -30,8 +30,8 @@ uint64_t tasks_count_cpu(struct tasks *tasks, struct process *process)
 {
     clockid_t clock;
     struct task_stat stat;
-    if (process->has_settled || clock_getcpuclockid(process->pid, &clock) != 0 ||
-        !procfs_stat(process->pid, 0, &stat))
+    if (process->has_settled || tasks->scope == SCOPE_MACHINE ||
+        clock_getcpuclockid(process->pid, &clock) != 0 || !procfs_stat(process->pid, 0, &stat))
         return 0;
     uint64_t own = saturating_sub(clock_read_ns(clock), process->cpu_ns);
     uint64_t reaped =

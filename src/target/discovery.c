@@ -42,35 +42,40 @@ static void add_child(struct tasks *tasks, pid_t pid, pid_t parent_pid)
         tasks_add_thread(tasks, tasks_add_process(tasks, pid, parent_pid), pid, stat.name);
 }
 
-static bool is_listed(const pid_list *list, pid_t pid)
-{
-    vec_each(entry, list)
-        if (*entry == pid)
-            return true;
-    return false;
-}
-
 static void add_children(const struct discovery *discovery, struct tasks *tasks, pid_t pid,
                          pid_t tid)
 {
     pid_list children = {0};
     procfs_children(pid, tid, &children);
     vec_each(child, &children)
-        if (!is_listed(&discovery->old_children, *child))
+        if (!pid_list_has(&discovery->old_children, *child))
             add_child(tasks, *child, pid);
     vec_deinit(&children);
+}
+
+static void add_every_process(struct tasks *tasks)
+{
+    pid_list pids = {0};
+    procfs_processes(&pids);
+    vec_each(pid, &pids)
+        if (!tasks_process(tasks, *pid))
+            tasks_find_process(tasks, *pid);
+    vec_deinit(&pids);
 }
 
 void discovery_scan(struct discovery *discovery, struct tasks *tasks)
 {
     uint64_t started_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     discovery->probed_up_to = read_last_pid(discovery);
-    if (tasks->follow_children && discovery->adopts)
+    bool finds_children = tasks->follow_children && tasks->scope == SCOPE_FAMILY;
+    if (tasks->scope == SCOPE_MACHINE)
+        add_every_process(tasks);
+    if (finds_children && discovery->adopts)
         add_children(discovery, tasks, getpid(), getpid());
     /* Both lists grow meanwhile, which is how grandchildren are reached. */
     for (size_t process = 0, thread = 0; process < tasks->processes.count; process++) {
         tasks_find_threads(tasks, tasks->processes.items[process]);
-        for (; tasks->follow_children && thread < tasks->threads.count; thread++)
+        for (; finds_children && thread < tasks->threads.count; thread++)
             add_children(discovery, tasks, tasks->threads.items[thread]->process->pid,
                          tasks->threads.items[thread]->tid);
     }

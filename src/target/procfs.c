@@ -184,16 +184,28 @@ bool procfs_is_of_own_namespace(void)
     return text && (strstr(text, line) || !strstr(text, "\nNStgid:"));
 }
 
-void procfs_threads(pid_t pid, pid_list *tids)
+static void list_numbered_entries(const char *path, pid_list *ids)
 {
-    AUTO_FREE char *path = easprintf("/proc/%d/task", pid);
     DIR *folder = opendir(path);
     if (!folder)
         return;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_name[0] != '.')
-            vec_push(tids, (pid_t)strtol(entry->d_name, NULL, 10));
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (id > 0)
+            vec_push(ids, id);
+    }
     closedir(folder);
+}
+
+void procfs_processes(pid_list *pids)
+{
+    list_numbered_entries("/proc", pids);
+}
+
+void procfs_threads(pid_t pid, pid_list *tids)
+{
+    AUTO_FREE char *path = easprintf("/proc/%d/task", pid);
+    list_numbered_entries(path, tids);
 }
 
 void procfs_children(pid_t pid, pid_t tid, pid_list *pids)

@@ -13,6 +13,14 @@ enum {
 
 typedef VEC(pid_t) pid_list;
 
+static inline bool pid_list_has(const pid_list *list, pid_t pid)
+{
+    vec_each(entry, list)
+        if (*entry == pid)
+            return true;
+    return false;
+}
+
 /* `format` gives a path under /proc. */
 int procfs_open(const char *format, ...) PRINTF_LIKE(1, 2);
 
@@ -57,6 +65,7 @@ bool procfs_status(pid_t tid, struct task_status *status);
 bool procfs_is_of_own_namespace(void);
 
 /* These append to the list. */
+void procfs_processes(pid_list *pids);
 void procfs_threads(pid_t pid, pid_list *tids);
 void procfs_children(pid_t pid, pid_t tid, pid_list *pids);
 

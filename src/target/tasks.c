@@ -8,14 +8,11 @@
 
 void tasks_add_root(struct tasks *tasks, pid_t pid)
 {
-    struct task_status status = {0};
-    procfs_status(pid, &status);
-    struct process *root = tasks_add_process(tasks, pid, status.parent_pid);
+    struct process *root = tasks_find_process(tasks, pid);
+    if (!root)
+        return;
     tasks->root_count += !root->is_root;
     root->is_root = true;
-    memcpy(root->name, status.name, sizeof root->name);
-    tasks_find_threads(tasks, root);
-    tasks->needs_sweep = true; /* it may have no thread left */
 }
 
 void process_deinit(struct process *process)
@@ -81,9 +78,11 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pi
 void tasks_find_thread(struct tasks *tasks, struct process *process, pid_t tid)
 {
     struct task_stat stat;
-    if (!tasks_thread(tasks, tid) && procfs_stat(process->pid, tid, &stat) && !stat.exited &&
-        !stat.is_exiting)
-        tasks_add_thread(tasks, process, tid, stat.name)->found_running = stat.running;
+    if (process->has_left || tasks_thread(tasks, tid) || !procfs_stat(process->pid, tid, &stat) ||
+        stat.exited || stat.is_exiting)
+        return;
+    tasks_add_thread(tasks, process, tid, stat.name)->found_running = stat.running;
+    process->is_kernel_thread |= stat.in_kernel_only && tid == process->pid;
 }
 
 void tasks_find_threads(struct tasks *tasks, struct process *process)
@@ -93,6 +92,27 @@ void tasks_find_threads(struct tasks *tasks, struct process *process)
     vec_each(tid, &tids)
         tasks_find_thread(tasks, process, *tid);
     vec_deinit(&tids);
+}
+
+struct process *tasks_find_process(struct tasks *tasks, pid_t pid)
+{
+    struct task_status status;
+    if (!procfs_status(pid, &status) || status.pid != pid || procfs_process_has_ended(pid))
+        return NULL;
+    struct process *process = tasks_add_process(tasks, pid, status.parent_pid);
+    memcpy(process->name, status.name, sizeof process->name);
+    tasks_find_threads(tasks, process);
+    tasks->needs_sweep = true; /* it may have no thread left */
+    return process;
+}
+
+void tasks_disown(struct tasks *tasks, struct process *process, uint64_t time_ns)
+{
+    tasks_settle_cpu(tasks, process);
+    process->has_left = true;
+    vec_each(thread, &tasks->threads)
+        if ((*thread)->process == process)
+            thread_end(tasks, *thread, time_ns);
 }
 
 void thread_rename(struct thread *thread, const char *name)
@@ -118,6 +138,7 @@ void tasks_exec(struct tasks *tasks, struct process *process, const char *name, 
     address_space_clear(&process->space);
     free(TAKE(process->command));
     process->image_stamp = 0;
+    process->is_kernel_thread = false;
     attachments_end_at_exec(&process->attachments);
     attachments_end_at_exec(&leader->attachments);
 }
@@ -211,7 +232,7 @@ void tasks_sweep(struct tasks *tasks, uint64_t before_ns,
             continue;
         tasks->needs_sweep = true;
         /* Its last known thread may have left others, or one may be taking over by exec. */
-        if (procfs_process_has_ended(process->pid))
+        if (process->has_left || procfs_process_has_ended(process->pid))
             remove_process(tasks, i);
         else
             tasks_find_threads(tasks, process);

@@ -22,6 +22,8 @@ struct process {
     uint64_t image_stamp; /* tells one exec from the next; 0 until it has been read */
     size_t thread_count;  /* those not yet swept */
     bool is_root;         /* the user named it, so it is not followed as another's child */
+    bool is_kernel_thread;
+    bool has_left; /* it lives on, but is no longer to be followed */
     struct attachments attachments;
 
     /* CPU time counted so far: its own, its reaped children's, and that of followed children
@@ -43,8 +45,15 @@ struct thread {
     struct attachments attachments;
 };
 
+enum follow_scope {
+    SCOPE_FAMILY, /* the roots, and what descends from them */
+    SCOPE_CGROUP,
+    SCOPE_MACHINE, /* every process that /proc shows */
+};
+
 /* Set the first group, and zero the rest. */
 struct tasks {
+    enum follow_scope scope;
     bool follow_children;
     /* May be NULL. For a process that has been counted for the last time, and is about to go. */
     void (*see_removal)(void *context, struct process *process);
@@ -92,6 +101,12 @@ struct process *tasks_add_process(struct tasks *tasks, pid_t pid, pid_t parent_p
 struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, pid_t tid,
                                 const char *name);
 
+/* Adds a process and its threads from /proc. NULL if it has exited. */
+struct process *tasks_find_process(struct tasks *tasks, pid_t pid);
+
+/* Ends its threads as far as sprof is concerned. The next sweep takes it. */
+void tasks_disown(struct tasks *tasks, struct process *process, uint64_t time_ns);
+
 /* Adds a thread from /proc, unless it is known or on its way out. */
 void tasks_find_thread(struct tasks *tasks, struct process *process, pid_t tid);
 void tasks_find_threads(struct tasks *tasks, struct process *process);
@@ -120,5 +135,5 @@ void tasks_sweep(struct tasks *tasks, uint64_t before_ns,
                  void (*forget)(void *context, struct thread *thread), void *context);
 
 /* Adds to tasks->cpu_ns what a process has used since its last count, and gives its resident
- * bytes. It works on a zombie too. */
+ * bytes. It works on a zombie too. The whole machine's time is counted from ticks instead. */
 uint64_t tasks_count_cpu(struct tasks *tasks, struct process *process);

@@ -118,6 +118,7 @@ static void deliver(struct sampler *sampler, struct tick tick, uint64_t delay_ns
     regs.value[ARCH_REG_PC] = tick.function;
     regs.value[ARCH_REG_SP] = tick.is_cut;
     sampler_deliver(sampler, &(struct raw_sample){.thread = tick.actor->thread,
+                                                  .odds = 1,
                                                   .time_ns = tick.time_ns,
                                                   .state = tick.function == SLEEP ? THREAD_BLOCKED
                                                                                   : THREAD_RUNNING,
@@ -416,7 +417,12 @@ static void start(struct machine *machine)
                    .first = schedule->has_timer ? &machine->timer : &machine->stopper,
                    .second = schedule->has_timer ? &machine->stopper : NULL,
                    .waits = &machine->poller},
-        .output = {unwind_sample, keep_stack, carry_stack_over, mark_stack, identify, take_sample,
+        .output = {.unwind = unwind_sample,
+                   .keep_stack = keep_stack,
+                   .carry_stack_over = carry_stack_over,
+                   .mark_stack = mark_stack,
+                   .identify = identify,
+                   .take_sample = take_sample,
                    .context = machine},
         .choice = schedule->choice,
         .skips_loading = schedule->loading_ns,

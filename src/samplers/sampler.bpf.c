@@ -1,0 +1,363 @@
+/* Runs in the kernel. At each tick of a CPU it copies the registers of a followed thread, and the
+ * part of its stack that is in use, into a ring; and it does the same for a thread that ends a wait
+ * which sprof has seen. sprof does all the unwinding. */
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "arch/bpf.h"
+#include "samplers/bpf_kernel.h"
+#include "samplers/bpf_shared.h"
+#include "samplers/thinning.h"
+
+/* The kernel lends its helpers for reading memory only to such a licence. It is of this file. */
+const char licence[] SEC("license") = "Dual MIT/GPL";
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct shared_state));
+} sprof_state SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF); /* sprof sets its size */
+} sprof_ring SEC(".maps");
+
+static __always_inline struct shared_state *shared_state(void)
+{
+    return bpf_map_lookup_elem(&sprof_state, &(__u32){0});
+}
+
+/* Which tasks are followed ---------------------------------------------------------------- */
+
+static __always_inline struct upid *id_at_level(struct pid *pid, __u32 level)
+{
+    return (void *)pid + bpf_core_field_offset(pid->numbers) +
+           (__u64)level * bpf_core_type_size(struct upid);
+}
+
+/* 0 if sprof's namespace has no id for it. */
+static __always_inline __u32 visible_tid(const struct shared_state *state, struct task_struct *task)
+{
+    if (!state->own_level)
+        return task->pid;
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    if (BPF_CORE_READ(pid, level) < state->own_level)
+        return 0;
+    struct upid *id = id_at_level(pid, state->own_level);
+    return (__u64)BPF_CORE_READ(id, ns) == state->own_namespace ? BPF_CORE_READ(id, nr) : 0;
+}
+
+static __always_inline __u32 visible_pid(const struct shared_state *state, struct task_struct *task)
+{
+    return state->own_level ? visible_tid(state, task->group_leader) : task->tgid;
+}
+
+static __always_inline __u64 *followed_word(struct shared_state *state, __u32 pid)
+{
+    return &state->followed[pid % SHARED_PID_LIMIT / 64];
+}
+
+static __always_inline bool is_followed(struct shared_state *state, __u32 pid)
+{
+    return pid && (state->follows_all || *followed_word(state, pid) >> pid % 64 & 1);
+}
+
+/* sprof runs this once. */
+SEC("raw_tp")
+int sprof_locate(void *context)
+{
+    struct shared_state *state = shared_state();
+    if (!state)
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    state->own_level = BPF_CORE_READ(pid, level);
+    struct upid *id = id_at_level(pid, state->own_level);
+    state->own_namespace = (__u64)BPF_CORE_READ(id, ns);
+    return 0;
+}
+
+/* A new process's bit is always written, so none is left over from an earlier one with its id. */
+SEC("tp_btf/sched_process_fork")
+int sprof_fork(void **arguments)
+{
+    struct task_struct *parent = arguments[0];
+    struct task_struct *child = arguments[1];
+    struct shared_state *state = shared_state();
+    __u32 tid = state ? visible_tid(state, child) : 0;
+    if (!tid)
+        return 0;
+    bool has_followed_parent = is_followed(state, visible_pid(state, parent));
+    __u64 bit = 1ULL << tid % 64;
+    if (has_followed_parent && state->follows_children)
+        __sync_fetch_and_or(followed_word(state, tid), bit);
+    else
+        __sync_fetch_and_and(followed_word(state, tid), ~bit);
+    __u64 *top = &state->stack_tops[tid % SHARED_TOP_SLOTS];
+    if (has_followed_parent && child->pid != child->tgid)
+        bpf_probe_read_kernel(top, sizeof *top,
+                              (__u64 *)bpf_task_pt_regs(child) + ARCH_KERNEL_REG_SP);
+    else
+        *top = 0;
+    return 0;
+}
+
+/* Copying a stack ------------------------------------------------------------------------- */
+
+enum {
+    ROOT_FRAME_BYTES = 64 /* above the first stack pointer */
+};
+
+static long limit_to_mapping(struct task_struct *task, struct vm_area_struct *mapping, __u64 *top)
+{
+    if (mapping->vm_end < *top)
+        *top = 0;
+    return 0;
+}
+
+/* Where the stack that `sp` is on ends; or 0 if it is no thread's own, or too long. */
+static __always_inline __u64 find_top(struct shared_state *state, struct task_struct *task,
+                                      __u32 tid, __u64 sp)
+{
+    __u64 top = task->mm->start_stack + ROOT_FRAME_BYTES;
+    if (top - sp <= state->most_stack_bytes)
+        return top;
+    top = arch_thread_block(task);
+    /* Thread-local variables lie between the stack and that block, and they can be large. */
+    __u64 birth_top = state->stack_tops[tid % SHARED_TOP_SLOTS] + ROOT_FRAME_BYTES;
+    if (sp < birth_top && birth_top < top)
+        top = birth_top;
+    if (top - sp > state->most_stack_bytes)
+        return 0;
+    /* A fiber's stack may lie not far below. */
+    if (top - sp > RECORD_STACK_BYTES)
+        bpf_find_vma(task, sp, limit_to_mapping, &top, 0);
+    return top;
+}
+
+struct page_copy {
+    __u64 start;
+    __u32 count;
+    __u32 ends_at_hole;
+};
+
+/* A read never brings a page in. One that is absent has not been touched, or is swapped out. */
+static long copy_page(__u32 index, struct page_copy *copy)
+{
+    __u64 address = copy->start + (__u64)index * ARCH_PAGE_BYTES;
+    if (bpf_probe_read_user(&(char){0}, 1, (void *)address) != 0)
+        return copy->ends_at_hole & 1; /* the verifier must see that it is 0 or 1 */
+    struct page_record *page = bpf_ringbuf_reserve(&sprof_ring, sizeof *page, 0);
+    if (!page)
+        return 1;
+    page->head = (struct record_head){.kind = RECORD_PAGE, .cpu = bpf_get_smp_processor_id()};
+    page->address = address;
+    if (bpf_probe_read_user(page->bytes, sizeof page->bytes, (void *)address) != 0) {
+        bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
+        return 1;
+    }
+    bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+    copy->count++;
+    return 0;
+}
+
+/* `room` is that of the record's own stack, and holds at least the rest of a page. */
+static __always_inline void copy_stack(struct task_record *record, __u64 room, __u64 sp, __u64 top)
+{
+    __u64 size = top - sp;
+    if (size <= room && bpf_probe_read_user(record->stack, size, (void *)sp) == 0) {
+        record->stack_bytes = size;
+        return;
+    }
+    size = ARCH_PAGE_BYTES - sp % ARCH_PAGE_BYTES;
+    if (bpf_probe_read_user(record->stack, size, (void *)sp) == 0)
+        record->stack_bytes = size;
+    struct page_copy copy = {.start = sp + size, .ends_at_hole = !top};
+    __u64 end = top ? top : sp + RECORD_STACK_BYTES;
+    if (end > copy.start)
+        bpf_loop((end - copy.start + ARCH_PAGE_BYTES - 1) / ARCH_PAGE_BYTES, copy_page, &copy, 0);
+    record->page_count = copy.count;
+}
+
+/* Records --------------------------------------------------------------------------------- */
+
+/* What a record is to say, before it has room. */
+struct draft {
+    __u32 kind, odds;
+    __u64 events, wake_key;
+    bool is_in_kernel, waited_for_disk, wants_kernel_frames;
+};
+
+static __always_inline enum task_kind kind_of_task(struct task_struct *task, bool follows)
+{
+    if (!task->pid)
+        return TASK_IDLE;
+    if (task->flags & (PF_KTHREAD | PF_IO_WORKER))
+        return follows ? TASK_KERNEL_ONLY : TASK_OTHER_KERNEL_THREAD;
+    if (!follows)
+        return TASK_OTHER;
+    return task->mm ? TASK_FOLLOWED : TASK_EXITING;
+}
+
+/* The verifier wants a reservation's size to be a constant. Room that is not used is not touched.
+ */
+static __always_inline struct task_record *reserve(__u64 stack_bytes, __u64 *room)
+{
+#define RESERVE(bytes)                                                                             \
+    (*room = (bytes), bpf_ringbuf_reserve(&sprof_ring, sizeof(struct task_record) + (bytes), 0))
+    if (stack_bytes <= ARCH_PAGE_BYTES || stack_bytes > RECORD_STACK_BYTES)
+        return RESERVE(ARCH_PAGE_BYTES);
+    if (stack_bytes <= RECORD_STACK_BYTES / 4)
+        return RESERVE(RECORD_STACK_BYTES / 4);
+    return RESERVE(RECORD_STACK_BYTES);
+}
+
+/* Describes the current task. False if the ring is full. */
+static __always_inline bool send_task(void *context, struct shared_state *state,
+                                      const struct draft *draft)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 pid = visible_pid(state, task);
+    bool follows = is_followed(state, pid);
+    __u32 tid = follows ? visible_tid(state, task) : 0;
+    enum task_kind kind = kind_of_task(task, follows);
+    __u64 *regs = (__u64 *)bpf_task_pt_regs(task);
+    __u64 sp = 0;
+    __u64 top = 0;
+    if (kind == TASK_FOLLOWED) {
+        bpf_probe_read_kernel(&sp, sizeof sp, regs + ARCH_KERNEL_REG_SP);
+        top = find_top(state, task, tid, sp);
+    }
+    /* It is read first, so that no record in the ring is later than the making of the next. */
+    __u64 time_ns = bpf_ktime_get_ns();
+    __u64 room;
+    struct task_record *record = reserve(top - sp, &room);
+    if (!record)
+        return false;
+    record->head = (struct record_head){draft->kind, bpf_get_smp_processor_id(), time_ns};
+    record->task_kind = kind;
+    record->pid = follows ? pid : 0;
+    record->tid = tid;
+    record->odds = draft->odds;
+    record->events = draft->events;
+    record->wake_key = draft->wake_key;
+    record->is_in_kernel = draft->is_in_kernel;
+    record->waited_for_disk = draft->waited_for_disk;
+    record->page_count = 0;
+    record->stack_bytes = 0;
+    long kernel_bytes = 0;
+    if (draft->wants_kernel_frames)
+        kernel_bytes =
+            bpf_get_stack(context, record->kernel_frames, sizeof record->kernel_frames, 0);
+    record->kernel_frame_count = kernel_bytes > 0 ? (__u64)kernel_bytes / sizeof(__u64) : 0;
+    if (kind == TASK_FOLLOWED) {
+        bpf_probe_read_kernel(record->regs, sizeof record->regs, regs);
+        copy_stack(record, room, sp, top);
+    }
+    /* A wake-up costs the program, so sprof reads on a timer unless the ring fills fast. */
+    bool is_urgent = bpf_ringbuf_query(&sprof_ring, BPF_RB_AVAIL_DATA) > state->ring_bytes / 4;
+    bpf_ringbuf_submit(record, is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    return true;
+}
+
+/* The kernel's struct bpf_perf_event_data. */
+struct tick_context {
+    __u64 regs[ARCH_KERNEL_REG_COUNT];
+    __u64 period;
+};
+
+SEC("perf_event")
+int sprof_tick(struct tick_context *context)
+{
+    struct shared_state *state = shared_state();
+    if (!state)
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 pid = visible_pid(state, task);
+    if (!state->follows_all && !is_followed(state, pid))
+        return 0;
+    __u32 odds =
+        thinning_odds(bpf_ringbuf_query(&sprof_ring, BPF_RB_AVAIL_DATA), state->ring_bytes);
+    if (odds > 1 && bpf_get_prandom_u32() % odds)
+        return 0;
+    bool is_in_kernel = arch_is_kernel_address(context->regs[ARCH_KERNEL_REG_PC]);
+    bool is_hidden = !pid && task->pid;
+    struct draft draft = {.kind = RECORD_TICK,
+                          .odds = odds,
+                          .events = context->period,
+                          .is_in_kernel = is_in_kernel,
+                          .wants_kernel_frames =
+                              is_in_kernel && state->wants_kernel_frames && !is_hidden};
+    if (!send_task(context, state, &draft))
+        __sync_fetch_and_add(&state->lost_ticks, odds);
+    return 0;
+}
+
+/* The current task is the waker here, unless an interrupt is at work. The kernel's frames tell
+ * which. */
+SEC("tp_btf/sched_waking")
+int sprof_waking(void **arguments)
+{
+    struct task_struct *waiter = arguments[0];
+    struct shared_state *state = shared_state();
+    if (!state || !state->is_on || !bpf_core_field_exists(waiter->sched_info.pcount))
+        return 0;
+    __u32 tid = visible_tid(state, waiter);
+    __u64 *expected = &state->expected_wakes[tid % SHARED_WAKE_SLOTS];
+    if (!tid || *expected != wake_key(tid, waiter->sched_info.pcount))
+        return 0;
+    struct draft draft = {.kind = RECORD_WAKE,
+                          .odds = 1,
+                          .wake_key = *expected,
+                          .is_in_kernel = true,
+                          .waited_for_disk = BPF_CORE_READ_BITFIELD_PROBED(waiter, in_iowait),
+                          .wants_kernel_frames = true};
+    *expected = 0;
+    send_task(arguments, state, &draft);
+    return 0;
+}
+
+/* A short program is gone before sprof could read its arguments from /proc. */
+SEC("tp_btf/sched_process_exec")
+int sprof_exec(void **arguments)
+{
+    struct task_struct *task = arguments[0];
+    struct shared_state *state = shared_state();
+    __u32 pid = state && state->is_on ? visible_pid(state, task) : 0;
+    if (!pid || !is_followed(state, pid))
+        return 0;
+    /* Samples have the better claim to the room. */
+    if (bpf_ringbuf_query(&sprof_ring, BPF_RB_AVAIL_DATA) > state->ring_bytes / 2)
+        return 0;
+    __u64 time_ns = bpf_ktime_get_ns();
+    struct command_record *record = bpf_ringbuf_reserve(&sprof_ring, sizeof *record, 0);
+    if (!record)
+        return 0;
+    __u64 size = task->mm->arg_end - task->mm->arg_start;
+    record->head = (struct record_head){RECORD_COMMAND, bpf_get_smp_processor_id(), time_ns};
+    record->pid = pid;
+    record->size = size;
+    if (size > sizeof record->words)
+        size = sizeof record->words;
+    if (bpf_probe_read_user(record->words, size, (void *)task->mm->arg_start) != 0)
+        record->size = 0;
+    bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+    return 0;
+}
+
+/* sprof runs this to learn the name of one of the kernel's addresses. */
+SEC("raw_tp")
+int sprof_name(__u64 *arguments)
+{
+    static const char format[] = "%ps";
+    struct shared_state *state = shared_state();
+    __u64 address = arguments[0];
+    if (state)
+        bpf_snprintf(state->symbol, sizeof state->symbol, format, &address, sizeof address);
+    return 0;
+}
