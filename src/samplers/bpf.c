@@ -50,7 +50,9 @@ static void follow(struct timer *timer, const struct process *process, bool is_f
 
 static void see_cpus(struct timer *timer)
 {
-    int errnum = cpu_ticks_follow_cpus(&((struct bpf_sampler *)timer)->ticks);
+    cpu_set_t opened = {0};
+    int errnum = cpu_ticks_follow_cpus(&((struct bpf_sampler *)timer)->ticks, &opened);
+    timer_see_offline_cpus(timer, &opened);
     if (!errnum)
         return;
     AUTO_FREE char *cause = access_explain_perf(errnum);
@@ -97,7 +99,8 @@ static struct error *open_events(struct bpf_sampler *sampler, const struct perf_
         return error_from_errno(errnum, "its ring cannot be mapped: %m");
     sampler->ticks = (struct cpu_ticks){.attributes = perf_tick_attributes(config),
                                         .program_fd = programs->tick_fd};
-    errnum = cpu_ticks_follow_cpus(&sampler->ticks) ?: timer_open(&sampler->timer, config);
+    errnum = cpu_ticks_follow_cpus(&sampler->ticks, &(cpu_set_t){0})
+                 ?: timer_open(&sampler->timer, config);
     if (errnum) {
         AUTO_FREE char *cause = access_explain_perf(errnum);
         return error_from_errno(errnum, "it needs perf events, and %s", cause);

@@ -9,17 +9,31 @@
 /* Gives 0 or an errno. */
 static int open_on_cpu(struct cpu_ticks *ticks, size_t cpu)
 {
+    ticks->attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &ticks->attributes, -1, (int)cpu, -1,
                                      PERF_FLAG_FD_CLOEXEC);
     if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, ticks->program_fd) != 0)
         return errno == ENODEV ? 0 : errno; /* it is offline after all */
     if (ticks->is_on)
         ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-    ticks->fds.items[cpu] = fd_take(&fd);
+    ticks->cpus.items[cpu] = (struct cpu_tick){.fd = fd_take(&fd)};
     return 0;
 }
 
-int cpu_ticks_follow_cpus(struct cpu_ticks *ticks)
+/* An event ends for good when its CPU goes offline, however briefly, as in a suspend. */
+static void close_if_ended(struct cpu_tick *tick)
+{
+    struct {
+        uint64_t count, enabled_ns;
+    } reading;
+    if (read(tick->fd, &reading, sizeof reading) != sizeof reading)
+        return;
+    if (reading.enabled_ns == tick->enabled_ns)
+        fd_close(&tick->fd);
+    tick->enabled_ns = reading.enabled_ns;
+}
+
+int cpu_ticks_follow_cpus(struct cpu_ticks *ticks, cpu_set_t *opened)
 {
     /* A container may show a list of online CPUs that is not the kernel's. */
     cpu_set_t cpus = cpus_online();
@@ -27,16 +41,19 @@ int cpu_ticks_follow_cpus(struct cpu_ticks *ticks)
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         CPU_OR(&cpus, &cpus, &allowed);
     int errnum = 0;
-    size_t left = (size_t)CPU_COUNT(&cpus);
-    for (size_t cpu = 0; left || cpu < ticks->fds.count; cpu++) {
-        if (cpu == ticks->fds.count)
-            vec_push(&ticks->fds, -1);
-        bool is_online = CPU_ISSET(cpu, &cpus);
-        left -= is_online;
-        if (!is_online) /* its event has ended for good */
-            fd_close(&ticks->fds.items[cpu]);
-        else if (ticks->fds.items[cpu] < 0 && !errnum)
-            errnum = open_on_cpu(ticks, cpu);
+    for (size_t cpu = 0; CPU_COUNT(&cpus) && !errnum; cpu++) {
+        if (cpu == ticks->cpus.count)
+            vec_push(&ticks->cpus, (struct cpu_tick){.fd = -1});
+        struct cpu_tick *tick = &ticks->cpus.items[cpu];
+        if (!CPU_ISSET(cpu, &cpus))
+            continue;
+        CPU_CLR(cpu, &cpus);
+        if (tick->fd >= 0 && ticks->is_on)
+            close_if_ended(tick);
+        if (tick->fd >= 0)
+            continue;
+        errnum = open_on_cpu(ticks, cpu);
+        CPU_SET(cpu, opened);
     }
     return errnum;
 }
@@ -46,14 +63,14 @@ int cpu_ticks_follow_cpus(struct cpu_ticks *ticks)
 void cpu_ticks_enable(struct cpu_ticks *ticks, bool is_on)
 {
     ticks->is_on = is_on;
-    vec_each(fd, &ticks->fds)
-        if (*fd >= 0)
-            ioctl(*fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    vec_each(tick, &ticks->cpus)
+        if (tick->fd >= 0)
+            ioctl(tick->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void cpu_ticks_deinit(struct cpu_ticks *ticks)
 {
-    vec_each(fd, &ticks->fds)
-        fd_close(fd);
-    vec_deinit(&ticks->fds);
+    vec_each(tick, &ticks->cpus)
+        fd_close(&tick->fd);
+    vec_deinit(&ticks->cpus);
 }

@@ -40,6 +40,9 @@ int timer_open(struct timer *timer, const struct perf_config *config);
 /* Opens events for the CPUs that have come online. */
 void timer_follow_cpus(struct timer *timer);
 
+/* For CPUs that have been offline, for the next such call. */
+void timer_see_offline_cpus(struct timer *timer, const cpu_set_t *cpus);
+
 /* Learns from /proc what records would have told. */
 void timer_catch_up(struct timer *timer);
 

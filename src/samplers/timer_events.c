@@ -109,6 +109,15 @@ static void add_cpu(struct timer *timer, size_t cpu)
               "CPU %zu came online and was not sampled, as it got no perf events: %s", cpu, cause);
 }
 
+/* The events of a whole CPU end for good when it goes offline, and those of a thread do not. */
+void timer_see_offline_cpus(struct timer *timer, const cpu_set_t *cpus)
+{
+    cpu_set_t ended;
+    CPU_AND(&ended, &timer->events.cpus, cpus);
+    if (timer->host->tasks->scope == SCOPE_MACHINE)
+        CPU_XOR(&timer->events.cpus, &timer->events.cpus, &ended);
+}
+
 void timer_follow_cpus(struct timer *timer)
 {
     const struct tasks *tasks = timer->host->tasks;
@@ -116,11 +125,10 @@ void timer_follow_cpus(struct timer *timer)
         timer->hooks->see_cpus(timer);
     if (!tasks->threads.count)
         return;
-    /* The events of a whole CPU end for good when it goes offline. */
-    if (tasks->scope == SCOPE_MACHINE) {
-        cpu_set_t online = cpus_online();
-        CPU_AND(&timer->events.cpus, &timer->events.cpus, &online);
-    }
+    cpu_set_t offline = cpus_online();
+    CPU_AND(&offline, &offline, &timer->events.cpus);
+    CPU_XOR(&offline, &offline, &timer->events.cpus);
+    timer_see_offline_cpus(timer, &offline);
     cpu_set_t cpus = perf_events_new_cpus(&timer->events, tasks->threads.items[0]->tid);
     for (size_t cpu = 0; CPU_COUNT(&cpus); cpu++) {
         if (CPU_ISSET(cpu, &cpus))

@@ -10,7 +10,7 @@ import subprocess
 import time
 
 import pytest
-from needs import need_command, need_perf_events, need_tool
+from needs import need_bpf, need_command, need_perf_events, need_tool
 
 PROJECT = pathlib.Path(__file__).resolve().parents[2]
 TARGETS = PROJECT / "tests" / "targets"
@@ -24,8 +24,9 @@ IS_SPLIT_GLIBC = int(os.confstr("CS_GNU_LIBC_VERSION").split(".")[1]) < 34
 MAIN_CALLER = "__libc_start_main" if IS_SPLIT_GLIBC else "__libc_start_call_main"
 
 # "user" is --engine auto for an ordinary user, and "auto" is the same for whoever runs the tests.
-ENGINES = ["perf", "ptrace"]
-ALL_MODES = ["perf", "ptrace", "user"]
+TIMERS = ["bpf", "perf"]
+ENGINES = [*TIMERS, "ptrace"]
+ALL_MODES = [*ENGINES, "user"]
 WHOLE_MODES = ["auto", "user"]
 
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="it acts as two users, which needs root")
@@ -152,6 +153,8 @@ class Lab:
     def recorder(self, mode):
         if mode == "perf":
             need_perf_events()
+        if mode == "bpf":
+            need_bpf(self.binary)
         engine = ["--engine", mode] if mode in ENGINES else []
         return [self.binary, "-o", "out.spr", "--no-trace", *engine]
 

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import os
 import pathlib
+import re
 import shutil
 import struct
 import subprocess
@@ -68,6 +69,30 @@ def need_perf_events(with_kernel=True, user=None):
     if not kernel_grants_perf_events(with_kernel, user):
         what = "perf events in the kernel" if with_kernel else "perf events"
         pytest.skip(f"it needs {what}, which this user may not have here")
+
+
+@functools.cache
+def kernel_grants_bpf():
+    release = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    bpf, create_map, array = 321, 0, 2
+    attributes = struct.pack("=IIII", array, 4, 4, 1)
+    fd = ctypes.CDLL(None).syscall(bpf, create_map, attributes, len(attributes))
+    if fd >= 0:
+        os.close(fd)
+    has_types = os.path.exists("/sys/kernel/btf/vmlinux")
+    return os.geteuid() == 0 and fd >= 0 and has_types and release >= (5, 17)
+
+
+@functools.cache
+def is_built_with(binary, library):
+    return library.encode() in binary.read_bytes()
+
+
+def need_bpf(binary):
+    need_perf_events()
+    if not kernel_grants_bpf():
+        pytest.skip("it needs root, and a kernel with BPF and BTF from 5.17 on")
+    need(is_built_with(binary, "libbpf.so"), "a build with libbpf and clang")
 
 
 def need_debug_file_of_libc():

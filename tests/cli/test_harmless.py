@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from harness import ALL_MODES, ENGINES, modes, needs_root, task_status, until
+from harness import ALL_MODES, ENGINES, TIMERS, modes, needs_root, task_status, until
 from needs import need
 
 
@@ -64,7 +64,7 @@ def test_short_threads_are_sampled_or_shown_as_unsampled(lab, mode):
     assert int(said[1]) == pytest.approx(missed_percent, abs=1) if said else missed_percent < 11
     # A perf event starts a new period in each thread, so only a stop can catch these.
     sampled = recording.ms("brief") / recording.told["brief"]
-    assert sampled < 0.05 if mode == "perf" else 0.05 < sampled < 1.15
+    assert sampled < 0.05 if mode in TIMERS else 0.05 < sampled < 1.15
 
 
 @modes(ENGINES)
@@ -79,7 +79,7 @@ def test_sprof_returns_while_a_daemon_lives_on(lab, mode):
 def test_child_that_uses_ptrace(lab, mode):
     """A stop holds a child for some microseconds of each millisecond."""
     recording = lab.record(mode, lab.build("lifecycle"), "tracer", status=7)
-    assert recording.told["refused"] <= (0 if mode == "perf" else 5)
+    assert recording.told["refused"] <= (0 if mode in TIMERS else 5)
     assert ("lifecycle can use ptrace" in recording.summary) == (mode == "ptrace")
 
 
@@ -99,7 +99,7 @@ def test_leak_sanitizer_build(lab, mode):
         recording.assert_stacks("spin", ["main", "spin"])
         assert ("can use ptrace" in recording.summary) == (mode == "ptrace")
         failures += "LeakSanitizer has encountered" in recording.summary
-    assert failures <= (0 if mode == "perf" else 1)
+    assert failures <= (0 if mode in TIMERS else 1)
 
 
 @needs_root
@@ -120,7 +120,7 @@ def test_set_user_id_child(lab):
 def test_a_call_that_keeps_being_woken_still_times_out(lab, mode):
     """The first stop starts the 400 ms again, and is the last."""
     told = lab.record(mode, "--affinity", "0", lab.build("woken")).told
-    timeouts = 1 if mode == "perf" else 2
+    timeouts = 1 if mode in TIMERS else 2
     assert 390 < told["waited"] < 400 * timeouts + 50 + told["queued"]
 
 

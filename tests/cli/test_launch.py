@@ -108,7 +108,7 @@ def test_attach_follows_old_and_new_children(lab, mode):
         (["-o", "old.spr", "./orphan"], 127, "interpreter or loader"),
         (["orphan"], 127, "type ./orphan"),
         (["-p", "4194303"], 125, "no such process"),
-        (["-p", "abc"], 125, "'abc' is not a whole number"),
+        (["-p", "1.5"], 125, "'1.5' is not a whole number"),
         (["-p", "1", "touch", "ran"], 125, "leave out one of the two"),
         (["--rate", "0", "touch", "ran"], 125, "from 1 to 20000"),
         (["--rate"], 125, "needs a value"),

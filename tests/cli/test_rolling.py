@@ -5,7 +5,7 @@ import pathlib
 import resource
 
 import pytest
-from harness import ALL_MODES, Recording, modes, until
+from harness import ENGINES, ALL_MODES, Recording, modes, until
 
 
 def series(lab):
@@ -29,7 +29,7 @@ def test_files_add_up_to_the_run(lab, mode):
     assert covered == pytest.approx(cpu, rel=0.05)
 
 
-@modes(["perf", "ptrace"])
+@modes(ENGINES)
 def test_a_wait_goes_on_in_each_file(lab, mode):
     lab.record(mode, "--every", "200ms", "sleep", "1")
     for file in series(lab)[1:-1]:

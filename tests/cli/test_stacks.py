@@ -238,7 +238,7 @@ def test_32_bit_child_runs_and_is_named_in_a_note(lab, mode):
     assert recording.facts["samples"]["truncated"] == 0
 
 
-@modes(["auto", "perf", "user"])
+@modes(["auto", "bpf", "perf", "user"])
 def test_python(lab, mode):
     python = pathlib.Path("/usr/bin/python3")
     recording = lab.record(mode, python, "-c", (WORKLOADS / "parse_stdlib.py").read_text(), "1")
