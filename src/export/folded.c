@@ -25,8 +25,8 @@ static line_list sum_lines(const struct view *view, const struct call_tree *tree
             .process_name = (uint32_t)profile_process_of(view->profile, sample->thread)->name,
             .call = tree->of_node[view_node(view, sample)],
             .state = kind_is_running(sample->kind) ? NULL : sample};
-        const uint32_t key[] = {line.process_name, line.call,
-                                line.state ? sample_state_key(sample) : 0};
+        const uint64_t key[] = {line.process_name, line.call,
+                                line.state ? sample_state_key(view->profile, sample) : 0};
         uint32_t number = intern(&keys, key, sizeof key, NULL);
         vec_extend(&lines, number);
         line.value = lines.items[number - 1].value + value;

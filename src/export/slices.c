@@ -75,14 +75,16 @@ static void close_to_depth(struct slicer *slicer, size_t depth)
 static bool needs_mark(const struct view *view, const struct profile_sample *sample)
 {
     if (sample->kind == VALUE_KERNEL)
-        return !view->filter->kernel_frames;
+        return !view_has_kernel_frames(view, sample);
     return sample->kind != VALUE_USER;
 }
 
 static bool is_marked_as(const struct slicer *slicer, const struct profile_sample *sample)
 {
     const struct slice *innermost = &slicer->slices.items[vec_last(&slicer->open)->index];
-    return innermost->state && sample_state_key(innermost->state) == sample_state_key(sample);
+    const struct profile *profile = slicer->timeline->view->profile;
+    return innermost->state &&
+           sample_state_key(profile, innermost->state) == sample_state_key(profile, sample);
 }
 
 static void open_stack(struct slicer *slicer, const struct profile_sample *sample,

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/vec.h"
+#include "spr/frame.h"
 
 /* The length of the sign at `at`, if that is the rest of a name such as operator<< or operator->.
  */
@@ -98,6 +99,8 @@ static bool method_matches(const struct function *function, bool has_source, con
 static bool module_matches(const struct function *function, bool has_source, const char *pattern)
 {
     (void)has_source;
+    if (text_equal(pattern, KERNEL_MODULE_PATH))
+        return module_is_kernel(function->module);
     AUTO_FREE char *as_library = easprintf("%s.so*", pattern);
     return glob_matches(pattern, function->module) ||
            glob_matches(as_library, path_name(function->module)) ||
@@ -198,15 +201,23 @@ bool function_is_runtime(const struct function *function)
         "realloc",   "memcpy",    "memmove",      "memset",   "memcmp",  "strlen",   "read",
         "write",     "pthread_*", "start_thread", "clone*",   "core::*", "<core::*", "alloc::*",
         "<alloc::*", "fpc_*",     "FPC_*",        "SYSTEM_*", NULL};
+    if (module_is_kernel(function->module))
+        return false;
     return any_matches(modules, path_name(function->module)) ||
            any_matches(files, function->file) || any_matches(names, function->name) ||
            (!*function->file && any_matches(names_without_source, function->name) &&
             !strstr(function->name, "_MOD_"));
 }
 
+bool module_is_kernel(const char *path)
+{
+    return text_equal(path, KERNEL_MODULE_PATH) || text_starts_with(path, KERNEL_MODULE_PATH "/");
+}
+
 bool function_is_kernel(const struct function *function)
 {
-    return !*function->module && text_starts_with(function->name, "[kernel");
+    return *function->module ? module_is_kernel(function->module)
+                             : text_starts_with(function->name, "[kernel");
 }
 
 bool filter_hides(const struct filter *filter, const struct function *function, bool has_source)

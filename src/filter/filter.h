@@ -57,7 +57,10 @@ char *methods_unmatched(const char *methods, uint64_t matched);
 /* Whether it belongs to libc, the loader or a language's runtime. */
 bool function_is_runtime(const struct function *function);
 
-/* Whether it is [kernel], or a frame such as [kernel: read]. */
+/* Whether a path stands for the kernel, or for one of its loadable modules. */
+bool module_is_kernel(const char *path);
+
+/* Whether it is one of the kernel's functions, or a frame such as [kernel] or [kernel: read]. */
 bool function_is_kernel(const struct function *function);
 
 /* Whether a --thread or --process value picks the task: by its id, its name or a glob. */

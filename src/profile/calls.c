@@ -175,7 +175,7 @@ struct error *rows_of_neighbours(const struct view *view, const char *pattern,
 {
     AUTO_FREE bool *matches = view_match_functions(view, pattern);
     if (!matches)
-        return error_no_function(pattern);
+        return error_no_function(view, pattern);
     AUTO_FREE struct row *sums = ecalloc(view->functions.count, sizeof *sums);
     for (size_t id = 1; id < view->functions.count; id++)
         sums[id] = row_for_function(&view->functions.items[id]);

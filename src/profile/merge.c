@@ -94,11 +94,13 @@ static void add_samples(const struct merge_input *input)
 {
     struct merger *merger = input->merger;
     vec_each(sample, &input->profile->samples) {
-        struct spr_sample key = {.thread = input->ids[SPR_THREAD][sample->thread],
-                                 .stack = input->ids[SPR_STACK][sample->stack],
-                                 .state = value_kinds[sample->kind].state,
-                                 .syscall = TEXT(sample->syscall),
-                                 .flags = sample_flags(sample)};
+        struct spr_sample key = {
+            .thread = input->ids[SPR_THREAD][sample->thread],
+            .stack = input->ids[SPR_STACK][sample->stack],
+            .state = value_kinds[sample->kind].state,
+            .syscall = TEXT(sample_syscall(input->profile, sample)),
+            .flags = sample_flags(sample),
+            .kernel_stack = input->ids[SPR_STACK][sample_kernel_stack(input->profile, sample)]};
         uint32_t number = intern(&merger->sample_keys, &key, sizeof key, NULL);
         struct spr_sample *sum = number > merger->samples.count
                                      ? vec_push(&merger->samples, key)

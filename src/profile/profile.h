@@ -21,9 +21,15 @@ struct site {
     uint32_t depth;
 };
 
+/* Where a sample is in the kernel. Samples share these, so that each needs only one id. */
+struct kernel_part {
+    uint32_t syscall, stack; /* either may be 0 */
+};
+
 enum {
-    SAMPLE_SYSCALL_BITS = 27,
-    SAMPLE_KIND_BITS = 2,
+    SAMPLE_KERNEL_PART_BITS = 26,
+    SAMPLE_KIND_BITS = 3,
+    MAX_KERNEL_PART = (1 << SAMPLE_KERNEL_PART_BITS) - 1,
 };
 
 struct profile_sample {
@@ -31,12 +37,13 @@ struct profile_sample {
     uint64_t value;   /* in its kind's unit */
     uint32_t thread, stack;
     uint32_t count; /* of the samples that were added up in it; 0 if it is unsampled */
-    uint32_t syscall : SAMPLE_SYSCALL_BITS;
+    uint32_t kernel_part : SAMPLE_KERNEL_PART_BITS;
     uint32_t kind : SAMPLE_KIND_BITS; /* enum value_kind */
     bool idle : 1, in_fault : 1, unsampled : 1;
 };
 
 _Static_assert(VALUE_KIND_COUNT <= 1 << SAMPLE_KIND_BITS, "a sample must have room for its kind");
+_Static_assert(sizeof(struct profile_sample) == 32, "a profile may have ten million samples");
 
 /* Its spr_sample_flags. */
 static inline unsigned sample_flags(const struct profile_sample *sample)
@@ -50,15 +57,6 @@ static inline uint64_t sample_span_ns(const struct profile_sample *sample)
     return value_kinds[sample->kind].has_span ? sample->value : 0;
 }
 
-/* A number that two samples share if they have the same profile_state_name. 0 for user time. */
-static inline uint32_t sample_state_key(const struct profile_sample *sample)
-{
-    if (sample->kind == VALUE_USER || sample->kind == VALUE_RUNNABLE)
-        return sample->kind;
-    uint32_t cause = sample->in_fault ? 1U << SAMPLE_SYSCALL_BITS : sample->syscall;
-    return cause * VALUE_KIND_COUNT + sample->kind;
-}
-
 struct profile {
     struct spr_run run;
     struct spr_totals totals;
@@ -69,7 +67,8 @@ struct profile {
     FILE *file;    /* events stay in it */
     struct spr_reader reader;
     bool sums;
-    struct map sum_at;
+    struct map sum_at, kernel_part_ids;
+    bool has_kernel_stacks;
     size_t stand_in_count; /* names that were made up for frames; they end their tables */
     size_t event_run_count;
     struct spr_event_totals event_totals;
@@ -87,6 +86,7 @@ struct profile {
     VEC(struct spr_thread) threads;
     VEC(struct spr_label) labels;
     VEC(struct spr_track) tracks;
+    VEC(struct kernel_part) kernel_parts;
 
     /* These have no ids, and no blank. Each thread's samples are in order of time. */
     VEC(struct profile_sample) samples;
@@ -115,6 +115,28 @@ void profile_deinit(struct profile *profile);
 static inline const char *profile_text(const struct profile *profile, uint64_t string)
 {
     return profile->strings.items[string];
+}
+
+/* A string id. */
+static inline uint32_t sample_syscall(const struct profile *profile,
+                                      const struct profile_sample *sample)
+{
+    return profile->kernel_parts.items[sample->kernel_part].syscall;
+}
+
+static inline uint32_t sample_kernel_stack(const struct profile *profile,
+                                           const struct profile_sample *sample)
+{
+    return profile->kernel_parts.items[sample->kernel_part].stack;
+}
+
+/* A number that two samples share if they have the same profile_state_name. 0 for user time. */
+static inline uint64_t sample_state_key(const struct profile *profile,
+                                        const struct profile_sample *sample)
+{
+    if (sample->kind != VALUE_KERNEL && sample->kind != VALUE_WAIT)
+        return sample->kind;
+    return map_pair(sample->in_fault ? UINT32_MAX : sample_syscall(profile, sample), sample->kind);
 }
 
 static inline const struct spr_process *profile_process_of(const struct profile *profile,
@@ -146,6 +168,14 @@ static inline bool profile_tells_kernel_part(const struct profile *profile,
 char *profile_state_name(const struct profile *profile, const struct profile_sample *sample);
 
 struct function profile_function(const struct profile *profile, uint64_t id);
+
+enum {
+    MOST_KERNEL_FRAMES = 256 /* of a deeper stack, the outer ones are left out */
+};
+
+/* Gives the number of a kernel stack's frames, and their sites, the innermost first. */
+size_t profile_kernel_sites(const struct profile *profile, uint32_t stack,
+                            uint32_t sites[MOST_KERNEL_FRAMES]);
 
 /* Whether all that an event refers to is there, and its times are in range. */
 static inline bool profile_knows_event(const struct profile *profile, const struct spr_event *event)

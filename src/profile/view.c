@@ -2,192 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/intern.h"
 #include "base/text.h"
-
-struct function_view {
-    uint32_t shown_as; /* 0 until it has been looked at */
-    bool is_hook, has_source, hidden, is_focus;
-};
-
-struct builder {
-    struct view *view;
-    struct function_view *functions; /* by the profile's ids */
-    struct intern_table function_keys, node_keys;
-    struct map kernel_functions; /* by cause */
-    bool focus_found;
-};
-
-static struct function pseudo_function(const char *name)
-{
-    return (struct function){.name = name, .module = "", .file = ""};
-}
-
-/* Overloads, clones, and the copies in each run of a program, are one function. */
-static uint32_t add_function(struct builder *builder, struct function function)
-{
-    const uint64_t key[] = {hash_bytes(function.name, strlen(function.name)),
-                            hash_bytes(function.module, strlen(function.module)),
-                            hash_bytes(function.file, strlen(function.file))};
-    uint32_t id = intern(&builder->function_keys, key, sizeof key, NULL);
-    if (id == builder->view->functions.count)
-        vec_push(&builder->view->functions, function);
-    return id;
-}
-
-static const struct function_view *function_view_of(struct builder *builder, uint32_t id)
-{
-    struct function_view *seen = &builder->functions[id];
-    if (seen->shown_as)
-        return seen;
-    const struct profile *profile = builder->view->profile;
-    const struct filter *filter = builder->view->filter;
-    const struct spr_function *record = &profile->functions.items[id];
-    struct function function = profile_function(profile, id);
-    /* What sprof has added to the program is one function, with no lines. */
-    seen->is_hook = text_equal(path_name(function.module), PRELOAD_NAME);
-    if (seen->is_hook)
-        function =
-            (struct function){.name = "[sprof hooks]", .module = function.module, .file = ""};
-    seen->hidden = record->flags & SPR_PART_OF_CALLER ||
-                   filter_hides(filter, &function, seen->has_source || record->file);
-    seen->is_focus = filter->focus && function_matches(&function, filter->focus);
-    if (filter->full_names && record->full_name && !seen->is_hook) {
-        function.name = profile_text(profile, record->full_name);
-        seen->is_focus |= filter->focus && text_equal(function.name, filter->focus);
-    }
-    seen->shown_as = add_function(builder, function);
-    builder->focus_found |= seen->is_focus;
-    return seen;
-}
-
-static uint32_t add_node(struct builder *builder, struct node node)
-{
-    size_t key_size = offsetof(struct node, column) + sizeof node.column;
-    uint32_t id = intern(&builder->node_keys, &node, key_size, NULL);
-    if (id == builder->view->nodes.count)
-        vec_push(&builder->view->nodes, node);
-    return id;
-}
-
-/* Extends a stack by a site, after the sites that it is inlined into. */
-static void add_site(struct builder *builder, const struct site *site, struct stack_view *stack)
-{
-    const struct filter *filter = builder->view->filter;
-    if (site->inlined_at)
-        add_site(builder, &builder->view->profile->sites.items[site->inlined_at], stack);
-    const struct function_view *function = function_view_of(builder, site->function);
-    if (!site->inlined_at)
-        stack->function = function->hidden ? 0 : function->shown_as;
-    stack->in_focus |= function->is_focus;
-    bool is_folded = site->inlined_at && filter->fold_inlines;
-    bool is_repeated_hook =
-        function->is_hook && builder->view->nodes.items[stack->node].function == function->shown_as;
-    if (function->hidden || is_folded || is_repeated_hook)
-        return;
-    struct node node = {.parent = stack->node, .function = function->shown_as};
-    if (filter->level >= LEVEL_LINE && !function->is_hook && site->file && site->line) {
-        node.file = site->file;
-        node.line = site->line;
-        node.column = filter->level == LEVEL_STATEMENT ? site->column : 0;
-    }
-    stack->node = add_node(builder, node);
-}
-
-static void add_stacks(struct builder *builder)
-{
-    struct view *view = builder->view;
-    const struct profile *profile = view->profile;
-    vec_each(site, &profile->sites)
-        builder->functions[site->function].has_source |= site->file != 0;
-    vec_extend(&view->stacks, profile->stacks.count);
-    view->stacks.items[0].in_focus = !view->filter->focus;
-    for (size_t id = 1; id < profile->stacks.count; id++) {
-        const struct stack *stack = &profile->stacks.items[id];
-        view->stacks.items[id] = view->stacks.items[stack->caller];
-        add_site(builder, &profile->sites.items[profile->frames.items[stack->frame].site],
-                 &view->stacks.items[id]);
-    }
-}
-
-/* Time that has no caller left to go to is still shown. */
-static uint32_t leaf_node(struct builder *builder, uint32_t stack)
-{
-    struct view *view = builder->view;
-    uint32_t node = view->stacks.items[stack].node;
-    bool only_marked =
-        !view->nodes.items[node].parent && view->profile->stacks.items[stack].truncated;
-    if (node && !only_marked)
-        return node;
-    uint32_t function = add_function(builder, pseudo_function("[filtered out]"));
-    return add_node(builder, (struct node){.parent = node, .function = function});
-}
-
-static uint32_t kernel_function(struct builder *builder, const struct profile_sample *sample)
-{
-    struct view *view = builder->view;
-    uint32_t function =
-        (uint32_t)map_get(&builder->kernel_functions, sample_state_key(sample)).number;
-    if (function)
-        return function;
-    char *name = profile_state_name(view->profile, sample);
-    vec_push(&view->kernel_names, name);
-    function = add_function(builder, pseudo_function(name));
-    map_put_number(&builder->kernel_functions, sample_state_key(sample), function);
-    return function;
-}
-
-/* A sample's stack, with a frame for the kernel inside it. */
-static struct stack_view kernel_stack(struct builder *builder, const struct profile_sample *sample)
-{
-    struct view *view = builder->view;
-    struct stack_view stack = view->stacks.items[sample->stack];
-    struct node node = {.parent = leaf_node(builder, sample->stack),
-                        .function = kernel_function(builder, sample)};
-    const struct node *caller = &view->nodes.items[node.parent];
-    /* A thread that has no user stack is in [kernel] already. */
-    stack.leaf_node = caller->function == node.function ? node.parent : add_node(builder, node);
-    const char *focus = view->filter->focus;
-    if (focus && function_matches(&view->functions.items[node.function], focus))
-        stack.in_focus = builder->focus_found = true;
-    return stack;
-}
-
-static void add_kernel_stacks(struct builder *builder)
-{
-    struct view *view = builder->view;
-    vec_each(sample, &view->profile->samples) {
-        uint64_t key = map_pair(sample->stack, sample_state_key(sample));
-        if (sample->kind != VALUE_KERNEL || map_get(&view->kernel_stacks, key).number)
-            continue;
-        struct stack_view stack = kernel_stack(builder, sample);
-        map_put_number(&view->kernel_stacks, key, view->stacks.count);
-        vec_push(&view->stacks, stack);
-    }
-}
-
-static void add_samples(struct builder *builder)
-{
-    struct view *view = builder->view;
-    vec_extend(&view->thread_values, view->profile->threads.count);
-    vec_each(sample, &view->profile->samples) {
-        uint64_t value = view_value(view, sample);
-        if (!value)
-            continue;
-        struct stack_view *stack = view_stack(view, sample);
-        if (!stack->leaf_node)
-            stack->leaf_node = leaf_node(builder, sample->stack);
-        bool truncated = view->profile->stacks.items[sample->stack].truncated;
-        view->nodes.items[stack->leaf_node].self.of[sample->kind] += value;
-        view->thread_values.items[sample->thread].of[sample->kind] += value;
-        view->counts.whole.of[sample->kind] += value;
-        view->counts.in_truncated_stacks.of[sample->kind] += truncated ? value : 0;
-        if (kind_is_running(sample->kind)) {
-            view->counts.running += sample->count;
-            view->counts.truncated += truncated ? sample->count : 0;
-        }
-    }
-}
+#include "profile/view_tree.h"
 
 static struct error *choose_threads(struct view *view)
 {
@@ -248,19 +64,7 @@ struct error *view_init(struct view *view, const struct profile *profile,
     view->kinds = filter->state == STATE_APART ? EVERY_KIND : view->measure->kinds;
     TRY(choose_threads(view));
     wait_causes_init(&view->wait_causes, profile);
-    vec_push(&view->functions, pseudo_function(""));
-    vec_extend(&view->nodes, 1);
-    AUTO_FREE struct function_view *functions =
-        ecalloc(profile->functions.count, sizeof *functions);
-    struct builder builder = {.view = view, .functions = functions};
-    add_stacks(&builder);
-    if (filter->kernel_frames)
-        add_kernel_stacks(&builder);
-    add_samples(&builder);
-    map_deinit(&builder.kernel_functions);
-    intern_deinit(&builder.function_keys);
-    intern_deinit(&builder.node_keys);
-    return filter->focus && !builder.focus_found ? error_no_function(filter->focus) : NULL;
+    return view_build_tree(view) ? NULL : error_no_function(view, filter->focus);
 }
 
 void view_deinit(struct view *view)
@@ -283,16 +87,30 @@ bool *view_match_functions(const struct view *view, const char *pattern)
     return memchr(matches, true, view->functions.count) ? TAKE(matches) : NULL;
 }
 
-struct error *error_no_function(const char *pattern)
+static bool hides_kernel_function(const struct view *view, const char *pattern)
 {
+    for (size_t id = 1; !view->filter->kernel_frames && id < view->profile->functions.count; id++) {
+        struct function function = profile_function(view->profile, id);
+        if (module_is_kernel(function.module) && function_matches(&function, pattern))
+            return true;
+    }
+    return false;
+}
+
+struct error *error_no_function(const struct view *view, const char *pattern)
+{
+    if (hides_kernel_function(view, pattern))
+        return error_create("%s is in the kernel; add --kernel to see its frames", pattern);
     return error_create(
         "no sample has a function %s; check the name with `sprof report`, or use a glob", pattern);
 }
 
 uint32_t view_own_node(const struct view *view, uint32_t leaf)
 {
-    for (uint32_t node = leaf; node; node = view->nodes.items[node].parent)
-        if (*view_function(view, node)->module && !function_is_runtime(view_function(view, node)))
+    for (uint32_t node = leaf; node; node = view->nodes.items[node].parent) {
+        const struct function *function = view_function(view, node);
+        if (*function->module && !function_is_kernel(function) && !function_is_runtime(function))
             return node;
+    }
     return leaf;
 }

@@ -17,9 +17,10 @@ struct view_counts {
 };
 
 struct stack_view {
-    uint32_t node;      /* what the stack's callees hang from */
-    uint32_t leaf_node; /* what its own samples go to; 0 if it has none */
-    uint32_t function;  /* whose own code its innermost frame is; 0 if that is hidden */
+    uint32_t node;           /* what the stack's callees hang from */
+    uint32_t leaf_node;      /* what its own samples go to; 0 if it has none */
+    uint32_t user_leaf_node; /* what they would go to without --kernel */
+    uint32_t function;       /* whose own code its innermost frame is; 0 if that is hidden */
     bool in_focus;
 };
 
@@ -31,7 +32,7 @@ struct view {
     VEC(struct function) functions; /* entry 0 is the root's */
     VEC(struct node) nodes;
     VEC(struct stack_view) stacks; /* by the profile's ids; then those that end in the kernel */
-    struct map kernel_stacks;      /* the places of those, by stack and cause */
+    struct map kernel_stacks;      /* the places of those, by kernel_stack_key */
     string_list kernel_names;
     VEC(bool) thread_is_shown;
     VEC(struct values) thread_values;
@@ -45,13 +46,25 @@ MUST_USE struct error *view_init(struct view *view, const struct profile *profil
                                  const struct filter *filter);
 void view_deinit(struct view *view);
 
+static inline bool view_has_kernel_frames(const struct view *view,
+                                          const struct profile_sample *sample)
+{
+    return view->filter->kernel_frames &&
+           (sample->kind == VALUE_KERNEL || sample_kernel_stack(view->profile, sample));
+}
+
+static inline uint64_t kernel_stack_key(const struct profile_sample *sample)
+{
+    uint32_t state = (sample->kind == VALUE_KERNEL ? 2 : 0) | sample->in_fault;
+    return map_pair(sample->stack, state << SAMPLE_KERNEL_PART_BITS | sample->kernel_part);
+}
+
 static inline struct stack_view *view_stack(const struct view *view,
                                             const struct profile_sample *sample)
 {
-    if (sample->kind != VALUE_KERNEL || !view->filter->kernel_frames)
+    if (!view_has_kernel_frames(view, sample))
         return &view->stacks.items[sample->stack];
-    uint64_t key = map_pair(sample->stack, sample_state_key(sample));
-    return &view->stacks.items[map_get(&view->kernel_stacks, key).number];
+    return &view->stacks.items[map_get(&view->kernel_stacks, kernel_stack_key(sample)).number];
 }
 
 /* Whether a sample is a wait for input or work. */
@@ -97,9 +110,10 @@ static inline kind_set view_kinds_apart(const struct view *view)
 
 /* By function, whether `pattern` matches it; to be freed. NULL if it matches none. */
 bool *view_match_functions(const struct view *view, const char *pattern);
-MUST_USE struct error *error_no_function(const char *pattern);
+MUST_USE struct error *error_no_function(const struct view *view, const char *pattern);
 
-/* The nearest node from `leaf` outward that is outside the runtime; or else `leaf`. */
+/* The nearest node from `leaf` outward that is outside the runtime and the kernel; or else `leaf`.
+ */
 uint32_t view_own_node(const struct view *view, uint32_t leaf);
 
 static inline uint32_t view_node(const struct view *view, const struct profile_sample *sample)

@@ -130,7 +130,7 @@ enum wait_cause wait_cause_of(const struct wait_causes *causes, const struct pro
                                                                              : WAIT_LOCK;
     if (sample->idle || stack->sleeps)
         return WAIT_IDLE;
-    const char *syscall = profile_text(causes->profile, sample->syscall);
+    const char *syscall = profile_text(causes->profile, sample_syscall(causes->profile, sample));
     bool joins = stack->joins || text_equal(syscall, "wait4") || text_equal(syscall, "waitid");
     return joins ? WAIT_JOIN : WAIT_OTHER;
 }

@@ -27,8 +27,8 @@ static strand_list sum_strands(const struct view *view, const bool *counted)
         uint64_t ns = sample->kind == VALUE_WAIT ? view_value(view, sample) : 0;
         if (!ns || (counted && !counted[sample->thread]))
             continue;
-        struct strand strand = {.node = view_node(view, sample),
-                                .syscall = sample->syscall,
+        struct strand strand = {.node = view_stack(view, sample)->user_leaf_node,
+                                .syscall = sample_syscall(view->profile, sample),
                                 .cause = wait_cause_of(&view->wait_causes, sample)};
         uint32_t number = intern(&keys, &strand, offsetof(struct strand, own), NULL);
         vec_extend(&strands, number);

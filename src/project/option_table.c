@@ -113,7 +113,7 @@ const struct option_spec option_specs[] = {
     {"state", READING, OPTION_CHOICE, AT(filter.state), "cpu|wait|all|runnable|wall",
      .help = "all is cpu and wait; wall adds runnable"},
     {"kernel", READING, OPTION_FLAG, AT(filter.kernel_frames),
-     .help = "give kernel time frames of its own"},
+     .help = "put the kernel's frames below the program's"},
     {"from", READING, OPTION_DURATION, AT(filter.from_ns), "TIME",
      .help = "leave out what came before"},
     {"to", READING, OPTION_DURATION, AT(filter.to_ns), "TIME", .help = "leave out what came after"},

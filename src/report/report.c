@@ -103,13 +103,15 @@ static void print_events(const struct style *style, const struct view *view,
     }
 }
 
-/* Pseudo-frames, such as [not sampled], have no lines to lack. */
+/* The kernel, and pseudo-frames such as [not sampled], have no lines to lack. */
 static uint64_t time_outside_code(const struct view *view, const struct measure *measure)
 {
     uint64_t sum = 0;
-    vec_each(node, &view->nodes)
-        if (!*view->functions.items[node->function].module)
+    vec_each(node, &view->nodes) {
+        const char *module = view->functions.items[node->function].module;
+        if (!*module || module_is_kernel(module))
             sum += values_sum(node->self, measure);
+    }
     return sum;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/kernel_rows.h"
 #include "profile/waits.h"
 #include "report/events.h"
 #include "report/facts.h"
@@ -10,6 +11,7 @@
 enum {
     FUNCTION_ROWS = 10,
     LINE_ROWS = 5,
+    KERNEL_ROWS = 5,
     PROCESS_ROWS = 5,
     PROGRAM_ROWS = 8,
     RUNNABLE_ROWS = 5,
@@ -18,6 +20,7 @@ enum {
     IDLE_WAIT_ROWS = 2,
 };
 #define WORKER_PERCENT 5.0   /* of the busiest thread's running time */
+#define KERNEL_PERCENT 10.0  /* of the running time */
 #define NOTABLE_PERCENT 10.0 /* of the workers' time, or of one thread's */
 
 static void print_rows(const struct style *style, const struct view *view, struct table table)
@@ -57,6 +60,28 @@ static void print_processes(const struct style *style, const struct view *view)
         print_running(style, view, BY_PROGRAM, "busiest programs", PROGRAM_ROWS);
     else if (processes > 1)
         print_running(style, view, BY_PROCESS, "busiest processes", PROCESS_ROWS);
+}
+
+static void print_kernel_functions(const struct style *style, const struct view *view)
+{
+    uint64_t whole = values_running(view->counts.whole);
+    if (!view->profile->has_kernel_stacks ||
+        percent(view->counts.whole.of[VALUE_KERNEL], whole) < KERNEL_PERCENT)
+        return;
+    row_list rows = rows_of_kernel_functions(view);
+    struct table table = {.title = "hottest kernel functions",
+                          .kind = BY_FUNCTION,
+                          .measure = &running_time,
+                          .whole = whole,
+                          .limit = KERNEL_ROWS,
+                          .brief = true};
+    table_print(style, &table, &rows);
+    if (rows.count) {
+        style_print(style, DIM,
+                    "`sprof report --kernel --tree bottom-up` shows more, and who calls them");
+        fputc('\n', style->out);
+    }
+    vec_deinit(&rows);
 }
 
 static void print_runnable(const struct style *style, const struct view *view)
@@ -178,6 +203,7 @@ void summary_print(const struct style *style, const struct view *view)
     print_processes(style, view);
     print_running(style, view, BY_FUNCTION, "hottest functions", FUNCTION_ROWS);
     print_running(style, view, BY_LINE, "hottest lines", LINE_ROWS);
+    print_kernel_functions(style, view);
     print_runnable(style, view);
     print_waits(style, view);
     print_events(style, view);

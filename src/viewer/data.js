@@ -2,7 +2,8 @@
 import { byId } from "./dom.js";
 
 /**
- * @typedef {{name: string, module: string, file: string, line: number, isRuntime: boolean}} Func
+ * @typedef {{isRuntime: boolean, isKernel: boolean}} Origin
+ * @typedef {{name: string, module: string, file: string, line: number} & Origin} Func
  * @typedef {{name: string, process: string, tid: number, pid: number}} Thread
  * @typedef {{kind: string, category: string, name: string, detail: string}} Label
  * @typedef {{key: string, heading: string, type: string}} TableColumn
@@ -38,6 +39,7 @@ import { byId } from "./dom.js";
  * @property {SourceFile[]} files
  * @property {string} quality
  * @property {boolean} [isMerged]
+ * @property {boolean} [startsWithKernel] Only a page with a switch for the kernel's frames has it.
  * @property {boolean} [hasAllEvents]
  * @property {Row[]} [changes] By function; the first is the whole.
  *
@@ -126,6 +128,7 @@ export async function loadProfile() {
     nodeFile: ids(columns.nodeFile),
     nodeLine: ids(columns.nodeLine),
     nodeColumn: ids(columns.nodeColumn),
+    nodeUserLeaf: ids(columns.nodeUserLeaf),
     kinds: facts.kinds.map((kind) => ({
       ...kind,
       firstOf: ids(kind.firstOf),

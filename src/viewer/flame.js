@@ -23,6 +23,8 @@ import { filterKey } from "./weights.js";
  */
 
 const FLAME_ROW = 19;
+/** Apart from the hues of every kind of time, and from that of a match. */
+const KERNEL_HUE = 125;
 
 /** @param {Item} zoomed @param {number} width @param {number} lastDepth */
 function layOut(zoomed, width, lastDepth) {
@@ -50,7 +52,7 @@ function colorPicker(model) {
   const plain = color("line");
   const matches = model.matches();
   return (/** @type {Item} */ item) => {
-    const { name, isRuntime } = model.profile.functions[item.id];
+    const { name, isRuntime, isKernel } = model.profile.functions[item.id];
     if (state.search) return matches[item.id] ? `hsl(290 ${strength}% ${light}%)` : plain;
     if (model.profile.changes) {
       if (!model.profile.changes[item.id].flagged) return plain;
@@ -62,8 +64,8 @@ function colorPicker(model) {
     let hash = 7;
     for (let i = 0; i < Math.min(name.length, 24); i++)
       hash = (hash * 31 + name.charCodeAt(i)) % 1009;
-    const hue = firstHue + (hash % 34);
-    return `hsl(${hue} ${isRuntime ? strength / 3 : strength}% ${light + (hash % 7) - 3}%)`;
+    const hue = (isKernel ? KERNEL_HUE : firstHue) + (hash % 34);
+    return `hsl(${hue} ${strength / (isRuntime ? 3 : isKernel ? 2 : 1)}% ${light + (hash % 7) - 3}%)`;
   };
 }
 

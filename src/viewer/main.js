@@ -9,7 +9,7 @@ import { followState, remembered, state, update } from "./state.js";
 import { tableView } from "./table.js";
 import { timelineView, zoomTimeline } from "./timeline.js";
 import { treeView } from "./tree.js";
-import { createModel, filterKey, kindsOf } from "./weights.js";
+import { createModel, filterKey, kindsOf, showsKernel } from "./weights.js";
 
 const profile = await loadProfile();
 const model = createModel(profile);
@@ -35,6 +35,8 @@ const tabs = [
 
 const theme = () => state.theme || (prefersDark.matches ? "dark" : "light");
 const switchTheme = () => update({ theme: theme() === "dark" ? "light" : "dark" });
+const hasKernelSwitch = profile.startsWithKernel !== undefined;
+const switchKernel = () => update({ kernel: showsKernel(profile) ? "off" : "on" });
 const refreshDetails = remembered(
   () => [filterKey(), state.selected, state.tab],
   () => showDetails(model),
@@ -66,6 +68,7 @@ function showHeader() {
       ),
     ),
   );
+  byId("kernel-frames").ariaPressed = `${showsKernel(profile)}`;
   if (searchBox.value !== state.search) searchBox.value = state.search;
   byId("matched").textContent = state.search ? `${share(model.matchedTime(), whole)} matched` : "";
 }
@@ -121,6 +124,7 @@ function takeKey(event) {
     z: zoomTimeline,
     d: switchTheme,
     Escape: undo,
+    ...(hasKernelSwitch && { k: switchKernel }),
     ...(event.target === document.body && { ArrowDown: enterPane }),
   };
   const tab = tabs[Number(event.key) - 1];
@@ -146,6 +150,7 @@ byId("quality").hidden = !counts;
 byId("facts").textContent = profile.quality;
 byId("about").onclick = byId("quality").onclick = () => helpBox.showModal();
 byId("theme").onclick = switchTheme;
+Object.assign(byId("kernel-frames"), { hidden: !hasKernelSwitch, onclick: switchKernel });
 byId("clear").onclick = () => update({ range: [], span: [], threads: [] });
 searchBox.oninput = () => update({ search: searchBox.value });
 addEventListener("keydown", takeKey);

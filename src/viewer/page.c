@@ -73,6 +73,16 @@ static void add_nodes(struct payload *payload, const struct view *view,
     PAYLOAD_IDS(payload, payload->places, "nodeColumn", view->nodes.count, nodes[i].column);
 }
 
+/* Where each node's own time goes while the switch for the kernel's frames is off. */
+static void add_kernel_switch(struct payload *payload, const struct view *tree, bool is_on)
+{
+    AUTO_FREE uint32_t *user_leaves = ecalloc(tree->nodes.count, sizeof *user_leaves);
+    vec_each(stack, &tree->stacks)
+        user_leaves[stack->leaf_node] = stack->user_leaf_node;
+    PAYLOAD_IDS(payload, payload->places, "nodeUserLeaf", tree->nodes.count, user_leaves[i] ?: i);
+    cJSON_AddBoolToObject(payload->facts, "startsWithKernel", is_on);
+}
+
 static void add_threads(struct payload *payload, const struct profile *profile)
 {
     vec_each(thread, &profile->threads) {
@@ -118,8 +128,9 @@ static cJSON *add_kind(struct payload *payload, const char *key)
     return entry;
 }
 
-/* By thread and then by time. */
-static void add_samples(struct payload *payload, const struct view *view, enum value_kind kind)
+/* The samples of `view`, by thread and then by time, with their nodes in `tree`. */
+static void add_samples(struct payload *payload, const struct view *view, const struct view *tree,
+                        enum value_kind kind)
 {
     const struct kind_spec *spec = &value_kinds[kind];
     bool is_known = profile_knows(view->profile, &spec->measure);
@@ -139,7 +150,7 @@ static void add_samples(struct payload *payload, const struct view *view, enum v
                   milliseconds(view_end_ns(view, &samples[order[i]])));
     PAYLOAD_REALS(payload, entry, "values", count,
                   (double)view_value(view, &samples[order[i]]) / spec->measure.unit->page_divisor);
-    PAYLOAD_IDS(payload, entry, "nodes", count, view_node(view, &samples[order[i]]));
+    PAYLOAD_IDS(payload, entry, "nodes", count, view_node(tree, &samples[order[i]]));
 }
 
 void page_print(FILE *out, const struct view *view, bool with_source, const char *source_path)
@@ -155,11 +166,22 @@ void page_print(FILE *out, const struct view *view, bool with_source, const char
     cJSON_AddStringToObject(payload.facts, "firstMeasure", view->measure->key);
     add_quality(&payload, view);
     AUTO_FREE uint32_t *file_numbers = add_files(&payload, view, with_source, source_path);
-    add_nodes(&payload, view, file_numbers);
+    /* The page holds the kernel's frames even while it does not show them. */
+    struct filter with_kernel = *view->filter;
+    with_kernel.kernel_frames = true;
+    CLEANUP(view_deinit) struct view view_with_kernel = {0};
+    const struct view *tree = view;
+    if (profile->has_kernel_stacks && !view->filter->kernel_frames) {
+        error_destroy(view_init(&view_with_kernel, profile, &with_kernel));
+        tree = &view_with_kernel;
+    }
+    add_nodes(&payload, tree, file_numbers);
+    if (tree->filter->kernel_frames)
+        add_kernel_switch(&payload, tree, view->filter->kernel_frames);
     add_threads(&payload, profile);
     add_measures(&payload, view);
     each_kind(kind, EVERY_KIND)
-        add_samples(&payload, view, kind);
+        add_samples(&payload, view, tree, kind);
     payload_add_events(&payload, view);
     payload_print(out, &payload);
 }

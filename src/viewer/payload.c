@@ -43,6 +43,7 @@ void payload_add_function(struct payload *payload, const struct function *functi
     cJSON_AddStringToObject(entry, "file", function->file);
     cJSON_AddNumberToObject(entry, "line", function->line);
     cJSON_AddBoolToObject(entry, "isRuntime", function_is_runtime(function));
+    cJSON_AddBoolToObject(entry, "isKernel", function_is_kernel(function));
 }
 
 /* The columns, the facts, and the size of the columns in 8 bytes; gzipped, and then in base 64. So

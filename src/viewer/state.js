@@ -6,6 +6,8 @@ const defaults = {
   theme: "",
   search: "",
   inverted: 0,
+  /** The kernel's frames: "on", "off", or as the page was written. */
+  kernel: "",
   group: "function",
   sort: "-self",
   /** The selected function, and the file in the source view; 0 for none. */

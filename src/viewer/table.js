@@ -138,6 +138,7 @@ export function tableView(model) {
 
   /** @param {Row} row @param {HTMLElement} element */
   function dress(row, element) {
+    element.classList.toggle("in-kernel", !!model.profile.functions[row.id]?.isKernel);
     const choice = { selected: row.id ?? 0, file: row.file ?? 0 };
     choosable(element, `row-${row.node ?? row.id}`, !row.node && row.id === state.selected, () =>
       update(row.file ? { ...choice, tab: "source" } : choice),

@@ -43,6 +43,7 @@ export function treeView(model, rises) {
     if (row.children().length) element.ariaExpanded = `${row.isOpen}`;
     else element.classList.add("leaf");
     element.classList.toggle("match", !!model.matches()[row.id]);
+    element.classList.toggle("in-kernel", row.isKernel);
     element.onkeydown = ({ key }) => {
       if (key === "ArrowRight" || (key === "ArrowLeft" && row.isOpen)) choose(key === "ArrowRight");
       else if (key === "ArrowLeft") document.getElementById(row.path.replace(/-\d+$/, ""))?.focus();

@@ -72,10 +72,24 @@ function addSamples(nodeSelf, kind, threads) {
   }
 }
 
+/** @param {Profile} profile */
+export const showsKernel = (profile) =>
+  state.kernel ? state.kernel === "on" : !!profile.startsWithKernel;
+
+/** @param {Profile} profile @param {Float64Array} nodeSelf */
+function foldKernelFrames({ nodeUserLeaf }, nodeSelf) {
+  nodeUserLeaf.forEach((leaf, node) => {
+    if (leaf === node) return;
+    nodeSelf[leaf] += nodeSelf[node];
+    nodeSelf[node] = 0;
+  });
+}
+
 /** @param {Profile} profile @param {Measure} measure @param {number[]} threads */
 function weigh(profile, measure, threads) {
   const nodeSelf = new Float64Array(profile.nodeFunction.length);
   for (const kind of kindsOf(profile, measure)) addSamples(nodeSelf, kind, threads);
+  if (!showsKernel(profile)) foldKernelFrames(profile, nodeSelf);
   const callSelf = new Float64Array(profile.callFunction.length);
   for (let node = 1; node < nodeSelf.length; node++)
     callSelf[profile.callOfNode[node]] += nodeSelf[node];
@@ -90,7 +104,7 @@ function weigh(profile, measure, threads) {
   };
 }
 
-export const filterKey = () => [state.time, state.range, state.threads];
+export const filterKey = () => [state.time, state.range, state.threads, state.kernel];
 
 /** @param {Profile} profile */
 export function createModel(profile) {

@@ -9,6 +9,7 @@ from harness import Recording
 MS = 1_000_000
 STRING, RUN, MODULE, FRAME, STACK, FUNCTION, SITE, FRAME_SITE = 1, 2, 4, 5, 6, 7, 8, 9
 PROCESS, THREAD, SAMPLE, TOTALS, END = 10, 11, 13, 14, 16
+ENGINE, UNIT, WAKE = 35, 36, 37
 RUNNING, WAITING, RUNNABLE = range(3)
 IDLE, IN_KERNEL, IN_FAULT, UNSAMPLED = 1, 2, 4, 8
 MARKERS = {
@@ -17,8 +18,10 @@ MARKERS = {
     "[not sampled]": 4,
     "[not sampled: short threads]": 5,
     "[not sampled: short children]": 6,
+    "[exit]": 7,
+    "[idle]": 8,
 }
-MODULES = {"app": "/bin/app", "libc": "/lib/libc.so.6"}
+MODULES = {"app": "/bin/app", "libc": "/lib/libc.so.6", "k": "[kernel]", "ext4": "[kernel]/ext4"}
 
 
 def varint(number):
@@ -35,7 +38,7 @@ def chunk(records):
 
 class Thread:
     """Each call adds the thread's next milliseconds. A stack is "outermost;...;innermost", and a
-    frame that is not the program's own is "module!function"."""
+    frame that is not the program's own is "module!function". The kernel's frames follow a bar."""
 
     def __init__(self, file, number):
         self.file, self.number, self.now = file, number, 0
@@ -43,7 +46,9 @@ class Thread:
     def add(self, stack, ms, state, syscall="", flags=0):
         self.now += ms * MS
         file = self.file
+        stack, _, kernel_stack = stack.partition("|")
         fields = [self.number, file.stack(stack), ms * MS, state, file.text(syscall), flags]
+        fields += [0, file.stack(kernel_stack)] if kernel_stack else []
         file.add(SAMPLE, file.step_to(self.now), *fields)
         return self
 
@@ -139,4 +144,19 @@ def every_state():
     main.unsampled("[not sampled]", 10)
     children = "[not sampled: short children]"
     file.thread("short children", tid=0).unsampled(children, 30).unsampled(children, 10, IN_KERNEL)
+    return file
+
+
+READ = "main;load;libc!read"
+
+
+def with_kernel_stacks():
+    """100 ms of user time, 100 in the kernel and 50 waiting."""
+    file = File()
+    main = file.thread().user("main;solve", 100)
+    main.kernel(f"{READ}|k!vfs_read;ext4!ext4_read;k!__copy", 60, "read")
+    main.kernel(f"{READ}|k!vfs_read", 10, "read").kernel(READ, 5, "read")
+    main.fault("main;touch|k!handle_fault;k!clear_page", 20)
+    main.wait(f"{READ}|k!vfs_read;k!mutex_lock;k!schedule", 50, "read")
+    main.kernel("[exit]|k!do_exit", 5)
     return file

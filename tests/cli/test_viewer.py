@@ -6,7 +6,7 @@ import os
 import re
 
 from harness import PROJECT, until
-from spr_writer import every_state
+from spr_writer import every_state, with_kernel_stacks
 
 
 def use(lab, scenario, page="out.html"):
@@ -35,6 +35,12 @@ def test_kinds_of_time(lab):
     use(lab, "states")
     lab.sprof("view", "out.spr", "--no-open", "--kernel", "--state", "wall")
     use(lab, "kernelFrames")
+
+
+def test_the_switch_for_kernel_frames(lab):
+    with_kernel_stacks().save(lab)
+    lab.sprof("view", "out.spr", "--no-open")
+    use(lab, "kernelSwitch")
 
 
 def test_calls_and_events(lab):

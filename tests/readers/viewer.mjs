@@ -212,6 +212,21 @@ const scenarios = {
     await checkTable(page, facts.modules);
   },
 
+  async kernelSwitch(page) {
+    await page.click("#tab-table");
+    await checkTable(page, report().functions);
+    await page.click("#kernel-frames");
+    await openViewer(page, path, await urlState(page));
+    await checkTable(page, report("--kernel").functions);
+    await page.click("#by-module");
+    await checkTable(page, report("--kernel").modules);
+    await page.click("#by-function");
+    await page.click("#wait");
+    await checkTable(page, report("--kernel", "--state", "wait").functions);
+    await page.keyboard.press("k");
+    await checkTable(page, report("--state", "wait").functions);
+  },
+
   async diff(page) {
     assert.match((await hover(page, "main"))[2], /ms → .* ms: −/);
     await page.click("#tab-table");

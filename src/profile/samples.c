@@ -1,0 +1,99 @@
+#include "base/intern.h"
+#include "base/numbers.h"
+#include "profile/loading.h"
+
+enum {
+    MAX_SAMPLE_COUNT = (1 << 30) - 1
+};
+
+/* Adds a sample to the earlier one that is like it, if there is one with room. */
+static void add_to_sums(struct profile *profile, const struct profile_sample *sample)
+{
+    uint64_t state =
+        map_pair(sample->kernel_part, sample_flags(sample) * VALUE_KIND_COUNT + sample->kind);
+    uint64_t key = map_pair(sample->thread, sample->stack) ^ state * 0x9e3779b97f4a7c15U;
+    size_t number = map_get(&profile->sum_at, key).number;
+    struct profile_sample *sum = number ? &profile->samples.items[number - 1] : NULL;
+    if (!sum || sum->thread != sample->thread || sum->stack != sample->stack ||
+        sum->count + sample->count > MAX_SAMPLE_COUNT || sum->value > INT64_MAX / 2) {
+        vec_push(&profile->samples, *sample);
+        map_put_number(&profile->sum_at, key, profile->samples.count);
+        return;
+    }
+    sum->count += sample->count;
+    sum->value += sample->value;
+    sum->time_ns = max_u64(sample->time_ns, sample_span_ns(sum));
+}
+
+/* VALUE_KIND_COUNT for a state that only a later writer knows. */
+static enum value_kind kind_of(const struct spr_sample *record)
+{
+    if (record->state == SPR_RUNNING)
+        return record->flags & SPR_IN_KERNEL ? VALUE_KERNEL : VALUE_USER;
+    enum value_kind kind = 0;
+    while (kind < VALUE_KIND_COUNT && value_kinds[kind].state != record->state)
+        kind++;
+    return kind;
+}
+
+bool profile_find_kernel_part(struct profile *profile, struct kernel_part part, uint32_t *id)
+{
+    uint64_t key = map_pair(part.syscall, part.stack);
+    *id = key ? intern_u64(&profile->kernel_part_ids, key) : 0;
+    if (*id == profile->kernel_parts.count) {
+        vec_push(&profile->kernel_parts, part);
+        profile->has_kernel_stacks |= part.stack != 0;
+    }
+    return *id <= MAX_KERNEL_PART;
+}
+
+bool profile_add_sample(struct profile *profile, const struct spr_sample *record)
+{
+    struct kernel_part part = {.syscall = (uint32_t)record->syscall,
+                               .stack = (uint32_t)record->kernel_stack};
+    uint32_t part_id;
+    if (!profile->run.period_ns || record->weight_ns > SPR_MAX_WEIGHT_NS ||
+        !profile_find_kernel_part(profile, part, &part_id))
+        return false;
+    if (!profile->run.merged)
+        profile->duration_ns = max_u64(profile->duration_ns, record->time_ns);
+    enum value_kind kind = kind_of(record);
+    if (kind == VALUE_KIND_COUNT)
+        return true;
+    struct profile_sample sample = {
+        .time_ns = record->time_ns,
+        .value = record->weight_ns ? record->weight_ns : profile->run.period_ns,
+        .thread = (uint32_t)record->thread,
+        .stack = (uint32_t)record->stack,
+        .count = (uint32_t)min_u64(max_u64(record->count, 1), MAX_SAMPLE_COUNT),
+        .kernel_part = part_id & MAX_KERNEL_PART,
+        .kind = kind & ((1U << SAMPLE_KIND_BITS) - 1),
+        .idle = record->flags & SPR_IDLE,
+        .in_fault = kind == VALUE_KERNEL && record->flags & SPR_IN_FAULT,
+        .unsampled = kind_is_running(kind) && record->flags & SPR_UNSAMPLED,
+    };
+    if (sample.unsampled)
+        sample.count = 0;
+    /* No interval begins before the recording. */
+    if (value_kinds[kind].is_interval)
+        sample.value = min_u64(sample.value, sample.time_ns);
+    if (kind_is_running(kind))
+        profile->running_count += sample.count;
+    if (profile->sums)
+        add_to_sums(profile, &sample);
+    else
+        vec_push(&profile->samples, sample);
+    return true;
+}
+
+char *profile_state_name(const struct profile *profile, const struct profile_sample *sample)
+{
+    if (sample->kind == VALUE_USER)
+        return NULL;
+    const char *state = measure_of(sample->kind)->name;
+    const char *cause =
+        sample->in_fault ? "page fault" : profile_text(profile, sample_syscall(profile, sample));
+    if (!*cause || sample->kind == VALUE_RUNNABLE)
+        return easprintf("[%s]", state);
+    return easprintf("[%s: %s]", state, cause);
+}
