@@ -1,5 +1,6 @@
 #include "report/report.h"
 #include "cli/reading.h"
+#include "profile/wakers.h"
 
 static struct error *write_report(FILE *out, const struct reading *reading)
 {
@@ -14,6 +15,9 @@ static struct error *write_report(FILE *out, const struct reading *reading)
                                      .limit =
                                          row_limit(options, options->report_format == REPORT_TEXT),
                                      .min_percent = options->min_percent};
+    const char *shortfall = wakers_shortfall(&reading->profile);
+    if (request.table == TABLE_WAKERS && request.format != REPORT_TEXT && shortfall)
+        say("%s", shortfall);
     return report_print(&style, &reading->view, &request);
 }
 

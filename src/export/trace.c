@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "export/catapult.h"
+#include "export/flows.h"
 #include "export/trace_events.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
     STATE_NAME_BYTES = 24,
     COUNTER_BYTES = 120,
     COUNTER_SHARE = 10, /* counters get at most this fraction of the file */
+    FLOW_SHARE = 10,
 };
 
 struct slice_printer {
@@ -143,17 +145,21 @@ static void print_gaps(struct trace *trace)
 }
 
 /* NULL if nothing was left out. */
-static char *describe_losses(uint64_t grain_ns, const struct event_plan *plan)
+static char *describe_losses(uint64_t grain_ns, const struct event_plan *plan,
+                             const struct flow_plan *flows)
 {
-    if (!grain_ns && !plan->least_ns && plan->stride == 1)
+    if (!grain_ns && !flows->least_ns && !plan->least_ns && plan->stride == 1)
         return NULL;
     AUTO_FREE char *samples = easprintf(" to %s", text_duration(grain_ns).text);
     AUTO_FREE char *spans =
         easprintf(", without the spans under %s", text_duration(plan->least_ns).text);
     AUTO_FREE char *points =
         easprintf(", with 1 in %zu instants and counter values", (size_t)plan->stride);
-    return easprintf("timeline coarsened%s%s%s", grain_ns ? samples : "",
-                     plan->least_ns ? spans : "", plan->stride > 1 ? points : "");
+    AUTO_FREE char *arrows =
+        easprintf(", without the wake-ups of waits under %s", text_duration(flows->least_ns).text);
+    return easprintf("timeline coarsened%s%s%s%s", grain_ns ? samples : "",
+                     plan->least_ns ? spans : "", plan->stride > 1 ? points : "",
+                     flows->least_ns ? arrows : "");
 }
 
 char *export_trace(FILE *out, const struct view *view, enum trace_dialect dialect, size_t max_bytes)
@@ -169,14 +175,16 @@ char *export_trace(FILE *out, const struct view *view, enum trace_dialect dialec
                           .view = view,
                           .dialect = dialect};
     struct event_plan plan = trace_plan_events(view, dialect, max_bytes / 2);
-    size_t sample_bytes = saturating_sub(max_bytes - max_bytes / COUNTER_SHARE, plan.bytes) + 2;
+    struct flow_plan flows = flows_plan(view, max_bytes / FLOW_SHARE);
+    size_t sample_bytes =
+        saturating_sub(max_bytes - max_bytes / COUNTER_SHARE, plan.bytes + flows.bytes) + 2;
     sample_bytes /= dialect == DIALECT_CATAPULT ? 2 : 1;
     uint64_t grain_ns = choose_grain(&timeline, sample_bytes);
     json_begin_object(&trace.json, NULL);
     json_word(&trace.json, "displayTimeUnit", "ms");
     json_begin_array(&trace.json, "traceEvents");
     print_names(&trace, &timeline);
-    char *losses = describe_losses(grain_ns, &plan);
+    char *losses = describe_losses(grain_ns, &plan, &flows);
     if (losses) {
         AUTO_FREE char *text = easprintf("sprof: %s", losses);
         struct chrome_event notice =
@@ -184,6 +192,7 @@ char *export_trace(FILE *out, const struct view *view, enum trace_dialect dialec
         chrome_instant(&trace.json, &notice, "g");
     }
     timeline_visit(&timeline, grain_ns, print_slice, &(struct slice_printer){&trace, &timeline});
+    flows_print(&trace, &flows);
     trace_print_events(&trace, &plan);
     print_counters(&trace, max_bytes);
     print_markers(&trace);

@@ -8,6 +8,7 @@
 #include "profile/holders.h"
 #include "profile/ranks.h"
 #include "profile/traced.h"
+#include "profile/wakers.h"
 
 struct tally {
     uint64_t start; /* the row's number, and the bucket */
@@ -215,6 +216,7 @@ void event_tables_init(struct event_tables *tables, const struct view *view, boo
     vec_deinit(&builder.tallies);
     ranks_add_tables(tables, view);
     holders_add_tables(tables, view);
+    wakers_add_table(tables, view);
     if (!view->profile->is_traced)
         return;
     tables->rows[TABLE_CALLS] = traced_functions(view);

@@ -26,6 +26,7 @@ enum event_table {
     TABLE_IMBALANCE, /* each function, across the ranks */
     TABLE_HOLDERS,
     TABLE_DEADLOCKS, /* each thread of each cycle */
+    TABLE_WAKERS,
     EVENT_TABLE_COUNT
 };
 
@@ -33,6 +34,12 @@ static inline bool event_table_is_tree(enum event_table table)
 {
     return table == TABLE_PATHS || table == TABLE_THREAD_PATHS;
 }
+
+/* A waiter or a waker. Where it stands for several threads, it names the one with the most time. */
+struct wake_party {
+    const char *process, *thread, *function;
+    uint64_t pid, tid, threads, stack;
+};
 
 struct event_row {
     const char *category, *kind, *name, *detail, *module;
@@ -46,10 +53,19 @@ struct event_row {
     uint64_t last_ns;
     uint64_t wait_ns, mpi_ns;     /* of a rank */
     const char *symbol, *waiters; /* of a lock */
-    struct {
-        const char *function, *file, *thread, *state, *syscall;
-        uint64_t line, tid, stack, estimated_ns;
-    } holder;
+    union {
+        struct {
+            const char *function, *file, *thread, *state, *syscall;
+            uint64_t line, tid, stack, estimated_ns;
+        } holder;
+        struct {
+            struct wake_party waiter, waker;
+            const char *syscall;
+            bool idle;
+            bool
+                names_a_holder; /* a thread held the waiter up, and TABLE_HOLDERS does not say so */
+        } wake;
+    };
 };
 
 typedef VEC(struct event_row) event_row_list;
@@ -63,3 +79,9 @@ struct event_tables {
 /* The paths can be large, and are left empty unless asked for. */
 void event_tables_init(struct event_tables *tables, const struct view *view, bool with_paths);
 void event_tables_deinit(struct event_tables *tables);
+
+/* The tables take the text over. */
+static inline const char *event_tables_keep(struct event_tables *tables, char *text)
+{
+    return *vec_push(&tables->texts, text);
+}

@@ -76,12 +76,6 @@ static char *waiters_text(const struct profile *profile, const struct lock_sum *
     return text.items;
 }
 
-/* The tables take the text over. */
-static const char *kept(struct event_tables *tables, char *text)
-{
-    return *vec_push(&tables->texts, text);
-}
-
 static void add_holder(struct event_tables *tables, const struct view *view,
                        const struct lock_sum *sum)
 {
@@ -95,13 +89,13 @@ static void add_holder(struct event_tables *tables, const struct view *view,
              (struct event_row){
                  .total_ns = sum->wait_ns,
                  .count = sum->waiters.count,
-                 .name = kept(tables, lock_name(profile, hold->lock)),
+                 .name = event_tables_keep(tables, lock_name(profile, hold->lock)),
                  .id = lock->address,
                  .kind = lock_kind_name(lock->kind),
                  .pid = profile->processes.items[lock->process].pid,
-                 .detail = kept(tables, hold_text(view, sum)),
+                 .detail = event_tables_keep(tables, hold_text(view, sum)),
                  .stack = sum->waiter_stack,
-                 .waiters = kept(tables, waiters_text(profile, sum)),
+                 .waiters = event_tables_keep(tables, waiters_text(profile, sum)),
                  .holder = {.function = hold->thread ? function : state_names[hold->state],
                             .file = profile_text(profile, place->file),
                             .line = place->line,
@@ -126,13 +120,14 @@ static void add_deadlocked(struct event_tables *tables, const struct profile *pr
 {
     const struct spr_thread *thread = &profile->threads.items[member->thread];
     vec_push(&tables->rows[TABLE_DEADLOCKS],
-             (struct event_row){.id = member->cycle,
-                                .pid = profile_process_of(profile, member->thread)->pid,
-                                .tid = thread->tid,
-                                .waiters = profile_text(profile, thread->name),
-                                .name = kept(tables, lock_name(profile, member->wanted_lock)),
-                                .detail = kept(tables, lock_name(profile, member->held_lock)),
-                                .stack = member->stack});
+             (struct event_row){
+                 .id = member->cycle,
+                 .pid = profile_process_of(profile, member->thread)->pid,
+                 .tid = thread->tid,
+                 .waiters = profile_text(profile, thread->name),
+                 .name = event_tables_keep(tables, lock_name(profile, member->wanted_lock)),
+                 .detail = event_tables_keep(tables, lock_name(profile, member->held_lock)),
+                 .stack = member->stack});
 }
 
 static uint64_t place_key(uint64_t pid, uint64_t address)

@@ -1,6 +1,6 @@
 #include "profile/lock_sums.h"
 
-#include "base/intern.h"
+#include "profile/part_tally.h"
 
 /* What a sum has in several forms. */
 enum part {
@@ -8,20 +8,14 @@ enum part {
     WAITER_STACK,
     HOLDER,
     HOLDER_LINE,
-    PART_COUNT
-};
-
-struct leaders {
-    uint64_t wait_ns[PART_COUNT];
 };
 
 struct adder {
     const struct view *view;
     enum lock_grouping grouping;
-    struct intern_table sum_keys, part_keys;
+    struct intern_table sum_keys;
     lock_sum_list sums;
-    VEC(struct leaders) leaders; /* of each sum */
-    VEC(uint64_t) part_ns;
+    struct part_tally parts;
 };
 
 /* A static link puts libc in the program's module, where only the want of source tells it apart. */
@@ -72,12 +66,8 @@ static uint64_t shown_ns(const struct view *view, const struct spr_lock_wait *wa
                                   .thread = (uint32_t)wait->thread,
                                   .stack = (uint32_t)wait->stack,
                                   .kind = VALUE_WAIT};
-    uint64_t span_ns = view_value(view, &span);
-    if (!span_ns || !is_for_a_lock(view, &span, hold))
-        return 0;
-    if (span_ns == wait->span_ns)
-        return wait->weight_ns;
-    return (uint64_t)((double)wait->weight_ns * (double)span_ns / (double)wait->span_ns);
+    uint64_t wait_ns = view_spread_ns(view, &span, wait->weight_ns);
+    return wait_ns && is_for_a_lock(view, &span, hold) ? wait_ns : 0;
 }
 
 static uint32_t sum_index(struct adder *adder, const struct spr_lock_wait *wait,
@@ -101,27 +91,7 @@ static uint32_t sum_index(struct adder *adder, const struct spr_lock_wait *wait,
     uint32_t number = intern(&adder->sum_keys, &key, sizeof key, NULL);
     if (number > adder->sums.count)
         vec_push(&adder->sums, (struct lock_sum){.hold = *hold});
-    vec_extend(&adder->leaders, number);
     return number - 1;
-}
-
-struct standing {
-    bool is_new, leads;
-};
-
-/* Adds time to one form of a part of a sum. */
-static struct standing add_to_part(struct adder *adder, uint32_t index, enum part part,
-                                   uint64_t form, uint64_t wait_ns)
-{
-    const uint64_t key[] = {index, part, form};
-    struct standing standing;
-    uint32_t number = intern(&adder->part_keys, key, sizeof key, &standing.is_new);
-    vec_extend(&adder->part_ns, number);
-    adder->part_ns.items[number - 1] += wait_ns;
-    uint64_t *most_ns = &adder->leaders.items[index].wait_ns[part];
-    standing.leads = adder->part_ns.items[number - 1] > *most_ns;
-    *most_ns = max_u64(*most_ns, adder->part_ns.items[number - 1]);
-    return standing;
 }
 
 static void add_wait(struct adder *adder, const struct spr_lock_wait *wait)
@@ -134,18 +104,18 @@ static void add_wait(struct adder *adder, const struct spr_lock_wait *wait)
     struct lock_sum *sum = &adder->sums.items[index];
     sum->wait_ns += wait_ns;
     sum->estimated_ns += hold->is_estimate ? wait_ns : 0;
-    if (add_to_part(adder, index, WAITER, wait->thread, wait_ns).is_new)
+    if (part_tally_add(&adder->parts, index, WAITER, wait->thread, wait_ns).is_new)
         vec_push(&sum->waiters, (uint32_t)wait->thread);
-    if (add_to_part(adder, index, WAITER_STACK, wait->stack, wait_ns).leads)
+    if (part_tally_add(&adder->parts, index, WAITER_STACK, wait->stack, wait_ns).leads)
         sum->waiter_stack = (uint32_t)wait->stack;
     if (!hold->thread)
         return;
-    struct standing holder = add_to_part(adder, index, HOLDER, hold->thread, wait_ns);
+    struct standing holder = part_tally_add(&adder->parts, index, HOLDER, hold->thread, wait_ns);
     sum->holder_count += holder.is_new;
     if (holder.leads)
         sum->hold.thread = hold->thread;
     uint32_t line = own_node_of(adder->view, hold->stack)->line;
-    if (add_to_part(adder, index, HOLDER_LINE, line, wait_ns).leads)
+    if (part_tally_add(&adder->parts, index, HOLDER_LINE, line, wait_ns).leads)
         sum->hold.stack = hold->stack;
 }
 
@@ -162,9 +132,7 @@ lock_sum_list lock_sums(const struct view *view, enum lock_grouping grouping)
     vec_each(wait, &view->profile->locks.waits)
         add_wait(&adder, wait);
     intern_deinit(&adder.sum_keys);
-    intern_deinit(&adder.part_keys);
-    vec_deinit(&adder.leaders);
-    vec_deinit(&adder.part_ns);
+    part_tally_deinit(&adder.parts);
     vec_sort(&adder.sums, compare_sums);
     return adder.sums;
 }

@@ -185,6 +185,7 @@ void merger_add(struct merger *merger, const struct profile *profile)
     add_calls(&input);
     merge_events(&input);
     merge_locks(&input);
+    merge_wakes(&input);
     add_facts(&input);
     for (size_t type = 0; type < SPR_TYPE_COUNT; type++)
         free(input.ids[type]);
@@ -225,6 +226,7 @@ void merger_finish(struct merger *merger)
     spr_write(writer, &(struct spr_record){SPR_RUN, .run = merger->run});
     write_samples(merger);
     merge_locks_finish(merger);
+    merge_wakes_finish(merger);
     vec_each(calls, &merger->calls)
         spr_write(writer, &(struct spr_record){SPR_CALLS, .calls = *calls});
     if (merger->unfinished_count)

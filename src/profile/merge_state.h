@@ -12,9 +12,10 @@ struct merged_locks {
 
 struct merger {
     struct spr_builder builder;
-    struct intern_table process_keys, thread_keys, sample_keys, call_keys;
+    struct intern_table process_keys, thread_keys, sample_keys, call_keys, wake_keys;
     VEC(struct spr_sample) samples;
     VEC(struct spr_calls) calls;
+    VEC(struct spr_wake) wakes;
     struct merged_locks locks;
     struct spr_run run;
     struct spr_totals totals;
@@ -40,3 +41,7 @@ void merge_events(const struct merge_input *input);
 /* merge_locks.c: the second writes the sums, after the run. */
 void merge_locks(struct merge_input *input);
 void merge_locks_finish(struct merger *merger);
+
+/* merge_wakes.c: likewise. */
+void merge_wakes(const struct merge_input *input);
+void merge_wakes_finish(struct merger *merger);

@@ -74,6 +74,7 @@ void profile_deinit(struct profile *profile)
     map_deinit(&profile->kernel_part_ids);
     map_deinit(&profile->sum_at);
     lock_records_deinit(&profile->locks);
+    wake_records_deinit(&profile->wakes);
     cleanup_fclose(&profile->file);
     *profile = (struct profile){0};
 }

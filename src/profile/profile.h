@@ -6,6 +6,7 @@
 #include "filter/filter.h"
 #include "profile/lock_records.h"
 #include "profile/value.h"
+#include "profile/wake_records.h"
 #include "spr/events.h"
 #include "spr/frame.h"
 #include "spr/reader.h"
@@ -52,6 +53,18 @@ static inline unsigned sample_flags(const struct profile_sample *sample)
            (sample->in_fault ? SPR_IN_FAULT : 0) | (sample->unsampled ? SPR_UNSAMPLED : 0);
 }
 
+/* The wait that it ends, as one sample over its whole span. */
+static inline struct profile_sample wake_as_sample(const struct wake *wake)
+{
+    return (struct profile_sample){.time_ns = wake->time_ns,
+                                   .value = wake->span_ns,
+                                   .thread = wake->thread,
+                                   .stack = wake->stack,
+                                   .kernel_part = wake->kernel_part & MAX_KERNEL_PART,
+                                   .kind = VALUE_WAIT,
+                                   .idle = wake->idle};
+}
+
 static inline uint64_t sample_span_ns(const struct profile_sample *sample)
 {
     return value_kinds[sample->kind].has_span ? sample->value : 0;
@@ -75,6 +88,7 @@ struct profile {
     bool is_traced;
     struct spr_tracing tracing;
     struct lock_records locks;
+    struct wake_records wakes;
 
     VEC(char *) strings; /* valid UTF-8 */
     VEC(struct spr_module) modules;

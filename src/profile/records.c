@@ -160,6 +160,8 @@ bool profile_add_record(void *context, const struct spr_record *record)
     case SPR_LOCK_WAIT:
     case SPR_DEADLOCK:
         return lock_records_add(profile, record);
+    case SPR_WAKE:
+        return wake_records_add(profile, &record->wake);
     case SPR_END:
         profile->duration_ns = max_u64(profile->duration_ns, record->end.time_ns);
         profile->finished = true;

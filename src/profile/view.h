@@ -101,6 +101,18 @@ static inline uint64_t view_span_ns(const struct view *view, const struct profil
     return value_kinds[sample->kind].has_span ? view_value(view, sample) : 0;
 }
 
+/* How much is shown of a weight that is spread evenly over the sample `span`. */
+static inline uint64_t view_spread_ns(const struct view *view, const struct profile_sample *span,
+                                      uint64_t weight_ns)
+{
+    uint64_t shown_ns = view_value(view, span);
+    if (!shown_ns)
+        return 0;
+    if (shown_ns == span->value)
+        return weight_ns;
+    return (uint64_t)((double)weight_ns * (double)shown_ns / (double)span->value);
+}
+
 /* The kinds that are shown beside the measure, each by itself. */
 static inline kind_set view_kinds_apart(const struct view *view)
 {

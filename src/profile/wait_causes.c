@@ -109,6 +109,8 @@ void wait_causes_init(struct wait_causes *causes, const struct profile *profile)
     vec_each(sample, &profile->samples)
         if (sample->kind == VALUE_WAIT)
             judge_stack(&judge, sample->stack);
+    vec_each(wake, &profile->wakes.wakes)
+        judge_stack(&judge, wake->stack);
     vec_deinit(&judge.path);
     *causes = (struct wait_causes){.profile = profile,
                                    .stacks = judge.stacks,

@@ -182,11 +182,11 @@ static row_list rows_of_strands(const struct view *view, strand_list *strands)
     return rows;
 }
 
-static bool is_long(const struct view *view, const struct row *row)
+bool wait_is_long(const struct view *view, uint64_t wait_ns)
 {
     uint64_t end_ns = min_u64(view->filter->to_ns, view->profile->duration_ns);
     uint64_t elapsed_ns = saturating_sub(end_ns, view->filter->from_ns);
-    return percent(row->self.of[VALUE_WAIT], elapsed_ns) >= LEADING_PERCENT;
+    return percent(wait_ns, elapsed_ns) >= LEADING_PERCENT;
 }
 
 /* Whoever waits for threads that fight over a lock waits longest, but is not the cause. */
@@ -194,11 +194,12 @@ static row_list with_leading_first(const struct view *view, const row_list *rows
 {
     bool has_lock = false;
     vec_each(row, rows)
-        has_lock |= row->cause == WAIT_LOCK && is_long(view, row);
+        has_lock |= row->cause == WAIT_LOCK && wait_is_long(view, row->self.of[VALUE_WAIT]);
     row_list ordered = {0};
     row_list rest = {0};
     vec_each(row, rows) {
-        bool follows = row->idle || (row->cause == WAIT_JOIN && has_lock) || !is_long(view, row);
+        bool follows = row->idle || (row->cause == WAIT_JOIN && has_lock) ||
+                       !wait_is_long(view, row->self.of[VALUE_WAIT]);
         vec_push(follows ? &rest : &ordered, *row);
     }
     vec_append(&ordered, rest.items, rest.count);

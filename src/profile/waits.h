@@ -9,3 +9,6 @@ row_list rows_of_waits(const struct view *view, const bool *counted);
 
 /* A row's callers as far as the one that names it, as "inner < outer", or "". To be freed. */
 char *wait_callers_text(const struct view *view, const struct row *row);
+
+/* Whether it is enough of the elapsed time to go before the idle waits. */
+bool wait_is_long(const struct view *view, uint64_t wait_ns);

@@ -85,8 +85,8 @@ const struct option_spec option_specs[] = {
      .help = "show a tree of calls"},
     {"table", FOR_REPORT, OPTION_CHOICE, AT(table),
      "calls|paths|thread-paths|untraced|scopes|io|locks|tasks|exceptions|signals|thread-starts|"
-     "instants|counters|heap|objects|leaks|ranks|imbalance|holders|deadlocks",
-     .help = "show one table of calls, events or locks"},
+     "instants|counters|heap|objects|leaks|ranks|imbalance|holders|deadlocks|wakers",
+     .help = "show one table of calls, events, locks or wakers"},
     {"callers", FOR_REPORT, OPTION_TEXT, AT(callers), "FUNCTION",
      .help = "show who calls a function"},
     {"callees", FOR_REPORT, OPTION_TEXT, AT(callees), "FUNCTION",

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 enum {
-    MOST_COLUMNS = 20,
+    MOST_COLUMNS = 24,
     MOST_INDENT = 40,
     STACK_NAMES = 3,
     MOST_PADDING = 40,
@@ -18,8 +18,10 @@ enum column_type {
     TIME,
     SIZE,
     REAL,
+    FLAG,
     HEX,
     TEXT,
+    BELOW,  /* text has it on a line of its own */
     NESTED, /* the name, which text indents by the depth */
     PATH,   /* text leaves its folder out */
     STACK,
@@ -47,6 +49,10 @@ struct column {
     COLUMN(TIME, max_ns, "max"), COLUMN(COUNT, line, NULL)
 #define FUNCTION COLUMN(NESTED, name, ""), COLUMN(PATH, module, ""), AS(TEXT, detail, "file", NULL)
 #define HOLDER(type, member) AS(type, holder.member, "holder_" #member, NULL)
+#define PARTY(side, prefix) AS(TEXT, wake.side.process, prefix "process", NULL), \
+    AS(COUNT, wake.side.pid, prefix "pid", NULL), AS(TEXT, wake.side.thread, prefix "thread", NULL), \
+    AS(COUNT, wake.side.tid, prefix "tid", NULL), AS(COUNT, wake.side.threads, prefix "threads", NULL), \
+    AS(TEXT, wake.side.function, prefix "function", NULL), AS(STACK, wake.side.stack, prefix "stack", NULL)
 #define HELD COUNTED, BYTES, COLUMN(SIZE, peak_bytes, "peak"), COLUMN(COUNT, live_count, "left"), \
     COLUMN(SIZE, live_bytes, "left bytes")
 
@@ -100,6 +106,10 @@ static const struct {
     [TABLE_DEADLOCKS] = {"deadlocks", "deadlocks: the lock that each waits for, and the one that it holds",
         {AS(COUNT, id, "cycle", "cycle"), COLUMN(COUNT, tid, "thread"), COLUMN(COUNT, pid, NULL),
          AS(TEXT, name, "waits_for", ""), DETAIL("holds"), AS(TEXT, waiters, "thread", NULL), WHERE}},
+    [TABLE_WAKERS] = {"wakers", "waits, and what ended them",
+        {AS(TIME, total_ns, "wait_ns", "waited"), AS(TEXT, name, "waiter", ""), AS(BELOW, detail, "ending", ""),
+         AS(TEXT, wake.syscall, "syscall", NULL), AS(FLAG, wake.idle, "idle", NULL), PARTY(waiter, ""),
+         AS(TEXT, kind, "waker", NULL), PARTY(waker, "waker_")}},
 };
 /* clang-format on */
 
@@ -111,8 +121,9 @@ const char *event_table_key(enum event_table table)
 cJSON *event_table_object(enum event_table table)
 {
     static const char *const types[] = {
-        [COUNT] = "count", [TIME] = "time",     [SIZE] = "size", [REAL] = "real", [HEX] = "text",
-        [TEXT] = "text",   [NESTED] = "nested", [PATH] = "path", [STACK] = "text"};
+        [COUNT] = "count", [TIME] = "time", [SIZE] = "size",     [REAL] = "real",
+        [HEX] = "text",    [TEXT] = "text", [NESTED] = "nested", [PATH] = "path",
+        [STACK] = "text",  [BELOW] = "text"};
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "key", specs[table].key);
     cJSON_AddStringToObject(object, "title", specs[table].title);
@@ -161,6 +172,7 @@ static char *cell_text(const struct view *view, const struct event_row *row,
     case HEX:
         return easprintf("0x%" PRIx64, *number);
     case TEXT:
+    case BELOW:
         return estrdup(*(const char *const *)cell_of(row, column));
     case NESTED:
         return easprintf("%*s%s", for_people ? (int)min_u64(row->depth, MOST_INDENT) : 0, "",
@@ -181,6 +193,8 @@ cJSON *event_row_object(const struct view *view, enum event_table table,
     for (const struct column *column = specs[table].columns; column->type; column++) {
         if (!row) {
             cJSON_AddNullToObject(object, column->key);
+        } else if (column->type == FLAG) {
+            cJSON_AddBoolToObject(object, column->key, *(const bool *)cell_of(row, column));
         } else if (column->type >= HEX) {
             AUTO_FREE char *text = cell_text(view, row, column, false);
             cJSON_AddStringToObject(object, column->key, text);
@@ -201,7 +215,8 @@ static char *remark_text(const struct view *view, const struct event_row *row,
     char *remark =
         row->unfinished ? easprintf("  %" PRIu64 " unfinished", row->unfinished) : estrdup("");
     for (; column->type; column++) {
-        AUTO_FREE char *cell = column->heading ? cell_text(view, row, column, true) : NULL;
+        bool is_remark = column->heading && column->type != BELOW;
+        AUTO_FREE char *cell = is_remark ? cell_text(view, row, column, true) : NULL;
         if (!cell || !*cell ||
             (column->offset == offsetof(struct event_row, category) &&
              text_equal(cell, "function")))
@@ -247,6 +262,11 @@ static void print_row(const struct style *style, const struct view *view,
     if (*remark)
         style_print(style, DIM, "%*s%s", (int)(padded_to - character_count(label)), "", remark);
     fputc('\n', style->out);
+    if (column[1].type == BELOW) {
+        AUTO_FREE char *below =
+            text_fitted(cell_text(view, row, column + 1, true), saturating_sub(room, 2));
+        fprintf(style->out, "%*s    %s\n", (int)used, "", below);
+    }
 }
 
 size_t event_table_print(const struct style *style, const struct view *view, enum event_table table,

@@ -6,6 +6,7 @@
 
 enum {
     MOST_LOCKS = 3,
+    MOST_WAKERS = 2,
     MOST_DEADLOCKED_THREADS = 8,
     MOST_FRAMES = 8,
     LEAST_PERIODS = 10,
@@ -69,14 +70,32 @@ static bool is_surely_a_lock(const struct view *view, const struct lock_sum *loc
     return kind != SPR_SOME_LOCK || !view->profile->stacks.items[wait.stack].truncated;
 }
 
-static bool matters(const struct view *view, const struct lock_sum *lock)
+static bool matters(const struct view *view, uint64_t wait_ns)
 {
     const struct profile *profile = view->profile;
     uint64_t running_ns = values_running(view->counts.whole);
-    return is_surely_a_lock(view, lock) &&
-           lock->wait_ns >= LEAST_PERIODS * profile->run.period_ns &&
-           percent(lock->wait_ns, profile->duration_ns) >= PERCENT_OF_ELAPSED &&
-           (!running_ns || percent(lock->wait_ns, running_ns) >= PERCENT_OF_RUNNING);
+    return wait_ns >= LEAST_PERIODS * profile->run.period_ns &&
+           percent(wait_ns, profile->duration_ns) >= PERCENT_OF_ELAPSED &&
+           (!running_ns || percent(wait_ns, running_ns) >= PERCENT_OF_RUNNING);
+}
+
+/* A lock that keeps no owner is let go by the thread that wakes its waiter. */
+static void print_wakers(const struct style *style, const struct view *view,
+                         const event_row_list *rows)
+{
+    size_t printed = 0;
+    vec_each(row, rows) {
+        if (printed == MOST_WAKERS || !row->wake.names_a_holder || !matters(view, row->total_ns))
+            continue;
+        if (!printed)
+            fputc('\n', style->out);
+        printed++;
+        print_line(style, PLAIN,
+                   easprintf("%s waited by %s", text_duration(row->total_ns).text, row->name));
+        print_line(style, PLAIN, easprintf("  %s", row->detail));
+    }
+    if (printed)
+        print_line(style, DIM, estrdup("`sprof report --table wakers` shows what ended each wait"));
 }
 
 static char *main_holder_text(const struct view *view, const struct lock_sum *lock,
@@ -101,7 +120,7 @@ void locks_print_summary(const struct style *style, const struct view *view,
     CLEANUP(lock_sums_deinit) lock_sum_list holders = lock_sums(view, BY_HOLDER);
     size_t printed = 0;
     vec_each(lock, &locks) {
-        if (printed == MOST_LOCKS || !matters(view, lock))
+        if (printed == MOST_LOCKS || !is_surely_a_lock(view, lock) || !matters(view, lock->wait_ns))
             continue;
         if (!printed)
             fputc('\n', style->out);
@@ -113,5 +132,6 @@ void locks_print_summary(const struct style *style, const struct view *view,
                              lock->waiters.count == 1 ? "thread" : "threads",
                              text_duration(lock->wait_ns).text, name, holder));
     }
+    print_wakers(style, view, &tables->rows[TABLE_WAKERS]);
     print_deadlocks(style, view, &tables->rows[TABLE_DEADLOCKS]);
 }

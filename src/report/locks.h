@@ -4,6 +4,7 @@
 #include "profile/event_tables.h"
 #include "report/table.h"
 
-/* Each deadlock with its stacks, and a line for each lock that has cost much time. */
+/* Each deadlock with its stacks, and a line for each lock that has cost much time: with its holder,
+ * or else with the thread that woke its waiters. */
 void locks_print_summary(const struct style *style, const struct view *view,
                          const struct event_tables *tables);

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "profile/traced.h"
+#include "profile/wakers.h"
 #include "report/data.h"
 #include "report/facts.h"
 
@@ -77,7 +78,7 @@ static bool is_shown(const struct report_request *request, enum event_table tabl
         return table == TABLE_RANKS || (table == TABLE_IMBALANCE && rows->count);
     if (request->table != NOT_CHOSEN)
         return request->table == (int)table;
-    if (!rows->count || (table == TABLE_RANKS && rows->count == 1))
+    if (!rows->count || table == TABLE_WAKERS || (table == TABLE_RANKS && rows->count == 1))
         return false;
     return request->tree != NOT_CHOSEN ? table == TABLE_PATHS : !event_table_is_tree(table);
 }
@@ -100,6 +101,8 @@ static void print_events(const struct style *style, const struct view *view,
                        event_table_print(style, view, table, rows, is_tree ? 0 : request->limit));
         if (pruned)
             fprintf(style->out, "and %zu smaller; --min-percent 0 shows all\n", pruned);
+        if (table == TABLE_WAKERS && wakers_shortfall(view->profile))
+            fprintf(style->out, "%s\n", wakers_shortfall(view->profile));
     }
 }
 

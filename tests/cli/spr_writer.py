@@ -12,6 +12,7 @@ PROCESS, THREAD, SAMPLE, TOTALS, END = 10, 11, 13, 14, 16
 ENGINE, UNIT, WAKE = 35, 36, 37
 RUNNING, WAITING, RUNNABLE = range(3)
 IDLE, IN_KERNEL, IN_FAULT, UNSAMPLED = 1, 2, 4, 8
+UNSEEN, NOT_WOKEN, FOLLOWED, OTHER_PROCESS, TIMER, DISK, NETWORK, KERNEL = range(8)
 MARKERS = {
     "[truncated]": 1,
     "[kernel]": 3,
@@ -73,6 +74,16 @@ class Thread:
 
     def wait(self, stack, ms, syscall="futex"):
         return self.add(stack, ms, WAITING, syscall, IDLE if "poll" in syscall else 0)
+
+    def woken(self, stack, ms, waker, waker_stack="", syscall="futex"):
+        """A wait that a thread ends, or one of the other wakers."""
+        self.wait(stack, ms, syscall)
+        file = self.file
+        fields = [self.now, ms * MS, ms * MS, self.number, file.stack(stack), file.text(syscall)]
+        fields.append(IDLE if "poll" in syscall else 0)
+        fields += [FOLLOWED, waker.number, file.stack(waker_stack)] if waker_stack else [waker]
+        file.add(WAKE, *fields)
+        return self
 
 
 class File:
