@@ -52,6 +52,7 @@ core_sources = files(
     'engine/watch.c',
     'export/callgrind.c',
     'export/catapult.c',
+    'export/count_marks.c',
     'export/event_plan.c',
     'export/flows.c',
     'export/folded.c',

@@ -13,9 +13,9 @@ static struct error *write_listing(FILE *out, const struct reading *reading)
         return disassembly_print(&style, view, chosen);
     if (has_lines)
         return NULL;
-    return error_create("%s has no time on any line under these filters; the notes of "
+    return error_create("%s has no %s on any line under these filters; the notes of "
                         "`sprof report` say why a module has no lines, and --asm shows its code",
-                        reading->operand);
+                        reading->operand, reading->profile.unit.noun);
 }
 
 int command_annotate(char *const *arguments)

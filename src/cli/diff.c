@@ -32,13 +32,14 @@ static struct error *write_diff(FILE *out, const struct reading *reading)
         page_print_diff(out, comparison.leading);
     if (!options_given(options, "fail-above"))
         return NULL;
-    if (!diff.whole.self_ns[BEFORE] || !diff.whole.self_ns[AFTER])
-        return error_create("%s has no time to compare; record a longer run, or check the filters",
-                            diff.whole.self_ns[BEFORE] ? reading->operand : reading->path);
+    if (!diff.whole.self[BEFORE] || !diff.whole.self[AFTER])
+        return error_create("%s has no %s to compare; record a longer run, or check the filters",
+                            diff.whole.self[BEFORE] ? reading->operand : reading->path,
+                            diff_unit(&diff)->noun);
     const struct change *grown = diff_find_growth(&diff, options->fail_above);
     if (!grown)
         return NULL;
-    AUTO_FREE char *growth = change_text(grown);
+    AUTO_FREE char *growth = change_text(diff_unit(&diff), grown);
     return error_create("%s changed by %s, which is above %g%%", grown->name, growth,
                         options->fail_above);
 }

@@ -1,4 +1,7 @@
 #include "profile/merge.h"
+
+#include <assert.h>
+
 #include "base/text.h"
 #include "cli/reading.h"
 #include "record/output.h"
@@ -6,16 +9,13 @@
 static const char usage[] =
     "Usage: sprof merge -o ALL.spr FILE.spr...\nAdds up runs, snapshots or ranks.\n";
 
-static struct error *add_files(struct merger *merger, const string_list *paths, const char *output)
+static struct error *add_others(struct merger *merger, const string_list *paths,
+                                const struct value_unit *unit)
 {
-    vec_each(path, paths) {
-        if (is_same_file(*path, output))
-            return error_create(
-                "cannot write %s: it is among the files to merge, and would count twice; "
-                "choose another name",
-                output);
+    for (size_t i = 1; i < paths->count; i++) {
         CLEANUP(profile_deinit) struct profile profile = {0};
-        TRY(load_profile(*path, true, &profile));
+        TRY(load_profile(paths->items[i], true, &profile));
+        TRY(check_same_unit("merge", paths->items[0], unit, paths->items[i], &profile.unit));
         merger_add(merger, &profile);
     }
     return NULL;
@@ -25,9 +25,19 @@ static struct error *merge(const string_list *paths, const char *path)
 {
     CLEANUP(output_deinit) struct output output;
     TRY(output_init(&output, &(struct output_request){path, "merged"}));
-    struct spr_writer *writer = spr_writer_create(output.spr_fd, SPR_VERSION_OF_TIME);
+    vec_each(input, paths)
+        if (is_same_file(*input, output.spr_path))
+            return error_create(
+                "cannot write %s: it is among the files to merge, and would count twice; "
+                "choose another name",
+                output.spr_path);
+    assert(paths->items);
+    CLEANUP(profile_deinit) struct profile first = {0};
+    TRY(load_profile(paths->items[0], true, &first));
+    struct spr_writer *writer = spr_writer_create(output.spr_fd, profile_version(&first));
     struct merger *merger = merger_create(writer);
-    struct error *error = add_files(merger, paths, output.spr_path);
+    merger_add(merger, &first);
+    struct error *error = add_others(merger, paths, &first.unit);
     merger_finish(merger);
     int errnum = spr_writer_finish(writer);
     TRY(error);

@@ -62,6 +62,17 @@ struct error *load_profile(const char *path, bool sums, struct profile *profile)
     return NULL;
 }
 
+struct error *check_same_unit(const char *verb, const char *path, const struct value_unit *unit,
+                              const char *other_path, const struct value_unit *other_unit)
+{
+    if (unit->is_time == other_unit->is_time && text_equal(unit->name, other_unit->name))
+        return NULL;
+    return error_create("cannot %s %s, which measures %s, with %s, which measures %s; record both "
+                        "with the same --counter, or with none",
+                        verb, path, unit->is_time ? "time" : unit->name, other_path,
+                        other_unit->is_time ? "time" : other_unit->name);
+}
+
 /* A later sprof may have saved a filter that this one does not know. */
 static void apply_saved_view(struct options *options, const struct profile *profile)
 {
@@ -150,8 +161,11 @@ static struct error *prepare(const struct reading_command *command, const struct
     bool has_range = flags->filter.from_ns || flags->filter.to_ns != NEVER;
     bool sums = !has_range && !has_timeline(command, flags);
     TRY(load_profile(reading->path, sums, &reading->profile));
-    if (command->compares)
+    if (command->compares) {
         TRY(load_profile(reading->operand, sums, &reading->second_profile));
+        TRY(check_same_unit("compare", reading->path, &reading->profile.unit, reading->operand,
+                            &reading->second_profile.unit));
+    }
     apply_saved_view(options, &reading->profile);
     if ((reading->profile.run.merged || reading->second_profile.run.merged) && has_range)
         return error_create("a merged file has sums and no times; use --from and --to on the files "

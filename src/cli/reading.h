@@ -34,6 +34,11 @@ MUST_USE struct error *parse_operands(char *const *arguments, unsigned scope, st
 /* Says so if the file is not whole. `sums` is as for profile_init. */
 MUST_USE struct error *load_profile(const char *path, bool sums, struct profile *profile);
 
+/* `verb` is what was to be done with the two files. */
+MUST_USE struct error *check_same_unit(const char *verb, const char *path,
+                                       const struct value_unit *unit, const char *other_path,
+                                       const struct value_unit *other_unit);
+
 /* The most rows in a table, or 0 for all. */
 uint64_t row_limit(const struct options *options, bool is_text);
 

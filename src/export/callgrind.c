@@ -1,4 +1,5 @@
 /* Callgrind's format, for KCachegrind and callgrind_annotate.  */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/intern.h"
@@ -74,6 +75,20 @@ static void choose_events(struct callgrind *callgrind)
         vec_push(&callgrind->events, measure_of(VALUE_KERNEL));
 }
 
+/* The format allows only letters, digits and underscores in it, and a letter must come first. */
+static void print_event_name(FILE *out, const struct value_unit *unit,
+                             const struct measure *measure)
+{
+    if (unit->is_time) {
+        fprintf(out, " %s", measure->callgrind_event);
+        return;
+    }
+    fputs(measure == measure_of(VALUE_KERNEL) ? " kernel_" : " ", out);
+    fputs(isalpha((unsigned char)*unit->name) ? "" : "event_", out);
+    for (const char *at = unit->name; *at; at++)
+        fputc(isalnum((unsigned char)*at) ? *at : '_', out);
+}
+
 static void print_values(const struct callgrind *callgrind, struct values values)
 {
     vec_each(event, &callgrind->events)
@@ -104,7 +119,7 @@ void export_callgrind(FILE *out, const struct view *view)
             command);
     choose_events(&callgrind);
     vec_each(event, &callgrind.events)
-        fprintf(out, " %s", (*event)->callgrind_event);
+        print_event_name(out, &view->profile->unit, *event);
     fputs("\nsummary:", out);
     print_values(&callgrind, view->counts.whole);
     vec_each(cost, &callgrind.costs) {

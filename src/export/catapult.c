@@ -18,7 +18,8 @@ void catapult_print_samples(struct trace *trace, const struct timeline *timeline
         if (!kind_is_running(sample->kind) || sample->unsampled || !view_value(view, sample) ||
             seen++ % stride)
             continue;
-        struct chrome_event event = {.name = "cpu-clock",
+        struct chrome_event event = {.name =
+                                         profile->unit.is_time ? "cpu-clock" : profile->unit.name,
                                      .category = CATEGORY_SAMPLE,
                                      .pid = profile_process_of(profile, sample->thread)->pid,
                                      .tid = profile->threads.items[sample->thread].tid,

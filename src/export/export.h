@@ -12,7 +12,7 @@ enum export_format {
     EXPORT_HTML,
 };
 
-/* Lines of "process;outermost;...;innermost WEIGHT", in sampling periods. */
+/* Lines of "process;outermost;...;innermost WEIGHT", in sampling periods or a counter's events. */
 void export_folded(FILE *out, const struct view *view);
 
 void export_pprof(FILE *out, const struct view *view);

@@ -1,5 +1,5 @@
 /* The Gecko profile format, version 27, for the Firefox Profiler. Its samples have no weights, so
- * each of sprof's becomes as many as it has intervals. */
+ * each of sprof's becomes as many as its value has intervals. */
 #include <inttypes.h>
 
 #include "base/intern.h"
@@ -46,20 +46,21 @@ static uint64_t stack_of(struct gecko_thread *thread, uint32_t leaf)
     return map_get(&thread->stack_of_call, leaf).number - 1;
 }
 
-static void print_samples(struct gecko_thread *thread, uint32_t id, uint64_t interval_ns)
+static void print_samples(struct gecko_thread *thread, uint32_t id, uint64_t interval)
 {
     const struct timeline *timeline = thread->timeline;
     const struct view *view = timeline->view;
     const char *separator = "";
-    uint64_t carried_ns = interval_ns / 2;
+    uint64_t carried = interval / 2;
     fputs("\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"eventDelay\":2},\"data\":[",
           thread->out);
     for (size_t i = timeline->first_of[id]; i < timeline->first_of[id + 1]; i++) {
         const struct profile_sample *sample = &view->profile->samples.items[timeline->order[i]];
         uint64_t span_ns = view_span_ns(view, sample);
         uint64_t end_ns = view_end_ns(view, sample);
-        uint64_t count = (carried_ns + span_ns) / interval_ns;
-        carried_ns = (carried_ns + span_ns) % interval_ns;
+        uint64_t due = carried + view_value(view, sample);
+        uint64_t count = due / interval;
+        carried = due % interval;
         for (uint64_t left = count; left; left--) {
             uint64_t stack = stack_of(thread, timeline->tree.of_node[view_node(view, sample)]);
             double early_ns = (double)span_ns * (double)(left - 1) / (double)count;
@@ -111,8 +112,7 @@ static void print_tables(const struct gecko_thread *thread)
     fputs("]", out);
 }
 
-static void print_thread(FILE *out, const struct timeline *timeline, uint32_t id,
-                         uint64_t interval_ns)
+static void print_thread(FILE *out, const struct timeline *timeline, uint32_t id, uint64_t interval)
 {
     const struct profile *profile = timeline->view->profile;
     const struct spr_process *process = profile_process_of(profile, id);
@@ -124,7 +124,7 @@ static void print_thread(FILE *out, const struct timeline *timeline, uint32_t id
             "\"startTime\":1,\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5},\"data\":[]},\n",
             process->pid, timeline_tid(timeline, id));
     struct gecko_thread thread = {.out = out, .timeline = timeline};
-    print_samples(&thread, id, interval_ns);
+    print_samples(&thread, id, interval);
     print_tables(&thread);
     fputc('}', out);
     map_deinit(&thread.stack_of_call);
@@ -139,12 +139,22 @@ void export_gecko(FILE *out, const struct view *view)
     const struct profile *profile = view->profile;
     CLEANUP(timeline_deinit) struct timeline timeline;
     timeline_init(&timeline, view);
-    uint64_t periods = values_sum(view->counts.whole, &wall_time) / profile->run.period_ns;
-    uint64_t interval_ns = profile->run.period_ns * (periods / MOST_SAMPLES + 1);
+    uint64_t whole = 0;
+    each_kind(kind, view->kinds)
+        whole += view->counts.whole.of[kind];
+    uint64_t weight = profile_sample_weight(profile);
+    uint64_t interval = weight * (whole / weight / MOST_SAMPLES + 1);
+    /* The format knows only time, so a counter's unit goes in the title. */
+    const char *command = profile_text(profile, profile->run.command);
+    AUTO_FREE char *title =
+        profile->unit.is_time
+            ? estrdup(command)
+            : easprintf("%s (a sample is %" PRIu64 " %s)", command, interval, profile->unit.name);
+    double interval_ms = profile->unit.is_time ? (double)interval / 1e6 : 1;
     fprintf(out,
             "{\"meta\":{\"version\":27,\"interval\":%.6f,\"startTime\":%.3f,\"shutdownTime\":null",
-            (double)interval_ns / 1e6, (double)profile->run.unix_time_ns / 1e6);
-    print_string(out, ",\"product\":", profile_text(profile, profile->run.command));
+            interval_ms, (double)profile->run.unix_time_ns / 1e6);
+    print_string(out, ",\"product\":", title);
     fputs(",\"processType\":0,\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,\"asyncstack\":0,"
           "\"presymbolicated\":true,"
           "\"markerSchema\":[],\"categories\":[{\"name\":\"Other\",\"color\":\"grey\","
@@ -159,7 +169,7 @@ void export_gecko(FILE *out, const struct view *view)
         if (timeline.first_of[id] == timeline.first_of[id + 1])
             continue;
         fputs(separator, out);
-        print_thread(out, &timeline, id, interval_ns);
+        print_thread(out, &timeline, id, interval);
         separator = ",\n";
     }
     fputs("]}\n", out);

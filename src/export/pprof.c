@@ -135,6 +135,11 @@ static void put_type(struct pprof *pprof, uint64_t field, const char *name, cons
     put_message(&pprof->profile, field, NUMBERS([TYPE_NAME] = name_id, [TYPE_UNIT] = unit_id));
 }
 
+static const char *type_name(const struct profile *profile, const struct measure *measure)
+{
+    return profile->unit.is_time || measure != &running_time ? measure->key : profile->unit.name;
+}
+
 struct stack_sum {
     uint32_t thread, node;
     uint64_t running_count;
@@ -188,31 +193,36 @@ static void put_samples(struct pprof *pprof)
 static void choose_types(struct pprof *pprof)
 {
     const struct view *view = pprof->view;
-    const struct measure *always[] = {&running_time, measure_of(VALUE_WAIT), &all_time};
-    const struct measure *split[] = {measure_of(VALUE_USER), measure_of(VALUE_KERNEL),
-                                     measure_of(VALUE_RUNNABLE), &wall_time};
-    vec_append(&pprof->types, always, COUNT_OF(always));
-    if (view->profile->totals.has_all_states)
-        vec_append(&pprof->types, split, COUNT_OF(split));
-    else if (view->measure->kinds & KIND_BIT(VALUE_RUNNABLE))
+    const struct measure *types[] = {&running_time,
+                                     measure_of(VALUE_WAIT),
+                                     &all_time,
+                                     measure_of(VALUE_USER),
+                                     measure_of(VALUE_KERNEL),
+                                     measure_of(VALUE_RUNNABLE),
+                                     &wall_time};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (profile_knows(view->profile, types[i]))
+            vec_push(&pprof->types, types[i]);
+    if (!profile_knows(view->profile, view->measure))
         vec_push(&pprof->types, view->measure);
 }
 
 void export_pprof(FILE *out, const struct view *view)
 {
     const struct profile *profile = view->profile;
-    const struct measure *cpu = &running_time;
+    const char *unit = profile->unit.is_time ? profile->unit.name : "count";
     AUTO_FREE uint32_t *node_locations = ecalloc(view->nodes.count, sizeof *node_locations);
     struct pprof pprof = {.view = view, .node_locations = node_locations};
     string_of(&pprof, "");
-    string_of(&pprof, cpu->unit->name);
+    string_of(&pprof, unit);
     put_type(&pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
     choose_types(&pprof);
     vec_each(type, &pprof.types)
-        put_type(&pprof, PROFILE_SAMPLE_TYPE, (*type)->key, (*type)->unit->name);
-    put_type(&pprof, PROFILE_PERIOD_TYPE, cpu->key, cpu->unit->name);
-    put_number(&pprof.profile, PROFILE_DEFAULT_TYPE, string_of(&pprof, view->measure->key));
-    put_number(&pprof.profile, PROFILE_PERIOD, profile->run.period_ns);
+        put_type(&pprof, PROFILE_SAMPLE_TYPE, type_name(profile, *type), unit);
+    put_type(&pprof, PROFILE_PERIOD_TYPE, type_name(profile, &running_time), unit);
+    put_number(&pprof.profile, PROFILE_DEFAULT_TYPE,
+               string_of(&pprof, type_name(profile, view->measure)));
+    put_number(&pprof.profile, PROFILE_PERIOD, profile_sample_weight(profile));
     put_number(&pprof.profile, PROFILE_TIME, profile->run.unix_time_ns);
     put_number(&pprof.profile, PROFILE_DURATION, profile->duration_ns);
     put_samples(&pprof);

@@ -131,7 +131,7 @@ static void add_sample(struct slicer *slicer, const struct profile_sample *sampl
         close_to_depth(slicer, 0);
     start_us = slicer->open.count ? slicer->end_us : max_u64(start_us, slicer->end_us);
     if (!slicer->open.count || start_us - slicer->changed_us >= grain_ns / MICROSECOND ||
-        sample_span_ns(sample) >= grain_ns)
+        sample_span_ns(view->profile, sample) >= grain_ns)
         open_stack(slicer, sample, start_us);
     slicer->end_us = end_ns / MICROSECOND;
 }

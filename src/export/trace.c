@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "export/catapult.h"
+#include "export/count_marks.h"
 #include "export/flows.h"
 #include "export/trace_events.h"
 
@@ -144,22 +145,39 @@ static void print_gaps(struct trace *trace)
     }
 }
 
+/* How the samples are made to fit. */
+struct sample_plan {
+    uint64_t grain_ns; /* of slices */
+    size_t stride;     /* of a counter's marks */
+};
+
+static struct sample_plan plan_samples(const struct timeline *timeline, size_t max_bytes)
+{
+    if (timeline->view->profile->unit.is_time)
+        return (struct sample_plan){.grain_ns = choose_grain(timeline, max_bytes), .stride = 1};
+    return (struct sample_plan){.stride = count_marks_stride(timeline, max_bytes)};
+}
+
 /* NULL if nothing was left out. */
-static char *describe_losses(uint64_t grain_ns, const struct event_plan *plan,
+static char *describe_losses(const struct sample_plan *samples, const struct event_plan *events,
                              const struct flow_plan *flows)
 {
-    if (!grain_ns && !flows->least_ns && !plan->least_ns && plan->stride == 1)
-        return NULL;
-    AUTO_FREE char *samples = easprintf(" to %s", text_duration(grain_ns).text);
-    AUTO_FREE char *spans =
-        easprintf(", without the spans under %s", text_duration(plan->least_ns).text);
-    AUTO_FREE char *points =
-        easprintf(", with 1 in %zu instants and counter values", (size_t)plan->stride);
-    AUTO_FREE char *arrows =
-        easprintf(", without the wake-ups of waits under %s", text_duration(flows->least_ns).text);
-    return easprintf("timeline coarsened%s%s%s%s", grain_ns ? samples : "",
-                     plan->least_ns ? spans : "", plan->stride > 1 ? points : "",
-                     flows->least_ns ? arrows : "");
+    AUTO_FREE char *losses = NULL;
+    size_t size;
+    FILE *out = eopen_memstream(&losses, &size);
+    if (samples->grain_ns)
+        fprintf(out, " to %s", text_duration(samples->grain_ns).text);
+    if (samples->stride > 1)
+        fprintf(out, " to 1 in %zu samples", samples->stride);
+    if (events->least_ns)
+        fprintf(out, ", without the spans under %s", text_duration(events->least_ns).text);
+    if (events->stride > 1)
+        fprintf(out, ", with 1 in %zu instants and counter values", (size_t)events->stride);
+    if (flows->least_ns)
+        fprintf(out, ", without the wake-ups of waits under %s",
+                text_duration(flows->least_ns).text);
+    fclose(out);
+    return size ? easprintf("timeline coarsened%s", losses) : NULL;
 }
 
 char *export_trace(FILE *out, const struct view *view, enum trace_dialect dialect, size_t max_bytes)
@@ -179,19 +197,23 @@ char *export_trace(FILE *out, const struct view *view, enum trace_dialect dialec
     size_t sample_bytes =
         saturating_sub(max_bytes - max_bytes / COUNTER_SHARE, plan.bytes + flows.bytes) + 2;
     sample_bytes /= dialect == DIALECT_CATAPULT ? 2 : 1;
-    uint64_t grain_ns = choose_grain(&timeline, sample_bytes);
+    struct sample_plan samples = plan_samples(&timeline, sample_bytes);
     json_begin_object(&trace.json, NULL);
     json_word(&trace.json, "displayTimeUnit", "ms");
     json_begin_array(&trace.json, "traceEvents");
     print_names(&trace, &timeline);
-    char *losses = describe_losses(grain_ns, &plan, &flows);
+    char *losses = describe_losses(&samples, &plan, &flows);
     if (losses) {
         AUTO_FREE char *text = easprintf("sprof: %s", losses);
         struct chrome_event notice =
             event_at(text, CATEGORY_MARKER, pid, pid, view->filter->from_ns);
         chrome_instant(&trace.json, &notice, "g");
     }
-    timeline_visit(&timeline, grain_ns, print_slice, &(struct slice_printer){&trace, &timeline});
+    if (view->profile->unit.is_time)
+        timeline_visit(&timeline, samples.grain_ns, print_slice,
+                       &(struct slice_printer){&trace, &timeline});
+    else
+        count_marks_print(&trace, &timeline, samples.stride);
     flows_print(&trace, &flows);
     trace_print_events(&trace, &plan);
     print_counters(&trace, max_bytes);

@@ -25,7 +25,7 @@ bool live_update(struct live *live, bool reads)
     if (live->is_open && reads)
         error_destroy(profile_read_on(&live->profile));
     view_deinit(&live->view);
-    live->has_view = live->profile.run.period_ns;
+    live->has_view = profile_is_ready(&live->profile);
     if (live->has_view) {
         AUTO_ERROR struct error *error = view_init(&live->view, &live->profile, &live->filter);
         live->has_view = !error;
@@ -42,7 +42,7 @@ static bool copy_record(void *writer, const struct spr_record *record)
 int live_save(struct live *live, int fd)
 {
     live_update(live, true);
-    struct spr_writer *writer = spr_writer_create(fd, SPR_VERSION_OF_TIME);
+    struct spr_writer *writer = spr_writer_create(fd, profile_version(&live->profile));
     error_destroy(spr_read(live->profile.file, copy_record, writer, &(enum spr_ending){0}));
     if (!live->profile.finished)
         SPR_WRITE(writer, SPR_END, end, live->profile.duration_ns);

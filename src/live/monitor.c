@@ -51,8 +51,9 @@ static void print_text(FILE *out, const char *raw)
 static void print_table(FILE *out, const struct view *view, enum grouping grouping)
 {
     bool shows_kernel = profile_tells_kernel_part(view->profile, &running_time);
-    fprintf(out, "<h2>Hottest %s</h2><table><tr><th>self<th>total<th>time<th>%s<th><th>",
-            grouping == BY_LINE ? "lines" : "functions", shows_kernel ? "kernel" : "");
+    fprintf(out, "<h2>Hottest %s</h2><table><tr><th>self<th>total<th>%s<th>%s<th><th>",
+            grouping == BY_LINE ? "lines" : "functions", view->profile->unit.noun,
+            shows_kernel ? "kernel" : "");
     row_list rows = rows_grouped(view, grouping, &running_time);
     for (const struct row *row = rows.items;
          row < rows.items + min_u64(rows.count, ROWS) && values_running(row->self); row++) {
@@ -60,7 +61,7 @@ static void print_table(FILE *out, const struct view *view, enum grouping groupi
         fprintf(out,
                 "\n<tr><td>%.1f%%<td>%.1f%%<td>%s<td>%s<td><meter value=%.1f max=100></meter><td>",
                 self, percent(values_running(row->total), values_running(view->counts.whole)),
-                text_duration(values_running(row->self)).text,
+                view->profile->unit.text(values_running(row->self)).text,
                 shows_kernel ? kernel_cell(row->self, &running_time).text : "", self);
         AUTO_FREE char *line = easprintf("%s:%" PRIu64, path_name(row->file), row->line);
         print_text(out, grouping == BY_LINE ? line : row->name);
@@ -88,8 +89,9 @@ static void print_page(FILE *out, struct monitor *monitor)
     }
     print_text(out, profile_text(view->profile, view->profile->run.command));
     fprintf(out, "</h1><p>%s elapsed, ", text_duration(view->profile->duration_ns).text);
-    fprintf(out, "%s running, %" PRIu64 " samples</p>\n",
-            text_duration(values_running(view->counts.whole)).text, view->counts.running);
+    fprintf(out, "%s ", view->profile->unit.text(values_running(view->counts.whole)).text);
+    print_text(out, profile_measure_name(view->profile, &running_time));
+    fprintf(out, ", %" PRIu64 " samples</p>\n", view->counts.running);
     print_table(out, view, BY_LINE);
     print_table(out, view, BY_FUNCTION);
 }

@@ -97,7 +97,7 @@ static char *row_text(const struct top *top, const struct row *row)
     return easprintf("%6.1f%% %6.1f%% %10s%*.*s  %s",
                      percent(values_sum(row->self, measure), whole),
                      percent(values_sum(row->total, measure), whole),
-                     measure->unit->text(values_sum(time, measure)).text, width, width,
+                     top->live->profile.unit.text(values_sum(time, measure)).text, width, width,
                      kernel_cell(time, measure).text, label);
 }
 
@@ -117,10 +117,13 @@ static void draw_head(const struct top *top)
                        live->has_view ? live->view.counts.running : 0, profile->totals.lost,
                        top->thread ? "thread " : "all threads", top->thread ?: "",
                        top->paused ? "; paused" : progress));
+    bool names_unit = live->has_view && !profile->unit.is_time;
     put_line(2, A_UNDERLINE,
-             easprintf("%7s %7s %10s%s  %s%s", "self", "total", top->measure->name,
+             easprintf("%7s %7s %10s%s  %s%s%s%s", "self", "total",
+                       names_unit ? profile->unit.noun : top->measure->name,
                        kernel_width(top) ? " kernel" : "", titles[top->page],
-                       top->page == PAGE_CALLERS ? top->callee : ""));
+                       top->page == PAGE_CALLERS ? top->callee : "", names_unit ? ", by " : "",
+                       names_unit ? profile->unit.name : ""));
 }
 
 static void draw(struct top *top)
@@ -160,7 +163,7 @@ static void open_row(struct top *top)
 static const struct measure *next_measure(const struct top *top)
 {
     const struct measure *runnable = measure_of(VALUE_RUNNABLE);
-    if (top->measure == &running_time)
+    if (top->measure == &running_time && top->live->profile.unit.is_time)
         return measure_of(VALUE_WAIT);
     if (top->measure != runnable && profile_knows(&top->live->profile, runnable))
         return runnable;

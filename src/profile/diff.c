@@ -36,7 +36,7 @@ static bool is_compared(const struct diff_subject *subject, const struct view *v
 static uint64_t *weigh_calls(const struct diff_subject *subject, const struct view *view,
                              const struct call_tree *tree)
 {
-    uint64_t *self_ns = ecalloc(tree->calls.count, sizeof *self_ns);
+    uint64_t *self = ecalloc(tree->calls.count, sizeof *self);
     vec_each(sample, &view->profile->samples) {
         uint64_t ns = is_compared(subject, view, sample) ? view_value(view, sample) : 0;
         if (!ns)
@@ -44,9 +44,9 @@ static uint64_t *weigh_calls(const struct diff_subject *subject, const struct vi
         uint32_t node = view_node(view, sample);
         if (sample->kind == VALUE_WAIT && subject->names_waiters)
             node = view_own_node(view, node);
-        self_ns[tree->of_node[node]] += ns;
+        self[tree->of_node[node]] += ns;
     }
-    return self_ns;
+    return self;
 }
 
 static void add_side(struct builder *builder, enum side side)
@@ -55,17 +55,17 @@ static void add_side(struct builder *builder, enum side side)
     const struct view *view = diff->views[side];
     CLEANUP(call_tree_deinit) struct call_tree tree;
     call_tree_init(&tree, view);
-    AUTO_FREE uint64_t *self_ns = weigh_calls(&diff->subject, view, &tree);
-    AUTO_FREE uint64_t *total_ns = ecalloc(tree.calls.count, sizeof *total_ns);
+    AUTO_FREE uint64_t *self = weigh_calls(&diff->subject, view, &tree);
+    AUTO_FREE uint64_t *total = ecalloc(tree.calls.count, sizeof *total);
     for (size_t at = tree.calls.count - 1; at > 0; at--) {
-        total_ns[at] += self_ns[at];
-        total_ns[tree.calls.items[at].parent] += total_ns[at];
+        total[at] += self[at];
+        total[tree.calls.items[at].parent] += total[at];
     }
     AUTO_FREE uint32_t *ids = ecalloc(tree.calls.count, sizeof *ids);
     for (size_t at = 1; at < tree.calls.count; at++) {
         const struct call *call = &tree.calls.items[at];
         const struct function *function = &view->functions.items[call->function];
-        if (!total_ns[at])
+        if (!total[at])
             continue;
         uint32_t name = intern(&builder->names, function->name, strlen(function->name), NULL);
         if (name == diff->changes.count)
@@ -75,8 +75,8 @@ static void add_side(struct builder *builder, enum side side)
         if (ids[at] == diff->calls.count)
             vec_push(&diff->calls,
                      (struct changed_call){.parent = ids[call->parent], .function = name});
-        diff->calls.items[ids[at]].self_ns[side] += self_ns[at];
-        diff->calls.items[ids[at]].total_ns[side] += total_ns[at];
+        diff->calls.items[ids[at]].self[side] += self[at];
+        diff->calls.items[ids[at]].total[side] += total[at];
     }
 }
 
@@ -90,17 +90,17 @@ static void add_up(struct diff *diff)
     for (enum side side = BEFORE; side <= AFTER; side++) {
         for (size_t id = 1; id < diff->calls.count; id++) {
             struct change *change = &diff->changes.items[calls[id].function];
-            change->self_ns[side] += calls[id].self_ns[side];
-            change->total_ns[side] += tree[id].is_outermost ? calls[id].total_ns[side] : 0;
-            diff->whole.self_ns[side] += calls[id].self_ns[side];
+            change->self[side] += calls[id].self[side];
+            change->total[side] += tree[id].is_outermost ? calls[id].total[side] : 0;
+            diff->whole.self[side] += calls[id].self[side];
         }
-        diff->whole.total_ns[side] = diff->whole.self_ns[side];
+        diff->whole.total[side] = diff->whole.self[side];
     }
 }
 
-static double period_ns(const struct diff *diff, enum side side)
+static double sample_weight(const struct diff *diff, enum side side)
 {
-    return (double)diff->views[side]->profile->run.period_ns;
+    return (double)profile_sample_weight(diff->views[side]->profile);
 }
 
 static int compare_doubles(const void *a, const void *b)
@@ -113,9 +113,9 @@ static double common_drift(const struct diff *diff)
 {
     VEC(double) ratios = {0};
     vec_each(change, &diff->changes)
-        if ((double)change->self_ns[BEFORE] > (double)STEADY_SAMPLES * period_ns(diff, BEFORE) &&
-            (double)change->self_ns[AFTER] > (double)STEADY_SAMPLES * period_ns(diff, AFTER))
-            vec_push(&ratios, (double)change->self_ns[AFTER] / (double)change->self_ns[BEFORE]);
+        if ((double)change->self[BEFORE] > (double)STEADY_SAMPLES * sample_weight(diff, BEFORE) &&
+            (double)change->self[AFTER] > (double)STEADY_SAMPLES * sample_weight(diff, AFTER))
+            vec_push(&ratios, (double)change->self[AFTER] / (double)change->self[BEFORE]);
     vec_sort(&ratios, compare_doubles);
     double median = 1;
     if (ratios.count >= STEADY_FUNCTIONS)
@@ -128,13 +128,14 @@ static void judge(const struct diff *diff, struct change *change, double drift)
 {
     double variance = 0;
     for (enum side side = BEFORE; side <= AFTER; side++)
-        variance += ((double)change->self_ns[side] + period_ns(diff, side)) * period_ns(diff, side);
-    change->noise_ns = (uint64_t)hypot(DEVIATIONS * sqrt(variance),
-                                       (RUN_TO_RUN + drift) * (double)change->self_ns[BEFORE]);
-    uint64_t size_ns = change_size_ns(change);
+        variance +=
+            ((double)change->self[side] + sample_weight(diff, side)) * sample_weight(diff, side);
+    change->noise = (uint64_t)hypot(DEVIATIONS * sqrt(variance),
+                                    (RUN_TO_RUN + drift) * (double)change->self[BEFORE]);
+    uint64_t size = change_size(change);
     change->is_flagged =
-        size_ns > change->noise_ns &&
-        percent(size_ns, max_u64(diff->whole.self_ns[BEFORE], diff->whole.self_ns[AFTER])) >= 1;
+        size > change->noise &&
+        percent(size, max_u64(diff->whole.self[BEFORE], diff->whole.self[AFTER])) >= 1;
 }
 
 static int compare_changes(const void *left, const void *right, void *changes)
@@ -142,7 +143,7 @@ static int compare_changes(const void *left, const void *right, void *changes)
     const struct change *a = (const struct change *)changes + *(const uint32_t *)left;
     const struct change *b = (const struct change *)changes + *(const uint32_t *)right;
     int order = COMPARE(b->is_flagged, a->is_flagged);
-    order = order ?: COMPARE(change_size_ns(b), change_size_ns(a));
+    order = order ?: COMPARE(change_size(b), change_size(a));
     return order ?: strcmp(a->name, b->name);
 }
 
@@ -180,13 +181,13 @@ void diff_deinit(struct diff *diff)
 static bool has_grown(const struct change *change, double least_percent)
 {
     return change->is_flagged &&
-           (double)change_ns(change) > (double)change->self_ns[BEFORE] * least_percent / 100;
+           (double)change_amount(change) > (double)change->self[BEFORE] * least_percent / 100;
 }
 
 const struct change *diff_find_growth(const struct diff *diff, double least_percent)
 {
     vec_each(id, &diff->order)
-        if (diff->changes.items[*id].self_ns[BEFORE] &&
+        if (diff->changes.items[*id].self[BEFORE] &&
             has_grown(&diff->changes.items[*id], least_percent))
             return &diff->changes.items[*id];
     return has_grown(&diff->whole, least_percent) ? &diff->whole : NULL;
@@ -194,8 +195,7 @@ const struct change *diff_find_growth(const struct diff *diff, double least_perc
 
 bool comparison_shows(const struct comparison *comparison, const struct diff *diff)
 {
-    return diff->whole.is_flagged &&
-           change_size_ns(&diff->whole) > comparison->diffs[0].whole.noise_ns;
+    return diff->whole.is_flagged && change_size(&diff->whole) > comparison->diffs[0].whole.noise;
 }
 
 void comparison_init(struct comparison *comparison, const struct view *before,
@@ -211,7 +211,7 @@ void comparison_init(struct comparison *comparison, const struct view *before,
                                         .names_waiters = true,
                                         .skips_idle_and_joins = true});
         if (comparison_shows(comparison, diff) &&
-            change_size_ns(&diff->whole) > change_size_ns(&comparison->leading->whole))
+            change_size(&diff->whole) > change_size(&comparison->leading->whole))
             comparison->leading = diff;
     }
 }

@@ -10,15 +10,15 @@ enum side {
 
 struct change {
     const char *name, *module; /* belong to a profile */
-    uint64_t self_ns[2], total_ns[2];
-    uint64_t noise_ns; /* a change of its own time up to this proves nothing */
-    bool is_flagged;   /* it is more, and 1 % of the whole */
+    uint64_t self[2], total[2];
+    uint64_t noise;  /* a change of its own time up to this proves nothing */
+    bool is_flagged; /* it is more, and 1 % of the whole */
 };
 
 /* A function reached by one path in either profile. Parents come first; entry 0 is the root. */
 struct changed_call {
     uint32_t parent, function; /* the function is a change's id */
-    uint64_t self_ns[2], total_ns[2];
+    uint64_t self[2], total[2];
 };
 
 /* What a diff compares. */
@@ -41,15 +41,21 @@ void diff_init(struct diff *diff, const struct view *before, const struct view *
                struct diff_subject subject);
 void diff_deinit(struct diff *diff);
 
-static inline int64_t change_ns(const struct change *change)
+/* The two sides have the same. */
+static inline const struct value_unit *diff_unit(const struct diff *diff)
 {
-    return (int64_t)(change->self_ns[AFTER] - change->self_ns[BEFORE]);
+    return &diff->views[BEFORE]->profile->unit;
 }
 
-static inline uint64_t change_size_ns(const struct change *change)
+static inline int64_t change_amount(const struct change *change)
 {
-    return max_u64(change->self_ns[BEFORE], change->self_ns[AFTER]) -
-           min_u64(change->self_ns[BEFORE], change->self_ns[AFTER]);
+    return (int64_t)(change->self[AFTER] - change->self[BEFORE]);
+}
+
+static inline uint64_t change_size(const struct change *change)
+{
+    return max_u64(change->self[BEFORE], change->self[AFTER]) -
+           min_u64(change->self[BEFORE], change->self[AFTER]);
 }
 
 /* A flagged function, or else the whole, that grew by more than this share of its time; or NULL. A

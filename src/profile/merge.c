@@ -155,6 +155,8 @@ static void add_facts(const struct merge_input *input)
                                        .pid = 1,
                                        .command = TEXT(profile->run.command),
                                        .engine = engine};
+    merger->unit =
+        profile->unit.is_time ? 0 : spr_write_string(merger->builder.writer, profile->unit.name);
     if (engine != merger->run.engine)
         merger->run.engine = spr_write_string(merger->builder.writer, "mixed");
     /* The mean period keeps the sum of the files' counts of periods. */
@@ -224,6 +226,8 @@ void merger_finish(struct merger *merger)
     merger->run.writer = spr_write_string(writer, "sprof " SPROF_VERSION);
     merger->run.merged = merger->file_count;
     spr_write(writer, &(struct spr_record){SPR_RUN, .run = merger->run});
+    if (merger->unit)
+        SPR_WRITE(writer, SPR_UNIT, unit, .name = merger->unit);
     write_samples(merger);
     merge_locks_finish(merger);
     merge_wakes_finish(merger);

@@ -7,7 +7,8 @@
 
 struct merger;
 
-/* `writer` is borrowed until merger_finish. */
+/* `writer` is borrowed until merger_finish. The profiles must have one unit, and the writer their
+ * profile_version. */
 struct merger *merger_create(struct spr_writer *writer);
 void merger_add(struct merger *merger, const struct profile *profile);
 

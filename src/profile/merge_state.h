@@ -23,6 +23,7 @@ struct merger {
     double period_sum_ns;
     uint64_t sample_count, file_count, unfinished_count, duration_ns;
     uint32_t track_count;
+    uint32_t unit; /* a counter's name, or 0 */
 };
 
 /* One input, and the output's ids for its records. */

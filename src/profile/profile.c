@@ -22,7 +22,7 @@ static struct error *make_seekable(FILE **file)
 
 void profile_init(struct profile *profile, FILE *file, bool sums)
 {
-    *profile = (struct profile){.file = file, .sums = sums};
+    *profile = (struct profile){.unit = time_unit, .file = file, .sums = sums};
     vec_push(&profile->strings, estrdup(""));
     vec_extend(&profile->modules, 1);
     vec_extend(&profile->frames, 1);
@@ -50,7 +50,7 @@ struct error *profile_read_on(struct profile *profile)
     profile_drop_stand_ins(profile);
     TRY(spr_read_on(&profile->reader, profile->file, profile_add_record, profile,
                     &profile->ending));
-    if (!profile->run.period_ns)
+    if (!profile_is_ready(profile))
         return error_create("it is %s before its first sample; copy or record it again",
                             profile->ending == SPR_READ_DAMAGED ? "damaged" : "cut off");
     profile_settle_names(profile);

@@ -35,7 +35,7 @@ enum {
 
 struct profile_sample {
     uint64_t time_ns; /* where its span ends */
-    uint64_t value;   /* in its kind's unit */
+    uint64_t value;   /* in the profile's unit */
     uint32_t thread, stack;
     uint32_t count; /* of the samples that were added up in it; 0 if it is unsampled */
     uint32_t kernel_part : SAMPLE_KERNEL_PART_BITS;
@@ -65,16 +65,13 @@ static inline struct profile_sample wake_as_sample(const struct wake *wake)
                                    .idle = wake->idle};
 }
 
-static inline uint64_t sample_span_ns(const struct profile_sample *sample)
-{
-    return value_kinds[sample->kind].has_span ? sample->value : 0;
-}
-
 struct profile {
     struct spr_run run;
+    struct value_unit unit;
     struct spr_totals totals;
     uint64_t duration_ns;
     size_t running_count; /* samples of running threads */
+    uint64_t running_sum; /* of their values */
     enum spr_ending ending;
     bool finished; /* the recording came to its end */
     FILE *file;    /* events stay in it */
@@ -131,6 +128,42 @@ static inline const char *profile_text(const struct profile *profile, uint64_t s
     return profile->strings.items[string];
 }
 
+/* The length of timeline that it covers. */
+static inline uint64_t sample_span_ns(const struct profile *profile,
+                                      const struct profile_sample *sample)
+{
+    return profile->unit.is_time ? sample->value : 0;
+}
+
+/* What one sample usually stands for. It is never 0. */
+static inline uint64_t profile_sample_weight(const struct profile *profile)
+{
+    if (profile->unit.is_time || profile->running_sum <= profile->running_count ||
+        !profile->running_count)
+        return profile->run.period_ns;
+    return profile->running_sum / profile->running_count;
+}
+
+/* That of a file which holds its samples. */
+static inline uint32_t profile_version(const struct profile *profile)
+{
+    return profile->unit.is_time ? SPR_VERSION_OF_TIME : SPR_VERSION_OF_COUNTS;
+}
+
+/* Whether it has the records that say what its samples mean. */
+static inline bool profile_is_ready(const struct profile *profile)
+{
+    bool lacks_unit = profile->reader.version == SPR_VERSION_OF_COUNTS && profile->unit.is_time;
+    return profile->run.period_ns && !lacks_unit;
+}
+
+/* For people: "running", or "page-faults". */
+static inline const char *profile_measure_name(const struct profile *profile,
+                                               const struct measure *measure)
+{
+    return profile->unit.is_time || measure != &running_time ? measure->name : profile->unit.name;
+}
+
 /* A string id. */
 static inline uint32_t sample_syscall(const struct profile *profile,
                                       const struct profile_sample *sample)
@@ -168,6 +201,8 @@ static inline bool profile_thread_is_stand_in(const struct profile *profile, uin
 /* Whether the file tells how much of this there was. */
 static inline bool profile_knows(const struct profile *profile, const struct measure *measure)
 {
+    if (!profile->unit.is_time && measure->kinds & ~RUNNING_KINDS)
+        return false;
     return profile->totals.has_all_states || !measure->needs_all_states;
 }
 

@@ -156,7 +156,8 @@ void ranks_add_tables(struct event_tables *tables, const struct view *view)
 {
     event_row_list *ranks = &tables->rows[TABLE_RANKS];
     struct builder builder = {.view = view, .ranks = ranks};
-    add_ranks(&builder);
+    if (view->profile->unit.is_time)
+        add_ranks(&builder);
     if (!ranks->count)
         return;
     builder.mpi_calls = find_mpi_calls(view->profile);

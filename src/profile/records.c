@@ -40,6 +40,15 @@ static bool add_run(struct profile *profile, const struct spr_run *record)
     return true;
 }
 
+static bool add_unit(struct profile *profile, const struct spr_unit *record)
+{
+    const char *name = profile_text(profile, record->name);
+    if (profile->run.period_ns != 1 || profile->samples.count || !profile->unit.is_time || !*name)
+        return false;
+    profile->unit = counter_unit(name);
+    return true;
+}
+
 static bool add_event_run(struct profile *profile, const struct spr_record *record)
 {
     uint64_t time_ns = record->events.time_ns;
@@ -120,6 +129,8 @@ bool profile_add_record(void *context, const struct spr_record *record)
     switch (record->type) {
     case SPR_RUN:
         return add_run(profile, &record->run);
+    case SPR_UNIT:
+        return add_unit(profile, &record->unit);
     case SPR_ENGINE:
         profile->run.engine = record->engine.name;
         return true;

@@ -22,7 +22,7 @@ static void add_to_sums(struct profile *profile, const struct profile_sample *sa
     }
     sum->count += sample->count;
     sum->value += sample->value;
-    sum->time_ns = max_u64(sample->time_ns, sample_span_ns(sum));
+    sum->time_ns = max_u64(sample->time_ns, sample_span_ns(profile, sum));
 }
 
 /* VALUE_KIND_COUNT for a state that only a later writer knows. */
@@ -52,13 +52,13 @@ bool profile_add_sample(struct profile *profile, const struct spr_sample *record
     struct kernel_part part = {.syscall = (uint32_t)record->syscall,
                                .stack = (uint32_t)record->kernel_stack};
     uint32_t part_id;
-    if (!profile->run.period_ns || record->weight_ns > SPR_MAX_WEIGHT_NS ||
+    if (!profile_is_ready(profile) || record->weight_ns > SPR_MAX_WEIGHT_NS ||
         !profile_find_kernel_part(profile, part, &part_id))
         return false;
     if (!profile->run.merged)
         profile->duration_ns = max_u64(profile->duration_ns, record->time_ns);
     enum value_kind kind = kind_of(record);
-    if (kind == VALUE_KIND_COUNT)
+    if (kind == VALUE_KIND_COUNT || !(profile->unit.is_time || kind_is_running(kind)))
         return true;
     struct profile_sample sample = {
         .time_ns = record->time_ns,
@@ -77,8 +77,10 @@ bool profile_add_sample(struct profile *profile, const struct spr_sample *record
     /* No interval begins before the recording. */
     if (value_kinds[kind].is_interval)
         sample.value = min_u64(sample.value, sample.time_ns);
-    if (kind_is_running(kind))
+    if (kind_is_running(kind) && !sample.unsampled) {
         profile->running_count += sample.count;
+        profile->running_sum += sample.value;
+    }
     if (profile->sums)
         add_to_sums(profile, &sample);
     else

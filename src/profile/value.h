@@ -23,16 +23,23 @@ typedef unsigned kind_set;
     for (enum value_kind kind = 0; kind < VALUE_KIND_COUNT; kind++)                                \
         if (KIND_BIT(kind) & (set))
 
+/* All the values of a profile have one: nanoseconds, or the events of a counter. */
 struct value_unit {
-    const char *name;    /* as pprof and the page know it */
+    const char *name; /* a counter's is as the file has it, so it may not be printable */
+    bool is_time;
+    const char *noun;    /* "time" or "count" */
     double page_divisor; /* the page is given a value divided by this */
     struct short_text (*text)(uint64_t value);
 };
 
-/* What a report shows as one number: one kind, or the sum of several that have one unit. */
+extern const struct value_unit time_unit;
+
+/* `name` is borrowed. */
+struct value_unit counter_unit(const char *name);
+
+/* What a report shows as one number: one kind, or the sum of several. */
 struct measure {
     kind_set kinds;
-    const struct value_unit *unit;
     const char *name; /* for people */
     const char *key;  /* in JSON, pprof and the page */
     const char *callgrind_event;
@@ -43,7 +50,6 @@ struct measure {
 extern const struct kind_spec {
     struct measure measure; /* of this kind alone */
     enum spr_state state;   /* of its samples in the file */
-    bool has_span;          /* a value is also the length of timeline that its sample covers */
     bool is_interval;       /* a range of time cuts a sample; else it counts whole, or not at all */
 } value_kinds[VALUE_KIND_COUNT];
 

@@ -62,6 +62,13 @@ struct error *view_init(struct view *view, const struct profile *profile,
     *view = (struct view){.profile = profile, .filter = filter};
     view->measure = measure_of_state(filter->state);
     view->kinds = filter->state == STATE_APART ? EVERY_KIND : view->measure->kinds;
+    if (!profile->unit.is_time) {
+        if (view->measure != &running_time)
+            return error_create("the profile counts %s, and has no other state; leave out --state, "
+                                "or record without --counter",
+                                profile->unit.name);
+        view->kinds = RUNNING_KINDS;
+    }
     TRY(choose_threads(view));
     wait_causes_init(&view->wait_causes, profile);
     return view_build_tree(view) ? NULL : error_no_function(view, filter->focus);

@@ -40,8 +40,8 @@ struct view {
     struct wait_causes wait_causes;
 };
 
-/* Both are borrowed. It fails if --thread, --process, --rank or --focus matches nothing. Call
- * view_deinit either way. */
+/* Both are borrowed. It fails if --thread, --process, --rank or --focus matches nothing, or if
+ * --state asks a counter for time. Call view_deinit either way. */
 MUST_USE struct error *view_init(struct view *view, const struct profile *profile,
                                  const struct filter *filter);
 void view_deinit(struct view *view);
@@ -98,7 +98,7 @@ static inline uint64_t view_end_ns(const struct view *view, const struct profile
 /* How long the shown part is. */
 static inline uint64_t view_span_ns(const struct view *view, const struct profile_sample *sample)
 {
-    return value_kinds[sample->kind].has_span ? view_value(view, sample) : 0;
+    return view->profile->unit.is_time ? view_value(view, sample) : 0;
 }
 
 /* How much is shown of a weight that is spread evenly over the sample `span`. */

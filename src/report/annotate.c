@@ -21,6 +21,11 @@ struct listing {
     uint64_t number;
 };
 
+const char *annotate_value_heading(const struct view *view)
+{
+    return view->profile->unit.is_time ? "samples" : view->profile->unit.noun;
+}
+
 void annotate_print_margin(const struct style *style, const struct view *view, struct values self,
                            struct values total)
 {
@@ -130,7 +135,8 @@ static void print_file(struct listing listing, const struct row *row, const stru
     CLEANUP(source_deinit)
     struct source source = source_find(view->profile, row->file_id, source_path);
     AUTO_FREE char *path = text_printable(source.path ? source.path : row->file);
-    style_print(style, BOLD, "\n%8s %7s %7s %6s  %s\n", "samples", "self", "total", "line", path);
+    style_print(style, BOLD, "\n%8s %7s %7s %6s  %s\n", annotate_value_heading(view), "self",
+                "total", "line", path);
     if (!source.path)
         style_print(style, ALERT,
                     "note: the source was not found; name its folder with --source-path\n");

@@ -18,3 +18,6 @@ void annotate_print_margin(const struct style *style, const struct view *view, s
 /* The end of a line: how much of its own time is the kernel's, if any is. */
 void annotate_print_kernel_part(const struct style *style, const struct view *view,
                                 struct values self);
+
+/* Of the margin's first column. */
+const char *annotate_value_heading(const struct view *view);

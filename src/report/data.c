@@ -55,14 +55,19 @@ static double periods(const struct view *view, uint64_t ns)
     return hundredths((double)ns / (double)view->profile->run.period_ns);
 }
 
-/* A kind of time that the file does not tell is null, since 0 would be a claim. */
-static void add_if_known(cJSON *object, const char *key, const struct view *view,
-                         enum value_kind kind, double number)
+/* What the file does not tell is null, since 0 would be a claim. */
+static void add_if(cJSON *object, const char *key, bool is_known, double number)
 {
-    if (profile_knows(view->profile, measure_of(kind)))
+    if (is_known)
         cJSON_AddNumberToObject(object, key, number);
     else
         cJSON_AddNullToObject(object, key);
+}
+
+void data_add_counter_name(cJSON *row, const struct value_unit *unit)
+{
+    if (!unit->is_time)
+        cJSON_AddStringToObject(row, "unit", unit->name);
 }
 
 static cJSON *row_object(const struct view *view, const struct section *section,
@@ -89,14 +94,40 @@ static cJSON *row_object(const struct view *view, const struct section *section,
     cJSON_AddNumberToObject(object, "total_percent", hundredths(percent(total, whole)));
     for (size_t i = 0; i < COUNT_OF(kind_keys); i++) {
         enum value_kind kind = kind_keys[i].kind;
-        add_if_known(object, kind_keys[i].self, view, kind, periods(view, row->self.of[kind]));
-        add_if_known(object, kind_keys[i].total, view, kind, periods(view, row->total.of[kind]));
+        bool is_known = profile_knows(view->profile, measure_of(kind));
+        add_if(object, kind_keys[i].self, is_known, periods(view, row->self.of[kind]));
+        add_if(object, kind_keys[i].total, is_known, periods(view, row->total.of[kind]));
     }
     if (section->kind == BY_WAIT) {
         AUTO_FREE char *callers = wait_callers_text(view, row);
         cJSON_AddStringToObject(object, "callers", callers);
     }
+    data_add_counter_name(object, &view->profile->unit);
     return object;
+}
+
+static void add_times(cJSON *time, const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    bool is_time = profile->unit.is_time;
+    cJSON_AddNumberToObject(time, "elapsed", (double)profile->duration_ns);
+    add_if(time, running_time.key, is_time, (double)values_running(view->counts.whole));
+    each_kind(kind, EVERY_KIND)
+        add_if(time, measure_of(kind)->key, is_time && profile_knows(profile, measure_of(kind)),
+               (double)view->counts.whole.of[kind]);
+    add_if(time, "wait_truncated", is_time,
+           (double)view->counts.in_truncated_stacks.of[VALUE_WAIT]);
+    cJSON_AddNumberToObject(time, "program_cpu", (double)facts_program_cpu_ns(profile));
+    add_if(time, "covered_cpu", is_time, (double)profile->totals.covered_cpu_ns);
+    cJSON_AddNumberToObject(time, "profiler_cpu", (double)profile->totals.profiler_cpu_ns);
+}
+
+static void add_counts(cJSON *counts, const struct view *view)
+{
+    cJSON_AddNumberToObject(counts, "total", (double)values_running(view->counts.whole));
+    each_kind(kind, RUNNING_KINDS)
+        add_if(counts, measure_of(kind)->key, profile_knows(view->profile, measure_of(kind)),
+               (double)view->counts.whole.of[kind]);
 }
 
 static cJSON *facts_object(const struct view *view)
@@ -108,17 +139,11 @@ static cJSON *facts_object(const struct view *view)
     cJSON_AddStringToObject(facts, "engine", profile_text(profile, profile->run.engine));
     cJSON_AddBoolToObject(facts, "complete",
                           profile->finished && profile->ending == SPR_READ_WHOLE);
-    cJSON_AddNumberToObject(facts, "period_ns", (double)profile->run.period_ns);
-    cJSON *time = cJSON_AddObjectToObject(facts, "time_ns");
-    cJSON_AddNumberToObject(time, "elapsed", (double)profile->duration_ns);
-    cJSON_AddNumberToObject(time, running_time.key, (double)values_running(view->counts.whole));
-    each_kind(kind, EVERY_KIND)
-        add_if_known(time, measure_of(kind)->key, view, kind, (double)view->counts.whole.of[kind]);
-    cJSON_AddNumberToObject(time, "wait_truncated",
-                            (double)view->counts.in_truncated_stacks.of[VALUE_WAIT]);
-    cJSON_AddNumberToObject(time, "program_cpu", (double)facts_program_cpu_ns(profile));
-    cJSON_AddNumberToObject(time, "covered_cpu", (double)totals->covered_cpu_ns);
-    cJSON_AddNumberToObject(time, "profiler_cpu", (double)totals->profiler_cpu_ns);
+    cJSON_AddStringToObject(facts, "unit", profile->unit.name);
+    add_if(facts, "period_ns", profile->unit.is_time, (double)profile->run.period_ns);
+    add_times(cJSON_AddObjectToObject(facts, "time_ns"), view);
+    if (!profile->unit.is_time)
+        add_counts(cJSON_AddObjectToObject(facts, "counts"), view);
     cJSON *samples = cJSON_AddObjectToObject(facts, "samples");
     cJSON_AddNumberToObject(samples, "cpu", (double)view->counts.running);
     cJSON_AddNumberToObject(samples, "wait",

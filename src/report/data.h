@@ -1,4 +1,5 @@
-/* Rows as JSON and CSV, with the same fields in both. Times are in sampling periods. */
+/* Rows as JSON and CSV, with the same fields in both. Times are in sampling periods, and a
+ * counter's values in its events. */
 #pragma once
 
 #include "report/events.h"
@@ -24,3 +25,6 @@ void data_print_events_csv(FILE *out, const struct view *view, enum event_table 
  * keys or its values, after a cell `first` unless that is NULL. */
 void data_print_element(FILE *out, cJSON *object, bool is_first);
 void data_print_csv_line(FILE *out, const char *first, cJSON *object, bool is_header);
+
+/* A row of counts names their unit, since CSV has no other place for it. */
+void data_add_counter_name(cJSON *row, const struct value_unit *unit);

@@ -6,66 +6,72 @@
 #include "report/data.h"
 #include "report/facts.h"
 
-static char *signed_duration(int64_t ns)
+static char *signed_text(const struct value_unit *unit, int64_t value)
 {
-    return easprintf("%s%s", ns < 0 ? "-" : "+", text_duration((uint64_t)llabs(ns)).text);
+    return easprintf("%s%s", value < 0 ? "-" : "+", unit->text((uint64_t)llabs(value)).text);
 }
 
-char *change_text(const struct change *change)
+char *change_text(const struct value_unit *unit, const struct change *change)
 {
-    AUTO_FREE char *time = signed_duration(change_ns(change));
-    return change->self_ns[BEFORE]
-               ? easprintf("%s (%+.0f%%)", time,
-                           100 * (double)change_ns(change) / (double)change->self_ns[BEFORE])
-               : easprintf("%s (new)", time);
+    AUTO_FREE char *amount = signed_text(unit, change_amount(change));
+    return change->self[BEFORE]
+               ? easprintf("%s (%+.0f%%)", amount,
+                           100 * (double)change_amount(change) / (double)change->self[BEFORE])
+               : easprintf("%s (new)", amount);
 }
 
-static const char *verdict(const struct change *change)
+static const char *verdict(const struct value_unit *unit, const struct change *change)
 {
-    const char *direction = change_ns(change) > 0 ? "slower" : "faster";
-    return change->is_flagged ? direction : "";
+    if (!change->is_flagged)
+        return "";
+    if (change_amount(change) > 0)
+        return unit->is_time ? "slower" : "more";
+    return unit->is_time ? "faster" : "fewer";
 }
 
-static void print_row(const struct style *style, const struct change *change)
+static void print_row(const struct style *style, const struct value_unit *unit,
+                      const struct change *change)
 {
-    AUTO_FREE char *own = change_text(change);
+    AUTO_FREE char *own = change_text(unit, change);
     AUTO_FREE char *total =
-        signed_duration((int64_t)(change->total_ns[AFTER] - change->total_ns[BEFORE]));
+        signed_text(unit, (int64_t)(change->total[AFTER] - change->total[BEFORE]));
     AUTO_FREE char *name = text_fitted(
         estrdup(change->name), style->width ? max_u64(saturating_sub(style->width, 70), 30) : 0);
-    fprintf(style->out, "%9s %9s ", text_duration(change->self_ns[BEFORE]).text,
-            text_duration(change->self_ns[AFTER]).text);
-    enum emphasis direction = change_ns(change) > 0 ? HOT : COLD;
+    fprintf(style->out, "%9s %9s ", unit->text(change->self[BEFORE]).text,
+            unit->text(change->self[AFTER]).text);
+    enum emphasis direction = change_amount(change) > 0 ? HOT : COLD;
     style_print(style, change->is_flagged ? direction : PLAIN, "%18s %9s %-6s", own,
-                text_duration(change->noise_ns).text, verdict(change));
+                unit->text(change->noise).text, verdict(unit, change));
     fprintf(style->out, " %10s  %s\n", total, name);
 }
 
 static void print_table(const struct style *style, const struct diff *diff, size_t limit)
 {
     const struct measure *measure = diff->subject.measure;
+    const struct value_unit *unit = diff_unit(diff);
+    AUTO_FREE char *name =
+        text_printable(profile_measure_name(diff->views[BEFORE]->profile, measure));
     style_print(style, BOLD, "\n%9s %9s %18s %9s %-6s %10s  functions, %s\n", "before", "after",
-                "change", "noise", "", "total", measure->name);
+                "change", "noise", "", "total", name);
     size_t row_number = 0;
     size_t flagged = 0;
     vec_each(id, &diff->order) {
         const struct change *change = &diff->changes.items[*id];
         flagged += change->is_flagged;
-        if (!change->self_ns[BEFORE] && !change->self_ns[AFTER])
+        if (!change->self[BEFORE] && !change->self[AFTER])
             continue;
         row_number++;
         if (!limit || row_number <= limit)
-            print_row(style, change);
+            print_row(style, unit, change);
     }
     print_left_out(style, limit ? saturating_sub(row_number, limit) : 0);
-    AUTO_FREE char *whole = change_text(&diff->whole);
+    AUTO_FREE char *whole = change_text(unit, &diff->whole);
     if (measure == diff->views[BEFORE]->measure)
         fputs("\nin all", style->out);
     else
-        fprintf(style->out, "\n%s changed by", measure->name);
-    fprintf(style->out, " %s, with a noise of %s%s%s; ", whole,
-            text_duration(diff->whole.noise_ns).text, diff->whole.is_flagged ? ": " : "",
-            verdict(&diff->whole));
+        fprintf(style->out, "\n%s changed by", name);
+    fprintf(style->out, " %s, with a noise of %s%s%s; ", whole, unit->text(diff->whole.noise).text,
+            diff->whole.is_flagged ? ": " : "", verdict(unit, &diff->whole));
     if (flagged)
         fprintf(style->out, "%zu %s changed by more than noise\n", flagged,
                 flagged == 1 ? "function" : "functions");
@@ -78,12 +84,11 @@ static void print_skipped_waits(const struct style *style, const struct comparis
                                 const struct diff *waits)
 {
     uint64_t before_ns =
-        waits->views[BEFORE]->counts.whole.of[VALUE_WAIT] - waits->whole.self_ns[BEFORE];
-    uint64_t after_ns =
-        waits->views[AFTER]->counts.whole.of[VALUE_WAIT] - waits->whole.self_ns[AFTER];
-    struct change skipped = {.self_ns = {before_ns, after_ns}};
-    AUTO_FREE char *grown = signed_duration(change_ns(&skipped));
-    if (change_size_ns(&skipped) > comparison->diffs[0].whole.noise_ns + before_ns / 10)
+        waits->views[BEFORE]->counts.whole.of[VALUE_WAIT] - waits->whole.self[BEFORE];
+    uint64_t after_ns = waits->views[AFTER]->counts.whole.of[VALUE_WAIT] - waits->whole.self[AFTER];
+    struct change skipped = {.self = {before_ns, after_ns}};
+    AUTO_FREE char *grown = signed_text(&time_unit, change_amount(&skipped));
+    if (change_size(&skipped) > comparison->diffs[0].whole.noise + before_ns / 10)
         fprintf(style->out, "idle waits and joins changed by %s, which --state wait counts too\n",
                 grown);
 }
@@ -105,18 +110,32 @@ void diff_print_text(const struct style *style, const struct comparison *compari
             print_skipped_waits(style, comparison, diff);
 }
 
-cJSON *change_object(const struct change *change)
+static void add_value(cJSON *object, const char *name, const char *suffix, double value)
+{
+    char key[32];
+    snprintf(key, sizeof key, "%s%s", name, suffix);
+    cJSON_AddNumberToObject(object, key, value);
+}
+
+cJSON *change_object(const struct change *change, const char *suffix)
 {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "name", change->name);
     cJSON_AddStringToObject(object, "module", change->module);
-    cJSON_AddNumberToObject(object, "before_ns", (double)change->self_ns[BEFORE]);
-    cJSON_AddNumberToObject(object, "after_ns", (double)change->self_ns[AFTER]);
-    cJSON_AddNumberToObject(object, "change_ns", (double)change_ns(change));
-    cJSON_AddNumberToObject(object, "noise_ns", (double)change->noise_ns);
+    add_value(object, "before", suffix, (double)change->self[BEFORE]);
+    add_value(object, "after", suffix, (double)change->self[AFTER]);
+    add_value(object, "change", suffix, (double)change_amount(change));
+    add_value(object, "noise", suffix, (double)change->noise);
     cJSON_AddBoolToObject(object, "flagged", change->is_flagged);
-    cJSON_AddNumberToObject(object, "total_before_ns", (double)change->total_ns[BEFORE]);
-    cJSON_AddNumberToObject(object, "total_after_ns", (double)change->total_ns[AFTER]);
+    add_value(object, "total_before", suffix, (double)change->total[BEFORE]);
+    add_value(object, "total_after", suffix, (double)change->total[AFTER]);
+    return object;
+}
+
+static cJSON *row_object(const struct diff *diff, const struct change *change)
+{
+    cJSON *object = change_object(change, diff_unit(diff)->is_time ? "_ns" : "_count");
+    data_add_counter_name(object, diff_unit(diff));
     return object;
 }
 
@@ -127,17 +146,18 @@ static size_t row_count(const struct diff *diff, size_t limit)
 
 static void print_members(FILE *out, const struct diff *diff, size_t limit)
 {
-    AUTO_FREE char *whole = json_text(change_object(&diff->whole));
+    AUTO_FREE char *whole = json_text(row_object(diff, &diff->whole));
     fprintf(out, "\"whole\":%s,\n\"functions\":[", whole);
     for (size_t i = 0; i < row_count(diff, limit); i++)
-        data_print_element(out, change_object(&diff->changes.items[diff->order.items[i]]), !i);
+        data_print_element(out, row_object(diff, &diff->changes.items[diff->order.items[i]]), !i);
     fputc(']', out);
 }
 
 void diff_print_json(FILE *out, const struct diff *diff, const struct comparison *comparison,
                      size_t limit)
 {
-    fputc('{', out);
+    AUTO_FREE char *unit = json_text(cJSON_CreateString(diff_unit(diff)->name));
+    fprintf(out, "{\"unit\":%s,\n", unit);
     print_members(out, diff, limit);
     for (size_t i = 1; i < comparison->count; i++) {
         fprintf(out, ",\n\"%s\":{", comparison->diffs[i].subject.measure->key);
@@ -151,8 +171,8 @@ void diff_print_json(FILE *out, const struct diff *diff, const struct comparison
 
 void diff_print_csv(FILE *out, const struct diff *diff, size_t limit)
 {
-    data_print_csv_line(out, NULL, change_object(&diff->whole), true);
+    data_print_csv_line(out, NULL, row_object(diff, &diff->whole), true);
     for (size_t i = 0; i < row_count(diff, limit); i++)
-        data_print_csv_line(out, NULL, change_object(&diff->changes.items[diff->order.items[i]]),
+        data_print_csv_line(out, NULL, row_object(diff, &diff->changes.items[diff->order.items[i]]),
                             false);
 }

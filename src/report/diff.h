@@ -13,7 +13,8 @@ void diff_print_json(FILE *out, const struct diff *diff, const struct comparison
                      size_t limit);
 void diff_print_csv(FILE *out, const struct diff *diff, size_t limit);
 
-cJSON *change_object(const struct change *change);
+/* The key of each value ends with `suffix`. */
+cJSON *change_object(const struct change *change, const char *suffix);
 
 /* "+120 ms (+35%)", to be freed. */
-char *change_text(const struct change *change);
+char *change_text(const struct value_unit *unit, const struct change *change);

@@ -17,20 +17,22 @@ enum {
 #define NOTABLE_RUNNABLE_PERCENT 10.0
 #define NOTABLE_NS (30 * MILLISECOND)
 
-static void print_times(FILE *out, const struct view *view)
+static void print_values(FILE *out, const struct view *view)
 {
-    const uint64_t *ns = view->counts.whole.of;
+    const struct value_unit *unit = &view->profile->unit;
+    const uint64_t *values = view->counts.whole.of;
     bool has_all_states = view->profile->totals.has_all_states;
     if (view->kinds & RUNNING_KINDS) {
-        fprintf(out, ", %s running", text_duration(values_running(view->counts.whole)).text);
+        AUTO_FREE char *name = text_printable(profile_measure_name(view->profile, &running_time));
+        fprintf(out, ", %s %s", unit->text(values_running(view->counts.whole)).text, name);
         if (has_all_states)
-            fprintf(out, " (%s user, %s kernel)", text_duration(ns[VALUE_USER]).text,
-                    text_duration(ns[VALUE_KERNEL]).text);
+            fprintf(out, " (%s user, %s kernel)", unit->text(values[VALUE_USER]).text,
+                    unit->text(values[VALUE_KERNEL]).text);
     }
     if (view->kinds & KIND_BIT(VALUE_RUNNABLE) && has_all_states)
-        fprintf(out, ", %s runnable", text_duration(ns[VALUE_RUNNABLE]).text);
-    if (view->kinds & KIND_BIT(VALUE_WAIT) && (has_all_states || ns[VALUE_WAIT]))
-        fprintf(out, ", %s waiting", text_duration(ns[VALUE_WAIT]).text);
+        fprintf(out, ", %s runnable", text_duration(values[VALUE_RUNNABLE]).text);
+    if (view->kinds & KIND_BIT(VALUE_WAIT) && (has_all_states || values[VALUE_WAIT]))
+        fprintf(out, ", %s waiting", text_duration(values[VALUE_WAIT]).text);
 }
 
 void facts_print_heading(const struct style *style, const struct view *view)
@@ -43,7 +45,7 @@ void facts_print_heading(const struct style *style, const struct view *view)
     if (profile->run.merged)
         fprintf(style->out, " (%" PRIu64 " merged)", profile->run.merged);
     fprintf(style->out, ": %s elapsed", text_duration(profile->duration_ns).text);
-    print_times(style->out, view);
+    print_values(style->out, view);
     fputc('\n', style->out);
 }
 
@@ -188,6 +190,20 @@ static void print_shortcomings(const struct style *style, const struct profile *
                    taken, due);
 }
 
+static void print_engine(FILE *out, const struct profile *profile)
+{
+    AUTO_FREE char *engine = text_printable(profile_text(profile, profile->run.engine));
+    AUTO_FREE char *unit = text_printable(profile->unit.name);
+    fprintf(out, "\n%s engine", engine);
+    if (profile->unit.is_time)
+        fprintf(out, " at %.0f Hz", 1e9 / (double)profile->run.period_ns);
+    else
+        fprintf(out, " on %s, %s to a sample", unit,
+                profile->unit.text(profile_sample_weight(profile)).text);
+    fprintf(out, "; sprof used %s of CPU time\n",
+            text_duration(profile->totals.profiler_cpu_ns).text);
+}
+
 void facts_print_quality(const struct style *style, const struct view *view)
 {
     const struct profile *profile = view->profile;
@@ -203,18 +219,17 @@ void facts_print_quality(const struct style *style, const struct view *view)
     if (truncated_waits >= 1)
         fprintf(style->out, " (and %.0f%% of waits)", truncated_waits);
     uint64_t program_ns = facts_program_cpu_ns(profile);
-    if (program_ns)
+    if (program_ns && profile->unit.is_time)
         fprintf(style->out, "; %sthey cover %.1f%% of %s of CPU time",
                 view->counts.running < profile->running_count ? "unfiltered, " : "",
                 percent(totals->covered_cpu_ns, program_ns), text_duration(program_ns).text);
-    AUTO_FREE char *engine = text_printable(profile_text(profile, profile->run.engine));
-    fprintf(style->out, "\n%s engine at %.0f Hz; sprof used %s of CPU time\n", engine,
-            1e9 / (double)profile->run.period_ns, text_duration(totals->profiler_cpu_ns).text);
+    print_engine(style->out, profile);
     print_tracing(style, profile);
     print_event_totals(style, profile);
     print_gaps(style, profile);
     print_recorded_notes(style, view);
-    print_shortcomings(style, profile);
+    if (profile->unit.is_time)
+        print_shortcomings(style, profile);
     const struct filter *filter = view->filter;
     if (profile->samples.count && (filter->methods || filter->modules || filter->from_ns) &&
         !shows_any_function(view))

@@ -58,17 +58,18 @@ static struct error *add_asked(const struct view *view, const struct report_requ
     return NULL;
 }
 
-static char *section_title(const struct section *section, const struct report_request *request)
+static char *section_title(const struct view *view, const struct section *section,
+                           const struct report_request *request)
 {
-    const char *time = section->measure->name;
+    const char *measure = profile_measure_name(view->profile, section->measure);
     if (section->kind == ROWS_TREE)
         return easprintf("%s tree, %s", request->tree == TREE_TOP_DOWN ? "top-down" : "bottom-up",
-                         time);
+                         measure);
     if (section->kind == ROWS_NEIGHBOURS)
         return easprintf("%s of %s, %s", section->key,
                          text_equal(section->key, "callers") ? request->callers : request->callees,
-                         time);
-    return section->kind == BY_WAIT ? estrdup("waits") : easprintf("%s, %s", section->key, time);
+                         measure);
+    return section->kind == BY_WAIT ? estrdup("waits") : easprintf("%s, %s", section->key, measure);
 }
 
 static bool is_shown(const struct report_request *request, enum event_table table,
@@ -121,10 +122,11 @@ static uint64_t time_outside_code(const struct view *view, const struct measure 
 static void print_section(const struct style *style, const struct view *view,
                           const struct report_request *request, const struct section *section)
 {
-    AUTO_FREE char *title = section_title(section, request);
+    AUTO_FREE char *title = section_title(view, section, request);
     struct table table = {.title = title,
                           .kind = section->kind,
                           .measure = section->measure,
+                          .unit = &view->profile->unit,
                           .whole = values_sum(view->counts.whole, section->measure),
                           .shows_kernel =
                               profile_tells_kernel_part(view->profile, section->measure),
@@ -137,9 +139,9 @@ static void print_section(const struct style *style, const struct view *view,
     if ((section->kind == BY_LINE || section->kind == BY_FILE) &&
         percent(unplaced, table.whole) >= 0.05)
         fprintf(style->out,
-                "%.1f%% of the time is in code that has no line at this --level, or no debug "
+                "%.1f%% of the %s is in code that has no line at this --level, or no debug "
                 "information\n",
-                percent(unplaced, table.whole));
+                percent(unplaced, table.whole), table.unit->noun);
 }
 
 static bool is_notable(const struct view *view, enum value_kind kind)
@@ -183,6 +185,10 @@ static struct error *print_text(const struct style *style, const struct view *vi
 
 static struct error *check_ranks(const struct profile *profile)
 {
+    if (!profile->unit.is_time)
+        return error_create("--by rank compares times, and the profile counts %s; `--by process` "
+                            "shows each rank's count",
+                            profile->unit.name);
     vec_each(process, &profile->processes)
         if (process->rank)
             return NULL;

@@ -28,6 +28,7 @@ static void print_rows(const struct style *style, const struct view *view, struc
     row_list rows = rows_grouped(view, (enum grouping)table.kind, table.measure);
     table.whole = values_sum(view->counts.whole, table.measure);
     table.shows_kernel = profile_tells_kernel_part(view->profile, table.measure);
+    table.unit = &view->profile->unit;
     table.brief = true;
     table_print(style, &table, &rows);
     vec_deinit(&rows);
@@ -72,6 +73,7 @@ static void print_kernel_functions(const struct style *style, const struct view 
     struct table table = {.title = "hottest kernel functions",
                           .kind = BY_FUNCTION,
                           .measure = &running_time,
+                          .unit = &view->profile->unit,
                           .whole = whole,
                           .limit = KERNEL_ROWS,
                           .brief = true};
@@ -166,6 +168,7 @@ static void print_waits(const struct style *style, const struct view *view)
     struct table table = {.title = title,
                           .kind = BY_WAIT,
                           .measure = measure_of(VALUE_WAIT),
+                          .unit = &time_unit,
                           .whole = whole_ns,
                           .limit = WAIT_ROWS,
                           .brief = true};

@@ -203,7 +203,7 @@ static void print_row(const struct style *style, const struct table *table, cons
     double total = percent(values_sum(row->total, measure), table->whole);
     struct values time = table->kind >= ROWS_TREE ? row->total : row->self;
     fprintf(style->out, "%6.1f%% %6.1f%% %9s", self, total,
-            measure->unit->text(values_sum(time, measure)).text);
+            table->unit->text(values_sum(time, measure)).text);
     if (table->shows_kernel)
         fprintf(style->out, "%*s", KERNEL_WIDTH, kernel_cell(time, measure).text);
     fputs("  ", style->out);
@@ -240,10 +240,14 @@ size_t table_print(const struct style *style, const struct table *table, const r
         padded_to = max_u64(padded_to, min_u64(character_count(label.text), MOST_PADDING));
         vec_push(&printed, row);
     }
-    AUTO_FREE char *title = text_printable(table->title);
+    bool names_unit = table->brief && !table->unit->is_time;
+    AUTO_FREE char *title =
+        text_fitted(names_unit ? easprintf("%s, by %s", table->title, table->unit->name)
+                               : estrdup(table->title),
+                    0);
     if (printed.count || !table->brief) {
         fputc('\n', style->out);
-        style_print(style, BOLD, "%7s %7s %9s%s  %*s  %s", "self", "total", "time",
+        style_print(style, BOLD, "%7s %7s %9s%s  %*s  %s", "self", "total", table->unit->noun,
                     table->shows_kernel ? " kernel" : "", bar_cells(style), "", title);
         fputs(printed.count ? "\n" : "\n(none)\n", style->out);
     }

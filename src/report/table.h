@@ -19,10 +19,12 @@ struct table {
     const char *title;
     int kind; /* enum grouping or enum row_kind */
     const struct measure *measure;
+    const struct value_unit *unit;
     uint64_t whole;    /* what 100 % is */
     size_t limit;      /* the most rows to print; 0 for all */
     bool shows_kernel; /* a column says how much of each row's time is the kernel's */
-    bool brief; /* for a summary: rows with no self time are left out, and files have no folder */
+    bool brief; /* for a summary: rows with no self time are left out, files have no folder, and a
+                   counter's name is added to the title */
 };
 
 /* Gives the number of rows that the limit left out. */

@@ -112,7 +112,7 @@ static enum spr_ending read_chunks(struct reader *reader, FILE *file)
     }
 }
 
-static struct error *read_header(FILE *file)
+static struct error *read_header(FILE *file, uint32_t *version)
 {
     uint8_t header[SPR_HEADER_SIZE];
     size_t got = fread(header, 1, sizeof header, file);
@@ -123,11 +123,11 @@ static struct error *read_header(FILE *file)
     if (got < sizeof header || memcmp(header, SPR_MAGIC, SPR_MAGIC_SIZE) != 0)
         return error_create("it is not a sprof results file; name the .spr file that "
                             "`sprof PROGRAM` wrote");
-    uint32_t version = u32_get(header + SPR_MAGIC_SIZE);
-    if (version > SPR_LATEST_VERSION)
+    *version = u32_get(header + SPR_MAGIC_SIZE);
+    if (*version > SPR_LATEST_VERSION)
         return error_create("it has format version %u and this sprof reads up to %d; use a newer "
                             "sprof",
-                            version, SPR_LATEST_VERSION);
+                            *version, SPR_LATEST_VERSION);
     return NULL;
 }
 
@@ -136,7 +136,7 @@ struct error *spr_read_on(struct spr_reader *at, FILE *file, spr_visitor *visit,
 {
     fseek(file, at->offset, SEEK_SET);
     if (!at->offset) {
-        TRY(read_header(file));
+        TRY(read_header(file, &at->version));
         at->offset = SPR_HEADER_SIZE;
     }
     struct reader reader = {visit, context, *at};

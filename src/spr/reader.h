@@ -22,6 +22,7 @@ MUST_USE struct error *spr_read(FILE *file, spr_visitor *visit, void *context,
 
 /* The same in steps, for a file that is still being written. Zero it to start. */
 struct spr_reader {
+    uint32_t version;
     uint32_t counts[SPR_TYPE_COUNT];
     uint64_t time_ns;
     long offset; /* of the next chunk */

@@ -15,17 +15,16 @@ import { byId } from "./dom.js";
  *
  * @typedef {object} KindFacts A kind of value, as in profile/value.h.
  * @property {string} key
- * @property {boolean} [hasSpan]
  * @property {boolean} [isInterval]
  *
  * @typedef {object} Measure What is shown as one number: one kind, or the sum of several.
  * @property {string} key
  * @property {string} name
- * @property {string} unit
  * @property {number} kinds A bit for each, by its place in the profile's.
  *
  * @typedef {object} Facts A comparison has `changes`, and lacks the optional rest.
  * @property {string} title
+ * @property {string} counter The name of what the values count; empty if they are times.
  * @property {Func[]} functions
  * @property {Thread[]} threads
  * @property {(KindFacts & Record<"firstOf" | "ends" | "values" | "nodes", Place>)[]} kinds
@@ -41,7 +40,7 @@ import { byId } from "./dom.js";
  * @property {boolean} [isMerged]
  * @property {boolean} [startsWithKernel] Only a page with a switch for the kernel's frames has it.
  * @property {boolean} [hasAllEvents]
- * @property {Row[]} [changes] By function; the first is the whole.
+ * @property {Row[]} [changes] By function; the first is the whole. Its times are in nanoseconds.
  *
  * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
  * @typedef {Profile["kinds"][number]} Kind With its samples; those of a thread start at `firstOf`.

@@ -1,8 +1,8 @@
 // The selected function, with its callers and callees.
-import { button, byId, duration, fileName, make, share, signedDuration } from "./dom.js";
+import { button, byId, fileName, make, share, signed } from "./dom.js";
 import { choosable, grid, valueColumns } from "./grid.js";
 import { state, update } from "./state.js";
-import { sumByKey } from "./weights.js";
+import { changeFormat, sumByKey } from "./weights.js";
 
 /** @typedef {import("./weights.js").Model} Model */
 
@@ -37,15 +37,15 @@ function neighbourLists(model, id) {
   return [...functionList(model, "callers", callers), ...functionList(model, "callees", callees)];
 }
 
-/** @param {import("./data.js").Row} change */
-function changeLines(change) {
+/** @param {import("./data.js").Row} change @param {(value: number) => string} format */
+function changeLines(change, format) {
   /** @param {string} name @param {number} before @param {number} after */
   const line = (name, before, after) =>
-    `${name} ${duration(before / 1e6)} → ${duration(after / 1e6)}: ${signedDuration((after - before) / 1e6)}`;
+    `${name} ${format(before)} → ${format(after)}: ${signed(format, after - before)}`;
   return [
-    line("self", change.before_ns, change.after_ns),
-    line("total", change.total_before_ns, change.total_after_ns),
-    `noise ${duration(change.noise_ns / 1e6)}, so the change is ${change.flagged ? "real" : "not proven"}`,
+    line("self", change.before, change.after),
+    line("total", change.total_before, change.total_after),
+    `noise ${format(change.noise)}, so the change is ${change.flagged ? "real" : "not proven"}`,
   ].map((text) => make("p", {}, text));
 }
 
@@ -62,7 +62,7 @@ export function showDetails(model) {
     make("h2", { id: "name" }, name || "All"),
     make("p", { className: "dim", title: `${module}\n${file}` }, place),
   );
-  if (changes) return panel.append(...changeLines(changes[id]));
+  if (changes) return panel.append(...changeLines(changes[id], changeFormat(model.profile)));
   for (const key of /** @type {const} */ (["self", "total"]))
     panel.append(
       make("p", { id: key }, `${key} ${share(sums[key][id], whole)} (${format(sums[key][id])})`),

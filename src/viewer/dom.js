@@ -82,8 +82,13 @@ function scaled(value, units) {
 /** @param {number} ms */
 export const duration = (ms) => (ms ? scaled(ms * 1e6, ["ns", "µs", "ms", "s"]) : "0");
 
-/** @param {number} ms */
-export const signedDuration = (ms) => `${ms < 0 ? "−" : ms ? "+" : ""}${duration(Math.abs(ms))}`;
+/** @param {number} events */
+export const count = (events) =>
+  events < 1e6 ? `${Math.round(events)}` : scaled(events, ["", "k", "M", "G", "T", "P"]);
+
+/** @param {(value: number) => string} format @param {number} value */
+export const signed = (format, value) =>
+  `${value < 0 ? "−" : value ? "+" : ""}${format(Math.abs(value))}`;
 
 /** @param {number} bytes */
 export const byteSize = (bytes) => scaled(bytes, ["B", "kB", "MB", "GB"]);

@@ -1,20 +1,8 @@
 // The flame graph, with its root at the top. Only the rows in sight are drawn.
-import {
-  button,
-  byId,
-  color,
-  duration,
-  fileName,
-  label,
-  make,
-  paint,
-  share,
-  signedDuration,
-  tip,
-} from "./dom.js";
+import { button, byId, color, fileName, label, make, paint, share, signed, tip } from "./dom.js";
 import { bottomUp, itemAt, pathOf, topDown } from "./items.js";
 import { remembered, state, update } from "./state.js";
-import { filterKey } from "./weights.js";
+import { changeWords, filterKey } from "./weights.js";
 
 /**
  * @typedef {import("./weights.js").Model} Model
@@ -75,7 +63,7 @@ function describe(model, item) {
   const { whole, format } = model.weights();
   const before = item.total - item.after;
   const numbers = model.profile.changes
-    ? `${duration(before)} → ${duration(item.after)}: ${signedDuration(item.after - before)}`
+    ? `${format(before)} → ${format(item.after)}: ${signed(format, item.after - before)}`
     : `total ${share(item.total, whole)} (${format(item.total)})\nself ${share(item.self, whole)} (${format(item.self)})`;
   const kernel = item.kernel
     ? `\nkernel ${share(item.kernel, item.total)} of total (${format(item.kernel)})`
@@ -182,7 +170,8 @@ export function flameView(model) {
     const invert = () => update({ inverted: +!state.inverted, zoom: [] });
     const reset = button("Reset zoom", () => update({ zoom: [] }), { hidden: !state.zoom.length });
     let meaning = model.kernelPart()?.whole ? "the underlined part is the kernel's" : "";
-    if (model.profile.changes) meaning = "red is slower, blue is faster";
+    const [grown, fallen] = changeWords(model.profile);
+    if (model.profile.changes) meaning = `red is ${grown}, blue is ${fallen}`;
     const legend = make("span", { className: "dim" }, meaning);
     return [legend, reset, button("Invert", invert, { id: "invert", pressed: !!state.inverted })];
   };

@@ -54,9 +54,11 @@ function showHeader() {
   if (state.range.length) when = ` from ${duration(from)} to ${duration(to)}`;
   else if (profile.isMerged) when = ", merged: the lanes show sums, not times";
   const where = threads ? `, on ${threads} ${threads === 1 ? "thread" : "threads"}` : "";
+  let what = measure.name;
+  if (measure.key === "kernel") what = `${profile.counter} in the kernel`.trimStart();
   byId("selection").textContent = profile.changes
-    ? `${measure.name} time`
-    : `${format(whole)} ${measure.key === "kernel" ? "in the kernel" : measure.name}${when}${where}`;
+    ? profile.counter || `${what} time`
+    : `${format(whole)} ${what}${when}${where}`;
   byId("clear").hidden = !state.range.length && !threads;
   const measures = profile.changes ? [] : profile.measures;
   byId("states").replaceChildren(

@@ -99,12 +99,12 @@ static void add_threads(struct payload *payload, const struct profile *profile)
 }
 
 /* A choice of what the page counts. `kinds` has a bit for each entry of "kinds" that it adds up. */
-static void add_measure(struct payload *payload, const struct measure *measure, kind_set kinds)
+static void add_measure(struct payload *payload, const struct profile *profile,
+                        const struct measure *measure, kind_set kinds)
 {
     cJSON *entry = payload_add_entry(payload, "measures");
     cJSON_AddStringToObject(entry, "key", measure->key);
-    cJSON_AddStringToObject(entry, "name", measure->name);
-    cJSON_AddStringToObject(entry, "unit", measure->unit->name);
+    cJSON_AddStringToObject(entry, "name", profile_measure_name(profile, measure));
     cJSON_AddNumberToObject(entry, "kinds", kinds);
 }
 
@@ -116,7 +116,7 @@ static void add_measures(struct payload *payload, const struct view *view)
     for (size_t i = 0; i < COUNT_OF(measures); i++) {
         bool is_known = profile_knows(view->profile, measures[i]) || measures[i] == view->measure;
         if (is_known && !(measures[i]->kinds & ~view->kinds))
-            add_measure(payload, measures[i], measures[i]->kinds);
+            add_measure(payload, view->profile, measures[i], measures[i]->kinds);
     }
 }
 
@@ -136,7 +136,6 @@ static void add_samples(struct payload *payload, const struct view *view, const 
     bool is_known = profile_knows(view->profile, &spec->measure);
     cJSON *entry = add_kind(payload, kind_is_running(kind) && !is_known ? running_time.key
                                                                         : spec->measure.key);
-    cJSON_AddBoolToObject(entry, "hasSpan", spec->has_span);
     cJSON_AddBoolToObject(entry, "isInterval", spec->is_interval);
     struct view of_kind = *view;
     of_kind.kinds &= KIND_BIT(kind);
@@ -149,15 +148,21 @@ static void add_samples(struct payload *payload, const struct view *view, const 
     PAYLOAD_REALS(payload, entry, "ends", count,
                   milliseconds(view_end_ns(view, &samples[order[i]])));
     PAYLOAD_REALS(payload, entry, "values", count,
-                  (double)view_value(view, &samples[order[i]]) / spec->measure.unit->page_divisor);
+                  (double)view_value(view, &samples[order[i]]) / view->profile->unit.page_divisor);
     PAYLOAD_IDS(payload, entry, "nodes", count, view_node(tree, &samples[order[i]]));
+}
+
+static void add_title(struct payload *payload, const char *title, const struct value_unit *unit)
+{
+    cJSON_AddStringToObject(payload->facts, "title", title);
+    cJSON_AddStringToObject(payload->facts, "counter", unit->is_time ? "" : unit->name);
 }
 
 void page_print(FILE *out, const struct view *view, bool with_source, const char *source_path)
 {
     const struct profile *profile = view->profile;
     struct payload payload = payload_create();
-    cJSON_AddStringToObject(payload.facts, "title", profile_text(profile, profile->run.command));
+    add_title(&payload, profile_text(profile, profile->run.command), &profile->unit);
     cJSON_AddNumberToObject(payload.facts, "start",
                             milliseconds(min_u64(view->filter->from_ns, profile->duration_ns)));
     cJSON_AddNumberToObject(payload.facts, "end",
@@ -194,23 +199,24 @@ void page_print_diff(FILE *out, const struct diff *diff)
     AUTO_FREE char *title =
         easprintf("%s → %s", profile_text(profiles[BEFORE], profiles[BEFORE]->run.command),
                   profile_text(profiles[AFTER], profiles[AFTER]->run.command));
-    cJSON_AddStringToObject(payload.facts, "title", title);
+    add_title(&payload, title, diff_unit(diff));
     cJSON *changes = cJSON_AddArrayToObject(payload.facts, "changes");
     vec_each(change, &diff->changes) {
         struct function function = {.name = change->name, .module = change->module, .file = ""};
         payload_add_function(&payload, &function);
-        cJSON_AddItemToArray(changes,
-                             change_object(change == diff->changes.items ? &diff->whole : change));
+        cJSON_AddItemToArray(
+            changes, change_object(change == diff->changes.items ? &diff->whole : change, ""));
     }
     size_t count = diff->calls.count;
     const struct changed_call *calls = diff->calls.items;
     PAYLOAD_IDS(&payload, payload.places, "nodeParent", count, calls[i].parent);
     PAYLOAD_IDS(&payload, payload.places, "nodeFunction", count, calls[i].function);
-    add_measure(&payload, diff->subject.measure, 1);
+    add_measure(&payload, profiles[BEFORE], diff->subject.measure, 1);
     cJSON *kind = add_kind(&payload, diff->subject.measure->key);
     PAYLOAD_IDS(&payload, kind, "firstOf", 3, i * count);
     PAYLOAD_REALS(&payload, kind, "values", 2 * count,
-                  milliseconds(calls[i % count].self_ns[i < count ? BEFORE : AFTER]));
+                  (double)calls[i % count].self[i < count ? BEFORE : AFTER] /
+                      diff_unit(diff)->page_divisor);
     PAYLOAD_IDS(&payload, kind, "nodes", 2 * count, i % count);
     payload_print(out, &payload);
 }

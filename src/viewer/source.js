@@ -109,7 +109,7 @@ export function sourceView(model) {
       byFile[0];
     const file = files[state.file]?.path ? state.file : first ? nodeFile[first.node] : 0;
     if (!file) {
-      pane.replaceChildren(make("p", { className: "empty" }, "None of this time has a line."));
+      pane.replaceChildren(make("p", { className: "empty" }, "None of these samples has a line."));
       return [];
     }
     const { path, text, warning } = files[file];

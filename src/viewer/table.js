@@ -1,8 +1,8 @@
 // One sortable table: by function, line, file or module; or of what has changed.
-import { button, byId, duration, fileName, make, share, signedDuration } from "./dom.js";
+import { button, byId, fileName, make, share, signed } from "./dom.js";
 import { choosable, grid, valueColumns } from "./grid.js";
 import { remembered, searchTest, state, update } from "./state.js";
-import { filterKey, sumByKey } from "./weights.js";
+import { changeFormat, changeWords, filterKey, sumByKey } from "./weights.js";
 
 /**
  * @typedef {import("./weights.js").Model} Model
@@ -76,28 +76,30 @@ function groupedRows(model) {
   });
 }
 
-/** @param {Row[]} changes @returns {[Column[], Row[]]} */
-function changeTable(changes) {
+/** @param {Model} model @param {Row[]} changes @returns {[Column[], Row[]]} */
+function changeTable({ profile }, changes) {
   /** Flagged changes sort first, and then the greatest. @type {Row[]} */
   const rows = changes
-    .map((row, id) => ({ ...row, id, self: Math.abs(row.change_ns) + row.flagged * 1e18 }))
+    .map((row, id) => ({ ...row, id, self: Math.abs(row.change) + row.flagged * 1e18 }))
     .slice(1);
-  /** @param {string} name @param {(ms: number) => string} format @returns {Column} */
-  const time = (name, format = duration) => ({
-    key: `${name}_ns`,
-    heading: name,
-    text: (row) => format(row[`${name}_ns`] / 1e6),
+  const format = changeFormat(profile);
+  /** @param {string} key @returns {Column} */
+  const value = (key) => ({
+    key,
+    heading: key,
+    text: (row) => (key === "change" ? signed(format, row[key]) : format(row[key])),
   });
+  const [grown, fallen] = changeWords(profile);
   /** @param {Row} row */
-  const verdict = (row) => (!row.flagged ? "" : row.change_ns > 0 ? "slower" : "faster");
+  const verdict = (row) => (!row.flagged ? "" : row.change > 0 ? grown : fallen);
   /** @type {Column["dress"]} */
-  const dress = (row, cell) => cell.setAttribute("class", verdict(row));
+  const dress = (row, cell) => cell.classList.add(row.change > 0 ? "grown" : "fallen");
   const columns = [
-    { key: "name", heading: "function, by its own time", look: "text" },
-    ...[time("before"), time("after"), time("change", signedDuration), time("noise")],
+    { key: "name", heading: `function, by its own ${profile.counter || "time"}`, look: "text" },
+    ...["before", "after", "change", "noise"].map(value),
     { key: "self", heading: "verdict", text: verdict, dress },
   ];
-  return [columns, rows.filter((row) => row.before_ns || row.after_ns)];
+  return [columns, rows.filter((row) => row.before || row.after)];
 }
 
 /** @param {Model} model */
@@ -133,7 +135,7 @@ export function tableView(model) {
   }
   const contents = remembered(
     () => [filterKey(), state.group],
-    () => (changes ? changeTable(changes) : sampleTable()),
+    () => (changes ? changeTable(model, changes) : sampleTable()),
   );
 
   /** @param {Row} row @param {HTMLElement} element */

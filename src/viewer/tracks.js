@@ -35,14 +35,33 @@ function coverage({ firstOf, ends, values }, threads, { width, from, scale }) {
   return bins;
 }
 
+/** The count in each pixel's time. @param {import("./data.js").Kind} kind @param {number[]} threads @param {Stage} stage */
+function countsByPixel({ firstOf, ends, values }, threads, { width, from, scale }) {
+  const bins = new Float32Array(width + 1);
+  for (const id of threads) {
+    for (let i = firstOf[id]; i < firstOf[id + 1]; i++) {
+      const x = Math.floor((ends[i] - from) * scale);
+      if (x >= 0 && x <= width) bins[x] += values[i];
+    }
+  }
+  return bins;
+}
+
+/** Counts have no ceiling, so each lane is scaled to its own peak. @param {Float32Array[]} layers */
+function scaledToPeak(layers) {
+  const sums = layers[0].map((_, x) => layers.reduce((sum, bins) => sum + bins[x], 0));
+  const peak = sums.reduce((most, sum) => Math.max(most, sum), 1);
+  return layers.map((bins) => bins.map((count) => count / peak));
+}
+
 /** The kinds are stacked, with user time at the bottom and waits on top. @param {Profile} profile @param {number[]} threads  */
 function activityTrack(profile, threads) {
   const height = 24;
-  const kinds = profile.kinds
-    .filter((kind) => kind.hasSpan)
-    .sort((a, b) => +(a.key === "wait") - +(b.key === "wait"));
+  const kinds = profile.kinds.toSorted((a, b) => +(a.key === "wait") - +(b.key === "wait"));
   const draw = (/** @type {Stage} */ stage) => {
-    const layers = kinds.map((kind) => coverage(kind, threads, stage));
+    const layers = profile.counter
+      ? scaledToPeak(kinds.map((kind) => countsByPixel(kind, threads, stage)))
+      : kinds.map((kind) => coverage(kind, threads, stage));
     for (const { key } of kinds.toReversed()) {
       stage.pen.fillStyle = color(key);
       layers[layers.length - 1].forEach((part, x) => {

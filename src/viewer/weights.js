@@ -1,5 +1,5 @@
 // Adds up the samples that the range, the threads and the kind of value admit.
-import { duration } from "./dom.js";
+import { count, duration } from "./dom.js";
 import { remembered, searchTest, state } from "./state.js";
 
 /**
@@ -40,8 +40,12 @@ export function sumByKey(tree, sums, keys, keyCount) {
   return { self, total };
 }
 
-/** How each unit is written. @type {Record<string, (value: number) => string>} */
-const unitFormats = { nanoseconds: duration };
+/** How the values of a comparison's rows are written. @param {Profile} profile */
+export const changeFormat = ({ counter }) =>
+  counter ? count : (/** @type {number} */ ns) => duration(ns / 1e6);
+
+/** What a growth and a fall are called. @param {Profile} profile */
+export const changeWords = ({ counter }) => (counter ? ["more", "fewer"] : ["slower", "faster"]);
 
 /** @param {Profile} profile */
 const chosenMeasure = ({ measures }) =>
@@ -96,7 +100,7 @@ function weigh(profile, measure, threads) {
   const calls = withTotals(profile.calls, callSelf);
   return {
     measure,
-    format: unitFormats[measure.unit],
+    format: profile.counter ? count : duration,
     whole: calls.total[0],
     calls,
     nodes: withTotals(profile.nodes, nodeSelf),

@@ -44,11 +44,12 @@ class Thread:
     def __init__(self, file, number):
         self.file, self.number, self.now = file, number, 0
 
-    def add(self, stack, ms, state, syscall="", flags=0):
+    def add(self, stack, ms, state, syscall="", flags=0, weight=0):
         self.now += ms * MS
         file = self.file
         stack, _, kernel_stack = stack.partition("|")
-        fields = [self.number, file.stack(stack), ms * MS, state, file.text(syscall), flags]
+        weight = weight or ms * MS
+        fields = [self.number, file.stack(stack), weight, state, file.text(syscall), flags]
         fields += [0, file.stack(kernel_stack)] if kernel_stack else []
         file.add(SAMPLE, file.step_to(self.now), *fields)
         return self
@@ -57,6 +58,13 @@ class Thread:
         for _ in range(ms):
             self.add(stack, 1, RUNNING, syscall, flags)
         self.file.covered += ms * MS
+        return self
+
+    def count(self, stack, samples, weight, flags=0):
+        """Samples of a counter, a millisecond apart."""
+        for _ in range(samples):
+            self.add(stack, 1, RUNNING, flags=flags, weight=weight)
+        self.file.uncovered += samples * MS
         return self
 
     def kernel(self, stack, ms, syscall=""):
@@ -87,10 +95,13 @@ class Thread:
 
 
 class File:
-    def __init__(self):
+    def __init__(self, unit="", pid=100):
         self.records, self.ids, self.counts = [], {}, collections.Counter()
         self.threads, self.time, self.covered, self.uncovered = [], 0, 0, 0
-        self.add(RUN, MS, 0, 100, self.text("app"), self.text("perf"))
+        self.version = 2 if unit else 1
+        self.add(RUN, 1 if unit else MS, 0, pid, self.text("app"), self.text("perf"))
+        if unit:
+            self.add(UNIT, self.text(unit))
 
     def add(self, kind, *fields, body=b""):
         body = body or b"".join(map(varint, fields))
@@ -141,7 +152,8 @@ class File:
         self.add(TOTALS, end, 0, 0, used, self.covered, 0, 0, has_all_states)
         self.add(END, 0)
         parts = (b"".join(self.records[i : i + 2000]) for i in range(0, len(self.records), 2000))
-        (lab.folder / name).write_bytes(b"\x89SPROF\r\n\1\0\0\0" + b"".join(map(chunk, parts)))
+        header = b"\x89SPROF\r\n" + struct.pack("<I", self.version)
+        (lab.folder / name).write_bytes(header + b"".join(map(chunk, parts)))
         return Recording(lab, path=name)
 
 
@@ -170,4 +182,12 @@ def with_kernel_stacks():
     main.fault("main;touch|k!handle_fault;k!clear_page", 20)
     main.wait(f"{READ}|k!vfs_read;k!mutex_lock;k!schedule", 50, "read")
     main.kernel("[exit]|k!do_exit", 5)
+    return file
+
+
+def page_faults(touched=300, unit="page-faults"):
+    """Samples of 50 each: by default 20,000 in user code, and 5,000 in the kernel."""
+    file = File(unit)
+    main = file.thread().count("main;touch", touched, 50).count("main;parse", 100, 50)
+    main.count(f"{READ}|k!vfs_read;k!__copy", 100, 50, IN_KERNEL)
     return file

@@ -6,7 +6,7 @@ import os
 import re
 
 from harness import PROJECT, until
-from spr_writer import every_state, with_kernel_stacks
+from spr_writer import every_state, page_faults, with_kernel_stacks
 
 
 def use(lab, scenario, page="out.html"):
@@ -41,6 +41,15 @@ def test_the_switch_for_kernel_frames(lab):
     with_kernel_stacks().save(lab)
     lab.sprof("view", "out.spr", "--no-open")
     use(lab, "kernelSwitch")
+
+
+def test_a_counter(lab):
+    page_faults(touched=600).save(lab, "old.spr")
+    page_faults().save(lab)
+    lab.sprof("view", "out.spr", "--no-open")
+    use(lab, "counts")
+    lab.sprof("diff", "old.spr", "out.spr", "-o", "out.html")
+    use(lab, "countDiff")
 
 
 def test_calls_and_events(lab):

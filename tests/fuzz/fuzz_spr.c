@@ -40,7 +40,7 @@ static void show(const struct profile *profile, size_t variant)
     page_print(out, &view, false, NULL);
     CLEANUP(comparison_deinit) struct comparison comparison;
     comparison_init(&comparison, &view, &view);
-    struct spr_writer *writer = spr_writer_create(-1, SPR_VERSION_OF_TIME);
+    struct spr_writer *writer = spr_writer_create(-1, profile_version(profile));
     struct merger *merger = merger_create(writer);
     merger_add(merger, profile);
     merger_finish(merger);

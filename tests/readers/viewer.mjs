@@ -227,6 +227,25 @@ const scenarios = {
     await checkTable(page, report("--state", "wait").functions);
   },
 
+  async counts(page) {
+    assert.equal(await page.textContent("#selection"), "25000 page-faults in 500 ms");
+    await openViewer(page, path, "tab=table&range=250,450");
+    await checkTable(page, report("--from", "250ms", "--to", "450ms").functions);
+    assert.equal((await cells(page, "#pane"))[0][1], "5000");
+    await page.click("#kernel");
+    assert.match(await page.textContent("#selection"), /^2450 page-faults in the kernel/);
+  },
+
+  async countDiff(page) {
+    assert.match((await hover(page, "main"))[2], /40000 → 25000: −15000/);
+    await page.click("#tab-table");
+    const [first] = await cells(page, "#pane");
+    assert.deepEqual(
+      [...first.slice(0, 4), first[5]],
+      ["touch", "30000", "15000", "−15000", "fewer"],
+    );
+  },
+
   async diff(page) {
     assert.match((await hover(page, "main"))[2], /ms → .* ms: −/);
     await page.click("#tab-table");
