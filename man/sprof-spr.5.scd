@@ -102,6 +102,7 @@ caller, inlined-at
 	that no sample saw, which does not count as a sample. A thread's samples are in order,
 	and a long wait is several samples. The count is of the samples that were added up in it;
 	0 is one. The kernel stack holds only the kernel's frames, which lie inside the other stack.
+	Readers take its innermost 256.
 
 14 totals: time, discarded, lost, program CPU, covered CPU, profiler CPU, single, all states
 	So far; the last one counts. CPU times are in nanoseconds. Single is 1 if
@@ -184,7 +185,8 @@ caller, inlined-at
 36 unit: _name_
 	The counter that was sampled in place of the clock. It comes straight after the run, in a file
 	of version 2. Each weight is then a number of its events, and a sample covers no span of time.
-	The period is 1, all samples are of state 0, and the covered CPU time is 0.
+	The period is 1, all samples are of state 0, and the covered CPU time is 0. A file of version 2
+	with a sample before its unit is damaged.
 
 37 wake: end, span, weight, *thread*, *stack*, _system call_, flags, waker, *thread*, *stack*
 	One wait, and what ended it. The first three fields are like those of a lock wait, and the next

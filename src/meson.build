@@ -88,6 +88,7 @@ core_sources = files(
     'profile/ranks.c',
     'profile/records.c',
     'profile/recursion.c',
+    'profile/row_programs.c',
     'profile/rows.c',
     'profile/samples.c',
     'profile/sources.c',

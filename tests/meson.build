@@ -22,6 +22,7 @@ unit_tests = {
     'machine_code': [],
     'names': [],
     'spr': [],
+    'summary': [],
     'system': [],
     'trace': [],
     'unwind': [dependency('libunwind-ptrace')],

@@ -7,7 +7,7 @@
 
 struct folded_line {
     uint32_t process_name, call;
-    const struct profile_sample *state; /* one whose state ends the stack; NULL if it is running */
+    const struct profile_sample *state; /* one whose state ends the stack; or NULL */
     uint64_t value;
 };
 
@@ -24,7 +24,7 @@ static line_list sum_lines(const struct view *view, const struct call_tree *tree
         struct folded_line line = {
             .process_name = (uint32_t)profile_process_of(view->profile, sample->thread)->name,
             .call = tree->of_node[view_node(view, sample)],
-            .state = kind_is_running(sample->kind) ? NULL : sample};
+            .state = kind_is_running(sample->kind) || sample->kind == VALUE_IDLE ? NULL : sample};
         const uint64_t key[] = {line.process_name, line.call,
                                 line.state ? sample_state_key(view->profile, sample) : 0};
         uint32_t number = intern(&keys, key, sizeof key, NULL);

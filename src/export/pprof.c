@@ -203,7 +203,7 @@ static void choose_types(struct pprof *pprof)
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (profile_knows(view->profile, types[i]))
             vec_push(&pprof->types, types[i]);
-    if (!profile_knows(view->profile, view->measure))
+    if (!profile_knows(view->profile, view->measure) || view->measure == measure_of(VALUE_IDLE))
         vec_push(&pprof->types, view->measure);
 }
 

@@ -71,12 +71,12 @@ static void close_to_depth(struct slicer *slicer, size_t depth)
         slicer->slices.items[vec_last(&slicer->open)->index].end_us = slicer->end_us;
 }
 
-/* User time needs no mark, and nor does kernel time that has a frame. */
+/* User time needs no mark, and nor does idle or kernel time that has a frame. */
 static bool needs_mark(const struct view *view, const struct profile_sample *sample)
 {
     if (sample->kind == VALUE_KERNEL)
         return !view_has_kernel_frames(view, sample);
-    return sample->kind != VALUE_USER;
+    return sample->kind != VALUE_USER && sample->kind != VALUE_IDLE;
 }
 
 static bool is_marked_as(const struct slicer *slicer, const struct profile_sample *sample)

@@ -16,6 +16,7 @@ enum state_choice {
     STATE_ALL,
     STATE_RUNNABLE,
     STATE_WALL,
+    STATE_IDLE,
     STATE_APART, /* the default: running, waiting and runnable time, each by itself */
 };
 

@@ -15,7 +15,8 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "profile/calls.h"
-#include "report/table.h"
+#include "profile/row_programs.h"
+#include "report/facts.h"
 
 enum {
     REFRESH_MS = 500,
@@ -62,6 +63,8 @@ static void make_rows(struct top *top, bool reads)
     while (top->page != PAGE_THREADS && top->rows.count &&
            !values_sum(vec_last(&top->rows)->total, top->measure))
         top->rows.count--;
+    if (top->page == PAGE_FUNCTIONS || top->page == PAGE_LINES)
+        rows_name_programs(&live->view, groupings[top->page], top->measure, &top->rows);
 }
 
 static void put_line(int y, attr_t look, char *raw)
@@ -74,11 +77,15 @@ static void put_line(int y, attr_t look, char *raw)
 
 static char *row_label(const struct top *top, const struct row *row)
 {
-    if (top->page == PAGE_LINES)
-        return easprintf("%s:%" PRIu64 "  %s", path_name(row->file), row->line, row->name);
     if (top->page == PAGE_THREADS)
         return easprintf("%s (%" PRIu64 ")  %s", row->name, row->tid, row->process);
-    return easprintf("%s  %s", row->name, path_name(row->module));
+    AUTO_FREE char *code =
+        top->page == PAGE_LINES
+            ? easprintf("%s:%" PRIu64 "  %s", path_name(row->file), row->line, row->name)
+            : easprintf("%s  %s", row->name, path_name(row->module));
+    if (row->processes > 1)
+        return easprintf("%s  in %s and %" PRIu64 " more", code, row->process, row->processes - 1);
+    return row->processes ? easprintf("%s  in %s", code, row->process) : TAKE(code);
 }
 
 static int kernel_width(const struct top *top)
@@ -111,9 +118,10 @@ static void draw_head(const struct top *top)
              easprintf("sprof top: %s",
                        live->has_view ? profile_text(profile, profile->run.command) : "starting"));
     const char *progress = profile->finished ? "; the recording has ended" : "";
+    AUTO_FREE char *idle = live->has_view ? facts_idle_text(&live->view) : estrdup("");
     put_line(1, A_NORMAL,
-             easprintf("%s elapsed, %" PRIu64 " samples, %" PRIu64 " lost; %s%s%s",
-                       text_duration(profile->duration_ns).text,
+             easprintf("%s elapsed%s, %" PRIu64 " samples, %" PRIu64 " lost; %s%s%s",
+                       text_duration(profile->duration_ns).text, idle,
                        live->has_view ? live->view.counts.running : 0, profile->totals.lost,
                        top->thread ? "thread " : "all threads", top->thread ?: "",
                        top->paused ? "; paused" : progress));

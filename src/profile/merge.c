@@ -38,15 +38,15 @@ static uint32_t merge_frame(const struct merge_input *input, struct frame frame)
     }
 
 /* Merged processes and threads are numbered from 1, in place of their pids and tids. A stand-in
- * thread keeps its 0. */
+ * thread keeps its 0, and so does the process of the idle CPUs. */
 static uint32_t merge_process(const struct merge_input *input, const struct spr_process *process)
 {
-    const uint64_t key[] = {TEXT(process->name), process->rank};
+    const uint64_t key[] = {TEXT(process->name), process->rank, !process->pid};
     bool added;
     uint32_t id = intern(&input->merger->process_keys, key, sizeof key, &added);
     if (added)
-        SPR_WRITE(input->merger->builder.writer, SPR_PROCESS, process, .pid = id, .name = key[0],
-                  .command = TEXT(process->command), .rank = process->rank,
+        SPR_WRITE(input->merger->builder.writer, SPR_PROCESS, process, .pid = process->pid ? id : 0,
+                  .name = key[0], .command = TEXT(process->command), .rank = process->rank,
                   .host = TEXT(process->host ? process->host : input->profile->run.host));
     return id;
 }
@@ -152,7 +152,7 @@ static void add_facts(const struct merge_input *input)
     uint64_t engine = TEXT(profile->run.engine);
     if (!merger->file_count)
         merger->run = (struct spr_run){.unix_time_ns = profile->run.unix_time_ns,
-                                       .pid = 1,
+                                       .pid = profile->run.pid ? 1 : 0,
                                        .command = TEXT(profile->run.command),
                                        .engine = engine};
     merger->unit =

@@ -97,7 +97,6 @@ static void add_plain(struct profile *profile, const struct spr_record *record)
         APPEND(SPR_MODULE, modules, record->module);
         APPEND(SPR_FRAME, frames, typed_frame(profile, &record->frame));
         APPEND(SPR_FUNCTION, functions, record->function);
-        APPEND(SPR_PROCESS, processes, record->process);
         APPEND(SPR_THREAD, threads, record->thread);
         APPEND(SPR_NOTE, notes, record->note);
         APPEND(SPR_COUNTER, counters, record->counter);
@@ -131,6 +130,10 @@ bool profile_add_record(void *context, const struct spr_record *record)
         return add_run(profile, &record->run);
     case SPR_UNIT:
         return add_unit(profile, &record->unit);
+    case SPR_PROCESS:
+        vec_push(&profile->processes, record->process);
+        profile->has_idle_cpus |= !record->process.pid;
+        return true;
     case SPR_ENGINE:
         profile->run.engine = record->engine.name;
         return true;

@@ -62,6 +62,13 @@ const struct kind_spec value_kinds[VALUE_KIND_COUNT] = {
                                     .needs_all_states = true},
                         .state = SPR_RUNNABLE,
                         .is_interval = true},
+    [VALUE_IDLE] = {.measure = {.kinds = KIND_BIT(VALUE_IDLE),
+                                .name = "idle",
+                                .key = "idle",
+                                .callgrind_event = "Idle_ns",
+                                .is_cold = true},
+                    .state = SPR_CPU_IDLE,
+                    .is_interval = true},
 };
 
 const struct measure running_time = {
@@ -73,7 +80,7 @@ const struct measure all_time = {.kinds = RUNNING_KINDS | KIND_BIT(VALUE_WAIT),
                                  .key = "wall",
                                  .callgrind_event = "Time_ns"};
 
-const struct measure wall_time = {.kinds = EVERY_KIND,
+const struct measure wall_time = {.kinds = THREAD_KINDS,
                                   .name = "running, runnable and waiting",
                                   .key = "lifetime",
                                   .callgrind_event = "Lifetime_ns",

@@ -9,6 +9,7 @@ enum value_kind {
     VALUE_KERNEL,
     VALUE_WAIT,
     VALUE_RUNNABLE,
+    VALUE_IDLE, /* of a CPU, and so no part of any thread's time */
     VALUE_KIND_COUNT
 };
 
@@ -16,6 +17,7 @@ typedef unsigned kind_set;
 
 #define KIND_BIT(kind) (1U << (kind))
 #define EVERY_KIND (KIND_BIT(VALUE_KIND_COUNT) - 1)
+#define THREAD_KINDS (EVERY_KIND & ~KIND_BIT(VALUE_IDLE))
 #define RUNNING_KINDS (KIND_BIT(VALUE_USER) | KIND_BIT(VALUE_KERNEL))
 
 /* `kind` is each member of the set in turn. */
@@ -55,7 +57,7 @@ extern const struct kind_spec {
 
 extern const struct measure running_time; /* user and kernel */
 extern const struct measure all_time;     /* running and waiting */
-extern const struct measure wall_time;    /* all four */
+extern const struct measure wall_time;    /* all of a thread's kinds */
 
 static inline bool kind_is_running(enum value_kind kind)
 {

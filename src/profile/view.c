@@ -49,6 +49,8 @@ static const struct measure *measure_of_state(int state)
         return &all_time;
     case STATE_RUNNABLE:
         return measure_of(VALUE_RUNNABLE);
+    case STATE_IDLE:
+        return measure_of(VALUE_IDLE);
     case STATE_WALL:
         return &wall_time;
     default:
@@ -56,19 +58,49 @@ static const struct measure *measure_of_state(int state)
     }
 }
 
+static struct error *choose_kinds(struct view *view)
+{
+    const struct profile *profile = view->profile;
+    int state = view->filter->state;
+    view->measure = measure_of_state(state);
+    view->kinds =
+        state == STATE_APART && profile->unit.is_time ? THREAD_KINDS : view->measure->kinds;
+    if (!profile->unit.is_time && view->measure != &running_time)
+        return error_create("the profile counts %s, and has no other state; leave out --state, or "
+                            "record without --counter",
+                            profile->unit.name);
+    if (state == STATE_IDLE && !profile_is_of_machine(profile))
+        return error_create("the profile has no idle CPUs; only --all records them");
+    return NULL;
+}
+
+static bool is_only_kernel(const struct profile *profile, uint32_t id)
+{
+    const struct stack *stack = &profile->stacks.items[id];
+    const struct frame *frame = &profile->frames.items[stack->frame];
+    return !stack->caller && frame->kind == FRAME_MARKER && frame->address == SPR_FRAME_KERNEL;
+}
+
+/* They are those that no sample finds with a user stack, in a recording of the whole machine. */
+static void find_kernel_threads(struct view *view)
+{
+    const struct profile *profile = view->profile;
+    vec_extend(&view->is_kernel_thread, profile->threads.count);
+    if (!profile->has_kernel_stacks || !profile_is_of_machine(profile))
+        return;
+    for (size_t id = 1; id < profile->threads.count; id++)
+        view->is_kernel_thread.items[id] = !profile_thread_is_stand_in(profile, id);
+    vec_each(sample, &profile->samples)
+        if (!sample->unsampled && !is_only_kernel(profile, sample->stack))
+            view->is_kernel_thread.items[sample->thread] = false;
+}
+
 struct error *view_init(struct view *view, const struct profile *profile,
                         const struct filter *filter)
 {
     *view = (struct view){.profile = profile, .filter = filter};
-    view->measure = measure_of_state(filter->state);
-    view->kinds = filter->state == STATE_APART ? EVERY_KIND : view->measure->kinds;
-    if (!profile->unit.is_time) {
-        if (view->measure != &running_time)
-            return error_create("the profile counts %s, and has no other state; leave out --state, "
-                                "or record without --counter",
-                                profile->unit.name);
-        view->kinds = RUNNING_KINDS;
-    }
+    TRY(choose_kinds(view));
+    find_kernel_threads(view);
     TRY(choose_threads(view));
     wait_causes_init(&view->wait_causes, profile);
     return view_build_tree(view) ? NULL : error_no_function(view, filter->focus);
@@ -82,6 +114,7 @@ void view_deinit(struct view *view)
     map_deinit(&view->kernel_stacks);
     string_list_deinit(&view->kernel_names);
     vec_deinit(&view->thread_is_shown);
+    vec_deinit(&view->is_kernel_thread);
     vec_deinit(&view->thread_values);
     wait_causes_deinit(&view->wait_causes);
 }

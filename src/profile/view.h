@@ -14,6 +14,7 @@ struct node {
 struct view_counts {
     uint64_t running, truncated; /* samples of running threads, and those of them cut short */
     struct values whole, in_truncated_stacks;
+    uint64_t idle_ns; /* of the CPUs, whichever kinds are shown */
 };
 
 struct stack_view {
@@ -35,27 +36,38 @@ struct view {
     struct map kernel_stacks;      /* the places of those, by kernel_stack_key */
     string_list kernel_names;
     VEC(bool) thread_is_shown;
+    VEC(bool) is_kernel_thread;
     VEC(struct values) thread_values;
     struct view_counts counts;
     struct wait_causes wait_causes;
 };
 
 /* Both are borrowed. It fails if --thread, --process, --rank or --focus matches nothing, or if
- * --state asks a counter for time. Call view_deinit either way. */
+ * --state asks for what the profile cannot have. Call view_deinit either way. */
 MUST_USE struct error *view_init(struct view *view, const struct profile *profile,
                                  const struct filter *filter);
 void view_deinit(struct view *view);
 
+/* A kernel thread has no other frames to run in. */
+static inline bool view_always_has_kernel_frames(const struct view *view,
+                                                 const struct profile_sample *sample)
+{
+    return sample->kind == VALUE_KERNEL && view->is_kernel_thread.items[sample->thread];
+}
+
 static inline bool view_has_kernel_frames(const struct view *view,
                                           const struct profile_sample *sample)
 {
-    return view->filter->kernel_frames &&
-           (sample->kind == VALUE_KERNEL || sample_kernel_stack(view->profile, sample));
+    if (!view->filter->kernel_frames)
+        return view_always_has_kernel_frames(view, sample);
+    return sample->kind == VALUE_KERNEL || sample_kernel_stack(view->profile, sample);
 }
 
-static inline uint64_t kernel_stack_key(const struct profile_sample *sample)
+static inline uint64_t kernel_stack_key(const struct view *view,
+                                        const struct profile_sample *sample)
 {
-    uint32_t state = (sample->kind == VALUE_KERNEL ? 2 : 0) | sample->in_fault;
+    uint32_t state = (sample->kind == VALUE_KERNEL ? 1 : 0) | (sample->in_fault ? 2 : 0) |
+                     (view_always_has_kernel_frames(view, sample) ? 4 : 0);
     return map_pair(sample->stack, state << SAMPLE_KERNEL_PART_BITS | sample->kernel_part);
 }
 
@@ -64,7 +76,8 @@ static inline struct stack_view *view_stack(const struct view *view,
 {
     if (!view_has_kernel_frames(view, sample))
         return &view->stacks.items[sample->stack];
-    return &view->stacks.items[map_get(&view->kernel_stacks, kernel_stack_key(sample)).number];
+    return &view->stacks
+                .items[map_get(&view->kernel_stacks, kernel_stack_key(view, sample)).number];
 }
 
 /* Whether a sample is a wait for input or work. */
@@ -73,12 +86,12 @@ static inline bool view_is_idle(const struct view *view, const struct profile_sa
     return sample->kind == VALUE_WAIT && wait_cause_of(&view->wait_causes, sample) == WAIT_IDLE;
 }
 
-/* How much of a sample's value is shown: 0 if it is filtered out. */
-static inline uint64_t view_value(const struct view *view, const struct profile_sample *sample)
+/* How much of a sample's value would be shown, if its kind were. */
+static inline uint64_t view_value_of_any_kind(const struct view *view,
+                                              const struct profile_sample *sample)
 {
     const struct filter *filter = view->filter;
-    if (!(view->kinds & KIND_BIT(sample->kind)) || !view->thread_is_shown.items[sample->thread] ||
-        !view_stack(view, sample)->in_focus)
+    if (!view->thread_is_shown.items[sample->thread] || !view_stack(view, sample)->in_focus)
         return 0;
     if (filter->ignore_idle && view_is_idle(view, sample))
         return 0;
@@ -87,6 +100,12 @@ static inline uint64_t view_value(const struct view *view, const struct profile_
         return is_in_range ? sample->value : 0;
     uint64_t start_ns = max_u64(saturating_sub(sample->time_ns, sample->value), filter->from_ns);
     return saturating_sub(min_u64(sample->time_ns, filter->to_ns), start_ns);
+}
+
+/* How much of a sample's value is shown: 0 if it is filtered out. */
+static inline uint64_t view_value(const struct view *view, const struct profile_sample *sample)
+{
+    return view->kinds & KIND_BIT(sample->kind) ? view_value_of_any_kind(view, sample) : 0;
 }
 
 /* Where the shown part ends on the timeline: with the sample, or with the range. */

@@ -163,6 +163,8 @@ static struct stack_view kernel_stack(struct builder *builder, const struct prof
     while (count)
         add_site(builder, &profile->sites.items[sites[--count]], &stack);
     stack.leaf_node = stack.node;
+    if (view_always_has_kernel_frames(builder->view, sample))
+        stack.user_leaf_node = stack.leaf_node;
     return stack;
 }
 
@@ -171,10 +173,10 @@ static void add_kernel_stacks(struct builder *builder)
     struct view *view = builder->view;
     vec_each(sample, &view->profile->samples) {
         if (!view_has_kernel_frames(view, sample) ||
-            map_get(&view->kernel_stacks, kernel_stack_key(sample)).number)
+            map_get(&view->kernel_stacks, kernel_stack_key(view, sample)).number)
             continue;
         struct stack_view stack = kernel_stack(builder, sample);
-        map_put_number(&view->kernel_stacks, kernel_stack_key(sample), view->stacks.count);
+        map_put_number(&view->kernel_stacks, kernel_stack_key(view, sample), view->stacks.count);
         vec_push(&view->stacks, stack);
     }
 }
@@ -184,6 +186,8 @@ static void add_samples(struct builder *builder)
     struct view *view = builder->view;
     vec_extend(&view->thread_values, view->profile->threads.count);
     vec_each(sample, &view->profile->samples) {
+        if (sample->kind == VALUE_IDLE)
+            view->counts.idle_ns += view_value_of_any_kind(view, sample);
         uint64_t value = view_value(view, sample);
         if (!value)
             continue;
@@ -211,7 +215,8 @@ bool view_build_tree(struct view *view)
         ecalloc(profile->functions.count, sizeof *functions);
     struct builder builder = {.view = view, .functions = functions};
     add_stacks(&builder);
-    if (view->filter->kernel_frames)
+    if (view->filter->kernel_frames ||
+        memchr(view->is_kernel_thread.items, true, profile->threads.count))
         add_kernel_stacks(&builder);
     add_samples(&builder);
     map_deinit(&builder.state_functions);

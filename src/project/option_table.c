@@ -110,8 +110,8 @@ const struct option_spec option_specs[] = {
      .help = "where to look for sources that have moved"},
     {"output", READING | FOR_MERGE, OPTION_PATH, AT(output), "FILE", "the file to write", .letter = 'o'},
 
-    {"state", READING, OPTION_CHOICE, AT(filter.state), "cpu|wait|all|runnable|wall",
-     .help = "all is cpu and wait; wall adds runnable"},
+    {"state", READING, OPTION_CHOICE, AT(filter.state), "cpu|wait|all|runnable|wall|idle",
+     .help = "all is cpu and wait; wall adds runnable; idle is of CPUs"},
     {"kernel", READING, OPTION_FLAG, AT(filter.kernel_frames),
      .help = "put the kernel's frames below the program's"},
     {"from", READING, OPTION_DURATION, AT(filter.from_ns), "TIME",

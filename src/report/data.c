@@ -112,9 +112,11 @@ static void add_times(cJSON *time, const struct view *view)
     bool is_time = profile->unit.is_time;
     cJSON_AddNumberToObject(time, "elapsed", (double)profile->duration_ns);
     add_if(time, running_time.key, is_time, (double)values_running(view->counts.whole));
-    each_kind(kind, EVERY_KIND)
+    each_kind(kind, THREAD_KINDS)
         add_if(time, measure_of(kind)->key, is_time && profile_knows(profile, measure_of(kind)),
                (double)view->counts.whole.of[kind]);
+    if (is_time && profile_is_of_machine(profile))
+        cJSON_AddNumberToObject(time, measure_of(VALUE_IDLE)->key, (double)view->counts.idle_ns);
     add_if(time, "wait_truncated", is_time,
            (double)view->counts.in_truncated_stacks.of[VALUE_WAIT]);
     cJSON_AddNumberToObject(time, "program_cpu", (double)facts_program_cpu_ns(profile));

@@ -17,6 +17,13 @@ enum {
 #define NOTABLE_RUNNABLE_PERCENT 10.0
 #define NOTABLE_NS (30 * MILLISECOND)
 
+char *facts_idle_text(const struct view *view)
+{
+    if (!view->counts.idle_ns && view->measure != measure_of(VALUE_IDLE))
+        return estrdup("");
+    return easprintf(", %s of idle CPUs", text_duration(view->counts.idle_ns).text);
+}
+
 static void print_values(FILE *out, const struct view *view)
 {
     const struct value_unit *unit = &view->profile->unit;
@@ -33,6 +40,8 @@ static void print_values(FILE *out, const struct view *view)
         fprintf(out, ", %s runnable", text_duration(values[VALUE_RUNNABLE]).text);
     if (view->kinds & KIND_BIT(VALUE_WAIT) && (has_all_states || values[VALUE_WAIT]))
         fprintf(out, ", %s waiting", text_duration(values[VALUE_WAIT]).text);
+    AUTO_FREE char *idle = facts_idle_text(view);
+    fputs(idle, out);
 }
 
 void facts_print_heading(const struct style *style, const struct view *view)

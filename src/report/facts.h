@@ -6,6 +6,9 @@
 /* The command, and how long it ran. */
 void facts_print_heading(const struct style *style, const struct view *view);
 
+/* ", 1.20 s of idle CPUs", or "" if the view has none; to be freed. */
+char *facts_idle_text(const struct view *view);
+
 /* Samples taken, discarded, lost and truncated, the CPU time covered, the engine and its cost,
  * and then the notes that matter. */
 void facts_print_quality(const struct style *style, const struct view *view);

@@ -91,7 +91,7 @@ static void print_wakers(const struct style *style, const struct view *view,
             fputc('\n', style->out);
         printed++;
         print_line(style, PLAIN,
-                   easprintf("%s waited by %s", text_duration(row->total_ns).text, row->name));
+                   easprintf("waited %s: %s", text_duration(row->total_ns).text, row->name));
         print_line(style, PLAIN, easprintf("  %s", row->detail));
     }
     if (printed)

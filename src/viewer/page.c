@@ -110,9 +110,9 @@ static void add_measure(struct payload *payload, const struct profile *profile,
 
 static void add_measures(struct payload *payload, const struct view *view)
 {
-    const struct measure *const measures[] = {&running_time, measure_of(VALUE_KERNEL),
-                                              measure_of(VALUE_RUNNABLE), measure_of(VALUE_WAIT),
-                                              &wall_time};
+    const struct measure *const measures[] = {
+        &running_time, measure_of(VALUE_KERNEL), measure_of(VALUE_RUNNABLE), measure_of(VALUE_WAIT),
+        &wall_time,    measure_of(VALUE_IDLE)};
     for (size_t i = 0; i < COUNT_OF(measures); i++) {
         bool is_known = profile_knows(view->profile, measures[i]) || measures[i] == view->measure;
         if (is_known && !(measures[i]->kinds & ~view->kinds))
