@@ -42,7 +42,8 @@ static bool copy_record(void *writer, const struct spr_record *record)
 int live_save(struct live *live, int fd)
 {
     live_update(live, true);
-    struct spr_writer *writer = spr_writer_create(fd, profile_version(&live->profile));
+    struct spr_writer *writer =
+        spr_writer_create(fd, live->profile.reader.version ?: SPR_VERSION_OF_TIME);
     error_destroy(spr_read(live->profile.file, copy_record, writer, &(enum spr_ending){0}));
     if (!live->profile.finished)
         SPR_WRITE(writer, SPR_END, end, live->profile.duration_ns);

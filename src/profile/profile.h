@@ -199,19 +199,13 @@ static inline bool profile_thread_is_stand_in(const struct profile *profile, uin
     return !profile->threads.items[thread].tid;
 }
 
-/* Whether it follows every process, and so has idle CPUs unless all were busy. */
-static inline bool profile_is_of_machine(const struct profile *profile)
-{
-    return profile->has_idle_cpus || !profile->run.pid;
-}
-
 /* Whether the file tells how much of this there was. */
 static inline bool profile_knows(const struct profile *profile, const struct measure *measure)
 {
     if (!profile->unit.is_time && measure->kinds & ~RUNNING_KINDS)
         return false;
     if (measure->kinds & KIND_BIT(VALUE_IDLE))
-        return profile_is_of_machine(profile);
+        return profile->has_idle_cpus;
     return profile->totals.has_all_states || !measure->needs_all_states;
 }
 

@@ -69,7 +69,7 @@ static struct error *choose_kinds(struct view *view)
         return error_create("the profile counts %s, and has no other state; leave out --state, or "
                             "record without --counter",
                             profile->unit.name);
-    if (state == STATE_IDLE && !profile_is_of_machine(profile))
+    if (state == STATE_IDLE && !profile->has_idle_cpus)
         return error_create("the profile has no idle CPUs; only --all records them");
     return NULL;
 }
@@ -86,7 +86,7 @@ static void find_kernel_threads(struct view *view)
 {
     const struct profile *profile = view->profile;
     vec_extend(&view->is_kernel_thread, profile->threads.count);
-    if (!profile->has_kernel_stacks || !profile_is_of_machine(profile))
+    if (!profile->has_kernel_stacks || (profile->run.pid && !profile->has_idle_cpus))
         return;
     for (size_t id = 1; id < profile->threads.count; id++)
         view->is_kernel_thread.items[id] = !profile_thread_is_stand_in(profile, id);

@@ -115,7 +115,7 @@ static void add_times(cJSON *time, const struct view *view)
     each_kind(kind, THREAD_KINDS)
         add_if(time, measure_of(kind)->key, is_time && profile_knows(profile, measure_of(kind)),
                (double)view->counts.whole.of[kind]);
-    if (is_time && profile_is_of_machine(profile))
+    if (is_time && profile->has_idle_cpus)
         cJSON_AddNumberToObject(time, measure_of(VALUE_IDLE)->key, (double)view->counts.idle_ns);
     add_if(time, "wait_truncated", is_time,
            (double)view->counts.in_truncated_stacks.of[VALUE_WAIT]);
