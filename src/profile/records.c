@@ -122,6 +122,15 @@ static void add_late_command(struct profile *profile, const struct spr_late_comm
     process->rank_level = record->rank_level;
 }
 
+static void add_tracing(struct profile *profile, const struct spr_tracing *record)
+{
+    profile->is_traced = true;
+    profile->tracing.calls += record->calls;
+    profile->tracing.overhead_ns += record->overhead_ns;
+    profile->tracing.untimed += record->untimed;
+    profile->tracing.lost += record->lost;
+}
+
 bool profile_add_record(void *context, const struct spr_record *record)
 {
     struct profile *profile = context;
@@ -162,11 +171,7 @@ bool profile_add_record(void *context, const struct spr_record *record)
         profile->event_totals = record->event_totals;
         return true;
     case SPR_TRACING:
-        profile->is_traced = true;
-        profile->tracing.calls += record->tracing.calls;
-        profile->tracing.overhead_ns += record->tracing.overhead_ns;
-        profile->tracing.untimed += record->tracing.untimed;
-        profile->tracing.lost += record->tracing.lost;
+        add_tracing(profile, &record->tracing);
         return true;
     case SPR_LOCK:
     case SPR_LOCK_NAME:
