@@ -27,9 +27,11 @@ struct side_key {
 
 static uint32_t own_node(struct adder *adder, uint32_t stack)
 {
-    if (!adder->own_nodes[stack])
-        adder->own_nodes[stack] =
-            (uint32_t)(own_node_of(adder->view, stack) - adder->view->nodes.items) + 1;
+    const struct view *view = adder->view;
+    if (!adder->own_nodes[stack]) {
+        uint32_t own = (uint32_t)(own_node_of(view, stack) - view->nodes.items);
+        adder->own_nodes[stack] = (own ?: view->stacks.items[stack].node) + 1;
+    }
     return adder->own_nodes[stack] - 1;
 }
 

@@ -6,7 +6,7 @@
 /* The threads of one program, on one path of calls. It names those with the most time. */
 struct wake_side {
     uint32_t thread, stack; /* 0 for a waker that is no thread */
-    uint32_t node;          /* as own_node_of has it */
+    uint32_t node;          /* as own_node_of has it, or a marker such as [exit] */
     size_t thread_count;
 };
 

@@ -68,6 +68,13 @@ def test_wakers_that_are_no_threads(lab):
     assert wakers == names + ["not seen"] * 3
 
 
+def test_a_waker_with_no_user_stack_is_named_by_its_marker(lab):
+    file = File()
+    child = file.thread("child", pid=101, tid=101, program="child")
+    file.thread().woken("main;libc!wait4", 10, child, "[exit]", "wait4")
+    assert file.save(lab).facts["wakers"][0]["ending"] == "woken by child (101) in [exit]"
+
+
 def test_filters(saved):
     assert waits(saved, "--from", "140ms", "--to", "170ms") == [
         ("update", 40),
