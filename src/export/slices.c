@@ -71,18 +71,20 @@ static void close_to_depth(struct slicer *slicer, size_t depth)
         slicer->slices.items[vec_last(&slicer->open)->index].end_us = slicer->end_us;
 }
 
-/* User time needs no mark, and nor does kernel time that has a frame. */
+/* User time needs no mark, and nor does idle or kernel time that has a frame. */
 static bool needs_mark(const struct view *view, const struct profile_sample *sample)
 {
     if (sample->kind == VALUE_KERNEL)
-        return !view->filter->kernel_frames;
-    return sample->kind != VALUE_USER;
+        return !view_has_kernel_frames(view, sample);
+    return sample->kind != VALUE_USER && sample->kind != VALUE_IDLE;
 }
 
 static bool is_marked_as(const struct slicer *slicer, const struct profile_sample *sample)
 {
     const struct slice *innermost = &slicer->slices.items[vec_last(&slicer->open)->index];
-    return innermost->state && sample_state_key(innermost->state) == sample_state_key(sample);
+    const struct profile *profile = slicer->timeline->view->profile;
+    return innermost->state &&
+           sample_state_key(profile, innermost->state) == sample_state_key(profile, sample);
 }
 
 static void open_stack(struct slicer *slicer, const struct profile_sample *sample,
@@ -129,7 +131,7 @@ static void add_sample(struct slicer *slicer, const struct profile_sample *sampl
         close_to_depth(slicer, 0);
     start_us = slicer->open.count ? slicer->end_us : max_u64(start_us, slicer->end_us);
     if (!slicer->open.count || start_us - slicer->changed_us >= grain_ns / MICROSECOND ||
-        sample_span_ns(sample) >= grain_ns)
+        sample_span_ns(view->profile, sample) >= grain_ns)
         open_stack(slicer, sample, start_us);
     slicer->end_us = end_ns / MICROSECOND;
 }

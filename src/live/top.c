@@ -15,7 +15,8 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "profile/calls.h"
-#include "report/table.h"
+#include "profile/row_programs.h"
+#include "report/facts.h"
 
 enum {
     REFRESH_MS = 500,
@@ -62,6 +63,8 @@ static void make_rows(struct top *top, bool reads)
     while (top->page != PAGE_THREADS && top->rows.count &&
            !values_sum(vec_last(&top->rows)->total, top->measure))
         top->rows.count--;
+    if (top->page == PAGE_FUNCTIONS || top->page == PAGE_LINES)
+        rows_name_programs(&live->view, groupings[top->page], top->measure, &top->rows);
 }
 
 static void put_line(int y, attr_t look, char *raw)
@@ -74,11 +77,15 @@ static void put_line(int y, attr_t look, char *raw)
 
 static char *row_label(const struct top *top, const struct row *row)
 {
-    if (top->page == PAGE_LINES)
-        return easprintf("%s:%" PRIu64 "  %s", path_name(row->file), row->line, row->name);
     if (top->page == PAGE_THREADS)
         return easprintf("%s (%" PRIu64 ")  %s", row->name, row->tid, row->process);
-    return easprintf("%s  %s", row->name, path_name(row->module));
+    AUTO_FREE char *code =
+        top->page == PAGE_LINES
+            ? easprintf("%s:%" PRIu64 "  %s", path_name(row->file), row->line, row->name)
+            : easprintf("%s  %s", row->name, path_name(row->module));
+    if (row->processes > 1)
+        return easprintf("%s  in %s and %" PRIu64 " more", code, row->process, row->processes - 1);
+    return row->processes ? easprintf("%s  in %s", code, row->process) : TAKE(code);
 }
 
 static int kernel_width(const struct top *top)
@@ -97,7 +104,7 @@ static char *row_text(const struct top *top, const struct row *row)
     return easprintf("%6.1f%% %6.1f%% %10s%*.*s  %s",
                      percent(values_sum(row->self, measure), whole),
                      percent(values_sum(row->total, measure), whole),
-                     measure->unit->text(values_sum(time, measure)).text, width, width,
+                     top->live->profile.unit.text(values_sum(time, measure)).text, width, width,
                      kernel_cell(time, measure).text, label);
 }
 
@@ -111,16 +118,20 @@ static void draw_head(const struct top *top)
              easprintf("sprof top: %s",
                        live->has_view ? profile_text(profile, profile->run.command) : "starting"));
     const char *progress = profile->finished ? "; the recording has ended" : "";
+    AUTO_FREE char *idle = live->has_view ? facts_idle_text(&live->view) : estrdup("");
     put_line(1, A_NORMAL,
-             easprintf("%s elapsed, %" PRIu64 " samples, %" PRIu64 " lost; %s%s%s",
-                       text_duration(profile->duration_ns).text,
+             easprintf("%s elapsed%s, %" PRIu64 " samples, %" PRIu64 " lost; %s%s%s",
+                       text_duration(profile->duration_ns).text, idle,
                        live->has_view ? live->view.counts.running : 0, profile->totals.lost,
                        top->thread ? "thread " : "all threads", top->thread ?: "",
                        top->paused ? "; paused" : progress));
+    bool names_unit = live->has_view && !profile->unit.is_time;
     put_line(2, A_UNDERLINE,
-             easprintf("%7s %7s %10s%s  %s%s", "self", "total", top->measure->name,
+             easprintf("%7s %7s %10s%s  %s%s%s%s", "self", "total",
+                       names_unit ? profile->unit.noun : top->measure->name,
                        kernel_width(top) ? " kernel" : "", titles[top->page],
-                       top->page == PAGE_CALLERS ? top->callee : ""));
+                       top->page == PAGE_CALLERS ? top->callee : "", names_unit ? ", by " : "",
+                       names_unit ? profile->unit.name : ""));
 }
 
 static void draw(struct top *top)
@@ -160,7 +171,7 @@ static void open_row(struct top *top)
 static const struct measure *next_measure(const struct top *top)
 {
     const struct measure *runnable = measure_of(VALUE_RUNNABLE);
-    if (top->measure == &running_time)
+    if (top->measure == &running_time && top->live->profile.unit.is_time)
         return measure_of(VALUE_WAIT);
     if (top->measure != runnable && profile_knows(&top->live->profile, runnable))
         return runnable;

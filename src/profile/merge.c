@@ -38,15 +38,15 @@ static uint32_t merge_frame(const struct merge_input *input, struct frame frame)
     }
 
 /* Merged processes and threads are numbered from 1, in place of their pids and tids. A stand-in
- * thread keeps its 0. */
+ * thread keeps its 0, and so does the process of the idle CPUs. */
 static uint32_t merge_process(const struct merge_input *input, const struct spr_process *process)
 {
-    const uint64_t key[] = {TEXT(process->name), process->rank};
+    const uint64_t key[] = {TEXT(process->name), process->rank, !process->pid};
     bool added;
     uint32_t id = intern(&input->merger->process_keys, key, sizeof key, &added);
     if (added)
-        SPR_WRITE(input->merger->builder.writer, SPR_PROCESS, process, .pid = id, .name = key[0],
-                  .command = TEXT(process->command), .rank = process->rank,
+        SPR_WRITE(input->merger->builder.writer, SPR_PROCESS, process, .pid = process->pid ? id : 0,
+                  .name = key[0], .command = TEXT(process->command), .rank = process->rank,
                   .host = TEXT(process->host ? process->host : input->profile->run.host));
     return id;
 }
@@ -94,11 +94,13 @@ static void add_samples(const struct merge_input *input)
 {
     struct merger *merger = input->merger;
     vec_each(sample, &input->profile->samples) {
-        struct spr_sample key = {.thread = input->ids[SPR_THREAD][sample->thread],
-                                 .stack = input->ids[SPR_STACK][sample->stack],
-                                 .state = value_kinds[sample->kind].state,
-                                 .syscall = TEXT(sample->syscall),
-                                 .flags = sample_flags(sample)};
+        struct spr_sample key = {
+            .thread = input->ids[SPR_THREAD][sample->thread],
+            .stack = input->ids[SPR_STACK][sample->stack],
+            .state = value_kinds[sample->kind].state,
+            .syscall = TEXT(sample_syscall(input->profile, sample)),
+            .flags = sample_flags(sample),
+            .kernel_stack = input->ids[SPR_STACK][sample_kernel_stack(input->profile, sample)]};
         uint32_t number = intern(&merger->sample_keys, &key, sizeof key, NULL);
         struct spr_sample *sum = number > merger->samples.count
                                      ? vec_push(&merger->samples, key)
@@ -150,9 +152,11 @@ static void add_facts(const struct merge_input *input)
     uint64_t engine = TEXT(profile->run.engine);
     if (!merger->file_count)
         merger->run = (struct spr_run){.unix_time_ns = profile->run.unix_time_ns,
-                                       .pid = 1,
+                                       .pid = profile->run.pid ? 1 : 0,
                                        .command = TEXT(profile->run.command),
                                        .engine = engine};
+    merger->unit =
+        profile->unit.is_time ? 0 : spr_write_string(merger->builder.writer, profile->unit.name);
     if (engine != merger->run.engine)
         merger->run.engine = spr_write_string(merger->builder.writer, "mixed");
     /* The mean period keeps the sum of the files' counts of periods. */
@@ -183,6 +187,7 @@ void merger_add(struct merger *merger, const struct profile *profile)
     add_calls(&input);
     merge_events(&input);
     merge_locks(&input);
+    merge_wakes(&input);
     add_facts(&input);
     for (size_t type = 0; type < SPR_TYPE_COUNT; type++)
         free(input.ids[type]);
@@ -221,8 +226,11 @@ void merger_finish(struct merger *merger)
     merger->run.writer = spr_write_string(writer, "sprof " SPROF_VERSION);
     merger->run.merged = merger->file_count;
     spr_write(writer, &(struct spr_record){SPR_RUN, .run = merger->run});
+    if (merger->unit)
+        SPR_WRITE(writer, SPR_UNIT, unit, .name = merger->unit);
     write_samples(merger);
     merge_locks_finish(merger);
+    merge_wakes_finish(merger);
     vec_each(calls, &merger->calls)
         spr_write(writer, &(struct spr_record){SPR_CALLS, .calls = *calls});
     if (merger->unfinished_count)

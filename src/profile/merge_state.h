@@ -12,9 +12,10 @@ struct merged_locks {
 
 struct merger {
     struct spr_builder builder;
-    struct intern_table process_keys, thread_keys, sample_keys, call_keys;
+    struct intern_table process_keys, thread_keys, sample_keys, call_keys, wake_keys;
     VEC(struct spr_sample) samples;
     VEC(struct spr_calls) calls;
+    VEC(struct spr_wake) wakes;
     struct merged_locks locks;
     struct spr_run run;
     struct spr_totals totals;
@@ -22,6 +23,7 @@ struct merger {
     double period_sum_ns;
     uint64_t sample_count, file_count, unfinished_count, duration_ns;
     uint32_t track_count;
+    uint32_t unit; /* a counter's name, or 0 */
 };
 
 /* One input, and the output's ids for its records. */
@@ -40,3 +42,7 @@ void merge_events(const struct merge_input *input);
 /* merge_locks.c: the second writes the sums, after the run. */
 void merge_locks(struct merge_input *input);
 void merge_locks_finish(struct merger *merger);
+
+/* merge_wakes.c: likewise. */
+void merge_wakes(const struct merge_input *input);
+void merge_wakes_finish(struct merger *merger);

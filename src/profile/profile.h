@@ -6,6 +6,7 @@
 #include "filter/filter.h"
 #include "profile/lock_records.h"
 #include "profile/value.h"
+#include "profile/wake_records.h"
 #include "spr/events.h"
 #include "spr/frame.h"
 #include "spr/reader.h"
@@ -21,22 +22,29 @@ struct site {
     uint32_t depth;
 };
 
+/* Where a sample is in the kernel. Samples share these, so that each needs only one id. */
+struct kernel_part {
+    uint32_t syscall, stack; /* either may be 0 */
+};
+
 enum {
-    SAMPLE_SYSCALL_BITS = 27,
-    SAMPLE_KIND_BITS = 2,
+    SAMPLE_KERNEL_PART_BITS = 26,
+    SAMPLE_KIND_BITS = 3,
+    MAX_KERNEL_PART = (1 << SAMPLE_KERNEL_PART_BITS) - 1,
 };
 
 struct profile_sample {
     uint64_t time_ns; /* where its span ends */
-    uint64_t value;   /* in its kind's unit */
+    uint64_t value;   /* in the profile's unit */
     uint32_t thread, stack;
     uint32_t count; /* of the samples that were added up in it; 0 if it is unsampled */
-    uint32_t syscall : SAMPLE_SYSCALL_BITS;
+    uint32_t kernel_part : SAMPLE_KERNEL_PART_BITS;
     uint32_t kind : SAMPLE_KIND_BITS; /* enum value_kind */
     bool idle : 1, in_fault : 1, unsampled : 1;
 };
 
 _Static_assert(VALUE_KIND_COUNT <= 1 << SAMPLE_KIND_BITS, "a sample must have room for its kind");
+_Static_assert(sizeof(struct profile_sample) == 32, "a profile may have ten million samples");
 
 /* Its spr_sample_flags. */
 static inline unsigned sample_flags(const struct profile_sample *sample)
@@ -45,37 +53,40 @@ static inline unsigned sample_flags(const struct profile_sample *sample)
            (sample->in_fault ? SPR_IN_FAULT : 0) | (sample->unsampled ? SPR_UNSAMPLED : 0);
 }
 
-static inline uint64_t sample_span_ns(const struct profile_sample *sample)
+/* The wait that it ends, as one sample over its whole span. */
+static inline struct profile_sample wake_as_sample(const struct wake *wake)
 {
-    return value_kinds[sample->kind].has_span ? sample->value : 0;
-}
-
-/* A number that two samples share if they have the same profile_state_name. 0 for user time. */
-static inline uint32_t sample_state_key(const struct profile_sample *sample)
-{
-    if (sample->kind == VALUE_USER || sample->kind == VALUE_RUNNABLE)
-        return sample->kind;
-    uint32_t cause = sample->in_fault ? 1U << SAMPLE_SYSCALL_BITS : sample->syscall;
-    return cause * VALUE_KIND_COUNT + sample->kind;
+    return (struct profile_sample){.time_ns = wake->time_ns,
+                                   .value = wake->span_ns,
+                                   .thread = wake->thread,
+                                   .stack = wake->stack,
+                                   .kernel_part = wake->kernel_part & MAX_KERNEL_PART,
+                                   .kind = VALUE_WAIT,
+                                   .idle = wake->idle};
 }
 
 struct profile {
     struct spr_run run;
+    struct value_unit unit;
     struct spr_totals totals;
     uint64_t duration_ns;
     size_t running_count; /* samples of running threads */
+    uint64_t running_sum; /* of their values */
     enum spr_ending ending;
     bool finished; /* the recording came to its end */
     FILE *file;    /* events stay in it */
     struct spr_reader reader;
     bool sums;
-    struct map sum_at;
+    struct map sum_at, kernel_part_ids;
+    bool has_kernel_stacks;
+    bool has_idle_cpus;    /* it has the process whose threads stand for them */
     size_t stand_in_count; /* names that were made up for frames; they end their tables */
     size_t event_run_count;
     struct spr_event_totals event_totals;
     bool is_traced;
     struct spr_tracing tracing;
     struct lock_records locks;
+    struct wake_records wakes;
 
     VEC(char *) strings; /* valid UTF-8 */
     VEC(struct spr_module) modules;
@@ -87,6 +98,7 @@ struct profile {
     VEC(struct spr_thread) threads;
     VEC(struct spr_label) labels;
     VEC(struct spr_track) tracks;
+    VEC(struct kernel_part) kernel_parts;
 
     /* These have no ids, and no blank. Each thread's samples are in order of time. */
     VEC(struct profile_sample) samples;
@@ -117,6 +129,64 @@ static inline const char *profile_text(const struct profile *profile, uint64_t s
     return profile->strings.items[string];
 }
 
+/* The length of timeline that it covers. */
+static inline uint64_t sample_span_ns(const struct profile *profile,
+                                      const struct profile_sample *sample)
+{
+    return profile->unit.is_time ? sample->value : 0;
+}
+
+/* What one sample usually stands for. It is never 0. */
+static inline uint64_t profile_sample_weight(const struct profile *profile)
+{
+    if (profile->unit.is_time || profile->running_sum <= profile->running_count ||
+        !profile->running_count)
+        return profile->run.period_ns;
+    return profile->running_sum / profile->running_count;
+}
+
+/* That of a file which holds its samples. */
+static inline uint32_t profile_version(const struct profile *profile)
+{
+    return profile->unit.is_time ? SPR_VERSION_OF_TIME : SPR_VERSION_OF_COUNTS;
+}
+
+/* Whether it has the records that say what its samples mean. */
+static inline bool profile_is_ready(const struct profile *profile)
+{
+    bool lacks_unit = profile->reader.version == SPR_VERSION_OF_COUNTS && profile->unit.is_time;
+    return profile->run.period_ns && !lacks_unit;
+}
+
+/* For people: "running", or "page-faults". */
+static inline const char *profile_measure_name(const struct profile *profile,
+                                               const struct measure *measure)
+{
+    return profile->unit.is_time || measure != &running_time ? measure->name : profile->unit.name;
+}
+
+/* A string id. */
+static inline uint32_t sample_syscall(const struct profile *profile,
+                                      const struct profile_sample *sample)
+{
+    return profile->kernel_parts.items[sample->kernel_part].syscall;
+}
+
+static inline uint32_t sample_kernel_stack(const struct profile *profile,
+                                           const struct profile_sample *sample)
+{
+    return profile->kernel_parts.items[sample->kernel_part].stack;
+}
+
+/* A number that two samples share if they have the same profile_state_name. 0 for user time. */
+static inline uint64_t sample_state_key(const struct profile *profile,
+                                        const struct profile_sample *sample)
+{
+    if (sample->kind != VALUE_KERNEL && sample->kind != VALUE_WAIT)
+        return sample->kind;
+    return map_pair(sample->in_fault ? UINT32_MAX : sample_syscall(profile, sample), sample->kind);
+}
+
 static inline const struct spr_process *profile_process_of(const struct profile *profile,
                                                            uint64_t thread)
 {
@@ -132,6 +202,10 @@ static inline bool profile_thread_is_stand_in(const struct profile *profile, uin
 /* Whether the file tells how much of this there was. */
 static inline bool profile_knows(const struct profile *profile, const struct measure *measure)
 {
+    if (!profile->unit.is_time && measure->kinds & ~RUNNING_KINDS)
+        return false;
+    if (measure->kinds & KIND_BIT(VALUE_IDLE))
+        return profile->has_idle_cpus;
     return profile->totals.has_all_states || !measure->needs_all_states;
 }
 
@@ -146,6 +220,14 @@ static inline bool profile_tells_kernel_part(const struct profile *profile,
 char *profile_state_name(const struct profile *profile, const struct profile_sample *sample);
 
 struct function profile_function(const struct profile *profile, uint64_t id);
+
+enum {
+    MOST_KERNEL_FRAMES = 256 /* of a deeper stack, the outer ones are left out */
+};
+
+/* Gives the number of a kernel stack's frames, and their sites, the innermost first. */
+size_t profile_kernel_sites(const struct profile *profile, uint32_t stack,
+                            uint32_t sites[MOST_KERNEL_FRAMES]);
 
 /* Whether all that an event refers to is there, and its times are in range. */
 static inline bool profile_knows_event(const struct profile *profile, const struct spr_event *event)

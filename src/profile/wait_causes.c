@@ -109,6 +109,8 @@ void wait_causes_init(struct wait_causes *causes, const struct profile *profile)
     vec_each(sample, &profile->samples)
         if (sample->kind == VALUE_WAIT)
             judge_stack(&judge, sample->stack);
+    vec_each(wake, &profile->wakes.wakes)
+        judge_stack(&judge, wake->stack);
     vec_deinit(&judge.path);
     *causes = (struct wait_causes){.profile = profile,
                                    .stacks = judge.stacks,
@@ -130,7 +132,7 @@ enum wait_cause wait_cause_of(const struct wait_causes *causes, const struct pro
                                                                              : WAIT_LOCK;
     if (sample->idle || stack->sleeps)
         return WAIT_IDLE;
-    const char *syscall = profile_text(causes->profile, sample->syscall);
+    const char *syscall = profile_text(causes->profile, sample_syscall(causes->profile, sample));
     bool joins = stack->joins || text_equal(syscall, "wait4") || text_equal(syscall, "waitid");
     return joins ? WAIT_JOIN : WAIT_OTHER;
 }

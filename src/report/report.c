@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "profile/traced.h"
+#include "profile/wakers.h"
 #include "report/data.h"
 #include "report/facts.h"
 
@@ -57,17 +58,18 @@ static struct error *add_asked(const struct view *view, const struct report_requ
     return NULL;
 }
 
-static char *section_title(const struct section *section, const struct report_request *request)
+static char *section_title(const struct view *view, const struct section *section,
+                           const struct report_request *request)
 {
-    const char *time = section->measure->name;
+    const char *measure = profile_measure_name(view->profile, section->measure);
     if (section->kind == ROWS_TREE)
         return easprintf("%s tree, %s", request->tree == TREE_TOP_DOWN ? "top-down" : "bottom-up",
-                         time);
+                         measure);
     if (section->kind == ROWS_NEIGHBOURS)
         return easprintf("%s of %s, %s", section->key,
                          text_equal(section->key, "callers") ? request->callers : request->callees,
-                         time);
-    return section->kind == BY_WAIT ? estrdup("waits") : easprintf("%s, %s", section->key, time);
+                         measure);
+    return section->kind == BY_WAIT ? estrdup("waits") : easprintf("%s, %s", section->key, measure);
 }
 
 static bool is_shown(const struct report_request *request, enum event_table table,
@@ -77,7 +79,7 @@ static bool is_shown(const struct report_request *request, enum event_table tabl
         return table == TABLE_RANKS || (table == TABLE_IMBALANCE && rows->count);
     if (request->table != NOT_CHOSEN)
         return request->table == (int)table;
-    if (!rows->count || (table == TABLE_RANKS && rows->count == 1))
+    if (!rows->count || table == TABLE_WAKERS || (table == TABLE_RANKS && rows->count == 1))
         return false;
     return request->tree != NOT_CHOSEN ? table == TABLE_PATHS : !event_table_is_tree(table);
 }
@@ -100,26 +102,31 @@ static void print_events(const struct style *style, const struct view *view,
                        event_table_print(style, view, table, rows, is_tree ? 0 : request->limit));
         if (pruned)
             fprintf(style->out, "and %zu smaller; --min-percent 0 shows all\n", pruned);
+        if (table == TABLE_WAKERS && wakers_shortfall(view->profile))
+            fprintf(style->out, "%s\n", wakers_shortfall(view->profile));
     }
 }
 
-/* Pseudo-frames, such as [not sampled], have no lines to lack. */
+/* The kernel, and pseudo-frames such as [not sampled], have no lines to lack. */
 static uint64_t time_outside_code(const struct view *view, const struct measure *measure)
 {
     uint64_t sum = 0;
-    vec_each(node, &view->nodes)
-        if (!*view->functions.items[node->function].module)
+    vec_each(node, &view->nodes) {
+        const char *module = view->functions.items[node->function].module;
+        if (!*module || module_is_kernel(module))
             sum += values_sum(node->self, measure);
+    }
     return sum;
 }
 
 static void print_section(const struct style *style, const struct view *view,
                           const struct report_request *request, const struct section *section)
 {
-    AUTO_FREE char *title = section_title(section, request);
+    AUTO_FREE char *title = section_title(view, section, request);
     struct table table = {.title = title,
                           .kind = section->kind,
                           .measure = section->measure,
+                          .unit = &view->profile->unit,
                           .whole = values_sum(view->counts.whole, section->measure),
                           .shows_kernel =
                               profile_tells_kernel_part(view->profile, section->measure),
@@ -132,9 +139,9 @@ static void print_section(const struct style *style, const struct view *view,
     if ((section->kind == BY_LINE || section->kind == BY_FILE) &&
         percent(unplaced, table.whole) >= 0.05)
         fprintf(style->out,
-                "%.1f%% of the time is in code that has no line at this --level, or no debug "
+                "%.1f%% of the %s is in code that has no line at this --level, or no debug "
                 "information\n",
-                percent(unplaced, table.whole));
+                percent(unplaced, table.whole), table.unit->noun);
 }
 
 static bool is_notable(const struct view *view, enum value_kind kind)
@@ -178,6 +185,10 @@ static struct error *print_text(const struct style *style, const struct view *vi
 
 static struct error *check_ranks(const struct profile *profile)
 {
+    if (!profile->unit.is_time)
+        return error_create("--by rank compares times, and the profile counts %s; `--by process` "
+                            "shows each rank's count",
+                            profile->unit.name);
     vec_each(process, &profile->processes)
         if (process->rank)
             return NULL;

@@ -1,20 +1,8 @@
 // The flame graph, with its root at the top. Only the rows in sight are drawn.
-import {
-  button,
-  byId,
-  color,
-  duration,
-  fileName,
-  label,
-  make,
-  paint,
-  share,
-  signedDuration,
-  tip,
-} from "./dom.js";
+import { button, byId, color, fileName, label, make, paint, share, signed, tip } from "./dom.js";
 import { bottomUp, itemAt, pathOf, topDown } from "./items.js";
 import { remembered, state, update } from "./state.js";
-import { filterKey } from "./weights.js";
+import { changeWords, filterKey } from "./weights.js";
 
 /**
  * @typedef {import("./weights.js").Model} Model
@@ -23,6 +11,8 @@ import { filterKey } from "./weights.js";
  */
 
 const FLAME_ROW = 19;
+/** Apart from the hues of every kind of time, and from that of a match. */
+const KERNEL_HUE = 125;
 
 /** @param {Item} zoomed @param {number} width @param {number} lastDepth */
 function layOut(zoomed, width, lastDepth) {
@@ -50,7 +40,7 @@ function colorPicker(model) {
   const plain = color("line");
   const matches = model.matches();
   return (/** @type {Item} */ item) => {
-    const { name, isRuntime } = model.profile.functions[item.id];
+    const { name, isRuntime, isKernel } = model.profile.functions[item.id];
     if (state.search) return matches[item.id] ? `hsl(290 ${strength}% ${light}%)` : plain;
     if (model.profile.changes) {
       if (!model.profile.changes[item.id].flagged) return plain;
@@ -62,8 +52,8 @@ function colorPicker(model) {
     let hash = 7;
     for (let i = 0; i < Math.min(name.length, 24); i++)
       hash = (hash * 31 + name.charCodeAt(i)) % 1009;
-    const hue = firstHue + (hash % 34);
-    return `hsl(${hue} ${isRuntime ? strength / 3 : strength}% ${light + (hash % 7) - 3}%)`;
+    const hue = (isKernel ? KERNEL_HUE : firstHue) + (hash % 34);
+    return `hsl(${hue} ${strength / (isRuntime ? 3 : isKernel ? 2 : 1)}% ${light + (hash % 7) - 3}%)`;
   };
 }
 
@@ -73,7 +63,7 @@ function describe(model, item) {
   const { whole, format } = model.weights();
   const before = item.total - item.after;
   const numbers = model.profile.changes
-    ? `${duration(before)} → ${duration(item.after)}: ${signedDuration(item.after - before)}`
+    ? `${format(before)} → ${format(item.after)}: ${signed(format, item.after - before)}`
     : `total ${share(item.total, whole)} (${format(item.total)})\nself ${share(item.self, whole)} (${format(item.self)})`;
   const kernel = item.kernel
     ? `\nkernel ${share(item.kernel, item.total)} of total (${format(item.kernel)})`
@@ -180,7 +170,8 @@ export function flameView(model) {
     const invert = () => update({ inverted: +!state.inverted, zoom: [] });
     const reset = button("Reset zoom", () => update({ zoom: [] }), { hidden: !state.zoom.length });
     let meaning = model.kernelPart()?.whole ? "the underlined part is the kernel's" : "";
-    if (model.profile.changes) meaning = "red is slower, blue is faster";
+    const [grown, fallen] = changeWords(model.profile);
+    if (model.profile.changes) meaning = `red is ${grown}, blue is ${fallen}`;
     const legend = make("span", { className: "dim" }, meaning);
     return [legend, reset, button("Invert", invert, { id: "invert", pressed: !!state.inverted })];
   };

@@ -73,6 +73,16 @@ static void add_nodes(struct payload *payload, const struct view *view,
     PAYLOAD_IDS(payload, payload->places, "nodeColumn", view->nodes.count, nodes[i].column);
 }
 
+/* Where each node's own time goes while the switch for the kernel's frames is off. */
+static void add_kernel_switch(struct payload *payload, const struct view *tree, bool is_on)
+{
+    AUTO_FREE uint32_t *user_leaves = ecalloc(tree->nodes.count, sizeof *user_leaves);
+    vec_each(stack, &tree->stacks)
+        user_leaves[stack->leaf_node] = stack->user_leaf_node;
+    PAYLOAD_IDS(payload, payload->places, "nodeUserLeaf", tree->nodes.count, user_leaves[i] ?: i);
+    cJSON_AddBoolToObject(payload->facts, "startsWithKernel", is_on);
+}
+
 static void add_threads(struct payload *payload, const struct profile *profile)
 {
     vec_each(thread, &profile->threads) {
@@ -89,24 +99,24 @@ static void add_threads(struct payload *payload, const struct profile *profile)
 }
 
 /* A choice of what the page counts. `kinds` has a bit for each entry of "kinds" that it adds up. */
-static void add_measure(struct payload *payload, const struct measure *measure, kind_set kinds)
+static void add_measure(struct payload *payload, const struct profile *profile,
+                        const struct measure *measure, kind_set kinds)
 {
     cJSON *entry = payload_add_entry(payload, "measures");
     cJSON_AddStringToObject(entry, "key", measure->key);
-    cJSON_AddStringToObject(entry, "name", measure->name);
-    cJSON_AddStringToObject(entry, "unit", measure->unit->name);
+    cJSON_AddStringToObject(entry, "name", profile_measure_name(profile, measure));
     cJSON_AddNumberToObject(entry, "kinds", kinds);
 }
 
 static void add_measures(struct payload *payload, const struct view *view)
 {
-    const struct measure *const measures[] = {&running_time, measure_of(VALUE_KERNEL),
-                                              measure_of(VALUE_RUNNABLE), measure_of(VALUE_WAIT),
-                                              &wall_time};
+    const struct measure *const measures[] = {
+        &running_time, measure_of(VALUE_KERNEL), measure_of(VALUE_RUNNABLE), measure_of(VALUE_WAIT),
+        &wall_time,    measure_of(VALUE_IDLE)};
     for (size_t i = 0; i < COUNT_OF(measures); i++) {
         bool is_known = profile_knows(view->profile, measures[i]) || measures[i] == view->measure;
         if (is_known && !(measures[i]->kinds & ~view->kinds))
-            add_measure(payload, measures[i], measures[i]->kinds);
+            add_measure(payload, view->profile, measures[i], measures[i]->kinds);
     }
 }
 
@@ -118,14 +128,14 @@ static cJSON *add_kind(struct payload *payload, const char *key)
     return entry;
 }
 
-/* By thread and then by time. */
-static void add_samples(struct payload *payload, const struct view *view, enum value_kind kind)
+/* The samples of `view`, by thread and then by time, with their nodes in `tree`. */
+static void add_samples(struct payload *payload, const struct view *view, const struct view *tree,
+                        enum value_kind kind)
 {
     const struct kind_spec *spec = &value_kinds[kind];
     bool is_known = profile_knows(view->profile, &spec->measure);
     cJSON *entry = add_kind(payload, kind_is_running(kind) && !is_known ? running_time.key
                                                                         : spec->measure.key);
-    cJSON_AddBoolToObject(entry, "hasSpan", spec->has_span);
     cJSON_AddBoolToObject(entry, "isInterval", spec->is_interval);
     struct view of_kind = *view;
     of_kind.kinds &= KIND_BIT(kind);
@@ -138,15 +148,21 @@ static void add_samples(struct payload *payload, const struct view *view, enum v
     PAYLOAD_REALS(payload, entry, "ends", count,
                   milliseconds(view_end_ns(view, &samples[order[i]])));
     PAYLOAD_REALS(payload, entry, "values", count,
-                  (double)view_value(view, &samples[order[i]]) / spec->measure.unit->page_divisor);
-    PAYLOAD_IDS(payload, entry, "nodes", count, view_node(view, &samples[order[i]]));
+                  (double)view_value(view, &samples[order[i]]) / view->profile->unit.page_divisor);
+    PAYLOAD_IDS(payload, entry, "nodes", count, view_node(tree, &samples[order[i]]));
+}
+
+static void add_title(struct payload *payload, const char *title, const struct value_unit *unit)
+{
+    cJSON_AddStringToObject(payload->facts, "title", title);
+    cJSON_AddStringToObject(payload->facts, "counter", unit->is_time ? "" : unit->name);
 }
 
 void page_print(FILE *out, const struct view *view, bool with_source, const char *source_path)
 {
     const struct profile *profile = view->profile;
     struct payload payload = payload_create();
-    cJSON_AddStringToObject(payload.facts, "title", profile_text(profile, profile->run.command));
+    add_title(&payload, profile_text(profile, profile->run.command), &profile->unit);
     cJSON_AddNumberToObject(payload.facts, "start",
                             milliseconds(min_u64(view->filter->from_ns, profile->duration_ns)));
     cJSON_AddNumberToObject(payload.facts, "end",
@@ -155,11 +171,22 @@ void page_print(FILE *out, const struct view *view, bool with_source, const char
     cJSON_AddStringToObject(payload.facts, "firstMeasure", view->measure->key);
     add_quality(&payload, view);
     AUTO_FREE uint32_t *file_numbers = add_files(&payload, view, with_source, source_path);
-    add_nodes(&payload, view, file_numbers);
+    /* The page holds the kernel's frames even while it does not show them. */
+    struct filter with_kernel = *view->filter;
+    with_kernel.kernel_frames = true;
+    CLEANUP(view_deinit) struct view view_with_kernel = {0};
+    const struct view *tree = view;
+    if (profile->has_kernel_stacks && !view->filter->kernel_frames) {
+        error_destroy(view_init(&view_with_kernel, profile, &with_kernel));
+        tree = &view_with_kernel;
+    }
+    add_nodes(&payload, tree, file_numbers);
+    if (tree->filter->kernel_frames)
+        add_kernel_switch(&payload, tree, view->filter->kernel_frames);
     add_threads(&payload, profile);
     add_measures(&payload, view);
     each_kind(kind, EVERY_KIND)
-        add_samples(&payload, view, kind);
+        add_samples(&payload, view, tree, kind);
     payload_add_events(&payload, view);
     payload_print(out, &payload);
 }
@@ -172,23 +199,24 @@ void page_print_diff(FILE *out, const struct diff *diff)
     AUTO_FREE char *title =
         easprintf("%s → %s", profile_text(profiles[BEFORE], profiles[BEFORE]->run.command),
                   profile_text(profiles[AFTER], profiles[AFTER]->run.command));
-    cJSON_AddStringToObject(payload.facts, "title", title);
+    add_title(&payload, title, diff_unit(diff));
     cJSON *changes = cJSON_AddArrayToObject(payload.facts, "changes");
     vec_each(change, &diff->changes) {
         struct function function = {.name = change->name, .module = change->module, .file = ""};
         payload_add_function(&payload, &function);
-        cJSON_AddItemToArray(changes,
-                             change_object(change == diff->changes.items ? &diff->whole : change));
+        cJSON_AddItemToArray(
+            changes, change_object(change == diff->changes.items ? &diff->whole : change, ""));
     }
     size_t count = diff->calls.count;
     const struct changed_call *calls = diff->calls.items;
     PAYLOAD_IDS(&payload, payload.places, "nodeParent", count, calls[i].parent);
     PAYLOAD_IDS(&payload, payload.places, "nodeFunction", count, calls[i].function);
-    add_measure(&payload, diff->subject.measure, 1);
+    add_measure(&payload, profiles[BEFORE], diff->subject.measure, 1);
     cJSON *kind = add_kind(&payload, diff->subject.measure->key);
     PAYLOAD_IDS(&payload, kind, "firstOf", 3, i * count);
     PAYLOAD_REALS(&payload, kind, "values", 2 * count,
-                  milliseconds(calls[i % count].self_ns[i < count ? BEFORE : AFTER]));
+                  (double)calls[i % count].self[i < count ? BEFORE : AFTER] /
+                      diff_unit(diff)->page_divisor);
     PAYLOAD_IDS(&payload, kind, "nodes", 2 * count, i % count);
     payload_print(out, &payload);
 }

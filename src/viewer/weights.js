@@ -1,5 +1,5 @@
 // Adds up the samples that the range, the threads and the kind of value admit.
-import { duration } from "./dom.js";
+import { count, duration } from "./dom.js";
 import { remembered, searchTest, state } from "./state.js";
 
 /**
@@ -40,8 +40,12 @@ export function sumByKey(tree, sums, keys, keyCount) {
   return { self, total };
 }
 
-/** How each unit is written. @type {Record<string, (value: number) => string>} */
-const unitFormats = { nanoseconds: duration };
+/** How the values of a comparison's rows are written. @param {Profile} profile */
+export const changeFormat = ({ counter }) =>
+  counter ? count : (/** @type {number} */ ns) => duration(ns / 1e6);
+
+/** What a growth and a fall are called. @param {Profile} profile */
+export const changeWords = ({ counter }) => (counter ? ["more", "fewer"] : ["slower", "faster"]);
 
 /** @param {Profile} profile */
 const chosenMeasure = ({ measures }) =>
@@ -72,17 +76,31 @@ function addSamples(nodeSelf, kind, threads) {
   }
 }
 
+/** @param {Profile} profile */
+export const showsKernel = (profile) =>
+  state.kernel ? state.kernel === "on" : !!profile.startsWithKernel;
+
+/** @param {Profile} profile @param {Float64Array} nodeSelf */
+function foldKernelFrames({ nodeUserLeaf }, nodeSelf) {
+  nodeUserLeaf.forEach((leaf, node) => {
+    if (leaf === node) return;
+    nodeSelf[leaf] += nodeSelf[node];
+    nodeSelf[node] = 0;
+  });
+}
+
 /** @param {Profile} profile @param {Measure} measure @param {number[]} threads */
 function weigh(profile, measure, threads) {
   const nodeSelf = new Float64Array(profile.nodeFunction.length);
   for (const kind of kindsOf(profile, measure)) addSamples(nodeSelf, kind, threads);
+  if (!showsKernel(profile)) foldKernelFrames(profile, nodeSelf);
   const callSelf = new Float64Array(profile.callFunction.length);
   for (let node = 1; node < nodeSelf.length; node++)
     callSelf[profile.callOfNode[node]] += nodeSelf[node];
   const calls = withTotals(profile.calls, callSelf);
   return {
     measure,
-    format: unitFormats[measure.unit],
+    format: profile.counter ? count : duration,
     whole: calls.total[0],
     calls,
     nodes: withTotals(profile.nodes, nodeSelf),
@@ -90,7 +108,7 @@ function weigh(profile, measure, threads) {
   };
 }
 
-export const filterKey = () => [state.time, state.range, state.threads];
+export const filterKey = () => [state.time, state.range, state.threads, state.kernel];
 
 /** @param {Profile} profile */
 export function createModel(profile) {

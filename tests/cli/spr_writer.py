@@ -9,16 +9,20 @@ from harness import Recording
 MS = 1_000_000
 STRING, RUN, MODULE, FRAME, STACK, FUNCTION, SITE, FRAME_SITE = 1, 2, 4, 5, 6, 7, 8, 9
 PROCESS, THREAD, SAMPLE, TOTALS, END = 10, 11, 13, 14, 16
-RUNNING, WAITING, RUNNABLE = range(3)
+ENGINE, UNIT, WAKE = 35, 36, 37
+RUNNING, WAITING, RUNNABLE, CPU_IDLE = range(4)
 IDLE, IN_KERNEL, IN_FAULT, UNSAMPLED = 1, 2, 4, 8
+UNSEEN, NOT_WOKEN, FOLLOWED, OTHER_PROCESS, TIMER, DISK, NETWORK, KERNEL = range(8)
 MARKERS = {
     "[truncated]": 1,
     "[kernel]": 3,
     "[not sampled]": 4,
     "[not sampled: short threads]": 5,
     "[not sampled: short children]": 6,
+    "[exit]": 7,
+    "[idle]": 8,
 }
-MODULES = {"app": "/bin/app", "libc": "/lib/libc.so.6"}
+MODULES = {"app": "/bin/app", "libc": "/lib/libc.so.6", "k": "[kernel]", "ext4": "[kernel]/ext4"}
 
 
 def varint(number):
@@ -35,15 +39,18 @@ def chunk(records):
 
 class Thread:
     """Each call adds the thread's next milliseconds. A stack is "outermost;...;innermost", and a
-    frame that is not the program's own is "module!function"."""
+    frame that is not the program's own is "module!function". The kernel's frames follow a bar."""
 
     def __init__(self, file, number):
         self.file, self.number, self.now = file, number, 0
 
-    def add(self, stack, ms, state, syscall="", flags=0):
+    def add(self, stack, ms, state, syscall="", flags=0, weight=0):
         self.now += ms * MS
         file = self.file
-        fields = [self.number, file.stack(stack), ms * MS, state, file.text(syscall), flags]
+        stack, _, kernel_stack = stack.partition("|")
+        weight = weight or ms * MS
+        fields = [self.number, file.stack(stack), weight, state, file.text(syscall), flags]
+        fields += [0, file.stack(kernel_stack)] if kernel_stack else []
         file.add(SAMPLE, file.step_to(self.now), *fields)
         return self
 
@@ -51,6 +58,13 @@ class Thread:
         for _ in range(ms):
             self.add(stack, 1, RUNNING, syscall, flags)
         self.file.covered += ms * MS
+        return self
+
+    def count(self, stack, samples, weight, flags=0):
+        """Samples of a counter, a millisecond apart."""
+        for _ in range(samples):
+            self.add(stack, 1, RUNNING, flags=flags, weight=weight)
+        self.file.uncovered += samples * MS
         return self
 
     def kernel(self, stack, ms, syscall=""):
@@ -69,12 +83,25 @@ class Thread:
     def wait(self, stack, ms, syscall="futex"):
         return self.add(stack, ms, WAITING, syscall, IDLE if "poll" in syscall else 0)
 
+    def woken(self, stack, ms, waker, waker_stack="", syscall="futex"):
+        """A wait that a thread ends, or one of the other wakers."""
+        self.wait(stack, ms, syscall)
+        file = self.file
+        fields = [self.now, ms * MS, ms * MS, self.number, file.stack(stack), file.text(syscall)]
+        fields.append(IDLE if "poll" in syscall else 0)
+        fields += [FOLLOWED, waker.number, file.stack(waker_stack)] if waker_stack else [waker]
+        file.add(WAKE, *fields)
+        return self
+
 
 class File:
-    def __init__(self):
+    def __init__(self, unit="", pid=100):
         self.records, self.ids, self.counts = [], {}, collections.Counter()
         self.threads, self.time, self.covered, self.uncovered = [], 0, 0, 0
-        self.add(RUN, MS, 0, 100, self.text("app"), self.text("perf"))
+        self.version = 2 if unit else 1
+        self.add(RUN, 1 if unit else MS, 0, pid, self.text("app"), self.text("perf"))
+        if unit:
+            self.add(UNIT, self.text(unit))
 
     def add(self, kind, *fields, body=b""):
         body = body or b"".join(map(varint, fields))
@@ -125,7 +152,8 @@ class File:
         self.add(TOTALS, end, 0, 0, used, self.covered, 0, 0, has_all_states)
         self.add(END, 0)
         parts = (b"".join(self.records[i : i + 2000]) for i in range(0, len(self.records), 2000))
-        (lab.folder / name).write_bytes(b"\x89SPROF\r\n\1\0\0\0" + b"".join(map(chunk, parts)))
+        header = b"\x89SPROF\r\n" + struct.pack("<I", self.version)
+        (lab.folder / name).write_bytes(header + b"".join(map(chunk, parts)))
         return Recording(lab, path=name)
 
 
@@ -139,4 +167,27 @@ def every_state():
     main.unsampled("[not sampled]", 10)
     children = "[not sampled: short children]"
     file.thread("short children", tid=0).unsampled(children, 30).unsampled(children, 10, IN_KERNEL)
+    return file
+
+
+READ = "main;load;libc!read"
+
+
+def with_kernel_stacks():
+    """100 ms of user time, 100 in the kernel and 50 waiting."""
+    file = File()
+    main = file.thread().user("main;solve", 100)
+    main.kernel(f"{READ}|k!vfs_read;ext4!ext4_read;k!__copy", 60, "read")
+    main.kernel(f"{READ}|k!vfs_read", 10, "read").kernel(READ, 5, "read")
+    main.fault("main;touch|k!handle_fault;k!clear_page", 20)
+    main.wait(f"{READ}|k!vfs_read;k!mutex_lock;k!schedule", 50, "read")
+    main.kernel("[exit]|k!do_exit", 5)
+    return file
+
+
+def page_faults(touched=300, unit="page-faults"):
+    """Samples of 50 each: by default 20,000 in user code, and 5,000 in the kernel."""
+    file = File(unit)
+    main = file.thread().count("main;touch", touched, 50).count("main;parse", 100, 50)
+    main.count(f"{READ}|k!vfs_read;k!__copy", 100, 50, IN_KERNEL)
     return file
