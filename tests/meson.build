@@ -38,6 +38,7 @@ foreach name, extra : unit_tests
     test(name, program, depends: images, timeout: 120)
 endforeach
 
+executable('replay', 'bench' / 'replay.c', dependencies: core)
 executable('stretch', 'bench' / 'stretch.c', dependencies: core)
 
 if get_option('fuzzers')

@@ -1,5 +1,7 @@
 #include "base/map.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 
 static void map_grow(struct map *map)
@@ -47,6 +49,13 @@ void map_remove(struct map *map, uint64_t key)
     }
     map->entries[hole].value.number = 0;
     map->count--;
+}
+
+void map_clear(struct map *map)
+{
+    if (map->count)
+        memset(map->entries, 0, map->capacity * sizeof *map->entries);
+    map->count = 0;
 }
 
 void map_deinit(struct map *map)

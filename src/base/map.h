@@ -46,4 +46,7 @@ static inline union map_value map_get(const struct map *map, uint64_t key)
 void map_put_number(struct map *map, uint64_t key, uint64_t number);
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 void map_remove(struct map *map, uint64_t key);
+
+/* Empties it, and keeps its room. */
+void map_clear(struct map *map);
 void map_deinit(struct map *map);

@@ -7,6 +7,11 @@ void spr_builder_deinit(struct spr_builder *builder)
     map_deinit(&builder->stack_ids);
 }
 
+void spr_builder_forget_stacks(struct spr_builder *builder)
+{
+    map_clear(&builder->stack_ids);
+}
+
 static size_t field_count(enum spr_type type)
 {
     size_t count = 0;
@@ -48,7 +53,7 @@ uint32_t spr_build_stack(struct spr_builder *builder, uint32_t caller, uint32_t 
     if (id)
         return id;
     if (builder->most_stacks && builder->stack_ids.count == builder->most_stacks)
-        map_deinit(&builder->stack_ids);
+        spr_builder_forget_stacks(builder);
     id = SPR_WRITE(builder->writer, SPR_STACK, stack, .caller = caller, .frame = frame);
     map_put_number(&builder->stack_ids, map_pair(caller, frame), id);
     return id;

@@ -19,6 +19,9 @@ struct spr_builder {
 
 void spr_builder_deinit(struct spr_builder *builder);
 
+/* Their ids stay good, but each is written again if it comes back. */
+void spr_builder_forget_stacks(struct spr_builder *builder);
+
 /* For a record with no bytes. `is_new` may be NULL, here and below. */
 uint32_t spr_build(struct spr_builder *builder, const struct spr_record *record, bool *is_new);
 

@@ -2,6 +2,7 @@
 #include "stacks/stacks.h"
 
 #include "base/text.h"
+#include "stacks/run.h"
 #include "unwind/table.h"
 
 enum {
@@ -41,6 +42,7 @@ void stacks_deinit(struct stacks *stacks)
 {
     if (stacks->unwinder)
         unwinder_destroy(stacks->unwinder);
+    run_destroy(stacks->run);
     vec_deinit(&stacks->walk.addresses);
     spr_builder_deinit(&stacks->builder);
 }

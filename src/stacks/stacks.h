@@ -2,6 +2,8 @@
  * symbolizer for their names. */
 #pragma once
 
+#include <sched.h>
+
 #include "samplers/sampler.h"
 #include "spr/builder.h"
 #include "stacks/unwound.h"
@@ -12,6 +14,9 @@ struct stacks {
     struct tasks *tasks;
     struct symbolizer *symbolizer;
     bool uses_ptrace_alone; /* so mappings come from /proc */
+    const cpu_set_t
+        *cpus;           /* borrowed: where workers may run at any time; with NULL there are none */
+    bool reuses_nothing; /* every walk goes to the root, as a check on those that do not */
 
     /* Set in tracing mode */
     struct detour_guide (*find_guide)(const void *context, const struct process *process);
@@ -20,6 +25,7 @@ struct stacks {
     uint64_t file_number;
     struct spr_builder builder;
     struct unwinder *unwinder;
+    struct run *run;
     /* The latest sample: its walk, unless it is only a marker. */
     struct walk walk;
     bool is_marker;
@@ -30,6 +36,12 @@ void stacks_deinit(struct stacks *stacks);
 
 /* Every id belongs to one results file. */
 void stacks_start_file(struct stacks *stacks, struct spr_writer *writer);
+
+/* Announces the samples that stacks_unwind will get next, as pointers into this array and in order,
+ * though it need not get them all. Workers walk a long run before this returns. The array, the
+ * tasks and their mappings must not change until the last has been given. A run lasts until the
+ * next call, so announce an empty one before the array's memory is put to another use. */
+void stacks_unwind_ahead(struct stacks *stacks, const struct raw_sample *samples, size_t count);
 
 struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sample);
 

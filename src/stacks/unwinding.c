@@ -1,66 +1,21 @@
 /* From a raw sample to a walk that can be trusted. */
 #include "stacks/fresh_maps.h"
-#include "stacks/stacks.h"
-#include "target/memory_image.h"
-#include "unwind/jit_code.h"
+#include "stacks/run.h"
+#include "stacks/thread_walk.h"
 #include "unwind/table.h"
-
-static const struct code_region *find_code(const void *space, uint64_t address)
-{
-    const struct mapping *mapping = address_space_find(space, address);
-    return mapping ? &mapping->region : NULL;
-}
-
-static size_t read_code(const void *thread, uint64_t address, void *bytes, size_t size)
-{
-    return memory_read(((const struct thread *)thread)->tid, address, bytes, size);
-}
-
-static void deinit_jit_code(void *jit)
-{
-    jit_code_deinit(jit);
-}
-
-/* NULL if the process has made no code. */
-static struct jit_code *jit_code_of(const struct thread *thread)
-{
-    static const struct attachment_type type = {
-        .size = sizeof(struct jit_code), .deinit = deinit_jit_code, .ends_at_exec = true};
-    if (!thread->process->space.jit)
-        return NULL;
-    struct jit_code *jit = attachment_get(&thread->process->attachments, &type);
-    jit->read = read_code;
-    jit->context = thread;
-    return jit;
-}
-
-static void walk_stack(struct stacks *stacks, const struct thread *thread, const struct regs *regs,
-                       const struct stack_copy *stack, struct walk *walk)
-{
-    const struct process *process = thread->process;
-    struct unwind_input input = {.regs = regs,
-                                 .stack = stack,
-                                 .find_code = find_code,
-                                 .context = &process->space,
-                                 .jit = jit_code_of(thread)};
-    if (stacks->find_guide)
-        input.guide = stacks->find_guide(stacks->guide_context, process);
-    if (!stacks->unwinder)
-        stacks->unwinder = unwinder_create();
-    unwind(stacks->unwinder, &input, walk);
-}
 
 static void walk_sample(struct stacks *stacks, const struct raw_sample *sample)
 {
-    walk_stack(stacks, sample->thread, sample->regs, sample->stack, &stacks->walk);
+    if (!stacks->unwinder)
+        stacks->unwinder = unwinder_create();
+    if (!run_take_walk(stacks->run, sample, &stacks->walk))
+        thread_walk(stacks, stacks->unwinder, sample, false, &stacks->walk);
 }
 
 static void scout_stack(void *stacks, const struct thread *thread, const struct regs *regs,
                         const struct stack_copy *stack)
 {
-    struct walk walk = {0};
-    walk_stack(stacks, thread, regs, stack, &walk);
-    vec_deinit(&walk.addresses);
+    thread_walk_scout(stacks, thread, regs, stack);
 }
 
 /* False if the code was replaced at about the time of the sample. */

@@ -35,6 +35,12 @@ static inline bool stack_window_read(const struct stack_window *window, uint64_t
     return true;
 }
 
+static inline void stack_window_prefetch(const struct stack_window *window, uint64_t address)
+{
+    if (stack_window_holds(window, address))
+        __builtin_prefetch(window->bytes + (address - window->start));
+}
+
 /* Reads what has been copied so far. */
 static inline bool stack_copy_read(const struct stack_copy *copy, uint64_t address, uint64_t *word)
 {

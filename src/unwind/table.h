@@ -49,16 +49,28 @@ static inline bool rule_has_layout(const struct rule *rule)
     return rule->kind == RULE_LAYOUT || rule->kind == RULE_INFERRED;
 }
 
+enum rule_purpose {
+    RULE_ORDINARY,
+    /* For a frame whose CFI counts from a frame pointer that is not known: a rule that counts from
+     * the stack pointer instead, or RULE_NONE. */
+    RULE_WITHOUT_FP,
+    /* For a frame whose rule is RULE_LAYOUT: that same rule if the machine code bears it out, the
+     * rule that the code gives if that differs, or RULE_NONE if the code does not tell. */
+    RULE_AS_CHECK,
+    RULE_PURPOSE_COUNT,
+};
+
 /* Addresses are as linked. The result lasts as long as the table. */
-const struct rule *unwind_table_rule(struct unwind_table *table, uint64_t address,
-                                     enum rule_use use);
+const struct rule *unwind_table_rule_for(struct unwind_table *table, enum rule_purpose purpose,
+                                         uint64_t address, enum rule_use use);
 
-/* For a frame whose CFI counts from a frame pointer that is not known: a rule that counts from
- * the stack pointer instead, or RULE_NONE. */
-const struct rule *unwind_table_rule_without_fp(struct unwind_table *table, uint64_t address,
-                                                enum rule_use use);
+/* NULL if that rule has yet to be made. Threads may call this together, while none makes a rule. */
+const struct rule *unwind_table_known_rule(const struct unwind_table *table,
+                                           enum rule_purpose purpose, uint64_t address,
+                                           enum rule_use use);
 
-/* For a frame whose rule is RULE_LAYOUT: that same rule if the machine code bears it out, the rule
- * that the code gives if that differs, or RULE_NONE if the code does not tell. */
-const struct rule *unwind_table_checked_rule(struct unwind_table *table, uint64_t address,
-                                             enum rule_use use);
+static inline const struct rule *unwind_table_rule(struct unwind_table *table, uint64_t address,
+                                                   enum rule_use use)
+{
+    return unwind_table_rule_for(table, RULE_ORDINARY, address, use);
+}

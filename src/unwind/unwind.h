@@ -55,10 +55,17 @@ struct unwind_input {
     const void *context;
     struct detour_guide guide;
     struct jit_code *jit; /* without it, JIT code is crossed by frame pointers alone */
+    /* May be NULL. What earlier walks over the same code have left, and this one updates. It makes
+     * a walk faster, and never different. */
+    struct outer_frames *outer;
+    /* The walk changes no table, so several may run at once. `jit` must then be NULL. */
+    bool only_reads;
 };
 
-/* Gives at least the innermost address. */
-void unwind(struct unwinder *unwinder, const struct unwind_input *input, struct walk *walk);
+/* Gives at least the innermost address. False, and the walk is worthless, if `only_reads` kept it
+ * from making a rule, reading JIT code or working out an expression. */
+bool unwind(struct unwinder *unwinder, const struct unwind_input *input, struct walk *walk);
 
-/* Where a call would have left the return address that led to that frame of the last walk. */
+/* Where a call would have left the return address that led to that frame of the last walk, which
+ * must have had no `outer`. */
 uint64_t unwinder_return_slot(const struct unwinder *unwinder, size_t frame);

@@ -8,6 +8,7 @@ import accuracy
 import agreement
 import cost
 import library
+import replay
 import scale
 from rig import Rig
 
@@ -16,7 +17,7 @@ MEASURES = {
     for measure in [
         *[accuracy.shares, accuracy.whole, accuracy.waits, accuracy.attach, agreement.agreement],
         *[cost.stall, cost.cpu, cost.finish, cost.footprint, cost.stress],
-        *[scale.memory, scale.reading, library.scopes, library.tracing],
+        *[scale.memory, scale.reading, library.scopes, library.tracing, replay.replay],
     ]
 }
 

@@ -1,0 +1,104 @@
+#include "stacks/thread_walk.h"
+
+#include "target/memory_image.h"
+#include "unwind/jit_code.h"
+#include "unwind/outer_frames.h"
+
+enum {
+    CACHE_LINE_BYTES = 64,
+    INNER_FRAME_BYTES = 512,
+};
+
+struct last_walk {
+    struct outer_frames outer;
+    uint64_t generation; /* of the address space */
+};
+
+static void last_walk_deinit(void *last)
+{
+    outer_frames_deinit(&((struct last_walk *)last)->outer);
+}
+
+static const struct attachment_type last_walk_type = {.size = sizeof(struct last_walk),
+                                                      .deinit = last_walk_deinit};
+
+static struct outer_frames *outer_frames_of(struct thread *thread)
+{
+    struct last_walk *last = attachment_get(&thread->attachments, &last_walk_type);
+    if (last->generation != thread->process->space.generation)
+        outer_frames_clear(&last->outer);
+    last->generation = thread->process->space.generation;
+    return &last->outer;
+}
+
+static const struct code_region *find_code(const void *space, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(space, address);
+    return mapping ? &mapping->region : NULL;
+}
+
+static size_t read_code(const void *thread, uint64_t address, void *bytes, size_t size)
+{
+    return memory_read(((const struct thread *)thread)->tid, address, bytes, size);
+}
+
+static void deinit_jit_code(void *jit)
+{
+    jit_code_deinit(jit);
+}
+
+/* NULL if the process has made no code. */
+static struct jit_code *jit_code_of(const struct thread *thread)
+{
+    static const struct attachment_type type = {
+        .size = sizeof(struct jit_code), .deinit = deinit_jit_code, .ends_at_exec = true};
+    if (!thread->process->space.jit)
+        return NULL;
+    struct jit_code *jit = attachment_get(&thread->process->attachments, &type);
+    jit->read = read_code;
+    jit->context = thread;
+    return jit;
+}
+
+static struct unwind_input input_of(const struct stacks *stacks, const struct process *process,
+                                    const struct regs *regs, const struct stack_copy *stack)
+{
+    struct unwind_input input = {
+        .regs = regs, .stack = stack, .find_code = find_code, .context = &process->space};
+    if (stacks->find_guide)
+        input.guide = stacks->find_guide(stacks->guide_context, process);
+    return input;
+}
+
+bool thread_walk(const struct stacks *stacks, struct unwinder *unwinder,
+                 const struct raw_sample *sample, bool only_reads, struct walk *walk)
+{
+    struct thread *thread = sample->thread;
+    struct unwind_input input = input_of(stacks, thread->process, sample->regs, sample->stack);
+    input.only_reads = only_reads;
+    input.jit = only_reads ? NULL : jit_code_of(thread);
+    input.outer = stacks->reuses_nothing ? NULL : outer_frames_of(thread);
+    return unwind(unwinder, &input, walk);
+}
+
+void thread_walk_prefetch(const struct raw_sample *sample)
+{
+    if (sample->contents != RAW_USER_STACK)
+        return;
+    const struct stack_window *window = &sample->stack->first;
+    for (uint64_t offset = 0; offset < INNER_FRAME_BYTES; offset += CACHE_LINE_BYTES)
+        stack_window_prefetch(window, window->start + offset);
+    const struct last_walk *last = attachment_find(&sample->thread->attachments, &last_walk_type);
+    if (last)
+        outer_frames_prefetch(&last->outer, window);
+}
+
+void thread_walk_scout(const struct stacks *stacks, const struct thread *thread,
+                       const struct regs *regs, const struct stack_copy *stack)
+{
+    struct unwind_input input = input_of(stacks, thread->process, regs, stack);
+    input.jit = jit_code_of(thread);
+    struct walk walk = {0};
+    unwind(stacks->unwinder, &input, &walk);
+    vec_deinit(&walk.addresses);
+}
