@@ -14,6 +14,13 @@ struct spr_builder {
      * writes again those that come back. 0 is no limit. */
     size_t most_stacks;
     struct intern_table known[SPR_TYPE_COUNT];
+    /* A frame's key is too long for a map, so its first parts are numbered first. */
+    struct map frame_origins, frame_areas, frame_ids;
+    /* A new stack is mostly one frame more than the last that was written. For each since
+     * `first_stack`, this is the frame that the next added to it, or else 0. The map has the rest.
+     */
+    VEC(uint32_t) next_frames;
+    uint32_t first_stack;
     struct map stack_ids;
 };
 
@@ -31,5 +38,8 @@ uint32_t spr_build(struct spr_builder *builder, const struct spr_record *record,
 /* JIT code has the same addresses under other names, so a frame is known by its site too. */
 uint32_t spr_build_frame(struct spr_builder *builder, struct frame frame, bool *is_new);
 
-/* `caller` is the stack around the frame, or 0. */
+/* 0 if it has not been built. Threads may call this together, while nothing is being built. */
+uint32_t spr_find_frame(const struct spr_builder *builder, struct frame frame);
+
+/* `caller` is the stack around the frame, or 0. `frame` is an id, and so never 0. */
 uint32_t spr_build_stack(struct spr_builder *builder, uint32_t caller, uint32_t frame);

@@ -1,4 +1,4 @@
-/* Workers only read the rules that are known. A walk that needs more is left for stacks_unwind. */
+/* Workers only read the rules and frames that are known, and leave the rest to the caller. */
 #include "stacks/run.h"
 
 #include <stdatomic.h>
@@ -16,13 +16,16 @@ enum {
 struct worker {
     struct unwinder *unwinder;
     struct walk walk;
-    VEC(uint64_t) addresses; /* of all its finished walks */
-    char gap[128];           /* keeps two workers off one cache line */
+    /* Of all its finished walks: */
+    VEC(uint64_t) addresses;
+    VEC(uint32_t) frame_ids;
+    char gap[128]; /* keeps two workers off one cache line */
 };
 
 struct finished_walk {
     const struct worker *worker; /* NULL if there is no walk */
     size_t first_address, address_count;
+    size_t first_frame, frame_count;
     enum walk_end end;
     uint64_t last_sp, wanted;
 };
@@ -30,8 +33,8 @@ struct finished_walk {
 struct run {
     const struct stacks *stacks;
     const struct raw_sample *samples;
-    size_t count, taken;
     VEC(struct finished_walk) walks; /* one for each sample, or none at all */
+    size_t taken;
 
     /* Each thread's samples form a chain, and a worker claims a chain at a time. */
     VEC(size_t) chain_heads, successors;
@@ -44,13 +47,13 @@ void run_destroy(struct run *run)
 {
     if (!run)
         return;
-    if (run->pool)
-        workers_destroy(run->pool);
+    workers_destroy(run->pool);
     for (struct worker *worker = run->workers; worker < run->workers + MOST_WORKERS; worker++) {
         if (worker->unwinder)
             unwinder_destroy(worker->unwinder);
         vec_deinit(&worker->walk.addresses);
         vec_deinit(&worker->addresses);
+        vec_deinit(&worker->frame_ids);
     }
     vec_deinit(&run->walks);
     vec_deinit(&run->chain_heads);
@@ -58,12 +61,12 @@ void run_destroy(struct run *run)
     free(run);
 }
 
-static void link_chains(struct run *run)
+static void link_chains(struct run *run, size_t count)
 {
     run->chain_heads.count = run->successors.count = 0;
-    vec_extend(&run->successors, run->count);
+    vec_extend(&run->successors, count);
     struct map ends = {0}; /* for each thread, the index past its latest sample */
-    for (size_t i = 0; i < run->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (run->samples[i].contents != RAW_USER_STACK)
             continue;
         uint64_t key = (uintptr_t)run->samples[i].thread;
@@ -77,28 +80,54 @@ static void link_chains(struct run *run)
     map_deinit(&ends);
 }
 
-static void walk_one(struct run *run, struct worker *worker, size_t index)
+static const uint64_t *addresses_of(const struct finished_walk *finished)
 {
-    struct walk *walk = &worker->walk;
-    if (!thread_walk(run->stacks, worker->unwinder, &run->samples[index], true, walk))
-        return;
-    run->walks.items[index] = (struct finished_walk){.worker = worker,
-                                                     .first_address = worker->addresses.count,
-                                                     .address_count = walk->addresses.count,
-                                                     .end = walk->end,
-                                                     .last_sp = walk->last_sp,
-                                                     .wanted = walk->wanted};
+    return finished->worker->addresses.items + finished->first_address;
+}
+
+/* How many of the innermost frames stacks_keep will need, after the thread's walk before. */
+static size_t count_new_frames(const struct walk *walk, const struct finished_walk *before)
+{
+    size_t count = walk->addresses.count;
+    size_t count_before = before ? before->address_count : 0;
+    while (count > 1 && count_before > 1 &&
+           walk->addresses.items[count - 1] == addresses_of(before)[count_before - 1]) {
+        count--;
+        count_before--;
+    }
+    return count;
+}
+
+static struct finished_walk finish_walk(const struct stacks *stacks, struct worker *worker,
+                                        const struct process *process,
+                                        const struct finished_walk *before)
+{
+    const struct walk *walk = &worker->walk;
+    struct finished_walk finished = {.worker = worker,
+                                     .first_address = worker->addresses.count,
+                                     .address_count = walk->addresses.count,
+                                     .first_frame = worker->frame_ids.count,
+                                     .frame_count = count_new_frames(walk, before),
+                                     .end = walk->end,
+                                     .last_sp = walk->last_sp,
+                                     .wanted = walk->wanted};
     vec_append(&worker->addresses, walk->addresses.items, walk->addresses.count);
+    for (size_t i = 0; i < finished.frame_count; i++)
+        vec_push(&worker->frame_ids, stacks_find_frame(stacks, process, walk->addresses.items[i]));
+    return finished;
 }
 
 static void walk_chain(struct run *run, struct worker *worker, size_t index)
 {
+    const struct finished_walk *before = NULL;
     do {
-        size_t successor = run->successors.items[index];
-        if (successor != NO_SAMPLE)
-            thread_walk_prefetch(&run->samples[successor]);
-        walk_one(run, worker, index);
-        index = successor;
+        const struct raw_sample *sample = &run->samples[index];
+        if (thread_walk(run->stacks, worker->unwinder, sample, true, &worker->walk)) {
+            run->walks.items[index] =
+                finish_walk(run->stacks, worker, sample->thread->process, before);
+            before = &run->walks.items[index];
+        }
+        index = run->successors.items[index];
     } while (index != NO_SAMPLE);
 }
 
@@ -108,71 +137,63 @@ static void walk_chains(void *context, size_t number)
     struct worker *worker = &run->workers[number];
     if (!worker->unwinder)
         worker->unwinder = unwinder_create();
-    worker->addresses.count = 0;
+    worker->addresses.count = worker->frame_ids.count = 0;
     size_t chain;
     while ((chain = atomic_fetch_add(&run->chains_claimed, 1)) < run->chain_heads.count)
         walk_chain(run, worker, run->chain_heads.items[chain]);
 }
 
-static void walk_in_parallel(struct run *run, const cpu_set_t *cpus)
+/* The caller is one of them. */
+static size_t count_workers(const struct stacks *stacks, size_t sample_count)
 {
-    size_t count = min_u64(run->count / LEAST_SAMPLES_PER_WORKER, MOST_WORKERS);
-    if (count > 1)
-        count = min_u64(count, (size_t)CPU_COUNT(cpus));
-    if (count < 2)
-        return;
-    link_chains(run);
-    count = min_u64(count, run->chain_heads.count);
-    if (count < 2)
-        return;
-    if (!run->pool)
-        run->pool = workers_create();
-    vec_extend(&run->walks, run->count);
-    atomic_store(&run->chains_claimed, 0);
-    workers_run(run->pool, count - 1, cpus, walk_chains, run);
+    size_t count = min_u64(sample_count / LEAST_SAMPLES_PER_WORKER, MOST_WORKERS);
+    /* Mappings from /proc can change at any walk. */
+    if (count < 2 || !stacks->cpus || stacks->uses_ptrace_alone)
+        return 1;
+    return min_u64(count, (size_t)CPU_COUNT(stacks->cpus));
 }
 
 void stacks_unwind_ahead(struct stacks *stacks, const struct raw_sample *samples, size_t count)
 {
-    if (!stacks->run)
+    if (stacks->run)
+        stacks->run->walks.count = 0;
+    size_t worker_count = count_workers(stacks, count);
+    if (worker_count < 2)
+        return;
+    if (!stacks->run) {
         stacks->run = ecalloc(1, sizeof *stacks->run);
+        stacks->run->pool = workers_create();
+    }
     struct run *run = stacks->run;
     run->stacks = stacks;
     run->samples = samples;
-    run->count = count;
-    run->taken = run->walks.count = 0;
-    /* Mappings from /proc can change at any walk. */
-    if (stacks->cpus && !stacks->uses_ptrace_alone)
-        walk_in_parallel(run, stacks->cpus);
+    run->taken = 0;
+    link_chains(run, count);
+    worker_count = min_u64(worker_count, run->chain_heads.count);
+    if (worker_count < 2)
+        return;
+    vec_extend(&run->walks, count);
+    atomic_store(&run->chains_claimed, 0);
+    workers_run(run->pool, worker_count - 1, stacks->cpus, walk_chains, run);
 }
 
-/* NULL if no worker has finished it. */
-static const struct finished_walk *finished_walk_of(const struct run *run, size_t index)
+bool run_take_walk(struct stacks *stacks, const struct raw_sample *sample)
 {
-    return index < run->walks.count && run->walks.items[index].worker ? &run->walks.items[index]
-                                                                      : NULL;
-}
-
-static const uint64_t *addresses_of(const struct finished_walk *finished)
-{
-    return finished->worker->addresses.items + finished->first_address;
-}
-
-bool run_take_walk(struct run *run, const struct raw_sample *sample, struct walk *walk)
-{
+    struct run *run = stacks->run;
     if (!run)
         return false;
     size_t index = ((uintptr_t)sample - (uintptr_t)run->samples) / sizeof *sample;
-    if (index < run->taken || index >= run->count)
+    if (index < run->taken || index >= run->walks.count)
         return false;
     run->taken = index + 1;
-    if (run->taken < run->count && !finished_walk_of(run, run->taken))
-        thread_walk_prefetch(&run->samples[run->taken]);
-    const struct finished_walk *finished = finished_walk_of(run, index);
-    if (!finished)
+    const struct finished_walk *finished = &run->walks.items[index];
+    if (!finished->worker)
         return false;
-    walk->addresses.count = 0;
+    struct walk *walk = &stacks->walk;
+    walk->addresses.count = stacks->frame_ids.count = 0;
     vec_append(&walk->addresses, addresses_of(finished), finished->address_count);
+    vec_append(&stacks->frame_ids, finished->worker->frame_ids.items + finished->first_frame,
+               finished->frame_count);
     walk->end = finished->end;
     walk->last_sp = finished->last_sp;
     walk->wanted = finished->wanted;

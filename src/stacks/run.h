@@ -3,9 +3,9 @@
 
 #include "stacks/stacks.h"
 
-/* `run` may be NULL, here and below. */
+/* `run` may be NULL. */
 void run_destroy(struct run *run);
 
-/* Moves on past this sample, and gives its walk if that is finished. False too for a sample that is
- * not in what is left of the run. */
-bool run_take_walk(struct run *run, const struct raw_sample *sample, struct walk *walk);
+/* Moves on past this sample, and makes its walk and frames the latest. False if no worker has
+ * finished it, or it is not in what is left of the run. */
+bool run_take_walk(struct stacks *stacks, const struct raw_sample *sample);

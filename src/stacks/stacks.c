@@ -44,6 +44,7 @@ void stacks_deinit(struct stacks *stacks)
         unwinder_destroy(stacks->unwinder);
     run_destroy(stacks->run);
     vec_deinit(&stacks->walk.addresses);
+    vec_deinit(&stacks->frame_ids);
     spr_builder_deinit(&stacks->builder);
 }
 
@@ -52,6 +53,8 @@ void stacks_start_file(struct stacks *stacks, struct spr_writer *writer)
     spr_builder_deinit(&stacks->builder);
     stacks->builder = (struct spr_builder){.writer = writer, .most_stacks = MOST_KNOWN_STACKS};
     stacks->file_number++;
+    stacks->frame_ids.count = 0;
+    stacks_unwind_ahead(stacks, NULL, 0);
 }
 
 static struct symbol_source *add_source(struct stacks *stacks, const struct process *process,
@@ -119,13 +122,33 @@ uint32_t stacks_add_marker(struct stacks *stacks, enum spr_pseudo_frame marker)
     return push_marker(stacks, 0, marker);
 }
 
+static struct frame frame_in(const struct module *module, const struct written_module *written,
+                             uint64_t address)
+{
+    return (struct frame){.kind = module->is_jit ? FRAME_JIT : FRAME_NATIVE,
+                          .module = written->id,
+                          .address = address};
+}
+
+uint32_t stacks_find_frame(const struct stacks *stacks, const struct process *process,
+                           uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(&process->space, address);
+    if (!mapping)
+        return 0;
+    const struct written_module *written =
+        attachment_find(&mapping->module->attachments, &module_type);
+    if (!written || written->file_number != stacks->file_number)
+        return 0;
+    return spr_find_frame(&stacks->builder,
+                          frame_in(mapping->module, written, address - mapping->region.bias));
+}
+
 uint32_t stacks_add_call(struct stacks *stacks, const struct process *process, uint32_t caller,
                          struct module *module, uint64_t address)
 {
     const struct written_module *written = write_module(stacks, process, module);
-    struct frame frame = {.kind = module->is_jit ? FRAME_JIT : FRAME_NATIVE,
-                          .module = written->id,
-                          .address = address};
+    struct frame frame = frame_in(module, written, address);
     bool is_new;
     uint32_t id = spr_build_frame(&stacks->builder, frame, &is_new);
     if (is_new && written->source)
@@ -172,9 +195,11 @@ uint32_t stacks_keep(struct stacks *stacks, struct thread *thread)
     trail->steps.count = depth;
     uint32_t stack = depth ? vec_last(&trail->steps)->stack : base_of_stack(stacks, is_whole);
     for (; depth < count; depth++) {
-        uint64_t address = addresses[count - 1 - depth];
-        stack = push_address(stacks, process, stack, address);
-        vec_push(&trail->steps, (struct trail_step){address, stack});
+        size_t index = count - 1 - depth;
+        uint32_t frame = index < stacks->frame_ids.count ? stacks->frame_ids.items[index] : 0;
+        stack = frame ? spr_build_stack(&stacks->builder, stack, frame)
+                      : push_address(stacks, process, stack, addresses[index]);
+        vec_push(&trail->steps, (struct trail_step){addresses[index], stack});
     }
     return stack;
 }

@@ -28,6 +28,7 @@ struct stacks {
     struct run *run;
     /* The latest sample: its walk, unless it is only a marker. */
     struct walk walk;
+    VEC(uint32_t) frame_ids; /* of its innermost addresses, where a worker has found them; else 0 */
     bool is_marker;
     enum spr_pseudo_frame marker;
 };
@@ -58,6 +59,11 @@ uint32_t stacks_add_returns(struct stacks *stacks, const struct process *process
 /* The id of `caller`, which may be 0, with one more frame at an address as linked. */
 uint32_t stacks_add_call(struct stacks *stacks, const struct process *process, uint32_t caller,
                          struct module *module, uint64_t address);
+
+/* The id of the frame at an address in the process, or 0 if this file has none. It changes nothing.
+ */
+uint32_t stacks_find_frame(const struct stacks *stacks, const struct process *process,
+                           uint64_t address);
 
 /* The id of a stack that is one marker. */
 uint32_t stacks_add_marker(struct stacks *stacks, enum spr_pseudo_frame marker);

@@ -4,11 +4,6 @@
 #include "unwind/jit_code.h"
 #include "unwind/outer_frames.h"
 
-enum {
-    CACHE_LINE_BYTES = 64,
-    INNER_FRAME_BYTES = 512,
-};
-
 struct last_walk {
     struct outer_frames outer;
     uint64_t generation; /* of the address space */
@@ -79,18 +74,6 @@ bool thread_walk(const struct stacks *stacks, struct unwinder *unwinder,
     input.jit = only_reads ? NULL : jit_code_of(thread);
     input.outer = stacks->reuses_nothing ? NULL : outer_frames_of(thread);
     return unwind(unwinder, &input, walk);
-}
-
-void thread_walk_prefetch(const struct raw_sample *sample)
-{
-    if (sample->contents != RAW_USER_STACK)
-        return;
-    const struct stack_window *window = &sample->stack->first;
-    for (uint64_t offset = 0; offset < INNER_FRAME_BYTES; offset += CACHE_LINE_BYTES)
-        stack_window_prefetch(window, window->start + offset);
-    const struct last_walk *last = attachment_find(&sample->thread->attachments, &last_walk_type);
-    if (last)
-        outer_frames_prefetch(&last->outer, window);
 }
 
 void thread_walk_scout(const struct stacks *stacks, const struct thread *thread,

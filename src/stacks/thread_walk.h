@@ -8,9 +8,6 @@
 bool thread_walk(const struct stacks *stacks, struct unwinder *unwinder,
                  const struct raw_sample *sample, bool only_reads, struct walk *walk);
 
-/* Starts to bring into the cache what the walk of this sample will probably read. */
-void thread_walk_prefetch(const struct raw_sample *sample);
-
 /* For a stack that is still being copied. */
 void thread_walk_scout(const struct stacks *stacks, const struct thread *thread,
                        const struct regs *regs, const struct stack_copy *stack);

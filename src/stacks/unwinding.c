@@ -8,7 +8,8 @@ static void walk_sample(struct stacks *stacks, const struct raw_sample *sample)
 {
     if (!stacks->unwinder)
         stacks->unwinder = unwinder_create();
-    if (!run_take_walk(stacks->run, sample, &stacks->walk))
+    stacks->frame_ids.count = 0;
+    if (!run_take_walk(stacks, sample))
         thread_walk(stacks, stacks->unwinder, sample, false, &stacks->walk);
 }
 

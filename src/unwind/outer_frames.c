@@ -1,11 +1,5 @@
 #include "unwind/outer_frames.h"
 
-void outer_frames_prefetch(const struct outer_frames *outer, const struct stack_window *window)
-{
-    vec_each(frame, &outer->frames)
-        stack_window_prefetch(window, return_slot_below(frame->sp));
-}
-
 static bool holds(const struct stack_window *window, uint64_t address, uint64_t expected)
 {
     uint64_t word;

@@ -45,9 +45,6 @@ static inline uint64_t return_slot_below(uint64_t sp)
     return sp - sizeof(uint64_t);
 }
 
-/* Starts to bring into the cache what a walk over this window will probably read. */
-void outer_frames_prefetch(const struct outer_frames *outer, const struct stack_window *window);
-
 /* The number of frames, from the root in, from which the window still leads to the root. */
 size_t outer_frames_count_unchanged(const struct outer_frames *outer,
                                     const struct stack_window *window);

@@ -62,11 +62,11 @@ static const struct rule *instruction_rule(struct unwind_table *table, uint64_t 
         rule = cfi_rule(&table->eh_frame, inside);
     if (!rule)
         rule = cfi_rule(debug_frame(table), inside);
-    if (!rule)
-        rule = is_entry_code(table, inside)
-                   ? &root_rule
-                   : table_keep_rule(table, table_infer_rule(table, address, use));
-    return rule;
+    if (rule)
+        return table_keep_rule(table, *rule);
+    if (is_entry_code(table, inside))
+        return &root_rule;
+    return table_keep_rule(table, table_infer_rule(table, address, use));
 }
 
 /* A fiber's first frame "returns" to code that never called it: a function, or a stub that exits.

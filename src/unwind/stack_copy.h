@@ -39,6 +39,7 @@ static inline void stack_window_prefetch(const struct stack_window *window, uint
 {
     if (stack_window_holds(window, address))
         __builtin_prefetch(window->bytes + (address - window->start));
+    __asm__ volatile(""); /* gcc deletes code that does nothing but prefetch */
 }
 
 /* Reads what has been copied so far. */

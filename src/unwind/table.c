@@ -26,9 +26,10 @@ void unwind_table_destroy(struct unwind_table *table)
     for (size_t purpose = 0; purpose < RULE_PURPOSE_COUNT; purpose++)
         for (size_t use = 0; use < RULE_USE_COUNT; use++)
             map_deinit(&table->rules[purpose][use]);
-    vec_each(rule, &table->single_rules)
+    vec_each(rule, &table->distinct_rules)
         free(*rule);
-    vec_deinit(&table->single_rules);
+    vec_deinit(&table->distinct_rules);
+    intern_deinit(&table->rule_numbers);
     free(table);
 }
 
@@ -42,12 +43,22 @@ const struct fde_range *unwind_table_fde(struct unwind_table *table, uint64_t ad
     return fde_index_find(&table->fdes, &table->file, address);
 }
 
+/* Thousands of addresses have a few hundred rules between them, which then stay in the cache. */
 const struct rule *table_keep_rule(struct unwind_table *table, struct rule rule)
 {
-    struct rule *kept = ecalloc(1, sizeof *kept);
-    *kept = rule;
-    vec_push(&table->single_rules, kept);
-    return kept;
+    const struct frame_layout *layout = &rule.layout;
+    struct {
+        int32_t saved_at[ARCH_SAVED_COUNT], others[12];
+    } key = {.others = {layout->cfa_offset, layout->return_at, layout->cfa_reg,
+                        layout->return_in_reg, layout->return_reg, layout->cfa_is_indirect,
+                        layout->pointer_at, layout->lost_regs, rule.kind, rule.planted,
+                        rule.needs_cfi, rule.may_switch}};
+    memcpy(key.saved_at, layout->saved_at, sizeof key.saved_at);
+    bool is_new;
+    uint32_t number = intern(&table->rule_numbers, &key, sizeof key, &is_new);
+    if (is_new)
+        vec_push(&table->distinct_rules, memcpy(ecalloc(1, sizeof rule), &rule, sizeof rule));
+    return table->distinct_rules.items[number - 1];
 }
 
 const struct rule *unwind_table_known_rule(const struct unwind_table *table,

@@ -1,6 +1,5 @@
 /* For one ELF file, the rule that leads from each address to its caller. Rules are made on first
- * use and kept. One from CFI is shared by the range of addresses over which it holds; one from the
- * machine code is for a single address. */
+ * use and kept. Addresses with equal rules share one. */
 #pragma once
 
 #include "elf/fde_index.h"

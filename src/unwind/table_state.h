@@ -1,7 +1,7 @@
 /* The inside of an unwind table, for the files that make its rules. */
 #pragma once
 
-#include "base/map.h"
+#include "base/intern.h"
 #include "elf/plt.h"
 #include "elf/symtab.h"
 #include "unwind/cfi.h"
@@ -19,7 +19,8 @@ struct unwind_table {
 
     /* For each purpose and use, the rule of every address that has been asked for. */
     struct map rules[RULE_PURPOSE_COUNT][RULE_USE_COUNT];
-    VEC(struct rule *) single_rules; /* those that hold at one address */
+    struct intern_table rule_numbers;
+    VEC(struct rule *) distinct_rules;
 };
 
 static inline uint64_t inside_instruction(uint64_t address, enum rule_use use)
@@ -27,7 +28,7 @@ static inline uint64_t inside_instruction(uint64_t address, enum rule_use use)
     return use == RULE_FOR_RETURN ? address - 1 : address;
 }
 
-/* A copy that lasts as long as the table. */
+/* A copy that lasts as long as the table. Equal rules give the same copy. */
 const struct rule *table_keep_rule(struct unwind_table *table, struct rule rule);
 
 /* inference.c ---------------------------------------------------------------------------- */

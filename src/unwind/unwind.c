@@ -186,8 +186,12 @@ static bool visit(struct walker *walker)
 
 /* Another CPU wrote the copy, and each step would wait for memory in turn. The frames are mostly
  * where they were last time, so those are fetched all at once. */
-static void prefetch_frames(struct unwinder *unwinder, const struct stack_window *window)
+static void prefetch_frames(const struct unwinder *unwinder, const struct unwind_input *input)
 {
+    const struct stack_window *window = &input->stack->first;
+    if (input->outer)
+        vec_each(frame, &input->outer->frames)
+            stack_window_prefetch(window, return_slot_below(frame->sp));
     vec_each(frame, &unwinder->frames)
         stack_window_prefetch(window, return_slot_below(frame->sp));
 }
@@ -226,13 +230,12 @@ static bool may_reuse(const struct unwind_input *input)
 
 bool unwind(struct unwinder *unwinder, const struct unwind_input *input, struct walk *walk)
 {
-    const struct stack_window *window = &input->stack->first;
-    prefetch_frames(unwinder, window);
+    prefetch_frames(unwinder, input);
     if (input->jit)
         jit_code_begin_walk(input->jit);
     struct walker walker = {.unwinder = unwinder, .input = input, .walk = walk};
     if (may_reuse(input))
-        walker.reusable = outer_frames_count_unchanged(input->outer, window);
+        walker.reusable = outer_frames_count_unchanged(input->outer, &input->stack->first);
     walk_from_leaf(&walker);
     if (walker.mended_rule) {
         /* To start again is slow, but spares every other walk from keeping each frame's registers.

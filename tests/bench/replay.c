@@ -12,7 +12,7 @@
 #include "target/launch.h"
 
 #define PERIOD_NS MILLISECOND
-#define TIMING_NS (100 * MILLISECOND)
+#define TIMING_NS (30 * MILLISECOND)
 
 enum {
     MOST_SAMPLES = 8192,
@@ -41,14 +41,12 @@ struct replay {
 
 static const struct mode {
     const char *name;
-    bool reuses, announces, has_workers;
+    bool reuses, has_workers;
 } modes[] = {
-    {"singly_afresh"},
-    {"singly", .reuses = true},
-    {"runs_afresh", .announces = true},
-    {"runs", .reuses = true, .announces = true},
-    {"workers_afresh", .announces = true, .has_workers = true},
-    {"workers", .reuses = true, .announces = true, .has_workers = true},
+    {"one_core_afresh"},
+    {"one_core", .reuses = true},
+    {"workers_afresh", .has_workers = true},
+    {"workers", .reuses = true, .has_workers = true},
 };
 
 static void fail(const char *message)
@@ -171,7 +169,7 @@ static void play(struct replay *replay, const struct mode *mode)
     for (size_t start = 0; start < replay->count; start += RUN_LENGTH) {
         size_t length = min_u64(RUN_LENGTH, replay->count - start);
         uint64_t start_ns = clock_now_ns();
-        stacks_unwind_ahead(&replay->stacks, replay->samples + start, mode->announces ? length : 0);
+        stacks_unwind_ahead(&replay->stacks, replay->samples + start, length);
         replay->ahead_ns += clock_now_ns() - start_ns;
         for (size_t i = start; i < start + length; i++)
             play_sample(replay, i);
@@ -256,7 +254,7 @@ int main(int argc, char **argv)
     stacks_start_file(&replay.stacks, writer);
     replay.journal = (struct journal){.writer = writer, .serial = 1, .period_ns = PERIOD_NS};
 
-    const struct mode first = {"first_pass", .reuses = true, .announces = true};
+    const struct mode first = {"first_pass", .reuses = true};
     uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     play(&replay, &first);
     print_rate(first.name, replay.count, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);

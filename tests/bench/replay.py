@@ -19,9 +19,8 @@ def show_rates(output: str) -> None:
         afresh = rate(output, f"{name}_afresh")
         return f"{rate(output, name):,.0f} a second; {afresh:,.0f} with no reuse"
 
-    one_core, workers = rate(output, "runs"), rate(output, "workers")
-    show("  one core, a sample at a time", figure("singly"))
-    show("  one core, in runs", figure("runs"), "200,000", one_core >= 200_000)
+    one_core, workers = rate(output, "one_core"), rate(output, "workers")
+    show("  one core", figure("one_core"), "200,000", one_core >= 200_000)
     cpus = told(output, "cpus")
     if cpus > 1:
         show(f"  workers on {cpus:.0f} CPUs", figure("workers"), "more", workers > one_core)
@@ -35,7 +34,7 @@ def replay(rig: Rig) -> None:
     """Raw samples played from memory through unwinding, interning and the writer"""
     player = pathlib.Path(rig.binary).parent / "tests" / "replay"
     for name in "python3", "g++":
-        output = run(str(player), str(rig.rounds), *FOUR_AT_ONCE, *PROGRAMS[name])
+        output = run(str(player), str(4 * rig.rounds), *FOUR_AT_ONCE, *PROGRAMS[name])
         count, frames, whole, size = (
             told(output, word) for word in ("samples", "frames", "whole", "bytes")
         )
