@@ -10,7 +10,6 @@
 enum {
     LEAST_SAMPLES_PER_WORKER = 128, /* fewer are walked before it has woken */
     MOST_WORKERS = 8,               /* more would only wait for the caller to take their walks */
-    NO_SAMPLE = 0,                  /* as a successor, which the first sample is of none */
 };
 
 struct worker {
@@ -22,23 +21,31 @@ struct worker {
     char gap[128]; /* keeps two workers off one cache line */
 };
 
-struct finished_walk {
-    const struct worker *worker; /* NULL if there is no walk */
+/* The walk of one sample. */
+struct job {
+    const struct raw_sample *sample;
+    const struct worker *worker; /* that has finished it, and set the rest; or NULL */
     size_t first_address, address_count;
     size_t first_frame, frame_count;
     enum walk_end end;
     uint64_t last_sp, wanted;
 };
 
+/* The places of one thread's samples. */
+struct share {
+    size_t start, end;
+};
+
 struct run {
     const struct stacks *stacks;
     const struct raw_sample *samples;
-    VEC(struct finished_walk) walks; /* one for each sample, or none at all */
-    size_t taken;
+    size_t count, taken; /* the count is 0 unless workers have walked them */
 
-    /* Each thread's samples form a chain, and a worker claims a chain at a time. */
-    VEC(size_t) chain_heads, successors;
-    atomic_size_t chains_claimed;
+    /* The samples are sorted by thread, so that no two workers write side by side. */
+    VEC(size_t) places;   /* for each sample */
+    VEC(struct job) jobs; /* for each place */
+    VEC(struct share) shares;
+    atomic_size_t shares_claimed;
     struct workers *pool;
     struct worker workers[MOST_WORKERS];
 };
@@ -55,38 +62,45 @@ void run_destroy(struct run *run)
         vec_deinit(&worker->addresses);
         vec_deinit(&worker->frame_ids);
     }
-    vec_deinit(&run->walks);
-    vec_deinit(&run->chain_heads);
-    vec_deinit(&run->successors);
+    vec_deinit(&run->jobs);
+    vec_deinit(&run->places);
+    vec_deinit(&run->shares);
     free(run);
 }
 
-static void link_chains(struct run *run, size_t count)
+static void sort_by_thread(struct run *run, size_t count)
 {
-    run->chain_heads.count = run->successors.count = 0;
-    vec_extend(&run->successors, count);
-    struct map ends = {0}; /* for each thread, the index past its latest sample */
+    run->places.count = run->jobs.count = run->shares.count = 0;
+    vec_extend(&run->places, count);
+    vec_extend(&run->jobs, count);
+    struct map numbers = {0};
     for (size_t i = 0; i < count; i++) {
-        if (run->samples[i].contents != RAW_USER_STACK)
-            continue;
-        uint64_t key = (uintptr_t)run->samples[i].thread;
-        size_t end = map_get(&ends, key).number;
-        if (end)
-            run->successors.items[end - 1] = i;
-        else
-            vec_push(&run->chain_heads, i);
-        map_put_number(&ends, key, i + 1);
+        size_t number = intern_u64(&numbers, (uintptr_t)run->samples[i].thread);
+        vec_extend(&run->shares, number);
+        run->shares.items[number - 1].end++;
     }
-    map_deinit(&ends);
+    size_t start = 0;
+    vec_each(share, &run->shares) {
+        size_t size = share->end;
+        *share = (struct share){start, start};
+        start += size;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t number = intern_u64(&numbers, (uintptr_t)run->samples[i].thread);
+        size_t place = run->shares.items[number - 1].end++;
+        run->places.items[i] = place;
+        run->jobs.items[place].sample = &run->samples[i];
+    }
+    map_deinit(&numbers);
 }
 
-static const uint64_t *addresses_of(const struct finished_walk *finished)
+static const uint64_t *addresses_of(const struct job *job)
 {
-    return finished->worker->addresses.items + finished->first_address;
+    return job->worker->addresses.items + job->first_address;
 }
 
 /* How many of the innermost frames stacks_keep will need, after the thread's walk before. */
-static size_t count_new_frames(const struct walk *walk, const struct finished_walk *before)
+static size_t count_new_frames(const struct walk *walk, const struct job *before)
 {
     size_t count = walk->addresses.count;
     size_t count_before = before ? before->address_count : 0;
@@ -98,49 +112,46 @@ static size_t count_new_frames(const struct walk *walk, const struct finished_wa
     return count;
 }
 
-static struct finished_walk finish_walk(const struct stacks *stacks, struct worker *worker,
-                                        const struct process *process,
-                                        const struct finished_walk *before)
+static void do_job(const struct stacks *stacks, struct worker *worker, struct job *job,
+                   const struct job *before)
 {
-    const struct walk *walk = &worker->walk;
-    struct finished_walk finished = {.worker = worker,
-                                     .first_address = worker->addresses.count,
-                                     .address_count = walk->addresses.count,
-                                     .first_frame = worker->frame_ids.count,
-                                     .frame_count = count_new_frames(walk, before),
-                                     .end = walk->end,
-                                     .last_sp = walk->last_sp,
-                                     .wanted = walk->wanted};
+    const struct raw_sample *sample = job->sample;
+    struct walk *walk = &worker->walk;
+    if (sample->contents != RAW_USER_STACK ||
+        !thread_walk(stacks, worker->unwinder, sample, true, walk))
+        return;
+    *job = (struct job){.sample = sample,
+                        .worker = worker,
+                        .first_address = worker->addresses.count,
+                        .address_count = walk->addresses.count,
+                        .first_frame = worker->frame_ids.count,
+                        .frame_count = count_new_frames(walk, before),
+                        .end = walk->end,
+                        .last_sp = walk->last_sp,
+                        .wanted = walk->wanted};
     vec_append(&worker->addresses, walk->addresses.items, walk->addresses.count);
-    for (size_t i = 0; i < finished.frame_count; i++)
-        vec_push(&worker->frame_ids, stacks_find_frame(stacks, process, walk->addresses.items[i]));
-    return finished;
+    for (size_t i = 0; i < job->frame_count; i++)
+        vec_push(&worker->frame_ids,
+                 stacks_find_frame(stacks, sample->thread->process, walk->addresses.items[i]));
 }
 
-static void walk_chain(struct run *run, struct worker *worker, size_t index)
+static void do_share(struct run *run, struct worker *worker, struct share share)
 {
-    const struct finished_walk *before = NULL;
-    do {
-        const struct raw_sample *sample = &run->samples[index];
-        if (thread_walk(run->stacks, worker->unwinder, sample, true, &worker->walk)) {
-            run->walks.items[index] =
-                finish_walk(run->stacks, worker, sample->thread->process, before);
-            before = &run->walks.items[index];
-        }
-        index = run->successors.items[index];
-    } while (index != NO_SAMPLE);
+    struct job *jobs = run->jobs.items;
+    for (size_t place = share.start; place < share.end; place++)
+        do_job(run->stacks, worker, &jobs[place], place > share.start ? &jobs[place - 1] : NULL);
 }
 
-static void walk_chains(void *context, size_t number)
+static void do_shares(void *context, size_t number)
 {
     struct run *run = context;
     struct worker *worker = &run->workers[number];
     if (!worker->unwinder)
         worker->unwinder = unwinder_create();
     worker->addresses.count = worker->frame_ids.count = 0;
-    size_t chain;
-    while ((chain = atomic_fetch_add(&run->chains_claimed, 1)) < run->chain_heads.count)
-        walk_chain(run, worker, run->chain_heads.items[chain]);
+    size_t share;
+    while ((share = atomic_fetch_add(&run->shares_claimed, 1)) < run->shares.count)
+        do_share(run, worker, run->shares.items[share]);
 }
 
 /* The caller is one of them. */
@@ -156,7 +167,7 @@ static size_t count_workers(const struct stacks *stacks, size_t sample_count)
 void stacks_unwind_ahead(struct stacks *stacks, const struct raw_sample *samples, size_t count)
 {
     if (stacks->run)
-        stacks->run->walks.count = 0;
+        stacks->run->count = 0;
     size_t worker_count = count_workers(stacks, count);
     if (worker_count < 2)
         return;
@@ -168,13 +179,13 @@ void stacks_unwind_ahead(struct stacks *stacks, const struct raw_sample *samples
     run->stacks = stacks;
     run->samples = samples;
     run->taken = 0;
-    link_chains(run, count);
-    worker_count = min_u64(worker_count, run->chain_heads.count);
+    sort_by_thread(run, count);
+    worker_count = min_u64(worker_count, run->shares.count);
     if (worker_count < 2)
         return;
-    vec_extend(&run->walks, count);
-    atomic_store(&run->chains_claimed, 0);
-    workers_run(run->pool, worker_count - 1, stacks->cpus, walk_chains, run);
+    run->count = count;
+    atomic_store(&run->shares_claimed, 0);
+    workers_run(run->pool, worker_count - 1, stacks->cpus, do_shares, run);
 }
 
 bool run_take_walk(struct stacks *stacks, const struct raw_sample *sample)
@@ -183,19 +194,19 @@ bool run_take_walk(struct stacks *stacks, const struct raw_sample *sample)
     if (!run)
         return false;
     size_t index = ((uintptr_t)sample - (uintptr_t)run->samples) / sizeof *sample;
-    if (index < run->taken || index >= run->walks.count)
+    if (index < run->taken || index >= run->count)
         return false;
     run->taken = index + 1;
-    const struct finished_walk *finished = &run->walks.items[index];
-    if (!finished->worker)
+    const struct job *job = &run->jobs.items[run->places.items[index]];
+    if (!job->worker)
         return false;
     struct walk *walk = &stacks->walk;
     walk->addresses.count = stacks->frame_ids.count = 0;
-    vec_append(&walk->addresses, addresses_of(finished), finished->address_count);
-    vec_append(&stacks->frame_ids, finished->worker->frame_ids.items + finished->first_frame,
-               finished->frame_count);
-    walk->end = finished->end;
-    walk->last_sp = finished->last_sp;
-    walk->wanted = finished->wanted;
+    vec_append(&walk->addresses, addresses_of(job), job->address_count);
+    vec_append(&stacks->frame_ids, job->worker->frame_ids.items + job->first_frame,
+               job->frame_count);
+    walk->end = job->end;
+    walk->last_sp = job->last_sp;
+    walk->wanted = job->wanted;
     return true;
 }
