@@ -21,6 +21,8 @@ unit_tests = {
     'input': [],
     'machine_code': [],
     'names': [],
+    'reuse': [declare_dependency(sources: 'unit/made_stack.c')],
+    'run': [declare_dependency(sources: 'unit/made_stack.c')],
     'spr': [],
     'system': [],
     'trace': [],

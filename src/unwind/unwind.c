@@ -242,7 +242,7 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input, struct 
          */
         walker.reusable = 0;
         walk_from_leaf(&walker);
-    } else if (may_reuse(input) && walk->end == WALK_ROOT) {
+    } else if (may_reuse(input) && walk->end == WALK_ROOT && !walker.is_given_up) {
         outer_frames_learn(input->outer, walker.reused, unwinder->frames.items,
                            unwinder->frames.count);
     }

@@ -1,15 +1,16 @@
-/* Any bytes as an ELF file and then registers and a stack, and walks from all over its code. */
+/* Any bytes as an ELF file and then registers and a stack, and walks from all over its code.
+ * A walk that reuses outer frames, or only reads, must give what a fresh one does. */
 #include "fuzz.h"
 #include "image.h"
 
-#include "unwind/table.h"
-#include "unwind/unwind.h"
+#include "unwind/outer_frames.h"
 
 enum {
     STACK_WORDS = 96,
     TAIL_BYTES = 2 * (ARCH_REG_COUNT + STACK_WORDS),
     STACK = 0x10000000,
     WALKS = 48,
+    VARIED_WORDS = 16,
 };
 
 /* Whole random words would hardly ever point anywhere, so two bytes choose each. */
@@ -32,6 +33,49 @@ static const struct code_region *find_code(const void *context, uint64_t address
     return address >= region->start && address < region->end ? region : NULL;
 }
 
+static bool are_same(const struct walk *a, const struct walk *b)
+{
+    return a->end == b->end && a->last_sp == b->last_sp && a->wanted == b->wanted &&
+           a->addresses.count == b->addresses.count &&
+           memcmp(a->addresses.items, b->addresses.items,
+                  a->addresses.count * sizeof *a->addresses.items) == 0;
+}
+
+struct walks {
+    struct unwinder *unwinder;
+    struct outer_frames outer;
+    struct walk fresh, reusing;
+};
+
+static void walk_both_ways(struct walks *walks, struct unwind_input input, bool only_reads)
+{
+    struct unwind_input reusing = input;
+    reusing.outer = &walks->outer;
+    reusing.only_reads = only_reads;
+    bool is_finished = unwind(walks->unwinder, &reusing, &walks->reusing);
+    const struct walk *walk = &walks->fresh;
+    unwind(walks->unwinder, &input, &walks->fresh);
+    if (!walk->addresses.count || walk->addresses.count > UNWIND_MAX_FRAMES ||
+        walk->addresses.items[0] != input.regs->value[ARCH_REG_PC])
+        abort();
+    if (is_finished ? !are_same(walk, &walks->reusing) : !only_reads)
+        abort();
+}
+
+/* Walks again with each of the innermost words, and then the frame pointer, changed in turn. */
+static void walk_variants(struct walks *walks, struct unwind_input input, uint64_t *words,
+                          uint64_t *fp)
+{
+    for (size_t i = 0; i <= VARIED_WORDS; i++) {
+        uint64_t *varied = i < VARIED_WORDS ? &words[i] : fp;
+        uint64_t original = *varied;
+        *varied = words[STACK_WORDS - 1 - i];
+        walk_both_ways(walks, input, i % 2);
+        *varied = original;
+        walk_both_ways(walks, input, false);
+    }
+}
+
 static void walk_everywhere(const struct code_region *region, const uint8_t *tail)
 {
     struct regs regs = {0};
@@ -46,20 +90,20 @@ static void walk_everywhere(const struct code_region *region, const uint8_t *tai
         .first = {.start = STACK, .size = sizeof words, .bytes = (const uint8_t *)words}};
     struct unwind_input input = {
         .regs = &regs, .stack = &stack, .find_code = find_code, .context = region};
-    struct unwinder *unwinder = unwinder_create();
-    struct walk walk = {0};
+    struct walks walks = {.unwinder = unwinder_create()};
     uint64_t first = regs.value[ARCH_REG_PC];
     uint64_t size = region->end - region->start;
     for (uint64_t i = 0; i < WALKS; i++) {
         uint64_t pc = region->start + (first + size / WALKS * i) % size;
         regs_set(&regs, ARCH_REG_PC, pc);
-        unwind(unwinder, &input, &walk);
-        if (!walk.addresses.count || walk.addresses.count > UNWIND_MAX_FRAMES ||
-            walk.addresses.items[0] != pc)
-            abort();
+        walk_both_ways(&walks, input, i % 2);
+        if (walks.fresh.end == WALK_ROOT && walks.fresh.addresses.count > 2)
+            walk_variants(&walks, input, words, &regs.value[ARCH_REG_FP]);
     }
-    vec_deinit(&walk.addresses);
-    unwinder_destroy(unwinder);
+    vec_deinit(&walks.fresh.addresses);
+    vec_deinit(&walks.reusing.addresses);
+    outer_frames_deinit(&walks.outer);
+    unwinder_destroy(walks.unwinder);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -7,6 +7,7 @@
 
 #include "base/numbers.h"
 #include "base/vec.h"
+#include "spr/builder.h"
 #include "spr/reader.h"
 #include "spr/writer.h"
 
@@ -132,7 +133,55 @@ TEST(a_full_disk_is_reported)
     assert_int_equal(spr_writer_finish(spr_writer_create(fd, SPR_VERSION_OF_TIME)), ENOSPC);
 }
 
+TEST(a_frame_is_known_by_its_module_its_site_and_all_of_its_address)
+{
+    const struct frame frames[] = {{.module = 1, .address = 7},
+                                   {.module = 2, .address = 7},
+                                   {.module = 1, .address = 7, .site = 1},
+                                   {.module = 1, .address = 8},
+                                   {.module = 1, .address = 7 + (UINT64_C(1) << 32)},
+                                   {.kind = FRAME_MARKER, .address = 7}};
+    struct spr_builder builder = {.writer = spr_writer_create(-1, SPR_VERSION_OF_TIME)};
+    for (size_t i = 0; i < 2 * COUNT_OF(frames); i++) {
+        size_t index = i % COUNT_OF(frames);
+        bool is_new;
+        assert_int_equal(spr_find_frame(&builder, frames[index]), i == index ? 0 : index + 1);
+        assert_int_equal(spr_build_frame(&builder, frames[index], &is_new), index + 1);
+        assert_int_equal(is_new, i == index);
+    }
+    spr_writer_finish(builder.writer);
+    spr_builder_deinit(&builder);
+}
+
+TEST(a_stack_is_written_once_until_too_many_are_known)
+{
+    struct spr_builder builder = {.writer = spr_writer_create(-1, SPR_VERSION_OF_TIME),
+                                  .most_stacks = 100};
+    struct map known = {0};
+    uint32_t written = 0;
+    uint32_t stack = 0;
+    uint64_t random = 1;
+    for (size_t i = 0; i < 20000; i++) {
+        uint32_t caller = random_below(&random, 6) ? stack : 0;
+        uint32_t frame = 1 + (uint32_t)random_below(&random, 3);
+        uint64_t key = map_pair(caller, frame);
+        if (!map_get(&known, key).number) {
+            if (known.count == builder.most_stacks)
+                map_clear(&known);
+            map_put_number(&known, key, ++written);
+        }
+        stack = spr_build_stack(&builder, caller, frame);
+        assert_int_equal(stack, map_get(&known, key).number);
+    }
+    assert_in_range(written, 1000, 19000);
+    map_deinit(&known);
+    spr_writer_finish(builder.writer);
+    spr_builder_deinit(&builder);
+}
+
 RUN_TESTS(cmocka_unit_test(what_is_written_is_read),
           cmocka_unit_test(every_cut_and_every_flipped_bit_leaves_a_true_prefix),
           cmocka_unit_test(records_that_pack_very_well_stay_within_the_ratio),
-          cmocka_unit_test(a_full_disk_is_reported))
+          cmocka_unit_test(a_full_disk_is_reported),
+          cmocka_unit_test(a_frame_is_known_by_its_module_its_site_and_all_of_its_address),
+          cmocka_unit_test(a_stack_is_written_once_until_too_many_are_known))
