@@ -7,6 +7,7 @@
 static struct scene {
     struct code_region regions[2];
     struct detour_guide guide;
+    struct regs regs; /* for walk_words, beside the pc and the stack pointer */
     struct unwinder *unwinder;
     struct outer_frames outer;
     struct walk walk, fresh;
@@ -73,7 +74,7 @@ static size_t walk_both_ways(const struct regs *regs, const struct stack_copy *s
 /* The same for a thread in a leaf function, over these words at the stack's top. */
 static size_t walk_words(const uint64_t *words, size_t count)
 {
-    struct regs regs = {0};
+    struct regs regs = scene.regs;
     regs_set(&regs, ARCH_REG_PC, at("leaf"));
     regs_set(&regs, ARCH_REG_SP, MADE_STACK - 8 * count);
     struct stack_copy stack = {.first = {.start = regs.value[ARCH_REG_SP],
@@ -110,6 +111,36 @@ TEST(only_the_words_that_steps_read_must_be_the_same)
     assert_int_equal(walk_words(words, COUNT_OF(words)), 4);
     words[6] = at("entry_return");
     assert_int_equal(walk_words(words, COUNT_OF(words)), 0);
+}
+
+TEST(a_frame_that_is_found_through_a_word_is_walked_each_time)
+{
+    uint64_t words[] = {at("realigned_caller_return"), 0, MADE_STACK - 16, at("root_return"),
+                        at("entry_return")};
+    walk_words(words, COUNT_OF(words));
+    words[2] += 8;
+    walk_words(words, COUNT_OF(words));
+    assert_int_equal(*vec_last(&scene.walk.addresses), at("entry_return") - 1);
+}
+
+TEST(a_root_is_one_only_to_its_own_callee)
+{
+    const uint64_t by_cfi[] = {at("middle_return"), 0, at("fiber_start")};
+    const uint64_t by_guess[] = {at("no_cfi_return"), 0, 0, 0, at("fiber_start")};
+    walk_words(by_cfi, COUNT_OF(by_cfi));
+    assert_int_equal(scene.walk.end, WALK_ROOT);
+    walk_words(by_guess, COUNT_OF(by_guess));
+    assert_int_equal(scene.walk.end, WALK_BAD_FRAME);
+}
+
+TEST(a_step_that_had_no_frame_pointer_does_not_stand_for_one_that_has)
+{
+    const uint64_t words[] = {at("fixed_frame_return"), 0, 0, 0, at("root_return")};
+    walk_words(words, COUNT_OF(words));
+    assert_int_equal(scene.walk.end, WALK_ROOT);
+    regs_set(&scene.regs, ARCH_REG_FP, 0);
+    walk_words(words, COUNT_OF(words));
+    assert_int_equal(scene.walk.end, WALK_COPY_ENDED);
 }
 
 TEST(reuse_makes_no_stack_deeper_than_the_limit)
@@ -172,6 +203,9 @@ TEST(a_walk_that_only_reads_is_right_or_gives_up)
 
 RUN_TESTS(IN_SCENE(random_calls_and_damage_give_the_same_walks),
           IN_SCENE(only_the_words_that_steps_read_must_be_the_same),
+          IN_SCENE(a_frame_that_is_found_through_a_word_is_walked_each_time),
+          IN_SCENE(a_root_is_one_only_to_its_own_callee),
+          IN_SCENE(a_step_that_had_no_frame_pointer_does_not_stand_for_one_that_has),
           IN_SCENE(reuse_makes_no_stack_deeper_than_the_limit),
           IN_SCENE(a_guide_is_asked_every_time),
           IN_SCENE(a_walk_that_only_reads_is_right_or_gives_up))

@@ -233,6 +233,17 @@ realigned_in_slot:
     ret
 end realigned_by_slot
 
+begin realigned_caller
+    mov %rsp, %rax
+    sub $16, %rsp
+    and $-64, %rsp
+    mov %rax, 8(%rsp)
+    call leaf
+realigned_caller_return:
+    mov 8(%rsp), %rsp
+    ret
+end realigned_caller
+
 /* No symbol tells where the first of these ends. */
     push %rbx
     call leaf
