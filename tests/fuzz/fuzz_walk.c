@@ -10,20 +10,47 @@ enum {
     TAIL_BYTES = 2 * (ARCH_REG_COUNT + STACK_WORDS),
     STACK = 0x10000000,
     WALKS = 48,
+    SCATTER = 7919, /* a prime, so that the same bytes choose other code in each place */
+    CALL_SEARCH_BYTES = 64,
     VARIED_WORDS = 16,
 };
 
+/* The first address from this one on that follows a call, if one is near. */
+static uint64_t next_return_address(const struct code_region *region, uint64_t address)
+{
+    struct code code = elf_file_segment(unwind_table_file(region->table), address);
+    for (uint64_t next = address; next < code.end && next - address < CALL_SEARCH_BYTES; next++)
+        if (arch_follows_call(&code, next))
+            return next;
+    return address;
+}
+
+enum word_kind {
+    WORD_IN_STACK,
+    WORD_SMALL,
+    WORD_IN_CODE,
+    WORD_RETURN,
+};
+
+/* The second gives many whole stacks, and only the frames of those are reused. */
+static const enum word_kind mixes[][4] = {{WORD_IN_STACK, WORD_SMALL, WORD_IN_CODE, WORD_IN_CODE},
+                                          {WORD_IN_STACK, WORD_RETURN, WORD_RETURN, WORD_RETURN}};
+
 /* Whole random words would hardly ever point anywhere, so two bytes choose each. */
-static uint64_t chosen_word(const uint8_t *bytes, const struct code_region *region)
+static uint64_t chosen_word(const uint8_t *bytes, size_t place, const enum word_kind *mix,
+                            const struct code_region *region)
 {
     uint64_t number = (uint64_t)(bytes[0] >> 2) << 8 | bytes[1];
-    switch (bytes[0] & 3) {
-    case 0:
+    uint64_t in_code = region->start + (number + place * SCATTER) % (region->end - region->start);
+    switch (mix[bytes[0] & 3]) {
+    case WORD_IN_STACK:
         return STACK + number % STACK_WORDS * 8;
-    case 1:
+    case WORD_SMALL:
         return number - 128;
+    case WORD_IN_CODE:
+        return in_code;
     default:
-        return region->start + number % (region->end - region->start);
+        return next_return_address(region, in_code);
     }
 }
 
@@ -76,15 +103,16 @@ static void walk_variants(struct walks *walks, struct unwind_input input, uint64
     }
 }
 
-static void walk_everywhere(const struct code_region *region, const uint8_t *tail)
+static void walk_everywhere(const struct code_region *region, const enum word_kind *mix,
+                            const uint8_t *tail)
 {
     struct regs regs = {0};
     uint64_t words[STACK_WORDS];
     for (unsigned reg = 0; reg < ARCH_REG_COUNT; reg++, tail += 2)
         if (tail[1])
-            regs_set(&regs, reg, chosen_word(tail, region));
+            regs_set(&regs, reg, chosen_word(tail, reg, mix, region));
     for (size_t i = 0; i < STACK_WORDS; i++, tail += 2)
-        words[i] = chosen_word(tail, region);
+        words[i] = chosen_word(tail, i, mix, region);
     regs_set(&regs, ARCH_REG_SP, STACK);
     struct stack_copy stack = {
         .first = {.start = STACK, .size = sizeof words, .bytes = (const uint8_t *)words}};
@@ -116,7 +144,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (table && elf_find_section(unwind_table_file(table)->elf, ".text", &text) && text.sh_size) {
         struct code_region region = {
             .start = text.sh_addr, .end = text.sh_addr + text.sh_size, .table = table};
-        walk_everywhere(&region, data + size - TAIL_BYTES);
+        for (size_t i = 0; i < COUNT_OF(mixes); i++)
+            walk_everywhere(&region, mixes[i], data + size - TAIL_BYTES);
     }
     unwind_table_destroy(table);
     return 0;

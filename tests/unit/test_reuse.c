@@ -125,8 +125,8 @@ TEST(a_frame_that_is_found_through_a_word_is_walked_each_time)
 
 TEST(a_root_is_one_only_to_its_own_callee)
 {
-    const uint64_t by_cfi[] = {at("middle_return"), 0, at("fiber_start")};
-    const uint64_t by_guess[] = {at("no_cfi_return"), 0, 0, 0, at("fiber_start")};
+    const uint64_t by_cfi[] = {at("middle_return"), 0, at("middle")};
+    const uint64_t by_guess[] = {at("no_cfi_return"), 0, 0, 0, at("middle")};
     walk_words(by_cfi, COUNT_OF(by_cfi));
     assert_int_equal(scene.walk.end, WALK_ROOT);
     walk_words(by_guess, COUNT_OF(by_guess));
