@@ -21,6 +21,8 @@ unit_tests = {
     'input': [],
     'machine_code': [],
     'names': [],
+    'reuse': [declare_dependency(sources: 'unit/made_stack.c')],
+    'run': [declare_dependency(sources: 'unit/made_stack.c')],
     'spr': [],
     'summary': [],
     'system': [],
@@ -39,6 +41,7 @@ foreach name, extra : unit_tests
     test(name, program, depends: images, timeout: 120)
 endforeach
 
+executable('replay', 'bench' / 'replay.c', dependencies: core)
 executable('stretch', 'bench' / 'stretch.c', dependencies: core)
 
 if get_option('fuzzers')
