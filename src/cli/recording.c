@@ -57,7 +57,9 @@ static void print_summary(const struct output *output, const struct view *view)
     summary_print(&style, view);
     print_path("results", output->spr_path, "for sprof report");
     if (output->trace_path)
-        print_path("trace  ", output->trace_path, "for Perfetto, speedscope or Chrome");
+        print_path("trace  ", output->trace_path,
+                   view->profile->unit.is_time ? "for Perfetto, speedscope or Chrome"
+                                               : "for Perfetto or Chrome");
     fflush(stderr);
 }
 

@@ -102,8 +102,8 @@ static const struct hot_address *print_function(struct binary *binary, uint64_t 
     FILE *out = binary->style->out;
     struct code code = elf_file_segment(&binary->file, start);
     AUTO_FREE char *name = symbol_text(binary, start);
-    style_print(binary->style, BOLD, "\n%8s %7s %7s %8s  %s\n", "samples", "self", "total",
-                "address", name);
+    style_print(binary->style, BOLD, "\n%8s %7s %7s %8s  %s\n",
+                annotate_value_heading(binary->view), "self", "total", "address", name);
     struct source_place place = {0};
     struct reference reference;
     for (uint64_t at = start; at < end && arch_read_reference(&code, at, &reference);

@@ -169,7 +169,8 @@ static void weigh(struct engine *engine, struct watch *watch, uint64_t until_ns,
     watch->thread->process->own_unsampled.ns -= max_i64(account->balance.cpu_ns, 0) - carried_ns;
     engine->load.cpu_ns += (uint64_t)batch.counted.cpu_ns;
     engine->load.switches += batch.counted.switches.sleeps + batch.counted.switches.preemptions;
-    if (reading.times.cpu_ns > LEAST_AUDITED_NS)
+    /* The last system time of a thread that has ended was never read. */
+    if (reading.times.cpu_ns > LEAST_AUDITED_NS && !watch->thread->ended_ns)
         audit_add(&engine->audit, &batch);
     account->held = batch.entries;
     account->settled = reading;

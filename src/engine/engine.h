@@ -27,7 +27,7 @@ struct sample {
 };
 
 /* One wait, and what ended it. */
-struct wake {
+struct woken_wait {
     struct sample wait; /* with the weight of all its samples, and the time of its end */
     enum spr_waker cause;
     uint32_t waker_id, waker_stack; /* with SPR_WAKER_THREAD */
@@ -48,7 +48,7 @@ struct engine_output {
     void (*take_sample)(void *context, const struct sample *sample);
     /* For a sample that has no thread and no stack yet. */
     void (*take_idle_tick)(void *context, int cpu, const struct sample *sample);
-    void (*take_wake)(void *context, const struct wake *wake);
+    void (*take_wake)(void *context, const struct woken_wait *wake);
     /* May be NULL. For each poll that finds a wait; `call` is NULL unless the wait is new. */
     void (*see_wait)(void *context, const struct sample *wait, const struct blocked_call *call);
     void *context;

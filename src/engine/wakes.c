@@ -5,7 +5,7 @@ static uint64_t key_of(uint64_t slices)
     return (uint64_t)(uint32_t)slices + 1;
 }
 
-static struct wake *find_wake(const struct watch *watch, uint64_t key)
+static struct woken_wait *find_wake(const struct watch *watch, uint64_t key)
 {
     for (size_t i = watch->wakes.count; i-- > 0;)
         if (watch->wakes.items[i].wait.wait_key == key)
@@ -27,10 +27,11 @@ void wakes_open(struct engine *engine, struct watch *watch)
     uint64_t key = key_of(watch->ledger.times.slices);
     watch->wait.wait_key = key;
     if (!find_wake(watch, key))
-        vec_push(&watch->wakes, (struct wake){.wait.wait_key = key});
+        vec_push(&watch->wakes, (struct woken_wait){.wait.wait_key = key});
 }
 
-static void take_waker(struct engine *engine, struct wake *wake, const struct raw_sample *waker)
+static void take_waker(struct engine *engine, struct woken_wait *wake,
+                       const struct raw_sample *waker)
 {
     const struct engine_output *output = &engine->config.output;
     if (output->unwind(output->context, waker).verdict == STACK_IS_FOREIGN) {
@@ -44,7 +45,7 @@ static void take_waker(struct engine *engine, struct wake *wake, const struct ra
 void wakes_take(struct engine *engine, const struct raw_wake *raw)
 {
     struct watch *watch = watch_find(raw->waiter);
-    struct wake *wake = watch ? find_wake(watch, key_of(raw->slices)) : NULL;
+    struct woken_wait *wake = watch ? find_wake(watch, key_of(raw->slices)) : NULL;
     if (!wake || wake->cause || !engine->is_active)
         return;
     wake->cause = raw->cause;
@@ -55,7 +56,7 @@ void wakes_take(struct engine *engine, const struct raw_wake *raw)
 
 void wakes_add_sample(struct watch *watch, const struct sample *sample)
 {
-    struct wake *wake = sample->wait_key ? find_wake(watch, sample->wait_key) : NULL;
+    struct woken_wait *wake = sample->wait_key ? find_wake(watch, sample->wait_key) : NULL;
     if (!wake)
         return;
     struct sample before = wake->wait;
@@ -81,7 +82,7 @@ void wakes_flush(struct engine *engine, struct watch *watch, bool is_last)
         if (wake->wait.weight_ns)
             output->take_wake(output->context, wake);
         if (goes_on)
-            watch->wakes.items[kept++] = (struct wake){.wait.wait_key = key};
+            watch->wakes.items[kept++] = (struct woken_wait){.wait.wait_key = key};
     }
     watch->wakes.count = kept;
 }

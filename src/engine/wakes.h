@@ -7,7 +7,7 @@
 struct watch;
 
 /* A thread's waits that have not been handed over with their wakers yet. */
-typedef VEC(struct wake) wake_list;
+typedef VEC(struct woken_wait) wake_list;
 
 /* For a thread that may be about to be found waiting, with the counts in its ledger. Call it before
  * its state is read, so that the wake-up cannot have come already. */

@@ -1,12 +1,9 @@
 #include "record/idle_log.h"
 
-static void enter_file(struct idle_log *log)
+void idle_log_start_file(struct idle_log *log)
 {
     struct spr_writer *writer = log->journal->writer;
-    if (log->serial == log->journal->serial)
-        return;
     uint32_t name = spr_write_string(writer, "[idle]");
-    log->serial = log->journal->serial;
     log->process_id = SPR_WRITE(writer, SPR_PROCESS, process, .name = name, .command = name);
     log->cpus.count = 0;
 }
@@ -14,7 +11,6 @@ static void enter_file(struct idle_log *log)
 static struct idle_cpu *cpu_of(struct idle_log *log, int number)
 {
     struct spr_writer *writer = log->journal->writer;
-    enter_file(log);
     vec_extend(&log->cpus, (size_t)number + 1);
     struct idle_cpu *cpu = &log->cpus.items[number];
     if (!cpu->thread_id) {

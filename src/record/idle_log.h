@@ -15,10 +15,12 @@ struct idle_log {
     struct journal *journal;
     struct stacks *stacks;
 
-    uint64_t serial; /* of the journal whose ids these are */
     uint32_t process_id;
     VEC(struct idle_cpu) cpus;
 };
+
+/* For each file of the whole machine, even if no CPU is ever idle. */
+void idle_log_start_file(struct idle_log *log);
 
 void idle_log_take_tick(struct idle_log *log, int cpu, const struct sample *tick);
 

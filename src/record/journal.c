@@ -162,7 +162,7 @@ static void write_wake(struct journal *journal, const struct spr_wake *wake)
     spr_write(journal->writer, &(struct spr_record){.type = SPR_WAKE, .wake = *wake});
 }
 
-void journal_take_wake(struct journal *journal, const struct wake *wake)
+void journal_take_wake(struct journal *journal, const struct woken_wait *wake)
 {
     uint64_t weight_ns = in_whole_microseconds(wake->wait.weight_ns);
     struct spr_wake record = {.time_ns = time_in_file(journal, wake->wait.time_ns),

@@ -46,7 +46,7 @@ uint32_t journal_id_of_instrumented(void *journal, struct thread *followed, stru
                                     pid_t tid, const char *name);
 
 void journal_take_sample(struct journal *journal, const struct sample *sample);
-void journal_take_wake(struct journal *journal, const struct wake *wake);
+void journal_take_wake(struct journal *journal, const struct woken_wait *wake);
 
 /* Keeps or drops the samples since the last call. The program used `cpu_ns` while they were taken.
  */

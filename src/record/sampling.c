@@ -13,7 +13,7 @@ static void add_note(void *context, const char *text)
 
 static void unwind_ahead(void *context, const struct raw_sample *samples, size_t count)
 {
-    (void)context, (void)samples, (void)count;
+    stacks_unwind_ahead(&((struct recorder *)context)->stacks, samples, count);
 }
 
 static struct unwound unwind_sample(void *context, const struct raw_sample *sample)
@@ -66,7 +66,7 @@ static void take_idle_tick(void *context, int cpu, const struct sample *sample)
     idle_log_take_tick(&((struct recorder *)context)->idle_log, cpu, sample);
 }
 
-static void take_wake(void *context, const struct wake *wake)
+static void take_wake(void *context, const struct woken_wait *wake)
 {
     journal_take_wake(&((struct recorder *)context)->journal, wake);
 }
@@ -138,7 +138,8 @@ struct error *sampling_open(struct recorder *recorder)
                                      .children = &recorder->children};
     TRY(lineup_open(&recorder->lineup, &recorder->caveats, &request));
     recorder->symbolizer = symbolizer_create(recorder->servers);
-    recorder->stacks = (struct stacks){.tasks = tasks, .symbolizer = recorder->symbolizer};
+    recorder->stacks = (struct stacks){
+        .tasks = tasks, .symbolizer = recorder->symbolizer, .cpus = &recorder->placement.current};
     recorder->kernel_stacks = (struct kernel_stacks){.stacks = &recorder->stacks};
     recorder->idle_log =
         (struct idle_log){.journal = &recorder->journal, .stacks = &recorder->stacks};
@@ -179,6 +180,8 @@ void sampling_start_file(struct recorder *recorder)
         add_note(recorder, *caveat);
     symbolizer_start_file(recorder->symbolizer, recorder->writer);
     stacks_start_file(&recorder->stacks, recorder->writer);
+    if (recorder->tasks.scope == SCOPE_MACHINE && !recorder->lineup.counter)
+        idle_log_start_file(&recorder->idle_log);
     engine_start_file(recorder->engine);
 }
 

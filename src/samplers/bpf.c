@@ -1,4 +1,5 @@
 /* Sets the BPF sampler up, and tells its program what to follow. */
+#include <errno.h>
 #include <sys/sysinfo.h>
 
 #include "base/clock.h"
@@ -96,7 +97,8 @@ static struct error *open_events(struct bpf_sampler *sampler, const struct perf_
     int errnum = bpf_ring_map(&sampler->ring, programs->ring_fd, programs->state->ring_bytes,
                               sizeof(struct task_record) + RECORD_STACK_BYTES);
     if (errnum)
-        return error_from_errno(errnum, "its ring cannot be mapped: %m");
+        return error_from_errno(errnum, "its ring cannot be mapped: %m; raise ulimit %s",
+                                errnum == EMFILE ? "-n" : "-v");
     sampler->ticks = (struct cpu_ticks){.attributes = perf_tick_attributes(config),
                                         .program_fd = programs->tick_fd};
     errnum = cpu_ticks_follow_cpus(&sampler->ticks, &(cpu_set_t){0})

@@ -37,7 +37,7 @@ static struct error *refusal(int errnum)
         return error_from_errno(errnum, "the kernel denies it, as under lockdown, a seccomp filter "
                                         "or a security module; in a container allow the bpf call");
     if (errnum == ENOMEM || errnum == EMFILE)
-        return error_from_errno(errnum, "%m");
+        return error_from_errno(errnum, "%m%s", errnum == EMFILE ? "; raise ulimit -n" : "");
     return error_from_errno(errnum, "the kernel refuses sprof's program (%m); it needs Linux 5.17 "
                                     "or later, with CONFIG_BPF_EVENTS");
 }

@@ -8,11 +8,13 @@
 static void deliver_run(struct bpf_sampler *sampler)
 {
     const struct sampler *base = &sampler->timer.base;
-    if (sampler->run_count > 1)
-        base->sink.foresee(base->sink.context, sampler->run, sampler->run_count);
+    if (!sampler->run_count)
+        return;
+    base->sink.foresee(base->sink.context, sampler->run, sampler->run_count);
     for (size_t i = 0; i < sampler->run_count; i++)
         sampler_deliver(base, &sampler->run[i]);
     sampler->run_count = 0;
+    base->sink.foresee(base->sink.context, NULL, 0);
 }
 
 static void add_window(struct stack_buffer *buffer, uint64_t start, const uint8_t *bytes,

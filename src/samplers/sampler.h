@@ -74,7 +74,8 @@ struct sampler_sink {
     void (*take_sample)(void *context, const struct sampler *from, const struct raw_sample *sample);
     void (*take_event)(void *context, const struct sampler_event *event);
     void (*take_wake)(void *context, const struct raw_wake *wake);
-    /* These very samples come next, and no task or mapping changes until the last has. */
+    /* These very samples come next, and no task or mapping changes until the last has. A run
+     * of none follows them. */
     void (*foresee)(void *context, const struct raw_sample *samples, size_t count);
     void *context;
 };

@@ -124,7 +124,7 @@ def test_image_inside_an_archive(lab, mode, attaches, how):
 
 
 def in_own_mounts(lab, mode):
-    words = ["unshare", "--map-root-user", "--mount"]
+    words = ["unshare", "--mount"] + ([] if mode == "bpf" else ["--map-root-user"])
     if lab.run(*words, "true", mode=mode, status=None).returncode:
         pytest.skip("it needs the right to unshare its mounts")
     (lab.folder / "disk").mkdir()

@@ -62,9 +62,9 @@ def test_short_threads_are_sampled_or_shown_as_unsampled(lab, mode):
     missed_percent = 100 * (1 - times["covered_cpu"] / times["program_cpu"])
     said = re.search(r"CPU time \((\d+)%\) was not sampled", recording.summary)
     assert int(said[1]) == pytest.approx(missed_percent, abs=1) if said else missed_percent < 11
-    # A perf event starts a new period in each thread, so only a stop can catch these.
-    sampled = recording.ms("brief") / recording.told["brief"]
-    assert sampled < 0.05 if mode in TIMERS else 0.05 < sampled < 1.15
+    # A perf event starts a new period in each thread, so it never catches these.
+    least, most = {"bpf": (0.85, 1.15), "perf": (0, 0.05)}.get(mode, (0.05, 1.15))
+    assert least <= recording.ms("brief") / recording.told["brief"] < most
 
 
 @modes(ENGINES)

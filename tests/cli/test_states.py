@@ -115,4 +115,4 @@ def test_time_of_short_children_is_their_parents(lab, mode):
     times = recording.facts["time_ns"]
     assert times["cpu"] == pytest.approx(times["program_cpu"], rel=0.05, abs=30e6)
     unseen = [s for s, _ in recording.stacks() if s[-1] == "[not sampled: short children]"]
-    assert unseen == [["sh", "[not sampled: short children]"]]
+    assert unseen == ([] if mode == "bpf" else [["sh", "[not sampled: short children]"]])
