@@ -8,7 +8,7 @@
 #include "stacks/workers.h"
 
 enum {
-    LEAST_SAMPLES_PER_WORKER = 128, /* fewer are walked before it has woken */
+    LEAST_SAMPLES_PER_WORKER = 128, /* fewer do not pay for waking it */
     MOST_WORKERS = 8,               /* more would only wait for the caller to take their walks */
 };
 
