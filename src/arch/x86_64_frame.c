@@ -85,6 +85,15 @@ static void apply_arithmetic(struct path *path, const struct instruction *step)
            operation == X86_ADD ? step->immediate : -step->immediate);
 }
 
+/* Go's epilogue reloads rbp from its slot, which shows that rsp is back, and where. */
+static void see_load(struct path *path, const struct instruction *step)
+{
+    bool reloads_fp = step->wide && step->reg == X86_RBP && step->in_memory && !step->indexed &&
+                      step->base == X86_RSP;
+    if (reloads_fp && path->depth == LOST && path->fp_depth != LOST)
+        path->depth = deeper(-path->saved_at[0], step->displacement);
+}
+
 static void apply(struct path *path, const struct instruction *step)
 {
     unsigned plain_base = step->indexed ? X86_NO_REG : step->base;
@@ -122,6 +131,7 @@ static void apply(struct path *path, const struct instruction *step)
             save(path, X86_RBP, deeper(path->depth, -(int64_t)step->displacement));
         break;
     case 0x8b: /* mov from r/m */
+        see_load(path, step);
         assign(path, step->reg, step->in_memory ? X86_NO_REG : step->base, 0);
         break;
     case 0x8d: /* lea */

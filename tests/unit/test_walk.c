@@ -431,6 +431,8 @@ TEST(go_switches_stacks_without_saying_so)
     assert_int_equal(scene.walk.last_sp, LOWER_STACK);
     scene.words[0] = at("abandons_stack_return");
     assert_walk(WALK_ROOT, call_before("abandons_stack_return"));
+    stop_at(at("switched_back"), WORDS(JUNK, JUNK, JUNK, at("root_return")));
+    assert_walk(WALK_ROOT, call_before("root_return"));
 }
 
 /* The ends of a walk --------------------------------------------------------------------- */

@@ -287,6 +287,17 @@ switches_stack_return:
     hlt
 end switches_stack
 
+begin switches_back
+    sub $24, %rsp
+    mov %rbp, 16(%rsp)
+    lea 16(%rsp), %rbp
+    mov %r12, %rsp
+    mov 16(%rsp), %rbp
+switched_back:
+    add $24, %rsp
+    ret
+end switches_back
+
 begin abandons_stack
     mov %rdi, %rsp
     call leaf
