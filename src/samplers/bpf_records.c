@@ -103,7 +103,7 @@ static void read_user_state(struct bpf_sampler *sampler, struct raw_sample *samp
 static struct raw_sample *make_sample(struct bpf_sampler *sampler, struct bpf_ring_entry entry,
                                       uint64_t time_ns)
 {
-    static const enum raw_contents contents[] = {[TASK_EXITING] = RAW_KERNEL_ONLY,
+    static const enum raw_contents contents[] = {[TASK_EXITING] = RAW_EXITING,
                                                  [TASK_KERNEL_ONLY] = RAW_KERNEL_ONLY,
                                                  [TASK_OTHER] = RAW_HIDDEN_TASK,
                                                  [TASK_OTHER_KERNEL_THREAD] = RAW_HIDDEN_TASK,

@@ -38,7 +38,7 @@ static struct perf_event_attr placeholder_for(const struct perf_event_attr *attr
     return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
                                     .size = attributes->size,
                                     .config = PERF_COUNT_SW_DUMMY,
-                                    .exclude_kernel = 1,
+                                    .exclude_kernel = attributes->exclude_kernel,
                                     .use_clockid = 1,
                                     .clockid = attributes->clockid,
                                     .watermark = 1,

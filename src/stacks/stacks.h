@@ -14,9 +14,8 @@ struct stacks {
     struct tasks *tasks;
     struct symbolizer *symbolizer;
     bool uses_ptrace_alone; /* so mappings come from /proc */
-    const cpu_set_t
-        *cpus;           /* borrowed: where workers may run at any time; with NULL there are none */
-    bool reuses_nothing; /* every walk goes to the root, as a check on those that do not */
+    const cpu_set_t *cpus;  /* borrowed: where workers may run; with NULL there are none */
+    bool reuses_nothing;    /* every walk goes to the root, as a check on those that do not */
 
     /* Set in tracing mode */
     struct detour_guide (*find_guide)(const void *context, const struct process *process);

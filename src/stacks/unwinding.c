@@ -101,6 +101,8 @@ struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sam
         return as_foreign(stacks, thread);
     if (sample->contents == RAW_KERNEL_ONLY)
         return as_kernel(stacks, sample);
+    if (sample->contents == RAW_EXITING)
+        return as_marker(stacks, SPR_FRAME_EXIT);
     bool is_sound = walk_with_fresh_maps(stacks, sample);
     const struct walk *walk = &stacks->walk;
     uint64_t pc = walk->addresses.items[0];

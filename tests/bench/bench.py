@@ -7,6 +7,7 @@ import tempfile
 import accuracy
 import agreement
 import cost
+import kernel
 import library
 import replay
 import scale
@@ -17,6 +18,7 @@ MEASURES = {
     for measure in [
         *[accuracy.shares, accuracy.whole, accuracy.waits, accuracy.attach, agreement.agreement],
         *[cost.stall, cost.cpu, cost.finish, cost.footprint, cost.stress],
+        *[kernel.kernel, kernel.brief, kernel.churn],
         *[scale.memory, scale.reading, library.scopes, library.tracing, replay.replay],
     ]
 }

@@ -43,6 +43,7 @@ def stall(rig: Rig) -> None:
         "bare event": ["./bare_event"],
         **peers(),
         "perf, 64 KB": perf_record(65528),
+        "sprof, BPF": rig.sprof("bpf"),
         "sprof, perf events": rig.sprof("perf"),
         **{f"bare ptrace, {at}": ["./bare_ptrace", at] for at in ["free", "same", "other"]},
         "sprof, ptrace": rig.sprof("ptrace"),
@@ -53,6 +54,7 @@ def stall(rig: Rig) -> None:
     taken = {way: share - alone for way, share in lost.items()}
     for way, share in taken.items():
         show(way, f"{share:.2f} %")
+    compare("BPF, to the bare event", taken["sprof, BPF"], taken["bare event"], 1.15)
     compare("perf events, to the bare event", taken["sprof, perf events"], taken["bare event"], 1.2)
     best = min(share for way, share in taken.items() if "bare ptrace" in way)
     compare("ptrace, to the best bare loop", taken["sprof, ptrace"], best, 1.1)
@@ -63,12 +65,13 @@ def cpu(rig: Rig) -> None:
     """The profiler's own CPU time for each sample, in the steady state"""
     python = ["/usr/bin/python3", f"{WORKLOADS}/parse_stdlib.py", "4.2"]
     for name, command in {"stall": ["./stall", "4.2", "30"], "python3": python}.items():
-        ways = {"sprof": rig.sprof("perf"), **peers()}
+        ways = {"sprof": rig.sprof("bpf"), "with perf events": rig.sprof("perf"), **peers()}
         us = medians(rig.rounds, ways, lambda way: 1000 * steady_cpu_share([*way, *command]))
         count = len(run("perf", "script", "-G", "-F", "tid").splitlines())
         unwinding = 1e6 * cost_of("perf", "script", "--no-inline", "-F", "ip,sym")[1] / count
         figures = ", ".join(f"{way} {value:.1f} us" for way, value in us.items())
         show(name, f"{figures}, and {unwinding:.0f} us for perf to unwind")
+        compare("  to perf record", us["sprof"], us["perf"], 1)
         compare("  to perf's two steps", us["sprof"], us["perf"] + unwinding, 0.1)
         compare("  to samply", us["sprof"], us.get("samply"), 0.7)
 
@@ -124,8 +127,10 @@ def stress(rig: Rig) -> None:
     children = "s=$(date +%s%N); for i in $(seq 1000); do /bin/true; done; "
     children += "echo took $(($(date +%s%N) - s))"
     cases = {"100,000 switches a second": ["./switches"], "1,000 children": ["sh", "-c", children]}
+    most = dict(zip(cases, [1.05, 1.10]))
     for name, command in cases.items():
         ours = {f"sprof, {e}": [*rig.sprof(e), "-o", f"{e}.spr"] for e in ENGINES}
+        ours["sprof, auto"] = [*rig.sprof("auto"), "-o", "auto.spr"]
         ours["sprof, auto as a user"] = rig.sprof_as_user("auto")
         ways = {"alone": list[str](), **peers(), **ours}
         took = medians(rig.rounds, ways, lambda way: told(run(*way, *command), "took"))
@@ -137,6 +142,8 @@ def stress(rig: Rig) -> None:
                 times = rig.facts(ours[way][-1])["time_ns"]
                 figure += f"; {100 * times['covered_cpu'] / times['program_cpu']:.0f} % covered"
             show(f"  {way}", figure)
+        compare("  auto, to the program alone", took["sprof, auto"], alone, most[name])
+        compare("  auto, to perf", took["sprof, auto"], took["perf"], 1)
     for engine in ENGINES:
         taken = told(run(*rig.sprof(engine), "--rate", "10000", "./stall", "5", "30"), "lost")
         facts = rig.facts()

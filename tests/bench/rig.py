@@ -13,7 +13,7 @@ from typing import Any
 HERE = pathlib.Path(__file__).resolve().parent
 WORKLOADS = HERE / "workloads"
 TARGETS = HERE.parent / "targets"
-ENGINES = ["perf", "ptrace"]
+ENGINES = ["bpf", "perf", "ptrace"]
 AS_USER = ["setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups"]
 PROGRAMS = {
     "python3": ["/usr/bin/python3", f"{WORKLOADS}/parse_stdlib.py", "3"],
@@ -70,14 +70,18 @@ def steady_cpu_share(command: Sequence[str]) -> float:
     return (readings[1] - readings[0]) / 2.5e9
 
 
-def peak_mib(command: Sequence[str], moments: Sequence[float]) -> list[float]:
-    """The peak memory of a process alone, so many seconds after its start."""
+def peak_mib(
+    command: Sequence[str], moments: Sequence[float], of_child: bool = False
+) -> list[float]:
+    """The peak memory of a process alone, or of its one child, so many seconds after its start."""
     peaks = []
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         started = time.monotonic()
         for moment in moments:
             time.sleep(max(0, started + moment - time.monotonic()))
-            status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
+            children = pathlib.Path(f"/proc/{process.pid}/task/{process.pid}/children")
+            pid = int(children.read_text()) if of_child else process.pid
+            status = pathlib.Path(f"/proc/{pid}/status").read_text()
             peaks.append(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024)
     return peaks
 
@@ -90,6 +94,7 @@ class Rig:
         sources = [WORKLOADS / "stall.c"]
         sources += [HERE / f"{name}.c" for name in ["bare_event", "bare_ptrace", "switches"]]
         sources += [TARGETS / f"{name}.c" for name in ["shares", "waits", "crowd", "relay"]]
+        sources += [TARGETS / f"{name}.c" for name in ["brief", "states"]]
         for source in sources:
             run("gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", str(source), "-o", source.stem)
 
@@ -99,8 +104,8 @@ class Rig:
     def sprof_as_user(self, engine: str) -> list[str]:
         return [*AS_USER, "./sprof", "-silent", "--engine", engine, "-o", "user.spr"]
 
-    def facts(self, path: str = "out.spr") -> Any:
-        return json.loads(run(self.binary, "report", path, "--format", "json"))
+    def facts(self, path: str = "out.spr", *options: str) -> Any:
+        return json.loads(run(self.binary, "report", path, "--format", "json", *options))
 
     def bytes_a_sample(self) -> float:
         return os.path.getsize("out.spr") / int(self.facts()["samples"]["cpu"])

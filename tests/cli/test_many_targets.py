@@ -71,7 +71,8 @@ def test_a_saved_list_and_a_flag_that_replaces_it(lab):
     first, second, third = (str(target.pid) for target in start_waiting(lab, "auto", 3))
     lab.sprof("-p", first, "-p", second, "--duration", "0.1", "--save-project", "both.spp")
     assert "and 1 more process" in lab.record("auto", "both.spp").summary
-    assert lab.record("auto", "-p", third, "both.spp").facts["pid"] == int(third)
+    recording = lab.record("auto", "-p", third, "both.spp")
+    assert [row["pid"] for row in recording.facts["processes"]] == [int(third)]
 
 
 class Group:
@@ -129,7 +130,7 @@ def test_every_process(lab, mode):
     recording.assert_stacks("sixty", ["main", "sixty"], least=100)
     recording.assert_stacks("flash", ["main", "flash"], least=50)
     times = recording.facts["time_ns"]
-    room_ns = recording.facts["duration_ns"] * os.cpu_count()
+    room_ns = times["elapsed"] * os.cpu_count()
     assert times["idle"] + times["cpu"] < 1.02 * room_ns
     assert times["idle"] + times["cpu"] > 0.9 * room_ns or "outside" in recording.summary
 
