@@ -90,7 +90,7 @@ uint64_t engine_tick(struct engine *engine)
         rounds_run(engine, engine_now_ns(engine));
     }
     uint64_t now_ns = engine_now_ns(engine);
-    bool at_full_rate = now_ns < engine->rounds.full_rate_until_ns;
+    bool at_full_rate = rounds_are_at_full_rate(&engine->rounds, now_ns);
     uint64_t sleep_ns = engine->is_active ? LONGEST_SLEEP_NS : PAUSED_INTERVAL_NS;
     vec_each(sampler, &engine->samplers)
         if ((*sampler)->ops->prepare_to_sleep)

@@ -10,6 +10,10 @@
 /* Beside a timer, and with nothing changing, rounds grow this far apart. */
 #define CALM_INTERVAL_NS (10 * MILLISECOND)
 #define CALMEST_INTERVAL_NS (24 * MILLISECOND)
+/* Brief lives are churn if they come more often than once in the first of these. */
+#define CHURN_STEP_NS (4 * MILLISECOND)
+#define LEAST_CHURN_NS (40 * MILLISECOND)
+#define MOST_CHURN_NS (80 * MILLISECOND)
 
 enum {
     CALM_INTERVALS = 32, /* so a wait that falls between two polls is a small part of the calm */
@@ -34,6 +38,22 @@ void rounds_deinit(struct rounds *rounds)
 void rounds_keep_full_rate(struct rounds *rounds, uint64_t now_ns)
 {
     rounds->full_rate_until_ns = max_u64(rounds->full_rate_until_ns, now_ns + LIVELY_NS);
+}
+
+void rounds_see_brief_life(struct rounds *rounds, uint64_t now_ns)
+{
+    rounds->churn_until_ns =
+        min_u64(max_u64(rounds->churn_until_ns, now_ns) + CHURN_STEP_NS, now_ns + MOST_CHURN_NS);
+}
+
+static bool has_churn(const struct rounds *rounds, uint64_t now_ns)
+{
+    return rounds->churn_until_ns > now_ns + LEAST_CHURN_NS;
+}
+
+bool rounds_are_at_full_rate(const struct rounds *rounds, uint64_t now_ns)
+{
+    return now_ns < rounds->full_rate_until_ns && !has_churn(rounds, now_ns);
 }
 
 /* The clock of rounds stood still, like that of a perf event: each moment has the same odds. */
@@ -104,6 +124,8 @@ void rounds_see_run(struct engine *engine, struct watch *watch, uint64_t time_ns
         return;
     watch->turn.changed_ns = time_ns;
     add_unless_quiet(engine, watch, time_ns);
+    if (has_churn(&engine->rounds, time_ns))
+        return;
     engine->rounds.due_ns = min_u64(engine->rounds.due_ns, time_ns + 2 * engine_period_ns(engine));
 }
 
@@ -191,10 +213,10 @@ static uint64_t draw_interval_ns(struct engine *engine, uint64_t now_ns)
     struct rounds *rounds = &engine->rounds;
     uint64_t period_ns = engine_period_ns(engine);
     bool is_calm = sampler_has_timer(engine->config.lineup.first) &&
-                   now_ns >= rounds->full_rate_until_ns && period_ns <= CALM_INTERVAL_NS;
+                   !rounds_are_at_full_rate(rounds, now_ns) && period_ns <= CALM_INTERVAL_NS;
     if (!is_calm)
         return period_ns / 2 + random_below(&rounds->random, period_ns);
-    uint64_t calm_ns = now_ns - rounds->full_rate_until_ns;
+    uint64_t calm_ns = saturating_sub(now_ns, rounds->full_rate_until_ns);
     uint64_t mean_ns = min_u64(CALM_INTERVAL_NS + calm_ns / CALM_INTERVALS, CALMEST_INTERVAL_NS);
     return mean_ns * 3 / 4 + random_below(&rounds->random, mean_ns / 2);
 }

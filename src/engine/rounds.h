@@ -22,6 +22,7 @@ enum pace {
 
 /* What a thread's pace depends on. */
 struct turn {
+    uint64_t born_ns; /* 0 unless a sampler has told of that */
     uint64_t found_ns, polled_ns;
     uint64_t changed_ns; /* when it was last seen to start or stop waiting */
     bool is_seen;        /* so that `is_blocked` means something */
@@ -33,6 +34,7 @@ struct rounds {
     uint64_t random;
     uint64_t due_ns, last_ns;
     uint64_t full_rate_until_ns;
+    uint64_t churn_until_ns;
     VEC(struct watch *) active;
     /* Of the active list. When one of these changes, other threads may belong there. */
     struct generation {
@@ -50,6 +52,12 @@ void rounds_run(struct engine *engine, uint64_t now_ns);
 
 /* For a while, rounds come once a period even beside a sampler with a timer. */
 void rounds_keep_full_rate(struct rounds *rounds, uint64_t now_ns);
+
+/* A thread has lived for only a moment. While many do, polls would mostly come too late for
+ * them and only slow them down, so rounds are spread out. */
+void rounds_see_brief_life(struct rounds *rounds, uint64_t now_ns);
+
+bool rounds_are_at_full_rate(const struct rounds *rounds, uint64_t now_ns);
 
 /* A sample has shown a thread to run. If polls have it as waiting, the next comes soon. */
 void rounds_see_run(struct engine *engine, struct watch *watch, uint64_t time_ns);

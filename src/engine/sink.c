@@ -3,6 +3,8 @@
 #include "engine/running.h"
 #include "engine/waits.h"
 
+#define BRIEF_LIFE_NS (2 * MILLISECOND)
+
 static void take_sample(void *context, const struct sampler *from, const struct raw_sample *raw)
 {
     struct engine *engine = context;
@@ -19,6 +21,7 @@ static void take_start(struct engine *engine, struct thread *thread, uint64_t ti
     /* The record of its start may have waited in a ring. */
     if (time_ns > engine->resumed_ns)
         account->settled.time_ns = min_u64(account->settled.time_ns, time_ns);
+    watch_of(engine, thread)->turn.born_ns = time_ns;
     policy_see_start(lineup, thread, time_ns);
     if (thread_is_main(thread) || !policy_gives_timer(lineup, thread))
         rounds_keep_full_rate(&engine->rounds, engine_now_ns(engine));
@@ -29,6 +32,9 @@ static void take_exit(struct engine *engine, struct thread *thread, uint64_t tim
 {
     struct watch *watch = watch_of(engine, thread);
     policy_see_exit(&engine->config.lineup, thread, time_ns);
+    /* Other timers leave brief threads to polls. */
+    if (engine->config.lineup.first->ticks_by_cpu && time_ns < watch->turn.born_ns + BRIEF_LIFE_NS)
+        rounds_see_brief_life(&engine->rounds, engine_now_ns(engine));
     if (engine->is_active && time_ns > watch->wait.time_ns &&
         !account_has_run_since(&watch->account, watch->wait.time_ns))
         waits_extend(watch, time_ns);

@@ -104,7 +104,7 @@ static bool reopen_after_exec(struct timer *timer, struct thread *thread, uint64
     if (timer->base.is_blind_to_kernel || host->tasks->scope == SCOPE_MACHINE)
         return false;
     if (!thread_is_main(thread) || !is_last_of_process(host->tasks, thread) ||
-        host->spare_fds < timer->events.rings.count)
+        host->spare_fds < timer->events.rings.count || task_is_gone(thread->tid))
         return false;
     if (perf_events_add_thread(&timer->events, thread->tid) != 0 ||
         !procfs_stat(thread->tid, thread->tid, &stat))

@@ -10,6 +10,7 @@
 #include "target/mapped_file.h"
 #include "target/maps_file.h"
 #include "target/memory_image.h"
+#include "target/procfs.h"
 #include "unwind/table.h"
 
 enum {
@@ -184,12 +185,26 @@ static struct module *open_lost_file(struct module_cache *cache, pid_t tid,
     return module || mapped_code_is_in_memory(code) ? module : add_module(cache, code->path);
 }
 
+/* A shell starts the same few programs over and over. Once such a process is gone, nothing better
+ * can be found than what the same file has been seen to hold since it was mapped. */
+static struct module *recall_for_gone_task(struct module_cache *cache, pid_t tid,
+                                           const struct mapped_code *code)
+{
+    struct module *last = last_module_of(cache, code);
+    bool is_sure = last && last->is_settled && !last->image_offset && code->seen_ns &&
+                   last->read_ns >= code->seen_ns;
+    return is_sure && task_is_gone(tid) ? last : NULL;
+}
+
 struct module *modules_open(struct module_cache *cache, pid_t tid, const struct mapped_code *code)
 {
     if (text_equal(code->path, "[vdso]"))
         return open_vdso(cache, code);
     if (!mapped_code_has_file(code))
         return NULL;
+    struct module *recalled = recall_for_gone_task(cache, tid, code);
+    if (recalled)
+        return recalled;
     struct stat status;
     AUTO_CLOSE int fd = mapped_file_open(tid, code, &status);
     bool has_changed = fd >= 0 && mapped_file_may_differ(tid, code, &status);

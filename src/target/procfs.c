@@ -129,6 +129,11 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
     return true;
 }
 
+bool task_is_gone(pid_t tid)
+{
+    return sched_getscheduler(tid) < 0 && errno == ESRCH;
+}
+
 bool procfs_has_ended(pid_t pid, pid_t tid, struct task_stat *stat)
 {
     *stat = (struct task_stat){0};
@@ -137,6 +142,8 @@ bool procfs_has_ended(pid_t pid, pid_t tid, struct task_stat *stat)
 
 bool procfs_process_has_ended(pid_t pid)
 {
+    if (task_is_gone(pid))
+        return true;
     /* One read can catch the old main thread just as another has replaced it by exec. */
     struct task_stat stat;
     for (int reads = 0; reads < 2; reads++)

@@ -49,6 +49,9 @@ struct task_stat {
 /* With a `tid` of 0, it is of the whole process. */
 bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat);
 
+/* Whether not even a zombie is left. It is far cheaper than a failed read of /proc. */
+bool task_is_gone(pid_t tid);
+
 /* Whether a thread is a zombie or gone. A failure for want of descriptors does not say so. */
 bool procfs_has_ended(pid_t pid, pid_t tid, struct task_stat *stat);
 bool procfs_process_has_ended(pid_t pid);

@@ -145,7 +145,7 @@ void tasks_exec(struct tasks *tasks, struct process *process, const char *name, 
 
 void process_read_command(struct process *process)
 {
-    if (process->command)
+    if (process->command || task_is_gone(process->pid))
         return;
     AUTO_FREE char *command = procfs_command_line(process->pid);
     struct task_stat stat;
