@@ -4,7 +4,7 @@
 #include "engine/waits.h"
 
 #define PAUSED_INTERVAL_NS (10 * MILLISECOND)
-#define LONGEST_SLEEP_NS (100 * MILLISECOND)
+#define LONGEST_SLEEP_NS (125 * MILLISECOND)
 
 struct engine *engine_create(const struct engine_config *config)
 {
@@ -100,7 +100,7 @@ uint64_t engine_tick(struct engine *engine)
     /* Waking for a round too would cost the thread on this CPU as much again. */
     uint64_t due_ns = visits_plan(engine);
     if (due_ns == NEVER && engine->is_active)
-        due_ns = engine->rounds.due_ns;
+        due_ns = rounds_wake_ns(engine, now_ns);
     return min_u64(now_ns + sleep_ns, due_ns);
 }
 

@@ -206,15 +206,30 @@ static void poll_by_draw(struct engine *engine)
         chooser_count_miss(&engine->chooser);
 }
 
+static bool is_calm(const struct engine *engine, uint64_t now_ns)
+{
+    return sampler_has_timer(engine->config.lineup.first) &&
+           !rounds_are_at_full_rate(&engine->rounds, now_ns) &&
+           engine_period_ns(engine) <= CALM_INTERVAL_NS;
+}
+
+uint64_t rounds_wake_ns(struct engine *engine, uint64_t now_ns)
+{
+    struct sampler *first = engine->config.lineup.first;
+    bool can_await = first->ops->await_change && !engine->config.lineup.counter;
+    if (can_await && is_calm(engine, now_ns) &&
+        first->ops->await_change(first, engine->rounds.due_ns))
+        return NEVER;
+    return engine->rounds.due_ns;
+}
+
 /* Varied at random, so that rounds cannot keep step with the program. With a spread of one whole
  * period, a round's phase in that period owes nothing to the last one's. */
 static uint64_t draw_interval_ns(struct engine *engine, uint64_t now_ns)
 {
     struct rounds *rounds = &engine->rounds;
     uint64_t period_ns = engine_period_ns(engine);
-    bool is_calm = sampler_has_timer(engine->config.lineup.first) &&
-                   !rounds_are_at_full_rate(rounds, now_ns) && period_ns <= CALM_INTERVAL_NS;
-    if (!is_calm)
+    if (!is_calm(engine, now_ns))
         return period_ns / 2 + random_below(&rounds->random, period_ns);
     uint64_t calm_ns = saturating_sub(now_ns, rounds->full_rate_until_ns);
     uint64_t mean_ns = min_u64(CALM_INTERVAL_NS + calm_ns / CALM_INTERVALS, CALMEST_INTERVAL_NS);
@@ -224,6 +239,9 @@ static uint64_t draw_interval_ns(struct engine *engine, uint64_t now_ns)
 void rounds_run(struct engine *engine, uint64_t now_ns)
 {
     struct rounds *rounds = &engine->rounds;
+    struct sampler *first = engine->config.lineup.first;
+    if (first->ops->watch_for_change)
+        first->ops->watch_for_change(first);
     if (engine->is_active && chooser_draws(&engine->chooser))
         poll_by_draw(engine);
     else

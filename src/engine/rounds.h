@@ -50,6 +50,9 @@ void rounds_deinit(struct rounds *rounds);
 /* Polls some threads, and says when the next round is due. */
 void rounds_run(struct engine *engine, uint64_t now_ns);
 
+/* When to wake for the next round. It is NEVER if a sampler will tell when one is worth it. */
+uint64_t rounds_wake_ns(struct engine *engine, uint64_t now_ns);
+
 /* For a while, rounds come once a period even beside a sampler with a timer. */
 void rounds_keep_full_rate(struct rounds *rounds, uint64_t now_ns);
 

@@ -9,7 +9,7 @@
 
 #define RING_TIME_NS (100 * MILLISECOND)
 #define FULL_RATE_INTERVAL_NS (2 * MILLISECOND)
-#define CALM_INTERVAL_NS (50 * MILLISECOND)
+#define CALM_INTERVAL_NS (125 * MILLISECOND)
 #define EXIT_TAIL_NS (20 * MILLISECOND)
 
 enum {
@@ -67,6 +67,20 @@ static void expect_wake(struct sampler *base, const struct thread *thread, uint6
                      wake_key((uint32_t)thread->tid, slices), __ATOMIC_SEQ_CST);
 }
 
+static void watch_for_change(struct sampler *base)
+{
+    state_of(base)->alert_ns = 0;
+    __atomic_store_n(&state_of(base)->has_changed, false, __ATOMIC_SEQ_CST);
+}
+
+static bool await_change(struct sampler *base, uint64_t due_ns)
+{
+    if (__atomic_load_n(&state_of(base)->has_changed, __ATOMIC_SEQ_CST))
+        return false;
+    state_of(base)->alert_ns = due_ns - ((struct timer *)base)->clock_shift_ns;
+    return true;
+}
+
 static uint64_t prepare_to_sleep(struct sampler *base, bool at_full_rate)
 {
     if (!base->reports_tasks)
@@ -120,6 +134,8 @@ struct error *bpf_sampler_create(struct proc_host *host, struct bpf_programs *pr
                                            .disown = timer_disown,
                                            .collect = timer_collect,
                                            .prepare_to_sleep = prepare_to_sleep,
+                                           .watch_for_change = watch_for_change,
+                                           .await_change = await_change,
                                            .set_active = timer_set_active,
                                            .let_go = timer_let_go,
                                            .destroy = destroy};

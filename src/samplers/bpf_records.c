@@ -229,7 +229,7 @@ uint64_t bpf_read_records(struct timer *timer, uint64_t until_ns)
             break;
         }
         const struct record_head *head = entry.record;
-        if (!head || head->kind == RECORD_PAGE)
+        if (!head || head->kind == RECORD_PAGE || head->kind == RECORD_ALERT)
             continue;
         uint64_t time_ns = head->time_ns + timer->clock_shift_ns;
         if (time_ns > until_ns)

@@ -8,6 +8,7 @@ enum {
     SHARED_PID_LIMIT = 1 << 22, /* no kernel has higher ids */
     SHARED_WAKE_SLOTS = 1 << 16,
     SHARED_TOP_SLOTS = 1 << 14,
+    SHARED_CPU_LIMIT = 1024,
     SHARED_SYMBOL_SIZE = 128,
     RECORD_KERNEL_FRAMES = 96,
     RECORD_STACK_BYTES = 64 << 10, /* a longer stack goes on in pages */
@@ -24,10 +25,13 @@ struct shared_state {
     __u32 own_level;
     __u64 own_namespace;
     __u64 lost_ticks;
+    __u32 last_tids[SHARED_CPU_LIMIT]; /* at each CPU's last tick; 0 if it was not followed */
     char symbol[SHARED_SYMBOL_SIZE];
     __u64 stack_tops[SHARED_TOP_SLOTS]; /* by thread: the stack pointer that it was born with */
 
     /* Both change these. */
+    __u64 has_changed; /* a CPU has had another thread than at its tick before */
+    __u64 alert_ns;    /* once this has come and that is so, sprof is woken; or 0 */
     __u64 followed[SHARED_PID_LIMIT / 64];   /* a bit for each process */
     __u64 expected_wakes[SHARED_WAKE_SLOTS]; /* by thread: a wake_key, or 0 */
 };
@@ -44,6 +48,7 @@ enum record_kind {
     RECORD_WAKE, /* the current task is waking a thread */
     RECORD_PAGE,
     RECORD_COMMAND,
+    RECORD_ALERT, /* only a head, which comes with a wake-up */
 };
 
 /* What was on the CPU. */

@@ -265,6 +265,21 @@ static __always_inline bool send_task(void *context, struct shared_state *state,
     return true;
 }
 
+/* While each CPU keeps to one thread, sprof has nothing to poll for, and sleeps longer. */
+static __always_inline void watch_for_change(struct shared_state *state, __u32 tid)
+{
+    __u32 *last_tid = &state->last_tids[bpf_get_smp_processor_id() % SHARED_CPU_LIMIT];
+    if (*last_tid != tid) {
+        *last_tid = tid;
+        state->has_changed = true;
+    }
+    if (!state->has_changed || !state->alert_ns || bpf_ktime_get_ns() < state->alert_ns)
+        return;
+    state->alert_ns = 0;
+    struct record_head alert = {.kind = RECORD_ALERT};
+    bpf_ringbuf_output(&sprof_ring, &alert, sizeof alert, BPF_RB_FORCE_WAKEUP);
+}
+
 /* The kernel's struct bpf_perf_event_data. */
 struct tick_context {
     __u64 regs[ARCH_KERNEL_REG_COUNT];
@@ -279,7 +294,9 @@ int sprof_tick(struct tick_context *context)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
     __u32 pid = visible_pid(state, task);
-    if (!state->follows_all && !is_followed(state, pid))
+    bool follows = is_followed(state, pid);
+    watch_for_change(state, follows ? task->pid : 0);
+    if (!follows && !state->follows_all)
         return 0;
     __u32 odds =
         thinning_odds(bpf_ringbuf_query(&sprof_ring, BPF_RB_AVAIL_DATA), state->ring_bytes);

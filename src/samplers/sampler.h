@@ -115,6 +115,11 @@ struct sampler_ops {
     void (*collect)(struct sampler *sampler, uint64_t until_ns);
     /* Call before sleeping. Gives how long the sleep may be. */
     uint64_t (*prepare_to_sleep)(struct sampler *sampler, bool at_full_rate);
+    /* Polls would find nothing new while each CPU keeps to one thread. The first starts to watch
+     * for a change. If none has come since, the second gives true, and `ready_fd` then tells when
+     * one has come and `due_ns` has too. */
+    void (*watch_for_change)(struct sampler *sampler);
+    bool (*await_change)(struct sampler *sampler, uint64_t due_ns);
     /* Gives the time from which the change holds. */
     uint64_t (*set_active)(struct sampler *sampler, bool is_active, uint64_t time_ns);
     /* Leaves every thread running; and, `for_good`, as if it had never been sampled. */

@@ -4,7 +4,7 @@
 
 /* Turning the events off and on again costs a read of /proc, so short pauses leave them on. */
 #define LONG_PAUSE_NS (200 * MILLISECOND)
-#define CPU_CHECK_INTERVAL_NS (100 * MILLISECOND)
+#define CPU_CHECK_INTERVAL_NS (200 * MILLISECOND)
 
 void timer_refresh(struct timer *timer)
 {

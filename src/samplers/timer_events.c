@@ -125,10 +125,12 @@ void timer_follow_cpus(struct timer *timer)
         timer->hooks->see_cpus(timer);
     if (!tasks->threads.count)
         return;
-    cpu_set_t offline = cpus_online();
-    CPU_AND(&offline, &offline, &timer->events.cpus);
-    CPU_XOR(&offline, &offline, &timer->events.cpus);
-    timer_see_offline_cpus(timer, &offline);
+    if (tasks->scope == SCOPE_MACHINE) {
+        cpu_set_t offline = cpus_online();
+        CPU_AND(&offline, &offline, &timer->events.cpus);
+        CPU_XOR(&offline, &offline, &timer->events.cpus);
+        timer_see_offline_cpus(timer, &offline);
+    }
     cpu_set_t cpus = perf_events_new_cpus(&timer->events, tasks->threads.items[0]->tid);
     for (size_t cpu = 0; CPU_COUNT(&cpus); cpu++) {
         if (CPU_ISSET(cpu, &cpus))

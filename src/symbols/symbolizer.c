@@ -15,7 +15,7 @@
 #define JIT_INTERVAL_NS (250 * MILLISECOND)
 
 enum {
-    FEW_REQUESTS = 8
+    FEW_REQUESTS = 256
 };
 
 struct symbol_source {
