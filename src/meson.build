@@ -32,6 +32,7 @@ core_sources = files(
     'elf/file_copy.c',
     'elf/go_lines.c',
     'elf/go_table.c',
+    'elf/imports.c',
     'elf/plt.c',
     'elf/symtab.c',
     'engine/account.c',

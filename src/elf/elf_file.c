@@ -154,22 +154,6 @@ const char *elf_relocation_symbol(Elf *elf, const GElf_Shdr *section, const GElf
     return elf_strptr(elf, header.sh_link, symbol->st_name);
 }
 
-enum ptrace_use elf_ptrace_use(Elf *elf)
-{
-    enum ptrace_use use = PTRACE_UNUSED;
-    GElf_Shdr header;
-    Elf_Data *data = elf_getdata(elf_find_section(elf, ".dynsym", &header), NULL);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (name && (text_equal(name, "__lsan_init") || text_equal(name, "__asan_init")))
-            return PTRACE_FOR_LEAK_CHECK;
-        if (name && symbol.st_shndx == SHN_UNDEF && text_equal(name, "ptrace"))
-            use = PTRACE_IMPORTED;
-    }
-    return use;
-}
-
 static void map_zeros(int number, siginfo_t *fault, void *context)
 {
     (void)context;

@@ -63,13 +63,5 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
 const char *elf_relocation_symbol(Elf *elf, const GElf_Shdr *section, const GElf_Rela *relocation,
                                   GElf_Sym *symbol);
 
-enum ptrace_use {
-    PTRACE_UNUSED,
-    PTRACE_IMPORTED,
-    PTRACE_FOR_LEAK_CHECK, /* by LeakSanitizer, on the program's own threads */
-};
-
-enum ptrace_use elf_ptrace_use(Elf *elf);
-
 /* From now on, reading a mapped file that was cut short meanwhile gives zeros, not SIGBUS. */
 void elf_survive_truncation(void);

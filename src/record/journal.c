@@ -45,7 +45,7 @@ static uint32_t process_id(struct journal *journal, struct process *process)
         written->id = SPR_WRITE(writer, SPR_PROCESS, process, .pid = (uint64_t)process->pid,
                                 .parent_pid = (uint64_t)process->parent_pid,
                                 .name = spr_write_string(writer, process->name),
-                                .command = spr_write_string(
+                                .command = spr_write_passing_string(
                                     writer, process->command ? process->command : process->name),
                                 .rank = rank.number, .rank_level = rank.level);
         written->owes_command = !process->command;
@@ -53,8 +53,8 @@ static uint32_t process_id(struct journal *journal, struct process *process)
         /* A process can have its first sample inside the exec, before it has arguments. */
         struct rank rank = rank_of(journal, process);
         SPR_WRITE(writer, SPR_LATE_COMMAND, late_command, .process = written->id,
-                  .command = spr_write_string(writer, process->command), .rank = rank.number,
-                  .rank_level = rank.level);
+                  .command = spr_write_passing_string(writer, process->command),
+                  .rank = rank.number, .rank_level = rank.level);
         written->owes_command = false;
     }
     return written->id;

@@ -134,6 +134,7 @@ struct error *sampling_open(struct recorder *recorder)
                                      .rate_hz = (unsigned)options->rate_hz,
                                      .counter = options->counter ? &recorder->counter : NULL,
                                      .launched = starts_with_program,
+                                     .may_start_tasks = recorder->may_start_tasks,
                                      .host = &recorder->host,
                                      .children = &recorder->children};
     TRY(lineup_open(&recorder->lineup, &recorder->caveats, &request));

@@ -92,6 +92,7 @@ static struct error *prepare_launch(struct setup *setup)
     const struct options *options = setup->recorder->options;
     TRY(as_launch_failure(setup, program_find(options->program, &setup->path)));
     TRY(targets_check_program(setup->path, options->program));
+    setup->recorder->may_start_tasks = targets_may_start_tasks(setup->path);
     AUTO_FREE char *inside = options->directory ? easprintf("%s/.", options->directory) : NULL;
     if (inside && access(inside, X_OK) != 0)
         return error_from_errno(errno, "cannot enter %s: %m; edit the project's directory",

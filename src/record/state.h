@@ -44,6 +44,7 @@ struct recorder {
     pid_t pid; /* the program, or the first that -p names; otherwise 0 */
     struct rank rank;
     bool launched;
+    bool may_start_tasks;
     uint64_t launched_ns;
     struct targets targets;
     uint64_t membership_due_ns;

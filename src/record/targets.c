@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/text.h"
-#include "elf/elf_file.h"
+#include "elf/imports.h"
 #include "target/access.h"
 #include "target/members.h"
 #include "target/named.h"
@@ -15,6 +15,13 @@ struct error *targets_check_program(const char *path, const char *name)
         return error_create("cannot profile %s: it is a 32-bit program; build it for 64 bits",
                             name);
     return NULL;
+}
+
+bool targets_may_start_tasks(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    CLEANUP(elf_file_deinit) struct elf_file file = {0};
+    return !elf_file_init(&file, fd) || elf_may_start_tasks(file.elf);
 }
 
 static char *name_of(pid_t pid)

@@ -21,3 +21,6 @@ void targets_deinit(struct targets *targets);
 
 /* Refuses the file of a 32-bit program. */
 MUST_USE struct error *targets_check_program(const char *path, const char *name);
+
+/* Whether a program's file gives reason to expect threads or children. A script does. */
+bool targets_may_start_tasks(const char *path);

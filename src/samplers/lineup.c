@@ -162,12 +162,13 @@ static struct error *open_best(struct lineup *lineup, string_list *caveats,
 {
     /* A thread's own counter is exact, and one that a whole CPU shares is only right on average. */
     bool prefers_bpf = !request->counter || request->host->tasks->scope == SCOPE_MACHINE;
-    if (prefers_bpf && !request->launched && has_succeeded(open_bpf(lineup, request, config)))
+    bool loads_at_once = !request->launched || request->may_start_tasks;
+    if (prefers_bpf && loads_at_once && has_succeeded(open_bpf(lineup, request, config)))
         return NULL;
     if (!may_use_ptrace(request))
         return open_perf_alone(lineup, caveats, request, config);
     int errnum = open_fullest_perf(lineup, caveats, request, config);
-    if (!errnum && request->launched && has_succeeded(bpf_programs_foresee_failure()))
+    if (!errnum && !loads_at_once && has_succeeded(bpf_programs_foresee_failure()))
         lineup->succession = succession_create(request->host, &config);
     if (!errnum)
         return NULL;

@@ -19,6 +19,7 @@ struct lineup_request {
     unsigned rate_hz;
     const struct counter *counter; /* borrowed; or NULL for the clock */
     bool launched;                 /* the tasks are sprof's children, and have yet to exec */
+    bool may_start_tasks;          /* so the launch is worth putting off until BPF has loaded */
     struct proc_host *host;
     struct children *children;
 };

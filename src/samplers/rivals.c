@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "elf/imports.h"
 #include "unwind/table.h"
 
 struct module_use {

@@ -15,11 +15,17 @@ enum {
     /* With this many chunks waiting, the thread wakes early and packs for speed. */
     HURRY_CHUNKS = 4,
     HURRIED_PACKING_LEVEL = -1,
+    MOST_PASSING_BYTES = 256 << 10,
 };
 #define FLUSH_INTERVAL_NS (500 * MILLISECOND)
 
 typedef VEC(uint8_t) byte_buffer;
 typedef VEC(byte_buffer) chunk_list;
+
+struct string_table {
+    struct intern_table texts;
+    VEC(uint32_t) ids;
+};
 
 struct spr_writer {
     int fd;
@@ -30,12 +36,18 @@ struct spr_writer {
     chunk_list pending;
     uint32_t counts[SPR_TYPE_COUNT];
     uint64_t time_ns;
-    struct intern_table strings;
+    struct string_table strings, passing_strings;
     struct map notes;
     uint64_t flushes_asked, flushes_done;
     bool finishing;
     int errnum;
 };
+
+static void string_table_deinit(struct string_table *table)
+{
+    intern_deinit(&table->texts);
+    vec_deinit(&table->ids);
+}
 
 static void u32_put(uint8_t *out, size_t value)
 {
@@ -134,7 +146,8 @@ int spr_writer_finish(struct spr_writer *writer)
     pthread_mutex_unlock(&writer->lock);
     pthread_join(writer->thread, NULL);
     int errnum = writer->errnum;
-    intern_deinit(&writer->strings);
+    string_table_deinit(&writer->strings);
+    string_table_deinit(&writer->passing_strings);
     map_deinit(&writer->notes);
     free(writer);
     return errnum;
@@ -217,18 +230,33 @@ uint32_t spr_write(struct spr_writer *writer, const struct spr_record *record)
     return id;
 }
 
-uint32_t spr_write_string(struct spr_writer *writer, const char *text)
+static uint32_t write_string(struct spr_writer *writer, struct string_table *table,
+                             const char *text)
 {
     if (!text || !*text)
         return 0;
     size_t size = strnlen(text, SPR_MAX_STRING_SIZE);
     bool added;
     pthread_mutex_lock(&writer->lock);
-    uint32_t id = intern(&writer->strings, text, size, &added);
+    if (writer->passing_strings.texts.bytes.count > MOST_PASSING_BYTES)
+        string_table_deinit(&writer->passing_strings);
+    uint32_t number = intern(&table->texts, text, size, &added);
     if (added)
-        append(writer, &(struct spr_record){SPR_STRING, text, size}, NULL, 0);
+        vec_push(&table->ids,
+                 append(writer, &(struct spr_record){SPR_STRING, text, size}, NULL, 0));
+    uint32_t id = table->ids.items[number - 1];
     pthread_mutex_unlock(&writer->lock);
     return id;
+}
+
+uint32_t spr_write_string(struct spr_writer *writer, const char *text)
+{
+    return write_string(writer, &writer->strings, text);
+}
+
+uint32_t spr_write_passing_string(struct spr_writer *writer, const char *text)
+{
+    return write_string(writer, &writer->passing_strings, text);
 }
 
 void spr_write_note(struct spr_writer *writer, uint32_t module, const char *format, ...)

@@ -31,6 +31,10 @@ uint32_t spr_write(struct spr_writer *writer, const struct spr_record *record);
 /* The id of a string, which is written the first time; 0 for NULL or "". Cuts it at the limit. */
 uint32_t spr_write_string(struct spr_writer *writer, const char *text);
 
+/* The same for a kind of text that has no end of variety, like command lines. Only recent ones are
+ * remembered, so one text may get several ids. */
+uint32_t spr_write_passing_string(struct spr_writer *writer, const char *text);
+
 /* Adds a note for the summary, unless the same one is there. `module` may be 0. */
 void spr_write_note(struct spr_writer *writer, uint32_t module, const char *format, ...)
     PRINTF_LIKE(3, 4);

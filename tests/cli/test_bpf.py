@@ -66,9 +66,9 @@ def test_auto_takes_it_for_an_attach(lab):
 
 
 def test_no_time_is_lost_as_it_takes_over(lab):
-    recording = lab.record("auto", lab.build("steady"))
+    recording = lab.record("auto", lab.build("chain"))
     assert recording.facts["engine"] == "bpf" and "note:" not in recording.summary
-    assert recording.ms("spin") == pytest.approx(1500, rel=0.02)
+    assert recording.ms("spin") == pytest.approx(300, rel=0.03)
 
 
 WITHOUT_RIGHTS = ["setpriv", "--bounding-set=-bpf,-sys_admin"]

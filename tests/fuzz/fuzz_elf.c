@@ -3,6 +3,7 @@
 #include "image.h"
 
 #include "base/numbers.h"
+#include "elf/imports.h"
 #include "tracing/survey.h"
 
 enum {
@@ -57,6 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_segments(&file);
     free(elf_build_id(file.elf));
     elf_ptrace_use(file.elf);
+    elf_may_start_tasks(file.elf);
 
     CLEANUP(fde_index_deinit) struct fde_index fdes = {0};
     CLEANUP(symtab_deinit) struct symtab symbols = {0};
