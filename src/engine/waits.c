@@ -69,7 +69,7 @@ static bool open_wait(struct engine *engine, struct watch *watch, const struct b
             break;
     if (!watch->wait.stack)
         return false;
-    wakes_open(engine, watch);
+    wakes_open(engine, watch, call);
     show_wait(engine, watch, call);
     struct sampler *sampler = policy_stopper(lineup, watch->thread);
     if (sampler && sampler->ops->see_wait)

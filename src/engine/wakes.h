@@ -6,15 +6,21 @@
 
 struct watch;
 
-/* A thread's waits that have not been handed over with their wakers yet. */
-typedef VEC(struct woken_wait) wake_list;
+/* A wait that has not been handed over with its waker yet. */
+struct open_wake {
+    struct woken_wait woken;
+    uint64_t found_ns;
+    uint64_t futex; /* the address that it waits on, or 0 */
+};
+
+typedef VEC(struct open_wake) wake_list;
 
 /* For a thread that may be about to be found waiting, with the counts in its ledger. Call it before
  * its state is read, so that the wake-up cannot have come already. */
 void wakes_expect(struct engine *engine, struct watch *watch);
 
 /* For the wait that has then been found. */
-void wakes_open(struct engine *engine, struct watch *watch);
+void wakes_open(struct engine *engine, struct watch *watch, const struct blocked_call *call);
 
 void wakes_take(struct engine *engine, const struct raw_wake *raw);
 

@@ -68,7 +68,7 @@ static inline uint64_t engine_interval_ns(const struct engine *engine)
  */
 static inline bool engine_keeps_time_of(const struct engine *engine, const struct thread *thread)
 {
-    return !engine->config.lineup.counter && !thread->process->is_kernel_thread;
+    return !engine->config.lineup.counter && !thread->process->has_only_ticks;
 }
 
 /* Reading the counts of every process would cost more than sampling them, so the whole machine's

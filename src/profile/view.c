@@ -85,14 +85,14 @@ static bool is_only_kernel(const struct profile *profile, uint32_t id)
 static void find_kernel_threads(struct view *view)
 {
     const struct profile *profile = view->profile;
-    vec_extend(&view->is_kernel_thread, profile->threads.count);
+    vec_extend(&view->has_only_ticks, profile->threads.count);
     if (!profile->has_kernel_stacks || (profile->run.pid && !profile->has_idle_cpus))
         return;
     for (size_t id = 1; id < profile->threads.count; id++)
-        view->is_kernel_thread.items[id] = !profile_thread_is_stand_in(profile, id);
+        view->has_only_ticks.items[id] = !profile_thread_is_stand_in(profile, id);
     vec_each(sample, &profile->samples)
         if (!sample->unsampled && !is_only_kernel(profile, sample->stack))
-            view->is_kernel_thread.items[sample->thread] = false;
+            view->has_only_ticks.items[sample->thread] = false;
 }
 
 struct error *view_init(struct view *view, const struct profile *profile,
@@ -114,7 +114,7 @@ void view_deinit(struct view *view)
     map_deinit(&view->kernel_stacks);
     string_list_deinit(&view->kernel_names);
     vec_deinit(&view->thread_is_shown);
-    vec_deinit(&view->is_kernel_thread);
+    vec_deinit(&view->has_only_ticks);
     vec_deinit(&view->thread_values);
     wait_causes_deinit(&view->wait_causes);
 }

@@ -36,7 +36,7 @@ struct view {
     struct map kernel_stacks;      /* the places of those, by kernel_stack_key */
     string_list kernel_names;
     VEC(bool) thread_is_shown;
-    VEC(bool) is_kernel_thread;
+    VEC(bool) has_only_ticks;
     VEC(struct values) thread_values;
     struct view_counts counts;
     struct wait_causes wait_causes;
@@ -52,7 +52,7 @@ void view_deinit(struct view *view);
 static inline bool view_always_has_kernel_frames(const struct view *view,
                                                  const struct profile_sample *sample)
 {
-    return sample->kind == VALUE_KERNEL && view->is_kernel_thread.items[sample->thread];
+    return sample->kind == VALUE_KERNEL && view->has_only_ticks.items[sample->thread];
 }
 
 static inline bool view_has_kernel_frames(const struct view *view,

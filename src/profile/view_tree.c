@@ -216,7 +216,7 @@ bool view_build_tree(struct view *view)
     struct builder builder = {.view = view, .functions = functions};
     add_stacks(&builder);
     if (view->filter->kernel_frames ||
-        memchr(view->is_kernel_thread.items, true, profile->threads.count))
+        memchr(view->has_only_ticks.items, true, profile->threads.count))
         add_kernel_stacks(&builder);
     add_samples(&builder);
     map_deinit(&builder.state_functions);

@@ -66,7 +66,7 @@ static void add_row(struct builder *builder, const struct wake_sum *sum)
                  .syscall = profile_text(view->profile, sum->syscall),
                  .idle = sum->cause == WAIT_IDLE,
                  .names_a_holder = sum->waker.thread &&
-                                   !view->is_kernel_thread.items[sum->waiter.thread] &&
+                                   !view->has_only_ticks.items[sum->waiter.thread] &&
                                    sum->cause != WAIT_IDLE && sum->cause != WAIT_JOIN &&
                                    !map_get(&builder->held_up, function).number}};
     AUTO_FREE char *waiter = party_text(&row.wake.waiter, &builder->waiter_names, sum->waiter.node);

@@ -63,7 +63,7 @@ static struct process *add_fork(struct tasks *tasks, pid_t pid, const struct pro
     memcpy(process->name, parent->name, sizeof process->name);
     process->command = parent->command ? estrdup(parent->command) : NULL;
     process->rank = parent->rank;
-    process->is_kernel_thread = parent->is_kernel_thread;
+    process->has_only_ticks = parent->is_kernel_thread;
     return process;
 }
 

@@ -82,7 +82,7 @@ void tasks_find_thread(struct tasks *tasks, struct process *process, pid_t tid)
         stat.exited || stat.is_exiting)
         return;
     tasks_add_thread(tasks, process, tid, stat.name)->found_running = stat.running;
-    process->is_kernel_thread |= stat.in_kernel_only && tid == process->pid;
+    process->has_only_ticks |= stat.in_kernel_only && tid == process->pid;
 }
 
 void tasks_find_threads(struct tasks *tasks, struct process *process)
@@ -101,6 +101,7 @@ struct process *tasks_find_process(struct tasks *tasks, pid_t pid)
         return NULL;
     struct process *process = tasks_add_process(tasks, pid, status.parent_pid);
     memcpy(process->name, status.name, sizeof process->name);
+    process->has_only_ticks |= pid == getpid();
     tasks_find_threads(tasks, process);
     tasks->needs_sweep = true; /* it may have no thread left */
     return process;
@@ -138,7 +139,7 @@ void tasks_exec(struct tasks *tasks, struct process *process, const char *name, 
     address_space_clear(&process->space);
     free(TAKE(process->command));
     process->image_stamp = 0;
-    process->is_kernel_thread = false;
+    process->has_only_ticks = false;
     attachments_end_at_exec(&process->attachments);
     attachments_end_at_exec(&leader->attachments);
 }

@@ -22,8 +22,8 @@ struct process {
     uint64_t image_stamp; /* tells one exec from the next; 0 until it has been read */
     size_t thread_count;  /* those not yet swept */
     bool is_root;         /* the user named it, so it is not followed as another's child */
-    bool is_kernel_thread;
-    bool has_left; /* it lives on, but is no longer to be followed */
+    bool has_only_ticks;  /* it cannot be polled: it is a kernel thread, or sprof itself */
+    bool has_left;        /* it lives on, but is no longer to be followed */
     struct attachments attachments;
 
     /* CPU time counted so far: its own, its reaped children's, and that of followed children

@@ -37,6 +37,11 @@ def test_the_holder_of_a_lock_that_keeps_no_owner(lab):
     assert "hold_long" in recording.summary
 
 
+def test_waiters_that_only_pass_a_lock_on_are_not_blamed(lab):
+    rows = wakes_of(lab.record("bpf", lab.build("wakers"), "queue"), "queue_up")
+    assert "hold_long" in rows[0]["waker_stack"] and waited_ms(rows[:1]) > 0.8 * waited_ms(rows)
+
+
 def test_the_table_adds_up_to_the_waiting_time(lab):
     recording = lab.record("bpf", lab.build("wakers"), "lock")
     waits = recording.stacks("--state", "wait")

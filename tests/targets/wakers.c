@@ -1,4 +1,4 @@
-/* Waits again and again for one thing. Usage: wakers lock|pipe|socket|timer|disk|input */
+/* Waits again and again for one thing. Usage: wakers lock|queue|pipe|socket|timer|disk|input */
 #include "target.h"
 
 #include <arpa/inet.h>
@@ -54,6 +54,28 @@ static void contend(void)
     }
     tell("hold_long", for_long);
     tell("hold_briefly", for_brief);
+}
+
+NOINLINE void *queue_up(void *unused)
+{
+    for (int expected = 0; !atomic_compare_exchange_strong(&is_held, &expected, 1); expected = 0)
+        syscall(SYS_futex, &is_held, FUTEX_WAIT_PRIVATE, 1, NULL);
+    release();
+    KEEP_FRAME();
+    return unused;
+}
+
+/* The holder wakes only one of them, which then wakes the next. */
+static void keep_three_waiting(void)
+{
+    pthread_t threads[3];
+    is_held = 1;
+    for (int i = 0; i < 3; i++)
+        threads[i] = start_thread_on(queue_up, NULL);
+    sleep_ms(100);
+    hold_long(NULL);
+    for (int i = 0; i < 3; i++)
+        pthread_join(threads[i], NULL);
 }
 
 NOINLINE void produce(int fd)
@@ -115,6 +137,9 @@ int main(int argc, char **argv)
     tell("pid", getpid());
     if (mode_is(argc, argv, "lock")) {
         contend();
+    } else if (mode_is(argc, argv, "queue")) {
+        for (int i = 0; i < ROUNDS; i++)
+            keep_three_waiting();
     } else if (mode_is(argc, argv, "pipe")) {
         CHECK(pipe(ends) == 0);
         read_from_child(ends);

@@ -4,7 +4,7 @@ import pathlib
 
 import guest
 import pytest
-from harness import ALL_MODES, WHOLE_MODES, modes, told, until
+from harness import ALL_MODES, TIMERS, modes, told, until
 
 
 def ring_count(pid):
@@ -25,7 +25,7 @@ def spin_on(recorder, cpu):
 
 
 @pytest.mark.parametrize("cpus", [{0}, {0, 3, 15}], ids=["one", "three_with_gaps"])
-@modes(WHOLE_MODES)
+@modes([*TIMERS, "user"])
 def test_only_online_cpus_get_a_ring(lab, mode, cpus):
     assert (guest.CPUS / "possible").read_text() == "0-63\n"
     guest.set_online_cpus(cpus)
@@ -34,7 +34,7 @@ def test_only_online_cpus_get_a_ring(lab, mode, cpus):
     assert ring_count(recorder.pid) == len(cpus)
     used = spin_on(recorder, max(cpus))
     recording = lab.finish(recorder)
-    assert recording.facts["engine"] == "perf"
+    assert recording.facts["engine"] == ("perf" if mode == "user" else mode)
     assert recording.ms("before") == pytest.approx(used, rel=0.2)
     assert "buffers are small" not in recording.summary
 
@@ -85,7 +85,7 @@ def test_busy_threads_on_16_cpus(lab, mode):
     guest.PARANOID.write_text("1")
     # The host may have few CPUs, and then each of the 16 waits long for its turn.
     recording = lab.record(mode, "--rate", "4", program, "cpus")
-    assert recording.facts["engine"] == ("ptrace" if mode == "ptrace" else "perf")
+    assert recording.facts["engine"] == ("perf" if mode == "user" else mode)
     period_ms = recording.facts["period_ns"] / 1e6
     seen = {row["name"]: row["self"] * period_ms for row in recording.facts["threads"]}
     for name in (f"cpu-{number}" for number in guest.PRESENT_CPUS):

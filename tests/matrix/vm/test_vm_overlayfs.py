@@ -4,9 +4,9 @@ import shutil
 
 import guest
 import pytest
-from harness import ALL_MODES, modes
+from harness import ALL_MODES, ENGINES, modes
 
-ENGINE = {"perf": "perf", "ptrace": "ptrace", "user": "ptrace", "perf_user": "perf"}
+ENGINE = {**{name: name for name in ENGINES}, "user": "ptrace", "perf_user": "perf"}
 every_mode = modes([*ALL_MODES, "perf_user"])
 
 

@@ -11,7 +11,13 @@ levels = pytest.mark.parametrize("level", [3, 2, 1])
 
 
 def expected_engine(mode, level):
-    return "ptrace" if mode == "user" and level > 1 else "perf"
+    if mode != "user":
+        return "bpf"
+    return "ptrace" if level > 1 else "perf"
+
+
+def engine_with(capability):
+    return "bpf" if capability.endswith("SYS_ADMIN") else "perf"
 
 
 def test_the_stock_level_is_3():
@@ -81,11 +87,11 @@ def test_all_advice_to_a_user_works(lab, level, verdict):
         assert advice.split(": ", 1)[1] in " ".join(refusal.split())
 
     assert "as root" in advice
-    guest.check_steady(guest.launch_steady(lab, "auto"), "perf")
+    guest.check_steady(guest.launch_steady(lab, "auto"), "bpf")
     for capability in re.findall(r"CAP_\w+", advice):
         (lab.folder / "out.spr").unlink()
         recording = guest.launch_steady(lab, None, under=guest.user_with(capability))
-        guest.check_steady(recording, "perf")
+        guest.check_steady(recording, engine_with(capability))
     (lab.folder / "out.spr").unlink()
     guest.PARANOID.write_text(re.search(r"set it to (\d)", advice)[1])
     guest.check_steady(guest.launch_steady(lab, "user"), "perf")
@@ -104,4 +110,4 @@ def test_advice_to_root_in_a_container_works(lab, level):
     advice = guest.doctor(lab, under=["setpriv", "--bounding-set=-all"])["perf events"]
     (capability,) = re.findall(r"CAP_(\w+)", advice)
     under = ["setpriv", f"--bounding-set=-all,+{capability.lower()}"]
-    guest.check_steady(guest.launch_steady(lab, None, under=under), "perf")
+    guest.check_steady(guest.launch_steady(lab, None, under=under), engine_with(capability))

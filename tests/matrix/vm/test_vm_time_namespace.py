@@ -2,9 +2,9 @@
 
 import guest
 import pytest
-from harness import ALL_MODES, NOBODY, modes
+from harness import ALL_MODES, ENGINES, NOBODY, modes
 
-ENGINE = {"perf": "perf", "ptrace": "ptrace", "user": "ptrace"}
+ENGINE = {"bpf": "bpf", "perf": "perf", "ptrace": "ptrace", "user": "ptrace"}
 
 
 def shifted(seconds):
@@ -23,7 +23,7 @@ def test_sprof_is_in_one(lab, mode, seconds):
     assert 1.5e9 < recording.facts["time_ns"]["elapsed"] < 4.5e9
 
 
-@modes(["perf", "ptrace"])
+@modes(ENGINES)
 def test_only_the_program_is_in_one(lab, mode):
     recording = lab.record(mode, *guest.RATE, *shifted(100000), lab.build("steady"))
     guest.check_steady(recording, mode)

@@ -64,9 +64,9 @@ def test_at_3_nobody_may_ptrace(lab):
 
 
 @pytest.mark.last
-def test_at_3_root_has_perf_events(lab):
+def test_at_3_root_has_bpf(lab):
     guest.YAMA.write_text("3")
-    assert guest.doctor(lab)["--engine auto"] == "takes perf events"
-    guest.check_steady(guest.launch_steady(lab, "auto"), "perf")
-    guest.check_steady(guest.attach_steady(lab, "auto"), "perf")
-    guest.check_self_attach(lab, "auto", "perf")
+    assert guest.doctor(lab)["--engine auto"] == "takes BPF"
+    guest.check_steady(guest.launch_steady(lab, "auto"), "bpf")
+    guest.check_steady(guest.attach_steady(lab, "auto"), "bpf")
+    guest.check_self_attach(lab, "auto", "bpf")
