@@ -63,7 +63,7 @@ static struct process *add_fork(struct tasks *tasks, pid_t pid, const struct pro
     memcpy(process->name, parent->name, sizeof process->name);
     process->command = parent->command ? estrdup(parent->command) : NULL;
     process->rank = parent->rank;
-    process->has_only_ticks = parent->is_kernel_thread;
+    process->has_only_ticks = parent->has_only_ticks;
     return process;
 }
 
