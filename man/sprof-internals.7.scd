@@ -14,7 +14,8 @@ target -> samplers -> engine -> stacks -> spr -> profile -> report
                     collector <- rings <- runtime, preload
 ```
 
-The main thread runs the event loop and the engine, and unwinds. It never waits for debug
+The main thread runs the event loop and the engine, and unwinds; workers help it with a long run of
+samples. It never waits for debug
 information or a server. The symbolizer's thread names each distinct address once, and the writer's
 thread packs and writes records. Further threads make trace plans and complete finished files. A
 helper process downloads debug files.
@@ -26,7 +27,7 @@ the file again.
 # THE PATH OF ONE SAMPLE
 
 . A *sampler* gets a raw sample from the kernel: a thread, a time, registers and stack bytes. The
-  perf sampler has a timer of its own. The ptrace and polling samplers are asked, when the engine's
+  BPF and perf samplers have timers of their own. The ptrace and polling samplers are asked, when the engine's
   poll of a thread finds it running or blocked.
 . The *engine* drops the sample unless its thread is chosen, and the policy had given that thread to
   this sampler at that time.
@@ -67,7 +68,7 @@ recording
   symbols      an address to function, inline chain and line
   target       launch, /proc, tasks, mappings and their files
   tracing      which functions to trace, and whether safely
-  samplers     perf events, ptrace and polling
+  samplers     BPF, perf events, ptrace and polling
   stacks       raw samples to the file's frames and stacks
   engine       policy, polls and weights
   collector    reads the rings of instrumented processes
@@ -105,6 +106,25 @@ such threads on several CPUs, it takes those in turn, and makes at most four vis
 *Waits* are found by polling under every engine, within a budget that favours threads that have
 lately run. Perf's switch records would cost the program at every switch, and the stack would still
 have to be read during the wait.
+
+*BPF.* samplers/sampler.bpf.c runs at a tick of each CPU. A bit for each PID says who is followed, and
+a hook on fork writes the child's. It copies from the stack pointer to the top of the thread's own
+stack, at once if that is short and present, and otherwise page by page. Threads, names and mappings
+come from perf's sideband records, on events that take no samples; samplers/timer.h shares those with
+the perf sampler. They are each thread's own, so sprof gets no record of a process that it does not
+follow. While no CPU changes its thread, sprof skips its polls, and sleeps until the program says that
+one has.
+
+The kernel lends its helpers only to a program with a GPL-compatible licence, so that one file
+declares "Dual MIT/GPL".
+
+*Wakers.* A poll that may find a wait first leaves the thread's count of time slices for the BPF
+program, which sends only the wake-up that matches it. So wake-ups are chosen by the length of their
+waits, the waiter's stack is the poll's, and nothing runs at a switch. An interrupt is told from the
+current thread's own work by the names of the kernel's frames, which the kernel itself is asked for.
+
+*Falling behind.* Once a ring is half full, only one sample in 2, 4 and so on is taken, at random, and
+weighs that much more. The BPF program does that itself; the perf sampler skips records.
 
 *Locks.* At each poll of a thread in a futex wait, sprof reads the lock's owner and that thread's
 state. It trusts an owner only if libc made the call, and the operation and the bytes fit one of its
@@ -144,6 +164,19 @@ or at the return address that was planted for a fiber: 0, a function's start, or
 Wrong CFI could lead to such an address too, so the machine code is asked whenever CFI gives one that
 follows no call. If the two disagree, the walk is repeated with the code's rule.
 
+*Outer frames* are reused. Each thread keeps those of its last whole stack, with every word that the
+steps between them depend on: the return addresses, and the frame pointers that a step counts from.
+A walk ends at the first of these frames from which the new copy holds the same words, so it gives
+what a full walk would. Signal frames, expressions, JIT code and frames that count from another
+register are walked each time, with all that is inside them. So is the whole stack of a traced
+process. tests/unit/test_reuse.c compares both kinds of walk.
+
+*Workers* start with the BPF sampler's first run of 256 samples or more from several threads. At most
+eight threads share a run, the main one included, and no more than sprof has CPUs. Each takes all the
+samples of a thread, walks them, and looks up their frames. Workers only read the tables. A walk that
+needs a new rule, an expression or JIT code is left to the main thread, which also numbers the stacks
+and writes every record.
+
 *Stacks in several pieces.* Once a walk has left a thread's copy for another stack, that thread is
 also walked while it is stopped, and each page that the walk asks for is added to the copy. No other
 thread is unwound during its stop.
@@ -166,6 +199,11 @@ blocks signals and changes stacks. It refuses once a seccomp filter has cut the 
 system call in the library must be added to the list in preload/seccomp.c. Losses then reach sprof
 through the *board*, one shared page that needs no call.
 
+*Units and kernel frames.* A loaded profile has one unit, time or a counter, which writes every value.
+Samples share their system call and kernel stack through one id, so each takes 32 bytes. The page is
+always given the tree with the kernel's frames. While its switch is off, it moves their time to the
+user frame above.
+
 *Series of files.* The engine, the modules and their debug information last from one file to the
 next. Every id belongs to one file, and is forgotten when the next begins.
 
@@ -186,8 +224,8 @@ page each list the measures that they give.
 *An export* is a function in src/export that takes a view. It gets a word in the option table, and an
 entry in cli/export.c. Its test opens the result in the tool that it is for.
 
-*A CPU* gives its constants in a header like arch/x86_64.h, and implements arch.h, patch.h, hooks.h
-and ticks.h. Its tests need a counterpart of tests/unit/x86_64_frames.S, and registers and stacks of
+*A CPU* gives its constants in a header like arch/x86_64.h, and implements arch.h, patch.h, hooks.h,
+ticks.h and bpf.h. Its tests need a counterpart of tests/unit/x86_64_frames.S, and registers and stacks of
 its own in test_walk.c.
 
 # WORKING ON IT
@@ -198,7 +236,7 @@ is skipped, and says why. Tests assert shares against what a target measured of 
 measured only by *scripts/bench*.
 
 *scripts/soak* runs real programs that check themselves, as an ordinary user: alone, under each
-engine, with every function traced, and with all events. It fails if output or status differs, and
+engine (for bpf, sprof alone is root), with every function traced, and with all events. It fails if output or status differs, and
 prints peak memory and the share of whole stacks.
 
 *.ci/run* runs the tests both ways, *scripts/fuzz*, *scripts/lint*, and one build with the newest
@@ -220,6 +258,7 @@ guests under build-matrix. It needs root and an idle machine, and takes about an
 :  The portable archive, in a chroot that has only glibc 2.28
 |  vm
 :  Debian's own kernels under QEMU: Yama, perf_event_paranoid, overlayfs, CPUs that come and go,
+   BPF, real cgroups, the whole machine,
    and each troubleshooting message
 
 # SEE ALSO

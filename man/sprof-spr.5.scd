@@ -61,8 +61,8 @@ caller, inlined-at
 
 5 frame: *module*, address
 	The address as linked, inside the current instruction; so, for a caller, inside
-	the call. In JIT code it is the address in the process. In the kernel it counts from the start
-	of the module's text, so it does not tell where that was loaded. With no module it is 0
+	the call. In JIT code it is the address in the process. In the kernel it is a mere serial
+	number, which does not tell where that was loaded; the frame's function has the true module. With no module it is 0
 	for [unknown], 1 for [truncated], 2 for [exec], 3 for [kernel], 4 for [not sampled], 5
 	and 6 for the same in short threads and in short children, 7 for [exit] and 8 for [idle].
 

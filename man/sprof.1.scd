@@ -8,12 +8,14 @@ sprof - find out where a native program spends its time, running and waiting
 
 *sprof* [_OPTIONS_] [*--*] _PROGRAM_ [_ARG_...]++
 *sprof* [_OPTIONS_] _PROJECT_*.spp* [_ARG_...]++
-*sprof* [_OPTIONS_] *-p* _PID_++
+*sprof* [_OPTIONS_] *-p* _PID_|_NAME_,...++
+*sprof* [_OPTIONS_] *--cgroup* _PATH_++
+*sprof* [_OPTIONS_] *--all* [_PROGRAM_ [_ARG_...]]++
 *sprof report*|*view*|*export* _FILE_*.spr* [_OPTIONS_]++
 *sprof annotate* _FILE_*.spr* _FUNCTION_|_FILE_ [_OPTIONS_]++
 *sprof diff* _BEFORE_*.spr* _AFTER_*.spr* [_OPTIONS_]++
 *sprof merge -o* _ALL_*.spr* _FILE_*.spr*...++
-*sprof top* [_OPTIONS_] _PROGRAM_|*-p* _PID_++
+*sprof top* [_OPTIONS_] _PROGRAM_|*-p* _PID_|*--cgroup* _PATH_|*--all*++
 *sprof cflags* [*--no-inline*]++
 *sprof ctl* _PID_ _COMMAND_++
 *sprof doctor* [_PID_]
@@ -38,9 +40,29 @@ is known only as the first argument, and has a *--help* of its own. A _TIME_ is 
 
 # RECORDING
 
-*-p*, *--pid* _PID_
-	Attach, until Ctrl-C, *--duration* or the process's exit. Its present
+*-p*, *--pid* _PID_|_NAME_,...
+	Attach to these processes, until Ctrl-C, *--duration* or the exit of the last one. Their present
 	children are followed too. On a terminal, Space pauses and resumes.
+
+	The option may be repeated, and takes what *pidof* and *pgrep* print. A name, which may be a
+	glob, means every process that now has that name, program file or first argument. If some of
+	those may not be read, they are left out with a note.
+
+*--cgroup* _PATH_
+	Follow the processes of a control group and of the groups below it, such as a container or a
+	service. _PATH_ is the group's folder, or its name in /proc/_PID_/cgroup. The recording ends like
+	an attach, or when the group is removed. A member's children are followed from their birth. A
+	process that is moved in or out is noticed within about 20 ms, or later in a very large group.
+
+*--all*
+	Follow every process that sprof can see, and record the time of idle CPUs. With a program, the
+	recording lasts until that ends. It needs root, and never uses ptrace. Kernel threads and sprof
+	itself have only their running time. In a PID namespace, a note gives the share of the machine
+	that lies outside it.
+
+	Idle time is no part of running, waiting or wall time. A report's first line and *sprof top* give
+	its sum, and *--state idle --by thread* shows it for each CPU. It includes the interrupts that an
+	idle CPU serves, which *--kernel* shows.
 
 *-o*, *--output* _NAME_*.spr*
 	Name the files, replacing older ones once the program has started. Given a
@@ -61,8 +83,11 @@ is known only as the first argument, and has a *--help* of its own. A _TIME_ is 
 *--rate* _HZ_
 	Samples for each second of a thread's CPU time, from 1 to 20000 (1000).
 
-*--engine* *auto*|*perf*|*ptrace*
+*--engine* *auto*|*bpf*|*perf*|*ptrace*
 	See *ENGINES*.
+
+*--counter* _NAME_, *--counter-period* _N_
+	Sample on other events than the clock; see *COUNTERS*.
 
 *--no-children*
 	Leave child processes alone.
@@ -133,7 +158,7 @@ is known only as the first argument, and has a *--help* of its own. A _TIME_ is 
 	written at once. A launched program runs on, and sprof waits for its status.
 
 *--terminate*
-	When the duration ends, send the program SIGTERM; and a launched one SIGKILL
+	When the duration ends, send SIGTERM to the program, or to each that *-p* names; and a launched one SIGKILL
 	3 seconds later.
 
 *--min-process-load* _PCT_, *--min-system-load* _PCT_
@@ -251,7 +276,7 @@ so; of a child, once it has a sample.
 	The time in calls to it, or from it, by the other function.
 
 *--table* _NAME_
-	One table of calls, events or locks; see *TRACING*, *EVENTS* and *LOCKS*.
+	One table of calls, events, locks or wakers; see *TRACING*, *EVENTS*, *LOCKS* and *WHO WOKE WHOM*.
 
 *--limit* _ROWS_
 	Rows in each table, or 0 for all. The default is 30 in text, and all
@@ -341,6 +366,65 @@ lock that it waits for and the one that it holds. To examine a program that hang
 *sprof --pid* _PID_ *--duration 1s*. sprof does not find a cycle through a lock whose holder is unknown, or one
 among priority-inheritance mutexes, where the kernel refuses the last wait.
 
+# WHO WOKE WHOM
+
+*sprof report --table wakers* sums waiting time by the waiter's stack and by what ended the wait.
+It needs the *bpf* engine. The thread that wakes a waiter is usually the one that held it up, so this
+finds the holder of a lock that keeps no owner: Rust's Mutex, a pipe, or a row lock in PostgreSQL.
+The summary names such a thread if it ended a long wait that is not idle.
+
+```
+ waited  waits, and what ended them
+ 300 ms  app/worker (101 or 1 more) in update (app.c:40) < work < main: futex
+           woken by app/holder (100) in flush (app.c:20) < step < commit
+20.0 ms  app/worker (101 or 1 more) in nap (app.c:120) < main: nanosleep
+           woken by a timer
+```
+
+The waker is a followed thread with its stack, a timer, a disk, the network, another process, or
+anything else in the kernel. A followed thread that sends over loopback is the waker itself. Where
+threads queue for one futex and wake each other in turn, one that only passed the lock on is not
+blamed: the wait goes to the thread that woke it.
+
+Each side starts at the program's own code, and has the callers that tell it from the other rows.
+Threads of one program that have the same stack share a row. Idle waits come after the long waits
+that are not idle. The filters choose waiters, and never hide a waker. The table holds the waits that
+polls found, with the same weights as in other tables; waits of some microseconds are seldom found.
+
+The trace draws each wake-up by a followed thread as a flow of the category *wake*. If the flows
+would take more than a tenth of the trace, those of the shortest waits are left out.
+
+# COUNTERS
+
+*--counter* _NAME_ takes samples on one of the kernel's or the CPU's events in place of the clock.
+sprof says before it starts if the machine has no such counter, or the user may not sample it.
+
+[[ *Counted by*
+:[ *Names*
+|  the kernel
+:  page-faults, minor-faults, major-faults, context-switches, cpu-migrations
+|  the CPU
+:  cycles, instructions, cache-references, cache-misses, branches, branch-misses
+|  the CPU, by model
+:  any name that libpfm4 knows, with its modifiers
+
+*The CPU's counters have never been run on hardware.* They take the same path as the kernel's, which
+are tested, but sprof was developed in virtual machines that have none.
+
+The kernel varies the number of events between two samples, so as to keep to *--rate*, and each
+sample weighs that number. *--counter-period* _N_ takes a sample after every _N_ events instead. That
+suits rare events, and loses samples if they come too fast.
+
+A counter needs perf events. An ordinary user who may see only user code gets the events there, and
+cannot have context switches or migrations. *auto* takes *perf*, whose counters are each thread's
+own, and *bpf* only with *--all*. Nothing is handed to ptrace, so under *perf* a stack ends at 64 KB.
+
+Reports, exports and the page show counts where they would show times. There are no waits.
+*sprof diff* and *sprof merge* refuse files of different units, *--by rank* is refused, and so is
+such a file by a sprof that knows no counters. A sample covers no span, so the trace has an instant
+for each and a running total for each thread, but no flame chart; for speedscope, export *--format
+folded*. The Gecko format knows only time, so its title says how many events one sample is.
+
 # COMPARING AND ADDING UP
 
 *sprof diff* prints how each function's own running time has changed, in time and not in shares,
@@ -422,18 +506,28 @@ given for a recording, and then become the file's default view:
 
 These are for reading only:
 
-*--state* *cpu*|*wait*|*all*|*runnable*|*wall*
+*--state* *cpu*|*wait*|*all*|*runnable*|*wall*|*idle*
 	*cpu* is running time, in user code and in the kernel. *runnable* is time spent
 	without a CPU, under the stack at which the thread was put aside. *all* is
 	running and waiting time, and *wall* adds runnable time to that. By default a report
 	shows the kinds apart, traces, pages, pprof and callgrind have them all, and the rest
-	have running time.
+	have running time. *idle* is for a recording made with *--all*.
 
 *--kernel*
 	Give kernel time a frame of its own inside the function that caused it:
 	*[kernel: read]*, *[kernel: page fault]*, or *[kernel]* if the cause is not known.
 	Without this, it is that function's own time, and the column *kernel* gives its share
 	of the row's time.
+
+	As root, under *bpf* and *perf*, the kernel's own functions lie below that frame. Those of a wait
+	lie directly below the program's. Their modules are *[kernel]* and *[kernel]/*_NAME_, and they have
+	no lines. A kernel thread has them even without this option. *--hide-runtime* leaves them in
+	place. In the page, *Kernel frames* or the key *k* switches them on and off. If a tenth of the
+	running time is the kernel's, the summary lists the hottest.
+
+	The file holds their names and no address, so it does not tell where the kernel is loaded. The
+	first three samples in the kernel go without them, so that a program which ends at once is not
+	kept waiting for /proc/kallsyms.
 
 *--from* _TIME_, *--to* _TIME_
 	A part of the recording, counted from its start.
@@ -483,11 +577,16 @@ The JSON report is one object:
 
 *time_ns*
 	*elapsed*; *cpu* (which is *user* and *kernel*), *runnable*, *wait* and
-	*wait_truncated* under the filters; and, for the
+	*wait_truncated* under the filters, and with *--all* also *idle*; and, for the
 	whole recording, *program_cpu*, *covered_cpu* and *profiler_cpu*.
 
 *command*, *engine*, *period_ns*, *complete*, *notes*
 	The recording's facts.
+
+*unit*, *counts*
+	The unit is *nanoseconds*, or a counter's name. For a counter, *counts* has the *total*, *user*
+	and *kernel* sums, and a row's *self* and *total* are counts. *period_ns* and the sampled times are
+	then null, the keys of a diff end in *\_count*, and each row ends with *unit*.
 
 *functions*, *lines*, *files*, *modules*, *threads*, *processes*, *waits*, *programs*
 	Arrays of rows; with *tree*, *callers* and *callees* when asked for. A tree is
@@ -505,6 +604,12 @@ The JSON report is one object:
 	*holder_thread*, *holder_tid*, *holder_stack* and *holder_syscall*; where a row has several, they
 	are those with the most time. *holder_state* is running, runnable, waiting, none or unknown.
 	*holder_estimated_ns* is the time for which the function is an estimate, and *held* is all this in words.
+
+*wakers*
+	*wait_ns*, *syscall* and *idle*; and the waiter's *process*, *pid*, *thread*, *tid*, *threads*
+	(their number), *function* and *stack*. *waker* is thread, timer, disk, network, another process,
+	the kernel, not woken or not seen. For a thread, the waiter's seven keys come again with the prefix
+	*waker\_*. *waiter* and *ending* are the two lines of text.
 
 *deadlocks*
 	A row for each thread: its *cycle*, *pid*, *tid*, *thread*, *waits_for*, *holds* and *stack*.
@@ -542,7 +647,8 @@ Any other text is kept as a marker in the trace. There are three ways to send:
   *save* returns once the results file holds everything so far, with names, and
   prints its path.
 
-Only root, sprof's user, the program's user and the followed processes can send. When sprof is dead,
+Only root, sprof's user, the program's user and the followed processes can send; but no process may
+merely because *--all* or *--cgroup* follows it. When sprof is dead,
 sending fails at once, and raises no signal.
 
 # KINDS OF TIME
@@ -571,7 +677,7 @@ Time that the scheduler has counted and no sample has seen is a row of its own. 
 *[not sampled]* in a thread that sprof knew. It is *[not sampled: short threads]* or
 *[not sampled: short children]* in the process whose threads or children came and went unseen.
 
-Perf events slow each of a thread's switches by up to some microseconds, and do not sample that
+The *perf* engine's events slow each of a thread's switches by up to some microseconds, and do not sample that
 time. As root, sprof shares it out evenly. With events that see only user code it cannot be told
 from the rest of the kernel's time, and the calls in which a thread blocks would look longer. So once
 a busy program switches more than 5,000 times in a second of CPU time, *auto* goes on with ptrace
@@ -579,9 +685,22 @@ alone, and says so.
 
 # ENGINES
 
+*bpf*
+	At each tick of a CPU, a BPF program copies the registers of a followed thread, and the part of
+	its stack that is in use, up to 2 MB. It costs least, stops nothing, and samples even the shortest
+	threads and processes. It alone tells who woke whom. It needs Linux 5.17 with BTF, libbpf, and
+	root, or CAP_BPF with CAP_PERFMON; but no compiler and no kernel headers. It works in a PID
+	namespace, and nothing of it stays in the kernel when sprof is killed.
+
+	It reads no memory or registers of a process that is not followed. When such a process wakes a
+	followed thread, sprof looks at the kernel's own frames to tell why, and keeps none of them.
+
+	A CPU's clock keeps no step with a thread that comes and goes. So that thread's sampled time
+	differs from its true time by chance, by about the square root of its number of samples.
+
 *perf*
-	The kernel's CPU clock copies registers and up to 64 KB of stack. It costs
-	least and stops nothing. The copy ends at the first page that the thread has
+	The kernel's CPU clock copies registers and up to 64 KB of stack. It
+	stops nothing. The copy ends at the first page that the thread has
 	never touched. Sampling time in the kernel needs root, CAP_PERFMON, or
 	kernel.perf_event_paranoid at 1 or less. Debian and Ubuntu set that above 2, and
 	their kernels then ignore CAP_PERFMON. The period is drawn within 1.5 % of
@@ -600,14 +719,20 @@ alone, and says so.
 	changes much.
 
 *auto*
-	perf if it is allowed, and otherwise ptrace, which is all that Debian and Ubuntu give an
-	ordinary user. Where perf events may see only user code, sprof stops a thread only
+	bpf if it loads, else perf if it is allowed, and otherwise ptrace, which is all that Debian and
+	Ubuntu give an ordinary user. BPF takes some 50 ms to load. So a program whose file shows no sign
+	of threads or children starts at once under perf, and bpf takes over when it is ready.
+
+	Where perf events may see only user code, sprof stops a thread only
 	to learn where its kernel time goes, and so hardly ever stops one that stays in user code.
 	A thread whose stacks the kernel's copy cuts short
-	is handed to ptrace, and so are a process's threads that live for less than a
+	is handed to ptrace, and so are, under perf, a process's threads that live for less than a
 	period, and an attach that would run out of descriptors.
 
-Neither stops or wakes a waiting thread: sprof reads its stack and system call
+When sprof cannot keep up with *bpf* or *perf*, it lowers the rate evenly, weighs each sample more, and
+says so.
+
+No engine stops or wakes a waiting thread: sprof reads its stack and system call
 through /proc. The summary shows the waits of threads that also do work, and
 leaves out those that hardly ever run, unless a lock keeps them from it.
 
@@ -645,7 +770,8 @@ they share. The time in those counts as the caller's own.
 
 A function with no symbol is _module_*+0x*_START_. Other names that are no
 functions: *[truncated]*, outermost in a stack that did not reach its root;
-*[exec]* and *[kernel]*, for the kernel's work while a thread has no user stack;
+*[exec]*, *[exit]* and *[kernel]*, for the kernel's work while a thread has no user stack;
+*[idle]*, for a CPU with nothing to run;
 *[not sampled]*, as under *KINDS OF TIME*; *[unknown]*, for code in no known mapping; *[jit]*; and *[filtered out]*, for time
 that a filter left without any caller.
 
@@ -668,12 +794,12 @@ keeps the first name that it was given, even if the JIT later reuses it.
 The summary gives the share of the program's CPU time that the samples cover.
 What is missing is shown as *[not sampled]*, unless one thread was chosen. It has one of these causes:
 
-- Threads and processes that live for less than a period. A perf event starts a
+- Threads and processes that live for less than a period, except under *bpf*. A perf event starts a
   new period in each, so it misses nearly all of them. ptrace finds them by
   polling and samples those that it reaches in time. A higher *--rate* sees more.
 - Threads that were not chosen, under *--threads single*.
 - Time in the kernel, under *--engine perf* without the right to sample it.
-- Up to a tenth of a second on a CPU that has just come online, under perf events.
+- Up to a fifth of a second on a CPU that has just come online, under *perf*, and twice that under *bpf*.
 - 32-bit children, and set-user-ID ones unless sprof runs as root.
 - *Lost* samples, which the kernel dropped because sprof did not empty its buffers
   in time. Lower *--rate*, raise *ulimit -l*, or give sprof a CPU with *--profiler-affinity*.
@@ -682,18 +808,19 @@ What is missing is shown as *[not sampled]*, unless one thread was chosen. It ha
   moment; or the thread had gained no CPU time.
 
 A *truncated* stack is right as far as it goes. It ends past a limit, at the end of the kernel's
-copy under *--engine perf*, or in code that has no unwind information and whose instructions do not
+copy under *--engine perf* or *bpf*, or in code that has no unwind information and whose instructions do not
 show its frame. A waiting thread's registers are mostly unknown, so its stack may also end at JIT
 code, and at a frame that uses alloca or realigns the stack.
 
 The stack of a fiber, coroutine or goroutine is whole at its own entry, and that of Go's
 scheduler at the function that switched to it. Where unwind information leads from one stack to
 another, as in OCaml 5, sprof follows it. The kernel copies only one stack, so such samples are
-truncated under *--engine perf*; use the default engine.
+truncated under *--engine perf* or *bpf*; use the default engine. Both copy at most 64 KB of a stack
+that is no thread's own.
 
 # WHAT A PROGRAM CAN NOTICE
 
-With either engine, a launched program has *SPROF_CONTROL* in its environment and
+With any engine, a launched program has *SPROF_CONTROL* in its environment and
 sprof as its parent, and its orphans become sprof's children (not with
 *--no-children*).
 
@@ -761,7 +888,8 @@ frames or 16 MB. A marker is cut at 1024 bytes, and 1000 a second are kept. Of a
 perf map, 1 GB and 4 million entries are read, with lines cut at 4096 bytes.
 *sprof*(3) gives the limits of events, and *sprof-spr*(5) and *sprof-spp*(5) those of
 the files. While recording, memory grows with the code that has run, and with the different
-command lines and markers in the present file; not with time.
+names of threads and markers in the present file; not with time, nor with the number of processes
+that have ended. Reading a file, as the summary and *sprof top* do, takes memory for each process in it.
 
 A program that is overwritten just after it has run can lose its names if it was mapped and not
 copied, or ran for only milliseconds. The summary says so; give each build a path of its own.
@@ -778,7 +906,10 @@ for itself; so under a limit of 1024 on 128 CPUs, a launch needs 128 + 40, and a
 attach to more than (1024 - 40) / 128 = 7 threads goes to ptrace. Modules hold no
 descriptors, and threads hold up to three each only while there are spare ones.
 
-Their buffers hold 60 ms of samples, up to 256 MB in all, and are halved until the
+The *bpf* engine needs those descriptors too, and one more for each CPU. Its one ring holds about
+100 ms of samples, from 8 to 256 MB.
+
+The buffers of perf events hold 60 ms of samples, up to 256 MB in all, and are halved until the
 kernel grants them. The smallest takes 512 KB and one page for each CPU: 128 × 516
 KB = 64.5 MB, which is just what kernel.perf_event_mlock_kb allows by default,
 whatever *ulimit -l* is. If an ordinary user's buffers would hold less than 50 ms, *auto* copies less
@@ -796,6 +927,9 @@ of each stack, down to 16 KB, and leaves the threads with larger ones to ptrace.
 *ptrace is denied*, *a seccomp filter or security module denies them*
 	In a container, add CAP_SYS_PTRACE for ptrace, or CAP_PERFMON for perf events. Where
 	kernel.perf_event_paranoid is above 2, perf events need CAP_SYS_ADMIN instead.
+
+*cannot use BPF*
+	The message names what is missing. Without *--engine*, sprof goes on with perf events.
 
 *is already tracing it*
 	A process has room for one debugger. Detach the other, or use *--engine perf*.
@@ -823,7 +957,8 @@ of each stack, down to 16 KB, and leaves the threads with larger ones to ptrace.
 
 *this sprof was built without*
 	Install the library's development package, and build in a new folder. Capstone is for patched
-	tracing and *--asm*, libmicrohttpd for *--monitor*, and ncurses for *top*.
+	tracing and *--asm*, libmicrohttpd for *--monitor*, ncurses for *top*, libbpf with clang for the *bpf*
+	engine, and libpfm4 for the names of counters.
 
 # SIGNALS
 
@@ -861,6 +996,12 @@ A build, and the callers of one function in one of its processes:
 
 	sprof -o build.spr make -j8++
 sprof report build.spr --process cc1 --callers malloc
+
+What a service does in the kernel, and who holds its threads up, as root:
+
+	sprof --cgroup /system.slice/nginx.service --duration 10 -o web.spr++
+sprof report web.spr --kernel --tree bottom-up++
+sprof report web.spr --table wakers
 
 A service, watched for days, with the last hour on disk and each minute as pprof:
 

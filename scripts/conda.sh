@@ -40,13 +40,15 @@ private_apt() (
 # Unpacks Debian's packages of what conda-forge lacks, in $conda_cache/debian.
 conda_fetch_debian() {
     local work=$conda_cache/apt package
-    [[ -e $conda_cache/debian ]] && return
-    rm -rf "$work"
+    local packages=(libcjson1 libcjson-dev libiberty-dev scdoc libbpf-dev libpfm4-dev linux-libc-dev)
+    [[ $(cat "$conda_cache/debian/wanted" 2> /dev/null) == "${packages[*]}" ]] && return
+    rm -rf "$work" "$conda_cache/debian"
     private_apt "$work" update >&2
-    private_apt "$work" download libcjson1 libcjson-dev libiberty-dev scdoc >&2
+    private_apt "$work" download "${packages[@]}" >&2
     for package in "$work"/*.deb; do
         dpkg-deb --extract "$package" "$work/files"
     done
+    echo "${packages[*]}" > "$work/files/wanted"
     mv "$work/files" "$conda_cache/debian"
     rm -rf "$work"
 }
@@ -68,6 +70,18 @@ conda_toolchain() {
         [[ -e $prefix/bin/${tool##*/"$conda_triplet"-} ]] ||
             ln -s "${tool##*/}" "$prefix/bin/${tool##*/"$conda_triplet"-}"
     done
+}
+
+# conda_add_bpf_and_pfm PREFIX: sprof loads both libraries from the system on which it runs, so the
+# build needs only their headers, and the system's clang. The sysroot's linux/bpf.h is too old.
+conda_add_bpf_and_pfm() {
+    local prefix=$1 debian=$conda_cache/debian/usr
+    need clang
+    cp -a "$debian"/include/{bpf,perfmon} "$prefix/include"
+    cp --remove-destination "$debian/include/linux/bpf.h" \
+        "$prefix/$conda_triplet/sysroot/usr/include/linux"
+    sed "s|^prefix=.*|prefix=$prefix|; /^Libs:/d; /^Requires/d" \
+        "$debian"/lib/*/pkgconfig/libbpf.pc > "$prefix/lib/pkgconfig/libbpf.pc"
 }
 
 # conda_activate PREFIX: makes Meson use that toolchain, and none of this system's libraries.

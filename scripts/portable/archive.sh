@@ -42,6 +42,7 @@ portable_archive() (
     CONDA_OVERRIDE_GLIBC=$portable_glibc conda_toolchain "$prefix" gcc_impl_linux-64=14 \
         "sysroot_linux-64=$portable_glibc" patchelf make m4 libcurl=8.20 json-c
     ln -sf "$debian/usr/bin/scdoc" "$prefix/bin"
+    conda_add_bpf_and_pfm "$prefix"
     conda_activate "$prefix"
     echo "Building sprof for glibc $portable_glibc" >&2
     portable_build_debuginfod "$prefix"

@@ -28,6 +28,7 @@ if libbpf.found() and clang.found() and bpf_option.require(
         command: [
             clang,
             ['-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-fno-stack-protector', '-Wall'],
+            ['-fdebug-compilation-dir=.', '-fdebug-prefix-map=' + meson.project_source_root() + '=.'],
             get_option('werror') ? ['-Werror'] : [],
             '-DBPF_FOR_' + host_machine.cpu_family().to_upper(),
             ['-I', meson.current_source_dir() / '..', header_folders],

@@ -10,7 +10,7 @@
 enum frame_kind {
     FRAME_NATIVE, /* the address is as its module was linked */
     FRAME_JIT,    /* the address is in the process, and the module stands for all its JIT code */
-    FRAME_KERNEL, /* the address counts from the start of its module's text */
+    FRAME_KERNEL, /* the address is a mere serial number */
     FRAME_MARKER, /* the address is an enum spr_pseudo_frame, and there is no module */
 };
 

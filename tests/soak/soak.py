@@ -14,12 +14,13 @@ import tempfile
 PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
 WAYS: dict[str, list[str]] = {
     "auto": [],
+    **({"bpf": ["--engine", "bpf"]} if os.geteuid() == 0 else {}),
     "perf": ["--engine", "perf"],
     "ptrace": ["--engine", "ptrace"],
     "tracing": ["--mode", "trace", "--methods", "all"],
     "events": ["--events", "all"],
 }
-# PostgreSQL refuses to run as root, and most users are not root.
+# PostgreSQL refuses to run as root, and most users are not root. With BPF, sprof itself is root.
 AS_USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 TIMEOUT_S = 300
 
@@ -34,9 +35,10 @@ class Outcome:
 
 def run_script(script: pathlib.Path, folder: pathlib.Path, prefix: list[str]) -> Outcome:
     """The peak is that of the largest process."""
-    command = [*prefix, "time", "-q", "-o", "peak", "-f", "%M", "sh", "-e", str(script)]
+    as_user = AS_USER if os.geteuid() == 0 else []
+    prefix = [*prefix, *as_user] if "bpf" in prefix else [*as_user, *prefix]
     with subprocess.Popen(
-        [*AS_USER, *command] if os.geteuid() == 0 else command,
+        [*prefix, "time", "-q", "-o", "peak", "-f", "%M", "sh", "-e", str(script)],
         cwd=folder,
         env={"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8"},
         stdin=subprocess.DEVNULL,
