@@ -19,7 +19,7 @@ hide-runtime = yes
 flags before it override the keys. *sprof --save-project* _FILE_ with a command
 writes one.
 
-The keys are the long options for a recording, and these:
+The keys are the long options for a recording, of which *pid* may be repeated, and these:
 
 *program*
 	With no slash, the file of that name beside the project, or else a program on

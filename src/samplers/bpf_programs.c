@@ -33,7 +33,7 @@ struct error *bpf_programs_foresee_failure(void)
 
 static struct error *refusal(int errnum)
 {
-    if (errnum == EPERM || errnum == EACCES)
+    if (errnum == EPERM)
         return error_from_errno(errnum, "the kernel denies it, as under lockdown, a seccomp filter "
                                         "or a security module; in a container allow the bpf call");
     if (errnum == ENOMEM || errnum == EMFILE)

@@ -113,6 +113,13 @@ enum {
     ROOT_FRAME_BYTES = 64 /* above the first stack pointer */
 };
 
+/* False if the bytes do not fit, or are not all present. */
+static __always_inline bool read_user(void *place, __u64 room, __u64 address, __u64 size)
+{
+    barrier_var(size); /* so that the check, which the verifier needs, stays beside the call */
+    return size <= room && bpf_probe_read_user(place, size, (void *)address) == 0;
+}
+
 static long limit_to_mapping(struct task_struct *task, struct vm_area_struct *mapping, __u64 *top)
 {
     if (mapping->vm_end < *top)
@@ -170,12 +177,12 @@ static long copy_page(__u32 index, struct page_copy *copy)
 static __always_inline void copy_stack(struct task_record *record, __u64 room, __u64 sp, __u64 top)
 {
     __u64 size = top - sp;
-    if (size <= room && bpf_probe_read_user(record->stack, size, (void *)sp) == 0) {
+    if (read_user(record->stack, room, sp, size)) {
         record->stack_bytes = size;
         return;
     }
     size = ARCH_PAGE_BYTES - sp % ARCH_PAGE_BYTES;
-    if (bpf_probe_read_user(record->stack, size, (void *)sp) == 0)
+    if (read_user(record->stack, room, sp, size))
         record->stack_bytes = size;
     struct page_copy copy = {.start = sp + size, .ends_at_hole = !top};
     __u64 end = top ? top : sp + RECORD_STACK_BYTES;
@@ -361,7 +368,7 @@ int sprof_exec(void **arguments)
     record->size = size;
     if (size > sizeof record->words)
         size = sizeof record->words;
-    if (bpf_probe_read_user(record->words, size, (void *)task->mm->arg_start) != 0)
+    if (!read_user(record->words, sizeof record->words, task->mm->arg_start, size))
         record->size = 0;
     bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
     return 0;

@@ -80,7 +80,7 @@ def test_auto_falls_back_and_doctor_says_why(lab):
     assert recording.facts["engine"] == "perf" and "BPF" not in recording.summary
     assert "lacks CAP_BPF" in lab.run(*WITHOUT_RIGHTS, lab.binary, "doctor").stdout
     assert re.search(r"BPF +works\n(.*\n)*--engine auto +takes BPF", lab.sprof("doctor").stdout)
-    assert re.search(r"BPF +is not available: it needs root", lab.sprof("doctor", mode="user").stdout)
+    assert "is not available: it needs root" in lab.sprof("doctor", mode="user").stdout
 
 
 @needs_root

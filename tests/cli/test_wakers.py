@@ -44,9 +44,9 @@ def test_waiters_that_only_pass_a_lock_on_are_not_blamed(lab):
 
 def test_the_table_adds_up_to_the_waiting_time(lab):
     recording = lab.record("bpf", lab.build("wakers"), "lock")
-    waits = recording.stacks("--state", "wait")
     total_ms = recording.ms("take_from", "wait_total")
-    assert waits and waited_ms(wakes_of(recording, "take_from")) == pytest.approx(total_ms, rel=0.01)
+    assert total_ms > 400
+    assert waited_ms(wakes_of(recording, "take_from")) == pytest.approx(total_ms, rel=0.01)
 
 
 @pytest.mark.parametrize("way", ["pipe", "socket"])
