@@ -123,7 +123,7 @@ program, which sends only the wake-up that matches it. So wake-ups are chosen by
 waits, the waiter's stack is the poll's, and nothing runs at a switch. An interrupt is told from the
 current thread's own work by the names of the kernel's frames, which the kernel itself is asked for.
 
-*Falling behind.* Once a ring is half full, only one sample in 2, 4 and so on is taken, at random, and
+*Falling behind.* Once a ring is half full, only one sample in 2, 4 and so on is taken, and
 weighs that much more. The BPF program does that itself; the perf sampler skips records.
 
 *Locks.* At each poll of a thread in a futex wait, sprof reads the lock's owner and that thread's

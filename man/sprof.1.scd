@@ -411,13 +411,17 @@ sprof says before it starts if the machine has no such counter, or the user may 
 *The CPU's counters have never been run on hardware.* They take the same path as the kernel's, which
 are tested, but sprof was developed in virtual machines that have none.
 
-The kernel varies the number of events between two samples, so as to keep to *--rate*, and each
-sample weighs that number. *--counter-period* _N_ takes a sample after every _N_ events instead. That
-suits rare events, and loses samples if they come too fast.
+The number of events between two samples varies, so as to keep near *--rate*, and each sample weighs
+that number. *--counter-period* _N_ takes a sample after every _N_ events instead, and loses samples
+if they come too fast.
 
-A counter needs perf events. An ordinary user who may see only user code gets the events there, and
-cannot have context switches or migrations. *auto* takes *perf*, whose counters are each thread's
-own, and *bpf* only with *--all*. Nothing is handed to ptrace, so under *perf* a stack ends at 64 KB.
+For the kernel's counters *auto* takes *bpf*, which draws each event fairly. For the CPU's it takes
+*perf*, except with *--all*. An ordinary user has only *perf*. One who may see only user code gets
+the events there, and cannot have context switches or migrations.
+
+Under *perf*, the kernel's period lags behind bursts, which can halve a function's share; a
+*--counter-period* mends that. Each thread's last period is never sampled, so short threads and
+children are missed, and a note then gives the kernel's own count. A stack ends at 64 KB.
 
 Reports, exports and the page show counts where they would show times. There are no waits.
 *sprof diff* and *sprof merge* refuse files of different units, *--by rank* is refused, and so is
@@ -687,7 +691,7 @@ alone, and says so.
 
 *bpf*
 	At each tick of a CPU, a BPF program copies the registers of a followed thread, and the part of
-	its stack that is in use, up to 2 MB. It costs least, stops nothing, and samples even the shortest
+	its stack that is in use, up to 2 MB; past 256 KB it does so less often. It costs least, stops nothing, and samples even the shortest
 	threads and processes. It alone tells who woke whom. It needs Linux 5.17 with BTF, libbpf, and
 	root, or CAP_BPF with CAP_PERFMON; but no compiler and no kernel headers. It works in a PID
 	namespace, and nothing of it stays in the kernel when sprof is killed.
@@ -797,6 +801,8 @@ What is missing is shown as *[not sampled]*, unless one thread was chosen. It ha
 - Threads and processes that live for less than a period, except under *bpf*. A perf event starts a
   new period in each, so it misses nearly all of them. ptrace finds them by
   polling and samples those that it reaches in time. A higher *--rate* sees more.
+- Processes that are moved into a cgroup, and end before sprof notices them. They count as missing
+  only if the group counts its CPU time, as those of version 2 do.
 - Threads that were not chosen, under *--threads single*.
 - Time in the kernel, under *--engine perf* without the right to sample it.
 - Up to a fifth of a second on a CPU that has just come online, under *perf*, and twice that under *bpf*.

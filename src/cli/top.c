@@ -74,13 +74,18 @@ static struct error *start(struct session *session, struct options *options)
     return session->recorder < 0 ? error_from_errno(errno, "cannot start the recording: %m") : NULL;
 }
 
+static const char *name_of_files(const struct options *options, const struct profile *profile)
+{
+    if (options->all || options->cgroup)
+        return options->all ? "all" : "cgroup";
+    return profile->processes.count > 1 ? profile_text(profile, profile->processes.items[1].name)
+                                        : "top";
+}
+
 static struct error *save_to(struct output *output, const struct session *session,
                              struct live *live)
 {
-    const struct profile *profile = &live->profile;
-    const char *name = profile->processes.count > 1
-                           ? profile_text(profile, profile->processes.items[1].name)
-                           : "top";
+    const char *name = name_of_files(session->options, &live->profile);
     TRY(output_init(output, &(struct output_request){.path = session->output, .name = name}));
     int errnum = live_save(live, output->spr_fd);
     return errnum ? error_from_errno(errnum, "cannot write %s: %m", output->spr_path)

@@ -115,6 +115,15 @@ int engine_wanted_cpu(const struct engine *engine)
     return engine->visits.cpu;
 }
 
+/* Those since the last call. */
+static uint64_t count_new_events(struct engine *engine)
+{
+    struct sampler *first = engine->config.lineup.first;
+    uint64_t earlier = engine->events_at_resume;
+    engine->events_at_resume = first->ops->count_events ? first->ops->count_events(first) : 0;
+    return saturating_sub(engine->events_at_resume, earlier);
+}
+
 void engine_resume(struct engine *engine, uint64_t time_ns)
 {
     if (engine->is_active)
@@ -127,6 +136,7 @@ void engine_resume(struct engine *engine, uint64_t time_ns)
         watch_of(engine, *thread);
         chooser_consider(&engine->chooser, *thread);
     }
+    count_new_events(engine);
     engine->epoch++;
     engine->is_active = true;
     engine->resumed_ns = time_ns;
@@ -148,6 +158,7 @@ void engine_cut(struct engine *engine, uint64_t time_ns)
             waits_extend(watch, time_ns);
         account_settle(engine, watch, time_ns, true);
     }
+    engine->counts.counted_events += count_new_events(engine);
     engine->active_ns += time_ns - engine->resumed_ns;
     engine->resumed_ns = time_ns;
 }

@@ -68,10 +68,11 @@ struct engine_config {
 /* Since the last engine_start_file. */
 struct engine_counts {
     uint64_t discarded, lost;
-    uint64_t ticks, thinned_ticks; /* the second were left out, for sprof to keep up */
-    uint64_t hidden_ticks;         /* of processes outside sprof's PID namespace */
-    uint64_t loading_cpu_ns;       /* CPU time left out by skips_loading */
-    bool single_thread;            /* the others were left out */
+    uint64_t ticks, thinned_ticks;           /* the second were left out, for sprof to keep up */
+    uint64_t hidden_ticks;                   /* of processes outside sprof's PID namespace */
+    uint64_t counted_events, sampled_events; /* of a counter; the first may be unknown, and 0 */
+    uint64_t loading_cpu_ns;                 /* CPU time left out by skips_loading */
+    bool single_thread;                      /* the others were left out */
 };
 
 /* It starts paused. */

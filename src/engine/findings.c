@@ -1,4 +1,5 @@
 /* What the engine can tell of its own samples. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "engine/watch.h"
@@ -35,14 +36,25 @@ static void add_notes_of_ticks(const struct engine_counts *counts, const struct 
 {
     if (percent(counts->thinned_ticks, counts->ticks) >= 1)
         notes_add(notes,
-                  "sprof could not keep up, so it lowered the rate evenly, to %.0f%% of the "
-                  "samples, and weighed each of those more; lower --rate",
+                  "sprof lowered the rate evenly, to %.0f%% of the samples, and weighed each of "
+                  "those more; it could not keep up, or the stacks were very large",
                   100 - percent(counts->thinned_ticks, counts->ticks));
     if (percent(counts->hidden_ticks, counts->ticks) >= 1)
         notes_add(notes,
                   "%.0f%% of the machine's samples fell outside sprof's PID namespace, and are "
                   "left out; run sprof on the host to see those",
                   percent(counts->hidden_ticks, counts->ticks));
+}
+
+static void add_note_of_events(const struct engine *engine, const struct notes *notes)
+{
+    const struct engine_counts *counts = &engine->counts;
+    double sampled_percent = percent(counts->sampled_events, counts->counted_events);
+    if (counts->counted_events && sampled_percent < 90 && !chooser_is_single(&engine->chooser))
+        notes_add(notes,
+                  "the kernel counted %" PRIu64 " %s, and the samples stand for %.0f%% of them, as "
+                  "each thread's last period is never sampled; give a smaller --counter-period",
+                  counts->counted_events, engine->config.lineup.counter, sampled_percent);
 }
 
 void engine_add_notes(const struct engine *engine, const struct notes *notes)
@@ -57,5 +69,6 @@ void engine_add_notes(const struct engine *engine, const struct notes *notes)
         notes_add(notes, "ptrace took over from perf events, since the program switches threads "
                          "very often, and they would slow each switch");
     add_notes_of_ticks(&engine->counts, notes);
+    add_note_of_events(engine, notes);
     audit_add_notes(&engine->audit, notes);
 }

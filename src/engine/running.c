@@ -92,6 +92,7 @@ static uint64_t weight_of_tick(const struct engine *engine, const struct raw_sam
 static void count_tick(struct engine *engine, const struct raw_sample *raw)
 {
     engine->counts.ticks += raw->odds;
+    engine->counts.sampled_events += raw->events * raw->odds;
     engine->counts.thinned_ticks += raw->odds - 1;
     if (raw->contents == RAW_HIDDEN_TASK)
         engine->counts.hidden_ticks += raw->odds;

@@ -39,6 +39,7 @@ struct engine {
     struct engine_counts counts;
     struct audit audit;
     struct switch_load load; /* since the last flush */
+    uint64_t events_at_resume;
     bool has_retired_timer;
     cpu_set_t busy_cpus;
 

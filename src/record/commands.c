@@ -66,6 +66,10 @@ static struct error *carry_out(struct recorder *recorder, const struct command *
 {
     /* A sender that waits for the reply is still in its call, and that is no part of its region. */
     uint64_t start_ns = command->wants_reply ? clock_now_ns() : command->time_ns;
+    bool is_for_one_program = command->kind == COMMAND_THREAD || command->kind == COMMAND_AFFINITY;
+    if (is_for_one_program && recorder->tasks.scope != SCOPE_FAMILY)
+        return error_create("that command is for one program, and does not go with --all or "
+                            "--cgroup");
     switch (command->kind) {
     case COMMAND_ON:
         if (!recorder->has_file)

@@ -114,7 +114,7 @@ static bool program_is_gone(const struct recorder *recorder)
     if (recorder->launched)
         return recorder->children.exit_status >= 0;
     return recorder->tasks.scope == SCOPE_FAMILY ? !recorder->tasks.root_count
-                                                 : recorder->cgroup_is_gone;
+                                                 : recorder->membership.is_gone;
 }
 
 static void terminate_roots(const struct recorder *recorder)

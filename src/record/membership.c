@@ -45,6 +45,7 @@ static void adopt(struct recorder *recorder, pid_t pid)
 static void compare_with_tasks(struct recorder *recorder, pid_list *members)
 {
     struct tasks *tasks = &recorder->tasks;
+    recorder->membership.has_sprof = pid_list_has(members, getpid());
     vec_sort(members, compare_pids);
     vec_each(process, &tasks->processes)
         if (has_moved_out(*process, members))
@@ -60,8 +61,8 @@ uint64_t membership_tick(struct recorder *recorder, uint64_t now_ns)
 {
     if (!recorder->targets.cgroup_folder)
         return NEVER;
-    if (now_ns < recorder->membership_due_ns)
-        return recorder->membership_due_ns;
+    if (now_ns < recorder->membership.due_ns)
+        return recorder->membership.due_ns;
     pid_list members = {0};
     uint64_t started_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     bool is_listed = members_list(recorder->targets.cgroup_folder, &members);
@@ -69,8 +70,24 @@ uint64_t membership_tick(struct recorder *recorder, uint64_t now_ns)
     if (is_listed)
         compare_with_tasks(recorder, &members);
     else
-        recorder->cgroup_is_gone = access(recorder->targets.cgroup_folder, F_OK) != 0;
+        recorder->membership.is_gone = access(recorder->targets.cgroup_folder, F_OK) != 0;
     vec_deinit(&members);
-    recorder->membership_due_ns = now_ns + max_u64(LEAST_INTERVAL_NS, cost_ns * COST_FACTOR);
-    return recorder->membership_due_ns;
+    recorder->membership.due_ns = now_ns + max_u64(LEAST_INTERVAL_NS, cost_ns * COST_FACTOR);
+    return recorder->membership.due_ns;
+}
+
+void membership_count_cpu(struct recorder *recorder)
+{
+    struct membership *membership = &recorder->membership;
+    const char *folder = recorder->targets.cgroup_folder;
+    if (!folder || membership->has_sprof)
+        return;
+    uint64_t group_ns = members_cpu_ns(folder);
+    uint64_t *cpu_ns = &recorder->tasks.cpu_ns;
+    if (!membership->has_baseline)
+        membership->baseline_ns = group_ns - *cpu_ns;
+    membership->has_baseline = true;
+    if (group_ns)
+        *cpu_ns =
+            (uint64_t)max_i64((int64_t)*cpu_ns, (int64_t)(group_ns - membership->baseline_ns));
 }

@@ -14,6 +14,7 @@ enum {
 static uint64_t count_cpu(struct recorder *recorder)
 {
     uint64_t resident_bytes = load_count_cpu(&recorder->tasks);
+    membership_count_cpu(recorder);
     if (recorder->sampling)
         recorder->window_cpu_ns += recorder->tasks.cpu_ns - recorder->counted_cpu_ns;
     else

@@ -33,6 +33,14 @@ struct waiting_request {
     int reply_fd;
 };
 
+/* Under --cgroup */
+struct membership {
+    uint64_t due_ns;
+    bool is_gone, has_sprof;
+    bool has_baseline;
+    uint64_t baseline_ns; /* the group's CPU time less the tasks', at the first count */
+};
+
 struct recorder {
     const struct options *options;
     struct record_observer observer;
@@ -47,8 +55,7 @@ struct recorder {
     bool may_start_tasks;
     uint64_t launched_ns;
     struct targets targets;
-    uint64_t membership_due_ns;
-    bool cgroup_is_gone;
+    struct membership membership;
     struct counter counter; /* it has no name if time is sampled */
     struct tasks tasks;
     struct children children;
@@ -107,8 +114,10 @@ void sampling_close(struct recorder *recorder);
 /* Takes up a better sampler, once there is one. */
 void sampling_tick(struct recorder *recorder, uint64_t now_ns);
 
-/* membership.c: like schedule_tick */
+/* membership.c. The first is like schedule_tick. The second is for when the tasks' CPU time has
+ * been counted, and adds that of the members that came and went unseen. */
 uint64_t membership_tick(struct recorder *recorder, uint64_t now_ns);
+void membership_count_cpu(struct recorder *recorder);
 
 /* schedule.c: when samples are taken, and kept */
 void schedule_start(struct recorder *recorder, uint64_t now_ns);

@@ -49,11 +49,20 @@ static void follow(struct timer *timer, const struct process *process, bool is_f
         __atomic_fetch_and(word, ~bit, __ATOMIC_RELAXED);
 }
 
+/* sprof may sleep for long, and a program can map code very fast. */
+static void watch_sideband(struct bpf_sampler *sampler)
+{
+    const struct perf_events *events = &sampler->timer.events;
+    for (; sampler->watched_rings < events->rings.count; sampler->watched_rings++)
+        bpf_ring_watch(&sampler->ring, events->rings.items[sampler->watched_rings].fd);
+}
+
 static void see_cpus(struct timer *timer)
 {
     cpu_set_t opened = {0};
     int errnum = cpu_ticks_follow_cpus(&((struct bpf_sampler *)timer)->ticks, &opened);
     timer_see_offline_cpus(timer, &opened);
+    watch_sideband((struct bpf_sampler *)timer);
     if (!errnum)
         return;
     AUTO_FREE char *cause = access_explain_perf(errnum);
@@ -115,12 +124,18 @@ static struct error *open_events(struct bpf_sampler *sampler, const struct perf_
                                 errnum == EMFILE ? "-n" : "-v");
     sampler->ticks = (struct cpu_ticks){.attributes = perf_tick_attributes(config),
                                         .program_fd = programs->tick_fd};
+    if (sampler->ticks.attributes.freq && counter_is_software(config->counter)) {
+        sampler->ticks.attributes.freq = 0;
+        sampler->ticks.attributes.sample_period = 1;
+        programs->state->pace_ns = config->period_ns;
+    }
     errnum = cpu_ticks_follow_cpus(&sampler->ticks, &(cpu_set_t){0})
                  ?: timer_open(&sampler->timer, config);
     if (errnum) {
         AUTO_FREE char *cause = access_explain_perf(errnum);
         return error_from_errno(errnum, "it needs perf events, and %s", cause);
     }
+    watch_sideband(sampler);
     if (config->start_at_exec)
         enable(&sampler->timer, true);
     return NULL;

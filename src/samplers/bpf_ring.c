@@ -52,11 +52,18 @@ void bpf_ring_unmap(struct bpf_ring *ring)
     *ring = (struct bpf_ring){0};
 }
 
+void bpf_ring_watch(struct bpf_ring *ring, int fd)
+{
+    epoll_ctl(ring->ready_fd, EPOLL_CTL_ADD, fd,
+              &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+}
+
 uint64_t bpf_ring_refresh(struct bpf_ring *ring)
 {
+    struct epoll_event edges[16];
+    while (epoll_wait(ring->ready_fd, edges, COUNT_OF(edges), 0) == COUNT_OF(edges))
+        continue;
     ring->end = __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);
-    if (ring->end - *ring->consumer > ring->size / 8)
-        epoll_wait(ring->ready_fd, &(struct epoll_event){0}, 1, 0);
     return *ring->consumer;
 }
 

@@ -19,6 +19,9 @@ struct bpf_ring {
 int bpf_ring_map(struct bpf_ring *ring, int fd, size_t size, size_t most_record_bytes);
 void bpf_ring_unmap(struct bpf_ring *ring);
 
+/* Makes `ready_fd` readable at another descriptor's wake-ups too. */
+void bpf_ring_watch(struct bpf_ring *ring, int fd);
+
 /* Takes note of what the kernel has reserved so far, and gives the position of the oldest. */
 uint64_t bpf_ring_refresh(struct bpf_ring *ring);
 

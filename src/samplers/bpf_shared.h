@@ -15,9 +15,20 @@ enum {
     RECORD_COMMAND_BYTES = 4096,
 };
 
+/* Only its own CPU writes this. */
+struct cpu_state {
+    __u32 last_tid;   /* at its last tick; 0 if that was not followed */
+    __u32 tick_count; /* of those that could have been samples */
+    /* A counter's events fill one span after another, and one event of each span is drawn. */
+    __u32 odds;          /* the events in a span, at the pace that they had when it began */
+    __u32 filled, drawn; /* places in the span, whose length is 2^32 */
+    __u64 span_ns;       /* when it began */
+} __attribute__((aligned(64)));
+
 struct shared_state {
     /* sprof sets these. */
     __u64 ring_bytes, most_stack_bytes;
+    __u64 pace_ns; /* unless 0, each event of a counter is a tick, and one is wanted this often */
     __u8 follows_all, follows_children, wants_kernel_frames;
     __u8 is_on; /* its records are being read */
 
@@ -25,7 +36,7 @@ struct shared_state {
     __u32 own_level;
     __u64 own_namespace;
     __u64 lost_ticks;
-    __u32 last_tids[SHARED_CPU_LIMIT]; /* at each CPU's last tick; 0 if it was not followed */
+    struct cpu_state cpus[SHARED_CPU_LIMIT];
     char symbol[SHARED_SYMBOL_SIZE];
     __u64 stack_tops[SHARED_TOP_SLOTS]; /* by thread: the stack pointer that it was born with */
 

@@ -16,6 +16,7 @@ struct bpf_sampler {
     struct bpf_programs *programs;
     struct cpu_ticks ticks;
     struct bpf_ring ring;
+    size_t watched_rings; /* of the timer's */
     struct wake_causes wake_causes;
     uint64_t lost_ticks; /* that have been reported */
 

@@ -71,7 +71,7 @@ static struct error *find(struct counter *counter, const char *name)
 
 static bool is_software(const struct counter *counter, uint64_t config)
 {
-    return counter->attributes.type == PERF_TYPE_SOFTWARE && counter->attributes.config == config;
+    return counter_is_software(counter) && counter->attributes.config == config;
 }
 
 /* Gives 0 or an errno. */

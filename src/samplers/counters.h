@@ -16,3 +16,9 @@ struct counter {
  * counter_deinit either way. */
 MUST_USE struct error *counter_init(struct counter *counter, const char *name, uint64_t period);
 void counter_deinit(struct counter *counter);
+
+/* Whether the kernel counts it, and not the CPU. */
+static inline bool counter_is_software(const struct counter *counter)
+{
+    return counter->attributes.type == PERF_TYPE_SOFTWARE;
+}

@@ -160,9 +160,10 @@ static struct error *open_ptrace_alone(struct lineup *lineup, const struct lineu
 static struct error *open_best(struct lineup *lineup, string_list *caveats,
                                const struct lineup_request *request, struct perf_config config)
 {
-    /* A thread's own counter is exact, and one that a whole CPU shares is only right on average. */
-    bool prefers_bpf = !request->counter || request->host->tasks->scope == SCOPE_MACHINE;
-    bool loads_at_once = !request->launched || request->may_start_tasks;
+    /* Each thread has a CPU's counter to itself only under perf. */
+    bool prefers_bpf = !request->counter || counter_is_software(request->counter) ||
+                       request->host->tasks->scope == SCOPE_MACHINE;
+    bool loads_at_once = !request->launched || request->may_start_tasks || request->counter;
     if (prefers_bpf && loads_at_once && has_succeeded(open_bpf(lineup, request, config)))
         return NULL;
     if (!may_use_ptrace(request))

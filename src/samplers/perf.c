@@ -174,6 +174,13 @@ static uint64_t prepare_to_sleep(struct sampler *base, bool at_full_rate)
                                             : fill_ns / 2;
 }
 
+static uint64_t count_events(struct sampler *base)
+{
+    const struct perf_sampler *sampler = (struct perf_sampler *)base;
+    bool is_of_threads = sampler->timer.host->tasks->scope != SCOPE_MACHINE;
+    return sampler->counter && is_of_threads ? perf_events_count(&sampler->timer.events) : 0;
+}
+
 static void retire(struct sampler *base)
 {
     timer_collect(base, clock_now_ns());
@@ -192,6 +199,7 @@ int perf_sampler_create(struct proc_host *host, const struct perf_config *config
 {
     static const struct sampler_ops ops = {.adopt = timer_adopt,
                                            .disown = timer_disown,
+                                           .count_events = count_events,
                                            .collect = timer_collect,
                                            .prepare_to_sleep = prepare_to_sleep,
                                            .set_active = timer_set_active,

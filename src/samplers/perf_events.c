@@ -145,9 +145,10 @@ static void ask_for_sideband(struct perf_event_attr *attributes)
     attributes->task = 1;
     attributes->use_clockid = 1;
     attributes->clockid = CLOCK_MONOTONIC;
-    /* The rings are read on a timer. A wake-up would interrupt the program. */
+    /* Samples are read on a timer, since a wake-up would interrupt the program. */
     attributes->watermark = 1;
-    attributes->wakeup_watermark = MOST_RING_BYTES;
+    attributes->wakeup_watermark =
+        attributes->sample_stack_user ? MOST_RING_BYTES : LEAST_RING_BYTES / 4;
 }
 
 int perf_events_init(struct perf_events *events, const struct perf_config *config, pid_t tid)
@@ -259,4 +260,14 @@ uint64_t perf_events_fill_time_ns(const struct perf_events *events)
     vec_each(ring, &events->rings)
         least = min_u64(least, ring->size);
     return least / record_bytes(events) * events->period_ns;
+}
+
+uint64_t perf_events_count(const struct perf_events *events)
+{
+    uint64_t sum = 0;
+    vec_each(fd, &events->fds) {
+        uint64_t count;
+        sum += read(*fd, &count, sizeof count) == sizeof count ? count : 0;
+    }
+    return sum;
 }

@@ -61,3 +61,6 @@ void perf_events_enable(struct perf_events *events, bool enabled);
 
 /* How long one busy CPU takes to fill its ring. */
 uint64_t perf_events_fill_time_ns(const struct perf_events *events);
+
+/* All that the kernel has counted so far, in threads that have ended too. */
+uint64_t perf_events_count(const struct perf_events *events);

@@ -125,6 +125,17 @@ static void take_exit(struct timer *timer, pid_t tid, uint64_t time_ns)
     thread_end(timer->host->tasks, thread, time_ns);
 }
 
+static void take_loss(struct timer *timer, uint64_t count)
+{
+    timer->has_missed_records = true;
+    if (timer->events.attributes.sample_stack_user)
+        sampler_report(&timer->base, (struct sampler_event){SAMPLES_LOST, .count = count});
+    else
+        notes_add(timer->host->notes,
+                  "sprof read the kernel's records of new threads and mappings too late, and lost "
+                  "some; what came and went meanwhile may be missing, or have no names");
+}
+
 void sideband_take(struct timer *timer, const struct perf_event_header *header, const uint8_t *body,
                    uint64_t time_ns)
 {
@@ -153,9 +164,7 @@ void sideband_take(struct timer *timer, const struct perf_event_header *header, 
                                       "kernel.perf_event_max_sample_rate; lower --rate");
         break;
     case PERF_RECORD_LOST:
-        sampler_report(&timer->base,
-                       (struct sampler_event){SAMPLES_LOST, .count = record.lost.count});
-        timer->has_missed_records = true;
+        take_loss(timer, record.lost.count);
         break;
     default:
         break;

@@ -32,6 +32,8 @@ static __always_inline struct shared_state *shared_state(void)
     return bpf_map_lookup_elem(&sprof_state, &(__u32){0});
 }
 
+#include "samplers/bpf_stack_copy.h"
+
 /* Which tasks are followed ---------------------------------------------------------------- */
 
 static __always_inline struct upid *id_at_level(struct pid *pid, __u32 level)
@@ -107,95 +109,22 @@ int sprof_fork(void **arguments)
     return 0;
 }
 
-/* Copying a stack ------------------------------------------------------------------------- */
+/* Records --------------------------------------------------------------------------------- */
 
 enum {
-    ROOT_FRAME_BYTES = 64 /* above the first stack pointer */
+    FULL_RATE_STACK_BYTES = 256 << 10,
+    MOST_EVENT_ODDS = 1 << 20,
 };
 
-/* False if the bytes do not fit, or are not all present. */
-static __always_inline bool read_user(void *place, __u64 room, __u64 address, __u64 size)
+static __always_inline struct cpu_state *this_cpu(struct shared_state *state)
 {
-    barrier_var(size); /* so that the check, which the verifier needs, stays beside the call */
-    return size <= room && bpf_probe_read_user(place, size, (void *)address) == 0;
+    return &state->cpus[bpf_get_smp_processor_id() % SHARED_CPU_LIMIT];
 }
-
-static long limit_to_mapping(struct task_struct *task, struct vm_area_struct *mapping, __u64 *top)
-{
-    if (mapping->vm_end < *top)
-        *top = 0;
-    return 0;
-}
-
-/* Where the stack that `sp` is on ends; or 0 if it is no thread's own, or too long. */
-static __always_inline __u64 find_top(struct shared_state *state, struct task_struct *task,
-                                      __u32 tid, __u64 sp)
-{
-    __u64 top = task->mm->start_stack + ROOT_FRAME_BYTES;
-    if (top - sp <= state->most_stack_bytes)
-        return top;
-    top = arch_thread_block(task);
-    /* Thread-local variables lie between the stack and that block, and they can be large. */
-    __u64 birth_top = state->stack_tops[tid % SHARED_TOP_SLOTS] + ROOT_FRAME_BYTES;
-    if (sp < birth_top && birth_top < top)
-        top = birth_top;
-    if (top - sp > state->most_stack_bytes)
-        return 0;
-    /* A fiber's stack may lie not far below. */
-    if (top - sp > RECORD_STACK_BYTES)
-        bpf_find_vma(task, sp, limit_to_mapping, &top, 0);
-    return top;
-}
-
-struct page_copy {
-    __u64 start;
-    __u32 count;
-    __u32 ends_at_hole;
-};
-
-/* A read never brings a page in. One that is absent has not been touched, or is swapped out. */
-static long copy_page(__u32 index, struct page_copy *copy)
-{
-    __u64 address = copy->start + (__u64)index * ARCH_PAGE_BYTES;
-    if (bpf_probe_read_user(&(char){0}, 1, (void *)address) != 0)
-        return copy->ends_at_hole & 1; /* the verifier must see that it is 0 or 1 */
-    struct page_record *page = bpf_ringbuf_reserve(&sprof_ring, sizeof *page, 0);
-    if (!page)
-        return 1;
-    page->head = (struct record_head){.kind = RECORD_PAGE, .cpu = bpf_get_smp_processor_id()};
-    page->address = address;
-    if (bpf_probe_read_user(page->bytes, sizeof page->bytes, (void *)address) != 0) {
-        bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
-        return 1;
-    }
-    bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
-    copy->count++;
-    return 0;
-}
-
-/* `room` is that of the record's own stack, and holds at least the rest of a page. */
-static __always_inline void copy_stack(struct task_record *record, __u64 room, __u64 sp, __u64 top)
-{
-    __u64 size = top - sp;
-    if (read_user(record->stack, room, sp, size)) {
-        record->stack_bytes = size;
-        return;
-    }
-    size = ARCH_PAGE_BYTES - sp % ARCH_PAGE_BYTES;
-    if (read_user(record->stack, room, sp, size))
-        record->stack_bytes = size;
-    struct page_copy copy = {.start = sp + size, .ends_at_hole = !top};
-    __u64 end = top ? top : sp + RECORD_STACK_BYTES;
-    if (end > copy.start)
-        bpf_loop((end - copy.start + ARCH_PAGE_BYTES - 1) / ARCH_PAGE_BYTES, copy_page, &copy, 0);
-    record->page_count = copy.count;
-}
-
-/* Records --------------------------------------------------------------------------------- */
 
 /* What a record is to say, before it has room. */
 struct draft {
-    __u32 kind, odds;
+    __u32 kind;
+    __u32 odds; /* of a tick, before its stack is known */
     __u64 events, wake_key;
     bool is_in_kernel, waited_for_disk, wants_kernel_frames;
 };
@@ -224,8 +153,8 @@ static __always_inline struct task_record *reserve(__u64 stack_bytes, __u64 *roo
     return RESERVE(RECORD_STACK_BYTES);
 }
 
-/* Describes the current task. False if the ring is full. */
-static __always_inline bool send_task(void *context, struct shared_state *state,
+/* Describes the current task, unless its tick is one to leave out. */
+static __always_inline void send_task(void *context, struct shared_state *state,
                                       const struct draft *draft)
 {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -240,17 +169,27 @@ static __always_inline bool send_task(void *context, struct shared_state *state,
         bpf_probe_read_kernel(&sp, sizeof sp, regs + ARCH_KERNEL_REG_SP);
         top = find_top(state, task, tid, sp);
     }
+    __u32 odds = draft->odds;
+    if (draft->kind == RECORD_TICK) {
+        /* A copy takes the program's time, so a very large stack is copied less often. */
+        odds *= top ? 1 + (top - sp) / FULL_RATE_STACK_BYTES : 1;
+        if (this_cpu(state)->tick_count++ % odds)
+            return;
+    }
     /* It is read first, so that no record in the ring is later than the making of the next. */
     __u64 time_ns = bpf_ktime_get_ns();
     __u64 room;
     struct task_record *record = reserve(top - sp, &room);
-    if (!record)
-        return false;
+    if (!record) {
+        if (draft->kind == RECORD_TICK)
+            __sync_fetch_and_add(&state->lost_ticks, odds);
+        return;
+    }
     record->head = (struct record_head){draft->kind, bpf_get_smp_processor_id(), time_ns};
     record->task_kind = kind;
     record->pid = follows ? pid : 0;
     record->tid = tid;
-    record->odds = draft->odds;
+    record->odds = odds;
     record->events = draft->events;
     record->wake_key = draft->wake_key;
     record->is_in_kernel = draft->is_in_kernel;
@@ -269,15 +208,14 @@ static __always_inline bool send_task(void *context, struct shared_state *state,
     /* A wake-up costs the program, so sprof reads on a timer unless the ring fills fast. */
     bool is_urgent = bpf_ringbuf_query(&sprof_ring, BPF_RB_AVAIL_DATA) > state->ring_bytes / 4;
     bpf_ringbuf_submit(record, is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-    return true;
 }
 
 /* While each CPU keeps to one thread, sprof has nothing to poll for, and sleeps longer. */
 static __always_inline void watch_for_change(struct shared_state *state, __u32 tid)
 {
-    __u32 *last_tid = &state->last_tids[bpf_get_smp_processor_id() % SHARED_CPU_LIMIT];
-    if (*last_tid != tid) {
-        *last_tid = tid;
+    struct cpu_state *cpu = this_cpu(state);
+    if (cpu->last_tid != tid) {
+        cpu->last_tid = tid;
         state->has_changed = true;
     }
     if (!state->has_changed || !state->alert_ns || bpf_ktime_get_ns() < state->alert_ns)
@@ -285,6 +223,28 @@ static __always_inline void watch_for_change(struct shared_state *state, __u32 t
     state->alert_ns = 0;
     struct record_head alert = {.kind = RECORD_ALERT};
     bpf_ringbuf_output(&sprof_ring, &alert, sizeof alert, BPF_RB_FORCE_WAKEUP);
+}
+
+/* Draws whether to take this event of a counter, and gives how many it stands for, or 0. The odds
+ * follow the pace of the events, and owe nothing to earlier draws. So bursts get their true share,
+ * which the kernel's own way of keeping to a rate does not give them. */
+static __always_inline __u32 draw_event(struct shared_state *state)
+{
+    const __u64 span = 1ULL << 32;
+    struct cpu_state *cpu = this_cpu(state);
+    __u64 now_ns = bpf_ktime_get_ns();
+    __u64 paces = (now_ns - cpu->span_ns) / state->pace_ns;
+    __u32 odds = (paces < 40 ? cpu->odds >> paces / 2 : 0) ?: 1;
+    __u64 end = cpu->filled + span / odds;
+    __u32 draws = cpu->filled <= cpu->drawn && cpu->drawn < end;
+    cpu->filled = end;
+    if (end >= span) {
+        cpu->odds = !paces && odds < MOST_EVENT_ODDS ? odds + odds / 4 + 1 : odds;
+        cpu->span_ns = now_ns;
+        cpu->drawn = bpf_get_prandom_u32();
+        draws += cpu->drawn < cpu->filled;
+    }
+    return draws * odds;
 }
 
 /* The kernel's struct bpf_perf_event_data. */
@@ -305,20 +265,20 @@ int sprof_tick(struct tick_context *context)
     watch_for_change(state, follows ? task->pid : 0);
     if (!follows && !state->follows_all)
         return 0;
+    __u64 events = state->pace_ns ? draw_event(state) : context->period;
+    if (state->pace_ns && !events)
+        return 0;
     __u32 odds =
         thinning_odds(bpf_ringbuf_query(&sprof_ring, BPF_RB_AVAIL_DATA), state->ring_bytes);
-    if (odds > 1 && bpf_get_prandom_u32() % odds)
-        return 0;
     bool is_in_kernel = arch_is_kernel_address(context->regs[ARCH_KERNEL_REG_PC]);
     bool is_hidden = !pid && task->pid;
     struct draft draft = {.kind = RECORD_TICK,
                           .odds = odds,
-                          .events = context->period,
+                          .events = events,
                           .is_in_kernel = is_in_kernel,
                           .wants_kernel_frames =
                               is_in_kernel && state->wants_kernel_frames && !is_hidden};
-    if (!send_task(context, state, &draft))
-        __sync_fetch_and_add(&state->lost_ticks, odds);
+    send_task(context, state, &draft);
     return 0;
 }
 

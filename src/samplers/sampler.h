@@ -111,6 +111,8 @@ struct sampler_ops {
     /* For a process that has joined the tasks from outside, or is to leave them while it lives. */
     void (*adopt)(struct sampler *sampler, struct process *process);
     void (*disown)(struct sampler *sampler, struct process *process);
+    /* Under a counter: the events of the followed threads so far, sampled or not. */
+    uint64_t (*count_events)(struct sampler *sampler);
     /* Passes to the sink what has come. One with a timer must have this, and stops at that time. */
     void (*collect)(struct sampler *sampler, uint64_t until_ns);
     /* Call before sleeping. Gives how long the sleep may be. */

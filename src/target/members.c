@@ -2,6 +2,10 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/text.h"
 
 static bool is_group(const char *folder)
 {
@@ -57,4 +61,19 @@ bool members_list(const char *folder, pid_list *pids)
     }
     closedir(entries);
     return true;
+}
+
+static uint64_t read_first_number(const char *folder, const char *name, const char *key)
+{
+    char text[64];
+    AUTO_FREE char *path = easprintf("%s/%s", folder, name);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool has_key = procfs_reread(fd, text, sizeof text) && text_starts_with(text, key);
+    return has_key ? strtoull(text + strlen(key), NULL, 10) : 0;
+}
+
+uint64_t members_cpu_ns(const char *folder)
+{
+    return read_first_number(folder, "cpu.stat", "usage_usec ") * MICROSECOND
+               ?: read_first_number(folder, "cpuacct.usage", "");
 }

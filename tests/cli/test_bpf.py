@@ -129,3 +129,16 @@ def test_the_rate_is_lowered_evenly_when_sprof_falls_behind(lab):
     assert "lowered the rate evenly" in recording.summary
     assert recording.facts["samples"]["cpu"] < 2500 and not recording.facts["samples"]["lost"]
     assert recording.facts["time_ns"]["covered_cpu"] == pytest.approx(1.5e9, rel=0.15)
+
+
+def test_lost_records_of_mappings_are_no_lost_samples(lab):
+    script = f"kill -STOP $PPID; {lab.build('flips')}; kill -CONT $PPID; sleep 0.1; sleep 0.1"
+    recording = lab.record("bpf", "--rate", "200", "sh", "-c", script)
+    assert recording.facts["samples"]["lost"] == 0
+    assert "records of new threads and mappings too late" in recording.summary
+
+
+def test_a_very_large_stack_is_copied_less_often_and_weighs_more(lab):
+    recording = lab.record("bpf", lab.build("deep"), "big")
+    assert recording.facts["samples"]["cpu"] < 120
+    assert recording.ms("spin") == pytest.approx(400, rel=0.1)

@@ -1,10 +1,11 @@
 """Recording on a counter in place of the clock."""
 
 import os
+import re
 
 import pytest
-from harness import TIMERS, modes, need_perf_events_as_user, needs_root
-from needs import is_built_with, need, need_library, need_perf_events
+from harness import TIMERS, modes, need_perf_events_as_user, needs_root, told
+from needs import is_built_with, need, need_library, need_perf_events, need_tool
 
 
 def counts(recording):
@@ -42,6 +43,24 @@ def test_context_switches(lab, mode):
     recording = lab.record(mode, *options, lab.build("counted"), "switches")
     assert 300 <= counts(recording)["nap"] < 400
     recording.assert_stacks("nap", ["_start", "main", "nap"])
+
+
+def test_a_trickle_between_bursts_has_its_share(lab):
+    options = ["--counter", "faults", "--rate", "5000"]
+    found = counts(lab.record("bpf", *options, lab.build("counted"), "bursts"))
+    assert found["trickle"] == pytest.approx(6000, rel=0.3)
+
+
+@modes(["bpf", "perf"])
+def test_events_of_short_children_are_sampled_or_said_to_be_missing(lab, mode):
+    options = ["--counter", "faults", "--counter-period", "200"]
+    timed = ["time", "-f", "faults=%R.0", "-o", "count", lab.build("brief"), "children", "500"]
+    need_tool("time")
+    recording = lab.record(mode, *options, *timed)
+    counted = told((lab.folder / "count").read_text())["faults"]
+    said = re.search(r"the kernel counted (\d+) page-faults", recording.summary)
+    seen = int(said[1]) if mode == "perf" else recording.facts["counts"]["total"]
+    assert seen == pytest.approx(counted, rel=0.25)
 
 
 def test_a_name_from_libpfm(lab):

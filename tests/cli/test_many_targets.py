@@ -118,6 +118,17 @@ def test_a_cgroup_that_is_empty_at_first(lab, mode):
     recording.assert_stacks("spin", ["main", "outer", "spin"])
 
 
+def test_a_cgroups_own_count_shows_what_was_missed(lab):
+    group = Group(lab.folder / "service")
+    (group.folder / "cpu.stat").write_text("usage_usec 5000000\n")
+    recorder = lab.start_recording("auto", "--cgroup", group.folder)
+    (group.folder / "cpu.stat").write_text("usage_usec 5300000\n")
+    for command in ["affinity", "0"], ["thread", "0"]:
+        assert "does not go with" in lab.ctl(recorder.pid, *command, status=1).stderr
+    recorder.send_signal(signal.SIGINT)
+    assert "300 ms of CPU time (100%) was not sampled" in lab.finish(recorder).summary
+
+
 @needs_root
 @modes(TIMERS)
 def test_every_process(lab, mode):

@@ -1,4 +1,5 @@
-/* Causes known numbers of page faults and of context switches. Usage: counted faults|switches */
+/* Causes known numbers of page faults and of context switches. Usage: counted
+ * faults|bursts|switches */
 #include "target.h"
 
 #include <sys/mman.h>
@@ -18,6 +19,8 @@
 TOUCHER(touch_many, 1500)
 TOUCHER(touch_few, 500)
 
+TOUCHER(trickle, 10)
+
 NOINLINE void nap(void)
 {
     for (int i = 0; i < 300; i++)
@@ -30,7 +33,14 @@ int main(int argc, char **argv)
         nap();
         return 0;
     }
-    for (int i = 0; i < 100; i++) {
+    for (int i = 0; mode_is(argc, argv, "bursts") && i < 40; i++) {
+        touch_many();
+        for (int j = 0; j < 15; j++) {
+            spin(1);
+            trickle();
+        }
+    }
+    for (int i = 0; mode_is(argc, argv, "faults") && i < 100; i++) {
         touch_many();
         touch_few();
     }

@@ -120,7 +120,8 @@ NOINLINE void write_through(void)
     static _Alignas(4096) char block[4 << 20];
     int fd = open("block", O_WRONLY | O_CREAT | O_DIRECT | O_DSYNC, 0600);
     CHECK(fd >= 0);
-    for (double until = wall_ms() + 400; wall_ms() < until;)
+    double until = wall_ms() + 400;
+    for (int i = 0; i < 4 * ROUNDS || wall_ms() < until; i++)
         CHECK(pwrite(fd, block, sizeof block, 0) == sizeof block);
 }
 

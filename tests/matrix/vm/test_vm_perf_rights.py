@@ -13,7 +13,7 @@ levels = pytest.mark.parametrize("level", [3, 2, 1])
 def expected_engine(mode, level):
     if mode != "user":
         return "bpf"
-    return "ptrace" if level > 1 else "perf"
+    return "ptrace" if level > 2 else "perf"
 
 
 def engine_with(capability):
