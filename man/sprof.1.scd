@@ -699,8 +699,8 @@ alone, and says so.
 	It reads no memory or registers of a process that is not followed. When such a process wakes a
 	followed thread, sprof looks at the kernel's own frames to tell why, and keeps none of them.
 
-	A CPU's clock keeps no step with a thread that comes and goes. So that thread's sampled time
-	differs from its true time by chance, by about the square root of its number of samples.
+	A CPU's clock keeps no step with a thread that comes and goes. So the ticks of one that has run
+	for more than 16 periods are weighed to fit the scheduler's count. Shorter ones are right only on average.
 
 *perf*
 	The kernel's CPU clock copies registers and up to 64 KB of stack. It

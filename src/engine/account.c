@@ -4,6 +4,12 @@
 /* The kernel's split of less CPU time than this is mostly rounding. */
 #define LEAST_AUDITED_NS (100 * MILLISECOND)
 
+enum {
+    /* A CPU's tick that hits a thread with less CPU time than this stands for others like it too.
+     */
+    YOUNG_PERIODS = 16
+};
+
 void account_restart(struct account *account, struct reading reading)
 {
     account->settled = reading;
@@ -138,21 +144,24 @@ static void weigh(struct engine *engine, struct watch *watch, uint64_t until_ns,
     struct account *account = &watch->account;
     const struct lineup *lineup = &engine->config.lineup;
     struct reading reading = take_reading(engine, watch, until_ns);
+    uint64_t young_ns = YOUNG_PERIODS * engine_period_ns(engine);
     bool is_blind = policy_sampler(lineup, watch->thread)->is_blind_to_kernel;
-    struct batch batch = {.entries = account->held,
-                          .thread = watch->thread,
-                          .start_ns = account->settled.time_ns,
-                          .end_ns = reading.time_ns,
-                          .period_ns = engine_period_ns(engine),
-                          .counted = count_between(account->settled, reading),
-                          .balance = &account->balance,
-                          .has_exact_counts = is_in_wait(watch),
-                          .outruns_counts = account_has_run_since(account, reading.time_ns),
-                          .is_last = is_last,
-                          .tick_noise_ns = engine_tick_noise_ns(engine, reading.times.cpu_ns),
-                          .ticks_miss_kernel = is_blind,
-                          .has_lost_ticks = account->lost != engine->counts.lost,
-                          .expects_draws = watch->visit.is_wanted || (is_blind && lineup->second)};
+    struct batch batch = {
+        .entries = account->held,
+        .thread = watch->thread,
+        .start_ns = account->settled.time_ns,
+        .end_ns = reading.time_ns,
+        .period_ns = engine_period_ns(engine),
+        .counted = count_between(account->settled, reading),
+        .balance = &account->balance,
+        .has_exact_counts = is_in_wait(watch),
+        .outruns_counts = account_has_run_since(account, reading.time_ns),
+        .is_last = is_last,
+        .tick_noise_ns = engine_tick_noise_ns(engine, min_u64(reading.times.cpu_ns, young_ns)),
+        .has_loose_ticks = lineup->first->ticks_by_cpu && reading.times.cpu_ns > young_ns,
+        .ticks_miss_kernel = is_blind,
+        .has_lost_ticks = account->lost != engine->counts.lost,
+        .expects_draws = watch->visit.is_wanted || (is_blind && lineup->second)};
     batch.counted.switches = count_switches(
         engine, watch, saturating_sub(reading.times.slices, account->settled.times.slices));
     if (batch.entries.count)

@@ -50,7 +50,8 @@ struct batch {
     uint64_t start_ns, end_ns, period_ns;
     struct counted_time counted;
     struct balance *balance;
-    uint64_t tick_noise_ns; /* how far the thread's ticks so far may be from its counts by chance */
+    uint64_t tick_noise_ns; /* how far its ticks may be from its counts by chance */
+    bool has_loose_ticks;   /* they are a CPU's, and it has run long enough to correct them */
     bool has_exact_counts;  /* the thread was blocked, and so they do not lag */
     bool outruns_counts;    /* it has run since they were read */
     bool is_last;           /* no later batch will take what this one leaves */

@@ -91,6 +91,20 @@ static void fill_cpu_time(struct batch *batch)
         scale_to(batch, is_claim, min_i64(rest_ns, MOST_CLAIM_GROWTH * claim_ns));
 }
 
+/* A CPU's ticks find a thread too often or too seldom by chance. And one that sleeps briefly is
+ * often woken by the tick's own interrupt, and so runs just after it. */
+static void correct_loose_ticks(struct batch *batch)
+{
+    int64_t tick_ns = batch_sum_ns(batch, is_tick);
+    int64_t missed_ns = batch->balance->cpu_ns - batch_sum_ns(batch, is_running);
+    bool are_too_few = missed_ns > CPU_TIME_LAG_NS && !batch->has_lost_ticks;
+    bool are_too_many = missed_ns < -CPU_TIME_LAG_NS && !batch->outruns_counts;
+    if (are_too_few || are_too_many)
+        scale_to(batch, is_tick,
+                 clamp_i64(tick_ns + missed_ns, tick_ns / MOST_CLAIM_GROWTH,
+                           tick_ns * MOST_CLAIM_GROWTH));
+}
+
 /* The kernel stops a thread's timer and starts it again at each switch, which takes time that the
  * program would not have spent. So that is shared out evenly, and changes no share. */
 static void share_out_switches(struct batch *batch)
@@ -169,8 +183,11 @@ void batch_weigh_running(struct batch *batch)
     balance->cpu_ns += batch->counted.cpu_ns;
     balance->system_ns += batch->counted.system_ns;
     fill_cpu_time(batch);
-    if (!batch->ticks_miss_kernel) {
+    if (batch->has_loose_ticks)
+        correct_loose_ticks(batch);
+    else if (!batch->ticks_miss_kernel)
         share_out_switches(batch);
+    if (!batch->ticks_miss_kernel) {
         correct_calls(batch);
         restore_doubted_calls(batch);
     }

@@ -83,4 +83,5 @@ def lab(shelf, builder):
     lab = Lab(shelf / "sprof", builder, folder)
     yield lab
     lab.clean_up()
-    shutil.rmtree(folder)
+    # sprof's downloader may outlive it by a moment, and remove a file of its own meanwhile.
+    shutil.rmtree(folder, ignore_errors=True)

@@ -41,6 +41,7 @@ class MockSystem:
         self.add("ninja", NINJA)
         self.add("cc")
         self.add("scdoc")
+        self.add("clang")
         self.add("pkg-config", '[[ " $ABSENT_MODULES " != *" $2 "* ]]')
 
     def add_real(self, name):

@@ -141,8 +141,14 @@ def test_unused_jit_memory_stays_unused(lab, mode, memory):
 
 
 def test_a_sanitizer_build_is_not_stopped_without_a_warning(lab):
-    recording = lab.record("auto", lab.build("deep", "-fsanitize=leak"), "frames", status=None)
+    recording = lab.record("user", lab.build("deep", "-fsanitize=leak"), "frames", status=None)
     assert "deep can use ptrace" in recording.summary
+
+
+def test_bpf_never_stops_a_sanitizer_build(lab):
+    lab.recorder("bpf")
+    recording = lab.record("auto", lab.build("deep", "-fsanitize=leak"), "frames")
+    assert "ptrace" not in recording.summary and recording.ms("spin") > 300
 
 
 @modes(["ptrace", "user"])

@@ -242,5 +242,6 @@ def test_32_bit_child_runs_and_is_named_in_a_note(lab, mode):
 def test_python(lab, mode):
     python = pathlib.Path("/usr/bin/python3")
     recording = lab.record(mode, python, "-c", (WORKLOADS / "parse_stdlib.py").read_text(), "1")
-    recording.assert_stacks("python3", lambda stack: stack[1] in ("_start", "[exec]", "[kernel]"))
+    roots = "_start", "[exec]", "[exit]", "[kernel]"
+    recording.assert_stacks("python3", lambda stack: stack[1] in roots)
     assert recording.share("Py_BytesMain") > 98

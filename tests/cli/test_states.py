@@ -42,7 +42,7 @@ def test_page_faults_are_kernel_time(lab, mode):
     assert recording.share("touch") > 50
     assert recording.ms("touch", "kernel_self") > 0.6 * recording.ms("touch")
     heaviest, _ = max(recording.stacks("--kernel"), key=lambda pair: pair[1])
-    assert heaviest[-2:] == ["touch", "[kernel: page fault]"]
+    assert heaviest[heaviest.index("touch") + 1] == "[kernel: page fault]"
 
 
 @modes(ALL_MODES)

@@ -159,7 +159,7 @@ def chunk_ends(data):
     [
         (lambda data: b"", "the file is empty"),
         (lambda data: b"PERFILE2" + data, "not a sprof results file"),
-        (lambda data: data[:8] + b"\x02" + data[9:], "use a newer sprof"),
+        (lambda data: data[:8] + b"\x03" + data[9:], "use a newer sprof"),
         (lambda data: data[:40], "cut off before its first sample"),
         (lambda data: data[:40] + b"?" + data[41:], "damaged before its first sample"),
     ],
