@@ -6,6 +6,7 @@
 #define SHORT_RUN_NS (200 * MICROSECOND)
 
 enum {
+    LEAST_CALL_PERCENT = 5,
     STOP_PERCENT = 3, /* of its CPU time, a thread may be held by stops without a word of it */
 };
 
@@ -64,6 +65,8 @@ static bool put_aside_after(struct batch *batch, size_t count, entry_test *is_pl
         const struct sample *before = &batch->entries.items[i].sample;
         uint64_t latest_ns =
             i + 1 < count ? batch->entries.items[i + 1].sample.time_ns - 1 : batch->end_ns;
+        /* Readers cut off what would begin before the recording. */
+        latest_ns = max_u64(latest_ns, min_u64(batch->start_ns + (uint64_t)due_ns, batch->end_ns));
         struct sample sample = {.thread = batch->thread,
                                 .time_ns = min_u64(before->time_ns + (uint64_t)due_ns, latest_ns),
                                 .weight_ns = (uint64_t)due_ns,
@@ -89,8 +92,11 @@ static void add_runnable(struct batch *batch, int64_t runnable_ns)
     if (woken_ns && put_aside_after(batch, count, is_wait, woken_ns))
         runnable_ns -= woken_ns;
     bool has_short_runs = (uint64_t)batch->counted.cpu_ns / switch_count < SHORT_RUN_NS;
-    if (!runnable_ns ||
-        (has_short_runs && put_aside_after(batch, count, is_sampled_call, runnable_ns)))
+    /* One that hardly makes calls is being preempted by threads that wake often. */
+    bool makes_calls = batch_sum_ns(batch, is_sampled_call) * 100 >=
+                       batch_sum_ns(batch, is_sampled_run) * LEAST_CALL_PERCENT;
+    if (!runnable_ns || (has_short_runs && makes_calls &&
+                         put_aside_after(batch, count, is_sampled_call, runnable_ns)))
         return;
     if (!put_aside_after(batch, count, is_sampled_run, runnable_ns) &&
         !put_aside_after(batch, count, is_wait, runnable_ns))
