@@ -6,8 +6,8 @@ sprof-performance - what sprof costs, and how right it is
 
 # METHOD
 
-Every figure is from *scripts/bench*, whose measure is named with it; at 1000 Hz, as root, on a
-2-core AMD EPYC virtual machine with no hardware counters (Debian 12, Linux 7.3, perf 6.1). The
+Every figure is from *scripts/bench*, whose measure is named with it; at 1000 Hz, as root, on
+2-core virtual machines, with an AMD EPYC or an Intel Xeon and no hardware counters (Debian 12, Linux 7.3, perf 6.1). The
 workloads are in tests/bench/workloads. Figures are medians of interleaved rounds. They move by up
 to a third from run to run, so compare only within one table. samply 0.13 refuses to run at this
 machine's kernel.perf_event_paranoid of 2, and so is missing.
@@ -21,22 +21,27 @@ stops the program, copies 16 KB of stack and resumes it, from the best of three 
 [[ *Profiler*
 :] *Time taken*
 |  bare perf event
-:  0.43 %
+:  0.37 %
 |  perf, 8 KB of stack
-:  1.08 %
-|  perf, 64 KB of stack
-:  1.31 %
+:  0.62 %
+|  sprof, BPF
+:  0.75 %
 |  sprof, perf events
-:  1.35 %
+:  0.79 %
+|  perf, 64 KB of stack
+:  0.95 %
 |  sprof, auto with user-mode events
-:  1.77 %
-|  bare ptrace loop
-:  3.26 %
+:  0.97 %
 |  sprof, ptrace
-:  3.44 %
+:  1.81 %
+|  bare ptrace loop
+:  1.93 %
 
-perf's default of 8 KB is cheaper, and cuts most deep stacks. Most of the difference is a page
-fault, which ends the kernel's copy at the top of the stack. Only a copy that ends within the few
+The machine's own gaps vary by 0.2 % from run to run, so the smallest figures are rough. BPF's
+came to between 1.1 and 2.0 times that of the bare event.
+
+perf's default of 8 KB is cheaper, and cuts most deep stacks. With perf events, most of the difference
+is a page fault, which ends the kernel's copy at the top of the stack. Only a copy that ends within the few
 kilobytes above the outermost frame avoids it, and an event's size is fixed; so sprof would lose
 the samples of a program that went deeper, and does not do that.
 
@@ -44,50 +49,86 @@ the samples of a program that went deeper, and does not do that.
 
 [[ *Program*
 :] *perf*
+:] *sprof, BPF*
 :] *sprof, perf*
 :] *sprof, ptrace*
 |  100,000 switches a second
-:  1.04
-:  1.03
-:  1.11
+:  1.01
+:  1.01
+:  1.01
+:  1.08
 |  1,000 children
-:  1.09
-:  1.16
-:  1.13
+:  1.03
+:  1.10 to 1.13
+:  1.20
+:  1.21
 
 ptrace samples the first program from its own CPUs, which costs more than a stop from afar. With
-user-mode events, *auto* slows the second 1.30 times. The children live for less than a period, so
-samples cover only 2 % (perf) or 19 % (ptrace) of that run's CPU time. At 10,000 Hz neither engine
-loses a sample; they take 13 % and 20 %.
+user-mode events, *auto* slows the second 1.28 times. The children live for less than a period, so
+samples cover all of that run's CPU time under BPF, but only 8 % under perf and 23 % under ptrace.
+That run takes half a second, for a third of which sprof reads names on the other core. At 10,000 Hz no
+engine loses a sample; BPF takes 8 %, perf 11 % and ptrace 16 %.
 
 # SPROF'S OWN COST
 
-*cpu*, *footprint*: with perf events, and with names found as it goes. The kernel's buffers are in
-neither figure for memory; sprof's take 4 MB for each CPU.
+*cpu*, *footprint*: with names found as it goes.
 
 [[ *Measure*
-:] *sprof*
+:] *sprof, BPF*
+:] *sprof, perf*
 :] *perf record*
 :] *perf, to unwind*
 |  CPU a sample, stall
-:  5.9 us
-:  6.1 us
-:  79 us
+:  4.8 us
+:  7.9 us
+:  7.0 us
+:  55 us
 |  CPU a sample, python3
-:  12.4 us
-:  6.6 us
-:  150 us
+:  9.1 us
+:  13.5 us
+:  6.3 us
+:  102 us
 |  Peak memory, stall
-:  18.4 MiB
-:  30.3 MiB
+:  27.6 MiB
 :  -
-|  Profiling true
-:  8.5 ms
-:  1123 ms
+:  38.9 MiB
+:  -
+|  Profiling true, with auto
+:  -
+:  9.6 ms
+:  1124 ms
 :  -
 
-Most of that memory is libc's debug information. *memory*: over 20, 40 and 60 s at 20,000 Hz it
-stays at 19 MiB for stall, and is 49, 63 and 63 MiB for python3.
+Of python3's samples, much goes on cache misses, and on naming addresses that are seen for the first
+time. The memory is mostly libc's debug information, and BPF's ring of 8 MB. *memory*: over 20, 40 and
+60 s at 20,000 Hz under perf events, it stays at 19 MiB for stall, and is 49, 63 and 63 MiB for
+python3. *churn*: under *--all*, with some 2,000 new processes a second, it is 53, 57 and 57 MiB after
+20, 60 and 100 s.
+
+*replay*: samples a second through unwinding, interning and the writer, but not the engine. The first
+8,192 raw samples of four copies of a program, about 70 MiB, are played from memory in runs of
+1,024. Each pass writes its stacks anew, and knows the rules and frames of the passes before.
+
+[[ *Samples a second*
+:] *python3*
+:] *g++ -O2*
+|  One core
+:  381,000
+:  178,000
+|  One core, reusing no frame
+:  261,000
+:  144,000
+|  Two cores, with a worker
+:  486,000
+:  257,000
+|  The part that workers cannot share
+:  930,000
+:  609,000
+|  The first pass, making every rule and frame
+:  241,000
+:  107,000
+
+The part that workers cannot share bounds what more cores could give. More than two were not measured.
 
 *finish*: from the program's exit to finished files, with lines and inlined calls. The peer is
 *perf report --inline -s sym,srcline*, stopped at 60 s.
@@ -145,7 +186,26 @@ drawn in 48 ms, and a search in 31 ms.
 
 *whole*: every stack of python3, g++ and sqlite3 reaches its root, but for one case. In 1.1 % of
 its samples, g++'s garbage collector recurses past the 64 KB that a perf record can hold.
-*--engine perf* marks those as truncated; *auto* hands the thread to ptrace.
+*--engine perf* marks those as truncated; BPF copies them whole, and without BPF *auto* hands the thread
+to ptrace.
+
+*brief*: under BPF, samples cover 99 to 100 % of the CPU time of 1,000 children and of a shell loop,
+and 98 % of that of threads that work for 100 us. At least 99.9 % of those stacks are whole.
+
+*kernel*: the worst difference from perf among the kernel's ten hottest functions, in points.
+
+[[ *Program*
+:] *perf again*
+:] *sprof, BPF*
+:] *sprof, perf*
+|  page faults
+:  0.8
+:  2.0
+:  1.3
+|  dd from /dev/urandom
+:  0.7
+:  0.7
+:  0.7
 
 *agreement*: the worst difference from perf events as root, in points, among the self and total
 shares of all functions. An ordinary user attaches four times for two seconds, and the load comes
