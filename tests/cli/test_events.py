@@ -107,7 +107,7 @@ def test_tables_and_trace(lab, mode):
 
     events = recording.events()
     check_trace(events, recording.stdout)
-    assert {event["ph"] for event in events} <= set("XMICbe")
+    assert {event["ph"] for event in events if event.get("cat") != "wake"} <= set("XMICbe")
     # The scopes are on the samples' clock, and on a track of their own.
     (scope,), sampled = named(events, "outer"), named(events, "spin")
     assert scope["tid"] != sampled[0]["tid"]

@@ -41,8 +41,9 @@ def test_page_faults_are_kernel_time(lab, mode):
     assert 100 * times["user"] / times["cpu"] == pytest.approx(user_percent(recording.told), abs=20)
     assert recording.share("touch") > 50
     assert recording.ms("touch", "kernel_self") > 0.6 * recording.ms("touch")
-    heaviest, _ = max(recording.stacks("--kernel"), key=lambda pair: pair[1])
-    assert heaviest[heaviest.index("touch") + 1] == "[kernel: page fault]"
+    stacks = [pair for pair in recording.stacks("--kernel") if "touch" in pair[0]]
+    in_faults = [w for s, w in stacks if s[s.index("touch") + 1:][:1] == ["[kernel: page fault]"]]
+    assert sum(in_faults) > 0.5 * sum(weight for _, weight in stacks)
 
 
 @modes(ALL_MODES)

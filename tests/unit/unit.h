@@ -24,3 +24,10 @@
         assert_string_equal(given, expected);                                                      \
         free(given);                                                                               \
     } while (0)
+
+/* CMocka's own has another name in each version. */
+#define assert_between(value, least, most)                                                         \
+    do {                                                                                           \
+        uint64_t given = (value);                                                                  \
+        assert_true(given >= (least) && given <= (most));                                          \
+    } while (0)
