@@ -68,6 +68,10 @@ core_sources = files(
     'export/trace_out.c',
     'filter/filter.c',
     'filter/wait_names.c',
+    'interpreters/codes.c',
+    'interpreters/copier.c',
+    'interpreters/interpreters.c',
+    'interpreters/page_cache.c',
     'live/live.c',
     'live/monitor.c',
     'live/top.c',
@@ -113,6 +117,11 @@ core_sources = files(
     'project/project_load.c',
     'project/project_save.c',
     'project/values.c',
+    'python/gil.c',
+    'python/layouts.c',
+    'python/line_tables.c',
+    'python/python.c',
+    'python/qualified_names.c',
     'record/affinity.c',
     'record/commands.c',
     'record/contention.c',
@@ -150,6 +159,7 @@ core_sources = files(
     'report/summary.c',
     'report/table.c',
     'samplers/bpf.c',
+    'samplers/bpf_interpreters.c',
     'samplers/bpf_records.c',
     'samplers/bpf_ring.c',
     'samplers/caution.c',
@@ -183,7 +193,9 @@ core_sources = files(
     'spr/reader.c',
     'spr/writer.c',
     'stacks/fresh_maps.c',
+    'stacks/interpreted.c',
     'stacks/kernel_stacks.c',
+    'stacks/places.c',
     'stacks/run.c',
     'stacks/stacks.c',
     'stacks/thread_walk.c',
@@ -209,6 +221,7 @@ core_sources = files(
     'symbols/sections.c',
     'symbols/shared_code.c',
     'symbols/side_file.c',
+    'symbols/source_names.c',
     'symbols/split_unit.c',
     'symbols/symbolizer.c',
     'symbols/syscall_gates.c',
@@ -293,6 +306,7 @@ foreach feature, name : {'capstone': 'capstone', 'microhttpd': 'libmicrohttpd', 
     add_project_arguments(library.found() ? ['-DHAVE_' + feature.to_upper()] : [], language: 'c')
 endforeach
 subdir('samplers')
+subdir('symbolize')
 subdir('viewer')
 
 syscall_names = custom_target(

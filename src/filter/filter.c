@@ -57,17 +57,18 @@ bool function_matches(const struct function *function, const char *pattern)
     const char *bar = strstr(function->name, " | "); /* between the names of folded functions */
     if (bar) {
         AUTO_FREE char *first = estrndup(function->name, (size_t)(bar - function->name));
-        return function_matches(&(struct function){.name = first, .file = ""}, pattern) ||
-               function_matches(&(struct function){.name = bar + 3, .file = ""}, pattern);
+        return function_matches(&(struct function){first, function->module, ""}, pattern) ||
+               function_matches(&(struct function){bar + 3, function->module, ""}, pattern);
     }
     AUTO_FREE char *plain = name_without_templates(function->name, "");
     AUTO_FREE char *inside = easprintf("%s%s*", pattern, text_ends_with(pattern, "::") ? "" : "::");
     AUTO_FREE char *in_package = easprintf("%s.*", pattern);
+    bool has_dots = text_ends_with(function->file, ".go") || function_is_interpreted(function);
     char *parameters = strrchr(plain, '(');
     if (parameters && parameters > plain && !strstr(parameters, ")::"))
         *parameters = '\0';
     return glob_matches(pattern, plain) || glob_matches(inside, plain) ||
-           (text_ends_with(function->file, ".go") && glob_matches(in_package, plain));
+           (has_dots && glob_matches(in_package, plain));
 }
 
 /* The length of a list's first item. A comma between brackets belongs to a name. */
@@ -201,12 +202,27 @@ bool function_is_runtime(const struct function *function)
         "realloc",   "memcpy",    "memmove",      "memset",   "memcmp",  "strlen",   "read",
         "write",     "pthread_*", "start_thread", "clone*",   "core::*", "<core::*", "alloc::*",
         "<alloc::*", "fpc_*",     "FPC_*",        "SYSTEM_*", NULL};
-    if (module_is_kernel(function->module))
+    if (module_is_kernel(function->module) || function_is_interpreted(function))
         return false;
-    return any_matches(modules, path_name(function->module)) ||
+    return function->is_interpreter || any_matches(modules, path_name(function->module)) ||
            any_matches(files, function->file) || any_matches(names, function->name) ||
            (!*function->file && any_matches(names_without_source, function->name) &&
             !strstr(function->name, "_MOD_"));
+}
+
+bool function_looks_like_interpreter(const struct function *function)
+{
+    static const char *const modules[] = {"python3*", "libpython3*", "platform-python3*", NULL};
+    /* What a program has of an interpreter that is linked into it. */
+    static const char *const names[] = {"_Py*", "Py_*", "Py[A-Z]*_[A-Z]*", "_TAIL_CALL_*", NULL};
+    return !function_is_interpreted(function) &&
+           (any_matches(modules, path_name(function->module)) ||
+            any_matches(names, function->name));
+}
+
+bool function_is_interpreted(const struct function *function)
+{
+    return text_equal(function->module, PYTHON_MODULE_PATH);
 }
 
 bool module_is_kernel(const char *path)

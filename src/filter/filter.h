@@ -40,6 +40,7 @@ struct function {
     const char *module; /* a path; "" for a pseudo-frame such as [truncated] */
     const char *file;   /* "" if unknown */
     unsigned line;
+    bool is_interpreter; /* it is part of one whose frames are shown */
 };
 
 /* By its name, by a glob, or by a namespace around it; template arguments may be left out. */
@@ -57,6 +58,11 @@ char *methods_unmatched(const char *methods, uint64_t matched);
 
 /* Whether it belongs to libc, the loader or a language's runtime. */
 bool function_is_runtime(const struct function *function);
+
+/* Whether it is one of CPython's own native functions. */
+bool function_looks_like_interpreter(const struct function *function);
+
+bool function_is_interpreted(const struct function *function);
 
 /* Whether a path stands for the kernel, or for one of its loadable modules. */
 bool module_is_kernel(const char *path);

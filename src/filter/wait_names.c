@@ -138,6 +138,14 @@ enum wait_role function_wait_role(const struct function *function)
                                          "*__atomic_wait*",
                                          NULL};
     static const char *const joins[] = {"*pthread_*join*", "thrd_join", NULL};
+    static const char *const python_joins[] = {"Thread.join", "Thread._wait_for_tstate_lock",
+                                               "_shutdown", NULL};
+    bool is_threading =
+        function_is_interpreted(function) && text_ends_with(function->file, "/threading.py");
+    if (is_threading && text_equal(function->name, "Condition.wait"))
+        return ROLE_SLEEPS;
+    if (is_threading && any_matches(python_joins, function->name))
+        return ROLE_JOINS;
     if (any_matches(sleeps, function->name))
         return ROLE_SLEEPS;
     if (any_matches(joins, function->name))

@@ -82,11 +82,15 @@ void profile_deinit(struct profile *profile)
 struct function profile_function(const struct profile *profile, uint64_t id)
 {
     const struct spr_function *record = &profile->functions.items[id];
-    return (struct function){.name = profile_text(profile, record->name),
-                             .module =
-                                 profile_text(profile, profile->modules.items[record->module].path),
-                             .file = profile_text(profile, record->file),
-                             .line = (unsigned)record->line};
+    struct function function = {
+        .name = profile_text(profile, record->name),
+        .module = profile_text(profile, profile->modules.items[record->module].path),
+        .file = profile_text(profile, record->file),
+        .line = (unsigned)record->line};
+    /* Without its frames, an interpreter is the program. */
+    function.is_interpreter =
+        profile->has_interpreted_frames && function_looks_like_interpreter(&function);
+    return function;
 }
 
 size_t profile_kernel_sites(const struct profile *profile, uint32_t stack,

@@ -15,6 +15,8 @@ struct stack {
     uint32_t caller, frame;
     uint16_t depth;
     bool truncated;
+    bool is_interpreted : 1;    /* it has an interpreter's frames, or should have */
+    bool lacks_interpreted : 1; /* some of those could not be read */
 };
 
 struct site {
@@ -78,7 +80,7 @@ struct profile {
     struct spr_reader reader;
     bool sums;
     struct map sum_at, kernel_part_ids;
-    bool has_kernel_stacks;
+    bool has_kernel_stacks, has_interpreted_frames;
     bool has_idle_cpus;    /* it has the process whose threads stand for them */
     size_t stand_in_count; /* names that were made up for frames; they end their tables */
     size_t event_run_count;

@@ -9,12 +9,18 @@ static bool add_stack(struct profile *profile, const struct spr_stack *record)
     const struct frame *frame = &profile->frames.items[record->frame];
     bool truncated =
         caller->truncated || (frame->kind == FRAME_MARKER && frame->address == SPR_FRAME_TRUNCATED);
+    bool is_interpreted = frame->kind == FRAME_INTERPRETED;
     if (caller->depth == SPR_MAX_STACK_DEPTH)
         return false;
-    vec_push(&profile->stacks, (struct stack){.caller = (uint32_t)record->caller,
-                                              .frame = (uint32_t)record->frame,
-                                              .depth = (uint16_t)(caller->depth + 1),
-                                              .truncated = truncated});
+    vec_push(&profile->stacks,
+             (struct stack){.caller = (uint32_t)record->caller,
+                            .frame = (uint32_t)record->frame,
+                            .depth = (uint16_t)(caller->depth + 1),
+                            .truncated = truncated,
+                            .is_interpreted = caller->is_interpreted || is_interpreted,
+                            .lacks_interpreted =
+                                caller->lacks_interpreted || (is_interpreted && !frame->address)});
+    profile->has_interpreted_frames |= is_interpreted && frame->address;
     return true;
 }
 
@@ -79,6 +85,8 @@ static struct frame typed_frame(const struct profile *profile, const struct spr_
         .kind = FRAME_MARKER, .module = (uint32_t)record->module, .address = record->address};
     if (module_is_kernel(path))
         frame.kind = FRAME_KERNEL;
+    else if (text_equal(path, PYTHON_MODULE_PATH))
+        frame.kind = FRAME_INTERPRETED;
     else if (record->module)
         frame.kind = text_equal(path, JIT_MODULE_PATH) ? FRAME_JIT : FRAME_NATIVE;
     return frame;

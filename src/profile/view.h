@@ -13,6 +13,7 @@ struct node {
 
 struct view_counts {
     uint64_t running, truncated; /* samples of running threads, and those of them cut short */
+    uint64_t interpreted, lacking_interpreted; /* the same, as struct stack has it */
     struct values whole, in_truncated_stacks;
     uint64_t idle_ns; /* of the CPUs, whichever kinds are shown */
 };

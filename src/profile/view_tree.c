@@ -194,7 +194,8 @@ static void add_samples(struct builder *builder)
         struct stack_view *stack = view_stack(view, sample);
         if (!stack->leaf_node)
             stack->leaf_node = stack->user_leaf_node = leaf_node(builder, sample->stack);
-        bool truncated = view->profile->stacks.items[sample->stack].truncated;
+        const struct stack *own = &view->profile->stacks.items[sample->stack];
+        bool truncated = own->truncated;
         view->nodes.items[stack->leaf_node].self.of[sample->kind] += value;
         view->thread_values.items[sample->thread].of[sample->kind] += value;
         view->counts.whole.of[sample->kind] += value;
@@ -202,6 +203,8 @@ static void add_samples(struct builder *builder)
         if (kind_is_running(sample->kind)) {
             view->counts.running += sample->count;
             view->counts.truncated += truncated ? sample->count : 0;
+            view->counts.interpreted += own->is_interpreted ? sample->count : 0;
+            view->counts.lacking_interpreted += own->lacks_interpreted ? sample->count : 0;
         }
     }
 }

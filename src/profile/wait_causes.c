@@ -10,11 +10,13 @@
 struct stack_evidence {
     uint8_t lock_reach; /* what is left of it, plus one; 0 if no lock is near */
     bool is_known, is_lock_or_work, sleeps, joins;
+    bool is_settled; /* by an interpreted function, whatever its interpreter does to wait */
+    bool has_holder; /* the lock that it waits for was seen to have one */
 };
 
 struct function_evidence {
     enum wait_role role;
-    bool is_known, is_runtime;
+    bool is_known, is_runtime, is_interpreted;
 };
 
 struct judge {
@@ -29,9 +31,11 @@ static const struct function_evidence *evidence_of(struct judge *judge, uint32_t
     struct function_evidence *evidence = &judge->functions[id];
     if (!evidence->is_known) {
         struct function function = profile_function(judge->profile, id);
-        *evidence = (struct function_evidence){.role = function_wait_role(&function),
-                                               .is_known = true,
-                                               .is_runtime = function_is_runtime(&function)};
+        *evidence =
+            (struct function_evidence){.role = function_wait_role(&function),
+                                       .is_known = true,
+                                       .is_runtime = function_is_runtime(&function),
+                                       .is_interpreted = function_is_interpreted(&function)};
     }
     return evidence;
 }
@@ -43,7 +47,13 @@ static void add_site(struct judge *judge, const struct site *site, struct stack_
     const struct function_evidence *function = evidence_of(judge, site->function);
     if (stack->lock_reach && !site->inlined_at && !function->is_runtime)
         stack->lock_reach--;
-    switch (function->role) {
+    if (function->is_interpreted) {
+        stack->sleeps = function->role == ROLE_SLEEPS;
+        stack->joins = function->role == ROLE_JOINS;
+        stack->is_settled = stack->sleeps || stack->joins;
+        stack->lock_reach = stack->is_settled ? 0 : stack->lock_reach;
+    }
+    switch (stack->is_settled ? ROLE_NONE : function->role) {
     case ROLE_TAKES_LOCK:
     case ROLE_LOCK_OR_WORK:
         stack->lock_reach = LOCK_REACH + 1;
@@ -112,6 +122,8 @@ void wait_causes_init(struct wait_causes *causes, const struct profile *profile)
     vec_each(wake, &profile->wakes.wakes)
         judge_stack(&judge, wake->stack);
     vec_deinit(&judge.path);
+    vec_each(wait, &profile->locks.waits)
+        judge.stacks[wait->stack].has_holder |= profile->locks.holds.items[wait->hold].thread != 0;
     *causes = (struct wait_causes){.profile = profile,
                                    .stacks = judge.stacks,
                                    .only_sleeps = find_sleepers(profile, judge.stacks)};
@@ -127,6 +139,8 @@ void wait_causes_deinit(struct wait_causes *causes)
 enum wait_cause wait_cause_of(const struct wait_causes *causes, const struct profile_sample *sample)
 {
     const struct stack_evidence *stack = &causes->stacks[sample->stack];
+    if (stack->has_holder)
+        return WAIT_LOCK;
     if (stack->lock_reach)
         return stack->is_lock_or_work && causes->only_sleeps[sample->thread] ? WAIT_IDLE
                                                                              : WAIT_LOCK;

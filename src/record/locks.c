@@ -53,9 +53,11 @@ static void ask_for_name(struct locks *locks, const struct process *process, uin
         stacks_name_lock(locks->stacks, process, id, code->module, linked);
 }
 
-static uint32_t lock_id(struct locks *locks, struct process *process, uint64_t address,
-                        bool is_owned)
+static uint32_t lock_id(struct locks *locks, struct process *process, struct lock_state state)
 {
+    struct spr_writer *writer = locks->journal->writer;
+    uint64_t address = state.address;
+    bool is_owned = state.kind >= SPR_MUTEX;
     struct spr_lock lock = {journal_id_of_process(locks->journal, process), address};
     uint64_t key = hash_bytes(&lock, sizeof lock);
     uint32_t id = (uint32_t)map_get(&locks->ids, key).number;
@@ -64,11 +66,15 @@ static uint32_t lock_id(struct locks *locks, struct process *process, uint64_t a
     bool has_room =
         locks->ids.count < MOST_LOCKS && (is_owned || locks->unowned_count < MOST_UNOWNED_LOCKS);
     if (address && !has_room)
-        return lock_id(locks, process, 0, is_owned);
-    id = spr_write(locks->journal->writer, &(struct spr_record){SPR_LOCK, .lock = lock});
+        return lock_id(locks, process, (struct lock_state){.kind = state.kind});
+    id = spr_write(writer, &(struct spr_record){SPR_LOCK, .lock = lock});
     map_put_number(&locks->ids, key, id);
     locks->unowned_count += !is_owned;
-    ask_for_name(locks, process, id, address);
+    if (state.name)
+        SPR_WRITE(writer, SPR_LOCK_NAME, lock_name, .lock = id,
+                  .name = spr_write_string(writer, state.name));
+    else
+        ask_for_name(locks, process, id, address);
     return id;
 }
 
@@ -129,7 +135,7 @@ static struct lock_reading read_lock(struct locks *locks, struct thread *thread,
         .word = futex->word,
         .pid = thread->process->pid,
         .is_snatched = lock.is_snatched,
-        .hold = {.lock = lock_id(locks, thread->process, lock.address, lock.kind >= SPR_MUTEX),
+        .hold = {.lock = lock_id(locks, thread->process, lock),
                  .kind = lock.kind,
                  .state = lock.is_free ? SPR_HOLDER_NONE : SPR_HOLDER_UNKNOWN}};
     if (lock.holder)
@@ -197,6 +203,11 @@ static void start_wait(struct locks *locks, const struct sample *wait, struct bl
     *waiter = (struct lock_waiter){.checked_ns = wait->time_ns};
     call.syscall = wait->syscall; /* which sees through restart_syscall */
     if (!futex_wait_of(thread->process, &call, &waiter->futex))
+        return;
+    const struct interpreter *interpreter =
+        interpreters_find(locks->stacks->interpreters, thread->process);
+    waiter->is_waiting = futex_wait_is_for_interpreter(thread, interpreter, &waiter->futex);
+    if (waiter->is_waiting)
         return;
     /* A lock may be built on a condition, but a pool's spare threads are in one for ever. */
     bool is_spare = is_first && futex_wait_is_on_condition(thread, &waiter->futex);

@@ -1,5 +1,6 @@
 /* Puts the samplers, the engine and the unwinder together, and leads what they give to the journal.
  */
+#include "python/python.h"
 #include "record/state.h"
 #include "samplers/succession.h"
 
@@ -102,6 +103,9 @@ static void find_tasks(struct recorder *recorder)
     recorder->children = (struct children){
         .tasks = tasks, .program = recorder->launched ? recorder->pid : 0, .exit_status = -1};
     proc_host_init(&recorder->host, tasks, &recorder->notes, recorder->launched);
+    static const struct language *const languages[] = {&python_language, NULL};
+    recorder->interpreters.languages = languages;
+    recorder->host.interpreters = &recorder->interpreters;
     recorder->host.host.own_cpus = &recorder->placement.allowed;
     if (!recorder->launched)
         discovery_scan(&recorder->host.discovery, tasks);
@@ -138,9 +142,11 @@ struct error *sampling_open(struct recorder *recorder)
                                      .host = &recorder->host,
                                      .children = &recorder->children};
     TRY(lineup_open(&recorder->lineup, &recorder->caveats, &request));
-    recorder->symbolizer = symbolizer_create(recorder->servers);
-    recorder->stacks = (struct stacks){
-        .tasks = tasks, .symbolizer = recorder->symbolizer, .cpus = &recorder->placement.current};
+    recorder->symbolizer = symbolizer_create((struct debug_search){.servers = recorder->servers});
+    recorder->stacks = (struct stacks){.tasks = tasks,
+                                       .interpreters = &recorder->interpreters,
+                                       .symbolizer = recorder->symbolizer,
+                                       .cpus = &recorder->placement.current};
     recorder->kernel_stacks = (struct kernel_stacks){.stacks = &recorder->stacks};
     recorder->idle_log =
         (struct idle_log){.journal = &recorder->journal, .stacks = &recorder->stacks};
@@ -196,6 +202,7 @@ void sampling_close(struct recorder *recorder)
     idle_log_deinit(&recorder->idle_log);
     kernel_stacks_deinit(&recorder->kernel_stacks);
     stacks_deinit(&recorder->stacks);
+    interpreters_deinit(&recorder->interpreters);
     tasks_deinit(&recorder->tasks);
     proc_host_deinit(&recorder->host);
 }

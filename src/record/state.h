@@ -64,6 +64,7 @@ struct recorder {
     string_list caveats;
     struct notes notes;
     struct engine *engine;
+    struct interpreters interpreters;
     struct stacks stacks;
     struct kernel_stacks kernel_stacks;
     struct idle_log idle_log;

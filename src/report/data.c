@@ -153,6 +153,8 @@ static cJSON *facts_object(const struct view *view)
     cJSON_AddNumberToObject(samples, "discarded", (double)totals->discarded);
     cJSON_AddNumberToObject(samples, "lost", (double)totals->lost);
     cJSON_AddNumberToObject(samples, "truncated", (double)view->counts.truncated);
+    cJSON_AddNumberToObject(samples, "python", (double)view->counts.interpreted);
+    cJSON_AddNumberToObject(samples, "python_missing", (double)view->counts.lacking_interpreted);
     cJSON *events = cJSON_AddObjectToObject(facts, "events");
     cJSON_AddNumberToObject(events, "lost", (double)profile->event_totals.lost);
     cJSON_AddNumberToObject(events, "waits", (double)profile->event_totals.waits);

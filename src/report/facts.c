@@ -199,6 +199,18 @@ static void print_shortcomings(const struct style *style, const struct profile *
                    taken, due);
 }
 
+static void print_interpreted(const struct style *style, const struct view *view)
+{
+    const struct view_counts *counts = &view->counts;
+    if (!counts->interpreted)
+        return;
+    fprintf(style->out, "%" PRIu64 " samples were in Python, ", counts->interpreted);
+    style_print(style,
+                percent(counts->lacking_interpreted, counts->interpreted) >= 1 ? ALERT : PLAIN,
+                "%" PRIu64 " with frames not seen", counts->lacking_interpreted);
+    fputc('\n', style->out);
+}
+
 static void print_engine(FILE *out, const struct profile *profile)
 {
     AUTO_FREE char *engine = text_printable(profile_text(profile, profile->run.engine));
@@ -233,6 +245,7 @@ void facts_print_quality(const struct style *style, const struct view *view)
                 view->counts.running < profile->running_count ? "unfiltered, " : "",
                 percent(totals->covered_cpu_ns, program_ns), text_duration(program_ns).text);
     print_engine(style->out, profile);
+    print_interpreted(style, view);
     print_tracing(style, profile);
     print_event_totals(style, profile);
     print_gaps(style, profile);

@@ -11,6 +11,7 @@
 enum {
     FUNCTION_ROWS = 10,
     LINE_ROWS = 5,
+    PYTHON_ROWS = 8,
     KERNEL_ROWS = 5,
     PROCESS_ROWS = 5,
     PROGRAM_ROWS = 8,
@@ -41,6 +42,23 @@ static void print_running(const struct style *style, const struct view *view,
         style, view,
         (struct table){
             .title = title, .kind = (int)grouping, .measure = &running_time, .limit = limit});
+}
+
+/* Each has the time of the native code that it calls. */
+static void print_python_lines(const struct style *style, const struct view *view)
+{
+    if (!view->profile->has_interpreted_frames || view->filter->modules ||
+        percent(view->counts.interpreted - view->counts.lacking_interpreted, view->counts.running) <
+            NOTABLE_PERCENT)
+        return;
+    struct filter filter = *view->filter;
+    filter.modules = (char *)PYTHON_MODULE_PATH;
+    CLEANUP(view_deinit) struct view python;
+    struct error *error = view_init(&python, view->profile, &filter);
+    if (!error)
+        print_running(style, &python, BY_LINE,
+                      "hottest Python lines, with the native code that they call", PYTHON_ROWS);
+    error_destroy(error);
 }
 
 static size_t count_that_ran(const struct view *view, enum grouping grouping)
@@ -203,6 +221,7 @@ static void print_events(const struct style *style, const struct view *view)
 void summary_print(const struct style *style, const struct view *view)
 {
     facts_print_heading(style, view);
+    print_python_lines(style, view);
     print_processes(style, view);
     print_running(style, view, BY_FUNCTION, "hottest functions", FUNCTION_ROWS);
     print_running(style, view, BY_LINE, "hottest lines", LINE_ROWS);

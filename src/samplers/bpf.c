@@ -49,6 +49,11 @@ static void follow(struct timer *timer, const struct process *process, bool is_f
         __atomic_fetch_and(word, ~bit, __ATOMIC_RELAXED);
 }
 
+static void see_mappings(struct timer *timer, struct process *process)
+{
+    bpf_interpreters_describe(&((struct bpf_sampler *)timer)->interpreters, process);
+}
+
 /* sprof may sleep for long, and a program can map code very fast. */
 static void watch_sideband(struct bpf_sampler *sampler)
 {
@@ -105,6 +110,7 @@ static void destroy(struct sampler *base)
     bpf_ring_unmap(&sampler->ring);
     bpf_programs_destroy(sampler->programs);
     wake_causes_deinit(&sampler->wake_causes);
+    bpf_interpreters_deinit(&sampler->interpreters);
     stack_buffer_deinit(&sampler->pages);
     free(sampler);
 }
@@ -154,8 +160,11 @@ struct error *bpf_sampler_create(struct proc_host *host, struct bpf_programs *pr
                                            .set_active = timer_set_active,
                                            .let_go = timer_let_go,
                                            .destroy = destroy};
-    static const struct timer_hooks hooks = {
-        .read = bpf_read_records, .enable = enable, .follow = follow, .see_cpus = see_cpus};
+    static const struct timer_hooks hooks = {.read = bpf_read_records,
+                                             .enable = enable,
+                                             .follow = follow,
+                                             .see_mappings = see_mappings,
+                                             .see_cpus = see_cpus};
     struct bpf_sampler *sampler = ecalloc(1, sizeof *sampler);
     sampler->timer.base = (struct sampler){.ops = &ops,
                                            .name = "bpf",
@@ -167,6 +176,7 @@ struct error *bpf_sampler_create(struct proc_host *host, struct bpf_programs *pr
     sampler->timer.exit_tail_ns = EXIT_TAIL_NS;
     sampler->programs = programs;
     sampler->wake_causes = (struct wake_causes){.name_address = name_address, .context = programs};
+    sampler->interpreters = (struct bpf_interpreters){host->interpreters, programs};
     programs->state->most_stack_bytes = MOST_STACK_BYTES;
     programs->state->follows_all = host->tasks->scope == SCOPE_MACHINE;
     programs->state->follows_children = config->follow_children;

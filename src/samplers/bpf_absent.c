@@ -25,3 +25,11 @@ const char *bpf_programs_name(struct bpf_programs *programs, uint64_t address)
     (void)address;
     return "";
 }
+
+void bpf_programs_set_guide(struct bpf_programs *programs, pid_t pid,
+                            const struct interpreter_guide *guide)
+{
+    (void)programs;
+    (void)pid;
+    (void)guide;
+}

@@ -144,3 +144,10 @@ const char *bpf_programs_name(struct bpf_programs *programs, uint64_t address)
     return run(((struct loaded_programs *)programs)->name_fd, address) ? programs->state->symbol
                                                                        : "";
 }
+
+void bpf_programs_set_guide(struct bpf_programs *programs, pid_t pid,
+                            const struct interpreter_guide *guide)
+{
+    int fd = LIBBPF(bpf_map__fd)(map_named((struct loaded_programs *)programs, "sprof_guides"));
+    LIBBPF(bpf_map_update_elem)(fd, &pid, guide, BPF_ANY);
+}

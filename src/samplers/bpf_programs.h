@@ -24,3 +24,6 @@ const char *bpf_programs_name(struct bpf_programs *programs, uint64_t address);
 
 /* What would surely keep them from loading, as far as that can be told at once; or NULL. */
 MUST_USE struct error *bpf_programs_foresee_failure(void);
+
+void bpf_programs_set_guide(struct bpf_programs *programs, pid_t pid,
+                            const struct interpreter_guide *guide);

@@ -86,6 +86,8 @@ static void read_user_state(struct bpf_sampler *sampler, struct raw_sample *samp
         *copy = (struct stack_copy){.first = {sp, record->stack_bytes, record->stack}};
     sample->regs = &saved->regs;
     sample->stack = copy;
+    sample->interpreted =
+        bpf_interpreters_copy_of(&sampler->interpreters, record, sample->thread->process);
     sample->contents = saved->native ? RAW_USER_STACK : RAW_FOREIGN;
     if (!saved->regs.value[ARCH_REG_PC]) /* a kernel thread is becoming a program */
         sample->contents = RAW_KERNEL_ONLY;
@@ -134,7 +136,7 @@ static void take_tick(struct bpf_sampler *sampler, struct bpf_ring_entry entry, 
     const struct task_record *record = entry.record;
     if (make_sample(sampler, entry, time_ns))
         sampler->run_count++;
-    if (record->page_count || sampler->run_count == MOST_SAMPLES_IN_RUN)
+    if (record->page_count || record->has_frames || sampler->run_count == MOST_SAMPLES_IN_RUN)
         deliver_run(sampler);
 }
 
@@ -229,7 +231,8 @@ uint64_t bpf_read_records(struct timer *timer, uint64_t until_ns)
             break;
         }
         const struct record_head *head = entry.record;
-        if (!head || head->kind == RECORD_PAGE || head->kind == RECORD_ALERT)
+        if (!head || head->kind == RECORD_PAGE || head->kind == RECORD_ALERT ||
+            bpf_interpreters_take_record(&sampler->interpreters, head))
             continue;
         uint64_t time_ns = head->time_ns + timer->clock_shift_ns;
         if (time_ns > until_ns)

@@ -4,10 +4,14 @@
 
 #include <linux/types.h>
 
+#include "interpreters/copy.h"
+
 enum {
     SHARED_PID_LIMIT = 1 << 22, /* no kernel has higher ids */
     SHARED_WAKE_SLOTS = 1 << 16,
     SHARED_TOP_SLOTS = 1 << 14,
+    SHARED_CODE_SLOTS = 1 << 15,
+    SHARED_GUIDE_LIMIT = 4096,
     SHARED_CPU_LIMIT = 1024,
     SHARED_SYMBOL_SIZE = 128,
     RECORD_KERNEL_FRAMES = 96,
@@ -30,7 +34,8 @@ struct shared_state {
     __u64 ring_bytes, most_stack_bytes;
     __u64 pace_ns; /* unless 0, each event of a counter is a tick, and one is wanted this often */
     __u8 follows_all, follows_children, wants_kernel_frames;
-    __u8 is_on; /* its records are being read */
+    __u8 has_guides; /* it has described an interpreter */
+    __u8 is_on;      /* its records are being read */
 
     /* The program sets these. */
     __u32 own_level;
@@ -39,13 +44,20 @@ struct shared_state {
     struct cpu_state cpus[SHARED_CPU_LIMIT];
     char symbol[SHARED_SYMBOL_SIZE];
     __u64 stack_tops[SHARED_TOP_SLOTS]; /* by thread: the stack pointer that it was born with */
+    struct thread_hint hints[SHARED_TOP_SLOTS]; /* by thread */
 
     /* Both change these. */
     __u64 has_changed; /* a CPU has had another thread than at its tick before */
     __u64 alert_ns;    /* once this has come and that is so, sprof is woken; or 0 */
     __u64 followed[SHARED_PID_LIMIT / 64];   /* a bit for each process */
     __u64 expected_wakes[SHARED_WAKE_SLOTS]; /* by thread: a wake_key, or 0 */
+    __u64 sent_codes[SHARED_CODE_SLOTS];     /* keys; sprof clears one that it has forgotten */
 };
+
+static inline __u64 *sent_code_slot(struct shared_state *state, __u64 key)
+{
+    return &state->sent_codes[(key >> 1) % SHARED_CODE_SLOTS];
+}
 
 /* A thread has no time slice while it waits, so the number that it has had tells its waits apart.
  */
@@ -59,7 +71,9 @@ enum record_kind {
     RECORD_WAKE, /* the current task is waking a thread */
     RECORD_PAGE,
     RECORD_COMMAND,
-    RECORD_ALERT, /* only a head, which comes with a wake-up */
+    RECORD_CODE,
+    RECORD_FRAMES, /* those of an interpreter */
+    RECORD_ALERT,  /* only a head, which comes with a wake-up */
 };
 
 /* What was on the CPU. */
@@ -85,6 +99,7 @@ struct task_record {
     __u64 events; /* that a counter has counted since its last tick */
     __u64 wake_key;
     __u8 is_in_kernel, waited_for_disk;
+    __u8 has_frames; /* the last record of frames for its CPU and kind is its own */
     __u16 kernel_frame_count;
     __u16 page_count; /* the next pages of this CPU are the rest of the stack */
     __u32 stack_bytes;
@@ -97,6 +112,19 @@ struct page_record {
     struct record_head head;
     __u64 address;
     __u8 bytes[ARCH_PAGE_BYTES];
+};
+
+struct code_record {
+    struct record_head head;
+    struct code_piece piece;
+    __u8 bytes[CODE_PIECE_BYTES];
+};
+
+struct frames_record {
+    struct record_head head;
+    __u64 sample_kind; /* of the task record that follows */
+    struct interpreted_head interpreted;
+    struct interpreted_frame frames[];
 };
 
 /* The arguments of a program that has just started. */

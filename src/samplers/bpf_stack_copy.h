@@ -14,6 +14,7 @@ static __always_inline bool read_user(void *place, __u64 room, __u64 address, __
 
 static long limit_to_mapping(struct task_struct *task, struct vm_area_struct *mapping, __u64 *top)
 {
+    (void)task;
     if (mapping->vm_end < *top)
         *top = 0;
     return 0;
@@ -65,6 +66,15 @@ static long copy_page(__u32 index, struct page_copy *copy)
     return 0;
 }
 
+/* Gives their number. A global function is verified once, and not for each way that leads to it. */
+__noinline int copy_pages(__u64 start, __u64 end, __u32 ends_at_hole)
+{
+    struct page_copy copy = {.start = start, .ends_at_hole = ends_at_hole};
+    if (end > start)
+        bpf_loop((end - start + ARCH_PAGE_BYTES - 1) / ARCH_PAGE_BYTES, copy_page, &copy, 0);
+    return (int)copy.count;
+}
+
 /* `room` is that of the record's own stack, and holds at least the rest of a page. */
 static __always_inline void copy_stack(struct task_record *record, __u64 room, __u64 sp, __u64 top)
 {
@@ -76,9 +86,5 @@ static __always_inline void copy_stack(struct task_record *record, __u64 room, _
     size = ARCH_PAGE_BYTES - sp % ARCH_PAGE_BYTES;
     if (read_user(record->stack, room, sp, size))
         record->stack_bytes = size;
-    struct page_copy copy = {.start = sp + size, .ends_at_hole = !top};
-    __u64 end = top ? top : sp + RECORD_STACK_BYTES;
-    if (end > copy.start)
-        bpf_loop((end - copy.start + ARCH_PAGE_BYTES - 1) / ARCH_PAGE_BYTES, copy_page, &copy, 0);
-    record->page_count = copy.count;
+    record->page_count = (__u16)copy_pages(sp + size, top ? top : sp + RECORD_STACK_BYTES, !top);
 }

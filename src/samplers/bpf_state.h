@@ -2,6 +2,7 @@
 #pragma once
 
 #include "samplers/bpf.h"
+#include "samplers/bpf_interpreters.h"
 #include "samplers/bpf_ring.h"
 #include "samplers/cpu_ticks.h"
 #include "samplers/timer.h"
@@ -18,6 +19,7 @@ struct bpf_sampler {
     struct bpf_ring ring;
     size_t watched_rings; /* of the timer's */
     struct wake_causes wake_causes;
+    struct bpf_interpreters interpreters;
     uint64_t lost_ticks; /* that have been reported */
 
     /* Samples that are yet to be delivered, and what they point to outside the ring. */

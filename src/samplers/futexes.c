@@ -91,6 +91,20 @@ bool futex_wait_of(const struct process *process, const struct blocked_call *cal
     return true;
 }
 
+bool futex_wait_is_for_interpreter(const struct thread *waiter,
+                                   const struct interpreter *interpreter, struct futex_wait *wait)
+{
+    if (!interpreter || interpreter->obstacle)
+        return false;
+    wait->interpreter_lock =
+        interpreter->language->find_lock(&interpreter->guide, waiter->tid, wait->word);
+    if (!wait->interpreter_lock)
+        return false;
+    wait->interpreter = interpreter;
+    wait->may_have_owner = true;
+    return true;
+}
+
 bool futex_wait_goes_on(const struct futex_wait *wait, const struct blocked_call *call)
 {
     return call->syscall == SYS_futex && call->arguments[0] == wait->word;
@@ -132,9 +146,26 @@ static enum spr_lock_kind kind_by_call(const struct futex_wait *wait)
     return lock_layouts_is_contended(wait->value) ? SPR_SOME_LOCK : SPR_ANY_FUTEX;
 }
 
+static struct lock_state read_interpreter_lock(const struct tasks *tasks, struct thread *waiter,
+                                               const struct futex_wait *wait)
+{
+    const struct interpreter *interpreter = wait->interpreter;
+    struct lock_state lock = {.address = wait->interpreter_lock, .kind = SPR_MUTEX};
+    uint64_t token;
+    if (!interpreter->language ||
+        !interpreter->language->read_holder(&interpreter->guide, waiter->tid, lock.address, &token))
+        return lock;
+    lock.name = interpreter->language->lock_name;
+    lock.holder = token ? interpreters_thread_of_token(tasks, waiter->process, token) : NULL;
+    lock.is_free = !token;
+    return lock;
+}
+
 struct lock_state futex_read_lock(const struct tasks *tasks, struct thread *waiter,
                                   const struct futex_wait *wait)
 {
+    if (wait->interpreter)
+        return read_interpreter_lock(tasks, waiter, wait);
     struct lock_bytes bytes = {0};
     if (inherits_priority(wait))
         bytes = read_priority_lock(waiter->tid, wait);

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "interpreters/interpreters.h"
 #include "spr/format.h"
 #include "target/tasks.h"
 
@@ -13,11 +14,18 @@ struct futex_wait {
     bool is_shared, is_timed;
     bool is_by_libc;     /* and not by other code, through syscall() */
     bool may_have_owner; /* so it is worth reading the lock */
+    /* Unless NULL, the word lies in this one's own lock, which is at that address. */
+    const struct interpreter *interpreter;
+    uint64_t interpreter_lock;
 };
 
 /* False unless the call waits on a futex. */
 bool futex_wait_of(const struct process *process, const struct blocked_call *call,
                    struct futex_wait *wait);
+
+/* Notes in `wait` if it is for the lock of the waiter's interpreter, which may be NULL. */
+bool futex_wait_is_for_interpreter(const struct thread *waiter,
+                                   const struct interpreter *interpreter, struct futex_wait *wait);
 
 /* Whether the thread is still, or again, in a wait on that word. */
 bool futex_wait_goes_on(const struct futex_wait *wait, const struct blocked_call *call);
@@ -31,6 +39,7 @@ bool futex_wait_is_on_condition(const struct thread *waiter, const struct futex_
 
 struct lock_state {
     uint64_t address; /* of the lock, which holds the word */
+    const char *name; /* NULL if only its variable has one */
     enum spr_lock_kind kind;
     struct thread *holder; /* NULL if it is not known, or not followed */
     bool is_free;

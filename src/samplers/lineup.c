@@ -225,7 +225,8 @@ struct error *lineup_open(struct lineup *lineup, string_list *caveats,
         request->host->at_stake = "the waits";
     if (has_timer && may_use_ptrace(request))
         lineup->second = ptrace_sampler_create(request->host, request->children);
-    lineup->waits = polling_sampler_create(&request->host->host, sees_kernel);
+    lineup->waits =
+        polling_sampler_create(&request->host->host, request->host->interpreters, sees_kernel);
     if (sees_kernel && !config.with_kernel_frames && geteuid() == 0)
         vec_push(caveats, estrdup("running time has no kernel frames, as /proc/kallsyms hides its "
                                   "addresses; that needs CAP_SYSLOG, and kernel.kptr_restrict "

@@ -2,8 +2,9 @@
 
 #include <sys/sysmacros.h>
 
-static void take_mapping(struct tasks *tasks, const uint8_t *body, size_t size, uint64_t time_ns)
+static void take_mapping(struct timer *timer, const uint8_t *body, size_t size, uint64_t time_ns)
 {
+    struct tasks *tasks = timer->host->tasks;
     struct {
         uint32_t pid, tid;
         uint64_t start, size, offset;
@@ -25,6 +26,8 @@ static void take_mapping(struct tasks *tasks, const uint8_t *body, size_t size, 
                                .seen_ns = time_ns};
     process_read_command(process);
     address_space_map(&process->space, &tasks->modules, (pid_t)record.tid, &code);
+    if (timer->hooks->see_mappings)
+        timer->hooks->see_mappings(timer, process);
 }
 
 static void take_exec(struct timer *timer, struct process *process, const char *name,
@@ -148,7 +151,7 @@ void sideband_take(struct timer *timer, const struct perf_event_header *header, 
     memcpy(&record, body, sizeof record);
     switch (header->type) {
     case PERF_RECORD_MMAP2:
-        take_mapping(timer->host->tasks, body, header->size - sizeof *header, time_ns);
+        take_mapping(timer, body, header->size - sizeof *header, time_ns);
         break;
     case PERF_RECORD_COMM:
         take_name(timer, body, header->misc & PERF_RECORD_MISC_COMM_EXEC, time_ns);

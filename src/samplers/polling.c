@@ -8,8 +8,10 @@
 struct polling_sampler {
     struct sampler base;
     struct host *host;
+    struct interpreters *interpreters;
     bool with_kernel_frames;
     struct stack_buffer buffer;
+    struct interpreted_buffer interpreted;
 };
 
 static bool has_kept_still(struct host *host, const struct sample_request *request)
@@ -39,7 +41,11 @@ static enum request_outcome request_sample(struct sampler *base,
     struct blocked_call call = *request->call;
     struct regs regs;
     arch_regs_from_procfs(&regs, call.syscall >= 0 ? call.arguments : NULL, call.sp, call.pc);
-    if (!copy_plan_read(thread, &regs, &sampler->buffer) || !has_kept_still(sampler->host, request))
+    if (!copy_plan_read(thread, &regs, &sampler->buffer))
+        return SAMPLE_DECLINED;
+    const struct interpreted_copy *interpreted = interpreters_copy(
+        sampler->interpreters, thread, &sampler->buffer.copy, &sampler->interpreted);
+    if (!has_kept_still(sampler->host, request))
         return SAMPLE_DECLINED;
     if (call.syscall == SYS_restart_syscall && request->restarted_syscall)
         call.syscall = request->restarted_syscall;
@@ -52,6 +58,7 @@ static enum request_outcome request_sample(struct sampler *base,
                                                .regs = &regs,
                                                .stack = &sampler->buffer.copy,
                                                .buffer = &sampler->buffer,
+                                               .interpreted = interpreted,
                                                .cpu = -1,
                                                .syscall = call.syscall,
                                                .is_idle = syscall_is_idle(thread->tid, &call)});
@@ -61,10 +68,12 @@ static enum request_outcome request_sample(struct sampler *base,
 static void destroy(struct sampler *base)
 {
     stack_buffer_deinit(&((struct polling_sampler *)base)->buffer);
+    interpreted_buffer_deinit(&((struct polling_sampler *)base)->interpreted);
     free(base);
 }
 
-struct sampler *polling_sampler_create(struct host *host, bool with_kernel_frames)
+struct sampler *polling_sampler_create(struct host *host, struct interpreters *interpreters,
+                                       bool with_kernel_frames)
 {
     static const struct sampler_ops ops = {.request = request_sample, .destroy = destroy};
     struct polling_sampler *sampler = ecalloc(1, sizeof *sampler);
@@ -73,6 +82,7 @@ struct sampler *polling_sampler_create(struct host *host, bool with_kernel_frame
                                      .most_stack_bytes = COPY_MAX_BYTES,
                                      .reported_until_ns = NEVER};
     sampler->host = host;
+    sampler->interpreters = interpreters;
     /* That file needs CAP_SYS_ADMIN, and a kernel with CONFIG_STACKTRACE. */
     char text[64];
     sampler->with_kernel_frames =

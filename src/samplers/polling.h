@@ -5,4 +5,5 @@
 #include "samplers/sampler.h"
 
 /* `host` is borrowed. */
-struct sampler *polling_sampler_create(struct host *host, bool with_kernel_frames);
+struct sampler *polling_sampler_create(struct host *host, struct interpreters *interpreters,
+                                       bool with_kernel_frames);

@@ -64,10 +64,13 @@ static void let_go(struct sampler *base, bool for_good)
 static void destroy(struct sampler *base)
 {
     struct ptrace_sampler *sampler = (struct ptrace_sampler *)base;
-    vec_each(capture, &sampler->captures)
+    vec_each(capture, &sampler->captures) {
         stack_buffer_deinit(&capture->stack);
+        interpreted_buffer_deinit(&capture->interpreted);
+    }
     vec_deinit(&sampler->captures);
     stack_buffer_deinit(&sampler->presumed_stack);
+    interpreted_buffer_deinit(&sampler->presumed_frames);
     stopper_deinit(&sampler->stopper);
     free(sampler);
 }

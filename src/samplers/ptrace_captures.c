@@ -12,6 +12,7 @@
 
 enum {
     LARGE_COPY_BYTES = 64 << 10,
+    LARGE_COPY_FRAMES = 32,
     ERESTART_RESTARTBLOCK = 516, /* the kernel's own code for "go on as restart_syscall" */
 };
 
@@ -50,6 +51,12 @@ static enum shortfall shortfall_of(const struct stop *stop, const struct capture
     return transfer_shortfall(&call, state->result);
 }
 
+static bool is_large(const struct capture *capture)
+{
+    return capture->stack.copy.first.size + capture->stack.other_bytes.count > LARGE_COPY_BYTES ||
+           (capture->is_interpreted && capture->interpreted.frames.count > LARGE_COPY_FRAMES);
+}
+
 /* All that is done while a thread is stopped. */
 static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop)
 {
@@ -61,6 +68,9 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     bool is_wanted = is_readable && thread && !thread->ended_ns;
     if (is_wanted)
         copy_plan_read(thread, &capture->state.regs, &capture->stack);
+    capture->is_interpreted =
+        is_wanted && interpreters_copy(sampler->host->interpreters, thread, &capture->stack.copy,
+                                       &capture->interpreted);
     capture->was_queued = is_wanted && was_queued(sampler, thread);
     capture->shortfall = is_wanted ? shortfall_of(&stop, capture) : SHORTFALL_NONE;
     if (capture->shortfall == SHORTFALL_REPEATABLE)
@@ -72,7 +82,7 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     stop_release(&sampler->stopper, &stop, is_readable ? &capture->state : NULL);
     if (!is_wanted)
         return;
-    if (capture->stack.copy.first.size + capture->stack.other_bytes.count > LARGE_COPY_BYTES) {
+    if (is_large(capture)) {
         uint64_t cost_ns = clock_now_ns() - capture->time_ns;
         caution_hold_off(thread, capture->time_ns + cost_ns * COST_FACTOR);
     }
@@ -100,6 +110,8 @@ static void pass_on(struct ptrace_sampler *sampler, const struct capture *captur
                                 .regs = &state->regs,
                                 .stack = &capture->stack.copy,
                                 .buffer = &capture->stack,
+                                .interpreted =
+                                    capture->is_interpreted ? &capture->interpreted.copy : NULL,
                                 .cpu = -1,
                                 .syscall = state->syscall,
                                 .mode = mode_of(state),

@@ -63,6 +63,8 @@ static enum request_outcome forgo_stop(struct ptrace_sampler *sampler, struct th
         sample.syscall = advice.site->syscall;
         if (!copy_plan_read(thread, &regs, stack) || !site_is_in_copy(advice.site, &stack->copy))
             return SAMPLE_DECLINED;
+        sample.interpreted = interpreters_copy_twice(sampler->host->interpreters, thread,
+                                                     &stack->copy, &sampler->presumed_frames);
     } else if (advice.is_submitting) {
         sample.contents = RAW_KERNEL_ONLY;
         sample.syscall = URING_ENTER_CALL;

@@ -22,9 +22,10 @@ struct capture {
     struct thread *thread;
     struct stopped_thread state;
     struct stack_buffer stack;
+    struct interpreted_buffer interpreted;
     uint64_t time_ns;
     enum shortfall shortfall;
-    bool did_exec, was_queued;
+    bool did_exec, was_queued, is_interpreted;
 };
 
 struct ptrace_sampler {
@@ -34,6 +35,7 @@ struct ptrace_sampler {
     uint64_t collected_ns;
     struct stopper stopper;
     struct stack_buffer presumed_stack;
+    struct interpreted_buffer presumed_frames;
     VEC(struct capture) captures;
     size_t capture_count; /* those in use; the rest keep their buffers */
 };

@@ -54,6 +54,14 @@ static __always_inline __u32 visible_tid(const struct shared_state *state, struc
     return (__u64)BPF_CORE_READ(id, ns) == state->own_namespace ? BPF_CORE_READ(id, nr) : 0;
 }
 
+/* What the thread calls itself. */
+static __always_inline __u32 inner_tid(struct task_struct *task)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    struct upid *id = id_at_level(pid, BPF_CORE_READ(pid, level));
+    return BPF_CORE_READ(id, nr);
+}
+
 static __always_inline __u32 visible_pid(const struct shared_state *state, struct task_struct *task)
 {
     return state->own_level ? visible_tid(state, task->group_leader) : task->tgid;
@@ -69,10 +77,13 @@ static __always_inline bool is_followed(struct shared_state *state, __u32 pid)
     return pid && (state->follows_all || *followed_word(state, pid) >> pid % 64 & 1);
 }
 
+#include "samplers/bpf_copier.h"
+
 /* sprof runs this once. */
 SEC("raw_tp")
 int sprof_locate(void *context)
 {
+    (void)context;
     struct shared_state *state = shared_state();
     if (!state)
         return 0;
@@ -94,7 +105,11 @@ int sprof_fork(void **arguments)
     __u32 tid = state ? visible_tid(state, child) : 0;
     if (!tid)
         return 0;
-    bool has_followed_parent = is_followed(state, visible_pid(state, parent));
+    __u32 parent_pid = visible_pid(state, parent);
+    bool has_followed_parent = is_followed(state, parent_pid);
+    if (child->pid == child->tgid)
+        inherit_guide(state, parent_pid, tid);
+    state->hints[tid % SHARED_TOP_SLOTS] = (struct thread_hint){0};
     __u64 bit = 1ULL << tid % 64;
     if (has_followed_parent && state->follows_children)
         __sync_fetch_and_or(followed_word(state, tid), bit);
@@ -176,6 +191,8 @@ static __always_inline void send_task(void *context, struct shared_state *state,
         if (this_cpu(state)->tick_count++ % odds)
             return;
     }
+    __u8 has_frames = (__u8)send_interpreted_frames(draft->kind, pid, tid, sp,
+                                                    top ? top : sp + RECORD_STACK_BYTES);
     /* It is read first, so that no record in the ring is later than the making of the next. */
     __u64 time_ns = bpf_ktime_get_ns();
     __u64 room;
@@ -194,6 +211,7 @@ static __always_inline void send_task(void *context, struct shared_state *state,
     record->wake_key = draft->wake_key;
     record->is_in_kernel = draft->is_in_kernel;
     record->waited_for_disk = draft->waited_for_disk;
+    record->has_frames = has_frames;
     record->page_count = 0;
     record->stack_bytes = 0;
     long kernel_bytes = 0;
@@ -312,8 +330,11 @@ int sprof_exec(void **arguments)
 {
     struct task_struct *task = arguments[0];
     struct shared_state *state = shared_state();
-    __u32 pid = state && state->is_on ? visible_pid(state, task) : 0;
+    __u32 pid = state ? visible_pid(state, task) : 0;
     if (!pid || !is_followed(state, pid))
+        return 0;
+    forget_guide(state, pid);
+    if (!state->is_on)
         return 0;
     /* Samples have the better claim to the room. */
     if (bpf_ringbuf_query(&sprof_ring, BPF_RB_AVAIL_DATA) > state->ring_bytes / 2)

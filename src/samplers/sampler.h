@@ -2,6 +2,7 @@
  * knows no file and no other sampler. No call here blocks on the program. */
 #pragma once
 
+#include "interpreters/interpreters.h"
 #include "spr/format.h"
 #include "target/copy_plan.h"
 #include "target/host.h"
@@ -35,10 +36,12 @@ struct raw_sample {
     const struct regs *regs;
     const struct stack_copy *stack;
     const struct stack_buffer *buffer; /* holds `stack`, if the thread's copy plan made that */
-    int cpu;                           /* or -1 */
-    bool may_be_in_exec;               /* so the registers may be those of the program before */
-    long syscall;                      /* that it is in, or -1 */
-    enum cpu_mode mode;                /* of a running thread */
+    /* NULL if its process has no known interpreter, or the sampler cannot read one. */
+    const struct interpreted_copy *interpreted;
+    int cpu;             /* or -1 */
+    bool may_be_in_exec; /* so the registers may be those of the program before */
+    long syscall;        /* that it is in, or -1 */
+    enum cpu_mode mode;  /* of a running thread */
     bool is_presumed;  /* it was not stopped, since it may be in this call, where it was seen before
                         */
     bool was_queued;   /* it had no CPU when the sample was asked for */

@@ -14,6 +14,7 @@ struct timer_hooks {
     uint64_t (*read)(struct timer *timer, uint64_t until_ns);
     void (*enable)(struct timer *timer, bool is_on);
     void (*follow)(struct timer *timer, const struct process *process, bool is_followed);
+    void (*see_mappings)(struct timer *timer, struct process *process); /* which may be new */
     void (*see_cpus)(struct timer *timer); /* which may have come or gone */
 };
 

@@ -11,10 +11,12 @@ enum {
     MAX_ATTACH_PASSES = 8
 };
 
-static void tell_of_process(struct timer *timer, const struct process *process, bool is_followed)
+static void tell_of_process(struct timer *timer, struct process *process, bool is_followed)
 {
     if (timer->hooks->follow)
         timer->hooks->follow(timer, process, is_followed);
+    if (is_followed && timer->hooks->see_mappings)
+        timer->hooks->see_mappings(timer, process);
 }
 
 static int open_on_thread(struct timer *timer, const struct perf_config *config,

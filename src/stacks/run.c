@@ -117,7 +117,7 @@ static void do_job(const struct stacks *stacks, struct worker *worker, struct jo
 {
     const struct raw_sample *sample = job->sample;
     struct walk *walk = &worker->walk;
-    if (sample->contents != RAW_USER_STACK ||
+    if (sample->contents != RAW_USER_STACK || sample->interpreted ||
         !thread_walk(stacks, worker->unwinder, sample, true, walk))
         return;
     *job = (struct job){.sample = sample,

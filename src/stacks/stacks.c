@@ -44,7 +44,11 @@ void stacks_deinit(struct stacks *stacks)
         unwinder_destroy(stacks->unwinder);
     run_destroy(stacks->run);
     vec_deinit(&stacks->walk.addresses);
+    vec_deinit(&stacks->walk.stack_pointers);
+    vec_deinit(&stacks->woven);
     vec_deinit(&stacks->frame_ids);
+    places_deinit(&stacks->places);
+    map_deinit(&stacks->language_modules);
     spr_builder_deinit(&stacks->builder);
 }
 
@@ -53,6 +57,7 @@ void stacks_start_file(struct stacks *stacks, struct spr_writer *writer)
     spr_builder_deinit(&stacks->builder);
     stacks->builder = (struct spr_builder){.writer = writer, .most_stacks = MOST_KNOWN_STACKS};
     stacks->file_number++;
+    map_clear(&stacks->language_modules);
     stacks->frame_ids.count = 0;
     stacks_unwind_ahead(stacks, NULL, 0);
 }
@@ -156,14 +161,40 @@ uint32_t stacks_add_call(struct stacks *stacks, const struct process *process, u
     return spr_build_stack(&stacks->builder, caller, id);
 }
 
+static uint32_t module_of_language(struct stacks *stacks, const struct language *language)
+{
+    struct spr_writer *writer = stacks->builder.writer;
+    uint32_t id = (uint32_t)map_get(&stacks->language_modules, (uintptr_t)language).number;
+    if (id)
+        return id;
+    id = SPR_WRITE(writer, SPR_MODULE, module,
+                   .path = spr_write_string(writer, language->module_path));
+    map_put_number(&stacks->language_modules, (uintptr_t)language, id);
+    return id;
+}
+
+static uint32_t push_place(struct stacks *stacks, uint32_t caller, const struct place *place)
+{
+    struct frame frame = {.kind = FRAME_INTERPRETED,
+                          .module = module_of_language(stacks, place->language),
+                          .address = place->is_gap ? 0 : place->number};
+    bool is_new;
+    uint32_t id = spr_build_frame(&stacks->builder, frame, &is_new);
+    if (is_new)
+        symbolizer_request_named(stacks->symbolizer, id, frame, place->names);
+    return spr_build_stack(&stacks->builder, caller, id);
+}
+
 static uint32_t push_address(struct stacks *stacks, const struct process *process, uint32_t caller,
                              uint64_t address)
 {
     const struct mapping *mapping = address_space_find(&process->space, address);
-    if (!mapping)
-        return push_marker(stacks, caller, SPR_FRAME_UNKNOWN);
-    return stacks_add_call(stacks, process, caller, mapping->module,
-                           address - mapping->region.bias);
+    if (mapping)
+        return stacks_add_call(stacks, process, caller, mapping->module,
+                               address - mapping->region.bias);
+    const struct place *place = places_find(&stacks->places, address);
+    return place ? push_place(stacks, caller, place)
+                 : push_marker(stacks, caller, SPR_FRAME_UNKNOWN);
 }
 
 /* What the outermost frame hangs from. */
@@ -176,6 +207,11 @@ uint32_t stacks_keep(struct stacks *stacks, struct thread *thread)
 {
     if (stacks->is_marker)
         return stacks_add_marker(stacks, stacks->marker);
+    if (stacks->unread_language)
+        spr_write_note(stacks->builder.writer, 0,
+                       "the perf engine cannot read %s's frames while a thread runs; the bpf and "
+                       "ptrace engines can",
+                       stacks->unread_language->name);
     const struct process *process = thread->process;
     struct trail *trail = attachment_get(&thread->attachments, &trail_type);
     bool is_whole = stacks->walk.end == WALK_ROOT;

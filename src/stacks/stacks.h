@@ -6,12 +6,14 @@
 
 #include "samplers/sampler.h"
 #include "spr/builder.h"
+#include "stacks/places.h"
 #include "stacks/unwound.h"
 #include "symbols/symbolizer.h"
 
 /* Set the first group, and zero the rest. */
 struct stacks {
     struct tasks *tasks;
+    struct interpreters *interpreters; /* may be NULL */
     struct symbolizer *symbolizer;
     bool uses_ptrace_alone; /* so mappings come from /proc */
     const cpu_set_t *cpus;  /* borrowed: where workers may run; with NULL there are none */
@@ -25,9 +27,13 @@ struct stacks {
     struct spr_builder builder;
     struct unwinder *unwinder;
     struct run *run;
+    struct places places;
+    struct map language_modules; /* their ids in this file */
+    VEC(uint64_t) woven;
     /* The latest sample: its walk, unless it is only a marker. */
     struct walk walk;
     VEC(uint32_t) frame_ids; /* of its innermost addresses, where a worker has found them; else 0 */
+    const struct language *unread_language; /* whose frames its sampler has left out; or NULL */
     bool is_marker;
     enum spr_pseudo_frame marker;
 };

@@ -71,6 +71,7 @@ bool thread_walk(const struct stacks *stacks, struct unwinder *unwinder,
     struct thread *thread = sample->thread;
     struct unwind_input input = input_of(stacks, thread->process, sample->regs, sample->stack);
     input.only_reads = only_reads;
+    input.wants_stack_pointers = sample->interpreted;
     input.jit = only_reads ? NULL : jit_code_of(thread);
     input.outer = stacks->reuses_nothing ? NULL : outer_frames_of(thread);
     return unwind(unwinder, &input, walk);

@@ -1,5 +1,8 @@
 /* From a raw sample to a walk that can be trusted. */
+#include "base/text.h"
+#include "filter/filter.h"
 #include "stacks/fresh_maps.h"
+#include "stacks/interpreted.h"
 #include "stacks/run.h"
 #include "stacks/thread_walk.h"
 #include "unwind/table.h"
@@ -65,6 +68,12 @@ static void refine_mode(struct unwound *unwound, const struct raw_sample *sample
         unwound->mode = IN_USER_CODE;
 }
 
+/* The hooks have a stack of their own, which they also use while the program is being loaded. */
+static bool shows_loaded_program(const struct module *root)
+{
+    return !root->is_loader && !text_ends_with(root->path, PRELOAD_NAME);
+}
+
 static struct unwound as_marker(struct stacks *stacks, enum spr_pseudo_frame marker)
 {
     stacks->is_marker = true;
@@ -93,10 +102,46 @@ static struct unwound as_foreign(struct stacks *stacks, struct thread *thread)
     return (struct unwound){.verdict = STACK_IS_FOREIGN};
 }
 
+static void note_obstacle(struct stacks *stacks, struct process *process,
+                          const struct interpreter *interpreter)
+{
+    static const struct attachment_type type = {.size = sizeof(uint64_t), .ends_at_exec = true};
+    uint64_t *file_number = attachment_get(&process->attachments, &type);
+    if (*file_number == stacks->file_number)
+        return;
+    *file_number = stacks->file_number;
+    spr_write_note(stacks->builder.writer, 0, "%s%s%s in %s has only native frames: %s",
+                   interpreter->language->name, *interpreter->version ? " " : "",
+                   interpreter->version, interpreter->module->path, interpreter->obstacle);
+}
+
+static void add_interpreted_frames(struct stacks *stacks, const struct raw_sample *sample,
+                                   struct unwound *unwound)
+{
+    struct process *process = sample->thread->process;
+    const struct interpreter *interpreter = interpreters_find(stacks->interpreters, process);
+    if (!interpreter)
+        return;
+    if (interpreter->obstacle) {
+        note_obstacle(stacks, process, interpreter);
+        return;
+    }
+    size_t native_count = stacks->walk.addresses.count;
+    bool is_unread = interpreted_weave(stacks, sample, interpreter);
+    if (stacks->walk.addresses.count > native_count) /* no copy of the stack alone would do */
+        unwound->depth_bytes = UINT64_MAX;
+    if (!is_unread || unwound->verdict == STACK_IS_UNUSABLE)
+        return;
+    /* A sampler with a buffer would have read them, had the mappings been known. */
+    unwound->verdict = sample->buffer ? STACK_IS_UNUSABLE : STACK_IS_CUT;
+    stacks->unread_language = sample->buffer ? NULL : interpreter->language;
+}
+
 struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sample)
 {
     struct thread *thread = sample->thread;
     stacks->is_marker = false;
+    stacks->unread_language = NULL;
     if (sample->contents == RAW_FOREIGN)
         return as_foreign(stacks, thread);
     if (sample->contents == RAW_KERNEL_ONLY)
@@ -116,7 +161,7 @@ struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sam
 
     const struct mapping *root =
         address_space_find(&thread->process->space, *vec_last(&walk->addresses));
-    struct unwound unwound = {.is_past_loader = root && !root->module->is_loader,
+    struct unwound unwound = {.is_past_loader = root && shows_loaded_program(root->module),
                               .depth_bytes = walk->last_sp - sp,
                               .mode = sample->mode,
                               .syscall = sample->syscall};
@@ -130,5 +175,6 @@ struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sam
         unwound.verdict = walk->end == WALK_COPY_ENDED ? STACK_IS_CUT : STACK_IS_USABLE;
     else if (!is_sound || !leaf || copy_plan_learn(thread, sp, sample->buffer, walk, scout))
         unwound.verdict = STACK_IS_UNUSABLE;
+    add_interpreted_frames(stacks, sample, &unwound);
     return unwound;
 }

@@ -6,7 +6,7 @@
 struct unwound {
     enum {
         STACK_IS_USABLE,
-        STACK_IS_CUT,      /* by a copy of fixed size. It is right as far as it goes. */
+        STACK_IS_CUT,      /* by what a timer can copy. It is right as far as it goes. */
         STACK_IS_UNUSABLE, /* it is better taken again */
         STACK_IS_FOREIGN,  /* that of a 32-bit program */
     } verdict;

@@ -34,6 +34,7 @@ struct request {
         START_FILE,
         NAME_FRAME,
         NAME_KERNEL_FRAME,
+        NAME_SOURCE_FRAME,
         NAME_LOCK,
         RETIRE_SOURCE,
         END_FILE,
@@ -44,6 +45,7 @@ struct request {
         struct symbol_source *source;
         struct spr_writer *writer;
         char *text;
+        struct source_frame *names;
     };
 };
 
@@ -51,7 +53,7 @@ typedef VEC(struct request) request_list;
 
 struct symbolizer {
     pthread_t thread;
-    struct debuginfod *servers;
+    struct debug_search search;
 
     /* The asking thread's */
     VEC(struct symbol_source *) sources;
@@ -61,6 +63,7 @@ struct symbolizer {
     uint64_t file_number;
     struct catalog catalog;
     struct kernel_names kernel;
+    struct source_names source_names;
     VEC(struct jit *) jits; /* those with frames in this file */
     _Atomic uint64_t answered_count;
 
@@ -93,7 +96,9 @@ static void prepare_source(struct symbolizer *symbolizer, struct symbol_source *
     if (source->resolver) {
         resolver_restart(source->resolver, module);
     } else if (source->file.elf) {
-        struct debug_search search = {source->path, source->pid, symbolizer->servers};
+        struct debug_search search = symbolizer->search;
+        search.path = source->path;
+        search.pid = source->pid;
         source->resolver = resolver_create(&symbolizer->catalog, module, &source->file, search);
     } else {
         if (!source->jit)
@@ -140,6 +145,18 @@ static void name_kernel_frame(struct symbolizer *symbolizer, const struct reques
               .site = site);
 }
 
+static void name_source_frame(struct symbolizer *symbolizer, const struct request *request)
+{
+    struct catalog *catalog = &symbolizer->catalog;
+    struct source_frame *names = request->names;
+    SPR_WRITE(catalog->builder.writer, SPR_FRAME_SITE, frame_site, .frame = request->id,
+              .site = source_names_site(&symbolizer->source_names, catalog, request->frame.module,
+                                        names));
+    free(names->name);
+    free(names->file);
+    free(names);
+}
+
 static void name_lock(struct symbolizer *symbolizer, const struct request *request)
 {
     struct symbol_source *source = request->source;
@@ -159,10 +176,11 @@ static void end_file(struct symbolizer *symbolizer)
     vec_each(jit, &symbolizer->jits)
         jit_end_file(*jit);
     vec_deinit(&symbolizer->jits);
-    AUTO_FREE char *trouble = debuginfod_trouble(symbolizer->servers);
+    AUTO_FREE char *trouble = debuginfod_trouble(symbolizer->search.servers);
     if (trouble && symbolizer->catalog.builder.writer)
         spr_write_note(symbolizer->catalog.builder.writer, 0, "%s", trouble);
     kernel_names_end_file(&symbolizer->kernel);
+    source_names_deinit(&symbolizer->source_names);
     catalog_deinit(&symbolizer->catalog);
     symbolizer->catalog.builder.writer = NULL;
 }
@@ -179,6 +197,9 @@ static void answer(struct symbolizer *symbolizer, const struct request *request)
         break;
     case NAME_KERNEL_FRAME:
         name_kernel_frame(symbolizer, request);
+        break;
+    case NAME_SOURCE_FRAME:
+        name_source_frame(symbolizer, request);
         break;
     case NAME_LOCK:
         name_lock(symbolizer, request);
@@ -230,10 +251,10 @@ static void *symbolizer_run(void *argument)
     return NULL;
 }
 
-struct symbolizer *symbolizer_create(struct debuginfod *servers)
+struct symbolizer *symbolizer_create(struct debug_search search)
 {
     struct symbolizer *symbolizer = ecalloc(1, sizeof *symbolizer);
-    *symbolizer = (struct symbolizer){.servers = servers, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *symbolizer = (struct symbolizer){.search = search, .lock = PTHREAD_MUTEX_INITIALIZER};
     condition_init(&symbolizer->wake);
     condition_init(&symbolizer->answered);
     symbolizer->thread = thread_start(symbolizer_run, symbolizer);
@@ -310,6 +331,16 @@ void symbolizer_request_kernel(struct symbolizer *symbolizer, uint32_t id, struc
                                char *text)
 {
     ask(symbolizer, (struct request){NAME_KERNEL_FRAME, .id = id, .frame = frame, .text = text});
+}
+
+void symbolizer_request_named(struct symbolizer *symbolizer, uint32_t id, struct frame frame,
+                              struct source_frame names)
+{
+    struct source_frame *copy = ecalloc(1, sizeof *copy);
+    *copy = names;
+    copy->name = estrdup(names.name);
+    copy->file = estrdup(names.file);
+    ask(symbolizer, (struct request){NAME_SOURCE_FRAME, .id = id, .frame = frame, .names = copy});
 }
 
 void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *source)

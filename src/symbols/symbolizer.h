@@ -3,11 +3,12 @@
 #pragma once
 
 #include "elf/elf_file.h"
-#include "symbols/debuginfod.h"
+#include "symbols/debug_file.h"
 #include "symbols/jit.h"
+#include "symbols/source_names.h"
 
-/* `servers` is borrowed, and may be NULL. */
-struct symbolizer *symbolizer_create(struct debuginfod *servers);
+/* `search` has no path and no process. What it points to is borrowed. */
+struct symbolizer *symbolizer_create(struct debug_search search);
 
 /* Answers every request that is left. */
 void symbolizer_destroy(struct symbolizer *symbolizer);
@@ -37,6 +38,10 @@ void symbolizer_request_lock(struct symbolizer *symbolizer, struct symbol_source
  * as in /proc/PID/stack. The symbolizer takes that over. */
 void symbolizer_request_kernel(struct symbolizer *symbolizer, uint32_t id, struct frame frame,
                                char *text);
+
+/* The same for a frame that comes with its names, which are copied. */
+void symbolizer_request_named(struct symbolizer *symbolizer, uint32_t id, struct frame frame,
+                              struct source_frame names);
 
 /* Frees a source, once its requests are answered. */
 void symbolizer_retire(struct symbolizer *symbolizer, struct symbol_source *source);

@@ -34,6 +34,11 @@ static const struct inner_id *inner_id_of(struct thread *thread)
     return inner;
 }
 
+pid_t thread_inner_id(struct thread *thread)
+{
+    return inner_id_of(thread)->id;
+}
+
 static bool is_known_as(struct thread *thread, ino_t namespace, pid_t id)
 {
     if (!thread || thread->ended_ns)

@@ -9,6 +9,7 @@ struct proc_host {
     struct host host;
     struct tasks *tasks;
     const struct notes *notes;
+    struct interpreters *interpreters; /* may be NULL; it is for the samplers */
     struct discovery discovery;
     int own_sched_fd, own_schedstat_fd; /* of the thread that samples; or -1 */
     size_t spare_fds;     /* whoever keeps descriptors for threads takes them off this */

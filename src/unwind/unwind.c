@@ -228,6 +228,17 @@ static bool may_reuse(const struct unwind_input *input)
     return input->outer && !input->guide.follow && !input->stack->extend;
 }
 
+static void list_stack_pointers(const struct walker *walker)
+{
+    struct walk *walk = walker->walk;
+    walk->stack_pointers.count = 0;
+    vec_each(frame, &walker->unwinder->frames)
+        vec_push(&walk->stack_pointers, frame->sp);
+    for (size_t i = walker->reused; i-- > 0;)
+        vec_push(&walk->stack_pointers, walker->input->outer->frames.items[i].sp);
+    vec_extend(&walk->stack_pointers, walk->addresses.count);
+}
+
 bool unwind(struct unwinder *unwinder, const struct unwind_input *input, struct walk *walk)
 {
     prefetch_frames(unwinder, input);
@@ -240,12 +251,14 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input, struct 
     if (walker.mended_rule) {
         /* To start again is slow, but spares every other walk from keeping each frame's registers.
          */
-        walker.reusable = 0;
+        walker.reusable = walker.reused = 0;
         walk_from_leaf(&walker);
-    } else if (may_reuse(input) && walk->end == WALK_ROOT && !walker.is_given_up) {
+    }
+    if (input->wants_stack_pointers)
+        list_stack_pointers(&walker);
+    if (!walker.mended_rule && may_reuse(input) && walk->end == WALK_ROOT && !walker.is_given_up)
         outer_frames_learn(input->outer, walker.reused, unwinder->frames.items,
                            unwinder->frames.count);
-    }
     return !walker.is_given_up;
 }
 

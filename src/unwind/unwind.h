@@ -33,6 +33,7 @@ enum walk_end {
 struct walk {
     /* Innermost first: an address inside each frame's current instruction, so inside the call. */
     VEC(uint64_t) addresses;
+    VEC(uint64_t) stack_pointers; /* of the same frames, if the input asks for them */
     enum walk_end end;
     uint64_t last_sp; /* the stack pointer of the outermost frame reached */
     uint64_t wanted;  /* with WALK_COPY_ENDED, the address that was missing */
@@ -60,6 +61,7 @@ struct unwind_input {
     struct outer_frames *outer;
     /* The walk changes no table, so several may run at once. `jit` must then be NULL. */
     bool only_reads;
+    bool wants_stack_pointers;
 };
 
 /* Gives at least the innermost address. False, and the walk is worthless, if `only_reads` kept it

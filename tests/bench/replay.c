@@ -247,7 +247,7 @@ int main(int argc, char **argv)
 
     AUTO_CLOSE int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
     struct spr_writer *writer = spr_writer_create(fd, SPR_VERSION_OF_TIME);
-    struct symbolizer *symbolizer = symbolizer_create(NULL);
+    struct symbolizer *symbolizer = symbolizer_create((struct debug_search){0});
     symbolizer_start_file(symbolizer, writer);
     replay.stacks = (struct stacks){
         .tasks = &replay.tasks, .symbolizer = symbolizer, .cpus = &replay.placement.current};
