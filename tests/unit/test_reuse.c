@@ -97,7 +97,7 @@ TEST(random_calls_and_damage_give_the_same_walks)
         frames += scene.walk.addresses.count;
         ends[scene.walk.end]++;
     }
-    assert_between(reused, frames / 4, frames);
+    assert_within(reused, frames / 4, frames);
     for (size_t end = 0; end < COUNT_OF(ends); end++)
         assert_true(ends[end] > 100);
 }
@@ -196,7 +196,7 @@ TEST(a_walk_that_only_reads_is_right_or_gives_up)
             assert_same_walk(&scene.walk, &scene.fresh);
         finished += is_finished;
     }
-    assert_between(finished, count * 3 / 4, count - 100);
+    assert_within(finished, count * 3 / 4, count - 100);
 }
 
 #define IN_SCENE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

@@ -133,7 +133,7 @@ TEST(workers_give_the_same_stacks_once_the_rules_are_known)
 {
     assert_int_equal(play(RUN_LENGTH), 0);
     for (size_t i = 0; i < 40; i++)
-        assert_between(play(RUN_LENGTH), RUN_LENGTH / 2, RUN_LENGTH);
+        assert_within(play(RUN_LENGTH), RUN_LENGTH / 2, RUN_LENGTH);
 }
 
 TEST(short_runs_and_a_single_cpu_start_no_worker)

@@ -173,7 +173,7 @@ TEST(a_stack_is_written_once_until_too_many_are_known)
         stack = spr_build_stack(&builder, caller, frame);
         assert_int_equal(stack, map_get(&known, key).number);
     }
-    assert_between(written, 1000, 19000);
+    assert_within(written, 1000, 19000);
     map_deinit(&known);
     spr_writer_finish(builder.writer);
     spr_builder_deinit(&builder);

@@ -26,8 +26,7 @@
     } while (0)
 
 /* CMocka's own has another name in each version. */
-#define assert_between(value, least, most)                                                         \
-    do {                                                                                           \
-        uint64_t given = (value);                                                                  \
-        assert_true(given >= (least) && given <= (most));                                          \
-    } while (0)
+static inline void assert_within(uint64_t value, uint64_t least, uint64_t most)
+{
+    assert_true(value >= least && value <= most);
+}
