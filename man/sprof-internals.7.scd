@@ -68,6 +68,8 @@ recording
   symbols      an address to function, inline chain and line
   target       launch, /proc, tasks, mappings and their files
   tracing      which functions to trace, and whether safely
+  interpreters finds them in a process, and copies their frames
+  python       all that knows CPython
   samplers     BPF, perf events, ptrace and polling
   stacks       raw samples to the file's frames and stacks
   engine       policy, polls and weights
@@ -184,6 +186,16 @@ thread is unwound during its stop.
 *Stacks past the kernel's copy* are not completed from live memory. That memory is newer than the
 sample, and could give a caller that it never had.
 
+*Interpreted frames* are copied while the thread stands still: in the BPF program, in a ptrace stop,
+or during a wait. python/copy_frames.h does that, and is compiled both for sprof and for BPF. Each of
+the interpreter's loops keeps something on the native stack, its *anchor*. stacks/interpreted.c puts
+a loop's frames inside the native frame that holds its anchor, and drops a copy that does not fit
+the walk.
+
+*Interpreted code* may be freed before its sample is read, so its name, file and line table are copied
+too, when it is first seen. Its key is a hash of those contents, since CPython gives new code the
+addresses of the old. If sprof has forgotten a key, it has the BPF program send that code again.
+
 *Rings.* Each thread has one, which sprof makes and seals. Times in it are the CPU's ticks where the
 kernel trusts those, at under half the cost of its clock. A program cannot know that it has been
 attached to, so sprof sets an attach flag, which is one word that libsprof points to. Inside
@@ -221,6 +233,11 @@ colour in viewer/style.css. What is shown is a *measure*: one kind, or a sum suc
 be selected, a measure needs a word of *--state*, which view_init maps to it. JSON, pprof and the
 page each list the measures that they give.
 
+*An interpreter* fills in *struct language* of interpreters/language.h, in a folder of its own, and is
+listed in record/sampling.c. samplers/bpf_copier.h calls its copying code by the id in the guide.
+spr/frame.h names its module, and filter/filter.c tells its native functions. A new version of CPython
+is a row in python/layouts.c, which the tests compare with its headers.
+
 *An export* is a function in src/export that takes a view. It gets a word in the option table, and an
 entry in cli/export.c. Its test opens the result in the tool that it is for.
 
@@ -232,7 +249,7 @@ its own in test_walk.c.
 
 *scripts/test* runs the tests, and further arguments go to pytest. With *--quick* it runs the main
 ones, and with *--sanitize* it runs them under ASan and UBSan. A test whose tool or right is missing
-is skipped, and says why. Tests assert shares against what a target measured of itself. Speed is
+is skipped, and says why. With micromamba on PATH, it fetches each version of Python. Tests assert shares against what a target measured of itself. Speed is
 measured only by *scripts/bench*.
 
 *scripts/soak* runs real programs that check themselves, as an ordinary user: alone, under each

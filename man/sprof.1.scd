@@ -484,11 +484,12 @@ given for a recording, and then become the file's default view:
 	Any wait is a lock's if a function just above it is named for taking one, as
 	LockAcquire and ObjectMonitor::enter are. That needs names, so Java's ReentrantLock
 	counts as idle without a perf map. CPython waits for locks and for queues in one
-	function; there, only a thread that spends 99 % of its time so is idle.
+	function. Unless Python's frames show a condition there, only a thread that spends 99 % of its time so is idle.
 
 *--hide-runtime*
 	Charge time in libc, the loader and the runtimes of C++, Rust, Go, Fortran,
-	Ada and Free Pascal to the nearest caller outside them.
+	Ada and Free Pascal to the nearest caller outside them. The same goes for Python's interpreter,
+	if the profile has Python's frames.
 
 *--methods* *all*|*with-source*|_PATTERN_,...
 	Show only these functions, and charge the others to their callers. A pattern
@@ -577,7 +578,8 @@ The JSON report is one object:
 *samples*
 	*cpu* is the number of samples of running threads, and *truncated* those of
 	them that did not reach their root. *wait* is the waiting time in sampling
-	periods. *discarded* and *lost* are explained under *WHAT SAMPLES MISS*.
+	periods. *discarded* and *lost* are explained under *WHAT SAMPLES MISS*. *python* is the
+	number of running samples that were in Python code, and *python_missing* those of them that lack frames.
 
 *time_ns*
 	*elapsed*; *cpu* (which is *user* and *kernel*), *runnable*, *wait* and
@@ -778,6 +780,38 @@ functions: *[truncated]*, outermost in a stack that did not reach its root;
 *[idle]*, for a CPU with nothing to run;
 *[not sampled]*, as under *KINDS OF TIME*; *[unknown]*, for code in no known mapping; *[jit]*; and *[filtered out]*, for time
 that a filter left without any caller.
+
+# PYTHON
+
+sprof shows Python's functions, files and lines in their places among the native frames. That needs
+no option and no change to the program. It works for the releases of CPython 3.10 to 3.15, whether
+stripped, embedded or free-threaded. Any other version has only its native frames, and a note says so.
+
+A Python function goes by its qualified name, and its module is *[python]*. It lies just inside the
+native function that runs it, so it has the interpreter loop's own time. *--hide-runtime* also gives
+it the time in the rest of the interpreter, and keeps the frames of extensions. *--modules
+'[python]'* leaves only Python's frames. The summary starts with the hottest lines in that view.
+*sprof diff* matches Python functions by their name and the name of their file.
+
+A wait for the GIL is a wait for a lock, and *LOCKS* describes how its holder is shown.
+
+The frames are copied at the very moment of each sample. Where that fails, they are left out, the
+frame *[Python frames not seen]* stands in for them, and the summary counts such samples. That
+happens in these cases:
+
+- Perf events can copy only the native stack. *auto* therefore gives a Python thread to ptrace
+  unless BPF is loaded, and under *--engine perf* only the waits have Python frames.
+- Under *bpf*, sprof needs a few milliseconds to find the interpreter in a new program.
+- The interpreter was linking a frame at that instant.
+- Of a stack with more than 1280 Python frames, only the inner ones are kept.
+
+Each Python frame makes a ptrace stop longer. Past 32 frames, sprof stops the thread less often
+if the stops would take more than a tenth of its time.
+
+Python 3.10 keeps no qualified names, so sprof works them out from the source file, and gives the
+plain name if that is missing. The stacks of *AUTOMATIC EVENTS* and of traced calls have only native
+frames. If the interpreter is linked into a program that is stripped, *--hide-runtime* cannot tell
+the two apart. Names and paths are cut at 4096 bytes.
 
 # JIT CODE
 

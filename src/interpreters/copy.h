@@ -31,9 +31,14 @@ struct interpreted_frame {
     __s64 position; /* in the code */
 };
 
+enum {
+    /* The position of an anchor with no frames that must lie outside the interpreter's code. If it
+     * does not, the other anchors are paired with the wrong frames. */
+    FOREIGN_ANCHOR = -1
+};
+
 enum copy_quality {
     COPY_SOUND,
-    COPY_DOUBTFUL, /* it is right only if each of the interpreter's loops has an anchor */
     COPY_CUT,
     COPY_FAILED, /* the frames were being changed, or could not be read */
 };

@@ -1,5 +1,5 @@
 /* Reads many small objects from a process while one of its threads stands still. Each system call
- * makes that stop longer, so the pages that the thread needed last time are fetched in one. */
+ * makes that stop longer, so the parts of pages that it needed last time are fetched in one. */
 #pragma once
 
 #include <sys/types.h>
@@ -7,7 +7,11 @@
 #include "base/map.h"
 #include "base/vec.h"
 
-typedef VEC(uint64_t) page_list;
+struct page_part {
+    uint64_t start, end;
+};
+
+typedef VEC(struct page_part) page_list;
 
 /* Zero it once; it may be used again. */
 struct page_cache {
@@ -16,12 +20,12 @@ struct page_cache {
     VEC(struct cached_page) pages;
 };
 
-/* Forgets what it had, and fetches the pages that are likely to be read. */
+/* Forgets what it had, and fetches the parts that are likely to be read. */
 void page_cache_start(struct page_cache *cache, pid_t tid, const page_list *likely);
 
 bool page_cache_read(struct page_cache *cache, void *place, uint64_t address, size_t size);
 
-/* Replaces the list with the pages that have been read from since the start. */
+/* Replaces the list with the parts that have been read from since the start. */
 void page_cache_list_used(const struct page_cache *cache, page_list *used);
 
 void page_cache_deinit(struct page_cache *cache);

@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "profile/recursion.h"
 
 #define DEVIATIONS 3.0
@@ -49,6 +50,18 @@ static uint64_t *weigh_calls(const struct diff_subject *subject, const struct vi
     return self;
 }
 
+/* Many Python files have a <module>, a main or a run. Their folders may differ between two runs. */
+static uint32_t change_id(struct builder *builder, const struct function *function)
+{
+    const char *file = function_is_interpreted(function) ? path_name(function->file) : NULL;
+    AUTO_FREE char *key = easprintf("%s/%s", file ?: "", function->name);
+    uint32_t id = intern(&builder->names, key, strlen(key), NULL);
+    if (id == builder->diff->changes.count)
+        vec_push(&builder->diff->changes,
+                 (struct change){.name = function->name, .module = function->module, .file = file});
+    return id;
+}
+
 static void add_side(struct builder *builder, enum side side)
 {
     struct diff *diff = builder->diff;
@@ -67,10 +80,7 @@ static void add_side(struct builder *builder, enum side side)
         const struct function *function = &view->functions.items[call->function];
         if (!total[at])
             continue;
-        uint32_t name = intern(&builder->names, function->name, strlen(function->name), NULL);
-        if (name == diff->changes.count)
-            vec_push(&diff->changes,
-                     (struct change){.name = function->name, .module = function->module});
+        uint32_t name = change_id(builder, function);
         ids[at] = intern_u64(&builder->calls, map_pair(ids[call->parent], name));
         if (ids[at] == diff->calls.count)
             vec_push(&diff->calls,

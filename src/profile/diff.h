@@ -10,6 +10,7 @@ enum side {
 
 struct change {
     const char *name, *module; /* belong to a profile */
+    const char *file;          /* the name of its file, if that is part of what names it; or NULL */
     uint64_t self[2], total[2];
     uint64_t noise;  /* a change of its own time up to this proves nothing */
     bool is_flagged; /* it is more, and 1 % of the whole */

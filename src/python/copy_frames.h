@@ -112,9 +112,11 @@ COPIER_INLINE void leave_state(struct copier *copier)
 {
     __u64 state = copier->cursors[CURSOR_OWN_STATE];
     copier->cursors[CURSOR_OWN_STATE] = 0;
-    /* Either a loop has just begun, or greenlet has added a _PyCFrame of its own. */
-    if (copier->cursors[CURSOR_CFRAME])
-        copier->head.quality = COPY_DOUBTFUL;
+    /* 3.10 pairs the two by their order alone. One may be left over because greenlet has added it,
+     * or because a loop has just begun. */
+    __u64 cframe = copier->cursors[CURSOR_CFRAME];
+    if (cframe && python_layout(copier)->minor == 10 && add_frame(copier, 0, FOREIGN_ANCHOR))
+        add_anchor(copier, cframe);
     if (copier->head.count == copier->cursors[CURSOR_COUNT_BEFORE])
         return;
     copier->head.thread_token = read_word(copier, state + python_layout(copier)->pthread);

@@ -35,8 +35,10 @@ static void print_row(const struct style *style, const struct value_unit *unit,
     AUTO_FREE char *own = change_text(unit, change);
     AUTO_FREE char *total =
         signed_text(unit, (int64_t)(change->total[AFTER] - change->total[BEFORE]));
-    AUTO_FREE char *name = text_fitted(
-        estrdup(change->name), style->width ? max_u64(saturating_sub(style->width, 70), 30) : 0);
+    char *label = change->file && *change->file ? easprintf("%s (%s)", change->name, change->file)
+                                                : estrdup(change->name);
+    AUTO_FREE char *name =
+        text_fitted(label, style->width ? max_u64(saturating_sub(style->width, 70), 30) : 0);
     fprintf(style->out, "%9s %9s ", unit->text(change->self[BEFORE]).text,
             unit->text(change->self[AFTER]).text);
     enum emphasis direction = change_amount(change) > 0 ? HOT : COLD;
@@ -129,6 +131,7 @@ cJSON *change_object(const struct change *change, const char *suffix)
     cJSON_AddBoolToObject(object, "flagged", change->is_flagged);
     add_value(object, "total_before", suffix, (double)change->total[BEFORE]);
     add_value(object, "total_after", suffix, (double)change->total[AFTER]);
+    cJSON_AddStringToObject(object, "file", change->file ?: "");
     return object;
 }
 

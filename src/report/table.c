@@ -148,7 +148,10 @@ static char *remark_text(const struct table *table, const struct row *row)
         return easprintf("%s%s%s", place, *place && row->idle ? ", " : "", row->idle ? "idle" : "");
     }
     default:
-        return estrdup(row->module ? path_name(row->module) : "");
+        if (!row->module)
+            return estrdup("");
+        bool goes_by_file = text_equal(row->module, PYTHON_MODULE_PATH) && row->file && *row->file;
+        return estrdup(path_name(goes_by_file ? row->file : row->module));
     }
 }
 

@@ -8,7 +8,7 @@ struct weaver {
     const struct process *process;
     const struct interpreted_frame *next, *end; /* the frames that have no place yet */
     size_t gap_at;                              /* where the woven walk is to have one; or 0 */
-    bool has_passed_loop;
+    bool has_passed_loop, has_placed_any;
 };
 
 static bool is_in_interpreter(const struct weaver *weaver, uint64_t address)
@@ -35,6 +35,7 @@ static uint64_t next_anchor(const struct weaver *weaver)
 static bool add_group(struct weaver *weaver)
 {
     struct stacks *stacks = weaver->stacks;
+    weaver->has_placed_any = true;
     while (weaver->next < weaver->end) {
         const struct interpreted_frame *frame = weaver->next++;
         uint64_t address = frame->code
@@ -58,24 +59,31 @@ static bool holds_anchor(const struct walk *walk, size_t index, uint64_t anchor)
            anchor < pointers[index + 1];
 }
 
-/* For a native frame that has no anchor. The innermost loop may be just starting or ending. */
-static bool add_unanchored(struct weaver *weaver, uint64_t address, enum copy_quality quality)
+/* For one of the interpreter's loops that has no anchor. The innermost may be just starting or
+ * ending. Those beyond the last anchor are the ones from which a greenlet was started. */
+static bool see_unanchored_loop(struct weaver *weaver, enum copy_quality quality)
 {
     struct stacks *stacks = weaver->stacks;
-    if (!is_in_loop(weaver->interpreter, address))
-        return true;
     bool is_innermost = !weaver->has_passed_loop;
+    bool has_more = weaver->next < weaver->end;
     weaver->has_passed_loop = true;
-    if (quality == COPY_CUT && weaver->next < weaver->end && !next_anchor(weaver)) {
+    if (quality == COPY_CUT && has_more && !next_anchor(weaver)) {
         bool is_known = add_group(weaver);
         weaver->gap_at = stacks->woven.count;
         return is_known;
     }
-    if (is_innermost && (weaver->next < weaver->end || !stacks->woven.count))
-        return true;
-    if (!weaver->gap_at)
-        weaver->gap_at = stacks->woven.count + (quality != COPY_CUT);
-    return quality != COPY_DOUBTFUL;
+    if (!weaver->has_placed_any && !has_more)
+        return is_innermost && !stacks->woven.count;
+    if (!is_innermost && has_more && !weaver->gap_at)
+        weaver->gap_at = stacks->woven.count + 1;
+    return true;
+}
+
+static bool add_anchored(struct weaver *weaver, uint64_t address)
+{
+    bool is_foreign = !weaver->next->code && weaver->next->position == FOREIGN_ANCHOR;
+    weaver->has_passed_loop = true;
+    return is_in_interpreter(weaver, address) != is_foreign && add_group(weaver);
 }
 
 /* Frames may lie beyond the end of a truncated walk, or have lost their anchor to a cut. */
@@ -106,11 +114,11 @@ static bool weave_copy(struct weaver *weaver, const struct interpreted_copy *cop
     for (size_t i = 0; i < walk->addresses.count; i++) {
         uint64_t address = walk->addresses.items[i];
         if (anchor && holds_anchor(walk, i, anchor)) {
-            if (!is_in_interpreter(weaver, address) || !add_group(weaver))
+            if (!add_anchored(weaver, address))
                 return false;
             anchor = next_anchor(weaver);
-            weaver->has_passed_loop = true;
-        } else if (!add_unanchored(weaver, address, quality)) {
+        } else if (is_in_loop(weaver->interpreter, address) &&
+                   !see_unanchored_loop(weaver, quality)) {
             return false;
         }
         vec_push(&stacks->woven, address);

@@ -9,6 +9,7 @@ import agreement
 import cost
 import kernel
 import library
+import python_frames
 import replay
 import scale
 from rig import Rig
@@ -19,6 +20,7 @@ MEASURES = {
         *[accuracy.shares, accuracy.whole, accuracy.waits, accuracy.attach, agreement.agreement],
         *[cost.stall, cost.cpu, cost.finish, cost.footprint, cost.stress],
         *[kernel.kernel, kernel.brief, kernel.churn],
+        *[python_frames.python, python_frames.python_cost],
         *[scale.memory, scale.reading, library.scopes, library.tracing, replay.replay],
     ]
 }

@@ -42,7 +42,7 @@ def test_page_faults_are_kernel_time(lab, mode):
     assert recording.share("touch") > 50
     assert recording.ms("touch", "kernel_self") > 0.6 * recording.ms("touch")
     stacks = [pair for pair in recording.stacks("--kernel") if "touch" in pair[0]]
-    in_faults = [w for s, w in stacks if s[s.index("touch") + 1:][:1] == ["[kernel: page fault]"]]
+    in_faults = [w for s, w in stacks if s[s.index("touch") + 1 :][:1] == ["[kernel: page fault]"]]
     assert sum(in_faults) > 0.5 * sum(weight for _, weight in stacks)
 
 
