@@ -14,8 +14,8 @@ enum {
     TYPE_NAME = 1, TYPE_UNIT,
     SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL,
     LABEL_KEY = 1, LABEL_TEXT,
-    MAPPING_ID = 1, MAPPING_START, MAPPING_LIMIT, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7,
-        MAPPING_HAS_FILES, MAPPING_HAS_LINES, MAPPING_HAS_INLINES,
+    MAPPING_ID = 1, MAPPING_START, MAPPING_LIMIT, MAPPING_FILE = 5, MAPPING_BUILD_ID,
+        MAPPING_HAS_FUNCTIONS, MAPPING_HAS_FILES, MAPPING_HAS_LINES, MAPPING_HAS_INLINES,
     LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE,
     LINE_FUNCTION = 1, LINE_NUMBER,
     FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4, FUNCTION_LINE,
@@ -28,7 +28,7 @@ struct pprof {
     const struct view *view;
     message profile;
     struct intern_table strings, mappings, functions, locations;
-    uint32_t *node_locations;
+    uint32_t *stack_locations;         /* of their innermost frames, by the profile's ids */
     VEC(const struct measure *) types; /* after the count of samples */
 };
 
@@ -79,46 +79,95 @@ static uint64_t string_of(struct pprof *pprof, const char *text)
     return number - 1;
 }
 
-/* The flags say that it has its names, so that pprof does not look for the binary. */
-static uint64_t mapping_of(struct pprof *pprof, const char *path)
+/* A mapping of the whole address space tells pprof that addresses are as the module was linked. The
+ * flags say that it has its names, so that pprof does not look for the binary. */
+static uint64_t mapping_of(struct pprof *pprof, const char *path, const char *build_id)
 {
-    bool added;
-    uint64_t id = intern(&pprof->mappings, path, strlen(path), &added);
-    if (!added)
-        return id;
     uint64_t file = string_of(pprof, path);
-    put_message(
-        &pprof->profile, PROFILE_MAPPING,
-        NUMBERS([MAPPING_ID] = id, [MAPPING_START] = id << 32, [MAPPING_LIMIT] = (id + 1) << 32,
-                [MAPPING_FILE] = file, [MAPPING_HAS_FUNCTIONS] = true, [MAPPING_HAS_FILES] = true,
-                [MAPPING_HAS_LINES] = true, [MAPPING_HAS_INLINES] = true));
+    uint64_t build = string_of(pprof, build_id);
+    bool added;
+    const uint64_t key[] = {file, build};
+    uint64_t id = intern(&pprof->mappings, key, sizeof key, &added);
+    if (added)
+        put_message(&pprof->profile, PROFILE_MAPPING,
+                    NUMBERS([MAPPING_ID] = id, [MAPPING_LIMIT] = UINT64_MAX, [MAPPING_FILE] = file,
+                            [MAPPING_BUILD_ID] = build, [MAPPING_HAS_FUNCTIONS] = true,
+                            [MAPPING_HAS_FILES] = true, [MAPPING_HAS_LINES] = true,
+                            [MAPPING_HAS_INLINES] = true));
     return id;
 }
 
-static uint32_t add_location(struct pprof *pprof, const struct node *node)
+static uint64_t function_of(struct pprof *pprof, const struct node *node)
 {
     const struct function *function = &pprof->view->functions.items[node->function];
     uint64_t name = string_of(pprof, function->name);
     uint64_t file = string_of(pprof, node->file ? profile_text(pprof->view->profile, node->file)
                                                 : function->file);
-    uint64_t mapping = mapping_of(pprof, function->module);
     bool added;
-    const uint64_t function_key[] = {name, file, function->line};
-    uint64_t function_id = intern(&pprof->functions, function_key, sizeof function_key, &added);
+    const uint64_t key[] = {name, file, function->line};
+    uint64_t id = intern(&pprof->functions, key, sizeof key, &added);
     if (added)
         put_message(&pprof->profile, PROFILE_FUNCTION,
-                    NUMBERS([FUNCTION_ID] = function_id, [FUNCTION_NAME] = name,
-                            [FUNCTION_FILE] = file, [FUNCTION_LINE] = function->line));
-    const uint64_t key[] = {function_id, node->line, mapping};
-    uint32_t id = intern(&pprof->locations, key, sizeof key, &added);
-    if (added) {
-        message location = NUMBERS([LOCATION_ID] = id, [LOCATION_MAPPING] = mapping,
-                                   [LOCATION_ADDRESS] = (mapping << 32) + id);
-        put_message(&location, LOCATION_LINE,
-                    NUMBERS([LINE_FUNCTION] = function_id, [LINE_NUMBER] = node->line));
-        put_message(&pprof->profile, PROFILE_LOCATION, location);
-    }
+                    NUMBERS([FUNCTION_ID] = id, [FUNCTION_NAME] = name, [FUNCTION_FILE] = file,
+                            [FUNCTION_LINE] = function->line));
     return id;
+}
+
+/* Its lines are the nodes from `inner` outward, up to `caller` and without it. */
+static uint32_t location_of(struct pprof *pprof, uint64_t mapping, uint64_t address, uint32_t inner,
+                            uint32_t caller)
+{
+    message location = NUMBERS([LOCATION_MAPPING] = mapping, [LOCATION_ADDRESS] = address);
+    const struct node *nodes = pprof->view->nodes.items;
+    for (uint32_t at = inner; at && at != caller; at = nodes[at].parent) {
+        uint64_t function = function_of(pprof, &nodes[at]);
+        put_message(&location, LOCATION_LINE,
+                    NUMBERS([LINE_FUNCTION] = function, [LINE_NUMBER] = nodes[at].line));
+    }
+    bool added;
+    uint32_t id = intern(&pprof->locations, location.items, location.count, &added);
+    put_number(&location, LOCATION_ID, id);
+    if (added)
+        put_bytes(&pprof->profile, PROFILE_LOCATION, location.items, location.count);
+    vec_deinit(&location);
+    return id;
+}
+
+/* That of a stack's innermost frame; 0 if the filters hide it. */
+static uint32_t location_of_frame(struct pprof *pprof, uint32_t id)
+{
+    const struct profile *profile = pprof->view->profile;
+    const struct stack *stack = &profile->stacks.items[id];
+    uint32_t inner = pprof->view->stacks.items[id].node;
+    uint32_t caller = pprof->view->stacks.items[stack->caller].node;
+    if (inner == caller || pprof->stack_locations[id])
+        return pprof->stack_locations[id];
+    const struct frame *frame = &profile->frames.items[stack->frame];
+    const struct spr_module *module = &profile->modules.items[frame->module];
+    uint64_t mapping = mapping_of(pprof, profile_text(profile, module->path),
+                                  profile_text(profile, module->build_id));
+    bool has_address = frame->kind == FRAME_NATIVE || frame->kind == FRAME_JIT;
+    return pprof->stack_locations[id] =
+               location_of(pprof, mapping, has_address ? frame->address : 0, inner, caller);
+}
+
+/* The nodes that lie inside the stack's own, such as the kernel's, have no addresses. */
+static message locations_of(struct pprof *pprof, uint32_t stack, uint32_t leaf)
+{
+    const struct view *view = pprof->view;
+    message locations = {0};
+    for (uint32_t node = leaf; node && node != view->stacks.items[stack].node;) {
+        uint32_t parent = view->nodes.items[node].parent;
+        uint64_t mapping = mapping_of(pprof, view_function(view, node)->module, "");
+        put_varint(&locations, location_of(pprof, mapping, 0, node, parent));
+        node = parent;
+    }
+    for (; stack; stack = view->profile->stacks.items[stack].caller) {
+        uint32_t location = location_of_frame(pprof, stack);
+        if (location)
+            put_varint(&locations, location);
+    }
+    return locations;
 }
 
 static void put_label(struct pprof *pprof, message *sample, const char *key, uint64_t string)
@@ -141,7 +190,7 @@ static const char *type_name(const struct profile *profile, const struct measure
 }
 
 struct stack_sum {
-    uint32_t thread, node;
+    uint32_t thread, stack, node;
     uint64_t running_count;
     struct values values;
 };
@@ -149,14 +198,8 @@ struct stack_sum {
 static void put_sum(struct pprof *pprof, const struct stack_sum *sum)
 {
     const struct view *view = pprof->view;
-    message locations = {0};
-    for (uint32_t node = sum->node; node; node = view->nodes.items[node].parent) {
-        if (!pprof->node_locations[node])
-            pprof->node_locations[node] = add_location(pprof, &view->nodes.items[node]);
-        put_varint(&locations, pprof->node_locations[node]);
-    }
     message sample = {0};
-    put_message(&sample, SAMPLE_LOCATIONS, locations);
+    put_message(&sample, SAMPLE_LOCATIONS, locations_of(pprof, sum->stack, sum->node));
     put_number(&sample, SAMPLE_VALUES, sum->running_count);
     vec_each(type, &pprof->types)
         put_number(&sample, SAMPLE_VALUES, values_sum(sum->values, *type));
@@ -169,21 +212,23 @@ static void put_sum(struct pprof *pprof, const struct stack_sum *sum)
 static void put_samples(struct pprof *pprof)
 {
     VEC(struct stack_sum) sums = {0};
-    struct map sum_at = {0};
+    struct intern_table sum_at = {0};
     vec_each(sample, &pprof->view->profile->samples) {
         uint64_t value = view_value(pprof->view, sample);
         if (!value)
             continue;
         uint32_t node = view_node(pprof->view, sample);
-        uint32_t number = intern_u64(&sum_at, map_pair(sample->thread, node));
+        const uint32_t key[] = {sample->thread, sample->stack, node};
+        uint32_t number = intern(&sum_at, key, sizeof key, NULL);
         vec_extend(&sums, number);
         struct stack_sum *sum = &sums.items[number - 1];
         sum->thread = sample->thread;
+        sum->stack = sample->stack;
         sum->node = node;
         sum->running_count += kind_is_running(sample->kind) ? sample->count : 0;
         sum->values.of[sample->kind] += value;
     }
-    map_deinit(&sum_at);
+    intern_deinit(&sum_at);
     vec_each(sum, &sums)
         put_sum(pprof, sum);
     vec_deinit(&sums);
@@ -211,8 +256,8 @@ void export_pprof(FILE *out, const struct view *view)
 {
     const struct profile *profile = view->profile;
     const char *unit = profile->unit.is_time ? profile->unit.name : "count";
-    AUTO_FREE uint32_t *node_locations = ecalloc(view->nodes.count, sizeof *node_locations);
-    struct pprof pprof = {.view = view, .node_locations = node_locations};
+    AUTO_FREE uint32_t *stack_locations = ecalloc(profile->stacks.count, sizeof *stack_locations);
+    struct pprof pprof = {.view = view, .stack_locations = stack_locations};
     string_of(&pprof, "");
     string_of(&pprof, unit);
     put_type(&pprof, PROFILE_SAMPLE_TYPE, "samples", "count");

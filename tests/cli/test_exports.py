@@ -9,6 +9,7 @@ import signal
 import pytest
 from harness import PROJECT
 from spr_writer import File
+from test_names import build_id
 
 NAMES = ["main", "parse", "twice", "solve", "render", "helper"]
 NAMES += ["</script><img src=x onerror=alert(1)>&amp;'"]
@@ -44,6 +45,22 @@ def test_pprof(lab, recording):
     )
     assert "parse" not in top("-tagfocus=thread=helper")
     assert any(re.fullmatch(r"solve .*work\.c:\d+", name) for name in top("-lines"))
+
+
+@pytest.mark.parametrize("layout", ["-pie", "-no-pie"])
+def test_pprof_has_true_addresses_and_build_ids(lab, layout):
+    program = lab.build("scattered", "-Drun=main", layout)
+    lab.record("auto", program)
+    lab.sprof("export", "out.spr", "-o", "out.pb.gz")
+    raw = lab.run("go", "tool", "pprof", "-raw", "out.pb.gz").stdout
+    mapping = re.search(rf"^(\d+): \S+ {program} {build_id(lab, program)} ", raw, re.M)[1]
+    places = re.findall(rf"^ +\d+: (0x\w+) M={mapping} (.*\n(?: {{8}}.*\n)*)", raw, re.M)
+    chains = {address: re.findall(r"(\S+) \S*:\d+", lines) for address, lines in places}
+    assert ["inlined", "host"] in chains.values()
+    for address, chain in chains.items():
+        assert lab.run("addr2line", "-fie", program, address).stdout.splitlines()[::2] == chain
+    code = lab.run("go", "tool", "pprof", "-disasm=host", "out.pb.gz").stdout
+    assert re.search(r"^ +\S+ +[\d.]+ms +[0-9a-f]+: (?i:call)", code, re.M), code
 
 
 def test_callgrind(lab, recording):
