@@ -37,7 +37,7 @@ The keys are the long options for a recording, of which *pid* may be repeated, a
 *env*
 	One _NAME_*=*_VALUE_, added to sprof's own environment. It may be repeated.
 
-Relative paths in *program*, *directory* and *output* count from the project's
+Relative paths in *program*, *directory*, *output* and *debug-path* count from the project's
 folder; those in *source-path* count from where the results are read. Nothing goes through a shell: *$HOME*, *~* and *\** are plain text.
 
 # SYNTAX

@@ -9,8 +9,11 @@ static struct error *write_listing(FILE *out, const struct reading *reading)
     AUTO_FREE bool *chosen = ecalloc(view->nodes.count, sizeof *chosen);
     TRY(annotate_choose(view, reading->operand, chosen));
     bool has_lines = annotate_print(&style, view, chosen, reading->options.source_path);
-    if (reading->options.with_code)
-        return disassembly_print(&style, view, chosen);
+    if (reading->options.with_code) {
+        AUTO_DEBUG_FOLDERS struct debug_folders *folders = NULL;
+        TRY(debug_folders_create(reading->options.debug_path, &folders));
+        return disassembly_print(&style, view, chosen, folders);
+    }
     if (has_lines)
         return NULL;
     return error_create("%s has no %s on any line under these filters; the notes of "

@@ -21,6 +21,14 @@ void say(const char *format, ...)
     fflush(stderr);
 }
 
+void print_finding(const char *subject, const char *verdict, const char *detail)
+{
+    AUTO_FREE char *line =
+        easprintf("%-14s %s%s%s", subject, verdict, detail ? ": " : "", detail ? detail : "");
+    AUTO_FREE char *printable = text_printable(line);
+    puts(printable);
+}
+
 int fail(struct error *error, int status)
 {
     say("%s", error->message);

@@ -18,6 +18,9 @@ struct command_spec {
     const char *help;  /* NULL if it is not for users */
     unsigned scope;    /* of its options, in the table */
     const char *words; /* what else it takes, as "a|b" */
+    /* A released sprof took this word for a program's name. So a program on PATH goes first, and
+     * the command is also known as --NAME. Set it for every new command. */
+    bool yields;
 };
 
 /* Ended by an entry with no name. */
@@ -30,6 +33,7 @@ int command_view(char *const *arguments);
 int command_annotate(char *const *arguments);
 int command_diff(char *const *arguments);
 int command_merge(char *const *arguments);
+int command_symbolize(char *const *arguments);
 int command_top(char *const *arguments);
 int command_cflags(char *const *arguments);
 int command_ctl(char *const *arguments);
@@ -38,6 +42,9 @@ int command_self_attach(char *const *arguments);
 
 /* Prints a line on stderr, with anything unprintable in it spelt out. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Prints a line on stdout in the same way. `detail` may be NULL. */
+void print_finding(const char *subject, const char *verdict, const char *detail);
 
 /* Prints and destroys the error, and gives `status`. */
 int fail(struct error *error, int status);

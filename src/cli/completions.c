@@ -25,7 +25,8 @@ static const char *choices_of(const struct option_spec *spec)
 
 static bool takes_file(const struct option_spec *spec)
 {
-    return spec->kind == OPTION_PATH || text_starts_with(spec->value, "FILE");
+    return spec->kind == OPTION_PATH || spec->kind == OPTION_PATHS ||
+           text_starts_with(spec->value, "FILE");
 }
 
 static void print_bash_case(const struct command_spec *command)

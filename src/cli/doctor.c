@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/reading.h"
 #include "project/values.h"
 #include "samplers/bpf.h"
 #include "symbols/diagnosis.h"
@@ -13,17 +13,9 @@ enum {
 };
 
 static const char usage[] =
-    "Usage: sprof doctor [PID]\n"
+    "Usage: sprof doctor [--debug-path DIR:...] [PID]\n"
     "Says which engines work here, what blocks the others and how to lift it;\n"
     "and, for a process, which of its modules lack debug information.\n";
-
-static void print_finding(const char *subject, const char *verdict, const char *detail)
-{
-    AUTO_FREE char *line =
-        easprintf("%-14s %s%s%s", subject, verdict, detail ? ": " : "", detail ? detail : "");
-    AUTO_FREE char *printable = text_printable(line);
-    puts(printable);
-}
 
 static int try_perf(pid_t tid, bool count_kernel)
 {
@@ -82,7 +74,7 @@ static char *diagnose_whole(struct scope_index *index, const struct symtab *symb
     return trouble;
 }
 
-static void examine_module(struct module *module, pid_t pid, struct debuginfod *servers)
+static void examine_module(struct module *module, struct debug_search search)
 {
     if (!module->table) {
         print_finding(module->is_jit       ? "JIT code"
@@ -94,8 +86,7 @@ static void examine_module(struct module *module, pid_t pid, struct debuginfod *
     }
     CLEANUP(symtab_deinit) struct symtab symbols = {0};
     struct debug_file debug;
-    debug_file_init(&debug, &module->for_names, (struct debug_search){module->path, pid, servers},
-                    &symbols);
+    debug_file_init(&debug, &module->for_names, search, &symbols);
     struct scope_index index;
     scope_index_init(&index, &debug);
     AUTO_FREE char *trouble = diagnose_whole(&index, &symbols);
@@ -107,7 +98,7 @@ static void examine_module(struct module *module, pid_t pid, struct debuginfod *
     debug_file_deinit(&debug);
 }
 
-static int examine_process(pid_t pid)
+static int examine_process(pid_t pid, struct debug_folders *folders)
 {
     struct error *error = access_check_process(pid);
     if (error)
@@ -122,7 +113,7 @@ static int examine_process(pid_t pid)
     struct debuginfod *servers = debuginfod_create();
     vec_each(module, &tasks.modules.all)
         if (!text_equal((*module)->path, "[vdso]"))
-            examine_module(*module, pid, servers);
+            examine_module(*module, (struct debug_search){(*module)->path, pid, servers, folders});
     AUTO_FREE char *trouble = debuginfod_trouble(servers);
     if (trouble)
         print_finding("debuginfod", trouble, NULL);
@@ -149,15 +140,25 @@ static int examine_machine(void)
 
 int command_doctor(char *const *arguments)
 {
-    if (asks_for_help(arguments))
-        return print_help(usage, 0);
-    struct error *error = access_check_self();
+    CLEANUP(options_deinit) struct options options;
+    options_init(&options);
+    CLEANUP(string_list_deinit) string_list operands = {0};
+    struct error *error = parse_operands(arguments, FOR_DOCTOR, &options, &operands);
+    if (error)
+        return fail(error, EXIT_MISUSE);
+    if (options.help)
+        return print_help(usage, FOR_DOCTOR);
+    error = access_check_self();
     if (error)
         return fail(error, EXIT_FAILURE);
-    if (!arguments[0])
+    if (!operands.count)
         return examine_machine();
     uint64_t pid = 0;
-    error = arguments[1] ? error_create("doctor takes one PID at most; leave out %s", arguments[1])
-                         : error_wrap(value_number(arguments[0], 1, INT32_MAX, &pid), "PID");
-    return error ? fail(error, EXIT_MISUSE) : examine_process((pid_t)pid);
+    error = operands.count > 1
+                ? error_create("doctor takes one PID at most; leave out %s", operands.items[1])
+                : error_wrap(value_number(operands.items[0], 1, INT32_MAX, &pid), "PID");
+    AUTO_DEBUG_FOLDERS struct debug_folders *folders = NULL;
+    if (!error)
+        error = debug_folders_create(options.debug_path, &folders);
+    return error ? fail(error, EXIT_MISUSE) : examine_process((pid_t)pid, folders);
 }

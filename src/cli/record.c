@@ -17,6 +17,7 @@ static const char usage[] =
     "       sprof export FILE.spr                   write it for another tool\n"
     "       sprof diff BEFORE.spr AFTER.spr         print what has changed\n"
     "       sprof merge -o ALL.spr FILE.spr...      add profiles up\n"
+    "       sprof symbolize FILE.spr                name its frames from debug files\n"
     "       sprof top PROGRAM, sprof top -p PID     watch the hottest code live\n"
     "       sprof cflags                            print compiler flags for --mode trace\n"
     "       sprof ctl PID COMMAND                   control a recording that runs\n"

@@ -32,6 +32,7 @@ struct binary {
     struct scope_index scopes;
     struct fde_index fdes;
     csh capstone;
+    struct debug_folders *folders;
 };
 
 /* Whether a stack's innermost frame, or what is inlined there, is a chosen node. */
@@ -167,7 +168,8 @@ static struct error *print_module(struct binary *binary, const struct spr_module
                        (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec <
                            profile->run.unix_time_ns));
     if (is_same) {
-        struct debug_search search = {.path = path, .servers = debuginfod_create()};
+        struct debug_search search = {
+            .path = path, .servers = debuginfod_create(), .folders = binary->folders};
         debug_file_init(&binary->debug, &binary->file, search, &binary->symbols);
         debuginfod_destroy(search.servers);
         symtab_sort(&binary->symbols);
@@ -185,7 +187,7 @@ static struct error *print_module(struct binary *binary, const struct spr_module
 }
 
 struct error *disassembly_print(const struct style *style, const struct view *view,
-                                const bool *chosen_nodes)
+                                const bool *chosen_nodes, struct debug_folders *folders)
 {
     const struct profile *profile = view->profile;
     if (!lazy_load(CAPSTONE_LIBRARY))
@@ -201,7 +203,8 @@ struct error *disassembly_print(const struct style *style, const struct view *vi
             if (profile->frames.items[id].module == module && values_any(frames[id].total))
                 vec_push(&addresses, frames[id]);
         vec_sort(&addresses, compare_starts);
-        struct binary binary = {.style = style, .view = view, .capstone = capstone};
+        struct binary binary = {
+            .style = style, .view = view, .capstone = capstone, .folders = folders};
         AUTO_ERROR struct error *failure =
             addresses.count ? print_module(&binary, &profile->modules.items[module], &addresses)
                             : NULL;
@@ -215,9 +218,9 @@ struct error *disassembly_print(const struct style *style, const struct view *vi
 #else
 
 struct error *disassembly_print(const struct style *style, const struct view *view,
-                                const bool *chosen_nodes)
+                                const bool *chosen_nodes, struct debug_folders *folders)
 {
-    (void)style, (void)view, (void)chosen_nodes;
+    (void)style, (void)view, (void)chosen_nodes, (void)folders;
     return error_create("this sprof was built without Capstone; leave out --asm");
 }
 

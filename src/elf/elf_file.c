@@ -47,12 +47,12 @@ bool elf_file_is_intact(const struct elf_file *file)
     return fingerprint_now(file) == file->fingerprint;
 }
 
-bool elf_file_init(struct elf_file *file, int fd)
+static bool open_for_any_cpu(struct elf_file *file, int fd)
 {
     elf_version(EV_CURRENT);
     *file = (struct elf_file){.elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL)};
     GElf_Ehdr header;
-    if (!gelf_getehdr(file->elf, &header) || header.e_machine != ARCH_ELF_MACHINE ||
+    if (!gelf_getehdr(file->elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB ||
         header.e_ident[EI_CLASS] != ELFCLASS64 || elf_cntl(file->elf, ELF_C_FDREAD) != 0) {
         elf_file_deinit(file);
         return false;
@@ -62,8 +62,34 @@ bool elf_file_init(struct elf_file *file, int fd)
     file->entry = header.e_entry;
     file->is_runnable = header.e_type == ET_EXEC;
     GElf_Shdr section;
-    file->is_go = elf_find_section(file->elf, ".go.buildinfo", &section);
+    file->is_go = elf_find_section_header(file->elf, ".go.buildinfo", &section);
     read_segments(file);
+    return true;
+}
+
+static bool is_for_this_cpu(const struct elf_file *file)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(file->elf, &header) && header.e_machine == ARCH_ELF_MACHINE;
+}
+
+bool elf_file_init(struct elf_file *file, int fd)
+{
+    if (open_for_any_cpu(file, fd) && !is_for_this_cpu(file))
+        elf_file_deinit(file);
+    return file->elf;
+}
+
+bool elf_file_init_for_names(struct elf_file *file, int fd)
+{
+    if (!open_for_any_cpu(file, fd))
+        return false;
+    /* A debug file may have the program's own segment headers, which then point at other bytes. */
+    GElf_Shdr text;
+    bool is_hollow =
+        elf_find_section_header(file->elf, ".text", &text) && text.sh_type == SHT_NOBITS;
+    if (is_hollow || !is_for_this_cpu(file))
+        vec_deinit(&file->segments);
     return true;
 }
 
@@ -140,6 +166,17 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
         continue;
     *header = cursor.header;
     return cursor.section;
+}
+
+bool elf_find_section_header(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    for (struct section_cursor at = {.elf = elf}; (at.section = elf_nextscn(elf, at.section));) {
+        if (gelf_getshdr(at.section, &at.header) && text_equal(section_cursor_name(&at), name)) {
+            *header = at.header;
+            return true;
+        }
+    }
+    return false;
 }
 
 const char *elf_relocation_symbol(Elf *elf, const GElf_Shdr *section, const GElf_Rela *relocation,

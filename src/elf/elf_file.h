@@ -31,6 +31,15 @@ int elf_class_of(int fd);
 bool elf_file_init(struct elf_file *file, int fd);
 void elf_file_deinit(struct elf_file *file);
 
+/* The same for a file of any 64-bit, little-endian CPU. One for another CPU has no segments, and
+ * neither has a debug file without code. */
+bool elf_file_init_for_names(struct elf_file *file, int fd);
+
+static inline bool elf_file_has_code(const struct elf_file *file)
+{
+    return file->segments.count;
+}
+
 /* False once the file has been cut short, or overwritten with another build. */
 bool elf_file_is_intact(const struct elf_file *file);
 
@@ -58,6 +67,9 @@ const char *section_cursor_name(const struct section_cursor *cursor);
 
 /* The section with that name and with bytes in the file, or NULL. */
 Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* This also finds a section whose bytes a debug file has left out. */
+bool elf_find_section_header(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* The name of the symbol that a relocation in `section` refers to, or NULL. */
 const char *elf_relocation_symbol(Elf *elf, const GElf_Shdr *section, const GElf_Rela *relocation,

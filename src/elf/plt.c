@@ -5,7 +5,7 @@ static void fill(struct plt_table *table, const struct elf_file *file)
     static const char *const names[] = {ARCH_PLT_SECTIONS};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         GElf_Shdr header;
-        if (!elf_find_section(file->elf, names[i], &header))
+        if (!elf_find_section_header(file->elf, names[i], &header))
             continue;
         uint64_t size =
             header.sh_entsize ? header.sh_entsize : arch_plt_entry_size(header.sh_addralign);
@@ -58,8 +58,9 @@ bool plt_find(struct plt_table *table, const struct elf_file *file, uint64_t add
               struct plt_stub *stub)
 {
     struct code entry = plt_entry(table, file, address);
+    *stub = (struct plt_stub){0};
     if (!entry.bytes)
-        return false;
+        return !elf_file_has_code(file) && vec_find_range(&table->sections, address);
     int64_t lazy_index;
     uint64_t slot = arch_plt_slot(&entry, &lazy_index);
     *stub = slot_target(file->elf, slot, lazy_index);

@@ -21,7 +21,7 @@ struct plt_stub {
 /* The code of the one stub that holds `address`; an empty range if it is in no PLT. */
 struct code plt_entry(struct plt_table *table, const struct elf_file *file, uint64_t address);
 
-/* False if `address` is in no PLT. */
+/* False if `address` is in no PLT. Without the file's code, the stub has no target. */
 bool plt_find(struct plt_table *table, const struct elf_file *file, uint64_t address,
               struct plt_stub *stub);
 

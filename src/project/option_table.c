@@ -115,7 +115,10 @@ const struct option_spec option_specs[] = {
     {"source", PAGES, OPTION_FLAG, AT(source), .help = "leave source text out of a page"},
     {"source-path", PAGES | FOR_ANNOTATE | FOR_VIEW, OPTION_TEXT, AT(source_path), "DIR:OLD=NEW:...",
      .help = "where to look for sources that have moved"},
-    {"output", READING | FOR_MERGE, OPTION_PATH, AT(output), "FILE", "the file to write", .letter = 'o'},
+    {"debug-path", RECORDING | FOR_SYMBOLIZE | FOR_ANNOTATE | FOR_DOCTOR, OPTION_PATHS, AT(debug_path),
+     "DIR:...", .help = "folders with debug files of any name"},
+    {"output", READING | FOR_MERGE | FOR_SYMBOLIZE, OPTION_PATH, AT(output), "FILE",
+     "the file to write", .letter = 'o'},
 
     {"state", READING, OPTION_CHOICE, AT(filter.state), "cpu|wait|all|runnable|wall|idle",
      .help = "all is cpu and wait; wall adds runnable; idle is of CPUs"},
@@ -145,7 +148,8 @@ const struct option_spec option_specs[] = {
     {"full-names", FILTER, OPTION_FLAG, AT(filter.full_names),
      .help = "show parameters, and keep overloads apart"},
 
-    {"help", FOR_RECORD | READING | FOR_MERGE, OPTION_FLAG, AT(help), .help = "show this help", .letter = 'h'},
+    {"help", FOR_RECORD | READING | FOR_MERGE | FOR_SYMBOLIZE | FOR_DOCTOR, OPTION_FLAG, AT(help),
+     .help = "show this help", .letter = 'h'},
     {"version", FOR_RECORD, OPTION_FLAG, AT(version), .help = "show the version"},
     {"completions", FOR_RECORD, OPTION_CHOICE, AT(shell), "bash|zsh|fish",
      .help = "print a shell's completions"},

@@ -161,3 +161,18 @@ void options_forget(struct options *options, const char *name)
     options_deinit(options);
     *options = kept;
 }
+
+char *paths_placed(const char *paths, char *(*place)(const char *path, const char *folder),
+                   const char *folder)
+{
+    char *placed = estrdup("");
+    AUTO_FREE char *copy = estrdup(paths);
+    for (char *rest = copy, *path; (path = strsep(&rest, ":"));) {
+        if (!*path)
+            continue;
+        AUTO_FREE char *before = placed;
+        AUTO_FREE char *item = place(path, folder);
+        placed = easprintf("%s%s%s", before, *before ? ":" : "", item);
+    }
+    return placed;
+}

@@ -31,6 +31,7 @@ struct options {
     bool help, version, silent;
     int shell; /* enum shell */
     char *output;
+    char *debug_path;
 
     /* Recording */
     string_list processes; /* to attach to: PIDs and programs' names */
@@ -91,6 +92,8 @@ enum option_scope {
     FOR_ANNOTATE = 64,
     FOR_DIFF = 128,
     FOR_MERGE = 256,
+    FOR_SYMBOLIZE = 512,
+    FOR_DOCTOR = 1024,
 };
 
 enum option_kind {
@@ -103,7 +106,8 @@ enum option_kind {
     OPTION_PORT,   /* a flag that may have a number after = */
     OPTION_DURATION,
     OPTION_TEXT,
-    OPTION_PATH, /* in a project, it counts from the project's folder */
+    OPTION_PATH,  /* in a project, it counts from the project's folder */
+    OPTION_PATHS, /* several of those, parted by colons */
     OPTION_CPUS,
     OPTION_WORDS,
     /* These two add to what was given before. */
@@ -138,6 +142,10 @@ static inline bool option_accumulates(const struct option_spec *spec)
 {
     return spec->kind >= OPTION_VARIABLE;
 }
+
+/* A copy of a value of OPTION_PATHS in which `place`, whose result is freed, has changed each. */
+char *paths_placed(const char *paths, char *(*place)(const char *path, const char *folder),
+                   const char *folder);
 
 /* NULL if no option of that name is in any of `scopes`. */
 const struct option_spec *option_find(const char *name, unsigned scopes);

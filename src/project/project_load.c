@@ -27,15 +27,23 @@ static char *plain_key(const char *typed)
     return key;
 }
 
+static char *path_in_folder(const char *path, const char *folder)
+{
+    if (*path == '/')
+        return estrdup(path);
+    return easprintf("%s/%s", folder, path + (text_starts_with(path, "./") ? 2 : 0));
+}
+
 /* A program with no slash is the one beside the project, or else one on PATH. */
 static char *placed_value(const struct loader *loader, const struct option_spec *spec,
                           const char *value)
 {
+    if (spec->kind == OPTION_PATHS)
+        return paths_placed(value, path_in_folder, loader->folder);
     bool is_program = text_equal(spec->name, "program");
     if (*value == '/' || (spec->kind != OPTION_PATH && !is_program))
         return estrdup(value);
-    AUTO_FREE char *beside =
-        easprintf("%s/%s", loader->folder, value + (text_starts_with(value, "./") ? 2 : 0));
+    AUTO_FREE char *beside = path_in_folder(value, loader->folder);
     AUTO_FREE char *as_folder = easprintf("%s/.", beside);
     bool on_path = is_program && !strchr(value, '/') &&
                    (access(beside, F_OK) != 0 || access(as_folder, F_OK) == 0);

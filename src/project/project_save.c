@@ -21,12 +21,21 @@ static char *path_from_folder(const char *path, const char *folder)
     return estrdup(*plain ? plain : "/");
 }
 
+static char *saved_value(const struct option_spec *spec, const char *given, const char *folder)
+{
+    if (spec->kind == OPTION_PATHS)
+        return paths_placed(given, path_from_folder, folder);
+    bool is_path =
+        spec->kind == OPTION_PATH || (text_equal(spec->name, "program") && strchr(given, '/'));
+    return is_path ? path_from_folder(given, folder) : estrdup(given);
+}
+
 static struct error *print_value(FILE *out, const struct option_spec *spec, const char *given,
                                  const char *folder)
 {
-    bool is_path =
-        spec->kind == OPTION_PATH || (text_equal(spec->name, "program") && strchr(given, '/'));
-    AUTO_FREE char *value = is_path ? path_from_folder(given, folder) : estrdup(given);
+    AUTO_FREE char *value = saved_value(spec, given, folder);
+    if (!*value)
+        return NULL;
     const char *after_name = spec->kind == OPTION_VARIABLE ? strchr(value, '=') + 1 : value;
     bool needs_quotes = spec->kind != OPTION_WORDS &&
                         (value_is_quoted(after_name) || isspace((unsigned char)*value) ||
@@ -37,8 +46,7 @@ static struct error *print_value(FILE *out, const struct option_spec *spec, cons
         return error_create("%s has a line break, or both kinds of quote, which a project cannot "
                             "hold; move it into a script",
                             spec->name);
-    if (*value)
-        fprintf(out, "%s = %s%s%s\n", spec->name, quote, value, quote);
+    fprintf(out, "%s = %s%s%s\n", spec->name, quote, value, quote);
     return NULL;
 }
 

@@ -142,7 +142,8 @@ struct error *sampling_open(struct recorder *recorder)
                                      .host = &recorder->host,
                                      .children = &recorder->children};
     TRY(lineup_open(&recorder->lineup, &recorder->caveats, &request));
-    recorder->symbolizer = symbolizer_create((struct debug_search){.servers = recorder->servers});
+    recorder->symbolizer = symbolizer_create(
+        (struct debug_search){.servers = recorder->servers, .folders = recorder->debug_folders});
     recorder->stacks = (struct stacks){.tasks = tasks,
                                        .interpreters = &recorder->interpreters,
                                        .symbolizer = recorder->symbolizer,

@@ -153,8 +153,10 @@ static struct error *begin(struct setup *setup)
     recorder->collector = collector_create(&recorder->tasks);
     const struct options *options = recorder->options;
     if (options->mode == MODE_TRACE && !recorder->preload.refusal) {
-        recorder->planner = planner_create(
-            (struct trace_choice){&options->filter, options->trivial}, recorder->servers);
+        recorder->planner =
+            planner_create((struct trace_choice){&options->filter, options->trivial},
+                           (struct debug_search){.servers = recorder->servers,
+                                                 .folders = recorder->debug_folders});
         collector_trace(recorder->collector, recorder->planner, options->min_time_ns);
     }
     uint64_t start_ns = clock_now_ns();
@@ -179,6 +181,7 @@ static struct error *set_up(struct setup *setup)
     struct recorder *recorder = setup->recorder;
     const struct options *options = recorder->options;
     TRY(access_check_self());
+    TRY(debug_folders_create(options->debug_path, &recorder->debug_folders));
     if (options->counter)
         TRY(counter_init(&recorder->counter, options->counter, options->counter_period));
     if (!recorder->launched || options->all)
@@ -227,6 +230,7 @@ void recorder_destroy(struct recorder *recorder)
     collector_destroy(recorder->collector);
     planner_destroy(recorder->planner);
     debuginfod_destroy(recorder->servers);
+    debug_folders_destroy(recorder->debug_folders);
     if (recorder->writer) {
         journal_finish(&recorder->journal);
         spr_writer_finish(recorder->writer);

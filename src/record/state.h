@@ -70,6 +70,7 @@ struct recorder {
     struct idle_log idle_log;
     struct locks locks;
     struct debuginfod *servers;
+    struct debug_folders *debug_folders;
     struct symbolizer *symbolizer;
     struct planner *planner; /* in tracing mode */
     struct collector *collector;

@@ -56,6 +56,7 @@ static bool read_record(struct reader *reader, enum spr_type type, struct cursor
         if (!field_decode(reader, type, spr_schema[type][i], &record.fields[i]))
             return false;
     }
+    reader->at.has_skipped |= !record.bytes && body.at < body.end;
     if (type == SPR_STRING && record.size > SPR_MAX_STRING_SIZE)
         return false;
     return ++reader->at.counts[type] < INT32_MAX && reader->visit(reader->context, &record);
@@ -71,7 +72,9 @@ static bool read_records(struct reader *reader, struct cursor cursor)
             return false;
         struct cursor body = {cursor.at, cursor.at + size};
         cursor.at = body.end;
-        if (type && type < SPR_TYPE_COUNT && !read_record(reader, (enum spr_type)type, body))
+        if (!type || type >= SPR_TYPE_COUNT || !spr_schema[type][0].coding)
+            reader->at.has_skipped = true;
+        else if (!read_record(reader, (enum spr_type)type, body))
             return false;
     }
     return true;
@@ -105,8 +108,9 @@ static enum spr_ending read_chunks(struct reader *reader, FILE *file)
             return SPR_READ_TORN;
         if (spr_chunk_checksum(header, stored, size) != u32_get(header + 12))
             return SPR_READ_DAMAGED;
-        if (u32_get(header) == SPR_CHUNK_RECORDS &&
-            !read_packed(reader, stored, size, u32_get(header + 8)))
+        if (u32_get(header) != SPR_CHUNK_RECORDS)
+            reader->at.has_skipped = true;
+        else if (!read_packed(reader, stored, size, u32_get(header + 8)))
             return SPR_READ_DAMAGED;
         reader->at.offset += (long)(sizeof header + size);
     }

@@ -25,7 +25,8 @@ struct spr_reader {
     uint32_t version;
     uint32_t counts[SPR_TYPE_COUNT];
     uint64_t time_ns;
-    long offset; /* of the next chunk */
+    bool has_skipped; /* a chunk, record or field of a later sprof */
+    long offset;      /* of the next chunk */
 };
 
 MUST_USE struct error *spr_read_on(struct spr_reader *reader, FILE *file, spr_visitor *visit,

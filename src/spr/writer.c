@@ -259,6 +259,20 @@ uint32_t spr_write_passing_string(struct spr_writer *writer, const char *text)
     return write_string(writer, &writer->passing_strings, text);
 }
 
+uint32_t spr_copy_string(struct spr_writer *writer, const struct spr_record *record)
+{
+    struct string_table *table = &writer->strings;
+    bool added;
+    pthread_mutex_lock(&writer->lock);
+    uint32_t id = append(writer, record, NULL, 0);
+    uint32_t number = intern(&table->texts, record->bytes, record->size, &added);
+    if (added)
+        vec_push(&table->ids, id);
+    id = table->ids.items[number - 1];
+    pthread_mutex_unlock(&writer->lock);
+    return id;
+}
+
 void spr_write_note(struct spr_writer *writer, uint32_t module, const char *format, ...)
 {
     char text[2048];

@@ -35,6 +35,10 @@ uint32_t spr_write_string(struct spr_writer *writer, const char *text);
  * remembered, so one text may get several ids. */
 uint32_t spr_write_passing_string(struct spr_writer *writer, const char *text);
 
+/* Adds a string of another file, even if it is there already, so that all keep their ids. Gives the
+ * id that spr_write_string has for it from now on. */
+uint32_t spr_copy_string(struct spr_writer *writer, const struct spr_record *record);
+
 /* Adds a note for the summary, unless the same one is there. `module` may be 0. */
 void spr_write_note(struct spr_writer *writer, uint32_t module, const char *format, ...)
     PRINTF_LIKE(3, 4);

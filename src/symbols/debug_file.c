@@ -21,7 +21,7 @@ static int give_elf(Dwfl_Module *module, void **user_data, const char *name, Dwa
 static bool is_same_build(const struct debug_file *debug, int fd, GElf_Word checksum)
 {
     CLEANUP(elf_file_deinit) struct elf_file candidate = {0};
-    if (!elf_file_init(&candidate, fd))
+    if (!elf_file_init_for_names(&candidate, fd))
         return false;
     AUTO_FREE char *wanted = elf_build_id(debug->elf);
     AUTO_FREE char *found = elf_build_id(candidate.elf);
@@ -59,14 +59,23 @@ static int open_linked_file(struct debug_file *debug, const char *link, GElf_Wor
 }
 
 /* A server, or a proxy's error page, may give anything. */
-static int open_served_file(const struct debug_file *debug, const char *build_id)
+int debug_search_download(const struct debug_search *search, const char *build_id)
 {
-    AUTO_CLOSE int fd = debuginfod_open(debug->search.servers, build_id, debug->search.path);
-    CLEANUP(elf_file_deinit) struct elf_file file = {0};
-    if (fd < 0 || !elf_file_init(&file, fd))
+    AUTO_CLOSE int fd = debuginfod_open(search->servers, build_id, search->path);
+    return side_file_has_build_id(fd, build_id) ? fd_take(&fd) : -1;
+}
+
+static int open_in_folders(const struct debug_file *debug, const char *build_id, unsigned wanted,
+                           char **found)
+{
+    const char *path = debug_folders_find(debug->search.folders, build_id, wanted);
+    /* It may have been replaced since the folders were read. */
+    AUTO_CLOSE int fd = path ? side_file_open("", path) : -1;
+    if (!path || !side_file_has_build_id(fd, build_id))
         return -1;
-    AUTO_FREE char *found = elf_build_id(file.elf);
-    return text_equal(found, build_id) ? fd_take(&fd) : -1;
+    free(*found);
+    *found = estrdup(path);
+    return fd_take(&fd);
 }
 
 static void remember_separate_file(struct debug_file *debug, int fd, const char *path)
@@ -74,7 +83,7 @@ static void remember_separate_file(struct debug_file *debug, int fd, const char 
     free(debug->separate_path);
     debug->separate_path = estrdup(path ?: "the file from debuginfod");
     struct side_file *file = &debug->repacked;
-    if (file->contents.elf || !elf_file_init(&file->contents, fd))
+    if (file->contents.elf || !elf_file_init_for_names(&file->contents, fd))
         return;
     if (sections_need_unpacking(file->contents.elf))
         sections_unpack(&file->unpacked, file->contents.elf);
@@ -93,32 +102,59 @@ static int find_debug_file(Dwfl_Module *module, void **user_data, const char *na
     fd = file_detach(fd);
     if (is_for_dwz)
         return fd;
-    if (fd < 0 && link)
-        fd = open_linked_file(debug, link, checksum, found);
     AUTO_FREE char *build_id = elf_build_id(debug->elf);
     if (fd < 0)
-        fd = open_served_file(debug, build_id);
+        fd = open_in_folders(debug, build_id, HOLDS_DWARF, found);
+    if (fd < 0 && link)
+        fd = open_linked_file(debug, link, checksum, found);
+    if (fd < 0)
+        fd = debug_search_download(&debug->search, build_id);
+    if (fd < 0)
+        fd = open_in_folders(debug, build_id, HOLDS_SYMBOLS, found);
     if (fd >= 0) {
         debug_fault_deinit(&debug->fault);
         remember_separate_file(debug, fd, *found);
+        return fd;
     }
-    return fd;
+    const char *stale =
+        debug_folders_find_stale(debug->search.folders, build_id, debug->search.path);
+    if (stale)
+        debug_fault_set(&debug->fault, DEBUG_STALE, stale);
+    return -1;
 }
 
+static void drop_dwarf(struct debug_file *debug)
+{
+    if (debug->repacked.contents.elf)
+        dwarf_end(debug->dwarf);
+    debug->dwarf = NULL;
+}
+
+/* libdw takes whatever file has the name in the link, and would read wrong names from it. */
 static void fetch_dwz_file(struct debug_file *debug)
 {
     const char *name;
     const void *bytes;
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(debug->dwarf, &name, &bytes);
-    if (size <= 0 || dwarf_getalt(debug->dwarf))
+    if (size <= 0)
         return;
     AUTO_FREE char *build_id = build_id_text(bytes, (size_t)size);
-    AUTO_CLOSE int fd = open_served_file(debug, build_id);
+    Dwarf *namesake = dwarf_getalt(debug->dwarf);
+    AUTO_FREE char *namesake_id = elf_build_id(dwarf_getelf(namesake));
+    if (text_equal(namesake_id, build_id))
+        return;
+    AUTO_FREE char *path = NULL;
+    AUTO_CLOSE int fd = open_in_folders(debug, build_id, 0, &path);
+    if (fd < 0)
+        fd = debug_search_download(&debug->search, build_id);
     debug->fetched_dwz = fd < 0 ? NULL : dwarf_begin(fd, DWARF_C_READ);
-    if (debug->fetched_dwz && elf_cntl(dwarf_getelf(debug->fetched_dwz), ELF_C_FDREAD) == 0)
+    if (debug->fetched_dwz && elf_cntl(dwarf_getelf(debug->fetched_dwz), ELF_C_FDREAD) == 0) {
         dwarf_setalt(debug->dwarf, debug->fetched_dwz);
-    else
-        debug_fault_set(&debug->fault, DEBUG_NOT_FOUND, name);
+        return;
+    }
+    debug_fault_set(&debug->fault, namesake ? DEBUG_STALE : DEBUG_NOT_FOUND, name);
+    if (namesake)
+        drop_dwarf(debug);
 }
 
 static void read_symbols(const struct debug_file *debug, struct symtab *symbols,
@@ -148,6 +184,8 @@ static void read_dwarf(struct debug_file *debug)
     Elf *with_symbols = NULL;
     dwfl_module_getsym_info(debug->module, 1, &(GElf_Sym){0}, &(GElf_Addr){0}, NULL, &with_symbols,
                             NULL);
+    GElf_Shdr header;
+    debug->has_symtab = elf_find_section(with_symbols, ".symtab", &header);
     if (with_symbols && with_symbols != debug->elf && !debug->repacked.contents.elf)
         sections_unpack(&debug->unpacked, with_symbols);
     Dwarf_Addr bias = debug->module_bias;
@@ -156,7 +194,6 @@ static void read_dwarf(struct debug_file *debug)
         debug->dwarf = dwarf_begin_elf(debug->repacked.contents.elf, DWARF_C_READ, NULL);
     else
         debug->dwarf_bias = bias - debug->module_bias;
-    GElf_Shdr header;
     if (debug->unpacked.has_failed || debug->repacked.unpacked.has_failed ||
         (!debug->dwarf && elf_find_section(debug->elf, ".debug_info", &header)))
         debug_fault_set(&debug->fault, DEBUG_UNREADABLE, debug_file_path(debug));
@@ -176,10 +213,10 @@ void debug_file_init(struct debug_file *debug, const struct elf_file *file,
         .elf = file->elf,
     };
     debug->session = dwfl_begin(&debug->callbacks);
-    if (!debug->session || !file->segments.count)
+    if (!debug->session || !file->memory_end)
         return;
-    Dwfl_Module *module = dwfl_report_module(
-        debug->session, search.path, file->segments.items[0].start, vec_last(&file->segments)->end);
+    uint64_t start = elf_file_has_code(file) ? file->segments.items[0].start : 0;
+    Dwfl_Module *module = dwfl_report_module(debug->session, search.path, start, file->memory_end);
     void **user_data;
     if (!dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL))
         return;
@@ -202,8 +239,7 @@ void debug_file_init(struct debug_file *debug, const struct elf_file *file,
 
 void debug_file_deinit(struct debug_file *debug)
 {
-    if (debug->repacked.contents.elf)
-        dwarf_end(debug->dwarf);
+    drop_dwarf(debug);
     dwfl_end(debug->session);
     dwarf_end(debug->fetched_dwz);
     free(debug->root);
@@ -212,6 +248,9 @@ void debug_file_deinit(struct debug_file *debug)
     debug_fault_deinit(&debug->fault);
     side_file_deinit(&debug->repacked);
     side_file_deinit(&debug->package);
+    vec_each(package, &debug->other_packages)
+        side_file_deinit(package);
+    vec_deinit(&debug->other_packages);
     unpacked_sections_deinit(&debug->unpacked);
 }
 
@@ -230,4 +269,17 @@ const struct side_file *debug_file_package(struct debug_file *debug)
     }
     debug->has_sought_package = true;
     return debug->package.path ? &debug->package : NULL;
+}
+
+const struct side_file *debug_file_package_at(struct debug_file *debug, const char *path)
+{
+    vec_each(package, &debug->other_packages)
+        if (text_equal(package->path, path))
+            return package;
+    struct side_file file;
+    if (side_file_init(&file, "", path) &&
+        section_bytes_named(file.contents.elf, ".debug_cu_index").size)
+        return vec_push(&debug->other_packages, file);
+    side_file_deinit(&file);
+    return NULL;
 }

@@ -1,10 +1,11 @@
 /* A file's symbols and DWARF, wherever they are kept: in it, in a separate debug file found by
- * build ID or .gnu_debuglink, in .gnu_debugdata, or on a debuginfod server. */
+ * build ID or .gnu_debuglink, in .gnu_debugdata, under --debug-path, or on a debuginfod server. */
 #pragma once
 
 #include <elfutils/libdwfl.h>
 
 #include "elf/go_table.h"
+#include "symbols/debug_folders.h"
 #include "symbols/debuginfod.h"
 #include "symbols/side_file.h"
 
@@ -13,6 +14,7 @@ struct debug_search {
     const char *path;           /* of the module, as its process sees it */
     pid_t pid;                  /* of that process, which may have a root folder of its own; or 0 */
     struct debuginfod *servers; /* or NULL */
+    struct debug_folders *folders; /* or NULL */
 };
 
 struct debug_file {
@@ -24,7 +26,7 @@ struct debug_file {
     char *root, *search_path;
     Elf *elf;
     Dwarf *dwarf;             /* NULL if there is none */
-    Dwarf *fetched_dwz;       /* the part that it shares with others, if that came from a server */
+    Dwarf *fetched_dwz;       /* the part that it shares with others, if libdw did not find that */
     uint64_t dwarf_bias;      /* an address as linked, minus the same address in the DWARF */
     struct debug_fault fault; /* why it has no DWARF, or lacks the shared part */
     struct go_table go;       /* empty unless it is a Go program with no DWARF */
@@ -32,7 +34,9 @@ struct debug_file {
     char *separate_path;       /* of the debug file, if one was found */
     struct side_file repacked; /* that file, if libdw may not know its compression */
     struct side_file package;
+    VEC(struct side_file) other_packages;
     bool has_sought_package;
+    bool has_symtab; /* it has more symbols than those that are exported */
 };
 
 /* Adds the file's symbols to `symbols`. It can take long. `debug` must not move, and `file` and the
@@ -48,3 +52,9 @@ const char *debug_file_path(const struct debug_file *debug);
 
 /* The module's .dwp file, or NULL. */
 const struct side_file *debug_file_package(struct debug_file *debug);
+
+/* The package at `path`, which stays open as long as `debug` does; NULL if that is no package. */
+const struct side_file *debug_file_package_at(struct debug_file *debug, const char *path);
+
+/* A descriptor of what the servers have for a build ID, if it is of that build; or -1. */
+int debug_search_download(const struct debug_search *search, const char *build_id);

@@ -203,9 +203,7 @@ char *debuginfod_trouble(struct debuginfod *servers)
     if (!servers)
         return NULL;
     pthread_mutex_lock(&servers->lock);
-    char *note = servers->trouble
-                     ? easprintf("debug information was not fetched: %s", servers->trouble)
-                     : NULL;
+    char *note = servers->trouble ? easprintf(NOT_FETCHED_WORDS "%s", servers->trouble) : NULL;
     pthread_mutex_unlock(&servers->lock);
     return note;
 }

@@ -23,5 +23,8 @@ struct download_progress debuginfod_progress(struct debuginfod *servers);
 /* From that time on, only what is in the cache is used. */
 void debuginfod_skip_from(struct debuginfod *servers, uint64_t time_ns);
 
-/* Why a file may be missing though a server has it, to be freed; or NULL. */
+#define NOT_FETCHED_WORDS "debug information was not fetched: "
+
+/* Why a file may be missing though a server has it, to be freed; or NULL. It starts with those
+ * words. */
 char *debuginfod_trouble(struct debuginfod *servers);

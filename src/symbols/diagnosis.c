@@ -44,6 +44,30 @@ static const char *remedy_for_none(const struct debug_file *debug)
     return special_remedy(debug) ?: plain;
 }
 
+/* Takes `note`. A debug file that is kept elsewhere can be matched only by a build ID. */
+static char *with_other_places(const struct debug_file *debug, char *note)
+{
+    AUTO_FREE char *build_id = elf_build_id(debug->elf);
+    if (!*build_id)
+        return note;
+    AUTO_FREE char *start = note;
+    return easprintf(
+        "%s; for a debug file that is kept elsewhere, record with --debug-path, or run "
+        "`sprof symbolize` afterwards",
+        start);
+}
+
+static char *explain_not_found(const struct debug_file *debug, const char *path, const char *lost)
+{
+    const char *name = path_name(debug->search.path);
+    if (is_from_distribution(debug->search.path))
+        return easprintf("%s has no %s, because its debug file was not found: %s", name, lost,
+                         remedy_for_none(debug));
+    return easprintf("%s has no %s, because its debug file %s was not found: put it in the "
+                     "same folder as %s",
+                     name, lost, path, name);
+}
+
 /* `lost` is "lines" or "inlined calls". */
 static char *explain(const struct debug_file *debug, const struct debug_fault *fault,
                      const char *lost)
@@ -51,16 +75,11 @@ static char *explain(const struct debug_file *debug, const struct debug_fault *f
     const char *name = path_name(debug->search.path);
     switch (fault->trouble) {
     case DEBUG_STALE:
-        return easprintf("%s was not used: it is from another build of %s, so there are no %s; "
+        return easprintf("%s" STALE_FILE_WORDS "%s, so there are no %s; "
                          "replace it with this build's",
                          fault->path, name, lost);
     case DEBUG_NOT_FOUND:
-        if (is_from_distribution(debug->search.path))
-            return easprintf("%s has no %s, because its debug file was not found: %s", name, lost,
-                             remedy_for_none(debug));
-        return easprintf("%s has no %s, because its debug file %s was not found: put it in the "
-                         "same folder as %s",
-                         name, lost, fault->path, name);
+        return with_other_places(debug, explain_not_found(debug, fault->path, lost));
     case DEBUG_UNREADABLE:
         return easprintf("%s has no %s, because the debug information in %s is damaged, or in a "
                          "form that libdw %s cannot read: try a later elfutils, or plain DWARF 4",
@@ -129,8 +148,8 @@ char *diagnose_module(const struct scope_index *index, const struct symtab *symb
                          "headers: keep the whole file on the disk and readable while it runs",
                          name);
     if (!index->units.count)
-        return easprintf("%s has no debug information, so no lines: %s", name,
-                         remedy_for_none(debug));
+        return with_other_places(debug, easprintf("%s has no debug information, so no lines: %s",
+                                                  name, remedy_for_none(debug)));
     if (main_lacks_lines(index, symbols) && !has_generated_main(index, symbols))
         return easprintf("%s has debug information for only a part of its code, so no lines "
                          "in the part with main: %s",

@@ -4,6 +4,9 @@
 
 #include "symbols/scopes.h"
 
+/* In a note, these stand between a file's path and a module's name. Results files have them. */
+#define STALE_FILE_WORDS " was not used: it is from another build of "
+
 /* `symbols` are the module's. */
 char *diagnose_module(const struct scope_index *index, const struct symtab *symbols);
 

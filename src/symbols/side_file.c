@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "elf/file_copy.h"
 
 int side_file_open(const char *root, const char *path)
@@ -14,6 +15,15 @@ int side_file_open(const char *root, const char *path)
     return file_detach(open(whole, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
 }
 
+bool side_file_has_build_id(int fd, const char *build_id)
+{
+    CLEANUP(elf_file_deinit) struct elf_file file = {0};
+    if (fd < 0 || !elf_file_init_for_names(&file, fd))
+        return false;
+    AUTO_FREE char *found = elf_build_id(file.elf);
+    return text_equal(found, build_id);
+}
+
 bool side_file_init(struct side_file *file, const char *root, const char *path)
 {
     *file = (struct side_file){0};
@@ -21,7 +31,7 @@ bool side_file_init(struct side_file *file, const char *root, const char *path)
     if (fd < 0)
         return false;
     file->path = estrdup(path);
-    if (elf_file_init(&file->contents, fd))
+    if (elf_file_init_for_names(&file->contents, fd))
         sections_unpack(&file->unpacked, file->contents.elf);
     return true;
 }

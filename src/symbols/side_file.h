@@ -12,6 +12,9 @@ struct side_file {
 /* A descriptor of `path` under `root`, or -1 unless it is a regular file. It never waits. */
 int side_file_open(const char *root, const char *path);
 
+/* Whether `fd`, which may be -1, is an ELF file of that build. */
+bool side_file_has_build_id(int fd, const char *build_id);
+
 /* Opens and unpacks it. False, and zeroed, if there is none. */
 bool side_file_init(struct side_file *file, const char *root, const char *path);
 void side_file_deinit(struct side_file *file);

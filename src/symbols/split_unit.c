@@ -179,6 +179,22 @@ static enum debug_trouble open_in_file(struct split_unit *split, Dwarf_Die *skel
     return trouble;
 }
 
+static void search_folders(struct split_unit *split, struct debug_file *debug, Dwarf_Die *skeleton,
+                           struct debug_fault *fault)
+{
+    const char *path = debug_folders_find_unit(debug->search.folders, unit_id(skeleton->cu),
+                                               path_name(skeleton_file_name(skeleton)));
+    if (!path)
+        return;
+    close_dwarf(split);
+    side_file_deinit(&split->file);
+    const struct side_file *package = debug_file_package_at(debug, path);
+    if (package)
+        debug_fault_set(fault, open_in_package(split, package->contents.elf, skeleton), path);
+    else if (side_file_init(&split->file, "", path))
+        debug_fault_set(fault, open_in_file(split, skeleton), path);
+}
+
 static bool search(struct split_unit *split, struct debug_file *debug, Dwarf_Die *skeleton,
                    struct debug_fault *fault)
 {
@@ -202,6 +218,8 @@ static bool search(struct split_unit *split, struct debug_file *debug, Dwarf_Die
         if (side_file_init(&split->file, i % 2 ? debug->root : "", paths[i / 2]))
             debug_fault_set(fault, open_in_file(split, skeleton), paths[i / 2]);
     }
+    if (fault->trouble)
+        search_folders(split, debug, skeleton, fault);
     return !fault->trouble;
 }
 

@@ -60,6 +60,13 @@ static bool add_gates(const struct search *search, uint64_t start, int depth)
     return is_gate;
 }
 
+bool syscall_gate_has_name(const char *symbol)
+{
+    static const char *const names[] = {"__syscall_cancel", "__internal_syscall_cancel",
+                                        "__syscall_cancel_arch", NULL};
+    return any_matches(names, symbol);
+}
+
 void syscall_gates_find(struct map *gates, const struct elf_file *file,
                         const struct symtab *symbols, struct fde_index *fdes)
 {

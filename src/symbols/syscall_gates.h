@@ -9,3 +9,6 @@
 /* Puts the start of each in `gates`, if the file has any. `symbols` must be sorted. */
 void syscall_gates_find(struct map *gates, const struct elf_file *file,
                         const struct symtab *symbols, struct fde_index *fdes);
+
+/* Whether glibc calls one of them so. This is for a debug file, which has symbols but no code. */
+bool syscall_gate_has_name(const char *symbol);

@@ -6,7 +6,7 @@
 
 struct planner {
     struct trace_choice choice;
-    struct debuginfod *servers;
+    struct debug_search search;
     pthread_t thread;
     struct module *module;
     int fd;
@@ -14,10 +14,10 @@ struct planner {
     struct trace_plan *_Atomic plan;
 };
 
-struct planner *planner_create(struct trace_choice choice, struct debuginfod *servers)
+struct planner *planner_create(struct trace_choice choice, struct debug_search search)
 {
     struct planner *planner = ecalloc(1, sizeof *planner);
-    *planner = (struct planner){.choice = choice, .servers = servers};
+    *planner = (struct planner){.choice = choice, .search = search};
     return planner;
 }
 
@@ -39,7 +39,9 @@ static void *make_plan(void *argument)
 {
     struct planner *planner = argument;
     AUTO_CLOSE int fd = planner->fd;
-    struct debug_search search = {planner->module->path, planner->pid, planner->servers};
+    struct debug_search search = planner->search;
+    search.path = planner->module->path;
+    search.pid = planner->pid;
     planner->plan = trace_plan_create(planner->module, fd, search, &planner->choice);
     return NULL;
 }

@@ -4,8 +4,8 @@
 
 #include "tracing/plan.h"
 
-/* The choice's filter and `servers` are borrowed. */
-struct planner *planner_create(struct trace_choice choice, struct debuginfod *servers);
+/* The choice's filter and what `search` points to are borrowed. That has no path and no process. */
+struct planner *planner_create(struct trace_choice choice, struct debug_search search);
 
 /* Waits for the plan that is being made. NULL is allowed. */
 void planner_destroy(struct planner *planner);

@@ -54,6 +54,8 @@ def ask_zsh(lab, line):
         ("sprof report --by=r", "rank", "line"),
         ("sprof diff --", "--fail-above", "--asm"),
         ("sprof merge --", "--output", "--rate"),
+        ("sprof symb", "symbolize", "report"),
+        ("sprof symbolize --", "--debug-path", "--rate"),
         ("sprof ctl 12 s", "save", "off"),
     ],
 )

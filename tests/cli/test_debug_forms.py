@@ -227,7 +227,8 @@ def test_a_distributions_program_is_not_to_be_rebuilt(lab):
     target = lab.start_target(shell, "-c", "echo pid=; read line")
     found = lab.sprof("doctor", str(target.pid)).stdout
     [line] = [line for line in found.splitlines() if shell in line]
-    assert line.startswith("has lines") or line.endswith("debug package, or set DEBUGINFOD_URLS")
+    assert line.startswith("has lines") or "debug package, or set DEBUGINFOD_URLS; " in line
+    assert "-g" not in line.split()
 
 
 @pytest.mark.parametrize("link", ["internal", "external"])
