@@ -7,6 +7,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/event_tables.h"
+#include "profile/scope_filter.h"
 #include "project/flags.h"
 #include "report/report.h"
 
@@ -154,12 +156,23 @@ static void warn_of_unknown_states(const char *path, const struct profile *profi
         say("%s does not tell kernel and runnable time apart; record it again to see them", path);
 }
 
+static struct error *open_view(struct view *view, const char *path, struct profile *profile,
+                               const struct filter *filter)
+{
+    warn_of_unknown_states(path, profile, filter);
+    if (filter->scope)
+        TRY(error_wrap(profile_keep_scope(profile, filter->scope), "cannot use --scope on %s",
+                       path));
+    return view_init(view, profile, filter);
+}
+
 static struct error *prepare(const struct reading_command *command, const struct options *flags,
                              struct reading *reading)
 {
     struct options *options = &reading->options;
     bool has_range = flags->filter.from_ns || flags->filter.to_ns != NEVER;
-    bool sums = !has_range && !has_timeline(command, flags);
+    bool sums = !has_range && !flags->filter.scope && flags->table != TABLE_SLOWEST &&
+                !has_timeline(command, flags);
     TRY(load_profile(reading->path, sums, &reading->profile));
     if (command->compares) {
         TRY(load_profile(reading->operand, sums, &reading->second_profile));
@@ -173,12 +186,11 @@ static struct error *prepare(const struct reading_command *command, const struct
     TRY(options_override(options, flags));
     if (command->settle)
         command->settle(reading);
-    warn_of_unknown_states(reading->path, &reading->profile, &options->filter);
-    TRY(view_init(&reading->view, &reading->profile, &options->filter));
+    TRY(open_view(&reading->view, reading->path, &reading->profile, &options->filter));
     if (!command->compares)
         return NULL;
-    warn_of_unknown_states(reading->operand, &reading->second_profile, &options->filter);
-    return view_init(&reading->second_view, &reading->second_profile, &options->filter);
+    return open_view(&reading->second_view, reading->operand, &reading->second_profile,
+                     &options->filter);
 }
 
 static struct error *run(const struct reading_command *command, const struct options *flags,

@@ -54,7 +54,7 @@ static void print_summary(const struct output *output, const struct view *view)
     struct style style = style_for(stderr);
     style.width = style.width ? style.width : SUMMARY_WIDTH;
     fputc('\n', stderr);
-    summary_print(&style, view);
+    summary_print(&style, view, output->spr_path);
     print_path("results", output->spr_path, "for sprof report");
     if (output->trace_path)
         print_path("trace  ", output->trace_path,

@@ -12,9 +12,11 @@ static struct error *write_report(FILE *out, const struct reading *reading)
                                      .table = options->table,
                                      .callers = options->callers,
                                      .callees = options->callees,
+                                     .sort = options->sort,
                                      .limit =
                                          row_limit(options, options->report_format == REPORT_TEXT),
-                                     .min_percent = options->min_percent};
+                                     .min_percent = options->min_percent,
+                                     .path = options->given.count ? NULL : reading->path};
     const char *shortfall = wakers_shortfall(&reading->profile);
     if (request.table == TABLE_WAKERS && request.format != REPORT_TEXT && shortfall)
         say("%s", shortfall);

@@ -154,6 +154,8 @@ static struct error *print_module(struct binary *binary, const struct spr_module
                                   const address_list *addresses)
 {
     const char *path = profile_text(binary->view->profile, module->path);
+    if (text_equal(path, PYTHON_MODULE_PATH))
+        return error_create("a Python function has no machine code; leave out --asm");
     AUTO_CLOSE int fd =
         *path == '/' ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
     if (!elf_file_init(&binary->file, fd))

@@ -32,12 +32,13 @@ static void count_event(void *context, const struct event *event)
     bool is_pair = event->phase == SPROF_PHASE_ASYNC_BEGIN || event->phase == SPROF_PHASE_DESTROY ||
                    (event->phase == SPROF_PHASE_BEGIN && census->dialect == DIALECT_CATAPULT);
     size *= is_pair ? 2 : 1;
-    if (event_is_span(event)) {
+    /* A frame is a mark and a slice. */
+    if (event_is_span(event) || event_is_scope(event)) {
         census->span_bytes[bucket_of(event->duration_ns)] += size;
         census->all_span_bytes += size;
-    } else if (event->phase != SPROF_PHASE_CREATE) {
-        census->other_bytes += size;
     }
+    if (!event_is_span(event) && event->phase != SPROF_PHASE_CREATE)
+        census->other_bytes += size;
 }
 
 struct event_plan trace_plan_events(const struct view *view, enum trace_dialect dialect,

@@ -80,7 +80,7 @@ static void print_pair(struct printer *printer, const struct event *event)
     bool is_object = event->phase == SPROF_PHASE_DESTROY && trace->dialect == DIALECT_CATAPULT;
     struct chrome_event begin = bare_event(event, event->start_ns);
     struct chrome_event end = bare_event(event, event->start_ns + event->duration_ns);
-    if (event->phase == SPROF_PHASE_COMPLETE)
+    if (event->phase == SPROF_PHASE_COMPLETE || event->phase == SPROF_PHASE_FRAME)
         begin.id = end.id = ++printer->pairs;
     add_arguments(printer, &begin, arguments_of(event));
     place(printer, &begin, event->thread, 0, "");
@@ -97,7 +97,9 @@ static void print_pair(struct printer *printer, const struct event *event)
 static void print_given(struct printer *printer, const struct event *event)
 {
     bool is_io = event->category >= SPROF_CAT_IO && event->category <= SPROF_CAT_IOFLUSH;
-    unsigned group = is_io ? SPROF_CAT_IO : event->category;
+    bool is_frame = event->phase == SPROF_PHASE_FRAME;
+    unsigned group = is_frame ? CATEGORY_COUNT : is_io ? SPROF_CAT_IO : event->category;
+    const char *suffix = is_frame ? "frames" : group ? categories[group].name : "spans";
     unsigned first = FIRST_GIVEN_TRACK + group * GIVEN_TRACKS;
     for (unsigned track = first; track < first + GIVEN_TRACKS; track++) {
         uint64_t key = map_pair(event->thread, track);
@@ -106,7 +108,7 @@ static void print_given(struct printer *printer, const struct event *event)
         map_put_number(&printer->track_ends, key, event->start_ns + event->duration_ns + 1);
         struct chrome_event shown = bare_event(event, event->start_ns);
         add_arguments(printer, &shown, arguments_of(event));
-        place(printer, &shown, event->thread, track, group ? categories[group].name : "spans");
+        place(printer, &shown, event->thread, track, suffix);
         chrome_slice(&printer->trace->json, &shown, event->duration_ns);
         return;
     }
@@ -166,6 +168,9 @@ static void hold_scope(struct printer *printer, const struct event *event)
 static void take_event(void *context, const struct event *event)
 {
     struct printer *printer = context;
+    if (event->phase == SPROF_PHASE_FRAME &&
+        event->duration_ns >= max_u64(printer->plan->least_ns, 1))
+        print_given(printer, event);
     if (!event_is_span(event)) {
         uint64_t *seen =
             event->phase == SPROF_PHASE_DUMP ? &printer->dumps : &printer->seen[event->label];

@@ -210,6 +210,11 @@ bool function_is_runtime(const struct function *function)
             !strstr(function->name, "_MOD_"));
 }
 
+bool function_is_own(const struct function *function)
+{
+    return *function->module && !function_is_kernel(function) && !function_is_runtime(function);
+}
+
 bool function_looks_like_interpreter(const struct function *function)
 {
     static const char *const modules[] = {"python3*", "libpython3*", "platform-python3*", NULL};
@@ -218,6 +223,11 @@ bool function_looks_like_interpreter(const struct function *function)
     return !function_is_interpreted(function) &&
            (any_matches(modules, path_name(function->module)) ||
             any_matches(names, function->name));
+}
+
+bool function_is_nameless(const struct function *function)
+{
+    return strstr(function->name, "+0x");
 }
 
 bool function_is_interpreted(const struct function *function)

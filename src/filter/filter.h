@@ -20,6 +20,13 @@ enum state_choice {
     STATE_APART, /* the default: running, waiting and runnable time, each by itself */
 };
 
+enum heap_value {
+    HEAP_BYTES,
+    HEAP_CALLS,
+    HEAP_PEAK,
+    HEAP_LEFT,
+};
+
 enum detail_level {
     LEVEL_FUNCTION,
     LEVEL_LINE,
@@ -29,9 +36,10 @@ enum detail_level {
 /* The strings are NULL when not given. */
 struct filter {
     int state; /* enum state_choice */
+    int heap;  /* enum heap_value, or NOT_CHOSEN; it acts as a profile is loaded, like `scope` */
     int level; /* enum detail_level */
     bool ignore_idle, hide_runtime, fold_inlines, full_names, kernel_frames;
-    char *methods, *modules, *focus, *thread, *process, *rank;
+    char *methods, *modules, *focus, *thread, *process, *rank, *scope;
     uint64_t from_ns, to_ns;
 };
 
@@ -59,8 +67,14 @@ char *methods_unmatched(const char *methods, uint64_t matched);
 /* Whether it belongs to libc, the loader or a language's runtime. */
 bool function_is_runtime(const struct function *function);
 
+/* Whether it is code of the program's, and no marker, part of the kernel or of a runtime. */
+bool function_is_own(const struct function *function);
+
 /* Whether it is one of CPython's own native functions. */
 bool function_looks_like_interpreter(const struct function *function);
+
+/* Whether it has no symbol, and goes by its module and address. */
+bool function_is_nameless(const struct function *function);
 
 bool function_is_interpreted(const struct function *function);
 

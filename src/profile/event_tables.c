@@ -7,6 +7,7 @@
 #include "chrome/categories.h"
 #include "profile/holders.h"
 #include "profile/ranks.h"
+#include "profile/slowest.h"
 #include "profile/traced.h"
 #include "profile/wakers.h"
 
@@ -31,12 +32,13 @@ struct row_key {
 static const char *kind_of(const struct event *event)
 {
     return event->phase == SPROF_PHASE_FRAME         ? "frame"
+           : event->phase == EVENT_CALL              ? "call"
            : event->phase == SPROF_PHASE_ASYNC_BEGIN ? "async"
            : event->phase == SPROF_PHASE_COMPLETE    ? "complete"
                                                      : "scope";
 }
 
-static struct event_row blank_row(const struct view *view, const struct event *event)
+struct event_row event_row_of(const struct view *view, const struct event *event)
 {
     return (struct event_row){.category = categories[event->category].name,
                               .kind = kind_of(event),
@@ -58,7 +60,7 @@ static struct event_row *row_for(struct builder *builder, enum event_table table
     event_row_list *rows = &builder->tables->rows[table];
     key.label = event->label;
     uint32_t number = intern(&builder->keys[table], &key, sizeof key, NULL);
-    return number > rows->count ? vec_push(rows, blank_row(builder->view, event))
+    return number > rows->count ? vec_push(rows, event_row_of(builder->view, event))
                                 : &rows->items[number - 1];
 }
 
@@ -79,7 +81,7 @@ static void add_span(struct builder *builder, const struct event *event)
     event_row_list *scopes = &builder->tables->rows[TABLE_SCOPES];
     uint32_t row_index = intern_u64(&builder->scope_at, event->label) - 1;
     if (row_index == scopes->count)
-        vec_push(scopes, blank_row(builder->view, event));
+        vec_push(scopes, event_row_of(builder->view, event));
     add_duration(&scopes->items[row_index], event);
     uint64_t key = map_pair(row_index, bucket_of(event->duration_ns));
     uint32_t number = intern_u64(&builder->tally_at, key);
@@ -149,7 +151,7 @@ static void add_object(struct builder *builder, const struct event *event)
         row->live_count--;
         row->live_bytes -= event->size;
     } else if (!is_heap) {
-        row = vec_push(&builder->tables->rows[TABLE_LEAKS], blank_row(builder->view, event));
+        row = vec_push(&builder->tables->rows[TABLE_LEAKS], event_row_of(builder->view, event));
         row->bytes = event->size;
         row->last_ns = event->start_ns;
     }
@@ -217,6 +219,8 @@ void event_tables_init(struct event_tables *tables, const struct view *view, boo
     ranks_add_tables(tables, view);
     holders_add_tables(tables, view);
     wakers_add_table(tables, view);
+    if (with_paths && !view->profile->sums)
+        slowest_add_table(tables, view);
     if (!view->profile->is_traced)
         return;
     tables->rows[TABLE_CALLS] = traced_functions(view);

@@ -27,6 +27,7 @@ enum event_table {
     TABLE_HOLDERS,
     TABLE_DEADLOCKS, /* each thread of each cycle */
     TABLE_WAKERS,
+    TABLE_SLOWEST,
     EVENT_TABLE_COUNT
 };
 
@@ -65,6 +66,10 @@ struct event_row {
             bool
                 names_a_holder; /* a thread held the waiter up, and TABLE_HOLDERS does not say so */
         } wake;
+        struct {
+            const char *function, *state, *text;
+            uint64_t ns, thread;
+        } hottest;
     };
 };
 
@@ -76,7 +81,11 @@ struct event_tables {
     string_list texts;
 };
 
-/* The paths can be large, and are left empty unless asked for. */
+/* With no sums yet. */
+struct event_row event_row_of(const struct view *view, const struct event *event);
+
+/* The paths and the slowest spans take long to find, and are left empty unless asked for. The
+ * second also need samples that are not summed. */
 void event_tables_init(struct event_tables *tables, const struct view *view, bool with_paths);
 void event_tables_deinit(struct event_tables *tables);
 

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "profile/links.h"
+#include "profile/scope_filter.h"
 #include "spr/events.h"
 
 struct open_span {
@@ -34,7 +35,8 @@ static void offer(void *context, const struct event *event)
     const struct view *view = replay->view;
     bool is_shown = view->thread_is_shown.items[event->thread];
     if (is_shown && event->start_ns < view->filter->to_ns &&
-        event->start_ns + event->duration_ns >= view->filter->from_ns)
+        event->start_ns + event->duration_ns >= view->filter->from_ns &&
+        profile_keeps(view->profile, event->thread, event->start_ns))
         replay->visit(replay->context, event);
 }
 

@@ -43,6 +43,14 @@ static inline bool event_is_span(const struct event *event)
            event->phase == EVENT_CALL;
 }
 
+/* Whether it is a stretch of a thread's time that has a name: a span, a frame or a traced call. */
+static inline bool event_is_scope(const struct event *event)
+{
+    if (event->phase == SPROF_PHASE_FRAME)
+        return event->duration_ns;
+    return event_is_span(event) && event->phase != SPROF_PHASE_DESTROY;
+}
+
 typedef void event_visitor(void *context, const struct event *event);
 
 /* Gives each event that the view's threads and times admit. */

@@ -9,6 +9,7 @@ struct standing part_tally_add(struct part_tally *tally, uint32_t sum, uint32_t 
     vec_extend(&tally->form_ns, number);
     uint64_t *form_ns = &tally->form_ns.items[number - 1];
     *form_ns += ns;
+    standing.sum = *form_ns;
     standing.leads = *form_ns > map_get(&tally->most_ns, key[0]).number;
     if (standing.leads)
         map_put_number(&tally->most_ns, key[0], *form_ns);

@@ -12,6 +12,7 @@ struct part_tally {
 };
 
 struct standing {
+    uint64_t sum; /* of that form */
     bool is_new, leads;
 };
 

@@ -71,6 +71,7 @@ void profile_deinit(struct profile *profile)
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         free(tables[i]);
     vec_deinit(&profile->kernel_parts);
+    vec_deinit(&profile->kept_spans);
     map_deinit(&profile->kernel_part_ids);
     map_deinit(&profile->sum_at);
     lock_records_deinit(&profile->locks);

@@ -67,6 +67,13 @@ static inline struct profile_sample wake_as_sample(const struct wake *wake)
                                    .idle = wake->idle};
 }
 
+struct thread_span {
+    uint32_t thread;
+    uint64_t start_ns, end_ns;
+};
+
+typedef VEC(struct thread_span) thread_span_list;
+
 struct profile {
     struct spr_run run;
     struct value_unit unit;
@@ -89,6 +96,7 @@ struct profile {
     struct spr_tracing tracing;
     struct lock_records locks;
     struct wake_records wakes;
+    thread_span_list kept_spans; /* in order, if it has been cut down to them; see scope_filter.h */
 
     VEC(char *) strings; /* valid UTF-8 */
     VEC(struct spr_module) modules;

@@ -169,6 +169,7 @@ static row_list rows_of_tasks(const struct view *view, enum grouping grouping)
             .name = profile_text(profile, grouping == BY_THREAD ? thread->name : process->name),
             .process = profile_text(profile, process->name),
             .command = profile_text(profile, process->command),
+            .gist = view->gists.items[thread->process],
             .pid = process->pid,
             .tid = thread->tid,
             .rank = process->rank,

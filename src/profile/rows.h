@@ -6,6 +6,9 @@
 struct row {
     const char *name; /* of the function, file, module, thread, process or program */
     const char *module, *file, *process, *command, *syscall;
+    const char
+        *gist; /* of a process: what tells its command from those of its namesakes; or NULL */
+    bool skips_callers; /* in a path: some are left out just above it */
     uint64_t line, column, pid, tid, depth;
     uint64_t rank;      /* of its process, plus one; or 0 */
     uint64_t processes; /* of a program: those that have time */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "profile/command_gists.h"
 #include "profile/view_tree.h"
 
 static struct error *choose_threads(struct view *view)
@@ -102,6 +103,7 @@ struct error *view_init(struct view *view, const struct profile *profile,
     TRY(choose_kinds(view));
     find_kernel_threads(view);
     TRY(choose_threads(view));
+    view->gists = command_gists(profile);
     wait_causes_init(&view->wait_causes, profile);
     return view_build_tree(view) ? NULL : error_no_function(view, filter->focus);
 }
@@ -113,6 +115,7 @@ void view_deinit(struct view *view)
     vec_deinit(&view->stacks);
     map_deinit(&view->kernel_stacks);
     string_list_deinit(&view->kernel_names);
+    string_list_deinit(&view->gists);
     vec_deinit(&view->thread_is_shown);
     vec_deinit(&view->has_only_ticks);
     vec_deinit(&view->thread_values);
@@ -147,10 +150,8 @@ struct error *error_no_function(const struct view *view, const char *pattern)
 
 uint32_t view_own_node(const struct view *view, uint32_t leaf)
 {
-    for (uint32_t node = leaf; node; node = view->nodes.items[node].parent) {
-        const struct function *function = view_function(view, node);
-        if (*function->module && !function_is_kernel(function) && !function_is_runtime(function))
+    for (uint32_t node = leaf; node; node = view->nodes.items[node].parent)
+        if (function_is_own(view_function(view, node)))
             return node;
-    }
     return leaf;
 }

@@ -36,6 +36,7 @@ struct view {
     VEC(struct stack_view) stacks; /* by the profile's ids; then those that end in the kernel */
     struct map kernel_stacks;      /* the places of those, by kernel_stack_key */
     string_list kernel_names;
+    string_list gists; /* as command_gists gives them */
     VEC(bool) thread_is_shown;
     VEC(bool) has_only_ticks;
     VEC(struct values) thread_values;
@@ -87,6 +88,16 @@ static inline bool view_is_idle(const struct view *view, const struct profile_sa
     return sample->kind == VALUE_WAIT && wait_cause_of(&view->wait_causes, sample) == WAIT_IDLE;
 }
 
+/* How much of its value lies in a range of time. */
+static inline uint64_t sample_value_between(const struct profile_sample *sample, uint64_t from_ns,
+                                            uint64_t to_ns)
+{
+    if (!value_kinds[sample->kind].is_interval)
+        return sample->time_ns >= from_ns && sample->time_ns < to_ns ? sample->value : 0;
+    uint64_t start_ns = max_u64(saturating_sub(sample->time_ns, sample->value), from_ns);
+    return saturating_sub(min_u64(sample->time_ns, to_ns), start_ns);
+}
+
 /* How much of a sample's value would be shown, if its kind were. */
 static inline uint64_t view_value_of_any_kind(const struct view *view,
                                               const struct profile_sample *sample)
@@ -96,11 +107,7 @@ static inline uint64_t view_value_of_any_kind(const struct view *view,
         return 0;
     if (filter->ignore_idle && view_is_idle(view, sample))
         return 0;
-    bool is_in_range = sample->time_ns >= filter->from_ns && sample->time_ns < filter->to_ns;
-    if (!value_kinds[sample->kind].is_interval)
-        return is_in_range ? sample->value : 0;
-    uint64_t start_ns = max_u64(saturating_sub(sample->time_ns, sample->value), filter->from_ns);
-    return saturating_sub(min_u64(sample->time_ns, filter->to_ns), start_ns);
+    return sample_value_between(sample, filter->from_ns, filter->to_ns);
 }
 
 /* How much of a sample's value is shown: 0 if it is filtered out. */

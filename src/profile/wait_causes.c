@@ -11,7 +11,7 @@ struct stack_evidence {
     uint8_t lock_reach; /* what is left of it, plus one; 0 if no lock is near */
     bool is_known, is_lock_or_work, sleeps, joins;
     bool is_settled; /* by an interpreted function, whatever its interpreter does to wait */
-    bool has_holder; /* the lock that it waits for was seen to have one */
+    bool has_holder; /* it was seen to wait for a lock of a kind that keeps one */
 };
 
 struct function_evidence {
@@ -123,7 +123,8 @@ void wait_causes_init(struct wait_causes *causes, const struct profile *profile)
         judge_stack(&judge, wake->stack);
     vec_deinit(&judge.path);
     vec_each(wait, &profile->locks.waits)
-        judge.stacks[wait->stack].has_holder |= profile->locks.holds.items[wait->hold].thread != 0;
+        judge.stacks[wait->stack].has_holder |=
+            profile->locks.holds.items[wait->hold].kind >= SPR_MUTEX;
     *causes = (struct wait_causes){.profile = profile,
                                    .stacks = judge.stacks,
                                    .only_sleeps = find_sleepers(profile, judge.stacks)};

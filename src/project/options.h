@@ -71,7 +71,7 @@ struct options {
     /* Reading */
     struct filter filter;
     int report_format, grouping, tree, table; /* as in struct report_request */
-    char *callers, *callees;
+    char *callers, *callees, *sort;
     uint64_t limit;
     double min_percent;
     int export_format; /* enum export_format */

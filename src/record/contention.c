@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "spr/format.h"
 
 #define NOTABLE_NS (50 * MILLISECOND)
 #define NOTABLE_PERCENT 20.0 /* of the time for which threads wanted a CPU */
@@ -68,6 +69,6 @@ void contention_explain(const struct contention *contention, const struct cpu_de
             NOTABLE_PERCENT)
         return;
     AUTO_FREE char *cause = find_cause(contention, demand, now_ns - contention->start_ns);
-    notes_add(notes, "threads waited %s for a CPU; %s", text_duration(demand->runnable_ns).text,
-              cause);
+    notes_add(notes, "threads waited %s" SPR_QUEUED_BECAUSE "%s",
+              text_duration(demand->runnable_ns).text, cause);
 }

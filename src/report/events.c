@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -16,6 +17,7 @@ enum {
 enum column_type {
     COUNT = 1,
     TIME,
+    MOMENT, /* since the start of the recording, in a form that --from takes */
     SIZE,
     REAL,
     FLAG,
@@ -110,6 +112,12 @@ static const struct {
         {AS(TIME, total_ns, "wait_ns", "waited"), AS(TEXT, name, "waiter", ""), AS(BELOW, detail, "ending", ""),
          AS(TEXT, wake.syscall, "syscall", NULL), AS(FLAG, wake.idle, "idle", NULL), PARTY(waiter, ""),
          AS(TEXT, kind, "waker", NULL), PARTY(waker, "waker_")}},
+    [TABLE_SLOWEST] = {"slowest", "the longest scopes, frames and calls",
+        {AS(TIME, total_ns, "duration_ns", "length"), AS(MOMENT, last_ns, "start_ns", "start"),
+         COLUMN(COUNT, tid, "thread"), COLUMN(COUNT, pid, NULL), COLUMN(COUNT, unfinished, NULL), NAME,
+         COLUMN(TEXT, kind, ""), DETAIL("detail"), AS(TEXT, hottest.text, "hottest", ""),
+         AS(TEXT, hottest.function, "hottest_function", NULL), AS(TEXT, hottest.state, "hottest_state", NULL),
+         AS(TIME, hottest.ns, "hottest_ns", NULL)}},
 };
 /* clang-format on */
 
@@ -121,9 +129,9 @@ const char *event_table_key(enum event_table table)
 cJSON *event_table_object(enum event_table table)
 {
     static const char *const types[] = {
-        [COUNT] = "count", [TIME] = "time", [SIZE] = "size",     [REAL] = "real",
-        [HEX] = "text",    [TEXT] = "text", [NESTED] = "nested", [PATH] = "path",
-        [STACK] = "text",  [BELOW] = "text"};
+        [COUNT] = "count", [TIME] = "time",  [MOMENT] = "time", [SIZE] = "size",
+        [REAL] = "real",   [HEX] = "text",   [TEXT] = "text",   [NESTED] = "nested",
+        [PATH] = "path",   [STACK] = "text", [BELOW] = "text"};
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "key", specs[table].key);
     cJSON_AddStringToObject(object, "title", specs[table].title);
@@ -165,6 +173,9 @@ static char *cell_text(const struct view *view, const struct event_row *row,
     switch (column->type) {
     case TIME:
         return estrdup(text_duration(*number).text);
+    case MOMENT:
+        return easprintf("%" PRIu64 ".%06" PRIu64, *number / SECOND,
+                         *number % SECOND / MICROSECOND);
     case SIZE:
         return estrdup(text_size(*number).text);
     case REAL:

@@ -142,10 +142,11 @@ static void print_tracing(const struct style *style, const struct profile *profi
     const struct spr_tracing *tracing = &profile->tracing;
     if (!profile->is_traced)
         return;
-    fprintf(style->out,
-            "%" PRIu64 " calls traced; the hooks' %s (%s a call) is taken off their times\n",
-            tracing->calls, text_duration(tracing->overhead_ns).text,
-            text_duration(tracing->overhead_ns / max_u64(tracing->calls, 1)).text);
+    fprintf(
+        style->out,
+        "%" PRIu64
+        " calls traced; the hooks took %s, with their start-up, and that is taken off the times\n",
+        tracing->calls, text_duration(tracing->overhead_ns).text);
     size_t trivial = 0;
     size_t untimed = 0;
     vec_each(entry, &profile->untraced) {

@@ -79,6 +79,11 @@ static bool matters(const struct view *view, uint64_t wait_ns)
            (!running_ns || percent(wait_ns, running_ns) >= PERCENT_OF_RUNNING);
 }
 
+bool lock_is_notable(const struct view *view, const struct lock_sum *lock)
+{
+    return is_surely_a_lock(view, lock) && matters(view, lock->wait_ns);
+}
+
 /* A lock that keeps no owner is let go by the thread that wakes its waiter. */
 static void print_wakers(const struct style *style, const struct view *view,
                          const event_row_list *rows)
@@ -120,7 +125,7 @@ void locks_print_summary(const struct style *style, const struct view *view,
     CLEANUP(lock_sums_deinit) lock_sum_list holders = lock_sums(view, BY_HOLDER);
     size_t printed = 0;
     vec_each(lock, &locks) {
-        if (printed == MOST_LOCKS || !is_surely_a_lock(view, lock) || !matters(view, lock->wait_ns))
+        if (printed == MOST_LOCKS || !lock_is_notable(view, lock))
             continue;
         if (!printed)
             fputc('\n', style->out);

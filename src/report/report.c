@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/traced.h"
 #include "profile/wakers.h"
+#include "report/answers.h"
 #include "report/data.h"
 #include "report/facts.h"
 
@@ -79,7 +80,7 @@ static bool is_shown(const struct report_request *request, enum event_table tabl
         return table == TABLE_RANKS || (table == TABLE_IMBALANCE && rows->count);
     if (request->table != NOT_CHOSEN)
         return request->table == (int)table;
-    if (!rows->count || table == TABLE_WAKERS || (table == TABLE_RANKS && rows->count == 1))
+    if (!rows->count || table >= TABLE_WAKERS || (table == TABLE_RANKS && rows->count == 1))
         return false;
     return request->tree != NOT_CHOSEN ? table == TABLE_PATHS : !event_table_is_tree(table);
 }
@@ -174,6 +175,8 @@ static struct error *print_text(const struct style *style, const struct view *vi
     if (request->table == NOT_CHOSEN)
         TRY(add_text_sections(view, request, &sections));
     facts_print_heading(style, view);
+    if (request->path)
+        answers_print(style, view, request->path);
     vec_each(section, &sections)
         print_section(style, view, request, section);
     if (!sections.count || sections.items[0].kind == BY_FUNCTION ||

@@ -12,7 +12,6 @@ enum report_format {
 };
 
 enum {
-
     BY_RANK = GROUPING_COUNT, /* stands for TABLE_RANKS and TABLE_IMBALANCE */
 };
 
@@ -23,6 +22,8 @@ struct report_request {
     int tree;     /* enum tree_direction, or NOT_CHOSEN */
     int table;    /* enum event_table, or NOT_CHOSEN */
     char *callers, *callees;
+    const char *sort;   /* the name of a column; or NULL */
+    const char *path;   /* of the file, if text is to open with the answers; or NULL */
     uint64_t limit;     /* rows in each table; 0 for all */
     double min_percent; /* the smallest branch of a tree */
 };

@@ -2,8 +2,11 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/hot_path.h"
 #include "profile/kernel_rows.h"
 #include "profile/waits.h"
+#include "profile/workers.h"
+#include "report/answers.h"
 #include "report/events.h"
 #include "report/facts.h"
 #include "report/locks.h"
@@ -12,6 +15,7 @@ enum {
     FUNCTION_ROWS = 10,
     LINE_ROWS = 5,
     PYTHON_ROWS = 8,
+    PATH_ROWS = 8,
     KERNEL_ROWS = 5,
     PROCESS_ROWS = 5,
     PROGRAM_ROWS = 8,
@@ -20,9 +24,8 @@ enum {
     EVENT_ROWS = 5,
     IDLE_WAIT_ROWS = 2,
 };
-#define WORKER_PERCENT 5.0   /* of the busiest thread's running time */
 #define KERNEL_PERCENT 10.0  /* of the running time */
-#define NOTABLE_PERCENT 10.0 /* of the workers' time, or of one thread's */
+#define NOTABLE_PERCENT 10.0 /* of the workers' time, or of the running time */
 
 static void print_rows(const struct style *style, const struct view *view, struct table table)
 {
@@ -59,6 +62,36 @@ static void print_python_lines(const struct style *style, const struct view *vie
         print_running(style, &python, BY_LINE,
                       "hottest Python lines, with the native code that they call", PYTHON_ROWS);
     error_destroy(error);
+}
+
+static void print_hot_path(const struct style *style, const struct view *view)
+{
+    row_list rows = rows_of_hot_path(view, PATH_ROWS);
+    struct table table = {.title = "hot path",
+                          .kind = ROWS_TREE,
+                          .measure = &running_time,
+                          .unit = &view->profile->unit,
+                          .whole = values_running(view->counts.whole),
+                          .shows_kernel = profile_tells_kernel_part(view->profile, &running_time),
+                          .brief = true};
+    if (rows.count > 1)
+        table_print(style, &table, &rows);
+    vec_deinit(&rows);
+}
+
+/* Where the program's own native code has no lines, the table would hold only libc's leftovers. */
+static bool has_own_lines(const struct view *view)
+{
+    uint64_t placed = 0;
+    for (uint32_t id = 1; id < view->nodes.count; id++) {
+        uint64_t value = values_running(view->nodes.items[id].self);
+        uint32_t own = value ? view_own_node(view, id) : 0;
+        const struct function *function = view_function(view, own);
+        if (view->nodes.items[own].line && !function_is_runtime(function) &&
+            !function_is_interpreted(function))
+            placed += value;
+    }
+    return percent(placed, values_running(view->counts.whole)) >= NOTABLE_PERCENT;
 }
 
 static size_t count_that_ran(const struct view *view, enum grouping grouping)
@@ -117,60 +150,9 @@ static void print_runnable(const struct style *style, const struct view *view)
                               .limit = RUNNABLE_ROWS});
 }
 
-struct workers {
-    bool *marks; /* by thread id */
-    struct values time;
-    bool any_is_locked_out;
-    size_t other_count;
-    uint64_t other_wait_ns;
-};
-
-/* By thread; to be freed. */
-static uint64_t *sum_lock_waits(const struct view *view)
-{
-    uint64_t *ns = ecalloc(view->profile->threads.count, sizeof *ns);
-    vec_each(sample, &view->profile->samples)
-        if (sample->kind == VALUE_WAIT && wait_cause_of(&view->wait_causes, sample) == WAIT_LOCK)
-            ns[sample->thread] += view_value(view, sample);
-    return ns;
-}
-
-/* Waiting slows a program down where it holds up a thread that has work to do. A thread that
- * hardly ever runs is a spare one in a pool, or only waits for the others, unless it is a lock
- * that keeps it from running. */
-static struct workers find_workers(const struct view *view)
-{
-    const struct profile *profile = view->profile;
-    const struct values *threads = view->thread_values.items;
-    uint64_t busiest_ns = 0;
-    for (size_t id = 1; id < profile->threads.count; id++)
-        if (!profile_thread_is_stand_in(profile, id))
-            busiest_ns = max_u64(busiest_ns, values_running(threads[id]));
-    bool anyone_works = percent(busiest_ns, profile->duration_ns) >= 1;
-    AUTO_FREE uint64_t *lock_ns = sum_lock_waits(view);
-    struct workers workers = {.marks = ecalloc(profile->threads.count, sizeof *workers.marks)};
-    for (size_t id = 1; id < profile->threads.count; id++) {
-        if (profile_thread_is_stand_in(profile, id))
-            continue;
-        bool runs = percent(values_running(threads[id]), busiest_ns) >= WORKER_PERCENT;
-        bool is_locked_out =
-            percent(lock_ns[id], values_sum(threads[id], &wall_time)) >= NOTABLE_PERCENT &&
-            percent(lock_ns[id], profile->duration_ns) >= 1;
-        workers.any_is_locked_out |= is_locked_out;
-        workers.marks[id] = !anyone_works || runs || is_locked_out;
-        if (workers.marks[id]) {
-            values_add(&workers.time, threads[id]);
-        } else if (threads[id].of[VALUE_WAIT]) {
-            workers.other_count++;
-            workers.other_wait_ns += threads[id].of[VALUE_WAIT];
-        }
-    }
-    return workers;
-}
-
 static void print_waits(const struct style *style, const struct view *view)
 {
-    struct workers workers = find_workers(view);
+    CLEANUP(workers_deinit) struct workers workers = workers_find(view);
     uint64_t whole_ns = values_sum(workers.time, &wall_time);
     row_list rows = rows_of_waits(view, workers.marks);
     size_t kept = 0;
@@ -201,7 +183,6 @@ static void print_waits(const struct style *style, const struct view *view)
         fputc('\n', style->out);
     }
     vec_deinit(&rows);
-    free(workers.marks);
 }
 
 static void print_events(const struct style *style, const struct view *view)
@@ -218,13 +199,16 @@ static void print_events(const struct style *style, const struct view *view)
                               shown[i] == TABLE_CALLS ? FUNCTION_ROWS : EVENT_ROWS);
 }
 
-void summary_print(const struct style *style, const struct view *view)
+void summary_print(const struct style *style, const struct view *view, const char *path)
 {
     facts_print_heading(style, view);
+    answers_print(style, view, path);
     print_python_lines(style, view);
     print_processes(style, view);
     print_running(style, view, BY_FUNCTION, "hottest functions", FUNCTION_ROWS);
-    print_running(style, view, BY_LINE, "hottest lines", LINE_ROWS);
+    if (has_own_lines(view))
+        print_running(style, view, BY_LINE, "hottest lines", LINE_ROWS);
+    print_hot_path(style, view);
     print_kernel_functions(style, view);
     print_runnable(style, view);
     print_waits(style, view);

@@ -3,4 +3,4 @@
 
 #include "report/table.h"
 
-void summary_print(const struct style *style, const struct view *view);
+void summary_print(const struct style *style, const struct view *view, const char *path);

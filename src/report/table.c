@@ -8,8 +8,9 @@
 
 enum {
     BAR_CELLS = 10,
-    WIDE_COLUMNS = 100, /* a narrower terminal gets bars of half the length */
-    NUMBERS_WIDTH = 29, /* without the kernel's column and the bar */
+    WIDE_COLUMNS = 120,  /* a narrower terminal gets bars of half the length */
+    NARROW_COLUMNS = 90, /* and one narrower than this gets none */
+    NUMBERS_WIDTH = 37,  /* without the kernel's column and the bar */
     KERNEL_WIDTH = 7,
     LEAST_LABEL_WIDTH = 27,
     LEAST_REMARK_WIDTH = 10,
@@ -43,6 +44,8 @@ struct short_text kernel_cell(struct values values, const struct measure *measur
 
 static int bar_cells(const struct style *style)
 {
+    if (style->width && style->width < NARROW_COLUMNS)
+        return 0;
     return style->width && style->width < WIDE_COLUMNS ? BAR_CELLS / 2 : BAR_CELLS;
 }
 
@@ -121,6 +124,8 @@ static char *label_text(const struct table *table, const struct row *row)
             return estrdup(row->name);
         return easprintf("%s in %s", *row->syscall ? row->syscall : "a fault or stop", row->name);
     case ROWS_TREE:
+        if (row->skips_callers)
+            return easprintf("%*s... > %s", (int)row->depth, "", row->name);
         if (row->depth > MOST_INDENT)
             return easprintf("%*s[%" PRIu64 "] %s", MOST_INDENT, "", row->depth, row->name);
         return easprintf("%*s%s", (int)row->depth, "", row->name);
@@ -129,7 +134,7 @@ static char *label_text(const struct table *table, const struct row *row)
     }
 }
 
-static char *remark_text(const struct table *table, const struct row *row)
+static char *remark_text(const struct table *table, const struct row *row, size_t room)
 {
     switch (table->kind) {
     case BY_LINE:
@@ -137,9 +142,12 @@ static char *remark_text(const struct table *table, const struct row *row)
     case BY_THREAD:
         return easprintf("%s (%s%" PRIu64 ")", row->process, row->rank ? "rank " : "",
                          row->rank ? row->rank - 1 : row->pid);
-    case BY_PROCESS:
-        return row->rank ? easprintf("rank %" PRIu64 ": %s", row->rank - 1, row->command)
-                         : estrdup(row->command);
+    case BY_PROCESS: {
+        bool is_long = room && character_count(row->command) > room;
+        const char *command = is_long && row->gist ? row->gist : row->command;
+        return row->rank ? easprintf("rank %" PRIu64 ": %s", row->rank - 1, command)
+                         : estrdup(command);
+    }
     case BY_PROGRAM:
         return easprintf("%" PRIu64 " %s", row->processes,
                          row->processes == 1 ? "process" : "processes");
@@ -205,8 +213,9 @@ static void print_row(const struct style *style, const struct table *table, cons
     double self = percent(values_sum(row->self, measure), table->whole);
     double total = percent(values_sum(row->total, measure), table->whole);
     struct values time = table->kind >= ROWS_TREE ? row->total : row->self;
-    fprintf(style->out, "%6.1f%% %6.1f%% %9s", self, total,
-            table->unit->text(values_sum(time, measure)).text);
+    fprintf(style->out, "%6.1f%% %8s %6.1f%% %8s", self,
+            table->unit->text(values_sum(row->self, measure)).text, total,
+            table->unit->text(values_sum(row->total, measure)).text);
     if (table->shows_kernel)
         fprintf(style->out, "%*s", KERNEL_WIDTH, kernel_cell(time, measure).text);
     fputs("  ", style->out);
@@ -218,7 +227,7 @@ static void print_row(const struct style *style, const struct table *table, cons
     size_t room = style->width ? max_u64(saturating_sub(text_room(style, table), used + 2),
                                          LEAST_REMARK_WIDTH)
                                : 0;
-    AUTO_FREE char *remark = text_fitted(remark_text(table, row), room);
+    AUTO_FREE char *remark = text_fitted(remark_text(table, row, room), room);
     fprintf(style->out, "  %s", label.text);
     if (*remark)
         style_print(style, DIM, "%*s  %s", (int)(used - length), "", remark);
@@ -233,7 +242,8 @@ size_t table_print(const struct style *style, const struct table *table, const r
     size_t left_out = 0;
     size_t padded_to = 0;
     vec_each(row, rows) {
-        if (!values_sum(table->brief ? row->self : row->total, table->measure))
+        if (!values_sum(table->brief && table->kind != ROWS_TREE ? row->self : row->total,
+                        table->measure))
             continue;
         if (table->limit && printed.count == table->limit) {
             left_out++;
@@ -250,7 +260,9 @@ size_t table_print(const struct style *style, const struct table *table, const r
                     0);
     if (printed.count || !table->brief) {
         fputc('\n', style->out);
-        style_print(style, BOLD, "%7s %7s %9s%s  %*s  %s", "self", "total", table->unit->noun,
+        AUTO_FREE char *self = easprintf("self %s", table->unit->noun);
+        AUTO_FREE char *total = easprintf("total %s", table->unit->noun);
+        style_print(style, BOLD, "%16s %16s%s  %*s  %s", self, total,
                     table->shows_kernel ? " kernel" : "", bar_cells(style), "", title);
         fputs(printed.count ? "\n" : "\n(none)\n", style->out);
     }

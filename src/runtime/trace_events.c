@@ -32,6 +32,25 @@ static void write_given(struct trace_events *trace, struct trace_track *track,
     chrome_slice(trace->json, &span, end_ns - span.time_ns);
 }
 
+/* A frame lasts from the mark before it of the same name. Past so many names, it is only a mark. */
+static void write_frame(struct trace_events *trace, struct trace_track *track,
+                        struct chrome_event mark)
+{
+    chrome_frame(trace->json, &mark);
+    struct frame_mark *last = trace->frames;
+    while (last < trace->frames + TRACE_FRAME_NAMES && last->is_used &&
+           strncmp(last->name, mark.name, sizeof last->name) != 0)
+        last++;
+    if (last == trace->frames + TRACE_FRAME_NAMES)
+        return;
+    uint64_t end_ns = mark.time_ns;
+    mark.time_ns = last->time_ns;
+    if (last->is_used && mark.time_ns < end_ns)
+        write_given(trace, track, mark, end_ns);
+    *last = (struct frame_mark){.is_used = true, .time_ns = end_ns};
+    memcpy(last->name, mark.name, strnlen(mark.name, sizeof last->name));
+}
+
 static void begin_span(struct trace_events *trace, struct trace_track *track,
                        const struct chrome_event *span)
 {
@@ -116,7 +135,7 @@ static void take_event(struct trace_events *trace, struct trace_track *track,
         chrome_instant(trace->json, &shown, "t");
         break;
     case SPROF_PHASE_FRAME:
-        chrome_frame(trace->json, &shown);
+        write_frame(trace, track, shown);
         break;
     default:
         if (!kept_push(&trace->links.waiting, (enum sprof_phase)event->kind, &shown))

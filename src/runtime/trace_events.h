@@ -17,12 +17,24 @@ struct trace_track {
     size_t unkept_depth;  /* spans inside the open ones that found no memory */
 };
 
+enum {
+    TRACE_FRAME_NAMES = 16
+};
+
+/* The last of one name. */
+struct frame_mark {
+    bool is_used;
+    char name[63]; /* not ended by NUL if it is full */
+    uint64_t time_ns;
+};
+
 /* Set the first four members, and zero the rest. */
 struct trace_events {
     struct json_writer *json;
     uint64_t pid, start_ns;
     struct trace_links links;
     uint64_t lost, pairs;
+    struct frame_mark frames[TRACE_FRAME_NAMES];
 };
 
 /* `clock` is as it stood when the words were read. */

@@ -136,6 +136,9 @@ enum {
     SPR_PHASE_CALL = 15
 };
 
+/* In the note on runnable time, this comes before the cause. */
+#define SPR_QUEUED_BECAUSE " for a CPU; "
+
 /* The one reason for an untraced function that is no failure. */
 #define SPR_TRIVIAL "it is trivial"
 

@@ -29,7 +29,7 @@ static void show(const struct profile *profile, size_t variant)
                                      .tree = (int)(variant / 8 % 3) - 1,
                                      .table = NOT_CHOSEN,
                                      .min_percent = 1};
-    summary_print(&style, &view);
+    summary_print(&style, &view, "x.spr");
     error_destroy(report_print(&style, &view, &request));
     export_folded(out, &view);
     free(export_trace(out, &view, DIALECT_COMMON, 4000));

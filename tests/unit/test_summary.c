@@ -47,7 +47,7 @@ static char *summary_of(struct script *script)
     char *text;
     size_t size;
     FILE *out = eopen_memstream(&text, &size);
-    summary_print(&(struct style){.out = out}, &script->view);
+    summary_print(&(struct style){.out = out}, &script->view, "x.spr");
     fclose(out);
     return text;
 }
