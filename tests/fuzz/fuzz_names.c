@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     GElf_Shdr text;
     if (!elf_file_init(&file, fd) || !elf_find_section(file.elf, ".text", &text))
         return 0;
-    struct catalog catalog = {.builder.writer = spr_writer_create(-1)};
+    struct catalog catalog = {.builder.writer = spr_writer_create(-1, SPR_VERSION_OF_TIME)};
     struct resolver *resolver =
         resolver_create(&catalog, 1, &file, (struct debug_search){.path = "image"});
     for (uint64_t i = 0; i < ADDRESSES; i++)
