@@ -1,12 +1,4 @@
 core_sources = files(
-    'arch/x86_64_code.c',
-    'arch/x86_64_decode.c',
-    'arch/x86_64_frame.c',
-    'arch/x86_64_patch.c',
-    'arch/x86_64_references.c',
-    'arch/x86_64_regs.c',
-    'arch/x86_64_return.c',
-    'arch/x86_64_values.c',
     'base/cpus.c',
     'base/error.c',
     'base/fatal.c',
@@ -270,6 +262,7 @@ core_sources = files(
     'unwind/expression.c',
     'unwind/inference.c',
     'unwind/jit_code.c',
+    'unwind/link_search.c',
     'unwind/outer_frames.c',
     'unwind/rules.c',
     'unwind/step.c',
@@ -280,6 +273,8 @@ core_sources = files(
     'viewer/payload.c',
     'wire/command.c',
 )
+
+subdir('arch')
 
 # What sprof and libsprof both use. It needs only libc.
 shared_sources = files(

@@ -1,12 +1,16 @@
 workloads = '-DWORKLOADS="@0@"'.format(meson.current_source_dir() / 'bench' / 'workloads')
 images_folder = '-DIMAGES="@0@"'.format(meson.current_build_dir())
 
-# What test_walk unwinds through. They are only read, never loaded.
+# What the tests of walks unwind through. They are only read, never loaded.
 images = []
-foreach name, flags : {'eh_frame': [], 'debug_frame': ['-DDEBUG_FRAME'], 'go': ['-DGO']}
+image_flags = {'eh_frame': []}
+if cpu == 'x86_64'
+    image_flags += {'debug_frame': ['-DDEBUG_FRAME'], 'go': ['-DGO']}
+endif
+foreach name, flags : image_flags
     images += shared_module(
         name,
-        'unit' / 'x86_64_frames.S',
+        'unit' / cpu + '_frames.S',
         name_prefix: '',
         c_args: ['-g0', flags],
         link_args: ['-nostdlib', '-fno-sanitize=all', '-Wl,-e,entry,-z,noseparate-code'],
@@ -17,20 +21,21 @@ endforeach
 unit_tests = {
     'base': [],
     'batch': [],
-    'decoder': [],
     'input': [],
-    'machine_code': [],
     'names': [],
-    'reuse': [declare_dependency(sources: 'unit/made_stack.c')],
-    'run': [declare_dependency(sources: 'unit/made_stack.c')],
     'spr': [],
     'summary': [],
     'system': [],
     'trace': [],
     'unwind': [dependency('libunwind-ptrace')],
-    'walk': [],
     'weights': [declare_dependency(sources: 'unit/machine.c')],
 }
+scene = declare_dependency(sources: 'unit/scene.c')
+made_stack = declare_dependency(sources: 'unit/made_stack.c')
+unit_tests += {
+    'aarch64': {'aarch64_code': [], 'aarch64_walk': scene},
+    'x86_64': {'decoder': [], 'machine_code': [], 'reuse': made_stack, 'run': made_stack, 'walk': scene},
+}[cpu]
 foreach name, extra : unit_tests
     program = executable(
         'test_' + name,
@@ -38,7 +43,7 @@ foreach name, extra : unit_tests
         c_args: [workloads, images_folder],
         dependencies: [core, dependency('cmocka'), extra],
     )
-    test(name, program, depends: images, timeout: 120)
+    test(name, program, depends: images, timeout: 120, suite: name == 'unwind' ? 'ptrace' : [])
 endforeach
 
 executable('replay', 'bench' / 'replay.c', dependencies: core)

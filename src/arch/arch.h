@@ -8,8 +8,10 @@
 
 #if defined(__x86_64__)
 #include "arch/x86_64.h"
+#elif defined(__aarch64__) && defined(__AARCH64EL__) && defined(__LP64__)
+#include "arch/aarch64.h"
 #else
-#error "sprof runs on x86-64 only"
+#error "sprof runs on x86-64 and arm64 only"
 #endif
 
 /* Registers by their DWARF numbers. */
@@ -48,7 +50,7 @@ struct frame_layout {
     /* Only a layout from machine code has these. */
     bool cfa_is_indirect; /* the word at cfa_reg plus pointer_at takes the place of cfa_reg */
     int32_t pointer_at;
-    uint16_t lost_regs; /* the regs_bit of each whose value in the caller cannot be found */
+    uint32_t lost_regs; /* the regs_bit of each whose value in the caller cannot be found */
 };
 
 /* The layout that frame pointers give every function. */
@@ -74,13 +76,28 @@ struct stopped_thread {
     long result;
     bool may_be_in_fault; /* its instruction has begun, and will run again or go on */
     uint64_t arguments[6];
+    bool lacks_arguments; /* the first one is lost, so the call cannot be made again */
+};
+
+/* The kernel's own result for a call that is to go on as restart_syscall. */
+enum {
+    ERESTART_RESTARTBLOCK = 516
 };
 
 /* From the registers that the kernel saved as the thread entered it. */
 void arch_read_saved(const uint64_t words[ARCH_KERNEL_REG_COUNT], struct stopped_thread *thread);
 
 bool arch_read_stopped(pid_t tid, struct stopped_thread *thread);
-void arch_set_syscall_result(pid_t tid, long result);
+
+enum restart {
+    RESTART_ALWAYS,
+    RESTART_UNLESS_HANDLED, /* the call keeps its EINTR if a signal handler is about to run */
+};
+
+/* Has a stopped thread make the call that it is returning from again. That holds even if sprof
+ * dies. `signal` is one that it will be given as it goes on, or 0. */
+void arch_restart_call(pid_t tid, const struct stopped_thread *thread, int signal,
+                       enum restart when);
 
 /* Where a register lies in a signal frame, counted from the trampoline's stack pointer. */
 uint64_t arch_signal_frame_offset(unsigned reg);
@@ -99,8 +116,12 @@ bool arch_follows_call(const struct code *code, uint64_t address);
 bool arch_is_syscall(const struct code *code, uint64_t address);
 
 /* Whether a thread that is in the kernel, and will go on at `pc`, is in a system call. The number
- * is -1 unless the code shows it. */
-bool arch_is_in_call(const struct code *code, uint64_t pc, long *syscall);
+ * is -1 unless the code or the registers show it. */
+bool arch_is_in_call(const struct code *code, uint64_t pc, const struct regs *regs, long *syscall);
+
+/* Whether a thread that is in the kernel, and in no call, has come there by a fault at `pc`. It is
+ * for a CPU whose registers do not show that. */
+bool arch_code_shows_fault(const struct code *code, uint64_t pc);
 
 /* Whether a thread that may be in a fault is only partway through a long copy or fill. */
 bool arch_is_amid_copy(const struct code *code, uint64_t pc, const struct regs *regs);
@@ -111,12 +132,25 @@ bool arch_is_newborn(const struct code *code, uint64_t pc, const struct regs *re
 /* Whether `address` is in the code that returns from a signal handler, or just past its end. */
 bool arch_in_signal_trampoline(const struct code *code, uint64_t address);
 
+/* The part of a PLT that is the stub which holds `address`; an empty range if that is cut off. The
+ * size of an entry and the alignment are as the section's header states them. */
+struct code arch_plt_stub(const struct code *section, uint64_t entry_size, uint64_t alignment,
+                          uint64_t address);
+
 /* The slot that a PLT stub jumps through, or 0. A stub that only asks the loader to bind a slot
  * gives 0 and sets `lazy_index` to the number of its relocation; others set it to -1. */
 uint64_t arch_plt_slot(const struct code *stub, int64_t *lazy_index);
 
 /* Where the function at `address` goes if it does nothing but jump, or 0. */
 uint64_t arch_thunk_target(const struct code *code, uint64_t address);
+
+/* The bytes from `start` to `end`; an empty range unless `code` has them all. */
+static inline struct code code_part(const struct code *code, uint64_t start, uint64_t end)
+{
+    if (!code->bytes || start < code->start || end < start || end > code->end)
+        return (struct code){0};
+    return (struct code){code->bytes + (start - code->start), start, end};
+}
 
 enum frame_finding {
     FRAME_NOT_FOUND,
@@ -136,6 +170,9 @@ struct frame_analysis {
  * `address` must then lie in `code`. */
 enum frame_finding arch_analyse_frame(const struct code *code, uint64_t start, uint64_t end,
                                       uint64_t address, struct frame_analysis *analysis);
+
+/* Whether `address` may be inside a prologue or an epilogue for which a compiler wrote no CFI. */
+bool arch_cfi_may_lag(const struct code *code, uint64_t address);
 
 struct code_reader {
     /* Code that has the `size` bytes at `address`, or as many as there are. It lasts until the next

@@ -5,6 +5,10 @@
 #include "arch/arch.h"
 #include "arch/patch_order.h"
 
+/* Why no function is patched where ARCH_CAN_PATCH is 0. */
+#define PATCH_UNAVAILABLE                                                                          \
+    "patching is not available on this CPU; build with the flags that `sprof cflags` prints"
+
 struct reference {
     enum {
         REFERS_TO_NOTHING,

@@ -16,17 +16,21 @@ enum {
     ARCH_PAGE_BYTES = 4096,
     ARCH_ELF_MACHINE = EM_X86_64,
     ARCH_INSTRUCTION_ALIGNMENT = 1,
+    ARCH_SYSCALL_BYTES = 2,
+    ARCH_HAS_LINK_REGISTER = false,
+    ARCH_FP_GIVES_CFA = true,
 };
 
 #define ARCH_SIGNAL_TRAMPOLINE_NAME "__restore_rt"
 #define ARCH_PLT_SECTIONS ".plt", ".plt.sec", ".plt.got", ".iplt"
 /* Patterns for this CPU's own functions that work with their return address. */
 #define ARCH_RETURN_ADDRESS_USERS "__fentry__", "__x86_*thunk*", ARCH_SIGNAL_TRAMPOLINE_NAME
+#define ARCH_CAPSTONE_MACHINE CS_ARCH_X86, CS_MODE_64 /* for cs_open */
 
-/* For a PLT whose header does not state it. Static programs may have stubs of half the size. */
-static inline uint64_t arch_plt_entry_size(uint64_t section_alignment)
+/* Return addresses are not signed here. */
+static inline uint64_t arch_strip_signature(uint64_t address)
 {
-    return section_alignment == 8 ? 8 : 16;
+    return address;
 }
 
 /* Tells the CPU that this is a spin loop. */

@@ -4,6 +4,7 @@
 /* The kernel's struct pt_regs, whose layout is part of its ABI. */
 enum {
     ARCH_KERNEL_REG_COUNT = 21,
+    ARCH_TICK_REG_COUNT = ARCH_KERNEL_REG_COUNT, /* the words of it that a tick is given */
     ARCH_KERNEL_REG_PC = 16,
     ARCH_KERNEL_REG_SP = 19,
     ARCH_PAGE_BYTES = 4096,
@@ -23,9 +24,4 @@ static __always_inline __u64 arch_thread_block(void *task)
     __u64 first_word = 0;
     bpf_probe_read_user(&first_word, sizeof first_word, (void *)pointer);
     return first_word == pointer ? pointer : 0;
-}
-
-static __always_inline bool arch_is_kernel_address(__u64 address)
-{
-    return (__s64)address < 0;
 }

@@ -27,8 +27,9 @@ bool arch_is_syscall(const struct code *code, uint64_t address)
     return code_matches(code, address, "\x0f\x05", 2);
 }
 
-bool arch_is_in_call(const struct code *code, uint64_t pc, long *syscall)
+bool arch_is_in_call(const struct code *code, uint64_t pc, const struct regs *regs, long *syscall)
 {
+    (void)regs; /* the result has taken the number's place */
     uint64_t gate = pc - 2;
     struct instruction before;
     *syscall = -1;
@@ -41,6 +42,19 @@ bool arch_is_in_call(const struct code *code, uint64_t pc, long *syscall)
     else if (code_matches(code, gate - 2, "\x31\xc0", 2))
         *syscall = 0;
     return true;
+}
+
+bool arch_code_shows_fault(const struct code *code, uint64_t pc)
+{
+    (void)code, (void)pc;
+    return false;
+}
+
+/* Compilers describe each instruction here. */
+bool arch_cfi_may_lag(const struct code *code, uint64_t address)
+{
+    (void)code, (void)address;
+    return false;
 }
 
 /* Intel's CPUs set the resume flag when they interrupt a string instruction, as they do in a fault.
@@ -133,6 +147,15 @@ bool arch_in_signal_trampoline(const struct code *code, uint64_t address)
                 return true;
     }
     return false;
+}
+
+struct code arch_plt_stub(const struct code *section, uint64_t entry_size, uint64_t alignment,
+                          uint64_t address)
+{
+    if (!entry_size) /* static programs may have stubs of half the usual size */
+        entry_size = alignment == 8 ? 8 : 16;
+    uint64_t start = address - (address - section->start) % entry_size;
+    return code_part(section, start, start + entry_size);
 }
 
 uint64_t arch_plt_slot(const struct code *stub, int64_t *lazy_index)

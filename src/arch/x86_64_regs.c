@@ -10,6 +10,9 @@
 enum {
     USER_CODE_SEGMENT_64 = 0x33,
     RESUME_FLAG = 1 << 16, /* the CPU saves it as set in a fault, and inside a string instruction */
+    /* The kernel's own codes for "restart the call": always, and unless a signal handler runs. */
+    ERESTARTNOINTR = 513,
+    ERESTARTNOHAND = 514,
 };
 
 const uint8_t arch_saved_regs[ARCH_SAVED_COUNT] = {ARCH_REG_FP, 3, 12, 13, 14, 15};
@@ -71,6 +74,7 @@ void arch_read_saved(const uint64_t words[ARCH_KERNEL_REG_COUNT], struct stopped
     thread->native = (uint16_t)user.cs == USER_CODE_SEGMENT_64;
     thread->syscall = (long)user.orig_rax < 0 ? -1 : (long)user.orig_rax;
     thread->result = thread->native ? (long)user.rax : (int32_t)user.rax;
+    thread->lacks_arguments = false;
     thread->may_be_in_fault = user.eflags & RESUME_FLAG;
     for (size_t i = 0; i < 6; i++)
         thread->arguments[i] = thread->regs.value[syscall_argument_regs[i]];
@@ -85,8 +89,12 @@ bool arch_read_stopped(pid_t tid, struct stopped_thread *thread)
     return true;
 }
 
-void arch_set_syscall_result(pid_t tid, long result)
+/* The kernel has yet to look at the result, and at what a signal does. */
+void arch_restart_call(pid_t tid, const struct stopped_thread *thread, int signal,
+                       enum restart when)
 {
+    (void)thread, (void)signal;
+    long result = when == RESTART_ALWAYS ? -ERESTARTNOINTR : -ERESTARTNOHAND;
     ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), result);
 }
 

@@ -63,7 +63,7 @@ static void find_saved_regs(const struct x86_values *values, struct x86_value cf
         if (value.is_loaded && x86_same_base(value, cfa) && value.offset < cfa.offset)
             layout->saved_at[i] = value.offset - cfa.offset;
         else if (!is_unchanged)
-            layout->lost_regs |= (uint16_t)regs_bit(arch_saved_regs[i]);
+            layout->lost_regs |= (uint32_t)regs_bit(arch_saved_regs[i]);
     }
 }
 

@@ -88,7 +88,7 @@ static bool follow(const void *context, struct regs *regs, bool *is_return)
     uint64_t offset = pc - detours->stubs;
     if (offset < STUB_COUNT * STUB_SIZE) {
         regs->value[ARCH_REG_PC] = detours->returns[offset / STUB_SIZE];
-        regs->value[ARCH_REG_SP] += arch_stub_has_pushed(offset % STUB_SIZE) ? sizeof pc : 0;
+        regs->value[ARCH_REG_SP] += arch_stub_pushed_bytes(offset % STUB_SIZE);
         *is_return = true;
         return regs->value[ARCH_REG_PC];
     }

@@ -206,4 +206,6 @@ void plans_write_outcome(struct collector *collector)
             writer, 0,
             "no traceable function has debug information, so no calls were counted; build with -g, "
             "or name functions with --methods");
+    else if (!ARCH_CAN_PATCH && !traced_count && left_out_count)
+        spr_write_note(writer, 0, "no calls were counted: %s", PATCH_UNAVAILABLE);
 }

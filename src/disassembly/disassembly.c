@@ -150,6 +150,15 @@ static void print_functions(struct binary *binary, const address_list *addresses
     }
 }
 
+static struct error *explain_unreadable(const char *path, int fd)
+{
+    CLEANUP(elf_file_deinit) struct elf_file file = {0};
+    if (elf_file_init_for_names(&file, fd))
+        return error_create("%s is for another CPU; use --asm on a machine with that CPU", path);
+    return error_create("cannot read the code of %s; --asm needs the binary where it was recorded",
+                        path);
+}
+
 static struct error *print_module(struct binary *binary, const struct spr_module *module,
                                   const address_list *addresses)
 {
@@ -159,8 +168,7 @@ static struct error *print_module(struct binary *binary, const struct spr_module
     AUTO_CLOSE int fd =
         *path == '/' ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
     if (!elf_file_init(&binary->file, fd))
-        return error_create(
-            "cannot read the code of %s; --asm needs the binary where it was recorded", path);
+        return explain_unreadable(path, fd);
     AUTO_FREE char *build_id = elf_build_id(binary->file.elf);
     const struct profile *profile = binary->view->profile;
     struct stat status;
@@ -195,7 +203,7 @@ struct error *disassembly_print(const struct style *style, const struct view *vi
     if (!lazy_load(CAPSTONE_LIBRARY))
         return error_create(CAPSTONE_LIBRARY " is not installed; install it, or leave out --asm");
     csh capstone;
-    if (CAPSTONE(cs_open)(CS_ARCH_X86, CS_MODE_64, &capstone) != CS_ERR_OK)
+    if (CAPSTONE(cs_open)(ARCH_CAPSTONE_MACHINE, &capstone) != CS_ERR_OK)
         return error_create("Capstone does not know this CPU; leave out --asm");
     AUTO_FREE struct hot_address *frames = weigh_frames(view, chosen_nodes);
     struct error *error = NULL;

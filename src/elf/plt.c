@@ -7,11 +7,10 @@ static void fill(struct plt_table *table, const struct elf_file *file)
         GElf_Shdr header;
         if (!elf_find_section_header(file->elf, names[i], &header))
             continue;
-        uint64_t size =
-            header.sh_entsize ? header.sh_entsize : arch_plt_entry_size(header.sh_addralign);
         vec_push(&table->sections, (struct plt_section){.start = header.sh_addr,
                                                         .end = header.sh_addr + header.sh_size,
-                                                        .entry_size = size});
+                                                        .entry_size = header.sh_entsize,
+                                                        .alignment = header.sh_addralign});
     }
     vec_sort(&table->sections, compare_starts);
     table->filled = true;
@@ -47,11 +46,9 @@ struct code plt_entry(struct plt_table *table, const struct elf_file *file, uint
     const struct plt_section *section = vec_find_range(&table->sections, address);
     if (!section)
         return (struct code){0};
-    uint64_t start = address - (address - section->start) % section->entry_size;
-    struct code code = elf_file_segment(file, start);
-    if (!code.bytes || section->entry_size > code.end - start)
-        return (struct code){0};
-    return (struct code){code.bytes + (start - code.start), start, start + section->entry_size};
+    struct code segment = elf_file_segment(file, section->start);
+    struct code code = code_part(&segment, section->start, section->end);
+    return arch_plt_stub(&code, section->entry_size, section->alignment, address);
 }
 
 bool plt_find(struct plt_table *table, const struct elf_file *file, uint64_t address,

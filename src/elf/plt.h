@@ -4,7 +4,7 @@
 #include "elf/elf_file.h"
 
 struct plt_section {
-    uint64_t start, end, entry_size;
+    uint64_t start, end, entry_size, alignment;
 };
 
 /* A zeroed table is ready: the first search fills it. */

@@ -13,7 +13,7 @@
 enum {
     MAX_STACKS = 1024, /* in use at once */
     STACK_SIZE = 64 << 10,
-    GUARD_SIZE = 4096,
+    GUARD_SIZE = ARCH_LARGEST_PAGE_BYTES,
 };
 
 static struct side_stack {

@@ -24,6 +24,13 @@ static __attribute__((noinline)) void hooked_nothing(void)
     __asm__ volatile("");
 }
 
+static void (*const empty_functions[])(void) = {
+    [CALL_INSTRUMENTED] = hooked_nothing,
+#if ARCH_CAN_PATCH
+    [CALL_PATCHED] = arch_patched_nothing,
+#endif
+};
+
 static int compare_times(const void *a, const void *b)
 {
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
@@ -59,8 +66,7 @@ static void measure(const struct call_table *table, enum call_kind kind)
             .start = (uintptr_t)hooked_nothing, .size = 1, .bitmap = (const uint8_t *)"\1"};
         tracing.module_count++;
     }
-    struct hook_cost cost =
-        time_calls(table, kind == CALL_PATCHED ? arch_patched_nothing : hooked_nothing);
+    struct hook_cost cost = time_calls(table, empty_functions[kind]);
     tracing.costs[kind] =
         (struct hook_cost){.inside = cost.inside, .outside = saturating_sub(cost.outside, bare)};
     if (kind == CALL_INSTRUMENTED)

@@ -21,9 +21,6 @@ enum {
 
 __thread struct tracers tracers;
 
-/* Return addresses that get no stub, so that each is not looked up at every call. */
-static _Atomic uint64_t foreign_callers[FOREIGN_CALLERS_KEPT];
-
 COLD void open_table(struct tracer *tracer)
 {
     bool may_try = uplink_is_cut() || !tracer->retry_ns || clock_now_ns() >= tracer->retry_ns;
@@ -257,19 +254,6 @@ ALWAYS_INLINE struct call_node *child_for(struct tracer *tracer, uint64_t key, e
     return LIKELY(node->key == key) ? node : find_child(tracer, key, kind);
 }
 
-/* The call is never open, so its time and its callees go to its caller. */
-static void count_entry(struct tracer *tracer, uint64_t key, bool has_foreign_caller)
-{
-    struct call_node *node = child_for(tracer, key, CALL_PATCHED);
-    if (!node) {
-        count_pathless(tracer, key, CALL_PATCHED);
-        return;
-    }
-    node->has_foreign_caller |= has_foreign_caller;
-    node->calls += RELAXED(tracer->table->state) == RING_RECORDING;
-    tracer->table->overhead += tracing.costs[CALL_PATCHED].outside;
-}
-
 ALWAYS_INLINE void enter(struct tracer *tracer, uint64_t key, uint64_t sp, enum call_kind kind)
 {
     struct call_node *node = child_for(tracer, key, kind);
@@ -282,6 +266,24 @@ ALWAYS_INLINE void enter(struct tracer *tracer, uint64_t key, uint64_t sp, enum 
         return;
     }
     open_call(tracer, node, sp, kind, RELAXED(table->state) == RING_RECORDING, table->uses_ticks);
+}
+
+#if ARCH_CAN_PATCH
+
+/* Return addresses that get no stub, so that each is not looked up at every call. */
+static _Atomic uint64_t foreign_callers[FOREIGN_CALLERS_KEPT];
+
+/* The call is never open, so its time and its callees go to its caller. */
+static void count_entry(struct tracer *tracer, uint64_t key, bool has_foreign_caller)
+{
+    struct call_node *node = child_for(tracer, key, CALL_PATCHED);
+    if (!node) {
+        count_pathless(tracer, key, CALL_PATCHED);
+        return;
+    }
+    node->has_foreign_caller |= has_foreign_caller;
+    node->calls += RELAXED(tracer->table->state) == RING_RECORDING;
+    tracer->table->overhead += tracing.costs[CALL_PATCHED].outside;
 }
 
 ALWAYS_INLINE uint64_t first_stub_of(uint64_t address)
@@ -384,6 +386,67 @@ void hook_exit(const uint64_t *return_slot)
     tracer_release(level);
 }
 
+/* The usual call of a patched function: one that its caller has just made before. These two call
+ * nothing, and so have few registers to save. They give 0 to leave it to the general hooks. */
+ALWAYS_INLINE struct tracer *tracer_claim_quickly(uint64_t sp)
+{
+    struct tracer *tracer = tracers.levels;
+    if (UNLIKELY(tracers.level | this_thread.quiet || !*tracing.is_on || !tracer->table))
+        return NULL;
+    tracers.level = 1;
+    atomic_signal_fence(memory_order_seq_cst);
+    tracer->hook_sp = sp;
+    if (LIKELY(RELAXED(tracer->table->state) == RING_RECORDING && tracer->table->uses_ticks &&
+               !tracer->pathless_sp))
+        return tracer;
+    tracer_release(0);
+    return NULL;
+}
+
+ALWAYS_INLINE uint64_t enter_quickly(const char *trampoline, const uint64_t *return_slot)
+{
+    uint64_t sp = (uintptr_t)return_slot;
+    uint64_t stub = first_stub_of(*return_slot);
+    struct tracer *tracer =
+        RELAXED(arch_returns[stub]) == *return_slot ? tracer_claim_quickly(sp) : NULL;
+    if (UNLIKELY(!tracer))
+        return 0;
+    struct call_node *node = &tracer->table->nodes[tracer->top->recent_child];
+    bool is_usual =
+        sp < tracer->top->sp && node->key == *(const uint64_t *)(trampoline + TRAMPOLINE_KEY);
+    if (LIKELY(is_usual))
+        open_call(tracer, node, sp, CALL_PATCHED, true, true);
+    tracer_release(0);
+    return is_usual ? (uintptr_t)arch_stubs + stub * STUB_SIZE : 0;
+}
+
+ALWAYS_INLINE bool exit_quickly(const uint64_t *return_slot)
+{
+    uint64_t sp = (uintptr_t)return_slot;
+    struct tracer *tracer = tracer_claim_quickly(sp);
+    if (UNLIKELY(!tracer))
+        return false;
+    uint64_t now = arch_ticks();
+    bool is_usual = tracer->top->sp == sp && parent_of(tracer, tracer->top)->sp != sp &&
+                    now - tracer->top->entered < tracer->table->long_call;
+    if (LIKELY(is_usual))
+        sum_top(tracer, now);
+    tracer_release(0);
+    return is_usual;
+}
+
+void hook_enter_quickly(const char *trampoline, struct quick_frame *frame)
+{
+    frame->result = enter_quickly(trampoline, &frame->return_address);
+}
+
+void hook_exit_quickly(struct quick_frame *frame)
+{
+    frame->result = exit_quickly(&frame->return_address);
+}
+
+#endif
+
 /* 0 for a function that is not traced. */
 ALWAYS_INLINE uint64_t key_of(uint64_t function)
 {
@@ -457,65 +520,6 @@ ALWAYS_INLINE void exit_instrumented(uint32_t level, const void *function, uint6
     else
         exit_other(tracer, key, now);
     tracer_release(level);
-}
-
-/* The usual call of a patched function: one that its caller has just made before. These two call
- * nothing, and so have few registers to save. They give 0 to leave it to the general hooks. */
-ALWAYS_INLINE struct tracer *tracer_claim_quickly(uint64_t sp)
-{
-    struct tracer *tracer = tracers.levels;
-    if (UNLIKELY(tracers.level | this_thread.quiet || !*tracing.is_on || !tracer->table))
-        return NULL;
-    tracers.level = 1;
-    atomic_signal_fence(memory_order_seq_cst);
-    tracer->hook_sp = sp;
-    if (LIKELY(RELAXED(tracer->table->state) == RING_RECORDING && tracer->table->uses_ticks &&
-               !tracer->pathless_sp))
-        return tracer;
-    tracer_release(0);
-    return NULL;
-}
-
-ALWAYS_INLINE uint64_t enter_quickly(const char *trampoline, const uint64_t *return_slot)
-{
-    uint64_t sp = (uintptr_t)return_slot;
-    uint64_t stub = first_stub_of(*return_slot);
-    struct tracer *tracer =
-        RELAXED(arch_returns[stub]) == *return_slot ? tracer_claim_quickly(sp) : NULL;
-    if (UNLIKELY(!tracer))
-        return 0;
-    struct call_node *node = &tracer->table->nodes[tracer->top->recent_child];
-    bool is_usual =
-        sp < tracer->top->sp && node->key == *(const uint64_t *)(trampoline + TRAMPOLINE_KEY);
-    if (LIKELY(is_usual))
-        open_call(tracer, node, sp, CALL_PATCHED, true, true);
-    tracer_release(0);
-    return is_usual ? (uintptr_t)arch_stubs + stub * STUB_SIZE : 0;
-}
-
-ALWAYS_INLINE bool exit_quickly(const uint64_t *return_slot)
-{
-    uint64_t sp = (uintptr_t)return_slot;
-    struct tracer *tracer = tracer_claim_quickly(sp);
-    if (UNLIKELY(!tracer))
-        return false;
-    uint64_t now = arch_ticks();
-    bool is_usual = tracer->top->sp == sp && parent_of(tracer, tracer->top)->sp != sp &&
-                    now - tracer->top->entered < tracer->table->long_call;
-    if (LIKELY(is_usual))
-        sum_top(tracer, now);
-    tracer_release(0);
-    return is_usual;
-}
-
-void hook_enter_quickly(const char *trampoline, struct quick_frame *frame)
-{
-    frame->result = enter_quickly(trampoline, &frame->return_address);
-}
-
-void hook_exit_quickly(struct quick_frame *frame)
-{
-    frame->result = exit_quickly(&frame->return_address);
 }
 
 /* Each clock reading waits for the loads before it. A level that is known to be 0 takes one step

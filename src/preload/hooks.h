@@ -8,10 +8,7 @@
 #include "runtime/macros.h"
 #include "wire/calls.h"
 
-/* These are in arch/x86_64_hooks.S. */
-extern HIDDEN const char arch_hook_entry[], arch_stubs[], arch_call_on_stack_twin[];
-extern HIDDEN _Atomic uint64_t arch_returns[STUB_COUNT];
-HIDDEN void arch_patched_nothing(void);
+/* What is named arch_ here is assembly, in src/arch. */
 
 /* For calling, from a hook, what may use any register. */
 HIDDEN void arch_call_saving(void (*function)(void *), void *argument);
@@ -19,6 +16,13 @@ HIDDEN void arch_call_saving(void (*function)(void *), void *argument);
 /* Calls `caller` with the first two arguments, on the stack that ends at `top`. */
 HIDDEN void arch_call_on_stack(void (*function)(void *), void *argument,
                                void (*caller)(void (*)(void *), void *), void *top);
+extern HIDDEN const char arch_call_on_stack_twin[];
+
+#if ARCH_CAN_PATCH
+
+extern HIDDEN const char arch_hook_entry[], arch_stubs[];
+extern HIDDEN _Atomic uint64_t arch_returns[STUB_COUNT];
+HIDDEN void arch_patched_nothing(void);
 
 /* Gives where to go on: `body`, or a stub that calls it. */
 uint64_t hook_enter(uint64_t key, const uint64_t *return_slot, uint64_t body);
@@ -30,13 +34,10 @@ struct quick_frame {
     uint64_t result, saved[4], return_address;
 };
 
-#if defined __clang__ || __GNUC__ >= 11
-#define KEEPS_REGISTERS __attribute__((no_caller_saved_registers, target("general-regs-only")))
-#else
-#define KEEPS_REGISTERS __attribute__((no_caller_saved_registers))
+ARCH_KEEPS_REGISTERS void hook_enter_quickly(const char *trampoline, struct quick_frame *frame);
+ARCH_KEEPS_REGISTERS void hook_exit_quickly(struct quick_frame *frame);
+
 #endif
-KEEPS_REGISTERS void hook_enter_quickly(const char *trampoline, struct quick_frame *frame);
-KEEPS_REGISTERS void hook_exit_quickly(struct quick_frame *frame);
 
 /* Ends the calling thread's calls whose frames lie below `sp`. */
 void hooks_unwind_to(uint64_t sp);

@@ -20,7 +20,7 @@ hooks = static_library(
 
 preload_map = meson.current_source_dir() / 'preload.map'
 preload_sources = files(
-    '../arch/x86_64_hooks.S',
+    '../arch' / cpu + '_hooks.S',
     'calibration.c',
     'contact.c',
     'heap.c',

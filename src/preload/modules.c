@@ -21,7 +21,6 @@
 
 enum {
     MAX_MODULES = 8192,
-    PAGE = 4096,
     SEARCH_STEP = 1 << 20,
     SEARCH_STEPS = 512,
 };
@@ -41,7 +40,6 @@ static struct known_module {
 } known[MAX_MODULES];
 static size_t known_count;
 static const struct r_debug *loader;
-static pid_t returns_owner; /* the process for which sprof knows the stubs, or 0 */
 
 static void unmap(struct mapped *mapped)
 {
@@ -66,6 +64,25 @@ static struct mapped ask_for_plan(const struct link_map *map, const void *trampo
     void *plan = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     return plan == MAP_FAILED ? (struct mapped){0} : (struct mapped){plan, (size_t)status.st_size};
 }
+
+/* It stays executable throughout, since it may be libc. */
+static bool set_writable(uint64_t start, uint64_t size, bool writable)
+{
+    uint64_t in_page = start % (uint64_t)getpagesize();
+    return mprotect((void *)(start - in_page), size + in_page,
+                    PROT_READ | PROT_EXEC | (writable ? PROT_WRITE : 0)) == 0;
+}
+
+static void write_patch(uint64_t address, const uint8_t *patch)
+{
+    for (volatile uint8_t *at = (uint8_t *)address; at < (uint8_t *)address + PATCH_SIZE;)
+        *at++ = *patch++;
+    __builtin___clear_cache((char *)address, (char *)address + PATCH_SIZE);
+}
+
+#if ARCH_CAN_PATCH
+
+static pid_t returns_owner; /* the process for which sprof knows the stubs, or 0 */
 
 /* sprof reads the stubs' return addresses, to unwind its samples. */
 static bool share_returns(void)
@@ -99,26 +116,13 @@ static struct mapped map_near(uint64_t text, size_t size)
         if (is_below && text < distance + size + SEARCH_STEP)
             continue;
         uint64_t wish = is_below ? text - size - distance : text + distance;
-        wish -= wish % PAGE;
+        wish -= wish % (uint64_t)getpagesize();
         void *area = mmap((void *)wish, size, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
         if (area != MAP_FAILED)
             return (struct mapped){area, size};
     }
     return (struct mapped){0};
-}
-
-/* It stays executable throughout, since it may be libc. */
-static bool set_writable(uint64_t start, uint64_t size, bool writable)
-{
-    return mprotect((void *)(start - start % PAGE), size + start % PAGE,
-                    PROT_READ | PROT_EXEC | (writable ? PROT_WRITE : 0)) == 0;
-}
-
-static void write_patch(uint64_t address, const uint8_t *patch)
-{
-    for (volatile uint8_t *at = (uint8_t *)address; at < (uint8_t *)address + PATCH_SIZE;)
-        *at++ = *patch++;
 }
 
 /* 0 or an errno. Nothing is patched unless everything can be. */
@@ -151,6 +155,20 @@ static int patch_module(struct known_module *module, const struct module_plan *p
     set_writable(text, plan->text_size, false);
     return 0;
 }
+
+#else
+
+void modules_after_fork(void)
+{
+}
+
+static int patch_module(struct known_module *module, const struct module_plan *plan)
+{
+    (void)module, (void)plan;
+    return ENOTSUP;
+}
+
+#endif
 
 static int hook_module(struct known_module *module, const struct module_plan *plan)
 {

@@ -19,7 +19,7 @@ static const uint32_t own_calls[] = {
     SYS_gettid,        SYS_madvise,         SYS_mlock,   SYS_mlock2,         SYS_mmap,
     SYS_mprotect,      SYS_mremap,          SYS_munlock, SYS_munmap,         SYS_nanosleep,
     SYS_newfstatat,    SYS_openat,          SYS_ppoll,   SYS_prctl,          SYS_prlimit64,
-    SYS_read,          SYS_readlink,        SYS_recvmsg, SYS_rt_sigprocmask, SYS_sendto,
+    SYS_read,          ARCH_SYS_READLINK,   SYS_recvmsg, SYS_rt_sigprocmask, SYS_sendto,
     SYS_sigaltstack,   SYS_socket,          SYS_tgkill,
 };
 

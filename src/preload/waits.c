@@ -3,6 +3,7 @@
 #include <semaphore.h>
 #include <threads.h>
 
+#include "arch/hooks.h"
 #include "base/clock.h"
 #include "preload/stand_in.h"
 #include "runtime/settings.h"
@@ -100,7 +101,7 @@ OTHER(STAND_IN, "condition", cnd_timedwait, (void *lock, void *mutex, const void
 OTHER(STAND_IN, "barrier", pthread_barrier_wait, PLAIN)
 
 /* With no version, dlsym may give the ones for conditions of another layout. */
-WAIT(STAND_IN, "condition", "GLIBC_2.3.2", pthread_cond_wait, (void *lock, void *mutex), (lock, mutex))
-WAIT(STAND_IN, "condition", "GLIBC_2.3.2", pthread_cond_timedwait, (void *lock, void *mutex, const void *until), (lock, mutex, until))
+WAIT(STAND_IN, "condition", ARCH_CONDITION_VERSION, pthread_cond_wait, (void *lock, void *mutex), (lock, mutex))
+WAIT(STAND_IN, "condition", ARCH_CONDITION_VERSION, pthread_cond_timedwait, (void *lock, void *mutex, const void *until), (lock, mutex, until))
 OTHER(STAND_IN_SINCE_2_30, "condition", pthread_cond_clockwait, (void *lock, void *mutex, clockid_t clock, const void *until), (lock, mutex, clock, until))
 /* clang-format on */

@@ -218,7 +218,7 @@ void caution_learn_from_wait(struct proc_host *host, struct thread *thread,
         known->seen_ns = seen.seen_ns;
     } else if (host->host.read_state(&host->host, thread, &after) == THREAD_BLOCKED &&
                after.sp == call->sp && after.pc == call->pc) {
-        sites_add(sites, seen, &stack.copy, &thread->process->space);
+        sites_add(sites, seen, &stack.copy, thread);
     }
 }
 
@@ -255,7 +255,7 @@ void caution_learn_from_stop(struct proc_host *host, struct thread *thread,
                                   sites_count(&caution->sites, SITE_CUT) >= MOST_CUT_SITES;
     }
     if (!known)
-        sites_add(&caution->sites, seen, stack, &thread->process->space);
+        sites_add(&caution->sites, seen, stack, thread);
     else if (seen.kind > known->kind)
         known->kind = seen.kind;
 }

@@ -30,7 +30,7 @@ if libbpf.found() and clang.found() and bpf_option.require(
             ['-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-fno-stack-protector', '-Wall'],
             ['-fdebug-compilation-dir=.', '-fdebug-prefix-map=' + meson.project_source_root() + '=.'],
             get_option('werror') ? ['-Werror'] : [],
-            '-DBPF_FOR_' + host_machine.cpu_family().to_upper(),
+            '-DBPF_FOR_' + cpu.to_upper(),
             ['-I', meson.current_source_dir() / '..', header_folders],
             ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
         ],

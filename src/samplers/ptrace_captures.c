@@ -13,7 +13,6 @@
 enum {
     LARGE_COPY_BYTES = 64 << 10,
     LARGE_COPY_FRAMES = 32,
-    ERESTART_RESTARTBLOCK = 516, /* the kernel's own code for "go on as restart_syscall" */
 };
 
 /* The kernel withholds a set-user-ID program's rights if it is traced at the moment of exec. */
@@ -48,7 +47,9 @@ static enum shortfall shortfall_of(const struct stop *stop, const struct capture
     if (!state->native || !stop_is_for_sample_alone(stop))
         return SHORTFALL_NONE;
     struct system_call call = {stop->tid, state->syscall, state->arguments, &capture->stack.copy};
-    return transfer_shortfall(&call, state->result);
+    enum shortfall shortfall = transfer_shortfall(&call, state->result);
+    return shortfall == SHORTFALL_REPEATABLE && state->lacks_arguments ? SHORTFALL_FINAL
+                                                                       : shortfall;
 }
 
 static bool is_large(const struct capture *capture)
@@ -74,7 +75,7 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     capture->was_queued = is_wanted && was_queued(sampler, thread);
     capture->shortfall = is_wanted ? shortfall_of(&stop, capture) : SHORTFALL_NONE;
     if (capture->shortfall == SHORTFALL_REPEATABLE)
-        stop_repeat_call(&stop);
+        arch_restart_call(stop.tid, &capture->state, 0, RESTART_ALWAYS);
     else if (capture->shortfall == SHORTFALL_FINAL)
         transfer_clean_up(thread->process->pid, capture->state.syscall, capture->state.arguments);
     if (stop.exec_from) /* a short program would be gone soon after its release */

@@ -267,7 +267,7 @@ static __always_inline __u32 draw_event(struct shared_state *state)
 
 /* The kernel's struct bpf_perf_event_data. */
 struct tick_context {
-    __u64 regs[ARCH_KERNEL_REG_COUNT];
+    __u64 regs[ARCH_TICK_REG_COUNT];
     __u64 period;
 };
 

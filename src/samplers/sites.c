@@ -22,17 +22,20 @@ static const struct code_region *find_code(const void *space, uint64_t address)
 
 /* Other words that point to code will not do: they may be left from earlier calls. */
 static void find_slots(struct site *site, const struct stack_copy *stack,
-                       const struct address_space *space)
+                       const struct thread *thread)
 {
     struct unwinder *unwinder = unwinder_create();
     struct walk walk = {0};
-    struct unwind_input input = {
-        .regs = &site->regs, .stack = stack, .find_code = find_code, .context = space};
+    struct unwind_input input = {.regs = &site->regs,
+                                 .stack = stack,
+                                 .find_code = find_code,
+                                 .context = &thread->process->space,
+                                 .process = {thread_read_memory, thread}};
     unwind(unwinder, &input, &walk);
     for (size_t i = 1; i < walk.addresses.count; i++) {
         struct return_slot slot = {.address = unwinder_return_slot(unwinder, i)};
         if (stack_copy_read(stack, slot.address, &slot.value) &&
-            slot.value == walk.addresses.items[i] + 1)
+            arch_strip_signature(slot.value) == walk.addresses.items[i] + 1)
             vec_push(&site->slots, slot);
     }
     vec_deinit(&walk.addresses);
@@ -49,12 +52,12 @@ static struct site *oldest_uncut(const struct sites *sites)
 }
 
 void sites_add(struct sites *sites, struct site site, const struct stack_copy *stack,
-               const struct address_space *space)
+               const struct thread *thread)
 {
     struct site *oldest = oldest_uncut(sites);
     if (oldest && sites->all.count - sites_count(sites, SITE_CUT) >= MOST_UNCUT_SITES)
         sites_remove(sites, oldest);
-    find_slots(&site, stack, space);
+    find_slots(&site, stack, thread);
     vec_push(&sites->all, site);
 }
 

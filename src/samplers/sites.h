@@ -35,7 +35,7 @@ void sites_deinit(struct sites *sites);
 /* Adds `site`, and gives it the slots that a walk of `stack` finds. It may push out the one that
  * was seen longest ago, but never one that was cut. */
 void sites_add(struct sites *sites, struct site site, const struct stack_copy *stack,
-               const struct address_space *space);
+               const struct thread *thread);
 
 void sites_remove(struct sites *sites, struct site *site);
 

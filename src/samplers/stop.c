@@ -8,11 +8,6 @@
 #include "target/memory_image.h"
 #include "target/procfs.h"
 
-enum {
-    /* The kernel's own codes for "restart the call": always, and unless a signal handler runs. */
-    ERESTARTNOINTR = 513,
-    ERESTARTNOHAND = 514,
-};
 #define WATCHDOG_NS (5 * MILLISECOND)
 #define SAFETY_TIMEOUT_NS (100 * MILLISECOND)
 #define SEE_OFF_NS (2 * MILLISECOND)
@@ -233,19 +228,14 @@ struct stop stop_take(const siginfo_t *event)
     return stop;
 }
 
-/* A stop makes epoll_wait, sigtimedwait, semop and sockets with timeouts fail with EINTR. With
- * this result the kernel restarts them, and still reports EINTR if a handler does run. It stays
- * right if sprof dies. close has freed its descriptor, and must not run twice. */
+/* A stop makes epoll_wait, sigtimedwait, semop and sockets with timeouts fail with EINTR. They are
+ * restarted, and still report EINTR if a handler does run. close has freed its descriptor, and must
+ * not run twice. */
 static void hide_interruption(const struct stop *stop, const struct stopped_thread *thread)
 {
     if (thread->syscall >= 0 && thread->result == -EINTR && thread->native &&
-        thread->syscall != SYS_close && !stop->is_job_stop)
-        arch_set_syscall_result(stop->tid, -ERESTARTNOHAND);
-}
-
-void stop_repeat_call(const struct stop *stop)
-{
-    arch_set_syscall_result(stop->tid, -ERESTARTNOINTR);
+        thread->syscall != SYS_close && !thread->lacks_arguments && !stop->is_job_stop)
+        arch_restart_call(stop->tid, thread, stop->signal, RESTART_UNLESS_HANDLED);
 }
 
 void stop_release(struct stopper *stopper, const struct stop *stop,

@@ -82,9 +82,6 @@ static inline bool stop_is_for_sample_alone(const struct stop *stop)
     return !stop->signal && !stop->is_job_stop && !stop->is_exit && !stop->exec_from;
 }
 
-/* Has the thread make the call that it is returning from again. That holds even if sprof dies. */
-void stop_repeat_call(const struct stop *stop);
-
 /* `thread` is NULL if its registers could not be read. */
 void stop_release(struct stopper *stopper, const struct stop *stop,
                   const struct stopped_thread *thread);

@@ -1,6 +1,5 @@
 #include "stacks/thread_walk.h"
 
-#include "target/memory_image.h"
 #include "unwind/jit_code.h"
 #include "unwind/outer_frames.h"
 
@@ -32,11 +31,6 @@ static const struct code_region *find_code(const void *space, uint64_t address)
     return mapping ? &mapping->region : NULL;
 }
 
-static size_t read_code(const void *thread, uint64_t address, void *bytes, size_t size)
-{
-    return memory_read(((const struct thread *)thread)->tid, address, bytes, size);
-}
-
 static void deinit_jit_code(void *jit)
 {
     jit_code_deinit(jit);
@@ -50,16 +44,20 @@ static struct jit_code *jit_code_of(const struct thread *thread)
     if (!thread->process->space.jit)
         return NULL;
     struct jit_code *jit = attachment_get(&thread->process->attachments, &type);
-    jit->read = read_code;
+    jit->read = thread_read_memory;
     jit->context = thread;
     return jit;
 }
 
-static struct unwind_input input_of(const struct stacks *stacks, const struct process *process,
+static struct unwind_input input_of(const struct stacks *stacks, const struct thread *thread,
                                     const struct regs *regs, const struct stack_copy *stack)
 {
-    struct unwind_input input = {
-        .regs = regs, .stack = stack, .find_code = find_code, .context = &process->space};
+    const struct process *process = thread->process;
+    struct unwind_input input = {.regs = regs,
+                                 .stack = stack,
+                                 .find_code = find_code,
+                                 .context = &process->space,
+                                 .process = {thread_read_memory, thread}};
     if (stacks->find_guide)
         input.guide = stacks->find_guide(stacks->guide_context, process);
     return input;
@@ -69,7 +67,7 @@ bool thread_walk(const struct stacks *stacks, struct unwinder *unwinder,
                  const struct raw_sample *sample, bool only_reads, struct walk *walk)
 {
     struct thread *thread = sample->thread;
-    struct unwind_input input = input_of(stacks, thread->process, sample->regs, sample->stack);
+    struct unwind_input input = input_of(stacks, thread, sample->regs, sample->stack);
     input.only_reads = only_reads;
     input.wants_stack_pointers = sample->interpreted;
     input.jit = only_reads ? NULL : jit_code_of(thread);
@@ -80,7 +78,7 @@ bool thread_walk(const struct stacks *stacks, struct unwinder *unwinder,
 void thread_walk_scout(const struct stacks *stacks, const struct thread *thread,
                        const struct regs *regs, const struct stack_copy *stack)
 {
-    struct unwind_input input = input_of(stacks, thread->process, regs, stack);
+    struct unwind_input input = input_of(stacks, thread, regs, stack);
     input.jit = jit_code_of(thread);
     struct walk walk = {0};
     unwind(stacks->unwinder, &input, &walk);

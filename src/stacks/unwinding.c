@@ -51,7 +51,7 @@ static bool is_in_exec(const struct raw_sample *sample, const struct mapping *le
         return false;
     uint64_t linked_pc = pc - leaf->region.bias;
     struct code code = code_around(leaf, linked_pc);
-    return arch_is_syscall(&code, linked_pc - 2);
+    return arch_is_syscall(&code, linked_pc - ARCH_SYSCALL_BYTES);
 }
 
 /* The code can show what the registers do not: why a thread is in the kernel, or that it is not. */
@@ -61,8 +61,11 @@ static void refine_mode(struct unwound *unwound, const struct raw_sample *sample
     uint64_t linked_pc = sample->regs->value[ARCH_REG_PC] - leaf->region.bias;
     struct code code = code_around(leaf, linked_pc);
     bool is_surely_in_kernel = sample->may_be_in_exec;
-    if (sample->mode == IN_KERNEL && arch_is_in_call(&code, linked_pc, &unwound->syscall))
+    if (sample->mode == IN_KERNEL &&
+        arch_is_in_call(&code, linked_pc, sample->regs, &unwound->syscall))
         unwound->mode = IN_CALL;
+    else if (sample->mode == IN_KERNEL && arch_code_shows_fault(&code, linked_pc))
+        unwound->mode = IN_FAULT;
     if (sample->mode == IN_FAULT && !is_surely_in_kernel &&
         arch_is_amid_copy(&code, linked_pc, sample->regs))
         unwound->mode = IN_USER_CODE;

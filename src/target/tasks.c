@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "target/memory_image.h"
 
 void tasks_add_root(struct tasks *tasks, pid_t pid)
 {
@@ -238,4 +239,9 @@ void tasks_sweep(struct tasks *tasks, uint64_t before_ns,
         else
             tasks_find_threads(tasks, process);
     }
+}
+
+size_t thread_read_memory(const void *thread, uint64_t address, void *bytes, size_t size)
+{
+    return memory_read(((const struct thread *)thread)->tid, address, bytes, size);
 }

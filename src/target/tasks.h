@@ -137,3 +137,6 @@ void tasks_sweep(struct tasks *tasks, uint64_t before_ns,
 /* Adds to tasks->cpu_ns what a process has used since its last count, and gives its resident
  * bytes. It works on a zombie too. The whole machine's time is counted from ticks instead. */
 uint64_t tasks_count_cpu(struct tasks *tasks, struct process *process);
+
+/* memory_read, in the form in which the unwinder takes it. */
+size_t thread_read_memory(const void *thread, uint64_t address, void *bytes, size_t size);

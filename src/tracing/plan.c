@@ -98,6 +98,8 @@ static const char *why_untimed(struct draft *draft, const struct symbol *symbol)
 static const char *add_patch(struct draft *draft, const struct symbol *symbol, const char *name,
                              const struct function_shape *shape)
 {
+    if (!ARCH_CAN_PATCH)
+        return PATCH_UNAVAILABLE;
     if (map_get(&draft->resolvers, symbol->start).number)
         return "it is chosen at run time among several; name its callers";
     if (strstr(symbol->name, ".part."))

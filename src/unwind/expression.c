@@ -148,7 +148,7 @@ bool expression_step(struct expression_stepper *stepper, const struct code_regio
     regs->known = 0;
     for (unsigned reg = 0; reg < ARCH_REG_COUNT; reg++) {
         unw_word_t value;
-        if (unw_get_reg(&cursor, (unw_regnum_t)reg, &value) == 0)
+        if (unw_get_reg(&cursor, reg == ARCH_REG_PC ? UNW_REG_IP : (unw_regnum_t)reg, &value) == 0)
             regs_set(regs, reg, value);
     }
     return regs_has(regs, ARCH_REG_PC) && regs_has(regs, ARCH_REG_SP);

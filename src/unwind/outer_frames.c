@@ -9,7 +9,9 @@ static bool holds(const struct stack_window *window, uint64_t address, uint64_t 
 static bool still_returns_to(const struct outer_frame *frame, const struct outer_frame *caller,
                              const struct stack_window *window)
 {
-    if (!holds(window, return_slot_below(caller->sp), caller->pc))
+    uint64_t word;
+    if (!stack_window_read(window, caller->sp + (uint64_t)frame->return_at, &word) ||
+        arch_strip_signature(word) != caller->pc)
         return false;
     return !frame->saved_fp_at ||
            holds(window, caller->sp + (uint64_t)frame->saved_fp_at, caller->fp);
@@ -45,8 +47,7 @@ static bool is_plain(const struct visited_frame *frame, uint64_t caller_sp)
     const struct frame_layout *layout = &rule->layout;
     if (layout->cfa_is_indirect || layout->return_in_reg)
         return false;
-    return (layout->cfa_reg == ARCH_REG_SP || layout->cfa_reg == ARCH_REG_FP) &&
-           caller_sp + (uint64_t)layout->return_at == return_slot_below(caller_sp);
+    return layout->cfa_reg == ARCH_REG_SP || layout->cfa_reg == ARCH_REG_FP;
 }
 
 /* Adds a plain frame inside the others. */
@@ -61,7 +62,8 @@ static void add_callee(struct outer_frames *outer, const struct visited_frame *v
                                   .sp = visited->sp,
                                   .fp = visited->fp,
                                   .needs_fp = passes_fp_on || layout->cfa_reg == ARCH_REG_FP,
-                                  .saved_fp_at = saved_fp_at});
+                                  .saved_fp_at = saved_fp_at,
+                                  .return_at = layout->return_at});
 }
 
 void outer_frames_learn(struct outer_frames *outer, size_t reused,

@@ -4,7 +4,7 @@
  *
  * They are the frames from the root inward for as long as each is plain: it has made a call, its
  * rule is a file's and counts from the stack pointer or the frame pointer, and its return address
- * is where the call left it. Any other frame, and all inside it, is walked each time. */
+ * is on the stack. Any other frame, and all inside it, is walked each time. */
 #pragma once
 
 #include "unwind/table.h"
@@ -13,6 +13,7 @@
 /* A frame as a walk came to it. */
 struct visited_frame {
     uint64_t pc, sp, fp;
+    int32_t return_at;       /* where its callee kept `pc`, from `sp` */
     const struct rule *rule; /* NULL unless every return to `pc` would be stepped over by it */
 };
 
@@ -21,6 +22,7 @@ struct outer_frame {
     bool needs_fp; /* its own step, or one further out, counts from `fp` */
     /* Where it saved a frame pointer that its caller needs, from the caller's `sp`; or 0. */
     int32_t saved_fp_at;
+    int32_t return_at; /* likewise for its return address */
 };
 
 /* A zeroed one is empty. It must be cleared when an address changes its meaning. */
@@ -37,12 +39,6 @@ static inline void outer_frames_clear(struct outer_frames *outer)
 static inline void outer_frames_deinit(struct outer_frames *outer)
 {
     vec_deinit(&outer->frames);
-}
-
-/* Where a call leaves the address by which the frame with this stack pointer is returned to. */
-static inline uint64_t return_slot_below(uint64_t sp)
-{
-    return sp - sizeof(uint64_t);
 }
 
 /* The number of frames, from the root in, from which the window still leads to the root. */

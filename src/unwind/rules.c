@@ -83,33 +83,6 @@ static const struct rule *planted_rule(struct unwind_table *table, const struct 
     return table_keep_rule(table, rule);
 }
 
-const struct rule *table_choose_rule(struct unwind_table *table, uint64_t address,
-                                     enum rule_use use)
-{
-    static const struct rule signal_rule = {.kind = RULE_SIGNAL, .planted = true};
-    struct code code = elf_file_segment(&table->file, inside_instruction(address, use));
-    if (arch_in_signal_trampoline(&code, address))
-        return &signal_rule;
-    if (use == RULE_FOR_RETURN && !arch_follows_call(&code, address))
-        return planted_rule(table, &code, address);
-    return instruction_rule(table, address, use);
-}
-
-const struct rule *table_choose_rule_without_fp(struct unwind_table *table, uint64_t address,
-                                                enum rule_use use)
-{
-    struct rule rule = *unwind_table_rule(table, address, use);
-    struct frame_analysis analysis;
-    if (table_analyse(table, rule_frame_address(&rule, address, use), &analysis) != FRAME_FOUND ||
-        analysis.layout.cfa_reg != ARCH_REG_SP || analysis.fp_to_cfa != rule.layout.cfa_offset)
-        return &no_rule;
-    rule.kind = RULE_INFERRED;
-    rule.layout.cfa_is_indirect = false;
-    rule.layout.cfa_reg = ARCH_REG_SP;
-    rule.layout.cfa_offset = analysis.layout.cfa_offset;
-    return table_keep_rule(table, rule);
-}
-
 static bool have_same_cfa(const struct frame_layout *a, const struct frame_layout *b)
 {
     return a->cfa_reg == b->cfa_reg && a->cfa_offset == b->cfa_offset &&
@@ -134,6 +107,64 @@ static bool has_prologue(struct unwind_table *table, uint64_t address)
         return false;
     const struct rule *first = unwind_table_rule(table, start, RULE_FOR_PC);
     return rule_has_layout(first) && arch_is_entry_layout(&first->layout);
+}
+
+/* The code's rule in place of CFI that has not kept up with it, if both ways of reading the code
+ * agree.
+ */
+static const struct rule *catch_up(struct unwind_table *table, uint64_t address,
+                                   const struct rule *stated)
+{
+    struct rule found = {.kind = RULE_INFERRED};
+    bool lags = stated->kind == RULE_LAYOUT &&
+                address != table_function_around(table, address).start &&
+                has_prologue(table, address) && !prologue_agrees(table, address, &stated->layout) &&
+                table_follow_to_return(table, address, RULE_FOR_PC, &found.layout) &&
+                prologue_agrees(table, address, &found.layout);
+    return lags ? table_keep_rule(table, found) : stated;
+}
+
+const struct rule *table_choose_rule(struct unwind_table *table, uint64_t address,
+                                     enum rule_use use)
+{
+    static const struct rule signal_rule = {.kind = RULE_SIGNAL, .planted = true};
+    struct code code = elf_file_segment(&table->file, inside_instruction(address, use));
+    if (arch_in_signal_trampoline(&code, address))
+        return &signal_rule;
+    if (use == RULE_FOR_RETURN && !arch_follows_call(&code, address))
+        return planted_rule(table, &code, address);
+    const struct rule *rule = instruction_rule(table, address, use);
+    return use == RULE_FOR_PC && arch_cfi_may_lag(&code, address) ? catch_up(table, address, rule)
+                                                                  : rule;
+}
+
+const struct rule *table_choose_rule_without_fp(struct unwind_table *table, uint64_t address,
+                                                enum rule_use use)
+{
+    struct rule rule = *unwind_table_rule(table, address, use);
+    struct frame_analysis analysis;
+    if (table_analyse(table, rule_frame_address(&rule, address, use), &analysis) != FRAME_FOUND ||
+        analysis.layout.cfa_reg != ARCH_REG_SP || analysis.fp_to_cfa != rule.layout.cfa_offset)
+        return &no_rule;
+    rule.kind = RULE_INFERRED;
+    rule.layout.cfa_is_indirect = false;
+    rule.layout.cfa_reg = ARCH_REG_SP;
+    rule.layout.cfa_offset = analysis.layout.cfa_offset;
+    return table_keep_rule(table, rule);
+}
+
+const struct rule *table_choose_rule_without_sp(struct unwind_table *table, uint64_t address,
+                                                enum rule_use use)
+{
+    struct rule rule = *unwind_table_rule(table, address, use);
+    struct frame_analysis analysis;
+    if (table_analyse(table, rule_frame_address(&rule, address, use), &analysis) != FRAME_FOUND ||
+        !analysis.fp_to_cfa || analysis.fp_to_cfa != -rule.layout.saved_at[0])
+        return &no_rule;
+    rule.kind = RULE_INFERRED;
+    rule.layout.cfa_reg = ARCH_REG_FP;
+    rule.layout.cfa_offset = analysis.fp_to_cfa;
+    return table_keep_rule(table, rule);
 }
 
 const struct rule *table_choose_checked_rule(struct unwind_table *table, uint64_t address,

@@ -84,6 +84,7 @@ static bool step_layout(struct walker *walker, const struct frame_layout *layout
                                                         &regs->value[ARCH_REG_PC]);
     if (!has_caller)
         return false;
+    regs->value[ARCH_REG_PC] = arch_strip_signature(regs->value[ARCH_REG_PC]);
     restore_saved_regs(walker, layout, cfa);
     regs->value[ARCH_REG_SP] = cfa;
     return true;

@@ -51,7 +51,7 @@ const struct rule *table_keep_rule(struct unwind_table *table, struct rule rule)
         int32_t saved_at[ARCH_SAVED_COUNT], others[12];
     } key = {.others = {layout->cfa_offset, layout->return_at, layout->cfa_reg,
                         layout->return_in_reg, layout->return_reg, layout->cfa_is_indirect,
-                        layout->pointer_at, layout->lost_regs, rule.kind, rule.planted,
+                        layout->pointer_at, (int32_t)layout->lost_regs, rule.kind, rule.planted,
                         rule.needs_cfi, rule.may_switch}};
     memcpy(key.saved_at, layout->saved_at, sizeof key.saved_at);
     bool is_new;
@@ -74,6 +74,8 @@ static const struct rule *choose(struct unwind_table *table, enum rule_purpose p
     switch (purpose) {
     case RULE_WITHOUT_FP:
         return table_choose_rule_without_fp(table, address, use);
+    case RULE_WITHOUT_SP:
+        return table_choose_rule_without_sp(table, address, use);
     case RULE_AS_CHECK:
         return table_choose_checked_rule(table, address, use);
     default:

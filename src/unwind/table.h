@@ -53,6 +53,8 @@ enum rule_purpose {
     /* For a frame whose CFI counts from a frame pointer that is not known: a rule that counts from
      * the stack pointer instead, or RULE_NONE. */
     RULE_WITHOUT_FP,
+    /* The other way round, for a frame whose stack pointer is not known. */
+    RULE_WITHOUT_SP,
     /* For a frame whose rule is RULE_LAYOUT: that same rule if the machine code bears it out, the
      * rule that the code gives if that differs, or RULE_NONE if the code does not tell. */
     RULE_AS_CHECK,

@@ -51,5 +51,7 @@ const struct rule *table_choose_rule(struct unwind_table *table, uint64_t addres
                                      enum rule_use use);
 const struct rule *table_choose_rule_without_fp(struct unwind_table *table, uint64_t address,
                                                 enum rule_use use);
+const struct rule *table_choose_rule_without_sp(struct unwind_table *table, uint64_t address,
+                                                enum rule_use use);
 const struct rule *table_choose_checked_rule(struct unwind_table *table, uint64_t address,
                                              enum rule_use use);

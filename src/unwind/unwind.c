@@ -66,6 +66,13 @@ static const struct rule *find_rule(struct walker *walker)
     return table_rule(walker, region, RULE_ORDINARY, pc, walker->use);
 }
 
+/* CFI at the call that makes a thread is its parent's, which a link register could seem to fit. */
+static bool may_be_newborn(const struct walker *walker, const struct rule *rule)
+{
+    return walker->use == RULE_FOR_PC &&
+           (rule->kind == RULE_INFERRED || rule->layout.return_in_reg);
+}
+
 static bool is_newborn(const struct walker *walker)
 {
     if (!walker->region->table)
@@ -143,11 +150,41 @@ static bool join_outer_frames(struct walker *walker)
     return true;
 }
 
+/* `rule`, or another that does without a register which is not known. */
+static const struct rule *rule_for_known_regs(struct walker *walker, const struct rule *rule,
+                                              uint64_t pc)
+{
+    const struct rule *callee = walker->callee_rule;
+    bool lacks_sp = !ARCH_FP_GIVES_CFA && callee && callee->kind == RULE_FRAME_POINTER;
+    if (lacks_sp && (rule->kind == RULE_SIGNAL || rule->kind == RULE_EXPRESSION))
+        return &no_rule;
+    if (!rule_has_layout(rule) || !walker->region->table)
+        return rule;
+    if (rule->layout.cfa_reg == ARCH_REG_FP && !regs_has(&walker->regs, ARCH_REG_FP))
+        return table_rule(walker, walker->region, RULE_WITHOUT_FP, pc, walker->use);
+    if (rule->layout.cfa_reg == ARCH_REG_SP && lacks_sp)
+        return table_rule(walker, walker->region, RULE_WITHOUT_SP, pc, walker->use);
+    return rule;
+}
+
+static bool lacks_link(const struct walker *walker, const struct rule *rule)
+{
+    return ARCH_HAS_LINK_REGISTER && walker->use == RULE_FOR_PC && rule->layout.return_in_reg &&
+           !regs_has(&walker->regs, rule->layout.return_reg);
+}
+
+static int32_t callee_return_at(const struct walker *walker)
+{
+    const struct rule *callee = walker->callee_rule;
+    bool is_stated = callee && rule_has_layout(callee) && !callee->layout.return_in_reg;
+    return is_stated ? callee->layout.return_at : arch_frame_pointer_layout.return_at;
+}
+
 /* Adds the current frame to the walk and moves on to its caller. */
 static bool visit(struct walker *walker)
 {
     struct walk *walk = walker->walk;
-    if (walker->use == RULE_FOR_RETURN && join_outer_frames(walker))
+    if (walker->use == RULE_FOR_RETURN && !walker->is_place_unknown && join_outer_frames(walker))
         return finish(walker, WALK_ROOT);
     if (walker->input->guide.follow)
         follow_detour(walker);
@@ -159,23 +196,28 @@ static bool visit(struct walker *walker)
         return false;
     if (walk->addresses.count == UNWIND_MAX_FRAMES)
         return finish(walker, WALK_TOO_DEEP);
-    vec_push(&walk->addresses, rule_frame_address(rule, pc, walker->use));
+    vec_push(&walk->addresses, walker->is_place_unknown
+                                   ? walker->caller_start
+                                   : rule_frame_address(rule, pc, walker->use));
     walk->last_sp = walker->regs.value[ARCH_REG_SP];
     bool has_lasting_rule = walker->use == RULE_FOR_RETURN && walker->region->table;
     struct visited_frame *frame = vec_push(
         &walker->unwinder->frames, (struct visited_frame){.pc = pc,
                                                           .sp = walk->last_sp,
                                                           .fp = walker->regs.value[ARCH_REG_FP],
+                                                          .return_at = callee_return_at(walker),
                                                           .rule = has_lasting_rule ? rule : NULL});
     if (walk->addresses.count == walker->mended_depth)
         rule = walker->mended_rule;
-    if (rule->kind == RULE_INFERRED && walker->use == RULE_FOR_PC && is_newborn(walker))
+    if (may_be_newborn(walker, rule) && is_newborn(walker))
         return finish(walker, WALK_ROOT);
-    if (rule->layout.cfa_reg == ARCH_REG_FP && rule_has_layout(rule) &&
-        !regs_has(&walker->regs, ARCH_REG_FP) && walker->region->table) {
-        rule = table_rule(walker, walker->region, RULE_WITHOUT_FP, pc, walker->use);
+    const struct rule *usable = rule_for_known_regs(walker, rule, pc);
+    if (usable != rule || walker->is_place_unknown)
         frame->rule = NULL;
-    }
+    rule = usable;
+    walker->is_place_unknown = false;
+    if (lacks_link(walker, rule) && !walker_find_link(walker, rule))
+        return false;
     bool goes_on = walker_step(walker, rule);
     walker->callee_region = walker->region;
     walker->callee_rule = rule;
@@ -191,9 +233,9 @@ static void prefetch_frames(const struct unwinder *unwinder, const struct unwind
     const struct stack_window *window = &input->stack->first;
     if (input->outer)
         vec_each(frame, &input->outer->frames)
-            stack_window_prefetch(window, return_slot_below(frame->sp));
+            stack_window_prefetch(window, frame->sp - sizeof frame->pc);
     vec_each(frame, &unwinder->frames)
-        stack_window_prefetch(window, return_slot_below(frame->sp));
+        stack_window_prefetch(window, frame->sp - sizeof frame->pc);
 }
 
 /* An interpreter's return address follows no call. Only its own caller can show that it is one. */
@@ -211,6 +253,7 @@ static void walk_from_leaf(struct walker *walker)
     walker->regs = *walker->input->regs;
     walker->use = RULE_FOR_PC;
     walker->guessed = false;
+    walker->is_place_unknown = false;
     walker->callee_rule = NULL;
     walker->unwinder->frames.count = 0;
     walk->addresses.count = 0;
@@ -264,5 +307,6 @@ bool unwind(struct unwinder *unwinder, const struct unwind_input *input, struct 
 
 uint64_t unwinder_return_slot(const struct unwinder *unwinder, size_t frame)
 {
-    return return_slot_below(unwinder->frames.items[frame].sp);
+    const struct visited_frame *visited = &unwinder->frames.items[frame];
+    return visited->sp + (uint64_t)visited->return_at;
 }

@@ -49,6 +49,12 @@ struct detour_guide {
     const void *context;
 };
 
+struct process_reader {
+    size_t (*read)(const void *context, uint64_t address, void *bytes,
+                   size_t size); /* may be NULL */
+    const void *context;
+};
+
 struct unwind_input {
     const struct regs *regs;
     const struct stack_copy *stack;
@@ -62,12 +68,13 @@ struct unwind_input {
     /* The walk changes no table, so several may run at once. `jit` must then be NULL. */
     bool only_reads;
     bool wants_stack_pointers;
+    struct process_reader process; /* for where PLT stubs lead, if a link register is not known */
 };
 
 /* Gives at least the innermost address. False, and the walk is worthless, if `only_reads` kept it
  * from making a rule, reading JIT code or working out an expression. */
 bool unwind(struct unwinder *unwinder, const struct unwind_input *input, struct walk *walk);
 
-/* Where a call would have left the return address that led to that frame of the last walk, which
- * must have had no `outer`. */
+/* Where the return address would be kept that led to that frame of the last walk, which must have
+ * had no `outer`. */
 uint64_t unwinder_return_slot(const struct unwinder *unwinder, size_t frame);

@@ -27,6 +27,9 @@ struct walker {
     const struct rule *mended_rule;
     /* How many of the input's outer frames may yet be reused, and how many were. */
     size_t reusable, reused;
+    /* The current frame's function starts here, and it is not known which of its calls this is. */
+    bool is_place_unknown;
+    uint64_t caller_start;
     bool is_given_up; /* it may only read, and would have had to do more */
 };
 
@@ -45,3 +48,7 @@ static inline bool give_up(struct walker *walker)
 
 /* Replaces the registers with the caller's. */
 bool walker_step(struct walker *walker, const struct rule *rule);
+
+/* For a frame whose rule has the return address in a register that is not known: sets that register
+ * from the stack and the code, or ends the walk. */
+bool walker_find_link(struct walker *walker, const struct rule *rule);

@@ -1,139 +1,12 @@
 /* Walks over registers and stacks that are written down here, in the code of x86_64_frames.S. */
-#include "unit.h"
-
-#include <fcntl.h>
-
-#include "base/text.h"
-#include "elf/symtab.h"
-#include "unwind/jit_code.h"
-#include "unwind/table.h"
-#include "unwind/unwind.h"
+#include "scene.h"
 
 enum {
     RAX = 0,
     RBX = 3,
     RDI = 5,
     R11 = 11,
-    BIAS = 0x400000,
-    JIT_CODE = 0x500000,
-    UNREADABLE_CODE = 0x600000,
-    NO_CODE = 0x700000,
-    REGION_BYTES = 0x10000,
-    STACK = 0x10000000,
-    LOWER_STACK = 0x8000000,
-    JUNK = 0x1234,
 };
-
-/* The address of a word of the stack. */
-#define SLOT(index) (STACK + 8 * (index))
-#define WORDS(...) (const uint64_t[]){__VA_ARGS__}, COUNT_OF(((const uint64_t[]){__VA_ARGS__}))
-
-static struct scene {
-    struct code_region regions[3];
-    struct regs regs;
-    uint64_t words[UNWIND_MAX_FRAMES * 2];
-    struct stack_copy stack;
-    struct detour_guide guide;
-    struct jit_code jit;
-    uint8_t jit_bytes[REGION_BYTES];
-    uint64_t jit_pages_read; /* a bit for each */
-    struct walk walk;
-} scene;
-
-static void load(const char *image)
-{
-    AUTO_FREE char *path = easprintf("%s/%s.so", IMAGES, image);
-    AUTO_CLOSE int fd = open(path, O_RDONLY);
-    unwind_table_destroy(scene.regions[0].table);
-    scene.regions[0].table = unwind_table_create(fd);
-    assert_non_null(scene.regions[0].table);
-}
-
-static int set_up(void **state __attribute__((unused)))
-{
-    static const uint64_t starts[] = {BIAS, JIT_CODE, UNREADABLE_CODE};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        scene.regions[i] = (struct code_region){.start = starts[i],
-                                                .end = starts[i] + REGION_BYTES,
-                                                .bias = starts[i],
-                                                .is_jit = starts[i] == JIT_CODE};
-    load("eh_frame");
-    return 0;
-}
-
-static int tear_down(void **state __attribute__((unused)))
-{
-    unwind_table_destroy(scene.regions[0].table);
-    jit_code_deinit(&scene.jit);
-    vec_deinit(&scene.walk.addresses);
-    memset(&scene, 0, sizeof scene);
-    return 0;
-}
-
-static uint64_t at(const char *label)
-{
-    Elf *elf = unwind_table_file(scene.regions[0].table)->elf;
-    for (struct symbol_cursor cursor = {.sections.elf = elf}; symbol_cursor_next(&cursor);)
-        if (text_equal(elf_strptr(elf, cursor.sections.header.sh_link, cursor.symbol.st_name),
-                       label))
-            return BIAS + cursor.symbol.st_value;
-    fail_msg("there is no label %s", label);
-    return 0;
-}
-
-/* What a walk gives for a return address. */
-static uint64_t call_before(const char *label)
-{
-    return at(label) - 1;
-}
-
-static const struct rule *rule_at(const char *label, enum rule_use use)
-{
-    return unwind_table_rule(scene.regions[0].table, at(label) - BIAS, use);
-}
-
-/* Only the pc and the stack pointer are known, until a test sets more. */
-static void stop_at(uint64_t pc, const uint64_t *words, size_t count)
-{
-    memmove(scene.words, words, count * sizeof *words);
-    scene.stack = (struct stack_copy){
-        .first = {.start = STACK, .size = 8 * count, .bytes = (const uint8_t *)scene.words}};
-    scene.regs = (struct regs){0};
-    regs_set(&scene.regs, ARCH_REG_PC, pc);
-    regs_set(&scene.regs, ARCH_REG_SP, STACK);
-}
-
-static const struct code_region *find_code(const void *context, uint64_t address)
-{
-    const struct code_region *regions = context;
-    for (size_t i = 0; i < COUNT_OF(scene.regions); i++)
-        if (address >= regions[i].start && address < regions[i].end)
-            return &regions[i];
-    return NULL;
-}
-
-static void take_walk(void)
-{
-    struct unwind_input input = {.regs = &scene.regs,
-                                 .stack = &scene.stack,
-                                 .find_code = find_code,
-                                 .context = scene.regions,
-                                 .guide = scene.guide,
-                                 .jit = scene.jit.read ? &scene.jit : NULL};
-    struct unwinder *unwinder = unwinder_create();
-    unwind(unwinder, &input, &scene.walk);
-    unwinder_destroy(unwinder);
-}
-
-/* The walk ends in this way, and gives the pc and then these callers. */
-#define assert_walk(expected_end, ...)                                                             \
-    do {                                                                                           \
-        const uint64_t expected[] = {scene.regs.value[ARCH_REG_PC], __VA_ARGS__};                  \
-        take_walk();                                                                               \
-        assert_int_equal(scene.walk.end, expected_end);                                            \
-        assert_int_equal(scene.walk.addresses.count, COUNT_OF(expected));                          \
-        assert_memory_equal(scene.walk.addresses.items, expected, sizeof expected);                \
-    } while (0)
 
 /* Rules from CFI ------------------------------------------------------------------------- */
 
@@ -545,8 +418,6 @@ TEST(a_guide_leads_through_a_detour_or_cuts_the_stack)
     original = 0;
     assert_walk(WALK_NO_CODE);
 }
-
-#define IN_SCENE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 RUN_TESTS(IN_SCENE(either_section_of_cfi_leads_to_the_root),
           IN_SCENE(a_row_has_one_rule_in_whatever_order_it_is_asked_for),
