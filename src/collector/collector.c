@@ -41,7 +41,7 @@ static void instrumented_destroy(struct collector *collector,
         struct track *track = *entry;
         struct ring *ring = track->reader.ring;
         ring->state = RING_CLOSED;
-        madvise(ring->words, sizeof ring->words, MADV_REMOVE);
+        ring_release_words(ring, MADV_REMOVE);
         munmap(ring, sizeof *ring);
         for (size_t i = 0; i < RING_NAME_SLOTS; i++)
             free(track->slots[i].text);

@@ -26,7 +26,11 @@ COPIER_INLINE bool fail(struct copier *copier)
 COPIER_INLINE struct interpreted_frame *frame_number(struct copier *copier, __u64 index)
 {
     COPIER_BOUND(index);
-    return index < MOST_INTERPRETED_FRAMES ? &copier->frames[index] : 0;
+    if (index >= MOST_INTERPRETED_FRAMES)
+        return 0;
+    COPIER_BOUND(
+        index); /* or the address is worked out before the check, which Linux 6.1 refuses */
+    return &copier->frames[index];
 }
 
 COPIER_INLINE bool add_frame(struct copier *copier, __u64 code, __s64 position)

@@ -156,7 +156,7 @@ void thread_writers_free(void)
          * rings are emptied by sprof, which may have yet to read them. */
         struct ring *ring = thread->ring_writers[SINK_FILE].ring;
         if (ring)
-            madvise(ring->words, sizeof ring->words, MADV_DONTNEED);
+            ring_release_words(ring, MADV_DONTNEED);
         link = &thread->next;
     }
 }

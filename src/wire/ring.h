@@ -8,6 +8,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <sprof/sprof.h>
 
@@ -42,6 +44,15 @@ struct ring {
     } exits[RING_BLOCKS]; /* set before the head leaves a block */
     _Alignas(4096) uint64_t words[RING_BLOCKS * RING_BLOCK_WORDS];
 };
+
+/* Gives the pages of the words back, by this advice to madvise. A large page that they share with
+ * the members before them stays. */
+static inline void ring_release_words(struct ring *ring, int advice)
+{
+    size_t page = (size_t)getpagesize();
+    size_t kept = (offsetof(struct ring, words) + page - 1) / page * page;
+    madvise((char *)ring + kept, sizeof *ring - kept, advice);
+}
 
 /* A record starts with a word of 2 bits of form, 14 of argument, and the time's low 48 bits. */
 enum ring_form {

@@ -10,18 +10,19 @@ import subprocess
 import time
 
 import pytest
-from needs import need_bpf, need_command, need_perf_events, need_tool
+from needs import IS_ARM64, need_bpf, need_command, need_perf_events, need_tool
 
 PROJECT = pathlib.Path(__file__).resolve().parents[2]
 TARGETS = PROJECT / "tests" / "targets"
 WORKLOADS = PROJECT / "tests" / "bench" / "workloads"
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
-TIMEOUT = 60
+TIMEOUT = 600 if os.environ.get("SPROF_TEST_EMULATED") else 60
 
 # glibc 2.34 took libpthread and libdl into libc, and added a frame between _start and main.
 IS_SPLIT_GLIBC = int(os.confstr("CS_GNU_LIBC_VERSION").split(".")[1]) < 34
 MAIN_CALLER = "__libc_start_main" if IS_SPLIT_GLIBC else "__libc_start_call_main"
+SIGNAL_RETURN = "__kernel_rt_sigreturn" if IS_ARM64 else "__restore_rt"
 
 # "user" is --engine auto for an ordinary user, and "auto" is the same for whoever runs the tests.
 TIMERS = ["bpf", "perf"]
@@ -30,6 +31,9 @@ ALL_MODES = [*ENGINES, "user"]
 WHOLE_MODES = ["auto", "user"]
 
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="it acts as two users, which needs root")
+needs_x86_64 = pytest.mark.skipif(IS_ARM64, reason="it needs an x86-64 CPU")
+needs_arm64 = pytest.mark.skipif(not IS_ARM64, reason="it needs an arm64 CPU")
+needs_patching = pytest.mark.skipif(IS_ARM64, reason="no function is patched on this CPU")
 needs_two_cpus = pytest.mark.skipif(
     not {0, 1} <= os.sched_getaffinity(0), reason="it needs CPUs 0 and 1"
 )

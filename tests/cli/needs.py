@@ -12,6 +12,8 @@ import subprocess
 import pytest
 
 NODE_MODULES = pathlib.Path(__file__).resolve().parents[1] / "readers" / "node_modules"
+IS_ARM64 = os.uname().machine == "aarch64"
+PERF_EVENT_OPEN, BPF = (241, 280) if IS_ARM64 else (298, 321)
 TOOLCHAIN_FLAGS = ("-m32", "-static", "-fuse-ld", "-fsanitize", "-flto")
 
 
@@ -55,12 +57,12 @@ def need_toolchain(compiler, flags):
 @functools.cache
 def kernel_grants_perf_events(with_kernel, user):
     """The kernel itself is asked, so that a fault of sprof's cannot turn into a skip."""
-    perf_event_open, software, size, exclude_kernel = 298, 1, 64, 1 << 5
+    software, size, exclude_kernel = 1, 64, 1 << 5
     attributes = struct.pack("=II32xQ16x", software, size, 0 if with_kernel else exclude_kernel)
     libc = ctypes.CDLL(None)
 
     def try_to_open():
-        os._exit(libc.syscall(perf_event_open, attributes, 0, -1, -1, ctypes.c_long(0)) < 0)
+        os._exit(libc.syscall(PERF_EVENT_OPEN, attributes, 0, -1, -1, ctypes.c_long(0)) < 0)
 
     return subprocess.run(["true"], user=user, preexec_fn=try_to_open).returncode == 0
 
@@ -74,9 +76,9 @@ def need_perf_events(with_kernel=True, user=None):
 @functools.cache
 def kernel_grants_bpf():
     release = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
-    bpf, create_map, array = 321, 0, 2
+    create_map, array = 0, 2
     attributes = struct.pack("=IIII", array, 4, 4, 1)
-    fd = ctypes.CDLL(None).syscall(bpf, create_map, attributes, len(attributes))
+    fd = ctypes.CDLL(None).syscall(BPF, create_map, attributes, len(attributes))
     if fd >= 0:
         os.close(fd)
     has_types = os.path.exists("/sys/kernel/btf/vmlinux")

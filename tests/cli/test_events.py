@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from harness import IS_SPLIT_GLIBC, ALL_MODES, PROJECT, modes, told
+from needs import IS_ARM64
 
 HOSTILE = 'q"\\ </script>\n\x1b[31m=\ufffd\u00e9\U0001f600'
 CATEGORIES = set(
@@ -246,4 +247,8 @@ def test_the_libraries_export_only_the_interface(lab):
     assert "sprof_begin" in static and all(name.startswith("sprof_") for name in static)
     needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", "libsprof.so"))
     parts = ["libdl.so.2", "libpthread.so.0"] if IS_SPLIT_GLIBC else []
-    assert needed == [*parts, "libc.so.6", "ld-linux-x86-64.so.2"]
+    assert needed == [
+        *parts,
+        "libc.so.6",
+        "ld-linux-aarch64.so.1" if IS_ARM64 else "ld-linux-x86-64.so.2",
+    ]

@@ -19,6 +19,12 @@ def test_no_eintr_and_timeouts_keep_their_length(lab, mode):
     assert recording.ms("spin") > 50
 
 
+@pytest.mark.parametrize("stack", ["plain", "altstack"])
+def test_a_handled_signal_still_ends_its_wait(lab, stack):
+    recording = lab.record("ptrace", "--rate", "10000", lab.build("handled"), stack)
+    assert recording.facts["samples"]["cpu"] > 0
+
+
 @modes(ENGINES)
 def test_queued_signals_all_arrive(lab, mode):
     recording = lab.record(mode, "--rate", "5000", lab.build("queued_signals"))

@@ -1,4 +1,4 @@
-"""The check that includes point one way."""
+"""The check that includes point one way, and that only arch knows a CPU."""
 
 import pytest
 
@@ -26,3 +26,14 @@ def test_an_include_that_points_the_wrong_way(lab, folder, included):
 def test_a_folder_with_no_place(lab):
     (lab.folder / "novel").mkdir()
     assert "src/novel/ has no place" in lab.run(CHECK, ".", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["#ifdef __aarch64__", '#include "arch/x86_64.h"', '__asm__ volatile("pause");', "EM_X86_64"],
+)
+def test_only_arch_knows_a_cpu(lab, line):
+    for name in "arch", "unwind":
+        (lab.folder / name).mkdir()
+        (lab.folder / name / "a.c").write_text(line)
+    assert lab.run(CHECK, ".", status=1).stderr == "src/unwind/a.c:1: only arch may know a CPU\n"

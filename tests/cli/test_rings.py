@@ -178,13 +178,27 @@ def test_own_trace_through_forks_floods_and_bad_files(lab, rings, monkeypatch):
     assert result.stderr == "status 0\n"
 
 
-def test_under_thread_sanitizer(lab):
+def under_thread_sanitizer(lab, target):
+    """The command for a target that has libsprof's sources built into it."""
     folders = [PROJECT / "src" / name for name in ["chrome", "wire", "runtime"]]
     sources = [source for folder in folders for source in folder.glob("*.c")]
     sources.remove(PROJECT / "src" / "runtime" / "find_fde.c")  # only for the shared libraries
     flags = ["-O1", "-fsanitize=thread", "-D_GNU_SOURCE", f"-I{PROJECT}/src", "-w"]
-    program = lab.build("races", *flags, '-DSPROF_BINDIR=""', '-DSPROF_LIB_TO_BIN=""', *sources)
+    program = lab.build(target, *flags, '-DSPROF_BINDIR=""', '-DSPROF_LIB_TO_BIN=""', *sources)
     # This ThreadSanitizer cannot place its shadow under the widest randomisation.
-    command = ["setarch", "-R", program]
+    return ["setarch", "-R", program]
+
+
+def test_blocks_change_hands_by_the_rules_of_c11(lab):
+    """The CPU may keep an order that the code does not ask for. The sanitizer knows only the code."""
+    command = under_thread_sanitizer(lab, "rings")
+    environment = {"PATH": os.defpath, "SPROF_TEST_TRACE": "flood.json"}
+    assert lab.run(*command, "flood", "300000", "1", env=environment).stderr == ""
+    trace = (lab.folder / "flood.json").read_text()
+    assert trace.count('"tick"') >= 300000 and '"lost_events":0,' in trace
+
+
+def test_under_thread_sanitizer(lab):
+    command = under_thread_sanitizer(lab, "races")
     assert lab.run(*command).stderr == ""
     assert lab.record("auto", "--api", "--silent", *command).summary == ""

@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from harness import ALL_MODES, ENGINES, TARGETS, WHOLE_MODES, WORKLOADS, modes, needs_root
+from harness import ALL_MODES, ENGINES, SIGNAL_RETURN, TARGETS, WHOLE_MODES, WORKLOADS
+from harness import modes, needs_arm64, needs_root, needs_x86_64
 
 CHAIN = ["main", "outer", "inner", "inlined", "spin"]
 needs_gold = pytest.mark.skipif(
@@ -56,8 +57,8 @@ def test_past_the_depth_limit_is_marked_and_counted(lab, mode):
 @modes(WHOLE_MODES)
 @pytest.mark.parametrize("shape", ["plain", "nested", "altstack"])
 def test_signal_handler(lab, mode, shape):
-    outer = ["__restore_rt", "outer_handler"] if shape == "nested" else []
-    expected = ["_start", "main", "interrupted", *outer, "__restore_rt", "inner_handler", "spin"]
+    outer = [SIGNAL_RETURN, "outer_handler"] if shape == "nested" else []
+    expected = ["_start", "main", "interrupted", *outer, SIGNAL_RETURN, "inner_handler", "spin"]
     lab.record(mode, lab.build("handler"), shape).assert_stacks("spin", expected)
 
 
@@ -72,7 +73,16 @@ def test_vdso(lab, mode):
 @modes(ENGINES)
 @pytest.mark.parametrize(
     "flags",
-    ["-Wl,-z,lazy", "-Wl,-z,now", "-fcf-protection -Wl,-z,ibtplt", "-fuse-ld=lld", "-fuse-ld=mold"],
+    [
+        "-Wl,-z,lazy",
+        "-Wl,-z,now",
+        pytest.param("-fcf-protection -Wl,-z,ibtplt", marks=needs_x86_64),
+        pytest.param(
+            "-no-pie -mbranch-protection=standard -Wl,-z,force-bti,-z,pac-plt", marks=needs_arm64
+        ),
+        "-fuse-ld=lld",
+        "-fuse-ld=mold",
+    ],
 )
 def test_plt_stub(lab, mode, flags):
     recording = lab.record(mode, lab.build("stubs", "-fno-builtin", *flags.split()), "plt")
@@ -163,7 +173,7 @@ def test_coroutines(lab, mode):
 @modes(WHOLE_MODES)
 def test_sigaltstack_over_many_coroutines(lab, mode):
     recording = lab.record(mode, lab.build("coroutine"), "handler")
-    recording.assert_stacks("handler", ["coroutine_entry", "__restore_rt", "handler"])
+    recording.assert_stacks("handler", ["coroutine_entry", SIGNAL_RETURN, "handler"])
     assert recording.share("handler") == pytest.approx(50, abs=6)
 
 
@@ -224,12 +234,14 @@ def test_waiting_in_code_with_frame_pointers(lab, mode, flags):
     recording.assert_stacks("nap", ["_start", "main", "nap", "sleep_ms"], "--state", "wait")
 
 
+@needs_x86_64
 def test_32_bit_program_is_refused(lab):
     result = lab.sprof(lab.build("chain", "-m32"), status=125)
     assert "32-bit" in result.stderr
 
 
 @modes(ENGINES)
+@needs_x86_64
 def test_32_bit_child_runs_and_is_named_in_a_note(lab, mode):
     """The child is sampled as a shell first, and must not keep that name."""
     script = '(i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done; exec "$0"); exit 3'

@@ -7,6 +7,46 @@ void realigned(long count);
 void realigned_by_slot(long count);
 void wrong_cfi(long count, void (*pushed)(long));
 
+#ifdef __aarch64__
+__asm__(".text\n"
+        ".type in_scratch_register, %function\n"
+        "in_scratch_register: .cfi_startproc\n"
+        "    mov x11, sp; .cfi_def_cfa_register x11\n"
+        "    sub x9, x11, #256; and sp, x9, #-64\n"
+        "1:  subs x0, x0, #1; b.ne 1b\n"
+        "    mov sp, x11; .cfi_def_cfa_register sp\n"
+        "    ret; .cfi_endproc\n"
+        ".size in_scratch_register, .-in_scratch_register\n"
+        ".type in_expression, %function\n"
+        "in_expression: .cfi_startproc\n"
+        "    mov x11, sp; .cfi_def_cfa_register x11\n"
+        "    sub x9, x11, #256; and sp, x9, #-64; str x11, [sp, #8]\n"
+        "    .cfi_escape 0x0f, 3, 0x8f, 8, 0x06\n" /* the CFA is *(sp + 8) */
+        "    mov x11, #0\n"
+        "1:  subs x0, x0, #1; b.ne 1b\n"
+        "    ldr x11, [sp, #8]; mov sp, x11; .cfi_def_cfa sp, 0\n"
+        "    ret; .cfi_endproc\n"
+        ".size in_expression, .-in_expression\n"
+        ".type realigned, %function\n"
+        "realigned: stp x19, x29, [sp, #-16]!\n"
+        "    mov x19, sp; sub x9, x19, #512; and sp, x9, #-256; mov x29, x0\n"
+        "1:  subs x29, x29, #1; b.ne 1b\n"
+        "    mov sp, x19; ldp x19, x29, [sp], #16; ret\n"
+        ".size realigned, .-realigned\n"
+        ".type realigned_by_slot, %function\n"
+        "realigned_by_slot: stp x29, x30, [sp, #-16]!; mov x11, sp\n"
+        "    sub x9, x11, #256; and sp, x9, #-64; str x11, [sp, #8]; mov x11, #0; mov x29, #0\n"
+        "1:  subs x0, x0, #1; b.ne 1b\n"
+        "    ldr x11, [sp, #8]; mov sp, x11; ldp x29, x30, [sp], #16; ret\n"
+        ".size realigned_by_slot, .-realigned_by_slot\n"
+        ".type wrong_cfi, %function\n"
+        "wrong_cfi: .cfi_startproc\n"
+        "    stp x1, x30, [sp, #-16]!; .cfi_def_cfa_offset 16; .cfi_offset x30, -8\n"
+        "    stp x1, x1, [sp, #-16]!; b 1f\n"
+        "1:  subs x0, x0, #1; b.ne 1b\n"
+        "    ldr x30, [sp, #24]; add sp, sp, #32; ret; .cfi_endproc\n"
+        ".size wrong_cfi, .-wrong_cfi\n");
+#else
 __asm__(".text\n"
         ".type in_scratch_register, @function\n"
         "in_scratch_register: .cfi_startproc\n"
@@ -44,6 +84,7 @@ __asm__(".text\n"
         "1:  dec %rdi; jnz 1b\n"
         "    add $16, %rsp; ret; .cfi_endproc\n"
         ".size wrong_cfi, .-wrong_cfi\n");
+#endif
 
 int main(void)
 {

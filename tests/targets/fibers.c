@@ -14,6 +14,30 @@ void start_by_zero(void (*function)(void), void *top);
 void start_by_call(void (*function)(void), void *top);
 void run_linked(void (*function)(void), void *top, void **record);
 
+#ifdef __aarch64__
+__asm__(".text\n"
+        ".type start_by_stub, %function\n"
+        "start_by_stub: mov sp, x1; adr x30, 1f; br x0\n"
+        "1:  mov w0, #0; bl _exit; brk #0\n"
+        ".size start_by_stub, .-start_by_stub\n"
+        ".type start_by_zero, %function\n"
+        "start_by_zero: mov sp, x1; mov x30, #0; br x0\n"
+        ".size start_by_zero, .-start_by_zero\n"
+        ".type start_by_call, %function\n"
+        "start_by_call: mov sp, x1; adr x9, 1f; br x9\n"
+        "1:  blr x0; brk #0\n"
+        ".size start_by_call, .-start_by_call\n"
+        ".type run_linked, %function\n"
+        "run_linked: .cfi_startproc\n"
+        "    str x30, [sp, #-16]!; .cfi_def_cfa_offset 16; .cfi_offset x30, -16\n"
+        "    mov x9, sp; str x9, [x2]; str x2, [x1, #-16]!; mov sp, x1\n"
+        "    .cfi_escape 0x0f, 6, 0x8f, 0, 0x06, 0x06, 0x23, 16\n" /* the CFA is **sp + 16 */
+        "    blr x0\n"
+        "    ldr x2, [sp]; ldr x9, [x2]; mov sp, x9; .cfi_def_cfa sp, 16\n"
+        "    ldr x30, [sp], #16; .cfi_def_cfa_offset 0; .cfi_restore x30\n"
+        "    ret; .cfi_endproc\n"
+        ".size run_linked, .-run_linked\n");
+#else
 __asm__(".text\n"
         ".type start_by_stub, @function\n"
         "start_by_stub: mov %rsi, %rsp; lea 1f(%rip), %rax; push %rax; jmp *%rdi\n"
@@ -35,6 +59,7 @@ __asm__(".text\n"
         "    mov (%rsp), %rdx; mov (%rdx), %rsp; .cfi_def_cfa %rsp, 8\n"
         "    ret; .cfi_endproc\n"
         ".size run_linked, .-run_linked\n");
+#endif
 
 static char *tops[STACKS];
 static void **records[STACKS];

@@ -15,11 +15,20 @@ static char block[1 << 18];
 
 static SEPARATE long inner_gate(long fd, const void *bytes, size_t size, long number)
 {
+#ifdef __aarch64__
+    register long x0 __asm__("x0") = fd;
+    register const void *x1 __asm__("x1") = bytes;
+    register size_t x2 __asm__("x2") = size;
+    register long x8 __asm__("x8") = number;
+    __asm__ volatile("svc #0" : "+r"(x0) : "r"(x1), "r"(x2), "r"(x8) : "memory");
+    return x0;
+#else
     __asm__ volatile("syscall"
                      : "+a"(number)
                      : "D"(fd), "S"(bytes), "d"(size)
                      : "rcx", "r11", "memory");
     return number;
+#endif
 }
 
 static SEPARATE long outer_gate(long fd, const void *bytes, size_t size, long number)

@@ -48,11 +48,22 @@ static bool closes_from_ten(void)
 
 TEST(descriptors_are_closed_with_and_without_close_range)
 {
+    enum {
+        HAS_NO_FILTERS = 2 /* as under qemu-user */
+    };
     pid_t child = fork();
+    if (child == 0 && !closes_from_ten())
+        _exit(1);
+    if (child == 0 && !take_away_close_range())
+        _exit(errno == EINVAL ? HAS_NO_FILTERS : 1);
     if (child == 0)
-        _exit(!(closes_from_ten() && take_away_close_range() && closes_from_ten()));
+        _exit(!closes_from_ten());
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
+    if (WEXITSTATUS(status) == HAS_NO_FILTERS) {
+        print_message("its second half needs seccomp filters\n");
+        skip();
+    }
     assert_int_equal(status, 0);
 }
 
