@@ -40,7 +40,7 @@ def test_signed_frames_around_a_signal(lab, mode):
 @pytest.mark.parametrize("flags", [SIGNED, "-static", "-fno-plt"])
 def test_waiting_in_a_leaf(lab, mode, flags):
     program = lab.build("leaves", flags)
-    chain = ["main", "wait_in_syscall", "syscall"]
+    chain = ["main", "wait_in_syscall", "syscall", "[waiting: futex]"]
     recording = lab.record(mode, program, "syscall")
     recording.assert_stacks("syscall", lambda s: from_main(s) == chain, "--state", "wait")
     recording = lab.record(mode, program, "lock")
@@ -50,17 +50,13 @@ def test_waiting_in_a_leaf(lab, mode, flags):
 def test_a_waiting_leaf_whose_caller_nothing_names_is_marked(lab):
     recording = lab.record("auto", lab.build("leaves"), "pointer")
     waits = [stack[1:] for stack, _ in recording.stacks("--state", "wait") if "syscall" in stack]
-    assert waits == [["[truncated]", "syscall"]]
+    assert waits == [["[truncated]", "syscall", "[waiting: futex]"]]
 
 
 @modes(ENGINES)
 def test_veneers(lab, mode):
     """The linker puts one between code that lies too far apart for a call."""
-    flags = [
-        "-no-pie",
-        "-ffunction-sections",
-        "-Wl,--unique=.text.leaf,--section-start=.text.leaf=0x20000000",
-    ]
+    flags = ["-no-pie", "-Wl,--section-start=far_text=0x20000000"]
     recording = lab.record(mode, lab.build("leaves", *flags), "calls")
     chain = ["main", "far", "near", "__leaf_veneer"]
     recording.assert_stacks("__leaf_veneer", lambda stack: from_main(stack) == chain, least=3)

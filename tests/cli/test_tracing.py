@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from harness import ALL_MODES, WORKLOADS, Recording, modes, needs_root
+from harness import ALL_MODES, WORKLOADS, Recording, modes, needs_patching, needs_root
 
 HOOKS = "-finstrument-functions"
 BUILDS = {
@@ -13,8 +13,14 @@ BUILDS = {
     "gcc hooks": ("gcc", HOOKS),
     "clang hooks": ("clang", HOOKS, "-w"),
 }
-both_ways = pytest.mark.parametrize("build", ["patched", "gcc hooks"])
-every_build = pytest.mark.parametrize("build", BUILDS)
+
+
+def choices(*builds):
+    return [pytest.param(b, marks=[needs_patching] if "patched" in b else []) for b in builds]
+
+
+both_ways = pytest.mark.parametrize("build", choices("patched", "gcc hooks"))
+every_build = pytest.mark.parametrize("build", choices(*BUILDS))
 
 
 def built(lab, build, source="traced", *more):

@@ -9,7 +9,8 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static volatile int total;
 
-NOINLINE void leaf(void)
+/* A test has the linker put this section far away. */
+__attribute__((section("far_text"))) NOINLINE void leaf(void)
 {
     total++;
 }
