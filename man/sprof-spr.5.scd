@@ -57,12 +57,15 @@ caller, inlined-at
 
 4 module: _path_, _build ID_
 	The build ID is in hexadecimal. The kernel's path is [kernel], and that of one of its
-	loadable modules is [kernel]/_NAME_.
+	loadable modules is [kernel]/_NAME_. A process's JIT code is in a module [jit], and Python's
+	frames are in a module [python].
 
 5 frame: *module*, address
 	The address as linked, inside the current instruction; so, for a caller, inside
 	the call. In JIT code it is the address in the process. In the kernel it is a mere serial
-	number, which does not tell where that was loaded; the frame's function has the true module. With no module it is 0
+	number, which does not tell where that was loaded; the frame's function has the true module.
+	In [python] it is a mere serial number too, and 0 stands for frames that could not be read.
+	With no module it is 0
 	for [unknown], 1 for [truncated], 2 for [exec], 3 for [kernel], 4 for [not sampled], 5
 	and 6 for the same in short threads and in short children, 7 for [exit] and 8 for [idle].
 
@@ -80,7 +83,7 @@ caller, inlined-at
 
 9 frame site: *frame*, *site*
 	The innermost site of a frame. It comes after the frame's first samples, or never
-	in an unfinished file.
+	in an unfinished file. A later one replaces it.
 
 10 process: pid, parent pid, _name_, _command line_, rank plus 1, _host_, rank level
 	One for each program that a process runs. With no host, it is the run's. The level is the
@@ -194,6 +197,14 @@ caller, inlined-at
 	was not seen, 1 if the wait had not ended, 2 for a followed thread, 3 for another process, 4 for
 	a timer, 5 for a disk, 6 for the network or 7 for anything else in the kernel. The last two
 	fields are those of a followed thread, at the moment that it woke the waiter.
+
+38 site change: *frame*, from, *site*
+	From that time on, the frame has this site, as when a JIT has put other code at its address.
+	Before its first change it has its frame site. The time is in nanoseconds from the start of the
+	recording, and is no step. The record may come long after the samples that it concerns, and of
+	two with the same frame and time the later counts. Readers take a running sample at its time,
+	and a wait at its middle. In a hold, an event or a call path, they show such a frame by its
+	address. A merged file has none, but a frame for each site.
 
 # EVENTS
 

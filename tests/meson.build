@@ -45,7 +45,18 @@ executable('replay', 'bench' / 'replay.c', dependencies: core)
 executable('stretch', 'bench' / 'stretch.c', dependencies: core)
 
 if get_option('fuzzers')
-    foreach name : ['code', 'command', 'elf', 'names', 'perf_map', 'ring', 'spp', 'spr', 'walk']
+    foreach name : [
+        'code',
+        'command',
+        'elf',
+        'jitdump',
+        'names',
+        'perf_map',
+        'ring',
+        'spp',
+        'spr',
+        'walk',
+    ]
         executable(
             'fuzz_' + name,
             'fuzz' / 'fuzz_' + name + '.c',

@@ -43,16 +43,30 @@ struct error *profile_read(struct profile *profile, FILE *file, bool sums)
     return profile_read_on(profile);
 }
 
+static struct error *read_records(struct profile *profile)
+{
+    return spr_read_on(&profile->reader, profile->file, profile_add_record, profile,
+                       &profile->ending);
+}
+
 struct error *profile_read_on(struct profile *profile)
 {
     if (profile->ending == SPR_READ_DAMAGED)
         return NULL;
     profile_drop_stand_ins(profile);
-    TRY(spr_read_on(&profile->reader, profile->file, profile_add_record, profile,
-                    &profile->ending));
+    site_changes_undo(profile);
+    TRY(read_records(profile));
+    /* Sums have lost the times that tell which site a sample had. */
+    if (profile->sums && profile->site_changes.changes.count) {
+        FILE *file = TAKE(profile->file);
+        profile_deinit(profile);
+        profile_init(profile, file, false);
+        TRY(read_records(profile));
+    }
     if (!profile_is_ready(profile))
         return error_create("it is %s before its first sample; copy or record it again",
                             profile->ending == SPR_READ_DAMAGED ? "damaged" : "cut off");
+    site_changes_apply(profile);
     profile_settle_names(profile);
     return NULL;
 }
@@ -75,6 +89,7 @@ void profile_deinit(struct profile *profile)
     map_deinit(&profile->sum_at);
     lock_records_deinit(&profile->locks);
     wake_records_deinit(&profile->wakes);
+    site_changes_deinit(&profile->site_changes);
     cleanup_fclose(&profile->file);
     *profile = (struct profile){0};
 }

@@ -5,6 +5,7 @@
 #include "base/vec.h"
 #include "filter/filter.h"
 #include "profile/lock_records.h"
+#include "profile/site_changes.h"
 #include "profile/value.h"
 #include "profile/wake_records.h"
 #include "spr/events.h"
@@ -89,6 +90,7 @@ struct profile {
     struct spr_tracing tracing;
     struct lock_records locks;
     struct wake_records wakes;
+    struct site_changes site_changes;
 
     VEC(char *) strings; /* valid UTF-8 */
     VEC(struct spr_module) modules;
@@ -116,7 +118,8 @@ struct profile {
 };
 
 /* Takes `file` over. With `sums`, a thread's samples of the same stack become one, which has the
- * time of the last: memory then does not grow with the length of a recording. */
+ * time of the last: memory then does not grow with the length of a recording. A file in which a
+ * frame changes its site is read without sums all the same. */
 void profile_init(struct profile *profile, FILE *file, bool sums);
 
 /* Reads what is sound, and on a later call what has been written since. */

@@ -163,6 +163,9 @@ bool profile_add_record(void *context, const struct spr_record *record)
     case SPR_FRAME_SITE:
         profile->frames.items[record->frame_site.frame].site = (uint32_t)record->frame_site.site;
         return true;
+    case SPR_SITE_CHANGE:
+        site_changes_add(&profile->site_changes, &record->site_change);
+        return true;
     case SPR_THREAD_NAME:
         profile->threads.items[record->thread_name.thread].name = record->thread_name.name;
         return true;

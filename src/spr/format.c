@@ -53,6 +53,7 @@ const struct spr_field spr_schema[SPR_TYPE_COUNT][SPR_MAX_FIELDS] = {
     [SPR_UNIT] = {ONE(SPR_STRING)},
     [SPR_WAKE] = {NUMBER, NUMBER, NUMBER, ONE(SPR_THREAD), ONE(SPR_STACK), TEXT, NUMBER, NUMBER,
                   MAYBE(SPR_THREAD), MAYBE(SPR_STACK)},
+    [SPR_SITE_CHANGE] = {ONE(SPR_FRAME), NUMBER, ONE(SPR_SITE)},
 };
 
 uint32_t spr_chunk_checksum(const uint8_t *header, const uint8_t *payload, size_t size)

@@ -64,6 +64,7 @@ enum spr_type {
     SPR_ENGINE = 35,
     SPR_UNIT = 36,
     SPR_WAKE = 37,
+    SPR_SITE_CHANGE = 38,
     SPR_TYPE_COUNT
 };
 
@@ -167,6 +168,9 @@ struct spr_site {
 };
 struct spr_frame_site {
     uint64_t frame, site;
+};
+struct spr_site_change {
+    uint64_t frame, from_ns, site;
 };
 struct spr_process {
     uint64_t pid, parent_pid, name, command;
@@ -313,6 +317,7 @@ struct spr_record {
         struct spr_engine engine;
         struct spr_unit unit;
         struct spr_wake wake;
+        struct spr_site_change site_change;
     };
 };
 

@@ -2,7 +2,9 @@
 #include "stacks/stacks.h"
 
 #include "base/text.h"
+#include "stacks/jit_advice.h"
 #include "stacks/run.h"
+#include "target/jitdump_file.h"
 #include "unwind/table.h"
 
 enum {
@@ -13,6 +15,7 @@ struct written_module {
     uint64_t file_number; /* in which `id` holds */
     uint32_t id;
     struct symbol_source *source; /* NULL if it has no names */
+    pid_t inner_pid;              /* of JIT code's process */
 };
 
 static const struct attachment_type module_type = {.size = sizeof(struct written_module)};
@@ -63,7 +66,7 @@ void stacks_start_file(struct stacks *stacks, struct spr_writer *writer)
 }
 
 static struct symbol_source *add_source(struct stacks *stacks, const struct process *process,
-                                        struct module *module)
+                                        struct module *module, struct written_module *written)
 {
     if (module->table)
         return symbolizer_add_file(stacks->symbolizer, &module->for_names, module->path,
@@ -72,9 +75,13 @@ static struct symbol_source *add_source(struct stacks *stacks, const struct proc
         return NULL;
     struct task_status status = {.uid = geteuid()};
     procfs_status(process->pid, &status);
+    written->inner_pid = status.inner_pid ? status.inner_pid : process->pid;
     struct jit_owner owner = {.pid = process->pid,
-                              .inner_pid = status.inner_pid ? status.inner_pid : process->pid,
-                              .uid = status.uid};
+                              .inner_pid = written->inner_pid,
+                              .uid = status.uid,
+                              .clock_shift_ns = procfs_process_clock_shift_ns(process->pid),
+                              .advice = jit_advice(process, stacks->is_launch),
+                              .open_dump = jitdump_file_search};
     return symbolizer_add_jit(stacks->symbolizer, owner);
 }
 
@@ -92,7 +99,7 @@ write_module(struct stacks *stacks, const struct process *process, struct module
         SPR_WRITE(writer, SPR_MODULE, module, .path = spr_write_string(writer, module->path),
                   .build_id = spr_write_string(writer, build_id));
     if (!written->source)
-        written->source = add_source(stacks, process, module);
+        written->source = add_source(stacks, process, module, written);
     if (!written->source)
         spr_write_note(writer, written->id,
                        "%s could not be read, so stacks end in it and it has no names",
@@ -203,6 +210,20 @@ static uint32_t base_of_stack(struct stacks *stacks, bool is_whole)
     return is_whole ? 0 : stacks_add_marker(stacks, SPR_FRAME_TRUNCATED);
 }
 
+/* The file is opened here and now, since it may be out of reach once its process has ended. */
+static void hand_over_jitdump(struct stacks *stacks, const struct process *process)
+{
+    struct module *jit = process->space.jit;
+    if (!jit || !jit->jitdump.path)
+        return;
+    const struct written_module *written = attachment_find(&jit->attachments, &module_type);
+    if (!written || written->file_number != stacks->file_number)
+        return;
+    symbolizer_add_jitdump(stacks->symbolizer, written->source, written->id,
+                           jitdump_file_open(process->pid, written->inner_pid, &jit->jitdump));
+    free((char *)TAKE(jit->jitdump.path));
+}
+
 uint32_t stacks_keep(struct stacks *stacks, struct thread *thread)
 {
     if (stacks->is_marker)
@@ -237,6 +258,7 @@ uint32_t stacks_keep(struct stacks *stacks, struct thread *thread)
                       : push_address(stacks, process, stack, addresses[index]);
         vec_push(&trail->steps, (struct trail_step){addresses[index], stack});
     }
+    hand_over_jitdump(stacks, process);
     return stack;
 }
 

@@ -16,6 +16,7 @@ struct stacks {
     struct interpreters *interpreters; /* may be NULL */
     struct symbolizer *symbolizer;
     bool uses_ptrace_alone; /* so mappings come from /proc */
+    bool is_launch;         /* sprof's command line has started all of the processes */
     const cpu_set_t *cpus;  /* borrowed: where workers may run; with NULL there are none */
     bool reuses_nothing;    /* every walk goes to the root, as a check on those that do not */
 

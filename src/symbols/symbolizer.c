@@ -36,10 +36,13 @@ struct request {
         NAME_KERNEL_FRAME,
         NAME_SOURCE_FRAME,
         NAME_LOCK,
+        ADD_JITDUMP,
         RETIRE_SOURCE,
         END_FILE,
     } kind;
     uint32_t id; /* of the frame or lock */
+    int fd;
+    uint64_t time_ns; /* when the file starts, or when a JIT frame was asked for */
     struct frame frame;
     union {
         struct symbol_source *source;
@@ -58,9 +61,11 @@ struct symbolizer {
     /* The asking thread's */
     VEC(struct symbol_source *) sources;
     uint64_t asked_count;
+    uint64_t next_start_ns;
 
     /* The worker's */
-    uint64_t file_number;
+    uint64_t file_number, start_ns;
+    uint32_t jit_module; /* the first in this file, which has the notes of all */
     struct catalog catalog;
     struct kernel_names kernel;
     struct source_names source_names;
@@ -77,13 +82,14 @@ static void source_destroy(struct symbolizer *symbolizer, struct symbol_source *
 {
     for (size_t i = symbolizer->jits.count; i-- > 0;) {
         if (symbolizer->jits.items[i] == source->jit) {
-            jit_end_file(source->jit);
+            jit_end_file(source->jit, symbolizer->jit_module);
             vec_swap_remove(&symbolizer->jits, i);
         }
     }
     jit_destroy(source->jit);
     resolver_destroy(source->resolver);
     elf_file_deinit(&source->file);
+    free(source->jit_owner.advice);
     free(source->path);
     free(source);
 }
@@ -102,8 +108,9 @@ static void prepare_source(struct symbolizer *symbolizer, struct symbol_source *
         source->resolver = resolver_create(&symbolizer->catalog, module, &source->file, search);
     } else {
         if (!source->jit)
-            source->jit = jit_create(&symbolizer->catalog, source->jit_owner);
-        jit_start_file(source->jit, module);
+            source->jit = jit_create(&symbolizer->catalog, &source->jit_owner);
+        jit_start_file(source->jit, module, symbolizer->start_ns);
+        symbolizer->jit_module = symbolizer->jit_module ?: module;
         vec_push(&symbolizer->jits, source->jit);
     }
 }
@@ -126,7 +133,7 @@ static void name_frame(struct symbolizer *symbolizer, const struct request *requ
     if (source->file_number != symbolizer->file_number)
         prepare_source(symbolizer, source, request->frame.module);
     if (request->frame.kind == FRAME_JIT)
-        jit_add_frame(source->jit, request->id, request->frame.address);
+        jit_add_frame(source->jit, request->id, request->frame.address, request->time_ns);
     else
         SPR_WRITE(symbolizer->catalog.builder.writer, SPR_FRAME_SITE, frame_site,
                   .frame = request->id,
@@ -171,10 +178,17 @@ static void name_lock(struct symbolizer *symbolizer, const struct request *reque
                   .name = spr_write_string(writer, name));
 }
 
+static void add_jitdump(struct symbolizer *symbolizer, const struct request *request)
+{
+    if (request->source->file_number != symbolizer->file_number)
+        prepare_source(symbolizer, request->source, request->frame.module);
+    jit_add_dump(request->source->jit, request->fd);
+}
+
 static void end_file(struct symbolizer *symbolizer)
 {
     vec_each(jit, &symbolizer->jits)
-        jit_end_file(*jit);
+        jit_end_file(*jit, symbolizer->jit_module);
     vec_deinit(&symbolizer->jits);
     AUTO_FREE char *trouble = debuginfod_trouble(symbolizer->search.servers);
     if (trouble && symbolizer->catalog.builder.writer)
@@ -191,6 +205,8 @@ static void answer(struct symbolizer *symbolizer, const struct request *request)
     case START_FILE:
         symbolizer->catalog = (struct catalog){.builder.writer = request->writer};
         symbolizer->file_number++;
+        symbolizer->start_ns = request->time_ns;
+        symbolizer->jit_module = 0;
         break;
     case NAME_FRAME:
         name_frame(symbolizer, request);
@@ -203,6 +219,9 @@ static void answer(struct symbolizer *symbolizer, const struct request *request)
         break;
     case NAME_LOCK:
         name_lock(symbolizer, request);
+        break;
+    case ADD_JITDUMP:
+        add_jitdump(symbolizer, request);
         break;
     case RETIRE_SOURCE:
         source_destroy(symbolizer, request->source);
@@ -283,9 +302,15 @@ static void ask(struct symbolizer *symbolizer, struct request request)
     pthread_mutex_unlock(&symbolizer->lock);
 }
 
+void symbolizer_set_next_start(struct symbolizer *symbolizer, uint64_t start_ns)
+{
+    symbolizer->next_start_ns = start_ns;
+}
+
 void symbolizer_start_file(struct symbolizer *symbolizer, struct spr_writer *writer)
 {
-    ask(symbolizer, (struct request){START_FILE, .writer = writer});
+    ask(symbolizer,
+        (struct request){START_FILE, .time_ns = symbolizer->next_start_ns, .writer = writer});
 }
 
 uint64_t symbolizer_end_file(struct symbolizer *symbolizer)
@@ -315,10 +340,19 @@ struct symbol_source *symbolizer_add_jit(struct symbolizer *symbolizer, struct j
     return add_source(symbolizer, (struct symbol_source){.jit_owner = owner});
 }
 
+void symbolizer_add_jitdump(struct symbolizer *symbolizer, struct symbol_source *source,
+                            uint32_t module, int fd)
+{
+    ask(symbolizer,
+        (struct request){ADD_JITDUMP, .fd = fd, .frame.module = module, .source = source});
+}
+
 void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *source, uint32_t id,
                         struct frame frame)
 {
-    ask(symbolizer, (struct request){NAME_FRAME, .id = id, .frame = frame, .source = source});
+    uint64_t time_ns = frame.kind == FRAME_JIT ? clock_now_ns() : 0;
+    ask(symbolizer, (struct request){NAME_FRAME, .id = id, .time_ns = time_ns, .frame = frame,
+                                     .source = source});
 }
 
 void symbolizer_request_lock(struct symbolizer *symbolizer, struct symbol_source *source,

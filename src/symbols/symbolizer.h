@@ -18,13 +18,21 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 void symbolizer_start_file(struct symbolizer *symbolizer, struct spr_writer *writer);
 uint64_t symbolizer_end_file(struct symbolizer *symbolizer);
 
+/* The time from which the next file counts its own. */
+void symbolizer_set_next_start(struct symbolizer *symbolizer, uint64_t start_ns);
+
 /* Any thread may call this one. */
 void symbolizer_await(struct symbolizer *symbolizer, uint64_t ticket);
 
-/* Where a module's names come from. The symbolizer takes over `file` and copies the rest. */
+/* Where a module's names come from. The symbolizer takes over `file` and the owner's advice, and
+ * copies the rest. */
 struct symbol_source *symbolizer_add_file(struct symbolizer *symbolizer, struct elf_file *file,
                                           const char *path, pid_t pid);
 struct symbol_source *symbolizer_add_jit(struct symbolizer *symbolizer, struct jit_owner owner);
+
+/* Hands over a descriptor of the jitdump file for a source of JIT code, which has that module. */
+void symbolizer_add_jitdump(struct symbolizer *symbolizer, struct symbol_source *source,
+                            uint32_t module, int fd);
 
 /* Asks for the site of the frame with that id. Ask once for each. */
 void symbolizer_request(struct symbolizer *symbolizer, struct symbol_source *source, uint32_t id,

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "target/jitdump_file.h"
 #include "target/maps_file.h"
 #include "target/moved_code.h"
 #include "unwind/table.h"
@@ -15,7 +16,7 @@ enum {
 
 static bool is_worth_a_search(const struct address_space *space, const struct mapped_code *code)
 {
-    if (text_equal(code->path, "[vsyscall]"))
+    if (text_equal(code->path, "[vsyscall]") || jitdump_file_is_mapped_by(code))
         return false;
     const struct mapping *replaced = address_space_find(space, code->start);
     return space->search_count < MOST_SEARCHES || (replaced && replaced->region.table);
@@ -37,6 +38,11 @@ static void place_loose_code(struct mapping *mapping, struct address_space *spac
     mapping->module = space->jit ? space->jit : (space->jit = modules_add_jit(modules));
     mapping->region.bias = 0;
     mapping->region.is_jit = true;
+    if (jitdump_file_is_mapped_by(code)) {
+        free((char *)space->jit->jitdump.path);
+        space->jit->jitdump = *code;
+        space->jit->jitdump.path = estrdup(code->path);
+    }
 }
 
 static struct mapping mapping_make(struct address_space *space, struct module_cache *modules,
@@ -44,7 +50,7 @@ static struct mapping mapping_make(struct address_space *space, struct module_ca
 {
     struct mapping mapping = {
         .region = {.start = code->start, .end = code->end, .bias = code->start - code->offset},
-        .module = modules_open(modules, tid, code),
+        .module = jitdump_file_is_mapped_by(code) ? NULL : modules_open(modules, tid, code),
         .offset = code->offset,
         .device = code->device,
         .inode = code->inode,

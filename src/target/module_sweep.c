@@ -12,6 +12,7 @@ static void module_destroy(struct module *module)
     unwind_table_destroy(module->table);
     elf_file_deinit(&module->for_names);
     attachments_deinit(&module->attachments);
+    free((char *)module->jitdump.path);
     free(module->path);
     free(module);
 }

@@ -29,6 +29,8 @@ struct module {
     bool is_permanent; /* a program, its loader or libc: only an exec unmaps it */
     bool is_foreign;   /* a 32-bit file */
     bool is_marked;    /* it is in use, for the next sweep */
+    /* Of JIT code: the latest mapping of a jitdump file, until that is taken. It owns its path. */
+    struct mapped_code jitdump;
     struct attachments attachments;
 };
 
