@@ -232,6 +232,7 @@ core_sources = files(
     'symbols/symbolizer.c',
     'symbols/syscall_gates.c',
     'symbols/v8_names.c',
+    'symbols/v8_positions.c',
     'target/access.c',
     'target/address_space.c',
     'target/attachments.c',

@@ -23,6 +23,7 @@ unit_tests = {
     'names': [],
     'reuse': [declare_dependency(sources: 'unit/made_stack.c')],
     'run': [declare_dependency(sources: 'unit/made_stack.c')],
+    'site_changes': [],
     'spr': [],
     'summary': [],
     'system': [],

@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "symbols/v8_names.h"
 
 enum {
     ELF_HEADER_SHIFT = 0x40,
@@ -126,13 +125,32 @@ static bool add_entries(struct jit_lines *lines, const struct jit_debug_info *in
     return info->entry_count > 0;
 }
 
+/* Learns from the entries of baseline code, and takes the line from doubtful ones of other code. */
+static void check_v8_positions(struct jit_lines *lines, const struct v8_name *name,
+                               struct jit_line_table table)
+{
+    struct v8_positions *positions = &lines->v8_positions;
+    v8_positions_add_code(positions, name, table.file);
+    for (size_t i = table.first; i < lines->entries.count; i++) {
+        struct jit_line *entry = &lines->entries.items[i];
+        if (name->is_baseline)
+            v8_positions_add(positions, name, table.file, entry->line, entry->column);
+        else if (entry->file == table.file &&
+                 !v8_positions_vouch(positions, name, table.file, entry->line, entry->column))
+            entry->line = 0;
+    }
+}
+
 struct jit_line_table jit_lines_add(struct jit_lines *lines, const struct jit_debug_info *info)
 {
     struct v8_name name = lines->is_v8 ? v8_name_parse(info->name) : (struct v8_name){0};
     struct jit_line_table table = {.first = (uint32_t)lines->entries.count,
                                    .file = add_path(lines, name.script, name.script_size),
                                    .line = name.line};
-    if (name.has_false_lines || !add_entries(lines, info, &name, table.file)) {
+    bool is_sound = add_entries(lines, info, &name, table.file);
+    if (is_sound && table.file)
+        check_v8_positions(lines, &name, table);
+    if (!is_sound || name.has_false_lines) {
         lines->entries.count = table.first;
         return table;
     }
@@ -171,4 +189,5 @@ void jit_lines_deinit(struct jit_lines *lines)
 {
     vec_deinit(&lines->entries);
     intern_deinit(&lines->files);
+    v8_positions_deinit(&lines->v8_positions);
 }

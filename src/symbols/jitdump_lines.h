@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "symbols/v8_positions.h"
 
 enum {
     JIT_MAX_LINES = 8 << 20,
@@ -29,6 +30,7 @@ struct jit_lines {
     bool has_plain, has_shifted; /* some table fits only that way */
     VEC(struct jit_line) entries;
     struct intern_table files;
+    struct v8_positions v8_positions;
 };
 
 struct jit_debug_info {

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/intern.h"
 #include "base/text.h"
 
 #define FILE_SCHEME "file://"
@@ -19,7 +20,10 @@ static const char *number_before(const char *name, const char *end)
 struct v8_name v8_name_parse(const char *name)
 {
     const char *colon = strchr(name, ':');
-    struct v8_name parsed = {.has_false_lines = colon && colon[1] && strchr("~^+", colon[1])};
+    const char *tier = colon && colon[1] ? colon + 1 : " ";
+    struct v8_name parsed = {.function = hash_bytes(tier + 1, strlen(tier + 1)),
+                             .is_baseline = *tier == '^',
+                             .has_false_lines = strchr("~^+", *tier)};
     const char *last = number_before(name, name + strlen(name));
     if (!last)
         return parsed;
@@ -31,6 +35,7 @@ struct v8_name v8_name_parse(const char *name)
     parsed.script = space + 1;
     parsed.script_size = (size_t)(line - parsed.script);
     parsed.line = (uint32_t)strtoul(line + 1, NULL, 10);
+    parsed.column = line < last ? (uint32_t)strtoul(last + 1, NULL, 10) : 0;
     return parsed;
 }
 

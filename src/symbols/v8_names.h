@@ -8,7 +8,9 @@
 struct v8_name {
     const char *script; /* within the name; NULL if it has none */
     size_t script_size;
-    uint32_t line;
+    uint32_t line, column;
+    uint64_t function; /* a hash that is the same for all of a function's code */
+    bool is_baseline;
     /* The entries of interpreted and baseline code have offsets into the bytecode. Those of Maglev
      * look up an inlined function's positions in its caller's script. */
     bool has_false_lines;

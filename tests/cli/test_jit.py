@@ -160,21 +160,34 @@ def own_perf_maps(lab):
         pathlib.Path(f"/tmp/perf-{row['pid']}.map").unlink(missing_ok=True)
 
 
-@pytest.mark.parametrize("mode, wrapper", [("auto", []), ("user", ["sh", "-c", 'exec node "$@"'])])
-def test_the_advice_for_node_gives_names_and_lines(lab, own_perf_maps, mode, wrapper):
+@pytest.mark.parametrize("mode, program", [("auto", "node"), ("user", "./wrapper")])
+def test_the_advice_for_node_gives_names_and_lines(lab, own_perf_maps, mode, program):
     need_tool("node")
     script = lab.folder / "my app.js"
     script.write_text(SCRIPT)
     arguments = ["it's $(touch x)", "", "node"]
-    recording = lab.record(mode, *wrapper, "node", script.name, *arguments)
+    (lab.folder / "wrapper").write_text('#!/bin/sh\nexec node "$@"\n')
+    (lab.folder / "wrapper").chmod(0o755)
+    recording = lab.record(mode, program, script.name, *arguments)
     words = shlex.split(advised_command(recording.summary))
     assert words[-4:] == [script.name, *arguments]
-    assert words[0].startswith("NODE_OPTIONS=") == bool(wrapper)
+    assert words[0].startswith("NODE_OPTIONS=") == (program != "node")
     again = follow_advice(lab, recording, mode)
     assert again.stdout == recording.stdout and not (lab.folder / "x").exists()
     hottest = again.facts["lines"][0]
     assert "*hot" in hottest["function"]
     assert (hottest["file"], hottest["line"]) == (str(script), 3)
+
+
+def test_code_inlined_from_another_script_gets_no_line_of_its_caller(lab):
+    (lab.folder / "mix.js").write_text("\n" * 40 + "exports.mix = (a, b) => (a * 31 + b) % 1000003")
+    script = SCRIPT.replace("(sum * 31 + i) % 1000003", "mix(sum, i)")
+    (lab.folder / "app.js").write_text('const {mix} = require("./mix.js");' + script)
+    flags = ["--perf-prof", "--no-baseline-batch-compilation"]
+    recording = lab.record("auto", "node", *flags, "app.js")
+    assert "*hot" in recording.facts["functions"][0]["name"]
+    lines = {row["line"] for row in recording.facts["lines"] if row["file"].endswith("app.js")}
+    assert 3 in lines and 41 not in lines
 
 
 def test_a_command_that_cannot_be_shown_is_not_given(lab):
