@@ -4,6 +4,10 @@
 
 #include "base/text.h"
 
+enum {
+    MOST_ID_NAME_BYTES = 1024 /* the longest name that libsprof sends */
+};
+
 void chrome_begin(struct json_writer *json, const struct chrome_event *event, const char *phase)
 {
     json_new_line(json);
@@ -16,16 +20,20 @@ void chrome_begin(struct json_writer *json, const struct chrome_event *event, co
     json_thousandths(json, "ts", event->time_ns);
 }
 
-static void write_id(struct json_writer *json, const char *key, uint64_t id)
+/* As "0x7", or with a name as "0x7:decode". */
+static void write_id(struct json_writer *json, const char *key, uint64_t id, const char *name)
 {
-    char text[24];
-    snprintf(text, sizeof text, "0x%" PRIx64, id);
-    json_word(json, key, text);
+    char text[sizeof "0x0123456789abcdef:" + MOST_ID_NAME_BYTES];
+    if (name)
+        snprintf(text, sizeof text, "0x%" PRIx64 ":%s", id, name);
+    else
+        snprintf(text, sizeof text, "0x%" PRIx64, id);
+    json_string(json, key, text);
 }
 
 void chrome_add_id(struct json_writer *json, uint64_t id)
 {
-    write_id(json, "id", id);
+    write_id(json, "id", id, NULL);
 }
 
 void chrome_end(struct json_writer *json)
@@ -79,6 +87,7 @@ void chrome_edge(struct json_writer *json, const struct chrome_event *event, con
 void chrome_async(struct json_writer *json, const struct chrome_event *event, const char *phase,
                   bool is_scoped)
 {
+    const char *id_name = event->shares_id ? event->name : NULL;
     chrome_begin(json, event, phase);
     if (is_scoped) {
         char pid[24];
@@ -86,10 +95,10 @@ void chrome_async(struct json_writer *json, const struct chrome_event *event, co
         json_word(json, "scope", pid);
         /* Perfetto ignores the scope, and ignores "id2" as well if there is an "id". */
         json_begin_object(json, "id2");
-        write_id(json, "local", event->id);
+        write_id(json, "local", event->id, id_name);
         json_end_object(json);
     } else {
-        chrome_add_id(json, event->id);
+        write_id(json, "id", event->id, id_name);
     }
     end_with_arguments(json, event, false);
 }

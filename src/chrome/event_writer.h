@@ -9,6 +9,9 @@ struct chrome_event {
     const char *name;
     unsigned category; /* an index of `categories` */
     bool unfinished;
+    /* A span of another name has its async id too. Perfetto pairs ends by the id alone, so the
+     * name is added to this one's. */
+    bool shares_id;
     uint64_t pid, tid, time_ns;
     /* With `unfinished`, these make up its "args". What is NULL or 0 is left out. */
     const char *detail, *content, *stack;
@@ -20,6 +23,13 @@ struct chrome_event {
 static inline uint64_t chrome_track_tid(uint64_t tid, unsigned track)
 {
     return tid + ((uint64_t)track << 22);
+}
+
+/* For the `number`th pair that has no id from the program. It is far from the ids that programs
+ * use, which are counts and addresses. */
+static inline uint64_t chrome_made_up_id(uint64_t number)
+{
+    return UINT64_C(0xfeed) << 48 | number;
 }
 
 void chrome_slice(struct json_writer *json, const struct chrome_event *event, uint64_t duration_ns);

@@ -1,6 +1,7 @@
 #include "export/trace_events.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "export/catapult.h"
 
 enum {
@@ -28,9 +29,10 @@ struct scope {
 struct printer {
     struct trace *trace;
     const struct event_plan *plan;
-    uint64_t *seen;        /* by label */
-    char **stack_texts;    /* by stack; each is made when it is first needed */
-    struct map track_ends; /* of the last span with given times on each, plus one */
+    uint64_t *seen;                       /* by label */
+    char **stack_texts;                   /* by stack; each is made when it is first needed */
+    struct map track_ends;                /* of the last span with given times on each, plus one */
+    struct map id_owners[CATEGORY_COUNT]; /* by async id: the first name that had it */
     VEC(struct scope) scopes;
     VEC(struct arguments) arguments;
     uint64_t pairs, dumps;
@@ -74,6 +76,15 @@ static struct chrome_event bare_event(const struct event *event, uint64_t time_n
         .name = event->name, .category = event->category, .time_ns = time_ns, .id = event->id};
 }
 
+/* Gives the name that keeps this id for itself. */
+static const char *claim_id(struct printer *printer, const struct chrome_event *span)
+{
+    struct map *owners = &printer->id_owners[span->category];
+    if (!map_get(owners, span->id).pointer)
+        map_put_pointer(owners, span->id, (void *)span->name);
+    return map_get(owners, span->id).pointer;
+}
+
 static void print_pair(struct printer *printer, const struct event *event)
 {
     struct trace *trace = printer->trace;
@@ -81,7 +92,9 @@ static void print_pair(struct printer *printer, const struct event *event)
     struct chrome_event begin = bare_event(event, event->start_ns);
     struct chrome_event end = bare_event(event, event->start_ns + event->duration_ns);
     if (event->phase == SPROF_PHASE_COMPLETE || event->phase == SPROF_PHASE_FRAME)
-        begin.id = end.id = ++printer->pairs;
+        begin.id = end.id = chrome_made_up_id(++printer->pairs);
+    else if (!is_object)
+        begin.shares_id = end.shares_id = !text_equal(claim_id(printer, &begin), begin.name);
     add_arguments(printer, &begin, arguments_of(event));
     place(printer, &begin, event->thread, 0, "");
     /* A fork has its parent's addresses, and so the same ids. */
@@ -264,4 +277,6 @@ void trace_print_events(struct trace *trace, const struct event_plan *plan)
     vec_deinit(&printer.arguments);
     vec_deinit(&printer.scopes);
     map_deinit(&printer.track_ends);
+    for (size_t i = 0; i < COUNT_OF(printer.id_owners); i++)
+        map_deinit(&printer.id_owners[i]);
 }

@@ -18,7 +18,7 @@ static void write_given(struct trace_events *trace, struct trace_track *track,
                         struct chrome_event span, uint64_t end_ns)
 {
     if (span.time_ns < track->given_end_ns) {
-        span.id = ++trace->pairs;
+        span.id = chrome_made_up_id(++trace->pairs);
         chrome_async(trace->json, &span, "b", false);
         span.time_ns = end_ns;
         chrome_async(trace->json, &span, "e", false);

@@ -4,12 +4,19 @@
 
 #include "base/vec.h"
 
+static int compare_ids(const void *left, const void *right)
+{
+    const struct kept_event *a = left;
+    const struct kept_event *b = right;
+    return COMPARE(a->shown.id, b->shown.id);
+}
+
 static int compare_identities(const void *left, const void *right)
 {
     const struct kept_event *a = left;
     const struct kept_event *b = right;
     if (a->shown.id != b->shown.id || phase_is_of_object(a->phase))
-        return COMPARE(a->shown.id, b->shown.id);
+        return compare_ids(a, b);
     return strcmp(a->shown.name, b->shown.name);
 }
 
@@ -67,6 +74,7 @@ static void end_life(struct trace_links *links, struct kept_event *alive,
 /* Takes the text of `begin`, unless memory has run out. */
 static void begin_life(struct trace_links *links, void **tree, struct kept_event *begin)
 {
+    begin->shown.shares_id = tfind(begin, tree, compare_ids);
     struct kept_event *alive = malloc(sizeof *alive);
     if (alive)
         *alive = *begin;

@@ -9,7 +9,7 @@ import tempfile
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "perfetto")
 from harness import PROJECT, TARGETS, Lab  # noqa: E402
 from needs import need_tool, need_toolchain  # noqa: E402
 

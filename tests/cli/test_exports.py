@@ -1,6 +1,5 @@
 """pprof, callgrind, Gecko and trace files, each loaded by its real consumer."""
 
-import collections
 import json
 import os
 import re
@@ -120,16 +119,6 @@ def test_gecko_keeps_a_long_wait_inside_the_range(lab):
     export = lab.sprof("export", "out.spr", "--format", "gecko", *options)
     (thread,) = json.loads(export.stdout)["threads"]
     assert [sample[1] for sample in thread["samples"]["data"]] == list(range(201, 601))
-
-
-def test_equal_async_ids_of_two_processes_stay_apart(lab):
-    program = lab.build("async_fork", "-lsprof")
-    events = [e for e in lab.record("auto", program).events() if e["name"] == "request"]
-    # As Perfetto pairs them: an "id" holds in all processes, and comes before an "id2".
-    phases = collections.defaultdict(str)
-    for event in events:
-        phases[event.get("id") or (event["pid"], event["id2"]["local"])] += event["ph"]
-    assert list(phases.values()) == ["be"] * 3
 
 
 def test_speedscope(lab, recording):
