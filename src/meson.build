@@ -74,6 +74,9 @@ core_sources = files(
     'interpreters/page_cache.c',
     'live/live.c',
     'live/monitor.c',
+    'live/monitor_feed.c',
+    'live/monitor_page.c',
+    'live/progress.c',
     'live/top.c',
     'profile/calls.c',
     'profile/command_gists.c',
@@ -330,6 +333,7 @@ foreach feature, name : {'capstone': 'capstone', 'microhttpd': 'libmicrohttpd', 
     libraries += feature == 'ncurses' ? library : library.partial_dependency(compile_args: true)
     add_project_arguments(library.found() ? ['-DHAVE_' + feature.to_upper()] : [], language: 'c')
 endforeach
+subdir('live')
 subdir('samplers')
 subdir('viewer')
 

@@ -119,5 +119,6 @@ int command_record(char *const *arguments)
         return print_completions((enum shell)options.shell);
     if (options.version)
         return puts("sprof " SPROF_VERSION) < 0;
-    return options.save_project ? save_project(&options) : recording_run(&options, NULL);
+    return options.save_project ? save_project(&options)
+                                : recording_run(&options, (struct recording_listener){0});
 }

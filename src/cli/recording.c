@@ -22,7 +22,9 @@ enum {
 struct recording {
     const struct options *options;
     int on_save, browser;
+    struct recording_listener listener;
     struct monitor *monitor;
+    struct monitor_feed feed;
     bool has_failed, has_saved;
     string_list kept; /* under --keep: the names of the results files, oldest first */
 };
@@ -117,18 +119,31 @@ static void keep_newest(struct recording *recording, const struct output *output
     memmove(kept->items, kept->items + 1, --kept->count * sizeof *kept->items);
 }
 
+/* The monitor's reader may not know which folder sprof runs in. To be freed. */
+static char *full_path(const struct output *output)
+{
+    AUTO_FREE char *typed_folder = path_folder(output->spr_path);
+    AUTO_FREE char *folder = realpath(typed_folder, NULL);
+    if (!folder)
+        return estrdup(output->spr_path);
+    return easprintf("%s/%s", text_equal(folder, "/") ? "" : folder, path_name(output->spr_path));
+}
+
 static bool take_file(void *context, const struct output *output, unsigned number,
                       struct error *error)
 {
     struct recording *recording = context;
     const struct options *options = recording->options;
     if (!error) {
+        AUTO_FREE char *path = full_path(output);
+        monitor_feed_show_saved(&recording->feed, path);
         error = present(recording, output, !options->silent && !number);
         on_save_hand_over(recording->on_save, output->spr_path);
         if (options->keep)
             keep_newest(recording, output);
     }
     if (error) {
+        monitor_feed_show_failure(&recording->feed, error->message);
         fail(error, 0);
         recording->has_failed = true;
         return false;
@@ -152,11 +167,21 @@ static void warn_of_shared_name(const struct options *options)
         say("rank %s writes %s, as other ranks may; put %%r in the name", digits, options->output);
 }
 
-static void show_file(void *context, int fd)
+static void show_file(void *context, const struct output *output)
 {
     struct recording *recording = context;
-    if (recording->monitor)
-        monitor_show(recording->monitor, fd);
+    if (!recording->monitor)
+        return;
+    AUTO_FREE char *path = full_path(output);
+    monitor_feed_show_file(&recording->feed, output->spr_fd, path);
+}
+
+static void show_pause(void *context, const char *reason)
+{
+    struct recording *recording = context;
+    monitor_feed_show_pause(&recording->feed, reason);
+    if (recording->listener.paused)
+        recording->listener.paused(reason);
 }
 
 /* These fork, or take a port, and so come before the recorder. */
@@ -169,15 +194,15 @@ static struct error *start_helpers(struct recording *recording)
         TRY(on_save_start_browser(&recording->browser));
     if (options->monitor_port == NO_PORT)
         return NULL;
-    TRY(monitor_create((unsigned)options->monitor_port, options->monitor_refresh_ns,
-                       &options->filter, &recording->monitor));
+    TRY(monitor_create((unsigned)options->monitor_port, &recording->feed, &recording->monitor));
     say("the monitor is at %s", monitor_url(recording->monitor));
     return NULL;
 }
 
-int recording_run(const struct options *options, void (*started)(const struct error *error))
+int recording_run(const struct options *options, struct recording_listener listener)
 {
-    struct recording recording = {options, -1, -1};
+    struct recording recording = {options, -1, -1, listener};
+    monitor_feed_init(&recording.feed, &options->filter, options->monitor_refresh_ns);
     struct status_line line;
     struct record_observer observer = options->silent
                                           ? (struct record_observer){0}
@@ -186,11 +211,12 @@ int recording_run(const struct options *options, void (*started)(const struct er
     int status = EXIT_RECORDING_FAILED;
     struct error *error = start_helpers(&recording);
     if (!error)
-        error = recorder_start(options, &observer,
-                               &(struct record_receiver){take_file, show_file, &recording},
-                               &recorder, &status);
-    if (started)
-        started(error);
+        error =
+            recorder_start(options, &observer,
+                           &(struct record_receiver){take_file, show_file, show_pause, &recording},
+                           &recorder, &status);
+    if (listener.started)
+        listener.started(error);
     if (error) {
         fail(error, status);
     } else {
@@ -198,7 +224,10 @@ int recording_run(const struct options *options, void (*started)(const struct er
         if (recorder_refusal(recorder) && (options->silent || options->api || options->every_ns))
             say("%s", recorder_refusal(recorder));
         warn_of_shared_name(options);
+        if (recording.monitor)
+            monitor_start(recording.monitor);
         recorder_run(recorder);
+        monitor_feed_show_end(&recording.feed);
         if (!recording.has_saved && !recording.has_failed && !options->silent)
             say("the program saved no snapshot; under --api it calls sprof_begin, as sprof(3) "
                 "shows");
@@ -211,6 +240,7 @@ int recording_run(const struct options *options, void (*started)(const struct er
         signals_release();
     on_save_finish(&recording.browser);
     on_save_finish(&recording.on_save);
+    monitor_feed_deinit(&recording.feed);
     string_list_deinit(&recording.kept);
     return recording.has_failed ? EXIT_RECORDING_FAILED : status;
 }

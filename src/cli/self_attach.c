@@ -63,7 +63,7 @@ int command_self_attach(char *const *arguments)
     options_init(&options);
     AUTO_ERROR struct error *error = configure(&options, arguments);
     if (!error)
-        return recording_run(&options, report_start);
+        return recording_run(&options, (struct recording_listener){.started = report_start});
     report_start(error);
     return EXIT_RECORDING_FAILED;
 }

@@ -17,36 +17,51 @@ static const char usage[] =
     "Shows the hottest functions and lines as they run. It takes a recording's options.\n";
 
 enum {
-    STARTED_FD = 3, /* in the child */
+    STATE_FD = 3, /* in the child; a pipe of struct recorder_state */
     STEP_US = 10000,
     GRACE_STEPS = 300,
+};
+
+/* The first that the child sends says that the recording has begun. */
+struct recorder_state {
+    char paused_for[64];
 };
 
 struct session {
     const struct options *options;
     char *output; /* the user's -o */
     pid_t recorder;
-    int results_fd, log_fd;
+    int results_fd, log_fd, state_fd;
+    struct recorder_state state;
 };
+
+static void tell_paused(const char *reason)
+{
+    struct recorder_state state = {0};
+    snprintf(state.paused_for, sizeof state.paused_for, "%s", reason ? reason : "");
+    (void)!write(STATE_FD, &state, sizeof state);
+}
 
 static void tell_started(const struct error *error)
 {
-    if (!error)
-        (void)!write(STARTED_FD, "", 1);
-    close(STARTED_FD);
+    if (error)
+        close(STATE_FD);
+    else
+        tell_paused(NULL);
 }
 
 /* The screen is top's, so what the program prints is kept until the end. */
-static _Noreturn void record(const struct session *session, int started_fd)
+static _Noreturn void record(const struct session *session, int state_fd)
 {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(session->log_fd, STDOUT_FILENO);
     dup2(session->log_fd, STDERR_FILENO);
-    dup2(started_fd, STARTED_FD);
-    fcntl(STARTED_FD, F_SETFD, FD_CLOEXEC);
-    _exit(recording_run(session->options, tell_started));
+    dup2(state_fd, STATE_FD);
+    fcntl(STATE_FD, F_SETFD, FD_CLOEXEC);
+    fcntl(STATE_FD, F_SETFL, O_NONBLOCK);
+    _exit(recording_run(session->options, (struct recording_listener){tell_started, tell_paused}));
 }
 
 static struct error *start(struct session *session, struct options *options)
@@ -66,9 +81,10 @@ static struct error *start(struct session *session, struct options *options)
     if (session->recorder == 0)
         record(session, ends[1]);
     close(ends[1]);
-    if (read(ends[0], &(char){0}, 1) == 1)
+    if (read(ends[0], &session->state, sizeof session->state) > 0)
         session->results_fd = open(options->output, O_RDONLY | O_CLOEXEC);
-    close(ends[0]);
+    session->state_fd = ends[0];
+    fcntl(session->state_fd, F_SETFL, O_NONBLOCK);
     unlink(options->output);
     rmdir(folder);
     return session->recorder < 0 ? error_from_errno(errno, "cannot start the recording: %m") : NULL;
@@ -99,16 +115,35 @@ static char *save(void *context, struct live *live)
     return error ? estrdup(error->message) : easprintf("saved %s", output.spr_path);
 }
 
+static const char *paused_for(void *context)
+{
+    struct session *session = context;
+    while (read(session->state_fd, &session->state, sizeof session->state) > 0)
+        continue;
+    return *session->state.paused_for ? session->state.paused_for : NULL;
+}
+
+/* It is not reaped, so its process group can still be signalled. */
+static bool has_exited(pid_t child)
+{
+    siginfo_t end = {0};
+    return waitid(P_PID, (id_t)child, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && end.si_pid;
+}
+
+static bool recorder_is_gone(void *context)
+{
+    const struct session *session = context;
+    return has_exited(session->recorder);
+}
+
 /* The recorder passes SIGTERM on to a launched program, which is in its process group. */
 static void stop_recorder(pid_t recorder, bool launched)
 {
     kill(recorder, SIGTERM);
-    siginfo_t end = {0};
-    for (int step = 0; launched && !end.si_pid && step < GRACE_STEPS; step++)
-        if (waitid(P_PID, (id_t)recorder, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || !end.si_pid)
-            usleep(STEP_US);
+    for (int step = 0; launched && !has_exited(recorder) && step < GRACE_STEPS; step++)
+        usleep(STEP_US);
     if (launched)
-        kill(-recorder, end.si_pid ? SIGTERM : SIGKILL);
+        kill(-recorder, has_exited(recorder) ? SIGTERM : SIGKILL);
     waitpid(recorder, NULL, 0);
 }
 
@@ -139,14 +174,17 @@ int command_top(char *const *arguments)
         return fail(error, EXIT_MISUSE);
     if (!options.program && !options_attach(&options))
         return print_help(usage, FOR_RECORD);
-    struct session session = {.options = &options, .results_fd = -1, .log_fd = -1};
+    struct session session = {.options = &options, .results_fd = -1, .log_fd = -1, .state_fd = -1};
     error = top_check_terminal();
     if (!error)
         error = start(&session, &options);
     if (session.results_fd >= 0) {
         CLEANUP(live_deinit) struct live live = {.filter = options.filter};
         live_open(&live, session.results_fd);
-        top_run(&live, &(struct top_host){.save = save, .context = &session});
+        top_run(&live, &(struct top_host){.save = save,
+                                          .paused_for = paused_for,
+                                          .recorder_is_gone = recorder_is_gone,
+                                          .context = &session});
     }
     finish(&session);
     free(session.output);

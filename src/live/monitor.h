@@ -1,18 +1,18 @@
-/* A page of the hottest lines during a recording. It is served on loopback, to whoever has the URL,
- * and no request changes anything. */
+/* Serves a page of a recording's progress and hottest lines. It is on loopback, for whoever has the
+ * URL, and no request changes anything. */
 #pragma once
 
-#include "profile/view.h"
+#include "live/monitor_feed.h"
 
 struct monitor;
 
-/* Takes the port, or any with 0, and starts no thread. `filter` is borrowed. */
-MUST_USE struct error *monitor_create(unsigned port, uint64_t refresh_ns,
-                                      const struct filter *filter, struct monitor **monitor);
+/* Takes the port, or any with 0, and starts no thread. `feed` is borrowed. */
+MUST_USE struct error *monitor_create(unsigned port, struct monitor_feed *feed,
+                                      struct monitor **monitor);
 const char *monitor_url(const struct monitor *monitor);
 
-/* Serves the results file that `fd` has open from now on. `fd` is not kept. */
-void monitor_show(struct monitor *monitor, int fd);
+/* Starts the threads that answer. */
+void monitor_start(struct monitor *monitor);
 
-/* NULL is allowed. */
+/* If it was started, the feed must have ended. NULL is allowed. */
 void monitor_destroy(struct monitor *monitor);

@@ -14,13 +14,14 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "live/progress.h"
 #include "profile/calls.h"
 #include "profile/row_programs.h"
 #include "report/facts.h"
 
 enum {
     REFRESH_MS = 500,
-    HEAD_ROWS = 3,
+    HEAD_ROWS = 5,
     NUMBERS_WIDTH = 29,
     KERNEL_WIDTH = 7,
     KEY_ESCAPE = 27,
@@ -42,7 +43,8 @@ struct top {
     char *callee;  /* with PAGE_CALLERS */
     char *thread;  /* the chosen one's id, or NULL for all */
     char *message; /* shown until the next key */
-    bool paused;
+    bool paused;   /* the screen, and not the sampling */
+    enum stage stage;
     row_list rows;
     size_t cursor, first_shown;
 };
@@ -65,6 +67,17 @@ static void make_rows(struct top *top, bool reads)
         top->rows.count--;
     if (top->page == PAGE_FUNCTIONS || top->page == PAGE_LINES)
         rows_name_programs(&live->view, groupings[top->page], top->measure, &top->rows);
+}
+
+/* The recorder is looked at before its file, so that one that has just ended is not cut off. */
+static void update(struct top *top, bool reads)
+{
+    bool is_gone = top->host->recorder_is_gone(top->host->context);
+    make_rows(top, reads);
+    if (top->live->profile.finished)
+        top->stage = STAGE_ENDED;
+    else if (is_gone && reads)
+        top->stage = STAGE_CUT_OFF;
 }
 
 static void put_line(int y, attr_t look, char *raw)
@@ -108,6 +121,30 @@ static char *row_text(const struct top *top, const struct row *row)
                      kernel_cell(time, measure).text, label);
 }
 
+static void draw_stage(const struct top *top, int y)
+{
+    const char *paused_for = top->host->paused_for(top->host->context);
+    AUTO_FREE char *stage = progress_stage_text(top->stage, paused_for);
+    bool is_over = top->stage != STAGE_RECORDING;
+    put_line(y, is_over || paused_for ? A_BOLD : A_NORMAL,
+             easprintf("%s%s", stage, is_over ? "; s saves these figures" : ""));
+}
+
+/* To be freed. */
+static char *waits_text(const struct live *live)
+{
+    CLEANUP(live_waits_deinit) struct live_waits waits = {0};
+    if (live->has_view)
+        waits = live_waits_find(&live->view);
+    if (!waits.rows.count)
+        return estrdup("");
+    const struct row *first = waits.rows.items;
+    AUTO_FREE char *title = live_waits_title(&waits);
+    AUTO_FREE char *where = live_wait_text(&live->view, first);
+    return easprintf("%s; %.0f%% %s%s", title, percent(first->self.of[VALUE_WAIT], waits.whole_ns),
+                     where, first->idle ? ", idle" : "");
+}
+
 static void draw_head(const struct top *top)
 {
     static const char *const titles[] = {"hottest functions", "hottest lines", "threads",
@@ -117,16 +154,17 @@ static void draw_head(const struct top *top)
     put_line(0, A_BOLD,
              easprintf("sprof top: %s",
                        live->has_view ? profile_text(profile, profile->run.command) : "starting"));
-    const char *progress = profile->finished ? "; the recording has ended" : "";
+    draw_stage(top, 1);
     AUTO_FREE char *idle = live->has_view ? facts_idle_text(&live->view) : estrdup("");
-    put_line(1, A_NORMAL,
+    put_line(2, A_NORMAL,
              easprintf("%s elapsed%s, %" PRIu64 " samples, %" PRIu64 " lost; %s%s%s",
                        text_duration(profile->duration_ns).text, idle,
                        live->has_view ? live->view.counts.running : 0, profile->totals.lost,
                        top->thread ? "thread " : "all threads", top->thread ?: "",
-                       top->paused ? "; paused" : progress));
+                       top->paused ? "; screen paused" : ""));
+    put_line(3, A_NORMAL, waits_text(live));
     bool names_unit = live->has_view && !profile->unit.is_time;
-    put_line(2, A_UNDERLINE,
+    put_line(4, A_UNDERLINE,
              easprintf("%7s %7s %10s%s  %s%s%s%s", "self", "total",
                        names_unit ? profile->unit.noun : top->measure->name,
                        kernel_width(top) ? " kernel" : "", titles[top->page],
@@ -242,7 +280,7 @@ void top_run(struct live *live, const struct top_host *host)
             take_key(&top, key);
         bool is_due = key == ERR || clock_now_ns() > read_ns + REFRESH_MS * MILLISECOND;
         read_ns = is_due ? clock_now_ns() : read_ns;
-        make_rows(&top, !top.paused && is_due);
+        update(&top, !top.paused && is_due);
         draw(&top);
     }
     fatal_set_restorer(NULL);

@@ -6,6 +6,9 @@
 struct top_host {
     /* Writes what there is so far, and gives a line that says how it went, to be freed. */
     char *(*save)(void *context, struct live *live);
+    /* Why sampling is paused, or NULL. */
+    const char *(*paused_for)(void *context);
+    bool (*recorder_is_gone)(void *context);
     void *context;
 };
 

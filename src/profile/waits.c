@@ -219,6 +219,13 @@ row_list rows_of_waits(const struct view *view, const bool *counted)
     return ordered;
 }
 
+char *wait_call_text(const struct row *row)
+{
+    if (!*row->syscall && !*row->module)
+        return estrdup(row->name);
+    return easprintf("%s in %s", *row->syscall ? row->syscall : "a fault or stop", row->name);
+}
+
 char *wait_callers_text(const struct view *view, const struct row *row)
 {
     VEC(char) text = {0};

@@ -7,6 +7,9 @@
  * the program up come first, and then the rest; each greatest first. */
 row_list rows_of_waits(const struct view *view, const bool *counted);
 
+/* "read in load", to be freed. */
+char *wait_call_text(const struct row *row);
+
 /* A row's callers as far as the one that names it, as "inner < outer", or "". To be freed. */
 char *wait_callers_text(const struct view *view, const struct row *row);
 

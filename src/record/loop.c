@@ -138,8 +138,18 @@ static bool show_download(struct recorder *recorder)
     return true;
 }
 
+/* Tells the receiver if the pause is not the one that it knows of, and gives the present one. */
+static const char *show_pause(struct recorder *recorder, const char *known, uint64_t now_ns)
+{
+    const char *paused_for = schedule_status(recorder, now_ns).paused_for;
+    if (paused_for != known)
+        recorder->receiver.show_pause(recorder->receiver.context, paused_for);
+    return paused_for;
+}
+
 static void record(struct recorder *recorder)
 {
+    const char *paused_for = show_pause(recorder, NULL, clock_now_ns());
     uint64_t placement_due_ns = 0;
     uint64_t status_due_ns = clock_now_ns() + STATUS_INTERVAL_NS;
     for (uint64_t now_ns; !program_is_gone(recorder) && !recorder->detached &&
@@ -162,6 +172,7 @@ static void record(struct recorder *recorder)
         }
         if (now_ns >= status_due_ns) {
             status_due_ns = now_ns + STATUS_INTERVAL_NS;
+            paused_for = show_pause(recorder, paused_for, now_ns);
             struct record_status status = schedule_status(recorder, now_ns);
             if (!show_download(recorder) && recorder->observer.show_status)
                 recorder->observer.show_status(recorder->observer.context, &status);

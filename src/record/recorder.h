@@ -28,7 +28,10 @@ struct record_observer {
  * is called on another thread, for one file at a time. */
 struct record_receiver {
     bool (*take)(void *context, const struct output *output, unsigned number, struct error *error);
-    void (*preview)(void *context, int fd); /* gets each file at its start, on the loop's thread */
+    /* These are called on the loop's thread: for each file at its start, and for a pause, with
+     * `paused_for` as the status has it. */
+    void (*preview)(void *context, const struct output *output);
+    void (*show_pause)(void *context, const char *paused_for);
     void *context;
 };
 

@@ -54,7 +54,7 @@ void results_open(struct recorder *recorder, bool to_file, uint64_t start_ns)
         .lock_log = lock_log_create(writer, recorder->lineup.period_ns)};
     write_preamble(recorder, start_ns);
     if (to_file)
-        recorder->receiver.preview(recorder->receiver.context, recorder->output.spr_fd);
+        recorder->receiver.preview(recorder->receiver.context, &recorder->output);
     symbolizer_set_next_start(recorder->symbolizer, start_ns);
     recorder->stacks.is_launch = recorder->launched && recorder->targets.scope == SCOPE_FAMILY;
     sampling_start_file(recorder);

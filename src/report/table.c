@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/waits.h"
 
 enum {
     BAR_CELLS = 10,
@@ -120,9 +121,7 @@ static char *label_text(const struct table *table, const struct row *row)
     case BY_PROCESS:
         return easprintf("%s (%" PRIu64 ")", row->name, row->pid);
     case BY_WAIT:
-        if (!*row->syscall && !*row->module)
-            return estrdup(row->name);
-        return easprintf("%s in %s", *row->syscall ? row->syscall : "a fault or stop", row->name);
+        return wait_call_text(row);
     case ROWS_TREE:
         if (row->skips_callers)
             return easprintf("%*s... > %s", (int)row->depth, "", row->name);

@@ -1,9 +1,9 @@
-"""top, in tmux; and the monitor."""
+"""top, in tmux."""
 
-import http.client
+import os
 import pathlib
 import re
-import socket
+import signal
 
 import pytest
 from harness import Recording, until
@@ -37,7 +37,7 @@ def test_top_of_a_launched_program(lab, tmux):
     tmux("send-keys", "Down", "Enter")
     sees(tmux, r"callers of solve\n.* twice")
     tmux("send-keys", "a", "f", "p")
-    paused = sees(tmux, r"(\d+) samples.*all threads; paused")[1]
+    paused = sees(tmux, r"(\d+) samples.*all threads; screen paused")[1]
     tmux("send-keys", "p")
     until(lambda: int(sees(tmux, r"(\d+) samples")[1]) > int(paused))
     tmux("send-keys", "s")
@@ -72,31 +72,27 @@ def test_top_ends_a_program_that_ignores_it(lab, tmux):
     until(lambda: re.match(r"$|.*\) Z", lab.run("cat", stat, status=None).stdout))
 
 
-def test_monitor(lab):
-    options = ["--monitor", "--monitor-refresh", "3", "--silent"]
-    recorder = lab.start(
-        *lab.recorder("auto"), *options, "sh", "-c", f"{lab.build('work')} 1 1 1 100; cat"
-    )
-    port, token = re.search(
-        r"http://127\.0\.0\.1:(\d+)(/\w{32})$", recorder.stderr.readline()
-    ).groups()
-
-    def ask(path, method="GET"):
-        connection = http.client.HTTPConnection("127.0.0.1", port)
-        connection.request(method, path)
-        response = connection.getresponse()
-        return response.status, response.read().decode()
-
-    page = until(lambda: "onerror" in (text := ask(token)[1]) and text)
-    assert re.search(r"work\.c:\d+ <small>helper", page) and "<img" not in page
-    assert "refresh content=3>" in page
-    assert [ask(path)[0] for path in ["/", token[:-1], token + "0"]] == [404] * 3
-    assert ask(token, "POST")[0] == 405
-    with open("/proc/net/tcp") as table:
-        assert re.findall(rf"(\w+):{int(port):04X} 00000000:0000 0A", table.read()) == ["0100007F"]
+def top_of_a_sleeper(lab, tmux, options=""):
+    """Gives the PIDs of the recorder and of the program."""
+    (lab.folder / "script").write_text("echo $PPID $$ > new; mv new pids; exec sleep 60")
+    tmux("new-session", "-d", "-x", "110", f"{lab.binary} top {options} sh script")
+    until((lab.folder / "pids").exists)
+    return map(int, (lab.folder / "pids").read_text().split())
 
 
-def test_a_port_that_is_taken_stops_the_launch(lab):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = lab.sprof(f"--monitor={taken.getsockname()[1]}", "touch", "ran", status=125)
-    assert "Address already in use" in result.stderr and list(lab.folder.iterdir()) == []
+def test_top_tells_of_pauses_waits_and_the_end(lab, tmux):
+    recorder, program = top_of_a_sleeper(lab, tmux, "--start command")
+    sees(tmux, "sampling is paused: sampling off")
+    lab.ctl(recorder, "on", status=0)
+    sees(tmux, r"\nrecording\n.*\nwaits: \d+% of the working threads' time; \d+% \w*sleep in ")
+    os.kill(program, signal.SIGTERM)
+    sees(tmux, "the recording has ended; s saves these figures")
+    tmux("send-keys", "s")
+    assert Recording(lab, path=sees(tmux, r"saved (\S+)")[1]).facts["complete"]
+
+
+def test_top_tells_of_a_recorder_that_was_killed(lab, tmux):
+    recorder, _ = top_of_a_sleeper(lab, tmux)
+    sees(tmux, r"sleep in ")
+    os.kill(recorder, signal.SIGKILL)
+    sees(tmux, r"the recording was cut off; s saves these figures\n.*\n.*sleep in ")
