@@ -204,6 +204,14 @@ void json_integer(struct json_writer *json, const char *key, uint64_t number)
     end_value(json, copy_digits(begin_value(json, key), number));
 }
 
+/* Perfetto reads a time as a double, multiplies it by 1000 and truncates, so 2.034 gives 2033. A
+ * slice that begins where another ends would then be drawn inside that one. */
+static bool scales_back_short(uint64_t thousandths)
+{
+    double as_read = (double)thousandths / 1000;
+    return as_read * 1000 < (double)thousandths;
+}
+
 void json_thousandths(struct json_writer *json, const char *key, uint64_t thousandths)
 {
     char *at = copy_digits(begin_value(json, key), thousandths / 1000);
@@ -211,6 +219,8 @@ void json_thousandths(struct json_writer *json, const char *key, uint64_t thousa
         char *point = at;
         at = copy_digits(point, 1000 + thousandths % 1000); /* the 1 keeps the zeros after it */
         *point = '.';
+        if (scales_back_short(thousandths))
+            at = stpcpy(at, "01");
     }
     end_value(json, at);
 }

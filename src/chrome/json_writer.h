@@ -45,6 +45,8 @@ void json_word(struct json_writer *json, const char *key, const char *word);
 
 void json_true(struct json_writer *json, const char *key);
 void json_integer(struct json_writer *json, const char *key, uint64_t number);
+
+/* It may have a hundredth of a thousandth added, so that a reader who truncates gets it back. */
 void json_thousandths(struct json_writer *json, const char *key, uint64_t thousandths);
 
 /* It is null if it is not finite. */

@@ -19,6 +19,21 @@ static uint32_t *number_stand_ins(const struct profile *profile)
     return tracks;
 }
 
+static uint32_t *link_tracks(const struct timeline *timeline)
+{
+    const struct profile *profile = timeline->view->profile;
+    uint32_t *next = ecalloc(profile->threads.count, sizeof *next);
+    struct map firsts = {0};
+    for (uint32_t thread = (uint32_t)profile->threads.count - 1; thread > 0; thread--) {
+        uint64_t track = map_pair((uint32_t)profile_process_of(profile, thread)->pid,
+                                  (uint32_t)timeline_tid(timeline, thread));
+        next[thread] = (uint32_t)map_get(&firsts, track).number;
+        map_put_number(&firsts, track, thread);
+    }
+    map_deinit(&firsts);
+    return next;
+}
+
 void timeline_init(struct timeline *timeline, const struct view *view)
 {
     const struct profile *profile = view->profile;
@@ -27,6 +42,7 @@ void timeline_init(struct timeline *timeline, const struct view *view)
         .order = ecalloc(profile->samples.count, sizeof *timeline->order),
         .first_of = ecalloc(profile->threads.count + 2, sizeof *timeline->first_of),
         .track_of = number_stand_ins(profile)};
+    timeline->next_on_track = link_tracks(timeline);
     call_tree_init(&timeline->tree, view);
     size_t *next = timeline->first_of + 1;
     vec_each(sample, &profile->samples)
@@ -44,6 +60,7 @@ void timeline_deinit(struct timeline *timeline)
     free(timeline->order);
     free(timeline->first_of);
     free(timeline->track_of);
+    free(timeline->next_on_track);
 }
 
 uint64_t timeline_tid(const struct timeline *timeline, uint32_t thread)
@@ -59,7 +76,6 @@ struct open_slice {
 
 struct slicer {
     const struct timeline *timeline;
-    uint32_t thread;
     VEC(struct slice) slices; /* in the order in which they opened */
     VEC(struct open_slice) open;
     uint64_t changed_us, end_us;
@@ -108,12 +124,12 @@ static void open_stack(struct slicer *slicer, const struct profile_sample *sampl
         size_t index = base + calls[call].depth - 1 - kept;
         slicer->open.items[calls[call].depth - 1] = (struct open_slice){call, index};
         slicer->slices.items[index] = (struct slice){
-            .start_us = start_us, .thread = slicer->thread, .function = calls[call].function};
+            .start_us = start_us, .thread = sample->thread, .function = calls[call].function};
     }
     if (needs_mark(slicer->timeline->view, sample)) {
         vec_push(&slicer->open, (struct open_slice){0, slicer->slices.count});
         vec_push(&slicer->slices,
-                 (struct slice){.start_us = start_us, .thread = slicer->thread, .state = sample});
+                 (struct slice){.start_us = start_us, .thread = sample->thread, .state = sample});
     }
     slicer->changed_us = start_us;
 }
@@ -136,25 +152,62 @@ static void add_sample(struct slicer *slicer, const struct profile_sample *sampl
     slicer->end_us = end_ns / MICROSECOND;
 }
 
-bool timeline_visit(const struct timeline *timeline, uint64_t grain_ns, slice_visitor *visit,
-                    void *context)
+static int compare_times(const void *left, const void *right, void *profile)
+{
+    const struct profile_sample *samples = ((const struct profile *)profile)->samples.items;
+    uint32_t a = *(const uint32_t *)left;
+    uint32_t b = *(const uint32_t *)right;
+    return COMPARE(samples[a].time_ns, samples[b].time_ns) ?: COMPARE(a, b);
+}
+
+static bool slice_samples(struct slicer *slicer, const uint32_t *order, size_t count,
+                          uint64_t grain_ns)
 {
     enum {
         MOST_SLICES_HELD = 4 << 20
     };
-    const struct profile *profile = timeline->view->profile;
+    const struct profile_sample *samples = slicer->timeline->view->profile->samples.items;
+    slicer->slices.count = slicer->end_us = 0;
+    for (size_t i = 0; i < count && slicer->slices.count < MOST_SLICES_HELD; i++)
+        add_sample(slicer, &samples[order[i]], grain_ns);
+    close_to_depth(slicer, 0);
+    return slicer->slices.count < MOST_SLICES_HELD;
+}
+
+/* The samples of threads that share a track may overlap at an exec, so they are sliced as one. */
+static bool slice_track(struct slicer *slicer, uint32_t first_thread, uint64_t grain_ns)
+{
+    const struct timeline *timeline = slicer->timeline;
+    const size_t *first_of = timeline->first_of;
+    if (!timeline->next_on_track[first_thread])
+        return slice_samples(slicer, timeline->order + first_of[first_thread],
+                             first_of[first_thread + 1] - first_of[first_thread], grain_ns);
+    VEC(uint32_t) order = {0};
+    vec_reserve(&order, 1);
+    for (uint32_t thread = first_thread; thread; thread = timeline->next_on_track[thread])
+        for (size_t i = first_of[thread]; i < first_of[thread + 1]; i++)
+            vec_push(&order, timeline->order[i]);
+    qsort_r(order.items, order.count, sizeof *order.items, compare_times,
+            (void *)timeline->view->profile);
+    bool fits = slice_samples(slicer, order.items, order.count, grain_ns);
+    vec_deinit(&order);
+    return fits;
+}
+
+bool timeline_visit(const struct timeline *timeline, uint64_t grain_ns, slice_visitor *visit,
+                    void *context)
+{
+    size_t thread_count = timeline->view->profile->threads.count;
+    AUTO_FREE bool *follows = ecalloc(thread_count, sizeof *follows);
     struct slicer slicer = {.timeline = timeline};
     vec_reserve(&slicer.slices, 1);
     vec_reserve(&slicer.open, 1);
     bool going = true;
-    for (slicer.thread = 1; going && slicer.thread < profile->threads.count; slicer.thread++) {
-        slicer.slices.count = slicer.end_us = 0;
-        for (size_t i = timeline->first_of[slicer.thread];
-             going && i < timeline->first_of[slicer.thread + 1]; i++) {
-            add_sample(&slicer, &profile->samples.items[timeline->order[i]], grain_ns);
-            going = slicer.slices.count < MOST_SLICES_HELD;
-        }
-        close_to_depth(&slicer, 0);
+    for (uint32_t thread = 1; going && thread < thread_count; thread++) {
+        follows[timeline->next_on_track[thread]] = true;
+        if (follows[thread])
+            continue;
+        going = slice_track(&slicer, thread, grain_ns);
         vec_each(slice, &slicer.slices)
             going = going && visit(context, slice);
     }

@@ -10,7 +10,7 @@ struct slice {
     const struct profile_sample *state; /* then, a sample in that state */
 };
 
-/* Gets a thread's slices in order of start, parents first. False ends the pass. */
+/* Gets a track's slices in order of start, parents first. False ends the pass. */
 typedef bool slice_visitor(void *context, const struct slice *slice);
 
 struct timeline {
@@ -19,6 +19,8 @@ struct timeline {
     uint32_t *order;    /* the shown samples, by thread and then by time */
     size_t *first_of;   /* where each thread's begin in `order`; one more entry ends the last */
     uint32_t *track_of; /* by thread: 0, but for the stand-ins of a process, which count from 1 */
+    /* By thread: the next with the same pid and tid, as after an exec; or 0. */
+    uint32_t *next_on_track;
 };
 
 void timeline_init(struct timeline *timeline, const struct view *view);

@@ -2,7 +2,7 @@
 
 import pytest
 from perfetto import Perfetto
-from spr_writer import MS, every_state, page_faults
+from spr_writer import MS, File, every_state, page_faults
 from test_events import HOSTILE
 from test_reading_wakers import contended
 
@@ -62,6 +62,17 @@ def test_names_and_wake_ups(lab):
     assert arrows == [*to_workers, (100, 203, 390 * MS)]
 
 
+def test_a_thread_whose_samples_overlap_at_an_exec(lab):
+    file = File()
+    file.thread("sh", program="sh").user("main;run", 10)
+    after = file.thread("cc", tid=100, program="cc")
+    after.now = 9 * MS + MS // 2
+    after.user("_start;load", 10)
+    file.save(lab)
+    roots = exported(lab).rows("select name, round(dur / 1e5) from slice where depth = 0")
+    assert roots == [("main", 100), ("_start", 95)]
+
+
 def test_samples_of_a_counter(lab):
     page_faults().save(lab)
     trace = exported(lab)
@@ -110,6 +121,7 @@ def test_spans_that_cross_or_touch(lab, writer):
     depths = """select name, depth, count(*) from slice
         where name in ('outer', 'middle', 'inner') group by 1, 2 order by 2"""
     assert trace.rows(depths) == [("outer", 0, 500), ("middle", 1, 500), ("inner", 2, 500)]
+    assert trace.column("select distinct depth from slice where name = 'frame' and dur") == [0]
     stages = "select track, dur from placed where name in ('download', 'decode') order by ts"
     (first, first_ns), (second, second_ns) = trace.rows(stages)
     assert (first, second) == ("download", "decode") and first_ns > 2 * MS and second_ns > 3 * MS

@@ -42,6 +42,13 @@ static void tight_scopes(void)
     }
 }
 
+/* Each begins as the last one ends. */
+static void frames(void)
+{
+    for (int i = 0; i <= 1000; i++)
+        sprof_frame("frame");
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
@@ -49,6 +56,7 @@ int main(int argc, char **argv)
     stages();
     given_spans();
     tight_scopes();
+    frames();
     sprof_object_create("Mesh", 0x1000, 5000);
     sprof_object_destroy(0x1000, 0);
     sprof_object_create("Texture", 0x1000, 5000);
