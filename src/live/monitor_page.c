@@ -5,7 +5,8 @@
 #include "report/table.h"
 
 enum {
-    CODE_ROWS = 15,
+    FUNCTION_ROWS = 15,
+    LINE_ROWS = 25,
     WAIT_ROWS = 8,
 };
 
@@ -80,11 +81,11 @@ static void print_bar_and_name(FILE *out, double share, const char *name, const 
     print_element(out, "small", remark);
 }
 
-static void print_code(FILE *out, const struct view *view, enum grouping grouping)
+static void print_code(FILE *out, const struct view *view, enum grouping grouping, size_t most_rows)
 {
     row_list rows = rows_grouped(view, grouping, &running_time);
     size_t count = 0;
-    while (count < min_u64(rows.count, CODE_ROWS) && values_running(rows.items[count].self))
+    while (count < min_u64(rows.count, most_rows) && values_running(rows.items[count].self))
         count++;
     bool shows_kernel = profile_tells_kernel_part(view->profile, &running_time);
     uint64_t whole = values_running(view->counts.whole);
@@ -142,9 +143,9 @@ static void print_figures(FILE *out, const struct view *view)
                                        profile_measure_name(profile, &running_time),
                                        view->counts.running, profile->totals.lost);
     print_element(out, "p", totals);
-    print_code(out, view, BY_LINE);
+    print_code(out, view, BY_FUNCTION, FUNCTION_ROWS);
     print_waits(out, view);
-    print_code(out, view, BY_FUNCTION);
+    print_code(out, view, BY_LINE, LINE_ROWS);
 }
 
 char *monitor_figures_html(const struct live *live)

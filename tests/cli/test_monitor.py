@@ -54,7 +54,7 @@ def test_it_ends_on_the_last_figures_and_the_path(lab):
     assert light["background"] != dark["background"] and not dark["overflows"]
     hottest = facts["functions"][0]
     share = 100 * hottest["self"] / sum(row["self"] for row in facts["functions"])
-    self_share, *_, name = dark["tables"][-1][1]
+    self_share, *_, name = dark["tables"][0][1]
     assert name.startswith(hottest["name"])
     assert float(self_share[:-1]) == pytest.approx(share, abs=0.06)
     assert browser.problems == []
