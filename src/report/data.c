@@ -179,7 +179,7 @@ void data_print_element(FILE *out, cJSON *object, bool is_first)
 }
 
 void data_print_json(FILE *out, const struct view *view, const section_list *sections,
-                     const struct event_tables *events)
+                     const struct event_tables *events, bool with_slowest)
 {
     cJSON *facts = facts_object(view);
     for (const char *before = "{"; facts->child; before = ",") {
@@ -195,6 +195,8 @@ void data_print_json(FILE *out, const struct view *view, const section_list *sec
         fputc(']', out);
     }
     for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
+        if (table == TABLE_SLOWEST && !with_slowest)
+            continue;
         fprintf(out, ",\n\"%s\":[", event_table_key(table));
         vec_each(row, &events->rows[table])
             data_print_element(out, event_row_object(view, table, row),

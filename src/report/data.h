@@ -14,7 +14,7 @@ struct section {
 typedef VEC(struct section) section_list;
 
 void data_print_json(FILE *out, const struct view *view, const section_list *sections,
-                     const struct event_tables *events);
+                     const struct event_tables *events, bool with_slowest);
 
 /* The sections must be of one kind. If there are several, a first column names each row's. */
 void data_print_csv(FILE *out, const struct view *view, const section_list *sections);

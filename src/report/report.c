@@ -223,7 +223,7 @@ struct error *report_print(const struct style *style, const struct view *view,
     for (int table = 0; request->limit && table < EVENT_TABLE_COUNT; table++)
         events.rows[table].count = min_u64(events.rows[table].count, request->limit);
     if (request->format == REPORT_JSON)
-        data_print_json(style->out, view, &sections, &events);
+        data_print_json(style->out, view, &sections, &events, asked_table == TABLE_SLOWEST);
     else if (asked_table != NOT_CHOSEN)
         data_print_events_csv(style->out, view, (enum event_table)asked_table,
                               &events.rows[asked_table]);

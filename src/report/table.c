@@ -10,10 +10,11 @@ enum {
     BAR_CELLS = 10,
     WIDE_COLUMNS = 120,  /* a narrower terminal gets bars of half the length */
     NARROW_COLUMNS = 90, /* and one narrower than this gets none */
-    NUMBERS_WIDTH = 37,  /* without the kernel's column and the bar */
+    NUMBERS_WIDTH = 35,  /* without the kernel's column and the bar */
+    GAP_WIDTH = 2,
     KERNEL_WIDTH = 7,
     LEAST_LABEL_WIDTH = 27,
-    LEAST_REMARK_WIDTH = 10,
+    LEAST_REMARK_WIDTH = 9,
     MOST_PADDING = 48,
     MOST_INDENT = 40,
 };
@@ -49,6 +50,12 @@ static int bar_cells(const struct style *style)
     return style->width && style->width < WIDE_COLUMNS ? BAR_CELLS / 2 : BAR_CELLS;
 }
 
+/* With the gap before it. */
+static int bar_width(const struct style *style)
+{
+    return bar_cells(style) ? GAP_WIDTH + bar_cells(style) : 0;
+}
+
 /* Self time is solid, and the time in callees is shaded. */
 static void print_bar(const struct style *style, const struct measure *measure, double self,
                       double total)
@@ -57,6 +64,7 @@ static void print_bar(const struct style *style, const struct measure *measure, 
     int cells = bar_cells(style);
     int solid = (int)(self / 100 * cells * 8 + 0.5);
     int shaded = (int)(total / 100 * cells + 0.5);
+    fprintf(style->out, "%*s", cells ? GAP_WIDTH : 0, "");
     for (int cell = 0; cell < cells; cell++, solid -= 8) {
         if (solid >= (style->unicode ? 1 : 4))
             style_print(style, measure->is_cold ? COLD : HOT, "%s",
@@ -166,7 +174,7 @@ static char *remark_text(const struct table *table, const struct row *row, size_
 /* With the bar, and the space after it. */
 static int numbers_width(const struct style *style, const struct table *table)
 {
-    return NUMBERS_WIDTH + (table->shows_kernel ? KERNEL_WIDTH : 0) + bar_cells(style);
+    return NUMBERS_WIDTH + (table->shows_kernel ? KERNEL_WIDTH : 0) + bar_width(style);
 }
 
 static size_t text_room(const struct style *style, const struct table *table)
@@ -218,7 +226,6 @@ static void print_row(const struct style *style, const struct table *table, cons
             table->unit->text(values_sum(row->total, measure)).text);
     if (table->shows_kernel)
         fprintf(style->out, "%*s", KERNEL_WIDTH, kernel_cell(time, measure).text);
-    fputs("  ", style->out);
     print_bar(style, table->measure, self, total);
     size_t indent = table->kind == ROWS_TREE && style->width ? min_u64(row->depth, MOST_INDENT) : 0;
     CLEANUP(label_deinit) struct label label = fitted_label(style, table, row, indent);
@@ -262,8 +269,8 @@ size_t table_print(const struct style *style, const struct table *table, const r
         fputc('\n', style->out);
         AUTO_FREE char *self = easprintf("self %s", table->unit->noun);
         AUTO_FREE char *total = easprintf("total %s", table->unit->noun);
-        style_print(style, BOLD, "%16s %16s%s  %*s  %s", self, total,
-                    table->shows_kernel ? " kernel" : "", bar_cells(style), "", title);
+        style_print(style, BOLD, "%16s %16s%s%*s  %s", self, total,
+                    table->shows_kernel ? " kernel" : "", bar_width(style), "", title);
         fputs(printed.count ? "\n" : "\n(none)\n", style->out);
     }
     vec_each(row, &printed)

@@ -73,7 +73,10 @@ def check_trace(events, output):
     assert begin["tid"] == pid != end["tid"]
     names = {event["args"].get("name") for event in events if event["ph"] == "M"}
     assert {"renamed", "a worker with a long name"} <= names
-    assert len(named(events, "frame")) == 4
+    marks = sorted(event["ts"] for event in named(events, "frame", "I"))
+    frames = sorted((event["ts"], event["dur"]) for event in named(events, "frame", "X"))
+    assert len(marks) == 4 and [start for start, _ in frames] == marks[:-1]
+    assert [start + length for start, length in frames] == pytest.approx(marks[1:], abs=0.002)
 
 
 def test_with_nothing_listening(lab):
@@ -122,7 +125,7 @@ def test_text_and_csv(lab):
     table = lab.sprof("report", "out.spr", "--table", "leaks", "--format", "csv").stdout
     assert table.splitlines()[0] == "bytes,created_ns,tid,pid,name,id,stack"
     piped = lab.run("sh", "-c", 'cat out.spr | "$0" report /dev/stdin', lab.binary).stdout
-    assert piped == text
+    assert piped == text.replace("out.spr", "/dev/stdin")
     assert recording.report("--from", "100")["scopes"] == []
 
 

@@ -83,7 +83,8 @@ def test_rows_fit_80_columns(lab):
     os.close(slave)
     with os.fdopen(master) as terminal:
         lines = list(itertools.takewhile(lambda line: "samples taken" not in line, terminal))
-    rows = [line.rstrip() for line in lines if line.startswith(" ")]
+    # A command must stay whole, to be copied.
+    rows = [line.rstrip() for line in lines if line.startswith(" ") and " sprof " not in line]
     assert max(map(len, rows)) == 80 and rows[-1].endswith("  < ... < LockAcquireExtended")
 
 

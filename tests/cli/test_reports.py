@@ -44,6 +44,8 @@ def test_version_1_opens_whole(saved):
         "discarded": 0,
         "lost": 0,
         "truncated": 0,
+        "python": 0,
+        "python_missing": 0,
     }
     assert by_name(saved.facts["threads"], "self") == {"fixture": 305, "worker": 304}
     assert [row["syscall"] for row in saved.facts["waits"][:2]] == ["futex", "clock_nanosleep"]
@@ -187,9 +189,7 @@ def test_chrome_devtools_reads_the_trace(lab, mode):
     assert thread["name"] == "shares"
     for name in "sixty", "thirty", "ten":
         calls = [call for call in thread["calls"] if call["name"] == name]
-        assert {tuple(call["callers"][:2]) for call in calls} == {
-            ("main", MAIN_CALLER)
-        }
+        assert {tuple(call["callers"][:2]) for call in calls} == {("main", MAIN_CALLER)}
         assert {call["depth"] for call in calls} == {4}
         assert sum(call["dur"] for call in calls) / 1000 == pytest.approx(
             recording.ms(name) + recording.ms(name, "runnable_total"), rel=0.25
