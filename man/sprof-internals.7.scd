@@ -219,6 +219,9 @@ user frame above.
 *Series of files.* The engine, the modules and their debug information last from one file to the
 next. Every id belongs to one file, and is forgotten when the next begins.
 
+*The monitor* sends its page's parts as server-sent events, with a thread for each reader. A page
+that polled would miss the end, since sprof exits at once. sprof waits only for streams that are open.
+
 *--start main* sets no breakpoint. It drops the main thread's samples for as long as their root is
 in the loader.
 
@@ -249,7 +252,8 @@ its own in test_walk.c.
 
 *scripts/test* runs the tests, and further arguments go to pytest. With *--quick* it runs the main
 ones, and with *--sanitize* it runs them under ASan and UBSan. A test whose tool or right is missing
-is skipped, and says why. With micromamba on PATH, it fetches each version of Python. Tests assert shares against what a target measured of itself. Speed is
+is skipped, and says why. With micromamba on PATH, it fetches each version of Python, and Perfetto's trace
+processor. Tests assert shares against what a target measured of itself. Speed is
 measured only by *scripts/bench*.
 
 *scripts/soak* runs real programs that check themselves, as an ordinary user: alone, under each

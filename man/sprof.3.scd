@@ -175,7 +175,8 @@ They are recorded while sprof samples, or a trace of the program's own is open.
 
 *sprof_async_begin*(_name_, _id_), *sprof_async_end*(_name_, _id_)
 	A span that may end on another thread. Use it for coroutines too, since scopes and
-	tasks must nest on one thread.
+	tasks must nest on one thread. Perfetto pairs ends by id alone, so where spans of two
+	names share an id, the trace gives one of them an id like *0x7:decode*.
 
 *sprof_instant*, *sprof_debug*, *sprof_ui_event*, *sprof_signal*, *sprof_exception*, *sprof_thread_start*
 	Instants: with a name; a text; a name and a detail; a number; a type and a message;

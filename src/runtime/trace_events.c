@@ -51,9 +51,16 @@ static void write_frame(struct trace_events *trace, struct trace_track *track,
     memcpy(last->name, mark.name, strnlen(mark.name, sizeof last->name));
 }
 
+/* A span is written when it ends, so before the one around it. Of two that begin at the same time,
+ * Perfetto takes the first for the outer one; so an inner one begins at least a nanosecond later.
+ */
 static void begin_span(struct trace_events *trace, struct trace_track *track,
-                       const struct chrome_event *span)
+                       struct chrome_event *span)
 {
+    if (track->open.count) {
+        uint64_t outer_ns = track->open.items[track->open.count - 1].shown.time_ns;
+        span->time_ns = track->last_ns = max_u64(track->last_ns, outer_ns + 1);
+    }
     bool is_kept = !track->unkept_depth && kept_push(&track->open, SPROF_PHASE_BEGIN, span);
     if (!is_kept) {
         track->unkept_depth++;

@@ -1,6 +1,7 @@
 """Traces from sprof and from libsprof alone, as Perfetto's trace processor reads them."""
 
 import pytest
+from harness import TARGETS
 from perfetto import Perfetto
 from spr_writer import MS, File, every_state, page_faults
 from test_events import HOSTILE
@@ -117,7 +118,8 @@ def test_events(lab, writer):
 
 @pytest.mark.parametrize("writer", WRITERS)
 def test_spans_that_cross_or_touch(lab, writer):
-    trace = written_by(lab, writer, lab.build("crossing", "-lsprof"))
+    clock = [TARGETS / "coarse_clock.c"] if writer == "libsprof" else []
+    trace = written_by(lab, writer, lab.build("crossing", *clock, "-lsprof"))
     depths = """select name, depth, count(*) from slice
         where name in ('outer', 'middle', 'inner') group by 1, 2 order by 2"""
     assert trace.rows(depths) == [("outer", 0, 500), ("middle", 1, 500), ("inner", 2, 500)]

@@ -76,7 +76,10 @@ function cellsOf(batch) {
 
 /** @param {string} sql */
 function query(sql) {
-  const replies = call(METHOD.query, bytesField(RPC.query, bytesField(QUERY.sql, Buffer.from(sql))));
+  const replies = call(
+    METHOD.query,
+    bytesField(RPC.query, bytesField(QUERY.sql, Buffer.from(sql))),
+  );
   const results = replies.flatMap((reply) => valuesOf(reply, RPC.result));
   failOn(results, RESULT.error);
   const width = valuesOf(results[0], RESULT.columnName).length;

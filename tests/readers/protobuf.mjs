@@ -55,7 +55,7 @@ class Reader {
  * @param {Buffer} message @param {number} field */
 export function valuesOf(message, field) {
   const values = [];
-  for (const reader = new Reader(message); !reader.isAtEnd; ) {
+  for (const reader = new Reader(message); !reader.isAtEnd;) {
     const tag = reader.number();
     const value = (tag & 7) === VARINT ? reader.number() : reader.bytes();
     if (tag >> 3 === field) values.push(value);
@@ -66,6 +66,6 @@ export function valuesOf(message, field) {
 /** @param {Buffer} packed */
 export function packedNumbers(packed) {
   const numbers = [];
-  for (const reader = new Reader(packed); !reader.isAtEnd; ) numbers.push(reader.number());
+  for (const reader = new Reader(packed); !reader.isAtEnd;) numbers.push(reader.number());
   return numbers;
 }
