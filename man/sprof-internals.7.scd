@@ -83,6 +83,7 @@ reading
   live         top and the monitor
 above both
   disassembly  machine code for annotate
+  symbolize    copies a file, with its native frames named anew
   cli          a file for each command; alone prints or exits
 ```
 
@@ -196,6 +197,13 @@ the walk.
 too, when it is first seen. Its key is a hash of those contents, since CPython gives new code the
 addresses of the old. If sprof has forgotten a key, it has the BPF program send that code again.
 
+*JIT code* may be listed long after it has run, and its addresses are used again. So the recorder keeps
+one frame for an address, and writes a *site change* for each time at which other code came there. The
+reader moves each sample to a clone of its stack that has the sites of the sample's time.
+
+*Names afterwards.* *sprof symbolize* runs the recorder's own resolver over the addresses in a file, so
+both give the same names.
+
 *Rings.* Each thread has one, which sprof makes and seals. Times in it are the CPU's ticks where the
 kernel trusts those, at under half the cost of its clock. A program cannot know that it has been
 attached to, so sprof sets an attach flag, which is one word that libsprof points to. Inside
@@ -237,6 +245,9 @@ page each list the measures that they give.
 listed in record/sampling.c. samplers/bpf_copier.h calls its copying code by the id in the guide.
 spr/frame.h names its module, and filter/filter.c tells its native functions. A new version of CPython
 is a row in python/layouts.c, which the tests compare with its headers.
+
+*A command* is a file in src/cli, and a row in cli/main.c. A new one sets *yields*, so that a program of
+that name on PATH is still launched.
 
 *An export* is a function in src/export that takes a view. It gets a word in the option table, and an
 entry in cli/export.c. Its test opens the result in the tool that it is for.

@@ -87,7 +87,7 @@ caller, inlined-at
 
 10 process: pid, parent pid, _name_, _command line_, rank plus 1, _host_, rank level
 	One for each program that a process runs. With no host, it is the run's. The level is the
-	place of the rank's variable in the list in *sprof*(1), from 0. Only the ranks with the
+	place of the rank's variable in the list in *sprof-report*(1), from 0. Only the ranks with the
 	lowest level in a file count.
 
 11 thread: *process*, tid, _name_
@@ -164,7 +164,8 @@ caller, inlined-at
 	the file had no room for.
 
 31 lock name: *lock*, _name_
-	The variable that holds it. It may come after the lock's waits, or never.
+	The variable that holds it; or failing that a place like [app+0x4060], with the address as linked. It
+	may come after the lock's waits, or never, and a later one replaces it.
 
 32 hold: *lock*, kind, state, *thread*, *stack*, _system call_, estimate
 	A lock, and what its holder was doing. The kind is 0 for any futex, 1 for some lock, 2 for a

@@ -6,19 +6,25 @@ libsprof - snapshots, self-profiling, scopes and events from inside a program
 
 # SYNOPSIS
 
-*#include <sprof/sprof.h>*, or *<sprof/sprof.hpp>*; and link with *pkg-config --libs
-sprof*, or with libsprof.a, which before glibc 2.34 needs *-pthread -ldl* too. The header has every declaration, and works from C89 and
-C++11 on. *-DSPROF_DISABLE* compiles it all out, with nothing to link.
+*#include <sprof/sprof.h>*++
+*#include <sprof/sprof.hpp>*
+
+*cc app.c $(pkg-config --cflags --libs sprof)*
+
+You may link with libsprof.a instead, which needs *-pthread -ldl* too before glibc 2.34. The header
+has every declaration, and works from C89 and C++11 on. *-DSPROF_DISABLE* compiles all of it out, and
+leaves nothing to link.
 
 # DESCRIPTION
 
-Every call is thread-safe, keeps errno, copies the text that it is given, and does
-nothing when nothing listens. Scopes and events may be sent from a signal handler; but
-not *sprof_process_counters*(), nor events with stacks for the program's own trace. The
-library needs only glibc, from 2.35 on, and installs no signal handler.
+Every call is thread-safe, keeps errno, and copies the text that it is given. It does nothing when
+nothing listens. The library needs only glibc, and installs no signal handler.
 
-A call that can fail returns *SPROF_OK* or a negative *SPROF_E_* code, which
-*sprof_strerror*() puts into words, and then has changed nothing.
+A signal handler may send scopes and events. It must not call *sprof_process_counters*(), or send events
+with stacks to the program's own trace. Before glibc 2.35, taking an event's stack locks the loader.
+
+A call that can fail returns *SPROF_OK* or a negative *SPROF_E_* code. If it fails it has changed
+nothing, and *sprof_strerror*() puts the code into words.
 
 The library finds sprof by its own PID, by *SPROF_CONTROL*, or by its parent's PID, over
 an abstract Unix socket. So it does not reach sprof from another PID or network
@@ -125,8 +131,8 @@ may be NULL, and so may each of these:
 sprof is in control, and *SPROF_SELF_INACTIVE* during the attach and after the detach.
 exit(3) waits for an open snapshot to be saved; after a crash sprof saves it by itself.
 
-sprof is no child of the application, which gets no SIGCHLD and has nothing to wait for;
-unless it is PID 1 or a subreaper, to which every orphan goes.
+sprof is no child of the application, so the application gets no SIGCHLD and has nothing to wait for.
+The exception is an application that is PID 1 or a subreaper, because every orphan goes to it.
 
 *To ship it*, put the *sprof* program beside your executable, and link libsprof.a or ship
 libsprof.so.1. The machine needs the libraries that *ldd sprof* lists, unless you ship the
@@ -142,7 +148,7 @@ int main(void)
 {
     struct sprof_self_config config = {.folder = "profiles"};
     if (sprof_self_attach(&config) != SPROF_OK)
-        fprintf(stderr, "no profile: %s\n", sprof_self_error());
+        fprintf(stderr, "no profile: %s\\n", sprof_self_error());
     sprof_timeline_begin();
     for (volatile long i = 0; i < 100000000; i++)
         continue;
@@ -154,32 +160,33 @@ int main(void)
 # SCOPES AND EVENTS
 
 They are recorded while sprof samples, or a trace of the program's own is open.
-*EVENTS* in *sprof*(1) describes their tables. What begins during a pause is left out.
+*sprof-tracing*(7) describes their tables. What begins during a pause is left out.
 
 *SPROF_FUNCTION*(), *SPROF_SCOPE*(_name_)
 	A scope to the end of the block. One that longjmp skips ends with the next one
 	around it. *sprof_scope_begin*(_name_) and *sprof_scope_end*() are the explicit form.
 
 *SPROF_TASK*(_category_, _name_, _detail_)
-	A scope with a category; or *sprof_task_begin*() and *sprof_task_end*(). After
-	*SPROF_CAT_* the categories are *COMPUTE*; *WAIT*, whose detail is the resource; *IO*,
-	*IOREAD*, *IOWRITE* and *IOFLUSH*, the path; *NET*, the address; *HTTPS*, the URL;
-	*RESOURCE*; *RENDERER*; *SECURITY*, the severity; and *UI*.
+	A task is a scope with a category. *sprof_task_begin*() and *sprof_task_end*() are the explicit
+	form. Each category starts with *SPROF_CAT_*. The detail of *WAIT* is the resource, and that of *IO*,
+	*IOREAD*, *IOWRITE* and *IOFLUSH* is the path. For *NET* it is the address, for *HTTPS* the URL, and for
+	*SECURITY* the severity. The other categories are *COMPUTE*, *RESOURCE*, *RENDERER* and *UI*.
 	*sprof_task_bytes*(_content_, _size_) adds to the bytes of the innermost task.
 
 *sprof_complete*(_name_, _start_, _end_)
 	A span with times from *sprof_timestamp*(), which is CLOCK_MONOTONIC in nanoseconds.
 
 *sprof_frame*(_name_)
-	Marks the end of a frame. The table has the times from mark to mark.
+	Marks the end of a frame. A frame lasts from one mark to the next of the same name. In the
+	program's own trace, only the first 16 names get such durations.
 
 *sprof_async_begin*(_name_, _id_), *sprof_async_end*(_name_, _id_)
 	A span that may end on another thread. Use it for coroutines too, since scopes and
 	tasks must nest on one thread.
 
 *sprof_instant*, *sprof_debug*, *sprof_ui_event*, *sprof_signal*, *sprof_exception*, *sprof_thread_start*
-	Instants: with a name; a text; a name and a detail; a number; a type and a message;
-	the parent's thread ID.
+	These send instants. In that order they take a name, a text, a name with a detail, a signal's
+	number, a type with a message, and the ID of the parent thread.
 
 *sprof_counter*(_name_, _value_), *sprof_process_counters*()
 	The second sends *heap bytes*, *live objects*, *descriptors* and *CPU time ms*.
@@ -251,7 +258,7 @@ int main(void)
 
 *sprof_release*()
 	Closes the trace, detaches a self-attached sprof, stops sending events, and frees
-	the library's memory; but for a few pages of each other thread that has used it.
+	the library's memory. A few pages stay for each other thread that has used the library.
 
 # WITH NO PROFILER
 
@@ -263,8 +270,8 @@ lost events and waits in *otherData*. Under sprof, both get every event.
 A thread of the library's reads the events. In memory they take 16 bytes a scope until
 the close. Streamed, they are written every 10 ms, and spans that outlast that become
 *B*/*E* pairs. A crash then leaves a JSON array that lacks only its closing bracket,
-which the trace format allows. Stacks here are module and offset, with names only for
-exported functions; and memory dumps are only those asked for, with the total alone.
+which the trace format allows. A frame in a stack is a module and an offset here, and only
+exported functions have names. Memory dumps are written only when you ask for one, and hold just the total.
 
 ```
 /* ./app */

@@ -53,6 +53,7 @@ if get_option('fuzzers')
         'jitdump',
         'names',
         'perf_map',
+        'python',
         'ring',
         'spp',
         'spr',

@@ -45,7 +45,7 @@ static bool starts_or_ends_process(const struct function *function, bool is_root
 }
 
 struct traits {
-    bool is_known, is_own, is_nameless, is_allocator, is_start_or_end;
+    bool is_known, is_own, is_interpreted, is_allocator, is_start_or_end;
 };
 
 static struct evidence *find_evidence(const struct view *view)
@@ -59,7 +59,7 @@ static struct evidence *find_evidence(const struct view *view)
         if (!traits->is_known)
             *traits = (struct traits){.is_known = true,
                                       .is_own = function_is_own(function),
-                                      .is_nameless = function_is_nameless(function),
+                                      .is_interpreted = function_is_interpreted(function),
                                       .is_allocator = is_allocator(function),
                                       .is_start_or_end = starts_or_ends_process(function, false)};
         struct evidence *evidence = &all[id];
@@ -68,9 +68,9 @@ static struct evidence *find_evidence(const struct view *view)
             traits->is_start_or_end || (!node->parent && starts_or_ends_process(function, true));
         if (traits->is_allocator && !evidence->allocator)
             evidence->allocator = node->function;
-        /* The line of Python that calls an extension says more than an address in that. */
-        bool says_less =
-            traits->is_nameless && function_is_interpreted(view_function(view, evidence->own_node));
+        /* An extension's time goes to the line of Python that calls it. */
+        bool says_less = !traits->is_interpreted &&
+                         function_is_interpreted(view_function(view, evidence->own_node));
         if (traits->is_own && !evidence->allocator && !says_less)
             evidence->own_node = id;
     }

@@ -189,8 +189,9 @@ static void print_shortcomings(const struct style *style, const struct profile *
         percent(profile->totals.covered_cpu_ns, program_ns) < WELL_COVERED_PERCENT)
         print_note(style, "%s of CPU time (%.0f%%) was not sampled; %s",
                    text_duration(unsampled_ns).text, percent(unsampled_ns, program_ns),
-                   profile->totals.single_thread ? "only the chosen thread was"
-                                                 : "WHAT SAMPLES MISS in sprof(1) has the causes");
+                   profile->totals.single_thread
+                       ? "only the chosen thread was"
+                       : "WHAT SAMPLES MISS in sprof-engines(7) has the causes");
     size_t taken = profile->running_count;
     uint64_t due = profile->totals.covered_cpu_ns / profile->run.period_ns;
     if (due > 100 && taken + profile->totals.discarded < due * 3 / 4)

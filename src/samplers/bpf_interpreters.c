@@ -27,7 +27,8 @@ static struct interpreted_buffer *latest_of(struct bpf_interpreters *relay, size
 
 static void take_frames(struct bpf_interpreters *relay, const struct frames_record *record)
 {
-    struct interpreted_buffer *buffer = latest_of(relay, record->head.cpu, record->sample_kind);
+    struct interpreted_buffer *buffer =
+        latest_of(relay, record->head.cpu, (enum record_kind)record->sample_kind);
     buffer->frames.count = 0;
     vec_append(&buffer->frames, record->frames, record->interpreted.count);
     buffer->copy = (struct interpreted_copy){record->interpreted, buffer->frames.items};

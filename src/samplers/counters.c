@@ -65,7 +65,7 @@ static struct error *find(struct counter *counter, const char *name)
     struct nearest nearest = {.typed = name};
     for (size_t i = 0; i < COUNT_OF(generic_counters); i++)
         nearest_offer(&nearest, generic_counters[i].name);
-    return error_create("%s; the nearest common name is %s, and sprof(1) lists the others",
+    return error_create("%s; the nearest common name is %s, and sprof-engines(7) lists the others",
                         unknown->message, nearest.word);
 }
 

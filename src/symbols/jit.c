@@ -139,7 +139,7 @@ static void write_notes(const struct jit *jit, uint32_t module)
     } else if (jit->map_fd < 0) {
         spr_write_note(writer_of(jit), module,
                        "JIT code has no names without /tmp/perf-%d.map or a jitdump file; JIT CODE "
-                       "in sprof(1) says how to get one",
+                       "in sprof-names(7) says how to get one",
                        owner->inner_pid);
     }
 }

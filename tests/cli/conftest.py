@@ -85,3 +85,20 @@ def lab(shelf, builder):
     lab.clean_up()
     # sprof's downloader may outlive it by a moment, and remove a file of its own meanwhile.
     shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def installed(shelf):
+    """The environment of an installation that has been moved from its prefix."""
+    folder = pathlib.Path(os.environ.get("SPROF", PROJECT / "build" / "sprof")).parent
+    root = shelf / "installed"
+    command = ["meson", "install", "--quiet", "--no-rebuild", "-C", folder, "--destdir", root]
+    subprocess.run(command, check=True)
+    (description,) = root.glob("**/sprof.pc")
+    (binary,) = root.glob("**/bin/sprof")
+    return {
+        "PATH": f"{binary.parent}:/usr/bin:/bin",
+        "PKG_CONFIG_PATH": str(description.parent),
+        "PKG_CONFIG_SYSROOT_DIR": str(root),
+        "LD_LIBRARY_PATH": str(description.parents[1]),
+    }

@@ -61,6 +61,14 @@ def record_reuse(lab, mode, *words, inside=()):
     return lab.record(mode, *inside, lab.build("jit_reuse"), *words)
 
 
+def test_symbolize_keeps_the_names_of_each_time(lab):
+    lab.run("strip", lab.build("jit_reuse"), "-o", "app")
+    told = lab.record("auto", "./app", "late").told
+    said = lab.sprof("symbolize", "out.spr", "--debug-path", lab.build("jit_reuse")).stdout
+    assert re.search(r"^named +\S+/app:", said, re.M)
+    assert_named([Recording(lab)], told)
+
+
 @modes(ALL_MODES)
 @pytest.mark.parametrize("words", [["late"], ["buffered", "shifted"]])
 def test_a_reused_address_has_the_name_and_line_of_its_time(lab, mode, words):

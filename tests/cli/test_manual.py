@@ -1,34 +1,16 @@
-"""The manual against the product: the examples of sprof(3), and the lists in sprof(1)."""
+"""The manual against the product: the examples of sprof(3), its lists and its references."""
 
 import json
-import os
 import pathlib
 import re
 import shlex
-import subprocess
 
 import pytest
 from harness import PROJECT, Recording
+from manual import SOURCES, blocks, rendered
+from needs import need_tool
 
-MANUAL = (PROJECT / "man" / "sprof.1.scd").read_text()
-EXAMPLES = (PROJECT / "man" / "sprof.3.scd").read_text().split("```")[1::2]
-
-
-@pytest.fixture(scope="module")
-def installed(shelf):
-    """The environment of an installation that has been moved from its prefix."""
-    folder = pathlib.Path(os.environ.get("SPROF", PROJECT / "build" / "sprof")).parent
-    root = shelf / "installed"
-    command = ["meson", "install", "--quiet", "--no-rebuild", "-C", folder, "--destdir", root]
-    subprocess.run(command, check=True)
-    (description,) = root.glob("**/sprof.pc")
-    (binary,) = root.glob("**/bin/sprof")
-    return {
-        "PATH": f"{binary.parent}:/usr/bin:/bin",
-        "PKG_CONFIG_PATH": str(description.parent),
-        "PKG_CONFIG_SYSROOT_DIR": str(root),
-        "LD_LIBRARY_PATH": str(description.parents[1]),
-    }
+EXAMPLES = blocks(SOURCES["sprof.3"])
 
 
 def run_example(lab, installed, holds):
@@ -76,18 +58,42 @@ def test_own_trace(lab, installed):
     assert "read settings" in {event["name"] for event in trace["traceEvents"]}
 
 
+@pytest.mark.parametrize("page", SOURCES)
+def test_literal_blocks_are_shown_as_they_are_written(page):
+    shown = {line.strip() for line in rendered(page).splitlines()}
+    lines = [line.strip() for block in blocks(SOURCES[page]) for line in block.splitlines()]
+    assert "SEE ALSO" in shown and [line for line in lines if line not in shown] == []
+
+
+def test_every_page_is_installed_and_listed(installed):
+    root = pathlib.Path(installed["PKG_CONFIG_SYSROOT_DIR"])
+    need_tool("scdoc")
+    assert {path.name for path in root.glob("**/man/man?/*")} == set(SOURCES)
+    assert set(re.findall(r"man/(\S+)\.scd", (PROJECT / "README.md").read_text())) == set(SOURCES)
+
+
+def test_references_lead_to_pages_and_sections():
+    code = "".join(path.read_text() for path in (PROJECT / "src").glob("*/*.c"))
+    text = re.sub(r'"\s*"', "", code) + " ".join("".join(SOURCES.values()).replace("*", "").split())
+    references = re.findall(r"(?:([A-Z][A-Z ]+[A-Z]) in )?\b(sprof[\w-]*)\((\d)\)", text)
+    assert len(references) > 50
+    for section, name, number in references:
+        assert f"# {section}" in SOURCES[f"{name}.{number}"]
+
+
 def test_every_option_is_in_the_manual(lab):
-    commands = [[], ["report"], ["export"], ["view"], ["annotate"], ["diff"], ["merge"]]
-    helps = "".join(lab.sprof(*command, "--help").stdout for command in commands)
+    commands = ["record", "report", "export", "view", "annotate", "diff", "merge", "symbolize"]
+    helps = "".join(lab.sprof(command, "--help").stdout for command in commands)
     flags = set(re.findall(r"^ {2}(?:-\w,| {3}) (--[\w-]+)", helps, re.M)) - {"--version"}
     assert len(flags) > 50
-    assert [flag for flag in flags if not re.search(rf"{flag}[* ]", MANUAL)] == []
+    manual = "".join(text for page, text in SOURCES.items() if "guide" not in page)
+    assert [flag for flag in flags if not re.search(rf"{flag}[* ]", manual)] == []
 
 
 def test_troubleshooting_is_headed_by_the_messages():
     source = "".join(path.read_text() for path in (PROJECT / "src").glob("*/*.c"))
     source = re.sub(r'"\s*"', "", source).replace("%%", "%")
-    section = MANUAL.split("# TROUBLESHOOTING")[1].split("\n# ")[0]
+    section = SOURCES["sprof.1"].split("# TROUBLESHOOTING")[1].split("\n# ")[0]
     lines = [line for line in section.splitlines() if line.startswith("*")]
     headings = re.findall(r"\*(.+?)\*", "".join(lines[1:]))  # the first is glibc's
     assert len(headings) > 10 and [text for text in headings if text not in source] == []

@@ -1,0 +1,247 @@
+sprof-guide(7)
+
+# NAME
+
+sprof-guide - the common jobs, each with its command and how to read the output
+
+# BEFORE YOU START
+
+Each section asks one question about a small program from the folder *examples* of sprof's source. The
+output is real, and *...* stands for lines that are left out. Your numbers will differ.
+
+Build your own program as you ship it, but add *-g*. That costs no speed, and gives sprof the source
+lines. If a command here is refused, *sprof doctor* says why.
+
+```
+$ make words cache index
+```
+
+# WHICH CODE IS HOT?
+
+Put *sprof* before the command. When the program ends, sprof prints a summary.
+
+```
+$ sprof -o words.spr ./words
+./words: 0.80 s elapsed, 800 ms running (800 ms user, 0 ms kernel),
+...
+82% of the running time is in find, at words.c:23.
+    sprof annotate words.spr find
+...
+       self time       total time kernel  hottest functions
+  82.4%   759 ms   82.4%   759 ms         find         words
+  16.6%   153 ms   16.6%   153 ms         read_word    words
+...
+       self time       total time kernel  hot path
+   0.0%     0 ms  100.0%   921 ms         main          words
+   1.0%  8.91 ms  100.0%   921 ms          count_words  words
+  82.4%   759 ms   82.4%   759 ms           find        words
+```
+
+Read the first line first. If most of the time is *running*, the program is busy and the hot code
+matters. If most of it is *waiting*, go on to the next section. If much of it is *runnable*, the program
+was short of CPUs.
+
+*self* is the time in a function's own code, and *total* adds the functions that it calls. So *main* has
+all of the total time and none of its own. The hot path follows the costliest calls down from *main*.
+
+Each sentence at the top comes with the command that shows more. Here that command shows the source:
+
+```
+$ sprof annotate words.spr find
+...
+     767   82.4%   82.4%     23      for (i = 0; i < seen_count && seen[i] != word; i++)
+```
+
+To explore a larger profile, run *sprof view words.spr*. It opens a flame graph and a timeline in your browser.
+
+# WHY IS IT WAITING?
+
+A program can be slow while it uses hardly any CPU. sprof samples waiting threads too, so the command is the same.
+
+```
+$ sprof -o cache.spr ./cache
+...
+79% of the time, 3 threads wait for cache_mutex, held by flush (cache.c:26).
+    sprof report cache.spr --table holders
+...
+  78.7%   2.37 s   78.7%   2.37 s  futex in serve  cache.c:13
+```
+
+The row says where the threads wait, which is in the system call *futex* at line 13. The sentence says
+why: *flush* holds the lock at line 26. It is that line which needs to change.
+
+Times are added up over the threads, so three threads can wait for more than two seconds in a run of one.
+*sprof report cache.spr --by wait* lists every wait, such as those for disks, pipes and sockets. Add
+*--ignore-idle* to drop threads that merely wait for work.
+
+# WHAT IS MY SERVICE DOING?
+
+Attach to it by its PID or its name. The service needs no restart, and runs on afterwards.
+
+```
+$ ./cache 60 &
+$ sprof -p $! --duration 1s -o service.spr
+...
+79% of the time, 3 threads wait for cache_mutex, held by flush (cache.c:26).
+...
+$ kill $!
+```
+
+Without *--duration*, the recording lasts until you press Ctrl-C. You may attach to your own processes, and
+root may attach to any. Ubuntu allows only root to attach, and sprof says so.
+
+*sprof top -p* _PID_ shows the same data live. To catch a rare problem, leave sprof running with
+*--every 60s --keep 60*, which keeps the last hour in files of a minute each.
+
+# WHERE DOES MY BUILD SPEND ITS TIME?
+
+sprof follows child processes, so put it before *make*, *ninja* or any script.
+
+```
+$ sprof -o build.spr make -B -j2
+...
+       self time       total time kernel  busiest programs
+  56.4%   196 ms   56.4%   196 ms    28%  cc1       3 processes
+  31.9%   111 ms   31.9%   111 ms    31%  ld        3 processes
+...
+$ sprof report build.spr --by process --process cc1 --state cpu
+...
+  18.2%  63.2 ms   18.2%  63.2 ms    27%  cc1 (27770)  ... index.c
+  15.1%  52.4 ms   15.1%  52.4 ms    19%  cc1 (27747)  ... words.c
+```
+
+The first table adds up the processes of each program. The second has a row for each process, with the
+words of its command line that tell it from the others. The column *kernel* is the share of a row's time that
+was spent in the kernel.
+
+The last lines of a summary say how much of the CPU time the samples cover. An ordinary user misses a part of
+the processes that last for less than a millisecond, and root sees them all.
+
+# WHICH LINE OF PYTHON IS SLOW?
+
+Run the interpreter under sprof, with no flag and no change to the program.
+
+```
+$ sprof -o orders.spr python3 orders.py
+...
+49% of the running time is in JSONEncoder.iterencode,
+...
+$ sprof report orders.spr --modules '[python]' --tree top-down --state cpu
+...
+   0.8%  11.1 ms   84.3%   1.15 s     1%   main                        orders.py
+   0.2%  2.96 ms   83.5%   1.14 s     1%    copy_order                 orders.py
+```
+
+The summary starts with Python's lines. Each of them has the time of the native code that it calls. Here the hot
+line is in the module *json*, so the tree shows which of your own functions leads there.
+
+*--modules '[python]'* leaves only Python's frames. If you work on an extension, use *--hide-runtime* instead, which
+keeps the extension's frames below the Python line that called it.
+
+# WHO ALLOCATES THE MEMORY?
+
+HEAP
+
+# WHY WAS ONE FRAME SLOW?
+
+An average hides one slow frame or request. Mark each frame with *sprof_frame*(), or each request with
+*SPROF_SCOPE*(), as *sprof*(3) describes. sprof can then list the longest ones.
+
+```
+$ make game
+$ sprof -silent -o game.spr ./game
+$ sprof report game.spr --table slowest --limit 3
+...
+   length     start  thread  the longest scopes, frames and calls
+   269 ms  0.445064   30123  screen      frame  100% in load_level
+   268 ms  0.445077   30123  load_level  scope  100% in load_level
+...
+$ sprof report game.spr --scope load_level
+...
+ 100.0%  84.8 ms  100.0%  84.8 ms         load_level              game
+```
+
+A row gives the start of the frame in seconds, and the function that had most of its time. Give that start and the
+end to *--from* and *--to* to see any report for just that frame. *--scope* keeps the time inside all the scopes of one name.
+
+If you cannot change the program, record it with *--mode trace --methods* _FUNCTION_. The long calls of that
+function are then listed in the same table.
+
+# DID THIS CHANGE MAKE IT SLOWER?
+
+Record the old and the new build on the same input, and compare them.
+
+```
+$ make words-new
+$ sprof -silent -o old.spr ./words
+$ sprof -silent -o new.spr ./words-new
+$ sprof diff old.spr new.spr --fail-above 20 || echo "status $?"
+...
+   before     after             change     noise             total  functions, running
+   759 ms    2.48 s    +1.72 s (+227%)    188 ms slower    +1.72 s  find
+...
+sprof: find changed by +1.72 s (+227%), which is above 20%
+status 1
+```
+
+*noise* is how much a function's time could change by chance. A row is marked *slower* or *faster* only if its change
+is greater than that. With *--fail-above 20*, the command fails if a marked function, or the whole program, grew by
+more than 20 %, so it can be a step in CI.
+
+# THE SERVER'S BINARY IS STRIPPED. WHAT NOW?
+
+Keep the debug file of each build, and ship the stripped binary as before.
+
+```
+$ mkdir builds
+$ objcopy --only-keep-debug words builds/words.debug
+$ strip words -o shipped
+```
+
+A recording on the server has whole stacks, but it has addresses in place of names:
+
+```
+$ sprof -o server.spr ./shipped
+...
+note: shipped has no debug information, so no lines: it is stripped;
+```
+
+Copy the *.spr* file to the machine that has the debug files, and name its frames there:
+
+```
+$ sprof symbolize server.spr --debug-path builds
+...
+wrote          server.spr
+$ sprof report server.spr
+...
+82% of the running time is in find, at words.c:23.
+```
+
+sprof matches files by their build ID, so the folder may hold many builds under any names. It refuses a file from
+another build. To run sprof on a server where you cannot install it, unpack the archive that *scripts/package --portable* makes.
+
+# WHICH RANK HOLDS THE JOB UP?
+
+Put sprof after *mpirun* or *srun*, so that each rank gets a file of its own. Then add the files up.
+
+```
+$ make solver
+$ mpirun -n 2 sprof -silent -o 'run-%r.spr' ./solver
+$ sprof merge -o all.spr run-*.spr
+$ sprof report all.spr --by rank
+...
+  rank  running  waiting  x mean   in MPI  ranks, by their time outside MPI
+     1   467 ms  2.50 ms    1.53  78.7 ms
+     0   131 ms  13.6 ms    0.47   392 ms
+...
+  max-mean      min     mean      max  x mean  in rank  imbalance:
+    169 ms   128 ms   297 ms   465 ms    1.57        1  relax        solver
+```
+
+A rank that waits for others spins inside MPI, so every rank looks equally busy to *top*. The first table sets that
+time apart, and shows that rank 1 has half as much work again as the mean. The second table names the function
+that is uneven. *max-mean* is the time that an even split would save.
+
+# SEE ALSO
+
+*sprof*(1), *sprof-report*(1), *sprof-view*(1), *sprof-tracing*(7), *sprof-names*(7), *sprof-engines*(7)

@@ -1,0 +1,191 @@
+sprof-tracing(7)
+
+# NAME
+
+sprof-tracing - exact counts of calls, allocations, I/O and other events
+
+# SYNOPSIS
+
+*sprof --mode trace* [*--methods* _PATTERN_,...] _PROGRAM_++
+*sprof --events* _KIND_,... _PROGRAM_++
+*sprof report* _FILE_*.spr --table* _NAME_++
+*sprof cflags* [*--no-inline*]
+
+# DESCRIPTION
+
+Samples tell where time goes, but not how often something happens. For that, sprof can load a library
+of its own into a program that it launches. The library counts calls, and records events such as
+allocations. The sampler goes on meanwhile, and still finds the hot lines. An attach can only sample.
+
+sprof cannot load its library into a program that is static, set-user-ID, written in Go, built on musl,
+or run with a cleared environment. It can only sample such a program, and says so in the summary. For a
+child process it says so only if the child ran long enough to be sampled.
+
+# TRACING CALLS
+
+*--mode trace* counts and times every call of the chosen functions, by thread and by call path. The
+counts are exact through recursion, tail calls, exceptions, longjmp, coroutines, threads, signal
+handlers, dlopen, fork, exec and a crash.
+
+The program needs no rebuild, because sprof patches each function's entry in memory. sprof then sees
+the calls that the compiler left. It does not see those that were inlined or turned into a loop. A
+function that cannot be patched safely is left alone, and is listed with the reason.
+
+To see inlined calls too, build with the flags that *sprof cflags* prints. The program then calls sprof
+itself, and needs no library to link. *sprof cflags --no-inline* adds the flags that keep every call in the
+sampled stacks too.
+
+*--methods* *with-source*|*all*|_PATTERN_,...
+	Choose the functions to trace, with the patterns that *sprof-report*(1) describes. The default is
+	those that have debug information. *--modules* narrows the choice. In libc and the other
+	runtimes, a function is traced only if you name it exactly.
+
+*--trivial*
+	Also trace functions of at most 20 instructions that have no loop and no call. A function that
+	you name exactly is always traced.
+
+*--min-time* _TIME_
+	Put each call that lasts at least this long into the trace, on a track beside its thread. The
+	default is 100us.
+
+## Reading the counts
+
+A report by function starts with the table *calls*, and *--tree top-down* adds the table *paths*. Both
+have the number of calls, and their total, self, mean, least and greatest time. A function's total
+counts recursion once, and includes its waits. *--table thread-paths* keeps the threads apart, and
+*--table untraced* lists the functions that were left out. *--from* and *--to* do not apply to these tables.
+
+sprof measures the cost of its hooks as the program starts, and takes that off the times. The report
+says how much it took off. What is left is good to about ten nanoseconds a call. The timeline and the
+samples keep real time, and show the cost as *[sprof hooks]*.
+
+A tail call counts as made by the function that jumped. A switch between coroutines ends the time of
+the calls that it leaves. After an exception, the calls that it left can keep their time for a while.
+If the C++ runtime is linked into the program, they keep it until the next traced call or return. If
+clang inlined them into the catcher, they keep it until their host returns.
+
+## Calls that are counted but not timed
+
+To time a call, sprof replaces its return address, and that would break a runtime that walks its own
+stack. So sprof only counts these calls:
+
+- Calls in a module that has a table of its return addresses, as OCaml's modules have.
+- Calls from generated code, as in the JVM or node.
+- Calls of a function with no unwind information, in a module that otherwise has it.
+
+*--table untraced* lists these functions too. Their time and their callees go to the nearest timed caller.
+
+## Limits
+
+Calls that are more than 4096 deep are counted under *[truncated]*, and so are those past a million paths
+in one thread. sprof does not count calls in the child of *\_Fork* or of a raw clone, or in a library
+that is opened with *dlmopen*. Nor does it count a library function that was built with hooks, if a
+program that was built with *-no-pie* takes its address.
+
+Counts first reach the file after a second, and then each time that the process's age has grown by
+half. So if sprof is killed, it loses more of the counts than of the samples.
+
+# AUTOMATIC EVENTS
+
+*--events* _KIND_,... records these events, with or without *--mode trace*. *--events all* records every
+kind. Each kind has a table, and its place in the trace.
+
+[[ *heap*
+:[ Allocations, with their peak and what was never freed
+|  *io*
+:  Reads and writes as they reach the kernel, from stdio too; fflush, fsync and their like
+|  *waits*
+:  Waits for a lock, condition, semaphore or barrier, by address
+|  *exceptions*
+:  C++ throws, by type
+|  *signals*
+:  Signals that reach a handler
+|  *threads*
+:  Thread starts, with their parent
+
+*--min-size* _BYTES_
+	Record allocations of at least this size. The default is 4096.
+
+*--min-wait* _TIME_
+	Record only the waits that last at least this long. The default is 0.
+
+*--no-stacks*
+	Allocations, I/O, waits and throws each have a call stack, which costs some microseconds. This
+	option leaves it out.
+
+sprof sees what goes through libc's functions, and through a C++ runtime that is a shared library. It
+does not see an allocator or a runtime that is linked into the program, a raw system call, or a lock
+that is built straight on futexes, as Rust's are. A wait with a clock of its own, such as
+pthread_cond_clockwait, is not seen if the program finds that function with dlsym.
+
+# TABLES OF EVENTS
+
+These tables hold the automatic events, and also the scopes and events that a program sends through
+*sprof*(3). Such a program sends them while sampling is on, whether it was launched or attached to. Load
+gates do not drop them. In the trace, scopes lie on a track beside their thread's samples.
+
+A report by function ends with the tables that have rows, and *--table* _NAME_ prints one of them.
+*--from*, *--to*, *--thread* and *--process* apply to them.
+
+[[ *--table*
+:[ *A row for each*
+|  scopes
+:  span, by name and category: count, total, self, mean, median, p99, max
+|  io, locks, tasks
+:  task, also by its path, resource or other detail; with bytes, and a lock's symbol if a poll saw it
+|  exceptions, signals, thread-starts, instants
+:  instant, by name, detail and stack
+|  counters
+:  counter in each process: min, mean, max, last
+|  heap, objects
+:  stack, and type of object: bytes, the peak of its live bytes, and what was left
+|  leaks
+:  object that was never destroyed
+
+A scope's total counts recursion once, and its self time leaves out the scopes and tasks inside it. The
+median and p99 are right within 0.4 %. A span is *unfinished* if its end was not seen, as in a crash.
+It then lasts until its thread or the recording ended.
+
+The summary says how many events were lost, and for how long threads waited for sprof.
+
+# THE SLOW ONE
+
+*--table slowest* lists the longest scopes, frames and traced calls one by one, up to 1000 of them. A row
+has the span's start, and the function in which its thread spent the most time meanwhile. To read all
+about one span, give its start and end to *--from* and *--to*. A traced call is listed only if it lasted
+for *--min-time*.
+
+*--scope* _NAME_ limits any report, export or page to the time inside the spans of that name.
+
+In the trace, a frame is a mark at its end, and also a slice that starts at the mark before it.
+
+# WHAT A PROGRAM CAN NOTICE
+
+Tracing and automatic events add to *LD_PRELOAD*, *ASAN_OPTIONS* and *SPROF_PRELOAD*. A 32-bit child then
+prints the loader's warning.
+
+The hooks take a few hundred bytes of the program's stack. They do their heavier work, such as sending
+an event, on a stack of their own, where samples have no callers. A traced thread uses 128 bytes of
+memory for each call path, which mlockall does not lock.
+
+A patched function that reads its own return address or its own code sees sprof's. So does dlopen, if
+it is reached by a tail call through a pointer. The program cannot unwind from a fault in the first five
+bytes of a patched function, as it might with *-fnon-call-exceptions*. Leave such functions out with
+*--methods*.
+
+A program may install a seccomp filter that could forbid one of sprof's system calls. sprof's library
+then makes no more of them. Threads that already count their calls go on, except in strict mode. New
+threads, children and events are lost, and the summary says so. sprof does not see a filter that is
+installed without libc's *prctl* or *syscall*, so only sample such a program.
+
+A program in its own network namespace reaches sprof through a socket, */tmp/.sprof-*_PID_*-*_N_. That
+socket is left behind if sprof is killed.
+
+If sprof is stopped, the program waits for it once, for a third of a second. Until sprof is continued,
+new threads then lose their calls, and any program or library that is loaded is never traced. The
+summary gives the cause of each loss. It cannot do so for a program that starts in a sandbox which hides
+both that socket and sprof's folder in /proc.
+
+# SEE ALSO
+
+*sprof*(1), *sprof-report*(1), *sprof-json*(5), *sprof*(3), *sprof-performance*(7)
