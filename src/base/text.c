@@ -147,3 +147,12 @@ bool any_matches(const char *const *globs, const char *text)
         globs++;
     return *globs;
 }
+
+bool text_is_among(const char *text, const char *words)
+{
+    AUTO_FREE char *copy = estrdup(words);
+    for (char *rest = copy; rest;)
+        if (text_equal(text, strsep(&rest, "|")))
+            return true;
+    return false;
+}

@@ -37,6 +37,9 @@ static inline bool text_ends_with(const char *text, const char *suffix)
     return length >= strlen(suffix) && text_equal(text + length - strlen(suffix), suffix);
 }
 
+/* Whether it is one of `words`, which are written as "a|b". */
+bool text_is_among(const char *text, const char *words);
+
 /* What follows the last slash. */
 static inline const char *path_name(const char *path)
 {

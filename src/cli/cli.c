@@ -7,7 +7,6 @@
 #include <sys/ioctl.h>
 
 #include "base/text.h"
-#include "project/flags.h"
 
 void say(const char *format, ...)
 {
@@ -34,20 +33,6 @@ int fail(struct error *error, int status)
     say("%s", error->message);
     error_destroy(error);
     return status;
-}
-
-int print_help(const char *usage, unsigned scope)
-{
-    printf("%s%s", usage, scope ? "\n" : "");
-    flags_print_help(stdout, scope);
-    printf("\nThe manual is sprof(1).\n");
-    return 0;
-}
-
-bool asks_for_help(char *const *arguments)
-{
-    const char *word = *arguments ? *arguments : "";
-    return text_equal(word, "--help") || text_equal(word, "-help") || text_equal(word, "-h");
 }
 
 static bool locale_is_utf8(void)

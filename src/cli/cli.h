@@ -26,6 +26,9 @@ struct command_spec {
 /* Ended by an entry with no name. */
 extern const struct command_spec command_specs[];
 
+/* The commands for users, as "a|b"; to be freed. */
+char *command_names(void);
+
 int command_record(char *const *arguments);
 int command_report(char *const *arguments);
 int command_export(char *const *arguments);
@@ -38,6 +41,7 @@ int command_top(char *const *arguments);
 int command_cflags(char *const *arguments);
 int command_ctl(char *const *arguments);
 int command_doctor(char *const *arguments);
+int command_help(char *const *arguments);
 int command_self_attach(char *const *arguments);
 
 /* Prints a line on stderr, with anything unprintable in it spelt out. */

@@ -17,6 +17,14 @@ static void print_words(const char *words)
         putchar(*at == '|' ? ' ' : *at);
 }
 
+/* What a command takes beside its options, as "a|b"; or NULL. To be freed. */
+static char *words_of(const struct command_spec *command)
+{
+    if (command->run == command_help)
+        return command_names();
+    return command->words ? estrdup(command->words) : NULL;
+}
+
 /* The values to offer, as "a|b"; or NULL. */
 static const char *choices_of(const struct option_spec *spec)
 {
@@ -31,13 +39,14 @@ static bool takes_file(const struct option_spec *spec)
 
 static void print_bash_case(const struct command_spec *command)
 {
+    AUTO_FREE char *words = words_of(command);
     printf("    %s)\n        flags=\"", command->name ? command->name : "*");
     for (const struct option_spec *spec = option_specs; spec->name; spec++)
         if (applies(spec, command))
-            printf("--%s%s ", flag_prefix(spec), spec->name);
+            printf("%s %s ", flag_long_form(spec).text, flag_short_form(spec).text);
     printf("\"\n        i=%d launches=%s words=\"", command->name ? 2 : 1,
            command->scope == FOR_RECORD ? "yes" : "");
-    print_words(command->words);
+    print_words(words);
     printf("\"\n        values=(");
     for (const struct option_spec *spec = option_specs; spec->name; spec++) {
         if (!applies(spec, command) || flag_is_switch(spec))
@@ -89,6 +98,8 @@ static void print_bash(void)
 
 static void print_zsh_option(const struct option_spec *spec, const char *flag)
 {
+    if (!*flag)
+        return;
     printf(" \\\n        \"%s%s[%s]", flag, flag_is_switch(spec) || !flag[2] ? "" : "=",
            spec->help);
     if (!flag_is_switch(spec)) {
@@ -101,21 +112,21 @@ static void print_zsh_option(const struct option_spec *spec, const char *flag)
 
 static void print_zsh_case(const struct command_spec *command)
 {
+    AUTO_FREE char *words = words_of(command);
     printf("%s)\n    %s_arguments -S%s", command->name ? command->name : "*",
            command->name ? "shift words; ((CURRENT--))\n    " : "",
            command->scope == FOR_RECORD ? " -A '-*'" : "");
     for (const struct option_spec *spec = option_specs; spec->name; spec++) {
-        AUTO_FREE char *flag = easprintf("--%s%s", flag_prefix(spec), spec->name);
-        if (applies(spec, command))
-            print_zsh_option(spec, flag);
-        if (applies(spec, command) && spec->letter)
-            print_zsh_option(spec, (char[]){'-', spec->letter, 0});
+        if (!applies(spec, command))
+            continue;
+        print_zsh_option(spec, flag_long_form(spec).text);
+        print_zsh_option(spec, flag_short_form(spec).text);
     }
-    printf(" \\\n        \"*:%s", command->words                 ? "word:("
+    printf(" \\\n        \"*:%s", words                          ? "word:("
                                   : command->scope == FOR_RECORD ? ":program:_sprof_program"
                                                                  : "file:_files");
-    print_words(command->words);
-    printf("%s\" ;;\n", command->words ? ")" : "");
+    print_words(words);
+    printf("%s\" ;;\n", words ? ")" : "");
 }
 
 static void print_zsh(void)
@@ -136,22 +147,25 @@ static void print_zsh(void)
 
 static void print_fish_case(const struct command_spec *command)
 {
+    AUTO_FREE char *words = words_of(command);
     AUTO_FREE char *start =
         easprintf("complete -c sprof -n '__sprof_is %s'", command->name ? command->name : "record");
     if (command->name)
         printf("complete -c sprof -n 'test (count (commandline -opc)) = 1' -a %s -d \"%s\"\n",
                command->name, command->help);
-    if (command->words) {
+    if (words) {
         printf("%s -f -a \"", start);
-        print_words(command->words);
+        print_words(words);
         puts("\"");
     }
     for (const struct option_spec *spec = option_specs; spec->name; spec++) {
         if (!applies(spec, command))
             continue;
-        printf("%s -l %s%s -d \"%s\"", start, flag_prefix(spec), spec->name, spec->help);
-        if (spec->letter)
-            printf(" -s %c", spec->letter);
+        printf("%s -d \"%s\"", start, spec->help);
+        if (*flag_long_form(spec).text)
+            printf(" -l %s", flag_long_form(spec).text + strlen("--"));
+        if (*flag_short_form(spec).text)
+            printf(" -s %s", flag_short_form(spec).text + strlen("-"));
         printf("%s -a \"", flag_is_switch(spec) ? "" : takes_file(spec) ? " -r -F" : " -x");
         print_words(choices_of(spec));
         puts("\"");

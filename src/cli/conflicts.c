@@ -19,14 +19,25 @@ static const char *option_for_one_program(const struct options *options)
     return options->terminate && options_attach(options) ? "--terminate" : NULL;
 }
 
+/* With perf, a program such as `sleep 5` says how long to stay attached. */
+static struct error *error_attach_and_launch(const struct options *options, const char *flag)
+{
+    if (text_equal(path_name(options->program), "sleep") && options->arguments.count == 1)
+        return error_create(
+            "%s attaches, so there is no place for sleep; write --duration %s instead", flag,
+            options->arguments.items[0]);
+    return error_create("%s attaches, so there is no place for %s; leave out one of the two. "
+                        "--duration says how long to stay attached",
+                        flag, options->program);
+}
+
 static struct error *check_target(const struct options *options, bool names_program)
 {
     const char *group = options->all ? "--all" : options->cgroup ? "--cgroup" : NULL;
     if ((options->all && options->cgroup) || (group && options->processes.count))
         return error_create("-p, --cgroup and --all each say what to follow; keep one of them");
     if (options_attach(options) && names_program)
-        return error_create("%s attaches, so there is no place for %s; leave out one of the two",
-                            group ? group : "-p", options->program);
+        return error_attach_and_launch(options, group ?: options->perf_thread ? "-t" : "-p");
     if (!options_attach(options) && !options->program)
         return error_create(
             "name a program to profile, or a process with -p PID; --help shows more");

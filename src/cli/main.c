@@ -5,6 +5,8 @@
 #include "wire/request.h"
 
 const struct command_spec command_specs[] = {
+    {"record", command_record, "profile a program; the word may be left out", FOR_RECORD,
+     .yields = true},
     {"report", command_report, "print tables and trees", FOR_REPORT},
     {"export", command_export, "write a profile for another tool", FOR_EXPORT},
     {"view", command_view, "see a profile in a browser", FOR_PAGE},
@@ -16,6 +18,7 @@ const struct command_spec command_specs[] = {
     {"cflags", command_cflags, "print compiler flags for tracing", .words = "--no-inline"},
     {"ctl", command_ctl, "control a recording that runs", .words = CTL_WORDS},
     {"doctor", command_doctor, "say what works here", FOR_DOCTOR},
+    {"help", command_help, "show how to use a command", .yields = true},
     {SELF_OPTION, command_self_attach},
     {0},
 };

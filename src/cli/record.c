@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/conflicts.h"
+#include "cli/perf_habits.h"
 #include "cli/recording.h"
 #include "engine/engine.h"
 #include "project/flags.h"
@@ -7,22 +8,25 @@
 #include "project/values.h"
 
 static const char usage[] =
-    "Usage: sprof [OPTIONS] [--] PROGRAM [ARG...]   launch a program and profile it\n"
-    "       sprof [OPTIONS] PROJECT.spp [ARG...]    the same, with saved options\n"
-    "       sprof [OPTIONS] -p PID|NAME,...         attach, until Ctrl-C or --duration\n"
-    "       sprof [OPTIONS] --cgroup PATH, --all    follow a service, or every process\n"
-    "       sprof report FILE.spr                   print tables and trees\n"
-    "       sprof view FILE.spr                     see it in a browser\n"
-    "       sprof annotate FILE.spr FUNCTION|FILE   print source, with its time\n"
-    "       sprof export FILE.spr                   write it for another tool\n"
-    "       sprof diff BEFORE.spr AFTER.spr         print what has changed\n"
-    "       sprof merge -o ALL.spr FILE.spr...      add profiles up\n"
-    "       sprof symbolize FILE.spr                name its frames from debug files\n"
-    "       sprof top PROGRAM, sprof top -p PID     watch the hottest code live\n"
-    "       sprof cflags                            print compiler flags for --mode trace\n"
-    "       sprof ctl PID COMMAND                   control a recording that runs\n"
-    "       sprof doctor [PID]                      say what works here, and what blocks the rest\n"
-    "Each command has a --help of its own.\n";
+    "Examples:\n"
+    "  sprof ./app args               profile a program, and print where its time went\n"
+    "  sprof -p PID --duration 10     profile a running process for ten seconds\n"
+    "  sprof -o flame.svg ./app       also draw a flame graph\n"
+    "  sprof view app.spr             explore a recording in a browser\n"
+    "  sprof diff old.spr new.spr     print what has become slower or faster\n"
+    "\n"
+    "Usage: sprof [record] [OPTIONS] [--] PROGRAM [ARG...]\n"
+    "       sprof [record] [OPTIONS] PROJECT.spp [ARG...]\n"
+    "       sprof [record] [OPTIONS] -p PID|NAME,... | -t TID | --cgroup PATH | --all\n"
+    "       sprof COMMAND ...\n";
+
+static int print_main_help(void)
+{
+    printf("%s\nCommands:\n", usage);
+    for (const struct command_spec *command = command_specs; command->help; command++)
+        printf("  %-12s%s\n", command->name, command->help);
+    return print_help("", FOR_RECORD);
+}
 
 static struct error *set_key(struct options *options, const char *key, const char *value)
 {
@@ -83,6 +87,9 @@ struct error *recording_gather_options(struct options *options, char *const *arg
     TRY(flags_parse(&flags, FOR_RECORD, &arguments, &ended));
     if (flags.help || flags.version || options_given(&flags, "completions"))
         return options_override(options, &flags);
+    if (*arguments && !ended)
+        TRY(perf_habits_check_program(arguments));
+    TRY(perf_habits_translate(&flags));
     bool is_project = *arguments && project_is_named(*arguments);
     if (*arguments) {
         TRY(is_project ? load_project(options, &flags, *arguments)
@@ -114,7 +121,7 @@ int command_record(char *const *arguments)
     if (error)
         return fail(error, EXIT_RECORDING_FAILED);
     if (options.help)
-        return print_help(usage, FOR_RECORD);
+        return print_main_help();
     if (options_given(&options, "completions"))
         return print_completions((enum shell)options.shell);
     if (options.version)

@@ -204,9 +204,10 @@ static struct error *check_key(const struct form *form, const struct entry *entr
     }
     for (size_t i = 0; i < COUNT_OF(keys_without_option); i++)
         nearest_offer(&nearest, keys_without_option[i]);
-    if (strcasecmp(nearest.word, entry->key) == 0)
+    if (nearest.word && strcasecmp(nearest.word, entry->key) == 0)
         return NULL;
-    return at_entry(error_create("unknown key; did you mean %s?", nearest.word), form, entry);
+    AUTO_FREE char *question = nearest_question(&nearest);
+    return at_entry(error_create("unknown key%s", question), form, entry);
 }
 
 static struct error *apply_meaning(const struct form *form, const struct meaning *meaning)

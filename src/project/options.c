@@ -1,7 +1,6 @@
 #include "project/options.h"
 
 #include "base/cpus.h"
-#include "base/nearest.h"
 #include "base/text.h"
 #include "project/values.h"
 
@@ -29,15 +28,6 @@ const struct option_spec *option_find(const char *name, unsigned scopes)
         if (spec->scopes & scopes && text_equal(spec->name, name))
             return spec;
     return NULL;
-}
-
-const char *option_nearest(const char *name, unsigned scopes)
-{
-    struct nearest nearest = {.typed = name};
-    for (const struct option_spec *spec = option_specs; spec->name; spec++)
-        if (spec->scopes & scopes)
-            nearest_offer(&nearest, spec->name);
-    return nearest.word;
 }
 
 static struct error *set_text(char **field, const char *value)
@@ -102,6 +92,8 @@ static struct error *set_field(void *field, const struct option_spec *spec, cons
         return value_choices(value, spec->value, field);
     case OPTION_NUMBER:
         return value_number(value, spec->least, spec->most, field);
+    case OPTION_SIZE:
+        return value_size(value, field);
     case OPTION_PERCENT:
         return value_percent(value, 100, field);
     case OPTION_GROWTH:

@@ -52,6 +52,10 @@ struct options {
     char *affinity, *profiler_affinity;
     char *save_project;
 
+    /* perf's -g, -e and -t, which cli/perf_habits.h turns into the options above */
+    bool perf_call_graph;
+    char *perf_event, *perf_thread;
+
     /* Tracing and automatic events */
     int mode;        /* enum recording_mode */
     unsigned events; /* enum preload_feature */
@@ -101,6 +105,7 @@ enum option_kind {
     OPTION_CHOICE,
     OPTION_CHOICES, /* any of the words, or all, as bits */
     OPTION_NUMBER,
+    OPTION_SIZE, /* in bytes */
     OPTION_PERCENT,
     OPTION_GROWTH, /* a percentage that may pass 100 */
     OPTION_PORT,   /* a flag that may have a number after = */
@@ -116,7 +121,7 @@ enum option_kind {
 };
 
 struct option_spec {
-    const char *name;
+    const char *name; /* one of a single letter is shown with one dash */
     unsigned scopes;
     enum option_kind kind;
     size_t offset;
@@ -124,6 +129,7 @@ struct option_spec {
     const char *help;
     char letter;
     uint64_t least, most; /* for numbers and durations; a `most` of 0 is no limit */
+    const char *heading;  /* in --help, of this option and of those up to the next heading */
 };
 
 /* Ended by an entry with no name. */
@@ -149,7 +155,6 @@ char *paths_placed(const char *paths, char *(*place)(const char *path, const cha
 
 /* NULL if no option of that name is in any of `scopes`. */
 const struct option_spec *option_find(const char *name, unsigned scopes);
-const char *option_nearest(const char *name, unsigned scopes);
 
 /* The error names the value and the valid form; the caller says where it stood. */
 MUST_USE struct error *options_set(struct options *options, const struct option_spec *spec,

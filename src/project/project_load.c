@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "project/delphi.h"
 #include "project/project.h"
+#include "project/suggestions.h"
 #include "project/values.h"
 
 struct loader {
@@ -81,6 +82,14 @@ static struct error *set_value(const struct loader *loader, const struct option_
     return options_set(loader->options, spec, value);
 }
 
+static struct error *unknown_key(const char *name)
+{
+    const struct option_spec *meant = option_meant(name, FOR_PROJECT);
+    if (meant)
+        return error_create("unknown key; did you mean %s?", meant->name);
+    return error_create("unknown key; sprof-spp(5) lists the keys");
+}
+
 static struct error *apply_entry(const struct loader *loader, const struct entry *entry)
 {
     if (strcasecmp(entry->section, "sprof") != 0)
@@ -92,7 +101,7 @@ static struct error *apply_entry(const struct loader *loader, const struct entry
     const char *name = key + (negated ? 3 : 0);
     const struct option_spec *spec = option_find(name, FOR_PROJECT);
     if (!spec || (negated && spec->kind != OPTION_FLAG))
-        return error_create("unknown key; did you mean %s?", option_nearest(name, FOR_PROJECT));
+        return unknown_key(name);
     const char *earlier =
         option_accumulates(spec) ? NULL : options_given(loader->options, spec->name);
     TRY(set_value(loader, spec, negated, entry->value));

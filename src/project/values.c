@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "base/nearest.h"
@@ -22,6 +23,14 @@ struct error *value_flag(const char *text, bool *flag)
     return error_create("'%s' is neither yes nor no; write yes or no", text);
 }
 
+/* Whether a user may type one for the other. --events waits fills --table locks. */
+static bool are_synonyms(const char *a, const char *b)
+{
+    if (strcasecmp(a, "waits") == 0)
+        return text_equal(b, "locks");
+    return strcasecmp(a, "locks") == 0 && text_equal(b, "waits");
+}
+
 struct error *value_choice(const char *text, const char *choices, int *index)
 {
     AUTO_FREE char *words = estrdup(choices);
@@ -29,13 +38,14 @@ struct error *value_choice(const char *text, const char *choices, int *index)
     char *rest = words;
     for (int i = 0; rest; i++) {
         const char *word = strsep(&rest, "|");
-        if (strcasecmp(text, word) == 0) {
+        if (strcasecmp(text, word) == 0 || are_synonyms(text, word)) {
             *index = i;
             return NULL;
         }
         nearest_offer(&nearest, word);
     }
-    return error_create("'%s' is not one of %s; did you mean %s?", text, choices, nearest.word);
+    AUTO_FREE char *question = nearest_question(&nearest);
+    return error_create("'%s' is not one of %s%s", text, choices, question);
 }
 
 /* Reads digits with at most one point, and gives what follows them and any spaces; or NULL. */
@@ -71,12 +81,26 @@ struct error *value_choices(const char *text, const char *words, unsigned *bits)
     return NULL;
 }
 
+/* The power that a leading k, M or G stands for, which is then passed over; or 0. */
+static int take_prefix(const char **text)
+{
+    static const char prefixes[] = "kmg";
+    const char *found = **text ? strchr(prefixes, tolower((unsigned char)**text)) : NULL;
+    if (!found)
+        return 0;
+    ++*text;
+    return (int)(found - prefixes) + 1;
+}
+
 struct error *value_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
 {
     double value;
     const char *rest = take_decimal(text, &value);
     const char *point = strchr(text, '.');
     most = most ? most : UINT32_MAX;
+    int power = rest ? take_prefix(&rest) : 0;
+    if (power)
+        value = round(value * pow(1000, power));
     /* 1.000 is a thousand to many people. */
     bool is_ambiguous = point && strspn(point + 1, "0") == 3;
     if (!rest || *rest || is_ambiguous || value < (double)least || value > (double)most ||
@@ -85,6 +109,22 @@ struct error *value_number(const char *text, uint64_t least, uint64_t most, uint
                             "; write it in digits alone",
                             text, least, most);
     *number = (uint64_t)value;
+    return NULL;
+}
+
+struct error *value_size(const char *text, uint64_t *bytes)
+{
+    double value;
+    const char *unit = take_decimal(text, &value);
+    if (unit && !*unit)
+        return value_number(text, 0, 0, bytes);
+    int power = unit ? take_prefix(&unit) : 0;
+    bool is_decimal = unit && strcasecmp(unit, "B") == 0;
+    bool is_binary = power && (!*unit || strcasecmp(unit, "iB") == 0);
+    value = round(value * pow(is_decimal ? 1000 : 1024, power));
+    if ((!is_decimal && !is_binary) || value > UINT32_MAX)
+        return error_create("'%s' is not a size below 4G; write it like 512, 4k or 1.5M", text);
+    *bytes = (uint64_t)value;
     return NULL;
 }
 

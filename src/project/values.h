@@ -6,8 +6,14 @@
 MUST_USE struct error *value_flag(const char *text, bool *flag);
 MUST_USE struct error *value_choice(const char *text, const char *choices, int *index);
 MUST_USE struct error *value_choices(const char *text, const char *words, unsigned *bits);
+
+/* 2k is 2000; M and G work too. */
 MUST_USE struct error *value_number(const char *text, uint64_t least, uint64_t most,
                                     uint64_t *number);
+
+/* As in coreutils, 1k and 1KiB are 1024 bytes, and 1kB is 1000. */
+MUST_USE struct error *value_size(const char *text, uint64_t *bytes);
+
 MUST_USE struct error *value_percent(const char *text, double most, double *percent);
 MUST_USE struct error *value_duration(const char *text, uint64_t least_ns, uint64_t *duration_ns);
 

@@ -65,6 +65,8 @@ static struct error *find(struct counter *counter, const char *name)
     struct nearest nearest = {.typed = name};
     for (size_t i = 0; i < COUNT_OF(generic_counters); i++)
         nearest_offer(&nearest, generic_counters[i].name);
+    if (!nearest.word)
+        return error_create("%s; sprof(1) lists the common names", unknown->message);
     return error_create("%s; the nearest common name is %s, and sprof(1) lists the others",
                         unknown->message, nearest.word);
 }
