@@ -3,7 +3,7 @@
 #include "cli/reading.h"
 #include "viewer/page.h"
 
-static void settle(struct reading *reading)
+static struct error *settle(struct reading *reading)
 {
     static const struct {
         const char *glob;
@@ -17,19 +17,23 @@ static void settle(struct reading *reading)
     for (size_t i = 0; goes_by_name && i < COUNT_OF(names); i++)
         if (glob_matches(names[i].glob, path_name(options->output)))
             options->export_format = (int)names[i].format;
+    if (goes_by_name && is_svg_name(options->output))
+        options->export_format = EXPORT_SVG;
     bool has_one_value =
         options->export_format == EXPORT_FOLDED || options->export_format == EXPORT_GECKO;
     if (has_one_value && options->filter.state == STATE_APART)
         options->filter.state = STATE_CPU;
+    return NULL;
 }
 
 static struct error *write_export(FILE *out, const struct reading *reading)
 {
-    static void (*const plain[EXPORT_HTML + 1])(FILE *, const struct view *) = {
+    static void (*const plain[EXPORT_SVG + 1])(FILE *, const struct view *) = {
         [EXPORT_FOLDED] = export_folded,
         [EXPORT_PPROF] = export_pprof,
         [EXPORT_CALLGRIND] = export_callgrind,
-        [EXPORT_GECKO] = export_gecko};
+        [EXPORT_GECKO] = export_gecko,
+        [EXPORT_SVG] = export_flame_graph};
     const struct options *options = &reading->options;
     if (options->export_format == EXPORT_PPROF && isatty(fileno(out)))
         return error_create("pprof's format is not text; name a file with -o");
@@ -46,7 +50,8 @@ int command_export(char *const *arguments)
 {
     static const struct reading_command command = {
         .name = "export",
-        .usage = "Usage: sprof export FILE.spr [OPTIONS]\nWrites a profile for another tool.\n",
+        .usage = "Usage: sprof export FILE.spr [OPTIONS]\nWrites a profile for another tool, or as "
+                 "a flame graph: -o NAME.svg.\n",
         .scope = FOR_EXPORT,
         .settle = settle,
         .write = write_export};

@@ -101,6 +101,11 @@ bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
+bool is_svg_name(const char *path)
+{
+    return glob_matches("*.[sS][vV][gG]", path);
+}
+
 char *page_path_for(const char *path)
 {
     return easprintf("%.*s.html",
@@ -166,9 +171,9 @@ static struct error *open_view(struct view *view, const char *path, struct profi
     return view_init(view, profile, filter);
 }
 
-static struct error *prepare(const struct reading_command *command, const struct options *flags,
-                             struct reading *reading)
+static struct error *prepare(const struct reading_command *command, struct reading *reading)
 {
+    const struct options *flags = reading->flags;
     struct options *options = &reading->options;
     bool has_range = flags->filter.from_ns || flags->filter.to_ns != NEVER;
     bool sums = !has_range && !flags->filter.scope && flags->table != TABLE_SLOWEST &&
@@ -185,7 +190,7 @@ static struct error *prepare(const struct reading_command *command, const struct
                             "that it was made of");
     TRY(options_override(options, flags));
     if (command->settle)
-        command->settle(reading);
+        TRY(command->settle(reading));
     TRY(open_view(&reading->view, reading->path, &reading->profile, &options->filter));
     if (!command->compares)
         return NULL;
@@ -193,16 +198,17 @@ static struct error *prepare(const struct reading_command *command, const struct
                      &options->filter);
 }
 
-static struct error *run(const struct reading_command *command, const struct options *flags,
-                         struct reading *reading)
+static struct error *run(const struct reading_command *command, struct reading *reading)
 {
-    TRY(prepare(command, flags, reading));
+    TRY(prepare(command, reading));
     const char *output = reading->options.output;
     bool to_file = output && !text_equal(output, "-");
     if (to_file && (is_same_file(output, reading->path) ||
                     (command->compares && is_same_file(output, reading->operand))))
         return error_create("cannot write %s: it is the file being read; choose another name",
                             output);
+    if (to_file && is_svg_name(output) && !(command->scope & (FOR_EXPORT | FOR_DIFF)))
+        say("%s will not be an SVG file; `sprof export` writes a flame graph", output);
     FILE *out = stdout;
     if (to_file)
         TRY(open_output(output, &out));
@@ -225,9 +231,10 @@ int reading_run(const struct reading_command *command, char *const *arguments)
         return fail(error, EXIT_MISUSE);
     assert(operands.items);
     CLEANUP(reading_deinit)
-    struct reading reading = {.path = operands.items[0], .operand = *vec_last(&operands)};
+    struct reading reading = {
+        .flags = &flags, .path = operands.items[0], .operand = *vec_last(&operands)};
     options_init(&reading.options);
-    error = run(command, &flags, &reading);
+    error = run(command, &reading);
     return error ? fail(error, EXIT_FAILURE) : 0;
 }
 

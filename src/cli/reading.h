@@ -7,7 +7,8 @@
 
 struct reading {
     const char *path, *operand;
-    struct options options;
+    const struct options *flags; /* as they were typed */
+    struct options options;      /* those, over the filters that the file has saved */
     struct profile profile, second_profile;
     struct view view, second_view;
 };
@@ -17,7 +18,7 @@ struct reading_command {
     unsigned scope;
     const char *operand; /* what it takes after the file, as the usage names it; or NULL */
     /* Settles the defaults that depend on other options. It may be NULL, like `finish`. */
-    void (*settle)(struct reading *reading);
+    struct error *(*settle)(struct reading *reading);
     struct error *(*write)(FILE *out, const struct reading *reading);
     struct error *(*finish)(const struct reading *reading);
     bool compares; /* the operand is a second file; and neither's saved filters apply */
@@ -46,6 +47,8 @@ bool is_same_file(const char *a, const char *b);
 
 /* Creates or empties a file, but not through another user's link. */
 MUST_USE struct error *open_output(const char *path, FILE **out);
+
+bool is_svg_name(const char *path);
 
 /* NAME.html for NAME.spr, to be freed. */
 char *page_path_for(const char *path);

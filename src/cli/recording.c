@@ -31,7 +31,7 @@ static struct error *write_trace_file(const struct output *output, const struct 
                                       bool silent)
 {
     FILE *file;
-    TRY(output_create_trace(output, &file));
+    TRY(output_create_beside(output, output->trace_path, &file));
     write_trace(file, view, DIALECT_COMMON, silent);
     struct error *error = close_checked(file, output->trace_path);
     if (error)
@@ -49,7 +49,8 @@ static void print_path(const char *label, const char *path, const char *hint)
                 text_size((uint64_t)status.st_size).text, hint);
 }
 
-static void print_summary(const struct output *output, const struct view *view)
+static void print_summary(const struct output *output, const struct view *view,
+                          const char *graph_path)
 {
     struct style style = style_for(stderr);
     style.width = style.width ? style.width : SUMMARY_WIDTH;
@@ -60,6 +61,8 @@ static void print_summary(const struct output *output, const struct view *view)
         print_path("trace  ", output->trace_path,
                    view->profile->unit.is_time ? "for Perfetto, speedscope or Chrome"
                                                : "for Perfetto or Chrome");
+    if (graph_path)
+        print_path("graph  ", graph_path, "for a browser or a pull request");
     fflush(stderr);
 }
 
@@ -81,12 +84,34 @@ static struct error *open_page(const struct recording *recording, const struct o
     return NULL;
 }
 
+/* For -o NAME.svg the results are NAME.svg.spr, or NAME.svg-NUMBER.spr in a series. Gives NAME.svg,
+ * to be freed; or NULL if no flame graph is wanted. */
+static char *flame_graph_path(const struct options *options, const struct output *output,
+                              unsigned number)
+{
+    if (!output->replaces || !options->output || !is_svg_name(options->output))
+        return NULL;
+    const char *end = strrchr(output->spr_path, number ? '-' : '.');
+    return end ? estrndup(output->spr_path, (size_t)(end - output->spr_path)) : NULL;
+}
+
+static struct error *write_flame_graph(const struct output *output, const char *path,
+                                       const struct view *view)
+{
+    FILE *file;
+    TRY(output_create_beside(output, path, &file));
+    export_flame_graph(file, view);
+    return close_checked(file, path);
+}
+
 /* The trace and the summary come from the results file, like any later report. */
 static struct error *present(const struct recording *recording, const struct output *output,
-                             bool with_summary)
+                             unsigned number)
 {
     const struct options *options = recording->options;
-    if (!with_summary && !output->trace_path && !options->open)
+    bool with_summary = !options->silent && !number;
+    AUTO_FREE char *graph_path = flame_graph_path(options, output, number);
+    if (!with_summary && !graph_path && !output->trace_path && !options->open)
         return NULL;
     FILE *file = lseek(output->spr_fd, 0, SEEK_SET) == 0 ? fdopen(dup(output->spr_fd), "r") : NULL;
     if (!file)
@@ -101,8 +126,10 @@ static struct error *present(const struct recording *recording, const struct out
     TRY(view_init(&view, &profile, &filter));
     struct error *error =
         output->trace_path ? write_trace_file(output, &view, options->silent) : NULL;
+    if (!error && graph_path)
+        error = write_flame_graph(output, graph_path, &view);
     if (with_summary)
-        print_summary(output, &view);
+        print_summary(output, &view, error ? NULL : graph_path);
     return error || !options->open ? error : open_page(recording, output, &profile);
 }
 
@@ -123,7 +150,7 @@ static bool take_file(void *context, const struct output *output, unsigned numbe
     struct recording *recording = context;
     const struct options *options = recording->options;
     if (!error) {
-        error = present(recording, output, !options->silent && !number);
+        error = present(recording, output, number);
         on_save_hand_over(recording->on_save, output->spr_path);
         if (options->keep)
             keep_newest(recording, output);

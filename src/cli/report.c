@@ -1,6 +1,20 @@
 #include "report/report.h"
 #include "cli/reading.h"
+#include "profile/sources.h"
 #include "profile/wakers.h"
+
+/* The path that a file has saved is for showing source; a report's paths change only on request. */
+static struct error *settle(struct reading *reading)
+{
+    const char *search = reading->flags->source_path;
+    CLEANUP(string_list_deinit) string_list warnings = {0};
+    if (search && !sources_relocate(&reading->profile, search, &warnings))
+        say("--source-path %s leads to no source that has moved; the paths are the recorded ones",
+            search);
+    vec_each(warning, &warnings)
+        say("%s", *warning);
+    return NULL;
+}
 
 static struct error *write_report(FILE *out, const struct reading *reading)
 {
@@ -29,6 +43,7 @@ int command_report(char *const *arguments)
         .name = "report",
         .usage = "Usage: sprof report FILE.spr [OPTIONS]\nPrints where the time went.\n",
         .scope = FOR_REPORT,
+        .settle = settle,
         .write = write_report};
     return reading_run(&command, arguments);
 }

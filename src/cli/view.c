@@ -3,10 +3,11 @@
 #include "cli/reading.h"
 #include "viewer/page.h"
 
-static void settle(struct reading *reading)
+static struct error *settle(struct reading *reading)
 {
     if (!reading->options.output)
         reading->options.output = page_path_for(reading->path);
+    return NULL;
 }
 
 static struct error *write_page(FILE *out, const struct reading *reading)

@@ -1,7 +1,7 @@
 /* Other tools' formats. The caller checks `out` for write errors. */
 #pragma once
 
-#include "profile/view.h"
+#include "profile/diff.h"
 
 enum export_format {
     EXPORT_TRACE,
@@ -10,6 +10,7 @@ enum export_format {
     EXPORT_CALLGRIND,
     EXPORT_GECKO,
     EXPORT_HTML,
+    EXPORT_SVG,
 };
 
 /* Lines of "process;outermost;...;innermost WEIGHT", in sampling periods or a counter's events. */
@@ -18,6 +19,10 @@ void export_folded(FILE *out, const struct view *view);
 void export_pprof(FILE *out, const struct view *view);
 void export_callgrind(FILE *out, const struct view *view);
 void export_gecko(FILE *out, const struct view *view);
+
+/* Standalone SVG files. */
+void export_flame_graph(FILE *out, const struct view *view);
+void export_flame_graph_of_diff(FILE *out, const struct diff *diff);
 
 enum {
     TRACE_MAX_BYTES = 100 * 1000 * 1000

@@ -32,6 +32,14 @@ void call_tree_deinit(struct call_tree *tree)
     free(tree->of_node);
 }
 
+uint32_t *call_tree_path(const struct call_tree *tree, uint32_t call)
+{
+    uint32_t *path = ecalloc(tree->calls.items[call].depth, sizeof *path);
+    for (; call; call = tree->calls.items[call].parent)
+        path[tree->calls.items[call].depth - 1] = tree->calls.items[call].function;
+    return path;
+}
+
 /* Some time on its way through the tree: it has got to `call`. */
 struct strand {
     uint32_t function, call;

@@ -17,6 +17,9 @@ struct call_tree {
 void call_tree_init(struct call_tree *tree, const struct view *view);
 void call_tree_deinit(struct call_tree *tree);
 
+/* The functions from the outermost to the call's own, as many as its depth; to be freed. */
+uint32_t *call_tree_path(const struct call_tree *tree, uint32_t call);
+
 enum tree_direction {
     TREE_TOP_DOWN,
     TREE_BOTTOM_UP,

@@ -1,5 +1,6 @@
 #include "profile/diff.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/intern.h"
@@ -33,11 +34,10 @@ static bool is_compared(const struct diff_subject *subject, const struct view *v
     return cause != WAIT_IDLE && cause != WAIT_JOIN;
 }
 
-/* The time that is each call's own; to be freed. */
-static uint64_t *weigh_calls(const struct diff_subject *subject, const struct view *view,
-                             const struct call_tree *tree)
+/* The time that is each node's own; to be freed. */
+static uint64_t *weigh_nodes(const struct diff_subject *subject, const struct view *view)
 {
-    uint64_t *self = ecalloc(tree->calls.count, sizeof *self);
+    uint64_t *self = ecalloc(view->nodes.count, sizeof *self);
     vec_each(sample, &view->profile->samples) {
         uint64_t ns = is_compared(subject, view, sample) ? view_value(view, sample) : 0;
         if (!ns)
@@ -45,20 +45,36 @@ static uint64_t *weigh_calls(const struct diff_subject *subject, const struct vi
         uint32_t node = view_node(view, sample);
         if (sample->kind == VALUE_WAIT && subject->names_waiters)
             node = view_own_node(view, node);
-        self[tree->of_node[node]] += ns;
+        self[node] += ns;
     }
     return self;
 }
 
-/* Many Python files have a <module>, a main or a run. Their folders may differ between two runs. */
-static uint32_t change_id(struct builder *builder, const struct function *function)
+/* An edit above a function moves all its lines, so they are matched by their distance from its
+ * start. */
+static int64_t line_offset(const struct function *function, const char *file, uint32_t line)
 {
-    const char *file = function_is_interpreted(function) ? path_name(function->file) : NULL;
-    AUTO_FREE char *key = easprintf("%s/%s", file ?: "", function->name);
+    return (int64_t)line - (text_equal(file, function->file) ? function->line : 0);
+}
+
+/* Many Python files have a <module>, a main or a run. Their folders may differ between two runs. */
+static uint32_t change_id(struct builder *builder, enum side side, const struct node *node)
+{
+    struct diff *diff = builder->diff;
+    const struct view *view = diff->views[side];
+    const struct function *function = &view->functions.items[node->function];
+    bool is_line = diff->subject.by_line && node->line;
+    const char *path = is_line ? profile_text(view->profile, node->file) : function->file;
+    const char *file = is_line || function_is_interpreted(function) ? path_name(path) : NULL;
+    AUTO_FREE char *key = is_line ? easprintf("%s/%s/%" PRId64, file, function->name,
+                                              line_offset(function, path, node->line))
+                                  : easprintf("%s/%s", file ?: "", function->name);
     uint32_t id = intern(&builder->names, key, strlen(key), NULL);
-    if (id == builder->diff->changes.count)
-        vec_push(&builder->diff->changes,
+    if (id == diff->changes.count)
+        vec_push(&diff->changes,
                  (struct change){.name = function->name, .module = function->module, .file = file});
+    if (is_line)
+        diff->changes.items[id].line[side] = node->line;
     return id;
 }
 
@@ -66,25 +82,22 @@ static void add_side(struct builder *builder, enum side side)
 {
     struct diff *diff = builder->diff;
     const struct view *view = diff->views[side];
-    CLEANUP(call_tree_deinit) struct call_tree tree;
-    call_tree_init(&tree, view);
-    AUTO_FREE uint64_t *self = weigh_calls(&diff->subject, view, &tree);
-    AUTO_FREE uint64_t *total = ecalloc(tree.calls.count, sizeof *total);
-    for (size_t at = tree.calls.count - 1; at > 0; at--) {
+    AUTO_FREE uint64_t *self = weigh_nodes(&diff->subject, view);
+    AUTO_FREE uint64_t *total = ecalloc(view->nodes.count, sizeof *total);
+    for (size_t at = view->nodes.count - 1; at > 0; at--) {
         total[at] += self[at];
-        total[tree.calls.items[at].parent] += total[at];
+        total[view->nodes.items[at].parent] += total[at];
     }
-    AUTO_FREE uint32_t *ids = ecalloc(tree.calls.count, sizeof *ids);
-    for (size_t at = 1; at < tree.calls.count; at++) {
-        const struct call *call = &tree.calls.items[at];
-        const struct function *function = &view->functions.items[call->function];
+    AUTO_FREE uint32_t *ids = ecalloc(view->nodes.count, sizeof *ids);
+    for (size_t at = 1; at < view->nodes.count; at++) {
+        const struct node *node = &view->nodes.items[at];
         if (!total[at])
             continue;
-        uint32_t name = change_id(builder, function);
-        ids[at] = intern_u64(&builder->calls, map_pair(ids[call->parent], name));
+        uint32_t name = change_id(builder, side, node);
+        ids[at] = intern_u64(&builder->calls, map_pair(ids[node->parent], name));
         if (ids[at] == diff->calls.count)
             vec_push(&diff->calls,
-                     (struct changed_call){.parent = ids[call->parent], .function = name});
+                     (struct changed_call){.parent = ids[node->parent], .function = name});
         diff->calls.items[ids[at]].self[side] += self[at];
         diff->calls.items[ids[at]].total[side] += total[at];
     }
@@ -134,14 +147,24 @@ static double common_drift(const struct diff *diff)
     return fmin(fabs(median - 1), MOST_DRIFT);
 }
 
-static void judge(const struct diff *diff, struct change *change, double drift)
+static uint64_t noise_of(const struct diff *diff, const struct change *change, double drift)
 {
     double variance = 0;
     for (enum side side = BEFORE; side <= AFTER; side++)
         variance +=
             ((double)change->self[side] + sample_weight(diff, side)) * sample_weight(diff, side);
-    change->noise = (uint64_t)hypot(DEVIATIONS * sqrt(variance),
-                                    (RUN_TO_RUN + drift) * (double)change->self[BEFORE]);
+    return (uint64_t)hypot(DEVIATIONS * sqrt(variance),
+                           (RUN_TO_RUN + drift) * (double)change->self[BEFORE]);
+}
+
+bool diff_exceeds_noise(const struct diff *diff, const struct change *change)
+{
+    return change_size(change) > noise_of(diff, change, diff->drift);
+}
+
+static void judge(const struct diff *diff, struct change *change, double drift)
+{
+    change->noise = noise_of(diff, change, drift);
     uint64_t size = change_size(change);
     change->is_flagged =
         size > change->noise &&
@@ -154,7 +177,8 @@ static int compare_changes(const void *left, const void *right, void *changes)
     const struct change *b = (const struct change *)changes + *(const uint32_t *)right;
     int order = COMPARE(b->is_flagged, a->is_flagged);
     order = order ?: COMPARE(change_size(b), change_size(a));
-    return order ?: strcmp(a->name, b->name);
+    order = order ?: strcmp(a->name, b->name);
+    return order ?: COMPARE(a->line[AFTER], b->line[AFTER]);
 }
 
 void diff_init(struct diff *diff, const struct view *before, const struct view *after,
@@ -170,10 +194,10 @@ void diff_init(struct diff *diff, const struct view *before, const struct view *
     intern_deinit(&builder.names);
     map_deinit(&builder.calls);
     add_up(diff);
-    double drift = common_drift(diff);
+    diff->drift = common_drift(diff);
     judge(diff, &diff->whole, 0);
     for (uint32_t id = 1; id < diff->changes.count; id++) {
-        judge(diff, &diff->changes.items[id], drift);
+        judge(diff, &diff->changes.items[id], diff->drift);
         vec_push(&diff->order, id);
     }
     if (diff->order.count)
@@ -209,17 +233,19 @@ bool comparison_shows(const struct comparison *comparison, const struct diff *di
 }
 
 void comparison_init(struct comparison *comparison, const struct view *before,
-                     const struct view *after)
+                     const struct view *after, bool by_line)
 {
     *comparison = (struct comparison){.count = 1, .leading = comparison->diffs};
     diff_init(comparison->diffs, before, after,
-              (struct diff_subject){.measure = before->measure, .names_waiters = true});
+              (struct diff_subject){
+                  .measure = before->measure, .names_waiters = true, .by_line = by_line});
     each_kind(kind, view_kinds_apart(before) & view_kinds_apart(after)) {
         struct diff *diff = &comparison->diffs[comparison->count++];
         diff_init(diff, before, after,
                   (struct diff_subject){.measure = measure_of(kind),
                                         .names_waiters = true,
-                                        .skips_idle_and_joins = true});
+                                        .skips_idle_and_joins = true,
+                                        .by_line = by_line});
         if (comparison_shows(comparison, diff) &&
             change_size(&diff->whole) > change_size(&comparison->leading->whole))
             comparison->leading = diff;

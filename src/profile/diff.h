@@ -1,4 +1,4 @@
-/* The change from one profile to another, by the names of functions. */
+/* The change from one profile to another, by the names of functions, or by their lines. */
 #pragma once
 
 #include "profile/calls.h"
@@ -11,6 +11,7 @@ enum side {
 struct change {
     const char *name, *module; /* belong to a profile */
     const char *file;          /* the name of its file, if that is part of what names it; or NULL */
+    uint32_t line[2];          /* in a diff by line; 0 on a side that has no sample there */
     uint64_t self[2], total[2];
     uint64_t noise;  /* a change of its own time up to this proves nothing */
     bool is_flagged; /* it is more, and 1 % of the whole */
@@ -27,12 +28,14 @@ struct diff_subject {
     const struct measure *measure;
     bool names_waiters;        /* a wait goes to the nearest function outside the runtime */
     bool skips_idle_and_joins; /* they only follow the length of the run */
+    bool by_line;
 };
 
 struct diff {
     const struct view *views[2];
     struct diff_subject subject;
     struct change whole;
+    double drift;               /* the share by which most functions have changed */
     VEC(struct change) changes; /* by id; entry 0 is the root's */
     VEC(uint32_t) order;        /* the ids of those with time, the greatest change first */
     VEC(struct changed_call) calls;
@@ -59,6 +62,9 @@ static inline uint64_t change_size(const struct change *change)
            min_u64(change->self[BEFORE], change->self[AFTER]);
 }
 
+/* Whether a change of own time is more than the noise of a function of that size. */
+bool diff_exceeds_noise(const struct diff *diff, const struct change *change);
+
 /* A flagged function, or else the whole, that grew by more than this share of its time; or NULL. A
  * new function may be an old one renamed, so it counts only in the whole. */
 const struct change *diff_find_growth(const struct diff *diff, double least_percent);
@@ -74,5 +80,5 @@ struct comparison {
 bool comparison_shows(const struct comparison *comparison, const struct diff *diff);
 
 void comparison_init(struct comparison *comparison, const struct view *before,
-                     const struct view *after);
+                     const struct view *after, bool by_line);
 void comparison_deinit(struct comparison *comparison);

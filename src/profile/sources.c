@@ -91,3 +91,49 @@ void source_deinit(struct source *source)
     free(source->path);
     free(source->text);
 }
+
+static bool has_name(const struct profile *profile, const struct spr_source *source,
+                     const char *name)
+{
+    return text_equal(path_name(profile_text(profile, source->file)), name);
+}
+
+bool source_differs(const struct profile *a, const struct profile *b, const char *name)
+{
+    bool is_in_both = false;
+    vec_each(first, &a->sources) {
+        if (!has_name(a, first, name))
+            continue;
+        vec_each(second, &b->sources) {
+            if (!has_name(b, second, name))
+                continue;
+            if (first->checksum == second->checksum)
+                return false;
+            is_in_both = true;
+        }
+    }
+    return is_in_both;
+}
+
+bool sources_relocate(struct profile *profile, const char *search, string_list *warnings)
+{
+    AUTO_FREE bool *is_source = ecalloc(profile->strings.count, sizeof *is_source);
+    vec_each(site, &profile->sites)
+        is_source[site->file] = true;
+    vec_each(function, &profile->functions)
+        is_source[function->file] = true;
+    bool has_moved = false;
+    for (uint32_t file = 1; file < profile->strings.count; file++) {
+        if (!is_source[file])
+            continue;
+        CLEANUP(source_deinit) struct source source = source_find(profile, file, search);
+        if (!source.path || text_equal(source.path, profile_text(profile, file)))
+            continue;
+        if (source.warning)
+            vec_push(warnings, easprintf("%s: %s", source.path, source.warning));
+        free(profile->strings.items[file]);
+        profile->strings.items[file] = text_valid_utf8(source.path, strlen(source.path));
+        has_moved = true;
+    }
+    return has_moved;
+}

@@ -223,13 +223,13 @@ void output_remove_sibling(const struct output *output, const char *name)
         unlinkat(output->folder_fd, trace, 0);
 }
 
-struct error *output_create_trace(const struct output *output, FILE **file)
+struct error *output_create_beside(const struct output *output, const char *path, FILE **file)
 {
-    output_remove_trace(output);
-    int fd = openat(output->folder_fd, path_name(output->trace_path), NEW_FILE, 0666);
+    unlinkat(output->folder_fd, path_name(path), 0);
+    int fd = openat(output->folder_fd, path_name(path), NEW_FILE, 0666);
     if (fd < 0)
-        return error_from_errno(errno, "cannot write %s: %m", output->trace_path);
-    fatal_remove_file(fd, output->folder_fd, path_name(output->trace_path));
+        return error_from_errno(errno, "cannot write %s: %m", path);
+    fatal_remove_file(fd, output->folder_fd, path_name(path));
     *file = fdopen(fd, "w");
     if (!*file)
         out_of_memory();

@@ -40,7 +40,10 @@ void output_withdraw(struct output *output);
 /* Call once the program has started. */
 MUST_USE struct error *output_commit(struct output *output);
 
-MUST_USE struct error *output_create_trace(const struct output *output, FILE **file);
+/* Makes a file anew, in the folder of the results. */
+MUST_USE struct error *output_create_beside(const struct output *output, const char *path,
+                                            FILE **file);
+
 void output_remove_trace(const struct output *output);
 
 /* Removes an earlier results file of the same series, and its trace. */

@@ -20,7 +20,24 @@ char *change_text(const struct value_unit *unit, const struct change *change)
                : easprintf("%s (new)", amount);
 }
 
-static const char *verdict(const struct value_unit *unit, const struct change *change)
+char *change_label(const struct change *change)
+{
+    unsigned before = change->line[BEFORE];
+    unsigned after = change->line[AFTER];
+    if (before && after && before != after)
+        return easprintf("%s (%s:%u, was %u)", change->name, change->file, after, before);
+    if (before || after)
+        return easprintf("%s (%s:%u)", change->name, change->file, after ?: before);
+    return change->file && *change->file ? easprintf("%s (%s)", change->name, change->file)
+                                         : estrdup(change->name);
+}
+
+static const char *row_noun(const struct diff *diff)
+{
+    return diff->subject.by_line ? "line" : "function";
+}
+
+const char *change_verdict(const struct value_unit *unit, const struct change *change)
 {
     if (!change->is_flagged)
         return "";
@@ -35,15 +52,13 @@ static void print_row(const struct style *style, const struct value_unit *unit,
     AUTO_FREE char *own = change_text(unit, change);
     AUTO_FREE char *total =
         signed_text(unit, (int64_t)(change->total[AFTER] - change->total[BEFORE]));
-    char *label = change->file && *change->file ? easprintf("%s (%s)", change->name, change->file)
-                                                : estrdup(change->name);
-    AUTO_FREE char *name =
-        text_fitted(label, style->width ? max_u64(saturating_sub(style->width, 70), 30) : 0);
+    AUTO_FREE char *name = text_fitted(
+        change_label(change), style->width ? max_u64(saturating_sub(style->width, 70), 30) : 0);
     fprintf(style->out, "%9s %9s ", unit->text(change->self[BEFORE]).text,
             unit->text(change->self[AFTER]).text);
     enum emphasis direction = change_amount(change) > 0 ? HOT : COLD;
     style_print(style, change->is_flagged ? direction : PLAIN, "%18s %9s %-6s", own,
-                unit->text(change->noise).text, verdict(unit, change));
+                unit->text(change->noise).text, change_verdict(unit, change));
     fprintf(style->out, " %10s  %s\n", total, name);
 }
 
@@ -53,8 +68,8 @@ static void print_table(const struct style *style, const struct diff *diff, size
     const struct value_unit *unit = diff_unit(diff);
     AUTO_FREE char *name =
         text_printable(profile_measure_name(diff->views[BEFORE]->profile, measure));
-    style_print(style, BOLD, "\n%9s %9s %18s %9s %-6s %10s  functions, %s\n", "before", "after",
-                "change", "noise", "", "total", name);
+    style_print(style, BOLD, "\n%9s %9s %18s %9s %-6s %10s  %ss, %s\n", "before", "after", "change",
+                "noise", "", "total", row_noun(diff), name);
     size_t row_number = 0;
     size_t flagged = 0;
     vec_each(id, &diff->order) {
@@ -73,12 +88,12 @@ static void print_table(const struct style *style, const struct diff *diff, size
     else
         fprintf(style->out, "\n%s changed by", name);
     fprintf(style->out, " %s, with a noise of %s%s%s; ", whole, unit->text(diff->whole.noise).text,
-            diff->whole.is_flagged ? ": " : "", verdict(unit, &diff->whole));
+            diff->whole.is_flagged ? ": " : "", change_verdict(unit, &diff->whole));
     if (flagged)
-        fprintf(style->out, "%zu %s changed by more than noise\n", flagged,
-                flagged == 1 ? "function" : "functions");
+        fprintf(style->out, "%zu %s%s changed by more than noise\n", flagged, row_noun(diff),
+                flagged == 1 ? "" : "s");
     else
-        fputs("no function changed by more than noise\n", style->out);
+        fprintf(style->out, "no %s changed by more than noise\n", row_noun(diff));
 }
 
 /* A client that polls for a slower server has no other sign of it. */
@@ -138,6 +153,10 @@ cJSON *change_object(const struct change *change, const char *suffix)
 static cJSON *row_object(const struct diff *diff, const struct change *change)
 {
     cJSON *object = change_object(change, diff_unit(diff)->is_time ? "_ns" : "_count");
+    if (diff->subject.by_line) {
+        cJSON_AddNumberToObject(object, "line_before", change->line[BEFORE]);
+        cJSON_AddNumberToObject(object, "line_after", change->line[AFTER]);
+    }
     data_add_counter_name(object, diff_unit(diff));
     return object;
 }
@@ -150,7 +169,7 @@ static size_t row_count(const struct diff *diff, size_t limit)
 static void print_members(FILE *out, const struct diff *diff, size_t limit)
 {
     AUTO_FREE char *whole = json_text(row_object(diff, &diff->whole));
-    fprintf(out, "\"whole\":%s,\n\"functions\":[", whole);
+    fprintf(out, "\"whole\":%s,\n\"%ss\":[", whole, row_noun(diff));
     for (size_t i = 0; i < row_count(diff, limit); i++)
         data_print_element(out, row_object(diff, &diff->changes.items[diff->order.items[i]]), !i);
     fputc(']', out);

@@ -18,3 +18,9 @@ cJSON *change_object(const struct change *change, const char *suffix);
 
 /* "+120 ms (+35%)", to be freed. */
 char *change_text(const struct value_unit *unit, const struct change *change);
+
+/* "solve", or "solve (solver.c:12)"; to be freed. */
+char *change_label(const struct change *change);
+
+/* "slower", "fewer" and the like; or "" unless it is flagged. */
+const char *change_verdict(const struct value_unit *unit, const struct change *change);

@@ -8,7 +8,8 @@ enum report_format {
     REPORT_TEXT,
     REPORT_JSON,
     REPORT_CSV,
-    REPORT_HTML, /* of a diff only */
+    REPORT_HTML, /* these two are of a diff only */
+    REPORT_SVG,
 };
 
 enum {

@@ -39,7 +39,9 @@ static void show(const struct profile *profile, size_t variant)
     export_gecko(out, &view);
     page_print(out, &view, false, NULL);
     CLEANUP(comparison_deinit) struct comparison comparison;
-    comparison_init(&comparison, &view, &view);
+    comparison_init(&comparison, &view, &view, true);
+    export_flame_graph(out, &view);
+    export_flame_graph_of_diff(out, comparison.leading);
     struct spr_writer *writer = spr_writer_create(-1, profile_version(profile));
     struct merger *merger = merger_create(writer);
     merger_add(merger, profile);
