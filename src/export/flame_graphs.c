@@ -7,7 +7,8 @@
 #include "report/diff.h"
 
 enum {
-    MOST_NAMED_CHANGES = 3
+    MOST_NAMED_CHANGES = 3,
+    MOST_NAME_COLUMNS = 100,
 };
 
 static const char *command_of(const struct view *view)
@@ -116,6 +117,8 @@ static void graph_init(struct graph *graph, const struct view *view)
     vec_each(sum, &sums)
         add_stack(graph, &calls, sum, has_several_programs);
     vec_deinit(&sums);
+    vec_each(frame, &graph->tree.frames)
+        frame->is_runtime = graph->subjects.items[frame->key].tint == TINT_RUNTIME;
     flame_tree_add_up(&graph->tree);
 }
 
@@ -191,20 +194,31 @@ static char *change_in_full(const struct value_unit *unit, const struct change *
                      unit->text(change->self[AFTER]).text, amount);
 }
 
-/* A frame has a colour if its function has changed by more than noise, and so has its own part. */
+/* A function's change may be spread over frames that are each too small to prove it. */
+static enum tint tint_of_change(const struct diff *diff, const struct change *function,
+                                const struct change *own, const struct change *total)
+{
+    if (function->is_flagged && change_amount(function) > 0 && change_amount(own) > 0)
+        return TINT_GROWN;
+    if (function->is_flagged && change_amount(function) < 0 && change_amount(own) < 0)
+        return TINT_SHRUNK;
+    if (!diff_is_significant(diff, total))
+        return TINT_PLAIN;
+    return change_amount(total) > 0 ? TINT_CALLEES_GROWN : TINT_CALLEES_SHRUNK;
+}
+
 static struct flame_label label_of_diff(const void *context, const struct flame_frame *frame)
 {
     const struct diff *diff = context;
     const struct change *function = &diff->changes.items[frame->key];
     struct change own = {.self = {frame->self[BEFORE], frame->self[AFTER]}};
     struct change total = {.self = {frame->total[BEFORE], frame->total[AFTER]}};
-    struct flame_label label = {.name = frame->depth ? change_label(function) : estrdup("all"),
-                                .detail = change_in_full(diff_unit(diff), &total)};
-    if (function->is_flagged && diff_exceeds_noise(diff, &own))
-        label.tint = change_amount(&own) > 0 ? TINT_GROWN : TINT_SHRUNK;
-    if (label.tint != TINT_PLAIN || diff_exceeds_noise(diff, &total))
-        label.figure = change_text(diff_unit(diff), &total);
-    return label;
+    enum tint tint = tint_of_change(diff, function, &own, &total);
+    return (struct flame_label){.name = frame->depth ? change_label(function) : estrdup("all"),
+                                .figure = tint == TINT_PLAIN ? NULL
+                                                             : change_text(diff_unit(diff), &total),
+                                .detail = change_in_full(diff_unit(diff), &total),
+                                .tint = tint};
 }
 
 static void add_changes(string_list *lines, const struct diff *diff)
@@ -221,7 +235,7 @@ static void add_changes(string_list *lines, const struct diff *diff)
         if (!change->is_flagged)
             break;
         AUTO_FREE char *amount = change_text(unit, change);
-        AUTO_FREE char *name = change_label(change);
+        AUTO_FREE char *name = text_fitted(change_label(change), MOST_NAME_COLUMNS);
         vec_push(lines, easprintf("%s in %s", amount, name));
     }
 }
@@ -235,6 +249,7 @@ void export_flame_graph_of_diff(FILE *out, const struct diff *diff)
         const struct changed_call *call = &diff->calls.items[id];
         uint32_t frame = flame_tree_child(&tree, call->parent, call->function);
         memcpy(tree.frames.items[frame].self, call->self, sizeof call->self);
+        tree.frames.items[frame].is_runtime = diff->changes.items[call->function].is_runtime;
     }
     flame_tree_add_up(&tree);
     const char *before = command_of(diff->views[BEFORE]);
@@ -242,13 +257,18 @@ void export_flame_graph_of_diff(FILE *out, const struct diff *diff)
     AUTO_FREE char *title =
         text_equal(before, after) ? estrdup(before) : easprintf("%s → %s", before, after);
     const struct value_unit *unit = diff_unit(diff);
-    struct flame_sheet sheet = {.title = title,
-                                .widths = "Width is the sum of before and after.",
-                                .legend = {[TINT_PLAIN] = "own code within the noise",
-                                           [TINT_GROWN] = unit->is_time ? "slower" : "more",
-                                           [TINT_SHRUNK] = unit->is_time ? "faster" : "fewer"},
-                                .label = label_of_diff,
-                                .context = diff};
+    struct flame_sheet sheet = {
+        .title = title,
+        .widths = "Width is the sum of before and after.",
+        .legend = {[TINT_PLAIN] = "within the noise",
+                   [TINT_GROWN] = unit->is_time ? "slower" : "more",
+                   [TINT_CALLEES_GROWN] =
+                       unit->is_time ? "slower with its calls" : "more with its calls",
+                   [TINT_SHRUNK] = unit->is_time ? "faster" : "fewer",
+                   [TINT_CALLEES_SHRUNK] =
+                       unit->is_time ? "faster with its calls" : "fewer with its calls"},
+        .label = label_of_diff,
+        .context = diff};
     add_changes(&sheet.lines, diff);
     add_filters(&sheet.lines, diff->views[BEFORE]->filter);
     flame_svg_print(out, &sheet, &tree);

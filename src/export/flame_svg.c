@@ -5,7 +5,6 @@
 #include <uniwidth.h>
 
 #include "base/intern.h"
-#include "report/table.h"
 
 /* In pixels. A pull request's column is nearly this wide, so the text is hardly scaled. */
 enum {
@@ -19,27 +18,33 @@ enum {
     GAP = 8,
 };
 #define COLUMN_WIDTH 7.25 /* of the wider monospace fonts, at 12 pixels */
-#define LEAST_SHARE 0.001
+
+/* The smallest frame that is drawn, and the same in a deep graph, whose slivers take many rows. */
+#define FINE_PERCENT 0.1
+#define COARSE_PERCENT 0.5
 
 enum {
-    MOST_ROWS = 48, /* a deeper graph has its recursion folded */
+    MOST_FINE_ROWS = 32,
+    MOST_ROWS = 60, /* a deeper graph has its recursion folded */
     LEAST_NAME_COLUMNS = 3,
     AMPLE_NAME_COLUMNS = 24, /* a longer name is cut to make room for its figure */
     SHADES = 3,
 };
 
-/* The light colours are attributes, for programs that know no CSS. */
+/* The light colours are attributes, for programs that know no CSS. A tint may have fewer shades. */
 static const struct {
     const char *light[SHADES], *dark[SHADES];
 } fills[TINT_COUNT] = {
-    [TINT_PLAIN] = {{"#e2e5ea", "#e2e5ea", "#e2e5ea"}, {"#323845", "#323845", "#323845"}},
+    [TINT_PLAIN] = {{"#e2e5ea"}, {"#323845"}},
     [TINT_HOT] = {{"#f9b37a", "#f7a27f", "#f8c678"}, {"#93501f", "#96442a", "#865c17"}},
     [TINT_COLD] = {{"#a9c8ee", "#9fd0ea", "#b6c4f2"}, {"#2f568a", "#235c7d", "#40508f"}},
-    [TINT_RUNNABLE] = {{"#e6dc6e", "#e6dc6e", "#e6dc6e"}, {"#666012", "#666012", "#666012"}},
+    [TINT_RUNNABLE] = {{"#e6dc6e"}, {"#666012"}},
     [TINT_RUNTIME] = {{"#dfcfc2", "#dbc8c0", "#e0d4c1"}, {"#5a4c42", "#5b4843", "#574e3f"}},
     [TINT_KERNEL] = {{"#a8d8b0", "#b5dba6", "#a1d6bd"}, {"#2e6139", "#3d612c", "#276048"}},
-    [TINT_GROWN] = {{"#f58f86", "#f58f86", "#f58f86"}, {"#ad342b", "#ad342b", "#ad342b"}},
-    [TINT_SHRUNK] = {{"#8cb8f5", "#8cb8f5", "#8cb8f5"}, {"#275cad", "#275cad", "#275cad"}},
+    [TINT_GROWN] = {{"#f58f86"}, {"#ad342b"}},
+    [TINT_CALLEES_GROWN] = {{"#f8d5d1"}, {"#5c3336"}},
+    [TINT_CALLEES_SHRUNK] = {{"#cfe1fb"}, {"#2a4168"}},
+    [TINT_SHRUNK] = {{"#8cb8f5"}, {"#275cad"}},
 };
 
 /* A frame that is large enough to draw. */
@@ -51,6 +56,7 @@ struct box {
 struct layout {
     VEC(struct box) boxes;
     unsigned rows;
+    double least_percent;
 };
 
 static int compare_boxes(const void *left, const void *right)
@@ -61,14 +67,15 @@ static int compare_boxes(const void *left, const void *right)
 }
 
 /* The root is at the top, and the widest of a frame's children at its left. */
-static struct layout lay_out(const struct flame_tree *tree)
+static struct layout lay_out(const struct flame_tree *tree, double least_percent)
 {
-    struct layout layout = {0};
+    struct layout layout = {.least_percent = least_percent};
     uint64_t whole = flame_frame_size(tree->frames.items);
     vec_each(frame, &tree->frames) {
-        double share = percent(flame_frame_size(frame), whole) / 100;
-        if (share >= LEAST_SHARE)
-            vec_push(&layout.boxes, (struct box){.frame = frame, .width = share * GRAPH_WIDTH});
+        double share = percent(flame_frame_size(frame), whole);
+        if (share >= least_percent)
+            vec_push(&layout.boxes,
+                     (struct box){.frame = frame, .width = share / 100 * GRAPH_WIDTH});
     }
     vec_sort(&layout.boxes, compare_boxes);
     AUTO_FREE double *next_child_x = ecalloc(tree->frames.count, sizeof *next_child_x);
@@ -79,6 +86,15 @@ static struct layout lay_out(const struct flame_tree *tree)
         layout.rows = box->frame->depth + 1;
     }
     return layout;
+}
+
+static struct layout lay_out_to_fit(const struct flame_tree *tree)
+{
+    struct layout layout = lay_out(tree, FINE_PERCENT);
+    if (layout.rows <= MOST_FINE_ROWS)
+        return layout;
+    vec_deinit(&layout.boxes);
+    return lay_out(tree, COARSE_PERCENT);
 }
 
 static size_t columns_of(const char *printable)
@@ -139,7 +155,8 @@ static void print_label(FILE *out, const struct box *box, unsigned y,
     if (room < LEAST_NAME_COLUMNS)
         return;
     size_t figure_room = label->figure ? strlen(label->figure) + 1 : 0;
-    size_t name_room = min_u64(character_count(label->name), AMPLE_NAME_COLUMNS);
+    AUTO_FREE char *brief = shortened(label->name, AMPLE_NAME_COLUMNS);
+    size_t name_room = min_u64(columns_of(brief), AMPLE_NAME_COLUMNS);
     bool has_figure = label->figure && name_room + figure_room <= room;
     room -= has_figure ? figure_room : 0;
     AUTO_FREE char *name = shortened(label->name, room);
@@ -153,6 +170,13 @@ static void print_label(FILE *out, const struct box *box, unsigned y,
     fputs("</text>", out);
 }
 
+/* Shades part neighbours, and a function has the same one everywhere. */
+static unsigned shade_of(const struct flame_label *label)
+{
+    unsigned shade = (unsigned)(hash_bytes(label->name, strlen(label->name)) % SHADES);
+    return fills[label->tint].light[shade] ? shade : 0;
+}
+
 static enum tint print_box(FILE *out, const struct flame_sheet *sheet, const struct box *box,
                            unsigned top)
 {
@@ -164,8 +188,7 @@ static enum tint print_box(FILE *out, const struct flame_sheet *sheet, const str
     print_text(out, label.detail, SIZE_MAX);
     fputs("</title>", out);
     double gap = box->width > 2 ? 1 : 0.3;
-    print_rectangle(out, box->x, y, box->width - gap, ROW_HEIGHT - 1, label.tint,
-                    (unsigned)(hash_bytes(label.name, strlen(label.name)) % SHADES));
+    print_rectangle(out, box->x, y, box->width - gap, ROW_HEIGHT - 1, label.tint, shade_of(&label));
     print_label(out, box, y, &label);
     fputs("</g>\n", out);
     free(label.name);
@@ -208,7 +231,7 @@ static void print_start(FILE *out, unsigned height)
             "text { fill: #f0f2f6 } .dim { fill: #9ea8b8 } .back { fill: #16191f }\n",
             WIDTH, height, WIDTH, height);
     for (enum tint tint = 0; tint < TINT_COUNT; tint++)
-        for (unsigned shade = 0; shade < SHADES; shade++)
+        for (unsigned shade = 0; shade < SHADES && fills[tint].dark[shade]; shade++)
             fprintf(out, ".t%u%u { fill: %s }\n", tint, shade, fills[tint].dark[shade]);
     fputs("}</style>\n<rect width=\"100%\" height=\"100%\" rx=\"6\" fill=\"#ffffff\" "
           "class=\"back\"/>\n",
@@ -218,12 +241,12 @@ static void print_start(FILE *out, unsigned height)
 void flame_svg_print(FILE *out, const struct flame_sheet *sheet, struct flame_tree *tree)
 {
     static const char dim[] = " fill=\"#5b6472\" class=\"dim\"";
-    struct layout layout = lay_out(tree);
+    struct layout layout = lay_out_to_fit(tree);
     bool is_folded = false;
     if (layout.rows > MOST_ROWS) {
         vec_deinit(&layout.boxes);
         is_folded = flame_tree_fold_recursion(tree);
-        layout = lay_out(tree);
+        layout = lay_out_to_fit(tree);
     }
     unsigned top = MARGIN + (unsigned)(1 + sheet->lines.count) * ROW_HEIGHT + GAP;
     unsigned bottom = top + layout.rows * ROW_HEIGHT + GAP;
@@ -237,7 +260,7 @@ void flame_svg_print(FILE *out, const struct flame_sheet *sheet, struct flame_tr
     print_legend(out, sheet, is_drawn, bottom);
     AUTO_FREE char *key =
         easprintf("Callers are above what they call. %s Frames under %g%% are left out.",
-                  sheet->widths, 100 * LEAST_SHARE);
+                  sheet->widths, layout.least_percent);
     print_line(out, bottom + ROW_HEIGHT, dim, layout.rows ? key : "There is nothing to draw.");
     if (is_folded)
         print_line(out, bottom + 2 * ROW_HEIGHT, dim,

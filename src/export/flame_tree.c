@@ -35,11 +35,18 @@ void flame_tree_add_up(struct flame_tree *tree)
     }
 }
 
-/* The frame with this key, from `id` up; or 0. */
-static uint32_t find_above(const struct flame_tree *tree, uint32_t id, uint32_t key)
+/* The place in `folded` of a frame whose parent is there already. */
+static uint32_t fold_frame(struct flame_tree *folded, uint32_t parent,
+                           const struct flame_frame *frame)
 {
-    while (id && tree->frames.items[id].key != key)
-        id = tree->frames.items[id].parent;
+    for (uint32_t id = parent; id; id = folded->frames.items[id].parent) {
+        if (folded->frames.items[id].key == frame->key)
+            return id;
+        if (frame->is_runtime && !folded->frames.items[id].is_runtime)
+            break;
+    }
+    uint32_t id = flame_tree_child(folded, parent, frame->key);
+    folded->frames.items[id].is_runtime = frame->is_runtime;
     return id;
 }
 
@@ -50,10 +57,8 @@ bool flame_tree_fold_recursion(struct flame_tree *tree)
     AUTO_FREE uint32_t *new_ids = ecalloc(tree->frames.count, sizeof *new_ids);
     for (size_t id = 0; id < tree->frames.count; id++) {
         const struct flame_frame *frame = &tree->frames.items[id];
-        uint32_t parent = new_ids[frame->parent];
         if (id)
-            new_ids[id] = find_above(&folded, parent, frame->key)
-                              ?: flame_tree_child(&folded, parent, frame->key);
+            new_ids[id] = fold_frame(&folded, new_ids[frame->parent], frame);
         for (enum side side = BEFORE; side <= AFTER; side++)
             folded.frames.items[new_ids[id]].self[side] += frame->self[side];
     }

@@ -7,6 +7,7 @@ struct flame_frame {
     uint32_t parent;
     uint32_t key; /* what it stands for, as its maker numbers those */
     uint32_t depth;
+    bool is_runtime;
     uint64_t self[2], total[2]; /* by enum side; one profile has only the first */
 };
 
@@ -26,7 +27,8 @@ uint32_t flame_tree_child(struct flame_tree *tree, uint32_t parent, uint32_t key
 void flame_tree_add_up(struct flame_tree *tree);
 
 /* Adds each frame to the caller above it that has the same key, if there is one. False if there was
- * no recursion. */
+ * no such recursion. A runtime's frame is not moved past any of the program's: every call in an
+ * interpreted program goes through the same ones. */
 bool flame_tree_fold_recursion(struct flame_tree *tree);
 
 static inline uint64_t flame_frame_size(const struct flame_frame *frame)

@@ -71,8 +71,10 @@ static uint32_t change_id(struct builder *builder, enum side side, const struct 
                                   : easprintf("%s/%s", file ?: "", function->name);
     uint32_t id = intern(&builder->names, key, strlen(key), NULL);
     if (id == diff->changes.count)
-        vec_push(&diff->changes,
-                 (struct change){.name = function->name, .module = function->module, .file = file});
+        vec_push(&diff->changes, (struct change){.name = function->name,
+                                                 .module = function->module,
+                                                 .file = file,
+                                                 .is_runtime = function_is_runtime(function)});
     if (is_line)
         diff->changes.items[id].line[side] = node->line;
     return id;
@@ -157,18 +159,22 @@ static uint64_t noise_of(const struct diff *diff, const struct change *change, d
                            (RUN_TO_RUN + drift) * (double)change->self[BEFORE]);
 }
 
-bool diff_exceeds_noise(const struct diff *diff, const struct change *change)
+static bool exceeds(const struct diff *diff, const struct change *change, uint64_t noise)
 {
-    return change_size(change) > noise_of(diff, change, diff->drift);
+    uint64_t size = change_size(change);
+    return size > noise &&
+           percent(size, max_u64(diff->whole.self[BEFORE], diff->whole.self[AFTER])) >= 1;
+}
+
+bool diff_is_significant(const struct diff *diff, const struct change *change)
+{
+    return exceeds(diff, change, noise_of(diff, change, diff->drift));
 }
 
 static void judge(const struct diff *diff, struct change *change, double drift)
 {
     change->noise = noise_of(diff, change, drift);
-    uint64_t size = change_size(change);
-    change->is_flagged =
-        size > change->noise &&
-        percent(size, max_u64(diff->whole.self[BEFORE], diff->whole.self[AFTER])) >= 1;
+    change->is_flagged = exceeds(diff, change, change->noise);
 }
 
 static int compare_changes(const void *left, const void *right, void *changes)

@@ -11,7 +11,8 @@ enum side {
 struct change {
     const char *name, *module; /* belong to a profile */
     const char *file;          /* the name of its file, if that is part of what names it; or NULL */
-    uint32_t line[2];          /* in a diff by line; 0 on a side that has no sample there */
+    bool is_runtime;
+    uint32_t line[2]; /* in a diff by line; 0 on a side that has no sample there */
     uint64_t self[2], total[2];
     uint64_t noise;  /* a change of its own time up to this proves nothing */
     bool is_flagged; /* it is more, and 1 % of the whole */
@@ -62,8 +63,8 @@ static inline uint64_t change_size(const struct change *change)
            min_u64(change->self[BEFORE], change->self[AFTER]);
 }
 
-/* Whether a change of own time is more than the noise of a function of that size. */
-bool diff_exceeds_noise(const struct diff *diff, const struct change *change);
+/* Whether a function whose own time changed in this way would be flagged. */
+bool diff_is_significant(const struct diff *diff, const struct change *change);
 
 /* A flagged function, or else the whole, that grew by more than this share of its time; or NULL. A
  * new function may be an old one renamed, so it counts only in the whole. */

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import Recording
-from spr_writer import File
+from spr_writer import FRAME, FRAME_SITE, FUNCTION, MODULE, SITE, SOURCE, STACK, File
 
 
 def run_work(lab, name, *times, options=(), flags=()):
@@ -37,6 +37,45 @@ def test_diff(lab):
     lab.sprof("diff", "fast.spr", "a.spr", "--fail-above", "150")
     assert lab.sprof("diff", "a.spr", "fast.spr", "--format=csv").stdout.startswith("name,module,")
     assert "sprof diff FILE.spr AFTER.spr" in lab.sprof("diff", "a.spr", status=2).stderr
+
+
+def two_loops(lab, name, first, second, above=0, inside=0):
+    """A function with two hot lines. Blank lines move it, or move those within it."""
+    file = File()
+    source, start = file.text("/src/app.c"), 10 + above
+    module = file.add(MODULE, file.text("/bin/app"))
+    function = file.add(FUNCTION, module, file.text("solve"), 0, source, start)
+    file.add(SOURCE, source, 100, above + inside)
+    thread = file.thread()
+    for line, ms in [(start + inside + 2, first), (start + inside + 5, second)]:
+        frame = file.add(FRAME, module, line)
+        file.add(FRAME_SITE, frame, file.add(SITE, 0, function, source, line))
+        file.ids[f"line {line}"] = file.add(STACK, 0, frame)
+        thread.user(f"line {line}", ms)
+    file.save(lab, name)
+
+
+def test_diff_by_line(lab):
+    two_loops(lab, "a.spr", 300, 100)
+    two_loops(lab, "b.spr", 300, 400, above=3)
+    diff = ["diff", "--by", "line", "a.spr"]
+    rows = json.loads(lab.sprof(*diff, "b.spr", "--format", "json").stdout)["lines"]
+    keys = ["file", "line_before", "line_after", "change_ns", "flagged"]
+    assert [[row[key] for key in keys] for row in rows] == [
+        ["app.c", 15, 18, 300e6, True],
+        ["app.c", 12, 15, 0, False],
+    ]
+    text = lab.sprof(*diff, "b.spr").stdout
+    assert "solve (app.c:18, was 15)" in text.splitlines()[4] and "1 line changed" in text
+    assert "app.c:18, was 15" in lab.sprof(*diff, "b.spr", "--format", "svg").stdout
+    assert "line_after" in lab.sprof(*diff, "b.spr", "--format", "csv").stdout
+
+    two_loops(lab, "moved.spr", 300, 100, inside=3)
+    assert "app.c was edited" in lab.sprof(*diff, "moved.spr", "--fail-above", "5").stderr
+    two_loops(lab, "same.spr", 300, 400)
+    assert lab.sprof(*diff, "same.spr").stderr == ""
+    assert "leave out --by line" in lab.sprof(*diff, "b.spr", "-o", "x.html", status=1).stderr
+    assert "no lines" in lab.sprof(*diff, "b.spr", "--level", "function", status=1).stderr
 
 
 def contention(lab, name, work=300, locked=0, runnable=0, idle=1000, **options):

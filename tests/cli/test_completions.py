@@ -56,6 +56,12 @@ def ask_zsh(lab, line):
         ("sprof merge --", "--output", "--rate"),
         ("sprof symb", "symbolize", "report"),
         ("sprof symbolize --", "--debug-path", "--rate"),
+        ("sprof rec", "record", "report"),
+        ("sprof record -g -F 99 --eng", "--engine", "--rate"),
+        ("sprof record -e faults sle", "sleep", "--silent"),
+        ("sprof help anno", "annotate", "report"),
+        ("sprof diff --by ", "line", "rank"),
+        ("sprof export a.spr --format s", "svg", "csv"),
         ("sprof ctl 12 s", "save", "off"),
     ],
 )

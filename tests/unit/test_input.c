@@ -24,6 +24,37 @@ TEST(durations)
         assert_int_equal(duration_of(bad[i]), NEVER);
 }
 
+static uint64_t size_of(const char *text)
+{
+    uint64_t bytes = NEVER;
+    error_destroy(value_size(text, &bytes));
+    return bytes;
+}
+
+static uint64_t number_of(const char *text)
+{
+    uint64_t number = NEVER;
+    error_destroy(value_number(text, 0, 0, &number));
+    return number;
+}
+
+TEST(sizes_and_counts)
+{
+    assert_int_equal(size_of("0"), 0);
+    assert_int_equal(size_of("512B"), 512);
+    assert_int_equal(size_of("1k"), 1024);
+    assert_int_equal(size_of("4 KiB"), 4096);
+    assert_int_equal(size_of("1kB"), 1000);
+    assert_int_equal(size_of("1.5M"), 3 << 19);
+    assert_int_equal(number_of("1.1k"), 1100);
+    assert_int_equal(number_of("2M"), 2000000);
+    static const char *const bad[] = {"", "k", "-1k", "1.5", "1iB", "1kk", "5G", "1e3"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        assert_int_equal(size_of(bad[i]), NEVER);
+        assert_int_equal(number_of(bad[i]), NEVER);
+    }
+}
+
 TEST(words_survive_joining_and_splitting)
 {
     char *const words[] = {"", "a b", "it's", "\"", "\\", "\\'", "$x;", "\t"};
@@ -66,5 +97,6 @@ TEST(protocol_1)
     assert_false(command_unpack(&command, bytes, 15));
 }
 
-RUN_TESTS(cmocka_unit_test(durations), cmocka_unit_test(words_survive_joining_and_splitting),
+RUN_TESTS(cmocka_unit_test(durations), cmocka_unit_test(sizes_and_counts),
+          cmocka_unit_test(words_survive_joining_and_splitting),
           cmocka_unit_test(commands_and_markers), cmocka_unit_test(protocol_1))
