@@ -241,6 +241,9 @@ is a row in python/layouts.c, which the tests compare with its headers.
 *An export* is a function in src/export that takes a view. It gets a word in the option table, and an
 entry in cli/export.c. Its test opens the result in the tool that it is for.
 
+*An option* is a row of project/option_table.c, and *--help* lists it under the nearest heading above
+it. What other profilers call it goes in project/suggestions.c.
+
 *A CPU* gives its constants in a header like arch/x86_64.h, and implements arch.h, patch.h, hooks.h,
 ticks.h and bpf.h. Its tests need a counterpart of tests/unit/x86_64_frames.S, and registers and stacks of
 its own in test_walk.c.
