@@ -95,6 +95,9 @@ otherwise. Without *--state*, the same two keys come again under *wait* and *run
 the kind that has changed most, which is *cpu*, *wait* or *runnable*. The row of a Python function also
 has its *file*. For a counter, the keys end in *\_count*.
 
+With *--by line*, the rows are under *lines* in place of *functions*. They then also have *line_before* and
+*line_after*, each of which is 0 if that recording has no sample there.
+
 # SEE ALSO
 
 *sprof-report*(1), *sprof-tracing*(7)

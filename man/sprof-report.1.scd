@@ -231,10 +231,13 @@ files of up to 16 MB, and flags one that has changed since the recording.
 	Say where the sources have moved to. A place is a folder to search, or _OLD_*=*_NEW_ to replace a
 	prefix. If you give this option for a recording, it is kept in the file.
 
+	Given to *sprof report*, it makes every table name each source file where it is now, also in JSON
+	and CSV. A path that was kept in the file does not change a report.
+
 # EXPORT
 
 *sprof export* writes a file for another tool. The output goes to stdout, or to *-o* _FILE_. A name like
-_x_.folded, _x_.pb.gz, _x_.gecko.json, _x_.html or callgrind._x_ also chooses the format.
+_x_.folded, _x_.pb.gz, _x_.gecko.json, _x_.svg, _x_.html or callgrind._x_ also chooses the format.
 
 *--format trace*
 	Write Chrome's trace JSON, for Perfetto, speedscope and Chrome's DevTools. If it would pass 100 MB,
@@ -260,6 +263,17 @@ _x_.folded, _x_.pb.gz, _x_.gecko.json, _x_.html or callgrind._x_ also chooses th
 *--format gecko*
 	Write a profile for the Firefox Profiler, resampled to even intervals.
 
+*--format svg*
+	Write a flame graph as one file with no script, which you can put in a pull request. Callers are
+	above what they call, and the widest frame is at the left. The heading gives the command, the total,
+	the time that is not drawn, and the filters in use. If several programs have samples, each has a frame
+	of its own at the top. The colours are light or dark as the reader's browser prefers. When the file
+	is opened by itself, each frame has a tooltip with its whole name and its values.
+
+	Frames under 0.1 % of the whole are left out. In a graph of more than 32 rows, that limit is 0.5 %.
+	If there are still more than 60 rows, each recursive call is added to the outermost call of its
+	function, and the graph says so.
+
 *--format html*
 	Write the page that *sprof-view*(1) describes.
 
@@ -284,8 +298,22 @@ and shrink with the run.
 CSV and *--fail-above* count only running time. With *--state*, everything counts just the time that you
 choose, so *--state all* adds waiting time.
 
-*--format* *text*|*json*|*csv*|*html*
-	Choose the form. *html* is a differential flame graph, with the flagged functions in colour.
+*--by* *function*|*line*
+	Compare functions, which is the default, or source lines. Lines are matched by their distance from
+	the start of their function, so an edit elsewhere in the file does not disturb them. Such a row
+	reads *solve (app.c:18, was 15)*. Code with no lines has one row for each function.
+
+	A line that has moved within its function shows as one line that shrank and one that grew. sprof
+	warns if the file of a changed line was edited, and *--fail-above* always judges functions.
+
+*--format* *text*|*json*|*csv*|*html*|*svg*
+	Choose the form. *html* and *svg* are differential flame graphs, and the name of the file in *-o*
+	chooses them too. The page compares only functions.
+
+	In the SVG, a frame's width is the sum of its time before and after, so code that has gone is still
+	seen. Red frames belong to functions that became slower by more than the noise, and blue frames to
+	those that became faster. A pale frame has changed by more than the noise when its calls are counted.
+	The heading gives the change of the whole, and up to three of the greatest changes.
 
 *--fail-above* _PCT_
 	Exit with 1 if a flagged function, or the whole, grew by more than this share of its own time.

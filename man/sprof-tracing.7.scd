@@ -88,7 +88,8 @@ half. So if sprof is killed, it loses more of the counts than of the samples.
 # AUTOMATIC EVENTS
 
 *--events* _KIND_,... records these events, with or without *--mode trace*. *--events all* records every
-kind. Each kind has a table, and its place in the trace.
+kind. Each kind has a table, and its place in the trace. *waits* and *locks* are the same word to both
+*--events* and *--table*.
 
 [[ *heap*
 :[ Allocations, with their peak and what was never freed

@@ -70,10 +70,16 @@ This page is about recording. The other topics have pages of their own:
 
 A long option takes one dash or two, and cannot be abbreviated. *--no-*_FLAG_ turns a flag off.
 The options end at the program's name. A command such as *report* is recognized only as the first
-argument, and has a *--help* of its own.
+argument. *sprof help* _COMMAND_ lists its options, as its own *--help* does.
+
+The word *record* may be left out. If a program named *record*, *help* or *symbolize* is on PATH, sprof
+launches that program instead. The commands are then still there as *--record*, *--help* and *--symbolize*.
 
 A _TIME_ is written like *1.5* (seconds), *500ms*, *2m* or *1h*. A list of _CPUS_ is written like
-*0,2-3*, or *all*. *--completions bash*|*zsh*|*fish* prints the completions that are installed with sprof.
+*0,2-3*, or *all*. A count may end with *k*, *M* or *G*, which are powers of 1000. In a size they are
+powers of 1024, as are *KiB*, *MiB* and *GiB*, while *kB*, *MB* and *GB* are powers of 1000.
+
+*--completions bash*|*zsh*|*fish* prints the completions that are installed with sprof.
 
 # WHAT TO RECORD
 
@@ -185,6 +191,9 @@ which sampling was delayed, switched off or gated.
 	In the name, *%r* is the rank in a parallel job, *%h* is the host, *%p* is the program's PID,
 	and *%%* is a percent sign. The name of a folder that exists is taken as it is written.
 
+	If the name ends with *.svg*, sprof also writes a flame graph under that name, and the results are
+	in _NAME_*.svg.spr*. Under *--every* or *--api*, the graph shows the newest file. *sprof top* writes no graph.
+
 	By default, _NAME_ is made of the program's name, the date and the time, and no file is
 	overwritten. The files then go beside the program. They go into the current folder instead if
 	you attach, if the program was found on PATH, or if it lies in a system folder or an unwritable one.
@@ -222,6 +231,36 @@ which sampling was delayed, switched off or gated.
 
 Some of the filters in *sprof-report*(1), such as *--hide-runtime*, can be given for a recording too.
 They remove no data, and become the file's default view.
+
+# FOR USERS OF PERF
+
+*-F* _HZ_
+	This is *--rate*.
+
+*-a*
+	This is *--all*.
+
+*-g*
+	This changes nothing, because sprof always takes call stacks.
+
+*-e* _NAME_
+	*cpu-clock* and *task-clock* sample time, as sprof does by default. A word of *--events*, such as
+	*heap* or *locks*, records those events. Any other name is taken as *--counter* _NAME_. The option
+	may be repeated, and may hold a list with commas, but a recording has at most one counter.
+
+*-t* _TID_
+	Attach to the process that has this thread, and sample only that thread. In the commands that
+	read a file, *-t* is *--thread*.
+
+Letters may be joined, as in *-ag*, and a number may follow its letter directly, as in *-F99*.
+
+With perf, *-p* _PID_ *-- sleep 5* sets the length of a recording. sprof refuses that, and points to
+*--duration 5*. *-a -- sleep 5* works as it does in perf.
+
+Some of perf's commands, such as *script* and *stat*, are also the names of programs, and
+*script*(1) would empty a file that it is given. So sprof refuses to launch a program that has the
+name of one of perf's commands if an argument is an existing *.spr* file. The message names the
+nearest command of sprof. To profile such a program anyway, put *--* before its name.
 
 # WATCHING LIVE
 
