@@ -2,6 +2,7 @@ scdoc = find_program('scdoc', required: get_option('man'))
 pages = [
     'sprof.1',
     'sprof-report.1',
+    'sprof-view.1',
     'sprof.3',
     'sprof-json.5',
     'sprof-spp.5',

@@ -8,6 +8,7 @@ import re
 import shutil
 import struct
 import termios
+import textwrap
 
 import pytest
 from harness import IS_ROOT, PROJECT, TIMEOUT
@@ -74,6 +75,11 @@ def run_job(lab, installed, job):
     if "sprof -p" in job and not IS_ROOT and os.path.exists("/proc/sys/kernel/yama"):
         pytest.skip("Yama may forbid an attach to a program that has not allowed it")
     return zip(all_steps, run_on_terminal(lab, [step[0] for step in all_steps], environment))
+
+
+def test_the_summary_in_the_readme(lab, installed):
+    block = re.search(r"(^    \$ .*\n(^    .*\n)+)", (PROJECT / "README.md").read_text(), re.M)[1]
+    test_the_output_is_as_shown(lab, installed, f"```\n{textwrap.dedent(block)}```")
 
 
 def test_every_job_is_there():

@@ -327,8 +327,8 @@ def test_frames_lie_inside_the_loop_and_not_inside_its_inlined_helpers(lab):
     file = spr_writer.File()
     file.thread().user("main;loop;[python]!work", 10).user("main;loop", 5)
     loop = file.frame("loop")
-    host = file.add(spr_writer.SITE, 0, file.once(spr_writer.FUNCTION, 1, file.text("loop")))
+    file.add(spr_writer.SITE, 0, file.once(spr_writer.FUNCTION, 1, file.text("loop")))
     helper = file.once(spr_writer.FUNCTION, 1, file.text("helper"))
-    file.add(spr_writer.FRAME_SITE, loop, file.add(spr_writer.SITE, host, helper))
+    file.add(spr_writer.FRAME_SITE, loop, file.add(spr_writer.SITE, 1, helper))
     stacks = {";".join(stack[1:]): weight for stack, weight in file.save(lab).stacks()}
     assert stacks == {"main;loop;work": 10, "main;loop;helper": 5}
