@@ -204,6 +204,6 @@ void plans_write_outcome(struct collector *collector)
     else if (collector->plans.count && !traced_count && !left_out_count)
         spr_write_note(
             writer, 0,
-            "no traceable function has debug information, so no calls were counted; build with -g, "
-            "or name functions with --methods");
+            "no traceable function has debug information, so no calls were counted; name functions "
+            "with --methods, or give `--methods all`");
 }

@@ -140,6 +140,13 @@ static inline uint64_t view_spread_ns(const struct view *view, const struct prof
     return (uint64_t)((double)weight_ns * (double)shown_ns / (double)span->value);
 }
 
+/* The length of the part of the recording that is shown. */
+static inline uint64_t view_elapsed_ns(const struct view *view)
+{
+    uint64_t end_ns = min_u64(view->filter->to_ns, view->profile->duration_ns);
+    return saturating_sub(end_ns, view->filter->from_ns);
+}
+
 /* The kinds that are shown beside the measure, each by itself. */
 static inline kind_set view_kinds_apart(const struct view *view)
 {

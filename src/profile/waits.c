@@ -184,9 +184,7 @@ static row_list rows_of_strands(const struct view *view, strand_list *strands)
 
 bool wait_is_long(const struct view *view, uint64_t wait_ns)
 {
-    uint64_t end_ns = min_u64(view->filter->to_ns, view->profile->duration_ns);
-    uint64_t elapsed_ns = saturating_sub(end_ns, view->filter->from_ns);
-    return percent(wait_ns, elapsed_ns) >= LEADING_PERCENT;
+    return percent(wait_ns, view_elapsed_ns(view)) >= LEADING_PERCENT;
 }
 
 /* Whoever waits for threads that fight over a lock waits longest, but is not the cause. */

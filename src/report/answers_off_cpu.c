@@ -65,18 +65,21 @@ static char *wait_text(const struct view *view, const struct row *row,
                      *row->syscall ? "called from" : "at", place);
 }
 
-/* A wait for a thread or child says only that the time went to that one. */
+/* A wait for a thread or child says only that the time went to that one. Nor does an idle pool of
+ * threads explain anything while another thread is busy. */
 static void add_waits(answer_list *answers, const struct view *view, const struct workers *workers,
                       uint64_t lock_ns)
 {
     row_list rows = rows_of_waits(view, workers->marks);
+    uint64_t busy_ns = values_running(workers->time) + workers->time.of[VALUE_RUNNABLE];
+    bool is_busy = busy_ns > view_elapsed_ns(view) / 2;
     size_t added = 0;
     vec_each(row, &rows) {
         uint64_t wait_ns = row->self.of[VALUE_WAIT];
         bool may_be_that_lock =
             text_equal(row->syscall, "futex") && !row->idle && wait_ns <= 2 * lock_ns;
         if (added == MOST_WAITS || row->cause == WAIT_JOIN || may_be_that_lock || !*row->module ||
-            !wait_is_long(view, wait_ns))
+            (row->idle && is_busy) || !wait_is_long(view, wait_ns))
             continue;
         vec_push(answers, (struct answer){wait_ns, wait_text(view, row, workers), "report",
                                           estrdup("--by wait")});

@@ -113,6 +113,18 @@ def test_a_thread_that_only_waits_is_no_answer(lab):
     ]
 
 
+def test_idle_waits_are_an_answer_only_if_no_thread_is_busy(lab):
+    file = File()
+    for _ in range(3):
+        file.thread("pool").user("work;job", 60).wait("work;libc!poll", 940, "poll")
+    assert "wait for input or work in poll, called from work" in said(lab, file)[0][0]
+    file = File()
+    file.thread().user("main;solve", 1000)
+    for _ in range(3):
+        file.thread("pool").user("work;job", 60).wait("work;libc!poll", 940, "poll")
+    assert [text for text, _ in said(lab, file) if "poll" in text] == []
+
+
 def test_a_flat_profile_is_called_flat(lab):
     file = File()
     thread = file.thread()
