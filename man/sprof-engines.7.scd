@@ -25,7 +25,8 @@ in the kernel, a note says so.
 
 *waiting*
 	The thread was blocked, as on a lock, a disk or a socket. No engine stops or wakes a waiting
-	thread, because sprof reads its stack and its system call through /proc.
+	thread, because sprof reads its stack and its system call through /proc. Each such look at
+	a thread is called a *poll*.
 
 Time that the scheduler has counted and no sample has seen gets a row of its own. In a thread that
 sprof knew, that row is *[not sampled]*. If threads or children came and went unseen, their process has
@@ -44,7 +45,7 @@ which is all that Debian and Ubuntu give an ordinary user.
 BPF takes about a tenth of a second to load. So if a program's file shows no sign of threads or
 children, the program starts at once under perf, and bpf takes over when it is ready.
 
-Perf events may be allowed to see only user code. sprof then stops a thread only to learn where its
+On some systems, an ordinary user's perf events can sample only user code. sprof then stops a thread only to learn where its
 kernel time goes, so it hardly ever stops one that stays in user code.
 
 sprof hands a thread to ptrace if the kernel's copy cuts its stacks short. Under perf it does the same
@@ -65,7 +66,7 @@ sprof is killed.
 It reads no memory or registers of a process that is not followed. When such a process wakes a followed
 thread, sprof looks at the kernel's own frames to tell why, and keeps none of them.
 
-A CPU's clock keeps no step with a thread that comes and goes. So once a thread has run for more than 16
+The ticks are the CPU's, so a thread that runs in short bursts gets too many or too few by chance. Once a thread has run for more than 16
 periods, its ticks are weighed to fit the scheduler's count. The times of shorter threads are right only on average.
 
 ## perf
@@ -90,8 +91,8 @@ is not attached between samples. This engine needs only the right to debug the p
 A stop that comes from another CPU lands at system calls too often. So sprof samples a thread that makes
 many calls from that thread's own CPU, where its timer interrupts the thread fairly. That takes more of
 the thread's time, as *sprof-performance*(7) shows. It needs /proc/_PID_/sched, and a *--profiler-affinity*
-that includes that CPU. Without those, the samples at calls are held to the system time that the kernel
-counts, and a note says so if that changes much.
+that includes that CPU. Without those, sprof scales the samples at system calls down to the system time that
+the kernel has counted, and a note says so if that changes much.
 
 ## The kernel's functions
 
@@ -105,7 +106,7 @@ kernel go without them, so that a program which ends at once is not kept waiting
 machine has no such counter, or you may not sample it, sprof says so before it starts.
 
 [[ *Counted by*
-:[ *Names*
+:< *Names*
 |  the kernel
 :  page-faults, minor-faults, major-faults, context-switches, cpu-migrations
 |  the CPU
@@ -195,13 +196,13 @@ up to four. If the file was traced, or is a separate debug file, that can last u
   or a getrandom, again as a whole. It cannot do that for a large write to a pipe, socket or terminal, for
   sendfile, splice, copy_file_range, sendmmsg or recvmmsg, for a receive with MSG_WAITALL, or for a wait for
   several asynchronous results. Each of those can be cut once for each thread and call stack, and a note names it.
-- getdents can return fewer entries, with no note. io_submit can read less of those two devices.
 - Once a thread has been cut in such a call, or seen to wait in one, sprof does not stop it while it may be
   there. It charges that time to the call's stack. Code that follows in the same function and calls nothing
   cannot be told from the call, and is not sampled.
 - Elsewhere, sprof stops such a thread from the thread's own CPU. That costs more, and *--profiler-affinity*
   must allow it. It still cuts about one call in 10,000. After a second cut at one place, or after cuts at 25
   places, sprof leaves the thread alone. A note tells of each loss.
+- getdents can return fewer entries, and io_submit can read less of /dev/zero or /dev/urandom, with no note.
 - The workers of io_uring are never stopped. Nor is a process that submits to a ring while it has /dev/zero or
   /dev/urandom open. That time has no stack.
 - The program's own use of ptrace, as in a debugger, fails if it falls on a sample. sprof keeps out of the way of

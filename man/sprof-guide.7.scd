@@ -12,6 +12,8 @@ output is real, and *...* stands for lines that are left out. Your numbers will 
 Build your own program as you ship it, but add *-g*. That costs no speed, and gives sprof the source
 lines. If a command here is refused, *sprof doctor* says why.
 
+To follow along, install sprof, go into that folder, and build the first three programs:
+
 ```
 $ make words cache index
 ```
@@ -161,11 +163,11 @@ $ sprof report game.spr --scope load_level
  100.0%  84.8 ms  100.0%  84.8 ms         load_level              game
 ```
 
-A row gives the start of the frame in seconds, and the function that had most of its time. Give that start and the
-end to *--from* and *--to* to see any report for just that frame. *--scope* keeps the time inside all the scopes of one name.
+A row gives the start of the frame in seconds, and the function that had most of its time. Any report can show just
+that frame: give its start to *--from*, and its start plus its length to *--to*. *--scope* keeps the time inside all the scopes of one name.
 
 If you cannot change the program, record it with *--mode trace --methods* _FUNCTION_. The long calls of that
-function are then listed in the same table.
+function are then listed in the same table. Add *--methods all* to the report to see inside them.
 
 # DID THIS CHANGE MAKE IT SLOWER?
 

@@ -281,7 +281,7 @@ gcc.
 guests under build-matrix. It needs root and an idle machine, and takes about an hour.
 
 [[ *Row*
-:[ *What it tries*
+:< *What it tries*
 |  debian-12, debian-13, debian-sid
 :  Every test with gcc, and the quick ones with clang. Debian 12 also tries an ordinary user, a
    user with no compiler and no root, and a system with libc++.

@@ -35,7 +35,7 @@ would start a formula in a spreadsheet gets an apostrophe before it.
 
 *events*
 	*lost* is the number of events that were lost. *waits* and *wait_ns* say how often, and for how
-	long, threads waited because their ring was full.
+	long, threads waited for sprof to read their events.
 
 *tracing*
 	This is present in tracing mode. It has the number of *calls*, the *overhead_ns* that was taken

@@ -85,7 +85,7 @@ those counts as the caller's own.
 A function with no symbol is named _module_*+0x*_START_. These names stand for no function:
 
 [[ *[truncated]*
-:[ The outermost frame of a stack that did not reach its root
+:< The outermost frame of a stack that did not reach its root
 |  *[exec]*, *[exit]*, *[kernel]*
 :  The kernel's work while a thread has no user stack
 |  *[idle]*
@@ -134,7 +134,8 @@ A runtime that makes code as it runs must list that code for profilers, and most
 is mostly unnamed code of node or the JVM, a note gives the very command to run. The flags are these:
 
 	node --perf-prof --perf-basic-prof app.js++
-java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit App
+java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions \\++
+-XX:+DumpPerfMapAtExit App
 
 For a JVM that already runs, *jcmd* _PID_ *Compiler.perfmap* writes the list. sprof reads two kinds of list:
 
@@ -150,6 +151,9 @@ For a JVM that already runs, *jcmd* _PID_ *Compiler.perfmap* writes the list. sp
 */tmp/perf-*_PID_*.map*
 	A perf map has only names, and is used for code that no jitdump file lists. sprof reads it if the program's user
 	or root owns it. An address keeps the first name that it was given, even if the runtime later uses it again.
+
+A function keeps the name that its runtime gave it, such as *JS:\*fib* or *long App.work(int)*, so each of its
+compiled versions has a row. The patterns *fib* and *App.work* match them all.
 
 sprof crosses JIT code by following its instructions to their return, or else by frame pointers. A loop that the JVM
 has compiled may have no return, so the JVM needs *-XX:+PreserveFramePointer* for whole stacks.

@@ -38,7 +38,8 @@ and waiting time, which *sprof-engines*(7) defines.
 
 Up to three sentences follow, which say where most of the time went. Each states a measured fact, and
 comes with the command that shows more. A sentence on running time gives a share of the running time.
-A sentence on a wait gives a share of the lifetime of the threads that it names. *sprof report* prints
+A sentence on a wait gives a share of the lifetime of the threads that wait there. While other threads are
+busy, a wait gets a sentence only if it is for a lock or a disk. *sprof report* prints
 the same sentences when it is given no option.
 
 The tables then list the hottest functions and lines, the hot path from *main* down, and the waits. In
@@ -106,7 +107,7 @@ file is read, so they never cost data.
 
 *--scope* _NAME_
 	Show only the time inside the scopes, frames or traced calls of this name, which may be a glob.
-	Each counts for the thread on which it began. See *THE SLOW ONE* in *sprof-tracing*(7).
+	Each counts for the thread on which it began. See *THE LONGEST SCOPES* in *sprof-tracing*(7).
 
 *--ignore-idle*
 	Drop the waits for input or work. Those are poll, epoll, select, accept, terminal reads, and waits
@@ -244,9 +245,15 @@ _x_.folded, _x_.pb.gz, _x_.gecko.json, _x_.svg, _x_.html or callgrind._x_ also c
 	sprof coarsens the timeline, leaves out the shortest scopes, and says so. *--from* and *--to* give
 	a part of it in full.
 
+	Perfetto pairs the ends of async spans and objects by their id alone. Where two names share an id,
+	sprof adds the name to the id of one, as in *0x7:decode*. A trace that libsprof writes by itself does
+	so only while both are open. If the id is used again later, Perfetto shows that span in the lane of
+	the first name, with its right times and name.
+
 *--dialect catapult*
 	Write a trace for chrome://tracing, with the events that only that viewer reads. Those are *P*
 	samples with *stackFrames*, scopes as *B*/*E* pairs, *N*/*D* objects and *v* memory dumps.
+	Perfetto opens such a trace too, but leaves out its objects and memory dumps.
 
 *--format folded*
 	Write lines of the form _process_;_outermost_;...;_innermost_ _WEIGHT_, where the weight is in

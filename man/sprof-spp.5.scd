@@ -58,7 +58,7 @@ their keys; the meanings here are inferred from the names and that program's hel
 make them one argument, unless every value in the section has quotes.
 
 [[ *Key*
-:[ *Means*
+:< *Means*
 |  FEProcess_FileName
 :  program. A Windows path is looked for beside the project by its last part,
    without and with .exe

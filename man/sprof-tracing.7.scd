@@ -62,7 +62,7 @@ samples keep real time, and show the cost as *[sprof hooks]*.
 A tail call counts as made by the function that jumped. A switch between coroutines ends the time of
 the calls that it leaves. After an exception, the calls that it left can keep their time for a while.
 If the C++ runtime is linked into the program, they keep it until the next traced call or return. If
-clang inlined them into the catcher, they keep it until their host returns.
+clang inlined them into the catcher, they keep it until the function that catches it returns.
 
 ## Calls that are counted but not timed
 
@@ -92,7 +92,7 @@ kind. Each kind has a table, and its place in the trace. *waits* and *locks* are
 *--events* and *--table*.
 
 [[ *heap*
-:[ Allocations, with their peak and what was never freed
+:< Allocations, with their peak and what was never freed
 |  *io*
 :  Reads and writes as they reach the kernel, from stdio too; fflush, fsync and their like
 |  *waits*
@@ -129,11 +129,11 @@ A report by function ends with the tables that have rows, and *--table* _NAME_ p
 *--from*, *--to*, *--thread* and *--process* apply to them.
 
 [[ *--table*
-:[ *A row for each*
+:< *A row for each*
 |  scopes
 :  span, by name and category: count, total, self, mean, median, p99, max
 |  io, locks, tasks
-:  task, also by its path, resource or other detail; with bytes, and a lock's symbol if a poll saw it
+:  task, also by its path, resource or other detail; with bytes, and a lock's name if a sample saw a wait for it
 |  exceptions, signals, thread-starts, instants
 :  instant, by name, detail and stack
 |  counters
@@ -149,14 +149,18 @@ It then lasts until its thread or the recording ended.
 
 The summary says how many events were lost, and for how long threads waited for sprof.
 
-# THE SLOW ONE
+# THE LONGEST SCOPES
 
 *--table slowest* lists the longest scopes, frames and traced calls one by one, up to 1000 of them. A row
 has the span's start, and the function in which its thread spent the most time meanwhile. To read all
-about one span, give its start and end to *--from* and *--to*. A traced call is listed only if it lasted
+about one span, give its start to *--from*, and its start plus its length to *--to*. A traced call is listed only if it lasted
 for *--min-time*.
 
-*--scope* _NAME_ limits any report, export or page to the time inside the spans of that name.
+*--scope* _NAME_ limits any report, export or page to the time inside the spans of that name. Both need the
+samples' times, so a merged file has neither.
+
+The *--methods* of a recording also becomes its default view, which hides the callees of the traced functions.
+Read the file with *--methods all* to see them.
 
 In the trace, a frame is a mark at its end, and also a slice that starts at the mark before it.
 

@@ -54,7 +54,7 @@ a status line while it records. At the end it prints a summary, which *sprof-rep
 This page is about recording. The other topics have pages of their own:
 
 [[ *sprof-guide*(7)
-:[ The common jobs, step by step
+:< The common jobs, step by step
 |  *sprof-report*(1)
 :  Reading a results file: report, annotate, export, diff and merge
 |  *sprof-view*(1)
@@ -222,7 +222,7 @@ which sampling was delayed, switched off or gated.
 
 *--on-save* _COMMAND_
 	Run a shell command on each finished results file, with the file's path added as its last
-	argument. The command runs in sprof's folder, and its output goes to stderr. The recording
+	argument. The command runs in sprof's working directory, and its output goes to stderr. The recording
 	neither waits for it nor samples it, but sprof waits for it before exiting. If the command
 	fails, sprof says so, and its own exit status does not change.
 
@@ -268,7 +268,7 @@ nearest command of sprof. To profile such a program anyway, put *--* before its 
 recording, and these keys:
 
 [[ *f*, *l*, *t*
-:[ Show functions, lines or threads
+:< Show functions, lines or threads
 |  *Enter*
 :  Show the callers of this function, or only this thread
 |  *a*
@@ -276,19 +276,26 @@ recording, and these keys:
 |  *w*
 :  Switch between running, waiting and runnable time
 |  *p*
-:  Pause
+:  Pause the screen
 |  *s*
 :  Save a results file
 |  *q*
 :  Quit
 
+The top of the screen says whether sampling is on or paused, or the recording has ended. It also gives the
+chief wait of the working threads. *sprof top* writes no file until you press *s*, which also works after the end.
+
 A program that *sprof top* launches has no input. When you quit, it gets SIGTERM, and SIGKILL 3
 seconds later, and sprof then prints its output.
 
 *--monitor*[*=*_PORT_], *--monitor-refresh* _TIME_
-	During a recording, serve a read-only page of the hottest lines in the present file. The page
-	is renewed each second, unless you give another time. It is served on loopback, at a URL with a
-	random token, which sprof prints.
+	During a recording, serve a read-only page of the hottest functions and lines in the present file,
+	and of where the working threads wait. Its figures are renewed each second, unless you give another
+	time. It is served on loopback, at a URL with a random token, which sprof prints.
+
+	The page says when sampling is paused and why, and when a file has rolled. At the end it keeps the
+	last figures, and gives the path of the file that has them. If sprof is killed or suspended, the page
+	says when it last heard from sprof. Once sprof has exited, the page cannot be loaded again.
 
 # COMMANDS TO A RECORDING
 

@@ -176,8 +176,8 @@ static struct error *prepare(const struct reading_command *command, struct readi
     const struct options *flags = reading->flags;
     struct options *options = &reading->options;
     bool has_range = flags->filter.from_ns || flags->filter.to_ns != NEVER;
-    bool sums = !has_range && !flags->filter.scope && flags->table != TABLE_SLOWEST &&
-                !has_timeline(command, flags);
+    bool needs_times = has_range || flags->filter.scope || flags->table == TABLE_SLOWEST;
+    bool sums = !needs_times && !has_timeline(command, flags);
     TRY(load_profile(reading->path, sums, &reading->profile));
     if (command->compares) {
         TRY(load_profile(reading->operand, sums, &reading->second_profile));
@@ -185,9 +185,12 @@ static struct error *prepare(const struct reading_command *command, struct readi
                             &reading->second_profile.unit));
     }
     apply_saved_view(options, &reading->profile);
-    if ((reading->profile.run.merged || reading->second_profile.run.merged) && has_range)
-        return error_create("a merged file has sums and no times; use --from and --to on the files "
-                            "that it was made of");
+    if ((reading->profile.run.merged || reading->second_profile.run.merged) && needs_times)
+        return error_create(
+            "a merged file has sums and no times; use %s on the files that it was made of",
+            has_range             ? "--from and --to"
+            : flags->filter.scope ? "--scope"
+                                  : "--table slowest");
     TRY(options_override(options, flags));
     if (command->settle)
         TRY(command->settle(reading));

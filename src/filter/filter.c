@@ -30,13 +30,14 @@ char *name_without_templates(const char *name, const char *ellipsis)
     VEC(char) brief = {0};
     size_t depth = 0;
     for (const char *at = name; *at; at++) {
-        /* Rust's <T as Trait>::f, and operator<, are no template arguments. */
+        /* Rust's <T as Trait>::f, and operator<, are no template arguments. Nor is Python's
+         * f.<locals>.g. */
         size_t sign = operator_sign_length(name, at);
         if (sign) {
             if (!depth)
                 vec_append(&brief, at, sign);
             at += sign - 1;
-        } else if (*at == '<' && at > name && strchr(at, '>')) {
+        } else if (*at == '<' && at > name && at[-1] != '.' && strchr(at, '>')) {
             if (!depth)
                 vec_append(&brief, ellipsis, strlen(ellipsis));
             depth++;
@@ -50,6 +51,19 @@ char *name_without_templates(const char *name, const char *ellipsis)
     return brief.items;
 }
 
+/* The function's own name in V8's "JS:*fib /app.js:1:2", or in the JVM's "long App.work(int)". */
+static char *jit_plain_name(const char *name)
+{
+    const char *space = strchrnul(name, ' ');
+    const char *colon = strchr(name, ':');
+    if (colon && colon < space && colon[1] != ':') {
+        const char *start = colon + 1 + strspn(colon + 1, "~^+*'");
+        return estrndup(start, (size_t)(space - start));
+    }
+    const char *start = *space && space < strchrnul(name, '(') ? space + 1 : name;
+    return estrndup(start, strcspn(start, "("));
+}
+
 bool function_matches(const struct function *function, const char *pattern)
 {
     if (glob_matches(pattern, function->name))
@@ -60,10 +74,13 @@ bool function_matches(const struct function *function, const char *pattern)
         return function_matches(&(struct function){first, function->module, ""}, pattern) ||
                function_matches(&(struct function){bar + 3, function->module, ""}, pattern);
     }
-    AUTO_FREE char *plain = name_without_templates(function->name, "");
+    bool is_jit = text_equal(function->module, JIT_MODULE_PATH);
+    AUTO_FREE char *plain =
+        is_jit ? jit_plain_name(function->name) : name_without_templates(function->name, "");
     AUTO_FREE char *inside = easprintf("%s%s*", pattern, text_ends_with(pattern, "::") ? "" : "::");
     AUTO_FREE char *in_package = easprintf("%s.*", pattern);
-    bool has_dots = text_ends_with(function->file, ".go") || function_is_interpreted(function);
+    bool has_dots =
+        is_jit || text_ends_with(function->file, ".go") || function_is_interpreted(function);
     char *parameters = strrchr(plain, '(');
     if (parameters && parameters > plain && !strstr(parameters, ")::"))
         *parameters = '\0';

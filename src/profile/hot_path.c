@@ -1,5 +1,6 @@
 #include "profile/hot_path.h"
 
+#include "base/text.h"
 #include "profile/calls.h"
 
 #define LEAST_PERCENT 10.0 /* of the running time */
@@ -32,10 +33,11 @@ static row_list whole_path(const struct view *view)
             percent(total, values_running(tree.calls.items[call->parent].total)) <
                 LEAST_PERCENT_OF_CALLER)
             break;
-        if (text_equal(function->name, "main") && !function_is_interpreted(function))
+        bool is_main = text_equal(function->name, "main") && !function_is_interpreted(function);
+        if (is_main || text_starts_with(function->name, "__libc_start_"))
             rows.count = 0;
         bool starts_up = !rows.count && (function_is_runtime(function) || !*function->module);
-        if (starts_up || function->is_interpreter)
+        if (starts_up)
             continue;
         struct row *row = vec_push(&rows, row_for_function(function));
         row->self = call->self;

@@ -1,5 +1,7 @@
 #include "profile/running_causes.h"
 
+#include <assert.h>
+
 #include "base/intern.h"
 #include "profile/part_tally.h"
 
@@ -101,6 +103,7 @@ static void add(struct divider *divider, struct running_part blank, const struct
     uint32_t index = intern_u64(&divider->numbers, map_pair(blank.cause, blank.subject)) - 1;
     if (index == divider->parts.count)
         vec_push(&divider->parts, blank);
+    assert(divider->parts.items);
     struct running_part *part = &divider->parts.items[index];
     part->value += value;
     if (part_tally_add(&divider->tally, index, BY_ENTRY, evidence->allocator, value).leads)

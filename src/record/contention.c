@@ -57,7 +57,8 @@ static char *find_cause(const struct contention *contention, const struct cpu_de
                          "of its %d %s",
                          percent(others_ns, elapsed_ns * (uint64_t)cpu_count), cpu_count, cpus);
     if (demand->profiler_cpu_ns > demand->runnable_ns / 2)
-        return estrdup("much of that is sprof's own use of the CPU; a lower --rate takes less");
+        return estrdup(
+            "much of that is sprof's own use of the CPU, to take samples and to find names");
     return easprintf("they were mostly behind each other, on the program's %d %s", cpu_count, cpus);
 }
 

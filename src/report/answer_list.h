@@ -1,6 +1,7 @@
 /* What the parts that find answers share. */
 #pragma once
 
+#include "base/text.h"
 #include "profile/workers.h"
 
 struct answer {
@@ -18,3 +19,9 @@ void answers_add_running(answer_list *answers, const struct view *view);
 /* answers_off_cpu.c */
 void answers_add_off_cpu(answer_list *answers, const struct view *view,
                          const struct workers *workers);
+
+/* Such as [jit], which would answer nothing. */
+static inline bool function_is_placeholder(const struct function *function)
+{
+    return *function->name == '[' && text_ends_with(function->name, "]");
+}

@@ -127,19 +127,31 @@ static bool add_program(answer_list *answers, const struct view *view, const row
     return true;
 }
 
+/* An exec begins another record for the same process. */
+static size_t count_processes(const struct profile *profile)
+{
+    struct map pids = {0};
+    for (size_t id = 1; id < profile->processes.count; id++)
+        map_put_number(&pids, profile->processes.items[id].pid, 1);
+    size_t count = pids.count;
+    map_deinit(&pids);
+    return count;
+}
+
 void answers_add_running(answer_list *answers, const struct view *view)
 {
     row_list programs = rows_grouped(view, BY_PROGRAM, &running_time);
-    size_t process_count = 0;
-    vec_each(program, &programs)
-        process_count += program->processes;
+    size_t process_count = count_processes(view->profile);
     running_part_list parts = running_parts(view, process_count >= MANY_PROCESSES);
     uint64_t greatest = parts.count ? parts.items[0].value : 0;
     bool names_program = add_program(answers, view, &programs, greatest);
     if (percent(greatest, values_running(view->counts.whole)) >= SPREAD_PERCENT) {
-        for (size_t i = 0; i < min_u64(parts.count, MOST_PARTS); i++)
-            vec_push(answers, answer_on_part(view, &parts.items[i], process_count))->value =
-                parts.items[i].value;
+        for (size_t i = 0; i < min_u64(parts.count, MOST_PARTS); i++) {
+            const struct running_part *part = &parts.items[i];
+            if (part->cause != CAUSE_CODE ||
+                !function_is_placeholder(&view->functions.items[part->subject]))
+                vec_push(answers, answer_on_part(view, part, process_count))->value = part->value;
+        }
     } else if (parts.count > MOST_PARTS && !names_program) {
         vec_push(answers, answer_on_spread(view, &parts));
     }

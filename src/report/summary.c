@@ -64,7 +64,7 @@ static void print_python_lines(const struct style *style, const struct view *vie
     error_destroy(error);
 }
 
-static void print_hot_path(const struct style *style, const struct view *view)
+static void print_hot_path_of(const struct style *style, const struct view *view)
 {
     row_list rows = rows_of_hot_path(view, PATH_ROWS);
     struct table table = {.title = "hot path",
@@ -77,6 +77,21 @@ static void print_hot_path(const struct style *style, const struct view *view)
     if (rows.count > 1)
         table_print(style, &table, &rows);
     vec_deinit(&rows);
+}
+
+/* An interpreter reaches one callee by several of its own functions, which would split the path. */
+static void print_hot_path(const struct style *style, const struct view *view)
+{
+    if (!view->profile->has_interpreted_frames) {
+        print_hot_path_of(style, view);
+        return;
+    }
+    struct filter filter = *view->filter;
+    filter.hide_runtime = true;
+    CLEANUP(view_deinit) struct view own;
+    AUTO_ERROR struct error *error = view_init(&own, view->profile, &filter);
+    if (!error)
+        print_hot_path_of(style, &own);
 }
 
 /* Where the program's own native code has no lines, the table would hold only libc's leftovers. */

@@ -5,7 +5,7 @@ import re
 import shlex
 
 from harness import TARGETS, WHOLE_MODES, modes
-from spr_writer import File, page_faults
+from spr_writer import DISK, File, page_faults
 
 
 def answers(text):
@@ -97,11 +97,46 @@ def test_a_slow_disk(lab):
     file.thread().user("main;encode", 200).wait("main;save;libc!fsync", 800, "fsync")
     assert said(lab, file) == [
         (
-            "80% of the time, the program waits in fsync, called from save (app.c:30)",
+            "80% of the time, the program waits for a disk in fsync, called from save (app.c:30)",
             "sprof report out.spr --by wait",
         ),
         ("100% of the running time is in encode, at app.c:20", "sprof annotate out.spr encode"),
     ]
+
+
+def test_a_write_is_for_a_disk_only_if_one_ended_it(lab):
+    file = File()
+    thread = file.thread().user("main;encode", 100)
+    thread.woken("main;save;libc!write", 600, DISK, syscall="write")
+    thread.wait("main;send;libc!write", 300, "write")
+    assert [text.split(" (")[0] for text, _ in said(lab, file)[:2]] == [
+        "60% of the time, the program waits for a disk in write, called from save",
+        "30% of the time, the program waits in write, called from send",
+    ]
+
+
+def test_only_those_that_wait_are_counted(lab):
+    file = File()
+    for _ in range(2):
+        file.thread().user("work;job", 100).wait("work;fetch;libc!read", 900, "read")
+    file.thread().user("main;plan", 200).wait("main;nap;libc!nanosleep", 800, "nanosleep")
+    assert [text.split(",")[:2] for text, _ in said(lab, file)[:2]] == [
+        ["90% of the time", " 2 threads wait in read"],
+        ["80% of the time", " a thread waits in nanosleep"],
+    ]
+
+
+def test_waiting_for_busy_workers_is_no_answer(lab):
+    file = File()
+    file.thread().user("main;plan", 100).wait("main;collect;libc!read", 900, "read")
+    file.thread("worker").user("work;solve", 1000)
+    assert [text for text, _ in said(lab, file) if "wait" in text] == []
+
+
+def test_a_placeholder_is_no_answer(lab):
+    file = File()
+    file.thread().user("main;[jit]![jit]", 100)
+    assert said(lab, file) == []
 
 
 def test_a_thread_that_only_waits_is_no_answer(lab):

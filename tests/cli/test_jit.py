@@ -149,6 +149,17 @@ def test_site_changes_apply_to_callers_and_waits(lab):
     assert stack[1:4] == ["main", "new", "nap"]
 
 
+def test_patterns_match_the_names_that_the_source_has(lab):
+    file = spr_writer.File()
+    names = ["JS:*fib /app.js:1:2", "JS:^fib /app.js:1:2", "long App.work(int, long)", "JS:*fibs"]
+    thread = file.thread()
+    for name in names:
+        thread.user(f"main;[jit]!{name}", 10)
+    recording = file.save(lab)
+    for pattern, wanted in ("fib", names[:2]), ("App.work", names[2:3]), ("App", names[2:3]):
+        assert sorted(stack[-1] for stack, _ in recording.stacks("--focus", pattern)) == wanted
+
+
 def advised_command(summary):
     return re.search(r"JIT code has no names; .*?: (.*)", summary)[1]
 

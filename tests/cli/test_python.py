@@ -7,6 +7,7 @@ import os
 import pathlib
 import re
 import subprocess
+import sys
 
 import pytest
 import spr_writer
@@ -332,3 +333,15 @@ def test_frames_lie_inside_the_loop_and_not_inside_its_inlined_helpers(lab):
     file.add(spr_writer.FRAME_SITE, loop, file.add(spr_writer.SITE, 1, helper))
     stacks = {";".join(stack[1:]): weight for stack, weight in file.save(lab).stacks()}
     assert stacks == {"main;loop;work": 10, "main;loop;helper": 5}
+
+
+def test_the_hot_path_joins_the_interpreters_ways_to_one_function(lab):
+    (lab.folder / "app.py").write_text(
+        "import functools\n"
+        "def spin(): return sum(1 for _ in range(10000))\n"
+        "for _ in range(600): spin(); functools.partial(spin)()\n"
+    )
+    summary = lab.record("auto", sys.executable, "app.py").summary
+    path = summary.split("hot path")[1].split("\n\n")[0]
+    assert 70 < float(re.search(r"([\d.]+)% +\S+ m?s[^%\n]*(?:\d+%)?[^%\n]* spin ", path)[1]) <= 100
+    assert "spin.<locals>.<genexpr>" in path

@@ -67,3 +67,11 @@ def test_a_scope_that_is_not_there_is_an_error(lab):
     assert "no scope, frame or timed call updat; `--table slowest`" in message
     lab.record("auto", "true")
     assert "has no scopes" in lab.sprof("report", "out.spr", "--scope", "x", status=1).stderr
+
+
+def test_a_merged_file_has_no_times(lab):
+    play(lab, "auto")
+    lab.sprof("merge", "-o", "all.spr", "out.spr")
+    for options in ["--scope", "update"], ["--table", "slowest"]:
+        message = lab.sprof("report", "all.spr", *options, status=1).stderr
+        assert f"no times; use {options[0]}" in message
