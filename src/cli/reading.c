@@ -8,7 +8,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/event_tables.h"
+#include "profile/heap_samples.h"
 #include "profile/scope_filter.h"
+#include "profile/table_filters.h"
 #include "project/flags.h"
 #include "report/report.h"
 
@@ -49,6 +51,12 @@ static struct error *check(const struct reading_command *command, const struct o
     if (flags->filter.from_ns >= flags->filter.to_ns)
         return error_create(
             "--to must be later than --from; both count from the start of the recording");
+    struct unfit_filter unfit = {0};
+    if (flags->table != NOT_CHOSEN)
+        unfit = table_unfit_filter((enum event_table)flags->table, &flags->filter);
+    if (unfit.option)
+        return error_create("%s cannot act on --table %s: %s; leave it out", unfit.option,
+                            options_given(flags, "table"), unfit.reason);
     return NULL;
 }
 
@@ -163,6 +171,8 @@ static struct error *open_view(struct view *view, const char *path, struct profi
     if (filter->scope)
         TRY(error_wrap(profile_keep_scope(profile, filter->scope), "cannot use --scope on %s",
                        path));
+    if (filter->heap != NOT_CHOSEN)
+        TRY(error_wrap(profile_take_heap(profile, filter), "cannot use --heap on %s", path));
     return view_init(view, profile, filter);
 }
 

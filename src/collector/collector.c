@@ -107,6 +107,9 @@ static size_t drain_track(struct collector *collector, struct track *track, unsi
     add_gain(&collector->totals.lost, &track->counted.lost, ring->lost);
     add_gain(&collector->totals.waits, &track->counted.waits, ring->waits);
     add_gain(&collector->totals.wait_ns, &track->counted.wait_ns, ring->wait_ns);
+    add_gain(&collector->totals.allocations, &track->counted.allocations, ring->allocations);
+    add_gain(&collector->totals.allocated_bytes, &track->counted.allocated_bytes,
+             ring->allocated_bytes);
     if (was_sound && track->reader.damaged) {
         ring->state = RING_CLOSED;
         spr_write_note(collector->output.writer, 0,

@@ -110,9 +110,10 @@ static void add_event(struct run *run, const struct ring_message *message, uint6
     };
     AUTO_FREE char *type =
         event->flags & RING_NAME_IS_TYPE ? type_name_demangled(message->name) : NULL;
+    unsigned phase = event->kind == RING_HEAP_SAMPLE ? SPR_PHASE_HEAP_SAMPLE : event->kind;
     uint64_t step = event->kind == RING_BYTES
                         ? SPR_STEP_BYTES
-                        : spr_step_of_label(label_id(collector, event->kind, event->category,
+                        : spr_step_of_label(label_id(collector, phase, event->category,
                                                      type ? type : message->name));
     uint64_t step_ns = run_advance(run, time_ns);
     if (event->kind == SPROF_PHASE_BEGIN) {
@@ -202,6 +203,10 @@ static void take_message(struct run *run, const struct ring_message *message, ui
     case RING_CALL:
         add_call(run, &message->event, time_ns);
         break;
+    case RING_BYTES:
+    case RING_HEAP_SAMPLE:
+        add_event(run, message, time_ns);
+        break;
     case RING_DISCARD:
         discard_span(run, time_ns);
         break;
@@ -218,8 +223,7 @@ static void take_message(struct run *run, const struct ring_message *message, ui
         give_name(run, &track->instrumented->given_name, 0, message->name);
         break;
     default:
-        if (message->event.kind == RING_BYTES ||
-            (message->event.kind <= SPROF_PHASE_DUMP && message->event.kind != SPROF_PHASE_END))
+        if (message->event.kind <= SPROF_PHASE_DUMP && message->event.kind != SPROF_PHASE_END)
             add_event(run, message, time_ns);
     }
 }

@@ -28,7 +28,7 @@ static void print_instant(struct trace *trace, struct chrome_event event, uint32
                           uint64_t count)
 {
     struct json_writer *json = &trace->json;
-    AUTO_FREE char *stack = event_stack_text(trace->view, node, SIZE_MAX);
+    AUTO_FREE char *stack = event_stack_text(trace->view, node);
     event.name = view_function(trace->view, node)->name;
     event.category = CATEGORY_SAMPLE;
     chrome_begin(json, &event, "i");

@@ -255,7 +255,9 @@ static void choose_types(struct pprof *pprof)
 void export_pprof(FILE *out, const struct view *view)
 {
     const struct profile *profile = view->profile;
-    const char *unit = profile->unit.is_time ? profile->unit.name : "count";
+    const char *unit = profile->unit.is_time    ? profile->unit.name
+                       : profile->unit.is_bytes ? "bytes"
+                                                : "count";
     AUTO_FREE uint32_t *stack_locations = ecalloc(profile->stacks.count, sizeof *stack_locations);
     struct pprof pprof = {.view = view, .stack_locations = stack_locations};
     string_of(&pprof, "");

@@ -51,7 +51,7 @@ static void add_arguments(struct printer *printer, struct chrome_event *shown,
     const struct view *view = printer->trace->view;
     char **stack = &printer->stack_texts[arguments.stack];
     if (arguments.stack && !*stack)
-        *stack = event_stack_text(view, view->stacks.items[arguments.stack].node, SIZE_MAX);
+        *stack = event_stack_text(view, view->stacks.items[arguments.stack].node);
     shown->stack = *stack;
     shown->detail = arguments.detail ? profile_text(view->profile, arguments.detail) : NULL;
     shown->content = arguments.content ? profile_text(view->profile, arguments.content) : NULL;

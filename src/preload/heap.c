@@ -3,13 +3,21 @@
 #include <dlfcn.h>
 
 #include "chrome/categories.h"
+#include "preload/address_set.h"
+#include "preload/heap_sampler.h"
 #include "preload/stand_in.h"
 #include "runtime/emit.h"
 #include "runtime/loader.h"
 #include "runtime/settings.h"
+#include "runtime/thread_writer.h"
 
-/* NULL unless it is the allocator's own. Then every free is sent, and the reader ignores most. */
+/* NULL unless it is the allocator's own. */
 static size_t (*usable_size)(void *);
+
+/* Those whose allocation was sent, and whose end must therefore be. */
+static struct address_set sent_blocks;
+
+_Static_assert(sizeof(struct heap_sampler) <= HEAP_SAMPLER_SIZE, "a writer must have room for it");
 
 void heap_start(void)
 {
@@ -21,32 +29,72 @@ void heap_start(void)
         usable_size = function;
 }
 
-ALWAYS_INLINE bool is_recorded(size_t size)
-{
-    return wants(FEATURE_HEAP) && size >= RELAXED(settings.min_object_size);
-}
-
 struct allocation {
     void *block;
     size_t size;
     const void *caller;
+    unsigned weight; /* 0 unless it is one of a sample */
 };
 
 static void send_allocation(void *argument)
 {
     const struct allocation *allocation = argument;
-    emit((struct ring_message){.event = {.kind = SPROF_PHASE_CREATE,
+    if (!address_set_add(&sent_blocks, allocation->block)) {
+        sink_count_loss(SINK_PROFILER);
+        return;
+    }
+    emit((struct ring_message){.event = {.kind = allocation->weight ? RING_HEAP_SAMPLE
+                                                                    : SPROF_PHASE_CREATE,
                                          .category = SPROF_CAT_MEMORY,
                                          .id = (uintptr_t)allocation->block,
-                                         .size = allocation->size},
+                                         .size = allocation->size,
+                                         .value = allocation->weight},
                                .name = HEAP_BLOCK_NAME},
          WHILE_RECORDING, allocation->caller);
 }
 
+/* The calling thread's, if it has one whose ring is still read. */
+ALWAYS_INLINE struct thread_writer *current_writer(void)
+{
+    struct thread_writer *thread = this_thread.writers[0];
+    return thread && ring_writer_is_current(&thread->ring_writers[SINK_PROFILER]) ? thread : NULL;
+}
+
+/* The counts are in shared memory, so sprof has them however the program ends. Gives whether the
+ * allocation is to be sent. */
+ALWAYS_INLINE bool count_and_choose(struct thread_writer *thread, struct allocation *allocation)
+{
+    struct ring *ring = thread->ring_writers[SINK_PROFILER].ring;
+    enum ring_state state = RELAXED(ring->state);
+    /* To try a closed ring is what turns the stand-ins off. */
+    if (UNLIKELY(state != RING_RECORDING))
+        return state == RING_CLOSED;
+    SET_RELAXED(ring->allocations, RELAXED(ring->allocations) + 1);
+    SET_RELAXED(ring->allocated_bytes, RELAXED(ring->allocated_bytes) + allocation->size);
+    if (allocation->size >= RELAXED(settings.min_object_size))
+        return true;
+    allocation->weight = heap_sampler_weigh((struct heap_sampler *)thread->heap_sampler,
+                                            allocation->caller, FRAME, allocation->size);
+    return allocation->weight;
+}
+
+static void note_first_allocation(void *allocation)
+{
+    struct thread_writer *thread = sprof_events_enabled() ? current_writer() : NULL;
+    if (thread && count_and_choose(thread, allocation))
+        send_allocation(allocation);
+}
+
 static __attribute__((noinline)) void *note_allocation(void *block, size_t size, const void *caller)
 {
-    if (block && is_recorded(size))
-        send_aside(send_allocation, &(struct allocation){block, size, caller});
+    if (!block || !wants(FEATURE_HEAP))
+        return block;
+    struct allocation allocation = {.block = block, .size = size, .caller = caller};
+    struct thread_writer *thread = current_writer();
+    if (UNLIKELY(!thread))
+        send_aside(note_first_allocation, &allocation);
+    else if (UNLIKELY(count_and_choose(thread, &allocation)))
+        send_aside(send_allocation, &allocation);
     return block;
 }
 
@@ -58,16 +106,19 @@ static void send_free(void *block)
          ALWAYS, NULL);
 }
 
-/* Before the block is freed, since another thread may then get its address. */
-ALWAYS_INLINE void note_free(void *block)
+/* Before the block is freed, since another thread may then get its address. Gives whether its
+ * allocation had been sent. */
+ALWAYS_INLINE bool note_free(void *block)
 {
-    if (wants(FEATURE_HEAP) && block &&
-        (!usable_size || usable_size(block) >= RELAXED(settings.min_object_size)))
+    bool was_sent = wants(FEATURE_HEAP) && address_set_remove(&sent_blocks, block);
+    if (UNLIKELY(was_sent))
         send_aside(send_free, block);
+    return was_sent;
 }
 
-/* Other sizes are passed on by a jump, which leaves no frame in sampled stacks. */
-#define ALLOCATE(call, size) (is_recorded(size) ? note_allocation(call, size, CALLER) : (call))
+/* Without --events heap the call is passed on by a jump, which leaves no frame in sampled stacks.
+ */
+#define ALLOCATE(call, size) (wants(FEATURE_HEAP) ? note_allocation(call, size, CALLER) : (call))
 
 STAND_IN(void *, malloc, size_t size)
 {
@@ -92,11 +143,13 @@ STAND_IN(void, free, void *block)
 
 STAND_IN(void *, realloc, void *block, size_t size)
 {
-    note_free(block);
+    bool was_sent = note_free(block);
     void *moved = REAL(realloc)(block, size);
     /* A failure leaves the old block alive. */
-    if (!moved && size && block && usable_size)
-        note_allocation(block, usable_size(block), CALLER);
+    if (!moved && size && was_sent && usable_size)
+        send_aside(
+            send_allocation,
+            &(struct allocation){.block = block, .size = usable_size(block), .caller = CALLER});
     return note_allocation(moved, size, CALLER);
 }
 

@@ -1,4 +1,5 @@
-/* Allocations, as objects whose id is their address. */
+/* Allocations: all are counted. The large ones, and a sample of the rest, are sent as objects whose
+ * id is their address. */
 #pragma once
 
 /* Call once, before FEATURE_HEAP is set. */

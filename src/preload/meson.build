@@ -21,9 +21,11 @@ hooks = static_library(
 preload_map = meson.current_source_dir() / 'preload.map'
 preload_sources = files(
     '../arch/x86_64_hooks.S',
+    'address_set.c',
     'calibration.c',
     'contact.c',
     'heap.c',
+    'heap_sampler.c',
     'io.c',
     'locking.c',
     'lookup.c',

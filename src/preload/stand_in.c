@@ -4,6 +4,7 @@
 
 #include "preload/aside.h"
 #include "runtime/emit.h"
+#include "runtime/thread_writer.h"
 #include "runtime/uplink.h"
 
 unsigned features;
@@ -36,11 +37,24 @@ void real_find_all(void)
     dlerror(); /* a C program has no C++ runtime, and must not be told so */
 }
 
+struct sending {
+    void (*send)(void *);
+    void *argument;
+};
+
+/* libc frees memory in a thread after its last destructor. */
+static void send_and_tidy(void *argument)
+{
+    const struct sending *sending = argument;
+    sending->send(sending->argument);
+    thread_writers_retire_if_ending();
+}
+
 void send_aside(void (*send)(void *), void *argument)
 {
     /* A ring that a vfork's child asked for would be closed with that child, under its parent. */
     bool would_borrow = !this_thread.writers[0] && !uplink_is_cut() && !memory_is_own();
-    if (would_borrow || !aside_call(send, argument))
+    if (would_borrow || !aside_call(send_and_tidy, &(struct sending){send, argument}))
         sink_count_loss(SINK_PROFILER);
 }
 

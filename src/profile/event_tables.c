@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "chrome/categories.h"
+#include "profile/heap_tables.h"
 #include "profile/holders.h"
 #include "profile/ranks.h"
 #include "profile/slowest.h"
@@ -76,6 +77,11 @@ static void add_duration(struct event_row *row, const struct event *event)
     row->bytes += event->size;
 }
 
+static bool is_in_focus(const struct builder *builder, const struct event *event)
+{
+    return builder->view->stacks.items[event->stack].in_focus;
+}
+
 static void add_span(struct builder *builder, const struct event *event)
 {
     event_row_list *scopes = &builder->tables->rows[TABLE_SCOPES];
@@ -88,7 +94,7 @@ static void add_span(struct builder *builder, const struct event *event)
     if (number > builder->tallies.count)
         vec_push(&builder->tallies, (struct tally){.start = key});
     builder->tallies.items[number - 1].count++;
-    if (!event->detail && !event->size)
+    if ((!event->detail && !event->size) || !is_in_focus(builder, event))
         return;
     bool is_io = event->category >= SPROF_CAT_IO && event->category <= SPROF_CAT_IOFLUSH;
     enum event_table table = is_io                               ? TABLE_IO
@@ -103,6 +109,8 @@ static void add_span(struct builder *builder, const struct event *event)
 
 static void add_instant(struct builder *builder, const struct event *event)
 {
+    if (!is_in_focus(builder, event))
+        return;
     struct row_key key = {.detail = event->detail,
                           .node = builder->view->stacks.items[event->stack].node};
     enum event_table table = TABLE_INSTANTS;
@@ -135,23 +143,22 @@ static void add_counter(struct builder *builder, const struct event *event)
 
 static void add_object(struct builder *builder, const struct event *event)
 {
-    if (event->start_ns < builder->view->filter->from_ns)
+    if (event->start_ns < builder->view->filter->from_ns || event_is_heap_block(event) ||
+        !is_in_focus(builder, event))
         return;
-    bool is_heap = event->category == SPROF_CAT_MEMORY;
     struct event_row *row =
-        row_for(builder, is_heap ? TABLE_HEAP : TABLE_OBJECTS, event,
+        row_for(builder, TABLE_OBJECTS, event,
                 (struct row_key){.node = builder->view->stacks.items[event->stack].node});
     if (event->phase == SPROF_PHASE_CREATE) {
         row->count++;
         row->bytes += event->size;
-        row->live_count++;
-        row->live_bytes += event->size;
-        row->peak_bytes = max_u64(row->peak_bytes, row->live_bytes);
-    } else if (!event->unfinished) {
+        event_row_add_live(row, 1, event->size);
+    } else if (!event_is_left(builder->view, event)) {
         row->live_count--;
         row->live_bytes -= event->size;
-    } else if (!is_heap) {
+    } else {
         row = vec_push(&builder->tables->rows[TABLE_LEAKS], event_row_of(builder->view, event));
+        row->count = 1;
         row->bytes = event->size;
         row->last_ns = event->start_ns;
     }
@@ -205,6 +212,7 @@ void event_tables_init(struct event_tables *tables, const struct view *view, boo
     struct builder builder = {.view = view, .tables = tables};
     events_visit(view, add_event, &builder);
     set_percentiles(&builder);
+    heap_add_tables(tables, view);
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
         vec_each(row, &tables->rows[table]) {
             row->mean_ns = row->sum_ns / max_u64(row->count, 1);

@@ -21,7 +21,7 @@ enum event_table {
     TABLE_COUNTERS,
     TABLE_HEAP,
     TABLE_OBJECTS,
-    TABLE_LEAKS, /* each object that was never destroyed */
+    TABLE_LEAKS, /* each object that was never destroyed, and each stack's unfreed heap blocks */
     TABLE_RANKS,
     TABLE_IMBALANCE, /* each function, across the ranks */
     TABLE_HOLDERS,
@@ -50,6 +50,8 @@ struct event_row {
     uint64_t self_ns, sum_ns, mean_ns, min_ns, max_ns;
     uint64_t median_ns, p99_ns; /* within 0.4 % */
     uint64_t bytes, peak_bytes, live_count, live_bytes;
+    uint64_t at_peak_bytes; /* its part of its process's peak, where `peak_bytes` is its own */
+    bool is_estimate;       /* its sums are scaled up from a sample */
     double least, sum, mean, most, last;
     uint64_t last_ns;
     uint64_t wait_ns, mpi_ns;     /* of a rank */
@@ -80,6 +82,13 @@ struct event_tables {
     event_row_list rows[EVENT_TABLE_COUNT];
     string_list texts;
 };
+
+static inline void event_row_add_live(struct event_row *row, uint64_t count, uint64_t bytes)
+{
+    row->live_count += count;
+    row->live_bytes += bytes;
+    row->peak_bytes = max_u64(row->peak_bytes, row->live_bytes);
+}
 
 /* With no sums yet. */
 struct event_row event_row_of(const struct view *view, const struct event *event);

@@ -23,20 +23,25 @@ struct replay {
     const struct view *view;
     event_visitor *visit;
     void *context;
+    bool is_of_heap;
     size_t runs_left;
     struct track_state *tracks;
     struct links links;
     struct event span; /* reused, since to zero one for each span doubles the time */
 };
 
+bool event_is_shown(const struct view *view, const struct event *event)
+{
+    return view->thread_is_shown.items[event->thread] && event->start_ns < view->filter->to_ns &&
+           event->start_ns + event->duration_ns >= view->filter->from_ns &&
+           profile_keeps(view->profile, event->thread, event->start_ns);
+}
+
 static void offer(void *context, const struct event *event)
 {
     const struct replay *replay = context;
-    const struct view *view = replay->view;
-    bool is_shown = view->thread_is_shown.items[event->thread];
-    if (is_shown && event->start_ns < view->filter->to_ns &&
-        event->start_ns + event->duration_ns >= view->filter->from_ns &&
-        profile_keeps(view->profile, event->thread, event->start_ns))
+    if (replay->is_of_heap ? event_is_heap_block(event)
+                           : !event->weight && event_is_shown(replay->view, event))
         replay->visit(replay->context, event);
 }
 
@@ -123,6 +128,12 @@ static void take_single(struct replay *replay, const struct track_state *track, 
     event.id = fields->id;
     event.size = fields->size;
     event.value = fields->value;
+    if ((unsigned)event.phase == SPR_PHASE_HEAP_SAMPLE && event.value >= 1 &&
+        event.value <= UINT32_MAX) {
+        event.phase = SPROF_PHASE_CREATE;
+        event.weight = (uint32_t)event.value;
+        event.size *= event.weight;
+    }
     bool is_span = event.phase == SPROF_PHASE_COMPLETE;
     if (event.phase == EVENT_CALL) {
         event.id = replay->view->stacks.items[event.stack].function;
@@ -143,7 +154,8 @@ static void take_single(struct replay *replay, const struct track_state *track, 
                                                 .label = label,
                                                 .thread = thread,
                                                 .detail = event.detail,
-                                                .stack = event.stack});
+                                                .stack = event.stack,
+                                                .weight = event.weight});
 }
 
 static bool take_run(void *context, const struct spr_record *record)
@@ -177,7 +189,8 @@ static bool take_run(void *context, const struct spr_record *record)
     return --replay->runs_left;
 }
 
-void events_visit(const struct view *view, event_visitor *visit, void *context)
+static void replay_file(const struct view *view, bool is_of_heap, event_visitor *visit,
+                        void *context)
 {
     const struct profile *profile = view->profile;
     if (!profile->event_run_count)
@@ -186,6 +199,7 @@ void events_visit(const struct view *view, event_visitor *visit, void *context)
     struct replay replay = {.view = view,
                             .visit = visit,
                             .context = context,
+                            .is_of_heap = is_of_heap,
                             .runs_left = profile->event_run_count,
                             .tracks = tracks};
     replay.links = (struct links){.profile = profile, .visit = offer, .context = &replay};
@@ -201,10 +215,21 @@ void events_visit(const struct view *view, event_visitor *visit, void *context)
     links_finish(&replay.links);
 }
 
-char *event_stack_text(const struct view *view, uint32_t node, size_t most)
+void events_visit(const struct view *view, event_visitor *visit, void *context)
+{
+    replay_file(view, false, visit, context);
+}
+
+void events_visit_heap(const struct view *view, event_visitor *visit, void *context)
+{
+    if (view->profile->has_heap)
+        replay_file(view, true, visit, context);
+}
+
+char *event_stack_text(const struct view *view, uint32_t node)
 {
     VEC(char) text = {0};
-    for (; node && most--; node = view->nodes.items[node].parent) {
+    for (; node; node = view->nodes.items[node].parent) {
         const char *name = view_function(view, node)->name;
         vec_append(&text, " < ", text.count ? 3 : 0);
         vec_append(&text, name, strlen(name));

@@ -30,6 +30,7 @@ struct event {
     uint32_t thread, end_thread, detail, content, stack, depth;
     uint64_t start_ns, duration_ns, self_ns, id, size;
     double value;
+    uint32_t weight; /* a sampled heap block stands for this many, and has their size; else 0 */
     bool unfinished;
     bool is_recursive; /* it lies inside a span with the same label */
     const struct live_type *types;
@@ -53,8 +54,26 @@ static inline bool event_is_scope(const struct event *event)
 
 typedef void event_visitor(void *context, const struct event *event);
 
-/* Gives each event that the view's threads and times admit. */
+static inline bool event_is_heap_block(const struct event *event)
+{
+    return event->category == SPROF_CAT_MEMORY &&
+           (event->phase == SPROF_PHASE_CREATE || event->phase == SPROF_PHASE_DESTROY);
+}
+
+/* Whether an object, as its DESTROY gives it, was still there when the view's time ended. */
+static inline bool event_is_left(const struct view *view, const struct event *event)
+{
+    return event->unfinished || event->start_ns + event->duration_ns >= view->filter->to_ns;
+}
+
+/* Whether the view's threads and times admit it. */
+bool event_is_shown(const struct view *view, const struct event *event);
+
+/* Gives each event that is shown, except sampled heap blocks, which mean something only in sums. */
 void events_visit(const struct view *view, event_visitor *visit, void *context);
 
-/* The names from a view's node outward, at most `most`; to be freed. */
-char *event_stack_text(const struct view *view, uint32_t node, size_t most);
+/* Gives the two ends of every heap block, shown or not. */
+void events_visit_heap(const struct view *view, event_visitor *visit, void *context);
+
+/* The names from a view's node outward; to be freed. */
+char *event_stack_text(const struct view *view, uint32_t node);

@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "profile/deadlocks.h"
+#include "profile/scope_filter.h"
 
 enum {
     MOST_NAMED_WAITERS = 16
@@ -110,8 +111,10 @@ static void add_holder(struct event_tables *tables, const struct view *view,
 static bool shows_cycle(const struct view *view, const struct spr_deadlock *first, size_t size)
 {
     bool shows_a_thread = false;
-    for (size_t i = 0; i < size; i++)
-        shows_a_thread |= view->thread_is_shown.items[first[i].thread];
+    for (const struct spr_deadlock *member = first; member < first + size; member++)
+        shows_a_thread |= view->thread_is_shown.items[member->thread] &&
+                          view->stacks.items[member->stack].in_focus &&
+                          profile_keeps(view->profile, (uint32_t)member->thread, member->time_ns);
     return shows_a_thread && first->time_ns < view->filter->to_ns;
 }
 

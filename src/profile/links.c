@@ -7,11 +7,17 @@ enum {
     LINKS_PER_RING = 1 << 16, /* so one ring can be no further behind another */
     MOST_RINGS_AWAITED = 64,
     AUTOMATIC_DUMPS = 20,
+    HEAP_COUNTER_STEP = 64 << 10, /* sampled blocks must add up to this to move the counter */
 };
 
 static const struct spr_label *label_of(const struct links *links, const struct link *link)
 {
     return &links->profile->labels.items[link->label];
+}
+
+static enum sprof_phase phase_of(const struct links *links, const struct link *link)
+{
+    return link->weight ? SPROF_PHASE_CREATE : (enum sprof_phase)label_of(links, link)->phase;
 }
 
 /* One process can have several records, which its pid and name tie together. */
@@ -31,7 +37,7 @@ static uint32_t process_of(struct links *links, uint32_t thread)
 static uint64_t key_of(struct links *links, const struct link *link)
 {
     const struct spr_label *label = label_of(links, link);
-    bool is_object = phase_is_of_object((unsigned)label->phase);
+    bool is_object = phase_is_of_object(phase_of(links, link));
     const uint64_t key[] = {process_of(links, link->thread), link->id, is_object,
                             is_object ? label->category == SPROF_CAT_MEMORY : label->name};
     return hash_bytes(key, sizeof key);
@@ -40,7 +46,7 @@ static uint64_t key_of(struct links *links, const struct link *link)
 static struct event event_of(const struct links *links, const struct link *link)
 {
     const struct spr_label *label = label_of(links, link);
-    return (struct event){.phase = (enum sprof_phase)label->phase,
+    return (struct event){.phase = phase_of(links, link),
                           .category = (enum sprof_category)label->category,
                           .label = link->label,
                           .name = profile_text(links->profile, label->name),
@@ -50,7 +56,8 @@ static struct event event_of(const struct links *links, const struct link *link)
                           .stack = link->stack,
                           .start_ns = link->time_ns,
                           .id = link->id,
-                          .size = link->size};
+                          .size = link->size,
+                          .weight = link->weight};
 }
 
 static struct process_memory *memory_of(struct links *links, uint32_t thread)
@@ -90,6 +97,11 @@ static void account(struct links *links, const struct link *object, int sign, ui
     struct process_memory *memory = memory_of(links, object->thread);
     if (label_of(links, object)->category == SPROF_CAT_MEMORY) {
         memory->heap_bytes += (uint64_t)sign * object->size;
+        uint64_t change = max_u64(memory->heap_bytes, memory->counted_heap_bytes) -
+                          min_u64(memory->heap_bytes, memory->counted_heap_bytes);
+        if (object->weight && change < HEAP_COUNTER_STEP)
+            return;
+        memory->counted_heap_bytes = memory->heap_bytes;
         count_live(links, LIVE_HEAP_COUNTER, object->thread, memory->heap_bytes, time_ns);
         return;
     }

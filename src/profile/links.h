@@ -7,11 +7,13 @@
 struct link {
     uint64_t time_ns, id, size;
     uint32_t order, label, thread, detail, stack;
+    uint32_t weight; /* of a sampled heap block, whose size is that of all it stands for; else 0 */
 };
 
 struct process_memory {
     uint64_t live_bytes, heap_bytes, dump_due_ns;
-    uint32_t thread; /* of its latest object; 0 if it has had none */
+    uint64_t counted_heap_bytes; /* as the counter last gave them */
+    uint32_t thread;             /* of its latest object; 0 if it has had none */
 };
 
 /* Set the first three members, and zero the rest. */

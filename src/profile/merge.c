@@ -174,6 +174,8 @@ static void add_facts(const struct merge_input *input)
     merger->event_totals.lost += profile->event_totals.lost;
     merger->event_totals.waits += profile->event_totals.waits;
     merger->event_totals.wait_ns += profile->event_totals.wait_ns;
+    merger->event_totals.allocations += profile->event_totals.allocations;
+    merger->event_totals.allocated_bytes += profile->event_totals.allocated_bytes;
     merger->unfinished_count += !profile->finished || profile->ending != SPR_READ_WHOLE;
     merger->file_count += max_u64(profile->run.merged, 1);
     merger->duration_ns += profile->duration_ns;

@@ -20,8 +20,9 @@ static void translate(const struct merge_input *input, struct spr_event *event)
         uint64_t phase = input->profile->labels.items[label].phase;
         event->step = spr_step_of_label(input->ids[SPR_LABEL][label]);
         /* Two runs use the same addresses, and one's objects must not end the other's. */
-        if (phase >= SPROF_PHASE_ASYNC_BEGIN && phase <= SPROF_PHASE_DESTROY &&
-            phase != SPROF_PHASE_COUNTER)
+        if (phase == SPR_PHASE_HEAP_SAMPLE ||
+            (phase >= SPROF_PHASE_ASYNC_BEGIN && phase <= SPROF_PHASE_DESTROY &&
+             phase != SPROF_PHASE_COUNTER))
             fields->id ^= merger->file_count << 48;
     }
     fields->given_time += fields->given_time ? merger->duration_ns : 0;

@@ -93,6 +93,7 @@ struct profile {
     size_t stand_in_count; /* names that were made up for frames; they end their tables */
     size_t event_run_count;
     struct spr_event_totals event_totals;
+    bool has_heap; /* some of the events are allocations */
     bool is_traced;
     struct spr_tracing tracing;
     struct lock_records locks;

@@ -72,10 +72,18 @@ static bool add_event_run(struct profile *profile, const struct spr_record *reco
 /* A later writer may know more phases, which are skipped, and more categories. */
 static struct spr_label known_label(struct spr_label label)
 {
-    if (label.phase > SPROF_PHASE_DUMP && label.phase != SPR_PHASE_CALL)
+    if (label.phase > SPROF_PHASE_DUMP && label.phase != SPR_PHASE_CALL &&
+        label.phase != SPR_PHASE_HEAP_SAMPLE)
         label.phase = SPROF_PHASE_END;
     label.category = label.category < CATEGORY_COUNT ? label.category : SPROF_CAT_FUNCTION;
     return label;
+}
+
+static void add_label(struct profile *profile, struct spr_label label)
+{
+    vec_push(&profile->labels, label);
+    profile->has_heap |= label.phase == SPR_PHASE_HEAP_SAMPLE ||
+                         (label.phase == SPROF_PHASE_CREATE && label.category == SPROF_CAT_MEMORY);
 }
 
 static struct frame typed_frame(const struct profile *profile, const struct spr_frame *record)
@@ -110,7 +118,6 @@ static void add_plain(struct profile *profile, const struct spr_record *record)
         APPEND(SPR_COUNTER, counters, record->counter);
         APPEND(SPR_MARKER, markers, record->marker);
         APPEND(SPR_GAP, gaps, record->gap);
-        APPEND(SPR_LABEL, labels, known_label(record->label));
         APPEND(SPR_TRACK, tracks, record->track);
         APPEND(SPR_GIVEN_NAME, given_names, record->given_name);
         APPEND(SPR_CALLS, calls, record->calls);
@@ -175,6 +182,9 @@ bool profile_add_record(void *context, const struct spr_record *record)
     case SPR_TOTALS:
         profile->totals = record->totals;
         profile->duration_ns = max_u64(profile->duration_ns, record->totals.time_ns);
+        return true;
+    case SPR_LABEL:
+        add_label(profile, known_label(record->label));
         return true;
     case SPR_EVENTS:
         return add_event_run(profile, record);

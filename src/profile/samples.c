@@ -25,6 +25,14 @@ static void add_to_sums(struct profile *profile, const struct profile_sample *sa
     sum->time_ns = max_u64(sample->time_ns, sample_span_ns(profile, sum));
 }
 
+void profile_store_sample(struct profile *profile, const struct profile_sample *sample)
+{
+    if (profile->sums)
+        add_to_sums(profile, sample);
+    else
+        vec_push(&profile->samples, *sample);
+}
+
 /* VALUE_KIND_COUNT for a state that only a later writer knows. */
 static enum value_kind kind_of(const struct spr_sample *record)
 {
@@ -81,10 +89,7 @@ bool profile_add_sample(struct profile *profile, const struct spr_sample *record
         profile->running_count += sample.count;
         profile->running_sum += sample.value;
     }
-    if (profile->sums)
-        add_to_sums(profile, &sample);
-    else
-        vec_push(&profile->samples, sample);
+    profile_store_sample(profile, &sample);
     return true;
 }
 

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "filter/filter.h"
+
 const struct value_unit time_unit = {.name = "nanoseconds",
                                      .is_time = true,
                                      .noun = "time",
@@ -33,6 +35,23 @@ struct value_unit counter_unit(const char *name)
     return (struct value_unit){
         .name = name, .noun = "count", .page_divisor = 1, .text = text_count};
 }
+
+#define HEAP_SIZE(name_)                                                                           \
+    {                                                                                              \
+        .name = (name_), .is_bytes = true, .is_of_heap = true, .noun = "size", .page_divisor = 1,  \
+        .text = text_size                                                                          \
+    }
+
+const struct value_unit heap_units[] = {
+    [HEAP_BYTES] = HEAP_SIZE("bytes allocated"),
+    [HEAP_CALLS] = {.name = "allocations",
+                    .is_of_heap = true,
+                    .noun = "count",
+                    .page_divisor = 1,
+                    .text = text_count},
+    [HEAP_PEAK] = HEAP_SIZE("bytes at the peak"),
+    [HEAP_LEFT] = HEAP_SIZE("bytes left"),
+};
 
 const struct kind_spec value_kinds[VALUE_KIND_COUNT] = {
     [VALUE_USER] = {.measure = {.kinds = KIND_BIT(VALUE_USER),

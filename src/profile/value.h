@@ -25,16 +25,18 @@ typedef unsigned kind_set;
     for (enum value_kind kind = 0; kind < VALUE_KIND_COUNT; kind++)                                \
         if (KIND_BIT(kind) & (set))
 
-/* All the values of a profile have one: nanoseconds, or the events of a counter. */
+/* All the values of a profile have one: nanoseconds, the events of a counter, or one of the heap's.
+ */
 struct value_unit {
     const char *name; /* a counter's is as the file has it, so it may not be printable */
-    bool is_time;
-    const char *noun;    /* "time" or "count" */
+    bool is_time, is_bytes, is_of_heap;
+    const char *noun;    /* "time", "count" or "size" */
     double page_divisor; /* the page is given a value divided by this */
     struct short_text (*text)(uint64_t value);
 };
 
 extern const struct value_unit time_unit;
+extern const struct value_unit heap_units[]; /* by enum heap_value */
 
 /* `name` is borrowed. */
 struct value_unit counter_unit(const char *name);

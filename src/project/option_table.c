@@ -60,7 +60,7 @@ const struct option_spec option_specs[] = {
     {"events", RECORDING, OPTION_CHOICES, AT(events), "heap|io|waits|exceptions|signals|threads",
      .help = "record these too: a list with commas, or all"},
     {"min-size", RECORDING, OPTION_NUMBER, AT(min_size), "BYTES",
-     .help = "the smallest allocation to record (4096)"},
+     .help = "smaller allocations are only sampled (4096)"},
     {"min-wait", RECORDING, OPTION_DURATION, AT(min_wait_ns), "TIME",
      .help = "the shortest wait for a lock to record (0)"},
     {"stacks", RECORDING, OPTION_FLAG, AT(stacks), .help = "take no call stack at those events"},

@@ -5,8 +5,10 @@
 #include "base/json.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/table_filters.h"
 #include "profile/waits.h"
 #include "report/facts.h"
+#include "report/sort.h"
 
 struct field {
     const char *key;
@@ -132,6 +134,54 @@ static void add_counts(cJSON *counts, const struct view *view)
                (double)view->counts.whole.of[kind]);
 }
 
+static const struct row blank_row = {
+    .name = "", .module = "", .file = "", .process = "", .command = "", .syscall = ""};
+
+struct described_section {
+    const struct view *view;
+    const struct section *section;
+};
+
+static cJSON *describe_row(const void *context, const void *row)
+{
+    const struct described_section *described = context;
+    return row_object(described->view, described->section, row);
+}
+
+bool section_sort(const struct view *view, struct section *section, const char *word,
+                  string_list *words)
+{
+    cJSON *blank = row_object(view, section, &blank_row);
+    bool has_column = false;
+    for (const cJSON *cell = blank->child; cell; cell = cell->next) {
+        if (cJSON_IsNull(cell))
+            continue;
+        sort_add_word(words, cell->string);
+        if (!sort_word_names(word, cell->string))
+            continue;
+        has_column = true;
+        sort_rows((struct sortable){.rows = section->rows.items,
+                                    .count = section->rows.count,
+                                    .row_size = sizeof(struct row),
+                                    .describe = describe_row,
+                                    .context = &(struct described_section){view, section}},
+                  cell->string);
+    }
+    cJSON_Delete(blank);
+    return has_column;
+}
+
+/* The tables that show more than the filters chose, each with a filter that it cannot follow. */
+static void add_unfiltered(cJSON *object, const struct view *view,
+                           const struct event_tables *events)
+{
+    for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
+        const char *option = table_unfit_selection(table, view->filter).option;
+        if (option && events->rows[table].count)
+            cJSON_AddStringToObject(object, event_table_key(table), option);
+    }
+}
+
 static cJSON *facts_object(const struct view *view)
 {
     const struct profile *profile = view->profile;
@@ -159,6 +209,12 @@ static cJSON *facts_object(const struct view *view)
     cJSON_AddNumberToObject(events, "lost", (double)profile->event_totals.lost);
     cJSON_AddNumberToObject(events, "waits", (double)profile->event_totals.waits);
     cJSON_AddNumberToObject(events, "wait_ns", (double)profile->event_totals.wait_ns);
+    if (profile->event_totals.allocations) {
+        cJSON *allocations = cJSON_AddObjectToObject(facts, "allocations");
+        cJSON_AddNumberToObject(allocations, "calls", (double)profile->event_totals.allocations);
+        cJSON_AddNumberToObject(allocations, "bytes",
+                                (double)profile->event_totals.allocated_bytes);
+    }
     if (profile->is_traced) {
         cJSON *tracing = cJSON_AddObjectToObject(facts, "tracing");
         cJSON_AddNumberToObject(tracing, "calls", (double)profile->tracing.calls);
@@ -182,6 +238,7 @@ void data_print_json(FILE *out, const struct view *view, const section_list *sec
                      const struct event_tables *events)
 {
     cJSON *facts = facts_object(view);
+    add_unfiltered(cJSON_AddObjectToObject(facts, "unfiltered"), view, events);
     for (const char *before = "{"; facts->child; before = ",") {
         fprintf(out, "%s\"%s\":", before, facts->child->string);
         AUTO_FREE char *value = json_text(cJSON_DetachItemFromArray(facts, 0));
@@ -241,11 +298,9 @@ void data_print_csv_line(FILE *out, const char *first, cJSON *object, bool is_he
 
 void data_print_csv(FILE *out, const struct view *view, const section_list *sections)
 {
-    const struct row blank = {
-        .name = "", .module = "", .file = "", .process = "", .command = "", .syscall = ""};
     bool several = sections->count > 1;
     data_print_csv_line(out, several ? "table" : NULL,
-                        row_object(view, &sections->items[0], &blank), true);
+                        row_object(view, &sections->items[0], &blank_row), true);
     vec_each(section, sections)
         vec_each(row, &section->rows)
             data_print_csv_line(out, several ? section->key : NULL, row_object(view, section, row),

@@ -13,6 +13,10 @@ struct section {
 
 typedef VEC(struct section) section_list;
 
+/* As event_table_sort. */
+bool section_sort(const struct view *view, struct section *section, const char *word,
+                  string_list *words);
+
 void data_print_json(FILE *out, const struct view *view, const section_list *sections,
                      const struct event_tables *events);
 

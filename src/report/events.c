@@ -5,11 +5,13 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "report/sort.h"
+#include "report/stack_texts.h"
 
 enum {
     MOST_COLUMNS = 24,
     MOST_INDENT = 40,
-    STACK_NAMES = 3,
+    STACK_INDENT = 6, /* of one that needs lines of its own */
     MOST_PADDING = 40,
     LEAST_TEXT_WIDTH = 24,
 };
@@ -26,7 +28,8 @@ enum column_type {
     BELOW,  /* text has it on a line of its own */
     NESTED, /* the name, which text indents by the depth */
     PATH,   /* text leaves its folder out */
-    STACK,
+    STACK,  /* text has as much as tells the rows apart; it comes last there */
+    LINES,  /* a stack, with the line of each frame */
 };
 
 struct column {
@@ -34,10 +37,12 @@ struct column {
     size_t offset;
     const char *key;
     const char *heading; /* NULL if text leaves it out */
+    bool is_late;        /* in CSV it follows those that are not, whose places scripts rely on */
 };
 
 /* clang-format off */
 #define AS(type, member, key, heading) {type, offsetof(struct event_row, member), key, heading}
+#define LATE(type, member, key, heading) {type, offsetof(struct event_row, member), key, heading, true}
 #define COLUMN(type, member, heading) AS(type, member, #member, heading)
 #define COUNTED COLUMN(COUNT, count, "count")
 #define NAME COLUMN(TEXT, name, "")
@@ -55,8 +60,10 @@ struct column {
     AS(COUNT, wake.side.pid, prefix "pid", NULL), AS(TEXT, wake.side.thread, prefix "thread", NULL), \
     AS(COUNT, wake.side.tid, prefix "tid", NULL), AS(COUNT, wake.side.threads, prefix "threads", NULL), \
     AS(TEXT, wake.side.function, prefix "function", NULL), AS(STACK, wake.side.stack, prefix "stack", NULL)
-#define HELD COUNTED, BYTES, COLUMN(SIZE, peak_bytes, "peak"), COLUMN(COUNT, live_count, "left"), \
-    COLUMN(SIZE, live_bytes, "left bytes")
+#define HELD BYTES, COLUMN(SIZE, peak_bytes, "peak")
+#define LEFT(noun) COLUMN(COUNT, live_count, noun " left"), COLUMN(SIZE, live_bytes, "left")
+#define WITH_LINES LATE(LINES, stack, "stack_lines", NULL)
+#define ESTIMATED LATE(FLAG, is_estimate, "estimated", NULL)
 
 static const struct {
     const char *key, *title;
@@ -84,11 +91,14 @@ static const struct {
     [TABLE_COUNTERS] = {"counters", "counters",
         {COUNTED, AS(REAL, least, "min", "min"), COLUMN(REAL, mean, "mean"),
          AS(REAL, most, "max", "max"), COLUMN(REAL, last, "last"), COLUMN(COUNT, pid, "pid"), NAME}},
-    [TABLE_HEAP] = {"heap", "heap, by call stack", {HELD, WHERE}},
-    [TABLE_OBJECTS] = {"objects", "objects", {HELD, NAME, WHERE}},
-    [TABLE_LEAKS] = {"leaks", "never destroyed",
-        {BYTES, AS(TIME, last_ns, "created_ns", "created"), COLUMN(COUNT, tid, "thread"),
-         COLUMN(COUNT, pid, NULL), NAME, COLUMN(HEX, id, ""), WHERE}},
+    [TABLE_HEAP] = {"heap", "heap, by call stack",
+        {COLUMN(COUNT, count, "calls"), HELD, LATE(SIZE, at_peak_bytes, "at_peak_bytes", "at peak"),
+         LEFT("blocks"), WHERE, WITH_LINES, ESTIMATED}},
+    [TABLE_OBJECTS] = {"objects", "objects", {COUNTED, HELD, LEFT("objects"), NAME, WHERE, WITH_LINES}},
+    [TABLE_LEAKS] = {"leaks", "left: objects not destroyed, and heap blocks not freed",
+        {BYTES, LATE(COUNT, count, "count", "count"), AS(TIME, last_ns, "created_ns", "created"),
+         COLUMN(COUNT, tid, "thread"), COLUMN(COUNT, pid, NULL), NAME, COLUMN(HEX, id, ""), WHERE,
+         WITH_LINES, ESTIMATED}},
     [TABLE_RANKS] = {"ranks", "ranks, by their time outside MPI",
         {AS(COUNT, id, "rank", "rank"), AS(TIME, self_ns, "running_ns", "running"),
          COLUMN(TIME, wait_ns, "waiting"), AS(REAL, mean, "to_mean", "x mean"),
@@ -153,19 +163,6 @@ static const void *cell_of(const struct event_row *row, const struct column *col
     return (const char *)row + column->offset;
 }
 
-/* For people it starts at the program's own code, and is short. */
-static char *stack_cell(const struct view *view, uint32_t stack, bool for_people)
-{
-    uint32_t id = view->stacks.items[stack].node;
-    id = for_people ? view_own_node(view, id) : id;
-    AUTO_FREE char *names = event_stack_text(view, id, for_people ? STACK_NAMES : SIZE_MAX);
-    const struct node *node = &view->nodes.items[id];
-    return node->line && for_people
-               ? easprintf("%s:%u in %s", path_name(profile_text(view->profile, node->file)),
-                           node->line, names)
-               : TAKE(names);
-}
-
 static char *cell_text(const struct view *view, const struct event_row *row,
                        const struct column *column, bool for_people)
 {
@@ -191,9 +188,29 @@ static char *cell_text(const struct view *view, const struct event_row *row,
     case PATH:
         return estrdup(for_people ? path_name(row->module) : row->module);
     case STACK:
-        return stack_cell(view, (uint32_t)*number, for_people);
+        return event_stack_text(view, view->stacks.items[*number].node);
+    case LINES:
+        return stack_text_with_lines(view, view->stacks.items[*number].node);
     default:
         return easprintf("%" PRIu64, *number);
+    }
+}
+
+static void add_cell(cJSON *object, const struct view *view, const struct event_row *row,
+                     const struct column *column)
+{
+    if (!row) {
+        cJSON_AddNullToObject(object, column->key);
+    } else if (column->type == FLAG) {
+        cJSON_AddBoolToObject(object, column->key, *(const bool *)cell_of(row, column));
+    } else if (column->type >= HEX) {
+        AUTO_FREE char *text = cell_text(view, row, column, false);
+        cJSON_AddStringToObject(object, column->key, text);
+    } else {
+        cJSON_AddNumberToObject(object, column->key,
+                                column->type == REAL
+                                    ? *(const double *)cell_of(row, column)
+                                    : (double)*(const uint64_t *)cell_of(row, column));
     }
 }
 
@@ -201,22 +218,62 @@ cJSON *event_row_object(const struct view *view, enum event_table table,
                         const struct event_row *row)
 {
     cJSON *object = cJSON_CreateObject();
-    for (const struct column *column = specs[table].columns; column->type; column++) {
-        if (!row) {
-            cJSON_AddNullToObject(object, column->key);
-        } else if (column->type == FLAG) {
-            cJSON_AddBoolToObject(object, column->key, *(const bool *)cell_of(row, column));
-        } else if (column->type >= HEX) {
-            AUTO_FREE char *text = cell_text(view, row, column, false);
-            cJSON_AddStringToObject(object, column->key, text);
-        } else {
-            cJSON_AddNumberToObject(object, column->key,
-                                    column->type == REAL
-                                        ? *(const double *)cell_of(row, column)
-                                        : (double)*(const uint64_t *)cell_of(row, column));
-        }
-    }
+    for (int late = 0; late <= 1; late++)
+        for (const struct column *column = specs[table].columns; column->type; column++)
+            if (column->is_late == late)
+                add_cell(object, view, row, column);
     return object;
+}
+
+struct described_table {
+    const struct view *view;
+    enum event_table table;
+};
+
+static cJSON *describe_row(const void *context, const void *row)
+{
+    const struct described_table *described = context;
+    return event_row_object(described->view, described->table, row);
+}
+
+/* Headings go first, since they are what a user sees. */
+static const struct column *column_named(enum event_table table, const char *word)
+{
+    const struct column *by_key = NULL;
+    for (const struct column *column = specs[table].columns; column->type; column++) {
+        if (column->heading && *column->heading && sort_word_names(word, column->heading))
+            return column;
+        if (sort_word_names(word, column->key))
+            by_key = column;
+    }
+    return by_key;
+}
+
+bool event_table_sort(const struct view *view, enum event_table table, event_row_list *rows,
+                      const char *word, string_list *words)
+{
+    for (const struct column *column = specs[table].columns; column->type; column++)
+        sort_add_word(words, column->heading && *column->heading ? column->heading : column->key);
+    const struct column *column = column_named(table, word);
+    if (column)
+        sort_rows((struct sortable){.rows = rows->items,
+                                    .count = rows->count,
+                                    .row_size = sizeof *rows->items,
+                                    .describe = describe_row,
+                                    .context = &(struct described_table){view, table}},
+                  column->key);
+    return column;
+}
+
+/* What text shows of a cell, other than a stack. */
+static char *shown_text(const struct view *view, const struct event_row *row,
+                        const struct column *column)
+{
+    AUTO_FREE char *text = cell_text(view, row, column, true);
+    bool is_sum = column->type == SIZE ||
+                  (column->type == COUNT && column->offset != offsetof(struct event_row, tid));
+    bool is_rough = row->is_estimate && is_sum && *(const uint64_t *)cell_of(row, column);
+    return is_rough ? easprintf("~%s", text) : TAKE(text);
 }
 
 /* The text cells of a row, after its first, which are dimmed. */
@@ -226,7 +283,7 @@ static char *remark_text(const struct view *view, const struct event_row *row,
     char *remark =
         row->unfinished ? easprintf("  %" PRIu64 " unfinished", row->unfinished) : estrdup("");
     for (; column->type; column++) {
-        bool is_remark = column->heading && column->type != BELOW;
+        bool is_remark = column->heading && column->type != BELOW && column->type != STACK;
         AUTO_FREE char *cell = is_remark ? cell_text(view, row, column, true) : NULL;
         if (!cell || !*cell ||
             (column->offset == offsetof(struct event_row, category) &&
@@ -243,24 +300,60 @@ static void measure(const struct view *view, const struct column *columns,
 {
     for (size_t i = 0; columns[i].type; i++) {
         widths[i] = columns[i].heading ? strlen(columns[i].heading) : 0;
-        for (size_t row = 0; columns[i].heading && row < count; row++) {
-            AUTO_FREE char *cell = cell_text(view, &rows[row], &columns[i], true);
+        for (size_t row = 0; columns[i].heading && columns[i].type != STACK && row < count; row++) {
+            AUTO_FREE char *cell = shown_text(view, &rows[row], &columns[i]);
             widths[i] = max_u64(widths[i], min_u64(character_count(cell), MOST_PADDING));
         }
     }
 }
 
+/* No frame is left out, since any may be the one that tells the row from another. */
+static void print_stack_below(const struct style *style, enum emphasis emphasis, const char *stack)
+{
+    size_t room = max_u64(saturating_sub(style->width, STACK_INDENT), LEAST_TEXT_WIDTH);
+    size_t used = room;
+    while (*stack) {
+        const char *end = strstr(stack + 1, FRAME_SEPARATOR) ?: stack + strlen(stack);
+        AUTO_FREE char *frame = text_fitted(estrndup(stack, (size_t)(end - stack)), room);
+        if (used + character_count(frame) > room) {
+            fprintf(style->out, "\n%*s", STACK_INDENT, "");
+            used = 0;
+        }
+        style_print(style, emphasis, "%s", frame);
+        used += character_count(frame);
+        stack = end;
+    }
+}
+
+/* Ends a line that has `used` characters. */
+static void print_stack(const struct style *style, enum emphasis emphasis, const char *stack,
+                        size_t used)
+{
+    AUTO_FREE char *text = text_printable(stack);
+    if (*text && style->width && used + 2 + character_count(text) > style->width)
+        print_stack_below(style, emphasis, stack);
+    else if (*text)
+        style_print(style, emphasis, "  %s", text);
+    fputc('\n', style->out);
+}
+
+/* `stack` is "" in a table that shows none. */
 static void print_row(const struct style *style, const struct view *view,
-                      const struct column *column, const size_t *width, const struct event_row *row)
+                      const struct column *column, const size_t *width, const struct event_row *row,
+                      const char *stack)
 {
     size_t used = 0;
     for (; column->type < HEX; column++, width++) {
         if (!column->heading)
             continue;
-        AUTO_FREE char *cell = cell_text(view, row, column, true);
+        AUTO_FREE char *cell = shown_text(view, row, column);
         fprintf(style->out, "  %*s%s", (int)saturating_sub(*width, character_count(cell)), "",
                 cell);
         used += *width + 2;
+    }
+    if (column->type == STACK) {
+        print_stack(style, PLAIN, stack, used);
+        return;
     }
     size_t room =
         style->width ? max_u64(saturating_sub(style->width, used + 2), LEAST_TEXT_WIDTH) : 0;
@@ -270,14 +363,25 @@ static void print_row(const struct style *style, const struct view *view,
         text_fitted(remark_text(view, row, column + 1),
                     room ? max_u64(saturating_sub(room, padded_to), LEAST_TEXT_WIDTH) : 0);
     fprintf(style->out, "  %s", label);
-    if (*remark)
+    if (*remark || *stack)
         style_print(style, DIM, "%*s%s", (int)(padded_to - character_count(label)), "", remark);
-    fputc('\n', style->out);
+    print_stack(style, DIM, stack, used + 2 + padded_to + character_count(remark));
     if (column[1].type == BELOW) {
         AUTO_FREE char *below =
             text_fitted(cell_text(view, row, column + 1, true), saturating_sub(room, 2));
         fprintf(style->out, "%*s    %s\n", (int)used, "", below);
     }
+}
+
+static string_list stacks_of_rows(const struct view *view, const struct column *column,
+                                  const struct event_row *rows, size_t count)
+{
+    while (column->type && !(column->type == STACK && column->heading))
+        column++;
+    AUTO_FREE uint32_t *nodes = ecalloc(count + 1, sizeof *nodes);
+    for (size_t i = 0; column->type && i < count; i++)
+        nodes[i] = view->stacks.items[*(const uint64_t *)cell_of(&rows[i], column)].node;
+    return stack_texts(view, nodes, count);
 }
 
 size_t event_table_print(const struct style *style, const struct view *view, enum event_table table,
@@ -293,7 +397,16 @@ size_t event_table_print(const struct style *style, const struct view *view, enu
             style_print(style, BOLD, "  %*s", (int)widths[i], columns[i].heading);
     style_print(style, BOLD, "  %s", specs[table].title);
     fputs(count ? "\n" : "\n(none)\n", style->out);
-    for (size_t i = 0; i < count; i++)
-        print_row(style, view, columns, widths, &rows->items[i]);
+    CLEANUP(string_list_deinit)
+    string_list stacks = stacks_of_rows(view, columns, rows->items, count);
+    bool has_estimates = false;
+    for (size_t i = 0; i < count; i++) {
+        print_row(style, view, columns, widths, &rows->items[i], stacks.items[i]);
+        has_estimates |= rows->items[i].is_estimate;
+    }
+    if (has_estimates) {
+        style_print(style, DIM, "~ is estimated from a sample of the allocations below --min-size");
+        fputc('\n', style->out);
+    }
     return rows->count - count;
 }

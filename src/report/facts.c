@@ -137,6 +137,13 @@ static void print_event_totals(const struct style *style, const struct profile *
     fputc('\n', style->out);
 }
 
+static void print_allocations(FILE *out, const struct spr_event_totals *totals)
+{
+    if (totals->allocations)
+        fprintf(out, "%" PRIu64 " allocations of %s in all were counted, before any filter\n",
+                totals->allocations, text_size(totals->allocated_bytes).text);
+}
+
 static void print_tracing(const struct style *style, const struct profile *profile)
 {
     const struct spr_tracing *tracing = &profile->tracing;
@@ -219,7 +226,7 @@ static void print_engine(FILE *out, const struct profile *profile)
     fprintf(out, "\n%s engine", engine);
     if (profile->unit.is_time)
         fprintf(out, " at %.0f Hz", 1e9 / (double)profile->run.period_ns);
-    else
+    else if (!profile->unit.is_of_heap)
         fprintf(out, " on %s, %s to a sample", unit,
                 profile->unit.text(profile_sample_weight(profile)).text);
     fprintf(out, "; sprof used %s of CPU time\n",
@@ -248,6 +255,7 @@ void facts_print_quality(const struct style *style, const struct view *view)
     print_engine(style->out, profile);
     print_interpreted(style, view);
     print_tracing(style, profile);
+    print_allocations(style->out, &profile->event_totals);
     print_event_totals(style, profile);
     print_gaps(style, profile);
     print_recorded_notes(style, view);

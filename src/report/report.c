@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/table_filters.h"
 #include "profile/traced.h"
 #include "profile/wakers.h"
 #include "report/answers.h"
@@ -73,29 +74,77 @@ static char *section_title(const struct view *view, const struct section *sectio
     return section->kind == BY_WAIT ? estrdup("waits") : easprintf("%s, %s", section->key, measure);
 }
 
-static bool is_shown(const struct report_request *request, enum event_table table,
-                     const event_row_list *rows)
+static bool is_shown(const struct view *view, const struct report_request *request,
+                     enum event_table table, const event_row_list *rows)
 {
     if (request->grouping == BY_RANK)
         return table == TABLE_RANKS || (table == TABLE_IMBALANCE && rows->count);
     if (request->table != NOT_CHOSEN)
         return request->table == (int)table;
+    if (request->format != REPORT_TEXT)
+        return rows->count;
+    if (view->profile->unit.is_of_heap && table != TABLE_HEAP)
+        return false;
     if (!rows->count || table >= TABLE_WAKERS || (table == TABLE_RANKS && rows->count == 1))
         return false;
     return request->tree != NOT_CHOSEN ? table == TABLE_PATHS : !event_table_is_tree(table);
 }
 
-static void print_events(const struct style *style, const struct view *view,
-                         const struct report_request *request)
+/* By default the heap's table goes by the value that --heap has chosen. */
+static const char *sort_word(const struct view *view, const struct report_request *request)
 {
-    CLEANUP(event_tables_deinit) struct event_tables events;
-    event_tables_init(&events, view, request->tree != NOT_CHOSEN || request->table != NOT_CHOSEN);
+    static const char *const words[] = {[HEAP_BYTES] = "bytes",
+                                        [HEAP_CALLS] = "calls",
+                                        [HEAP_PEAK] = "at-peak",
+                                        [HEAP_LEFT] = "left"};
+    return request->sort || !view->profile->unit.is_of_heap ? request->sort
+                                                            : words[view->filter->heap];
+}
+
+/* Of several tables, those that have the column are sorted. `events` is NULL if none is shown. */
+static struct error *sort_tables(const struct view *view, const struct report_request *request,
+                                 section_list *sections, struct event_tables *events)
+{
+    const char *word = sort_word(view, request);
+    if (!word)
+        return NULL;
+    CLEANUP(string_list_deinit) string_list words = {0};
+    bool is_known = !request->sort;
+    vec_each(section, sections)
+        if (request->sort && request->table == NOT_CHOSEN)
+            is_known |= section_sort(view, section, word, &words);
+    for (enum event_table table = 0; events && table < EVENT_TABLE_COUNT; table++)
+        if ((request->sort || table == TABLE_HEAP) &&
+            is_shown(view, request, table, &events->rows[table]))
+            is_known |= event_table_sort(view, table, &events->rows[table], word, &words);
+    if (is_known)
+        return NULL;
+    VEC(char) list = {0};
+    vec_each(known, &words) {
+        vec_append(&list, ", ", list.count ? 2 : 0);
+        vec_append(&list, *known, strlen(*known));
+    }
+    vec_push(&list, '\0');
+    AUTO_FREE char *text = list.items;
+    return error_create("this report has no column %s to sort by; it has %s", word, text);
+}
+
+/* A report of several tables leaves out what matters little, or what another of them says. */
+static void drop_minor_rows(struct event_tables *events)
+{
+    event_row_list *untraced = &events->rows[TABLE_UNTRACED];
+    while (untraced->count && text_equal(vec_last(untraced)->detail, SPR_TRIVIAL))
+        untraced->count--;
+    if (!events->rows[TABLE_OBJECTS].count)
+        events->rows[TABLE_LEAKS].count = 0;
+}
+
+static void print_events(const struct style *style, const struct view *view,
+                         const struct report_request *request, struct event_tables *events)
+{
     for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
-        event_row_list *rows = &events.rows[table];
-        while (table == TABLE_UNTRACED && request->table == NOT_CHOSEN && rows->count &&
-               text_equal(vec_last(rows)->detail, SPR_TRIVIAL))
-            rows->count--;
-        if (!is_shown(request, table, rows))
+        event_row_list *rows = &events->rows[table];
+        if (!is_shown(view, request, table, rows))
             continue;
         bool is_tree = event_table_is_tree(table);
         size_t pruned = is_tree ? traced_prune(rows, request->min_percent) : 0;
@@ -105,6 +154,9 @@ static void print_events(const struct style *style, const struct view *view,
             fprintf(style->out, "and %zu smaller; --min-percent 0 shows all\n", pruned);
         if (table == TABLE_WAKERS && wakers_shortfall(view->profile))
             fprintf(style->out, "%s\n", wakers_shortfall(view->profile));
+        struct unfit_filter unfit = table_unfit_selection(table, view->filter);
+        if (unfit.option)
+            fprintf(style->out, "%s does not act on this table: %s\n", unfit.option, unfit.reason);
     }
 }
 
@@ -174,14 +226,22 @@ static struct error *print_text(const struct style *style, const struct view *vi
     CLEANUP(sections_deinit) section_list sections = {0};
     if (request->table == NOT_CHOSEN)
         TRY(add_text_sections(view, request, &sections));
+    bool has_events = !sections.count || sections.items[0].kind == BY_FUNCTION ||
+                      (request->tree == TREE_TOP_DOWN && view->profile->is_traced);
+    CLEANUP(event_tables_deinit) struct event_tables events = {0};
+    if (has_events)
+        event_tables_init(&events, view,
+                          request->tree != NOT_CHOSEN || request->table != NOT_CHOSEN);
+    if (request->table == NOT_CHOSEN)
+        drop_minor_rows(&events);
+    TRY(sort_tables(view, request, &sections, has_events ? &events : NULL));
     facts_print_heading(style, view);
     if (request->path)
         answers_print(style, view, request->path);
     vec_each(section, &sections)
         print_section(style, view, request, section);
-    if (!sections.count || sections.items[0].kind == BY_FUNCTION ||
-        (request->tree == TREE_TOP_DOWN && view->profile->is_traced))
-        print_events(style, view, request);
+    if (has_events)
+        print_events(style, view, request, &events);
     facts_print_quality(style, view);
     return NULL;
 }
@@ -214,12 +274,13 @@ struct error *report_print(const struct style *style, const struct view *view,
     /* JSON has every grouping already. */
     int grouping = request->format == REPORT_JSON ? NOT_CHOSEN : request->grouping;
     TRY(add_asked(view, request, grouping, view->measure, &sections));
-    vec_each(section, &sections)
-        if (request->limit && section->kind != ROWS_TREE)
-            section->rows.count = min_u64(section->rows.count, request->limit);
     CLEANUP(event_tables_deinit) struct event_tables events = {0};
     if (request->format == REPORT_JSON || asked_table != NOT_CHOSEN)
         event_tables_init(&events, view, true);
+    TRY(sort_tables(view, request, &sections, &events));
+    vec_each(section, &sections)
+        if (request->limit && section->kind != ROWS_TREE)
+            section->rows.count = min_u64(section->rows.count, request->limit);
     for (int table = 0; request->limit && table < EVENT_TABLE_COUNT; table++)
         events.rows[table].count = min_u64(events.rows[table].count, request->limit);
     if (request->format == REPORT_JSON)

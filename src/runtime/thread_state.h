@@ -18,6 +18,7 @@ struct thread_state {
     uint32_t suspended;
     uintptr_t frames[WRITER_LEVELS]; /* where on the stack each was claimed */
     bool holds_lock;
+    bool is_ending; /* its thread-specific data is being destroyed, or has been */
     bool is_aside;  /* see preload/aside.h */
     uint32_t quiet; /* the depth of quiet spans */
     uint32_t task_depth;

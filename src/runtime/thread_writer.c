@@ -37,15 +37,27 @@ static void writer_retire(struct thread_writer *thread)
     thread->in_use = false;
 }
 
-static void thread_exits(void *unused)
+static void retire_own_writers(void)
 {
-    (void)unused;
     QUIETLY();
     this_thread.fast_writer = NULL;
     for (int level = 0; level < WRITER_LEVELS; level++)
         if (this_thread.writers[level])
             writer_retire(TAKE(this_thread.writers[level]));
     this_thread.level = 0;
+}
+
+static void thread_exits(void *unused)
+{
+    (void)unused;
+    this_thread.is_ending = true;
+    retire_own_writers();
+}
+
+void thread_writers_retire_if_ending(void)
+{
+    if (this_thread.is_ending && !this_thread.level)
+        retire_own_writers();
 }
 
 static struct thread_writer *writer_create(void)
@@ -139,7 +151,7 @@ uint64_t sprof_event_count(void)
 void thread_writers_free(void)
 {
     if (!this_thread.level)
-        thread_exits(NULL);
+        retire_own_writers();
     LOCKED();
     /* Another thread has opened a trace since, and that may be reading any ring. */
     if (trace_is_open())

@@ -7,7 +7,8 @@
 #include "runtime/thread_state.h"
 
 enum {
-    MAX_OPEN_SPANS = 4096
+    MAX_OPEN_SPANS = 4096,
+    HEAP_SAMPLER_SIZE = 33 << 10,
 };
 
 /* A scope or task that an explicit call ends. */
@@ -31,10 +32,15 @@ struct thread_writer {
     char stack_text[RING_MAX_STACK];
     char content[RING_MAX_CONTENT + 1];
     struct name_slot names[SINK_COUNT][RING_NAME_SLOTS];
+    _Alignas(8) char heap_sampler[HEAP_SAMPLER_SIZE]; /* room for that of the preloaded library */
 };
 
 /* Gives the calling thread a writer for its level. NULL, with a loss counted, if there is none. */
 struct thread_writer *thread_writer_assign(void);
+
+/* Call after an event. A thread that is past its destructors would else keep its writer for ever.
+ */
+void thread_writers_retire_if_ending(void);
 
 /* Frees what no other thread may be using, and empties the rest. */
 void thread_writers_free(void);

@@ -132,9 +132,10 @@ enum spr_waker {
     SPR_WAKER_COUNT
 };
 
-/* The phase of a label, beside those of enum sprof_phase, for a traced call in the timeline. */
+/* The phases of a label, beside those of enum sprof_phase. */
 enum {
-    SPR_PHASE_CALL = 15
+    SPR_PHASE_HEAP_SAMPLE = 14, /* creates a heap block that stands for `value` of its size */
+    SPR_PHASE_CALL = 15,        /* a traced call in the timeline */
 };
 
 /* In the note on runnable time, this comes before the cause. */
@@ -226,6 +227,7 @@ struct spr_given_name {
 };
 struct spr_event_totals {
     uint64_t lost, waits, wait_ns;
+    uint64_t allocations, allocated_bytes; /* of every size */
 };
 struct spr_calls {
     uint64_t thread, stack, count, total_ns, self_ns;

@@ -40,6 +40,7 @@ struct ring {
     struct ring_exit {
         _Atomic uint32_t used, next;
     } exits[RING_BLOCKS]; /* set before the head leaves a block */
+    _Alignas(128) _Atomic uint64_t allocations, allocated_bytes; /* by the preloaded library */
     _Alignas(4096) uint64_t words[RING_BLOCKS * RING_BLOCK_WORDS];
 };
 
@@ -85,6 +86,7 @@ enum ring_kind {
     RING_THREAD_NAME = 37,  /* given by the program */
     RING_PROCESS_NAME = 38, /* given by the program */
     RING_CALL = 39, /* of the function with key `id`; `size` is its start, and both times are raw */
+    RING_HEAP_SAMPLE = 40, /* like a create; the block stands for `value` of its size */
 };
 
 enum ring_flags {

@@ -7,6 +7,7 @@ import tempfile
 import accuracy
 import agreement
 import cost
+import heap
 import kernel
 import library
 import python_frames
@@ -22,6 +23,7 @@ MEASURES = {
         *[kernel.kernel, kernel.brief, kernel.churn],
         *[python_frames.python, python_frames.python_cost],
         *[scale.memory, scale.reading, library.scopes, library.tracing, replay.replay],
+        heap.heap,
     ]
 }
 
