@@ -33,7 +33,7 @@ struct allocation {
     void *block;
     size_t size;
     const void *caller;
-    unsigned weight; /* 0 unless it is one of a sample */
+    struct stratum *stratum; /* NULL unless it is one of a sample */
 };
 
 static void send_allocation(void *argument)
@@ -43,14 +43,17 @@ static void send_allocation(void *argument)
         sink_count_loss(SINK_PROFILER);
         return;
     }
-    emit((struct ring_message){.event = {.kind = allocation->weight ? RING_HEAP_SAMPLE
-                                                                    : SPROF_PHASE_CREATE,
-                                         .category = SPROF_CAT_MEMORY,
-                                         .id = (uintptr_t)allocation->block,
-                                         .size = allocation->size,
-                                         .value = allocation->weight},
-                               .name = HEAP_BLOCK_NAME},
-         WHILE_RECORDING, allocation->caller);
+    struct stratum *stratum = allocation->stratum;
+    bool is_sent = emit(
+        (struct ring_message){.event = {.kind = stratum ? RING_HEAP_SAMPLE : SPROF_PHASE_CREATE,
+                                        .category = SPROF_CAT_MEMORY,
+                                        .id = (uintptr_t)allocation->block,
+                                        .size = allocation->size,
+                                        .value = stratum ? stratum->length : 0},
+                              .name = HEAP_BLOCK_NAME},
+        WHILE_RECORDING, allocation->caller);
+    if (is_sent && stratum)
+        stratum_note_pick(stratum, &this_thread.writers[0]->stack, allocation->size);
 }
 
 /* The calling thread's, if it has one whose ring is still read. */
@@ -73,9 +76,9 @@ ALWAYS_INLINE bool count_and_choose(struct thread_writer *thread, struct allocat
     SET_RELAXED(ring->allocated_bytes, RELAXED(ring->allocated_bytes) + allocation->size);
     if (allocation->size >= RELAXED(settings.min_object_size))
         return true;
-    allocation->weight = heap_sampler_weigh((struct heap_sampler *)thread->heap_sampler,
-                                            allocation->caller, FRAME, allocation->size);
-    return allocation->weight;
+    allocation->stratum = heap_sampler_choose((struct heap_sampler *)thread->heap_sampler,
+                                              allocation->caller, FRAME, allocation->size);
+    return allocation->stratum;
 }
 
 static void note_first_allocation(void *allocation)

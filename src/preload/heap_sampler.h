@@ -4,10 +4,14 @@
  * depth of the stack, and the size's power of two. Each stratum's allocations are cut into rounds.
  * One of each round is picked at random, and weighs as many as the round is long. A round's length
  * is fixed before it begins, so every sum of weights is unbiased. Rounds start at a length of one
- * and grow, so that a rare site is counted as well as a busy one. */
+ * and grow, so that a rare site is counted as well as a busy one. They grow fastest where all the
+ * picks have been alike. */
 #pragma once
 
 #include "runtime/macros.h"
+#include "runtime/stack.h"
+
+#define HEAP_HASH_MIXER 0x9e3779b97f4a7c15U
 
 enum {
     STRATUM_BITS = 12,
@@ -15,11 +19,13 @@ enum {
 };
 
 struct stratum {
-    uint32_t key;   /* 0 while it is unused */
-    uint8_t length; /* of the round */
-    uint8_t left;   /* allocations to come in it */
-    uint8_t pick;   /* what `left` is at the chosen one */
-    uint8_t rounds; /* so far, up to UINT8_MAX */
+    uint16_t key;         /* 0 while it is unused */
+    uint16_t rounds;      /* so far, up to UINT16_MAX */
+    uint16_t stack, size; /* hashes of the first pick's; 0 before it */
+    uint8_t length;       /* of the round */
+    uint8_t left;         /* allocations to come in it */
+    uint8_t pick;         /* what `left` is at the chosen one */
+    bool stacks_differ : 1, sizes_differ : 1;
 };
 
 /* Zeroed, it is ready. One thread uses it at a time. */
@@ -28,11 +34,14 @@ struct heap_sampler {
     struct stratum strata[(1 << STRATUM_BITS) + STRATUM_PROBES];
 };
 
-void heap_sampler_begin_round(struct heap_sampler *sampler, struct stratum *stratum);
+void heap_sampler_begin_round(struct heap_sampler *sampler, struct stratum *stratum, size_t size);
+
+/* Tells it what a chosen allocation turned out to be. */
+void stratum_note_pick(struct stratum *stratum, const struct stack_sample *stack, size_t size);
 
 ALWAYS_INLINE struct stratum *heap_sampler_find(struct heap_sampler *sampler, uint64_t hash)
 {
-    uint32_t key = (uint32_t)(hash >> 32) | 1;
+    uint16_t key = (uint16_t)(hash >> 32 | 1);
     struct stratum *stratum = &sampler->strata[hash >> (64 - STRATUM_BITS)];
     for (int probes = 1; probes < STRATUM_PROBES && stratum->key && stratum->key != key; probes++)
         stratum++;
@@ -41,15 +50,15 @@ ALWAYS_INLINE struct stratum *heap_sampler_find(struct heap_sampler *sampler, ui
     return stratum;
 }
 
-/* The number of allocations that this one stands for, or 0 if it is not chosen. */
-ALWAYS_INLINE unsigned heap_sampler_weigh(struct heap_sampler *sampler, const void *caller,
-                                          uintptr_t frame, size_t size)
+/* NULL unless the allocation is chosen. It then stands for the `length` of this stratum. */
+ALWAYS_INLINE struct stratum *heap_sampler_choose(struct heap_sampler *sampler, const void *caller,
+                                                  uintptr_t frame, size_t size)
 {
-    const uint64_t mixer = 0x9e3779b97f4a7c15U;
     uint64_t size_class = (uint64_t)__builtin_clzll(size | 1);
-    uint64_t hash = ((uintptr_t)caller * mixer ^ (frame << 6 | size_class)) * mixer;
+    uint64_t hash =
+        ((uintptr_t)caller * HEAP_HASH_MIXER ^ (frame << 6 | size_class)) * HEAP_HASH_MIXER;
     struct stratum *stratum = heap_sampler_find(sampler, hash);
     if (UNLIKELY(!stratum->left))
-        heap_sampler_begin_round(sampler, stratum);
-    return stratum->left-- == stratum->pick ? stratum->length : 0;
+        heap_sampler_begin_round(sampler, stratum, size);
+    return stratum->left-- == stratum->pick ? stratum : NULL;
 }

@@ -152,7 +152,7 @@ static void add_object(struct builder *builder, const struct event *event)
     if (event->phase == SPROF_PHASE_CREATE) {
         row->count++;
         row->bytes += event->size;
-        event_row_add_live(row, 1, event->size);
+        event_row_add_live(row, event);
     } else if (!event_is_left(builder->view, event)) {
         row->live_count--;
         row->live_bytes -= event->size;

@@ -83,11 +83,12 @@ struct event_tables {
     string_list texts;
 };
 
-static inline void event_row_add_live(struct event_row *row, uint64_t count, uint64_t bytes)
+/* For the CREATE of an object or a heap block. */
+static inline void event_row_add_live(struct event_row *row, const struct event *event)
 {
-    row->live_count += count;
-    row->live_bytes += bytes;
-    row->peak_bytes = max_u64(row->peak_bytes, row->live_bytes);
+    row->peak_bytes = max_u64(row->peak_bytes, row->live_bytes + event_own_size(event));
+    row->live_count += max_u64(event->weight, 1);
+    row->live_bytes += event->size;
 }
 
 /* With no sums yet. */

@@ -60,6 +60,13 @@ static inline bool event_is_heap_block(const struct event *event)
            (event->phase == SPROF_PHASE_CREATE || event->phase == SPROF_PHASE_DESTROY);
 }
 
+/* What a heap block surely adds to a peak, at the moment that it is made. The others that it stands
+ * for may all have been freed by then, and a maximum would favour every such overestimate. */
+static inline uint64_t event_own_size(const struct event *event)
+{
+    return event->size / max_u64(event->weight, 1);
+}
+
 /* Whether an object, as its DESTROY gives it, was still there when the view's time ended. */
 static inline bool event_is_left(const struct view *view, const struct event *event)
 {

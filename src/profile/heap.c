@@ -39,11 +39,12 @@ static void find_peaks(void *context, const struct event *event)
         heap->live_bytes -= event->size;
         return;
     }
-    heap->live_bytes += event->size;
-    if (heap->live_bytes > heap->peak_bytes) {
-        heap->peak_bytes = heap->live_bytes;
+    uint64_t height = heap->live_bytes + event_own_size(event);
+    if (height > heap->peak_bytes) {
+        heap->peak_bytes = height;
         heap->peak_ns = event->start_ns;
     }
+    heap->live_bytes += event->size;
 }
 
 static void give_block(void *context, const struct event *event)
@@ -57,8 +58,11 @@ static void give_block(void *context, const struct event *event)
     if (event->phase == SPROF_PHASE_DESTROY) {
         uint64_t peak_ns = heap_of(pass, event)->peak_ns;
         block.is_left = event_is_left(view, event);
-        block.is_at_peak = event->start_ns <= peak_ns &&
-                           (block.is_left || peak_ns < event->start_ns + event->duration_ns);
+        if (event->start_ns == peak_ns)
+            block.at_peak_bytes = event_own_size(event);
+        else if (event->start_ns < peak_ns &&
+                 (block.is_left || peak_ns < event->start_ns + event->duration_ns))
+            block.at_peak_bytes = event->size;
     }
     pass->visit(pass->context, &block);
 }

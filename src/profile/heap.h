@@ -8,7 +8,7 @@ struct heap_block {
     const struct event *event; /* its CREATE or its DESTROY */
     uint64_t calls;            /* that it stands for; the event has their size */
     bool is_left;              /* these two only with a DESTROY */
-    bool is_at_peak;           /* it was there when its process's heap was at its largest */
+    uint64_t at_peak_bytes;    /* what it held when its process's heap was at its largest */
 };
 
 typedef void heap_visitor(void *context, const struct heap_block *block);
@@ -21,6 +21,7 @@ static inline uint64_t heap_block_value(const struct heap_block *block, enum hea
 {
     if (value == HEAP_CALLS)
         return block->calls;
-    bool counts = value == HEAP_BYTES || (value == HEAP_PEAK ? block->is_at_peak : block->is_left);
-    return counts ? block->event->size : 0;
+    if (value == HEAP_PEAK)
+        return block->at_peak_bytes;
+    return value == HEAP_BYTES || block->is_left ? block->event->size : 0;
 }

@@ -34,10 +34,10 @@ static void add_block(void *context, const struct heap_block *block)
     struct event_row *row = row_for(context, TABLE_HEAP, event);
     if (event->phase == SPROF_PHASE_CREATE) {
         add_allocation(row, block);
-        event_row_add_live(row, block->calls, event->size);
+        event_row_add_live(row, event);
         return;
     }
-    row->at_peak_bytes += heap_block_value(block, HEAP_PEAK);
+    row->at_peak_bytes += block->at_peak_bytes;
     if (block->is_left) {
         add_allocation(row_for(context, TABLE_LEAKS, event), block);
     } else {
@@ -50,6 +50,8 @@ void heap_add_tables(struct event_tables *tables, const struct view *view)
 {
     struct builder builder = {.view = view, .tables = tables};
     heap_visit(view, add_block, &builder);
+    vec_each(row, &tables->rows[TABLE_HEAP])
+        row->peak_bytes = max_u64(row->peak_bytes, max_u64(row->at_peak_bytes, row->live_bytes));
     map_deinit(&builder.row_at[TABLE_HEAP]);
     map_deinit(&builder.row_at[TABLE_LEAKS]);
 }

@@ -38,19 +38,19 @@ struct value_unit counter_unit(const char *name)
 
 #define HEAP_SIZE(name_)                                                                           \
     {                                                                                              \
-        .name = (name_), .is_bytes = true, .is_of_heap = true, .noun = "size", .page_divisor = 1,  \
-        .text = text_size                                                                          \
+        .name = "bytes " name_, .is_bytes = true, .is_of_heap = true, .noun = "size",              \
+        .page_divisor = 1, .text = text_size                                                       \
     }
 
 const struct value_unit heap_units[] = {
-    [HEAP_BYTES] = HEAP_SIZE("bytes allocated"),
+    [HEAP_BYTES] = HEAP_SIZE("allocated"),
     [HEAP_CALLS] = {.name = "allocations",
                     .is_of_heap = true,
                     .noun = "count",
                     .page_divisor = 1,
                     .text = text_count},
-    [HEAP_PEAK] = HEAP_SIZE("bytes at the peak"),
-    [HEAP_LEFT] = HEAP_SIZE("bytes left"),
+    [HEAP_PEAK] = HEAP_SIZE("at the peak"),
+    [HEAP_LEFT] = HEAP_SIZE("left"),
 };
 
 const struct kind_spec value_kinds[VALUE_KIND_COUNT] = {

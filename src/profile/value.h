@@ -29,7 +29,8 @@ typedef unsigned kind_set;
  */
 struct value_unit {
     const char *name; /* a counter's is as the file has it, so it may not be printable */
-    bool is_time, is_bytes, is_of_heap;
+    bool is_time, is_of_heap;
+    bool is_bytes;       /* its name then starts with "bytes " */
     const char *noun;    /* "time", "count" or "size" */
     double page_divisor; /* the page is given a value divided by this */
     struct short_text (*text)(uint64_t value);

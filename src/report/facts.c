@@ -31,7 +31,9 @@ static void print_values(FILE *out, const struct view *view)
     bool has_all_states = view->profile->totals.has_all_states;
     if (view->kinds & RUNNING_KINDS) {
         AUTO_FREE char *name = text_printable(profile_measure_name(view->profile, &running_time));
-        fprintf(out, ", %s %s", unit->text(values_running(view->counts.whole)).text, name);
+        /* A size says already that it is of bytes. */
+        fprintf(out, ", %s %s", unit->text(values_running(view->counts.whole)).text,
+                name + (unit->is_bytes ? strlen("bytes ") : 0));
         if (has_all_states)
             fprintf(out, " (%s user, %s kernel)", unit->text(values[VALUE_USER]).text,
                     unit->text(values[VALUE_KERNEL]).text);

@@ -8,7 +8,7 @@
 
 enum {
     MAX_OPEN_SPANS = 4096,
-    HEAP_SAMPLER_SIZE = 33 << 10,
+    HEAP_SAMPLER_SIZE = 49 << 10,
 };
 
 /* A scope or task that an explicit call ends. */

@@ -10,7 +10,9 @@ SITES = ["busy", "varied", "rare", "kept", "held", "other_thread"]
 
 def worst_error(rig: Rig, output: str) -> float:
     """In percent, over the calls and bytes of each site of the target."""
-    rows = {row["stack"].split(" < ")[0]: row for row in rig.facts()["heap"]}
+    rows = {
+        row["stack"].removeprefix("take < ").split(" < ")[0]: row for row in rig.facts()["heap"]
+    }
     return 100 * max(
         abs(rows[site][key] / told(output, f"{site}_{name}") - 1)
         for site in SITES
