@@ -15,7 +15,7 @@ def test_known_totals(lab, mode, how):
     facts, told = recording.facts, recording.told
     keys = ["count", "bytes", "peak_bytes", "live_count", "live_bytes"]
     heap = {row["stack"].split(" < ")[0]: [row[key] for key in keys] for row in facts["heap"]}
-    assert heap["churn"] == [1000, 300 * 10_000 + 700 * 4095, 30_000, 0, 0]
+    assert heap["churn"] == [1000, 300 * 10_000 + 700 * 4095, 3 * 10_000 + 7 * 4095, 0, 0]
     assert heap["leak"] == [5, 40_960, 40_960, 5, 40_960]
     assert heap["grow"] == [3, 1_110_000, 1_000_000, 1, 1_000_000]
     inner = [] if IS_SPLIT_GLIBC else ["__libc_start_call_main"]

@@ -49,8 +49,8 @@ def test_small_allocations_are_counted_and_sampled(lab, mode):
 def test_sites_that_share_a_stratum(lab):
     recording = lab.record("auto", "--events", "heap", lab.build("shared_new.cpp"))
     rows = {row["name"]: row["self"] for row in recording.report("--heap", "calls")["functions"]}
-    assert rows["twice"] == pytest.approx(400_000, rel=0.05)
-    assert rows["once"] == pytest.approx(200_000, rel=0.05)
+    assert rows["twice"] == pytest.approx(800_000, rel=0.05)
+    assert rows["once"] == pytest.approx(400_000, rel=0.05)
 
 
 def test_min_size_0_is_exact_and_a_killed_program_is_counted(lab):

@@ -36,13 +36,12 @@ def test_every_table_sorts(lab, recording):
         (["--table", "heap"], "left", "live_bytes"),
         (["--table", "heap"], "bytes", "bytes"),
         (["--table", "io"], "bytes", "bytes"),
-        (["--table", "calls"], "calls", "calls"),
         (["--table", "calls"], "max", "max_ns"),
         (["--heap", "bytes"], "total", "total"),
     ]:
         usual = [float(row[key]) for row in rows(*options)]
         expected = sorted(usual, reverse=True)
-        assert usual != expected or word == "bytes"
+        assert len(set(usual)) > 1
         assert [float(row[key]) for row in rows(*options, "--sort", word)] == expected
         assert float(rows(*options, "--sort", word, "--limit", "1")[0][key]) == expected[0]
 

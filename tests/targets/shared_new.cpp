@@ -17,7 +17,7 @@ extern "C" __attribute__((noinline, used)) void once()
 
 int main()
 {
-    for (int round = 0; round < 200000; round++) {
+    for (int round = 0; round < 400000; round++) {
         twice();
         twice();
         once();
