@@ -211,6 +211,11 @@ blocks signals and changes stacks. It refuses once a seccomp filter has cut the 
 system call in the library must be added to the list in preload/seccomp.c. Losses then reach sprof
 through the *board*, one shared page that needs no call.
 
+*The heap.* Each thread counts its allocations in its ring's header, so the totals survive any end of
+the program. preload/heap_sampler.h chooses the small ones that get a stack, and a bitmap of addresses
+says which frees to send. *--heap* replaces a loaded profile's samples with its allocations, so all that
+takes a view sees them as it would a counter.
+
 *Units and kernel frames.* A loaded profile has one unit, time or a counter, which writes every value.
 Samples share their system call and kernel stack through one id, so each takes 32 bytes. The page is
 always given the tree with the kernel's frames. While its switch is off, it moves their time to the

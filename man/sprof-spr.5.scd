@@ -127,7 +127,8 @@ caller, inlined-at
 
 20 label: phase, category, _name_
 	The numbers are those of *enum sprof_phase* and *enum sprof_category*. Phase 15 is a
-	traced call, of the function in its stack. Readers skip events of an unknown phase, and take an unknown category as 0.
+	traced call, of the function in its stack. Phase 14 creates a heap block that is one of a
+	sample: it stands for as many blocks of its size as its value says. Readers skip events of an unknown phase, and take an unknown category as 0.
 
 21 track: *thread*
 	One sequence of a thread's events, in which scopes nest.
@@ -140,8 +141,8 @@ caller, inlined-at
 	Replaces the name of every thread with that pid and tid; or, with a tid of 0, of
 	every process with that pid.
 
-24 event totals: lost, waits, time waited
-	So far; the last one counts.
+24 event totals: lost, waits, time waited, allocations, bytes allocated
+	So far; the last one counts. The last two are of every allocation, whether or not it is an event.
 
 25 calls: *thread*, *stack*, count, total, self, shortest plus 1, longest
 	What a call path has gained since its last such record; the last two are of all its

@@ -95,7 +95,7 @@ static const struct {
         {COLUMN(COUNT, count, "calls"), HELD, LATE(SIZE, at_peak_bytes, "at_peak_bytes", "at peak"),
          LEFT("blocks"), WHERE, WITH_LINES, ESTIMATED}},
     [TABLE_OBJECTS] = {"objects", "objects", {COUNTED, HELD, LEFT("objects"), NAME, WHERE, WITH_LINES}},
-    [TABLE_LEAKS] = {"leaks", "left: objects not destroyed, and heap blocks not freed",
+    [TABLE_LEAKS] = {"leaks", "never destroyed or freed",
         {BYTES, LATE(COUNT, count, "count", "count"), AS(TIME, last_ns, "created_ns", "created"),
          COLUMN(COUNT, tid, "thread"), COLUMN(COUNT, pid, NULL), NAME, COLUMN(HEX, id, ""), WHERE,
          WITH_LINES, ESTIMATED}},

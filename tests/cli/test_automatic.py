@@ -10,14 +10,14 @@ from harness import IS_SPLIT_GLIBC, modes
 @pytest.mark.parametrize("how", ["sample", "trace"])
 def test_known_totals(lab, mode, how):
     events = "heap,io,waits,signals,threads"
-    options = ["--mode", how, "--events", events, "--min-wait", "50ms", "--min-size", "4000"]
+    options = ["--mode", how, "--events", events, "--min-wait", "50ms", "--min-size", "0"]
     recording = lab.record(mode, *options, lab.build("automatic", "-Wno-unused-result"))
     facts, told = recording.facts, recording.told
     keys = ["count", "bytes", "peak_bytes", "live_count", "live_bytes"]
     heap = {row["stack"].split(" < ")[0]: [row[key] for key in keys] for row in facts["heap"]}
     assert heap["churn"] == [1000, 300 * 10_000 + 700 * 4095, 3 * 10_000 + 7 * 4095, 0, 0]
     assert heap["leak"] == [5, 40_960, 40_960, 5, 40_960]
-    assert heap["grow"] == [3, 1_110_000, 1_000_000, 1, 1_000_000]
+    assert heap["grow"] == [4, 1_111_000, 1_000_000, 1, 1_000_000]
     inner = [] if IS_SPLIT_GLIBC else ["__libc_start_call_main"]
     root = " < ".join(["main", *inner, "__libc_start_main", "_start"])
     assert all(row["stack"].endswith(root) for row in facts["heap"] if row["bytes"] > 10_000)

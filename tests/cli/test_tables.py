@@ -51,7 +51,7 @@ def test_every_table_sorts(lab, recording):
             path[int(row["depth"]) :] = [row["name"]]
             yield tuple(path)
 
-    tree = ["--heap", "bytes", "--tree", "top-down"]
+    tree = ["--heap", "bytes", "--tree", "top-down", "--min-percent", "0"]
     usual, by_name = (list(paths(rows(*tree, *more))) for more in [[], ["--sort", "name"]])
     assert usual != by_name and by_name == sorted(usual)
 
