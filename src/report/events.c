@@ -307,21 +307,32 @@ static void measure(const struct view *view, const struct column *columns,
     }
 }
 
+/* The length of the separator that `text` starts with, or 0. */
+static size_t separator_length(const char *text)
+{
+    if (text_starts_with(text, FRAME_SEPARATOR))
+        return strlen(FRAME_SEPARATOR);
+    return text_starts_with(text, INNER_FRAME_SEPARATOR) ? strlen(INNER_FRAME_SEPARATOR) : 0;
+}
+
 /* No frame is left out, since any may be the one that tells the row from another. */
 static void print_stack_below(const struct style *style, enum emphasis emphasis, const char *stack)
 {
     size_t room = max_u64(saturating_sub(style->width, STACK_INDENT), LEAST_TEXT_WIDTH);
     size_t used = room;
     while (*stack) {
-        const char *end = strstr(stack + 1, FRAME_SEPARATOR) ?: stack + strlen(stack);
-        AUTO_FREE char *frame = text_fitted(estrndup(stack, (size_t)(end - stack)), room);
-        if (used + character_count(frame) > room) {
+        size_t gap = separator_length(stack);
+        size_t end = gap;
+        while (stack[end] && !separator_length(stack + end))
+            end++;
+        AUTO_FREE char *frame = text_fitted(estrndup(stack + gap, end - gap), room - gap);
+        if (used + gap + character_count(frame) > room) {
             fprintf(style->out, "\n%*s", STACK_INDENT, "");
             used = 0;
         }
-        style_print(style, emphasis, "%s", frame);
-        used += character_count(frame);
-        stack = end;
+        style_print(style, emphasis, "%.*s%s", (int)gap, stack, frame);
+        used += gap + character_count(frame);
+        stack += end;
     }
 }
 

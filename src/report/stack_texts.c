@@ -93,13 +93,16 @@ static char *path_text(struct trie *trie, const node_path *path)
         if (path->items[i] == END_MARK || (!steps && (is_inward || i >= LEAST_FRAMES)))
             continue;
         if (i)
-            append(&text, is_inward  ? ", via "
+            append(&text, is_inward  ? INNER_FRAME_SEPARATOR
                           : i > next ? FRAME_SEPARATOR "..." FRAME_SEPARATOR
                                      : FRAME_SEPARATOR);
         else if (steps <= STEP_LINE)
             steps = STEP_LINE + 1;
         AUTO_FREE char *frame = frame_text(trie->view, path->items[i], steps, !i);
-        append(&text, frame);
+        /* The runtime's templates are long, and here it is the line that matters. */
+        AUTO_FREE char *brief =
+            is_inward && steps > STEP_LINE ? name_without_templates(frame, "<>") : NULL;
+        append(&text, brief ? brief : frame);
         next = i + 1;
     }
     vec_push(&text, '\0');

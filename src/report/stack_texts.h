@@ -4,6 +4,9 @@
 #include "profile/view.h"
 
 #define FRAME_SEPARATOR " < "
+#define INNER_FRAME_SEPARATOR                                                                      \
+    " via " /* before a frame of the runtime that the first one called                             \
+             */
 
 /* For each of the view's `nodes`, a text such as "a.c:7 in grow < add < ... < load (b.c:9)". It
  * starts at the program's own code. Different nodes get different texts, unless their frames differ

@@ -1,11 +1,15 @@
 """--events heap, beside heaptrack."""
 
-import pathlib
 import statistics
+from collections.abc import Callable
 
 from rig import PROGRAMS, TARGETS, Rig, cost_of, run, show, told
 
 SITES = ["busy", "varied", "rare", "kept", "held", "other_thread"]
+
+
+def recorder(rig: Rig) -> list[str]:
+    return [*rig.sprof("auto"), "--events", "heap"]
 
 
 def worst_error(rig: Rig, output: str) -> float:
@@ -20,26 +24,33 @@ def worst_error(rig: Rig, output: str) -> float:
     )
 
 
+def compare(rig: Rig, what: str, program: list[str], seconds_of: Callable[..., float]) -> None:
+    ways = [[], recorder(rig), ["heaptrack", "-o", "peer"]]
+    commands = [["env", "PYTHONMALLOC=malloc", *way, *program] for way in ways]
+    rounds = [[seconds_of(*command) for command in commands] for _ in range(rig.rounds)]
+    alone, ours, theirs = (statistics.median(times) for times in zip(*rounds))
+    ratio = (ours - alone) / (theirs - alone)
+    calls = rig.facts()["allocations"]["calls"]
+    figure = f"{alone:.2f} + {ours - alone:.2f} to {theirs - alone:.2f}: {ratio:.2f} x"
+    show(f"{what}, {calls / 1e6:.1f} M calls", figure, "at most 0.5", ratio <= 0.5)
+
+
+def whole_run(*command: str) -> float:
+    return cost_of(*command)[0]
+
+
+def inside_main(*command: str) -> float:
+    return told(run(*command), "seconds")
+
+
 def heap(rig: Rig) -> None:
-    """Allocations: the seconds that a whole run gains, beside heaptrack; and the error by site"""
+    """Allocations: the seconds alone, and those gained beside heaptrack's; and the error by site"""
     run("gcc", "-O2", "-g", "-pthread", str(TARGETS / "allocates.c"), "-o", "allocates")
-    ours = [*rig.sprof("auto"), "--events", "heap"]
-    programs = {
-        "a loop, short": ["./allocates", "350000"],
-        "a loop, long": ["./allocates", "5000000"],
-        "sqlite3": PROGRAMS["sqlite3"],
-        "python3 on malloc": PROGRAMS["python3"],
-    }
-    for name, program in programs.items():
-        ways: list[list[str]] = [[], ours, ["heaptrack", "-o", "peer"]]
-        commands = [["env", "PYTHONMALLOC=malloc", *way, *program] for way in ways]
-        rounds = [[cost_of(*command)[0] for command in commands] for _ in range(rig.rounds)]
-        alone, with_us, with_peer = (statistics.median(times) for times in zip(*rounds))
-        ratio = (with_us - alone) / (with_peer - alone)
-        calls = rig.facts()["allocations"]["calls"]
-        figure = f"{alone:.2f} + {with_us - alone:.2f} to {with_peer - alone:.2f}: {ratio:.2f} x"
-        show(f"{name}, {calls:,} allocations", figure, "at most 0.5", ratio <= 0.5)
-        for path in pathlib.Path().glob("peer.*"):
-            path.unlink()
-    error = max(worst_error(rig, run(*ours, "./allocates", "350000")) for _ in range(rig.rounds))
+    short = ["./allocates", "350000"]
+    compare(rig, "a short loop, inside main", short, inside_main)
+    compare(rig, "a short loop, whole run", short, whole_run)
+    compare(rig, "a long loop, whole run", ["./allocates", "5000000"], whole_run)
+    for name in "sqlite3", "python3":
+        compare(rig, f"{name}, whole run", PROGRAMS[name], whole_run)
+    error = max(worst_error(rig, run(*recorder(rig), *short)) for _ in range(rig.rounds))
     show("the worst site's calls or bytes", f"{error:.1f} % off", "at most 5", error <= 5)

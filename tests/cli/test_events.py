@@ -123,7 +123,10 @@ def test_text_and_csv(lab):
     assert "count total self mean median p99 max scopes" in " ".join(text.split())
     assert "never destroyed" in text and "\x1b" not in text + recording.summary
     table = lab.sprof("report", "out.spr", "--table", "leaks", "--format", "csv").stdout
-    assert table.splitlines()[0] == "bytes,created_ns,tid,pid,name,id,stack"
+    assert (
+        table.splitlines()[0]
+        == "bytes,created_ns,tid,pid,name,id,stack,count,stack_lines,estimated"
+    )
     piped = lab.run("sh", "-c", 'cat out.spr | "$0" report /dev/stdin', lab.binary).stdout
     assert piped == text.replace("out.spr", "/dev/stdin")
     assert recording.report("--from", "100")["scopes"] == []

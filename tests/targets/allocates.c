@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define SITE static __attribute__((noinline, optimize("no-optimize-sibling-calls")))
 
@@ -87,10 +88,18 @@ SITE void right_way(void)
     nest(4, 60000);
 }
 
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
 int main(int count, char **arguments)
 {
     if (count > 1)
         rounds = strtol(arguments[1], NULL, 10);
+    double start = seconds();
     held();
     pthread_t thread;
     pthread_create(&thread, NULL, other_thread, NULL);
@@ -110,6 +119,7 @@ int main(int count, char **arguments)
     for (int i = 0; i < 6; i++)
         printf("%s_calls=%lu.0\n%s_bytes=%lu.0\n", names[i], tallies[i].calls, names[i],
                tallies[i].bytes);
+    printf("seconds=%f\n", seconds() - start);
     fflush(stdout);
     if (count > 2)
         raise(SIGKILL);
