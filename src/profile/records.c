@@ -123,6 +123,9 @@ static void add_plain(struct profile *profile, const struct spr_record *record)
         APPEND(SPR_CALLS, calls, record->calls);
         APPEND(SPR_UNTRACED, untraced, record->untraced);
         APPEND(SPR_SOURCE, sources, record->source);
+    case SPR_LABEL:
+        add_label(profile, known_label(record->label));
+        break;
     default:
         break;
     }
@@ -182,9 +185,6 @@ bool profile_add_record(void *context, const struct spr_record *record)
     case SPR_TOTALS:
         profile->totals = record->totals;
         profile->duration_ns = max_u64(profile->duration_ns, record->totals.time_ns);
-        return true;
-    case SPR_LABEL:
-        add_label(profile, known_label(record->label));
         return true;
     case SPR_EVENTS:
         return add_event_run(profile, record);

@@ -17,15 +17,16 @@ def worst_error(rig: Rig, output: str) -> float:
     rows = {
         row["stack"].removeprefix("take < ").split(" < ")[0]: row for row in rig.facts()["heap"]
     }
-    return 100 * max(
+    errors: list[float] = [
         abs(rows[site][key] / told(output, f"{site}_{name}") - 1)
         for site in SITES
         for key, name in [("count", "calls"), ("bytes", "bytes")]
-    )
+    ]
+    return 100 * max(errors)
 
 
 def compare(rig: Rig, what: str, program: list[str], seconds_of: Callable[..., float]) -> None:
-    ways = [[], recorder(rig), ["heaptrack", "-o", "peer"]]
+    ways: list[list[str]] = [[], recorder(rig), ["heaptrack", "-o", "peer"]]
     commands = [["env", "PYTHONMALLOC=malloc", *way, *program] for way in ways]
     rounds = [[seconds_of(*command) for command in commands] for _ in range(rig.rounds)]
     alone, ours, theirs = (statistics.median(times) for times in zip(*rounds))

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define SITE static __attribute__((noinline, optimize("no-optimize-sibling-calls")))
+#include "target.h"
 
 enum {
     KEPT = 3000,
@@ -30,28 +30,28 @@ static inline __attribute__((always_inline)) void *take(int site, size_t size)
     return sink;
 }
 
-SITE void busy(void)
+static NOINLINE void busy(void)
 {
     free(take(0, 24));
 }
 
-SITE void varied(long round)
+static NOINLINE void varied(long round)
 {
     free(take(1, 1 + (size_t)round * 7919 % 3000));
 }
 
-SITE void rare(void)
+static NOINLINE void rare(void)
 {
     free(take(2, 200));
 }
 
-SITE void kept(void)
+static NOINLINE void kept(void)
 {
     take(3, 400);
 }
 
 /* The heap is at its largest here. */
-SITE void held(void)
+static NOINLINE void held(void)
 {
     static void *blocks[HELD];
     for (int i = 0; i < HELD; i++)
@@ -60,7 +60,7 @@ SITE void held(void)
         free(blocks[i]);
 }
 
-SITE void *other_thread(void *unused)
+static NOINLINE void *other_thread(void *unused)
 {
     for (long round = 0; round < rounds / 2; round++)
         free(take(5, 64));
@@ -68,24 +68,27 @@ SITE void *other_thread(void *unused)
 }
 
 /* Two stacks that are alike in their five innermost frames. */
-SITE void nest(int depth, size_t size) /* NOLINT(misc-no-recursion) */
+static NOINLINE void nest(int depth, size_t size) /* NOLINT(misc-no-recursion) */
 {
     if (depth) {
         nest(depth - 1, size);
+        KEEP_FRAME();
         return;
     }
     sink = malloc(size);
     free(sink);
 }
 
-SITE void left_way(void)
+static NOINLINE void left_way(void)
 {
     nest(4, 50000);
+    KEEP_FRAME();
 }
 
-SITE void right_way(void)
+static NOINLINE void right_way(void)
 {
     nest(4, 60000);
+    KEEP_FRAME();
 }
 
 static double seconds(void)
