@@ -41,7 +41,7 @@ def whole_run(*command: str) -> float:
 
 
 def inside_main(*command: str) -> float:
-    return told(run(*command), "seconds")
+    return told(run(*command), "elapsed_ms") / 1000
 
 
 def heap(rig: Rig) -> None:

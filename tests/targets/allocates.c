@@ -1,12 +1,8 @@
 /* Makes small allocations at known sites, and tells the calls and bytes of each. Usage: allocates
  * [ROUNDS [kill]] */
-#include <pthread.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
-
 #include "target.h"
+
+#include <signal.h>
 
 enum {
     KEPT = 3000,
@@ -91,18 +87,11 @@ static NOINLINE void right_way(void)
     KEEP_FRAME();
 }
 
-static double seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 int main(int count, char **arguments)
 {
     if (count > 1)
         rounds = strtol(arguments[1], NULL, 10);
-    double start = seconds();
+    double start = wall_ms();
     held();
     pthread_t thread;
     pthread_create(&thread, NULL, other_thread, NULL);
@@ -122,7 +111,7 @@ int main(int count, char **arguments)
     for (int i = 0; i < 6; i++)
         printf("%s_calls=%lu.0\n%s_bytes=%lu.0\n", names[i], tallies[i].calls, names[i],
                tallies[i].bytes);
-    printf("seconds=%f\n", seconds() - start);
+    tell("elapsed_ms", wall_ms() - start);
     fflush(stdout);
     if (count > 2)
         raise(SIGKILL);
