@@ -300,6 +300,42 @@ sprof none is lost, and each takes half a byte.
 :  86
 :  1/10,000
 
+*heap*: the seconds that *--events heap* adds, beside heaptrack. A whole run includes the start and the
+finish of each tool. For sprof those take some 0.3 s, which is most of what the short loop gains.
+
+[[ *Program*
+:] *Allocations*
+:] *Alone*
+:] *sprof*
+:] *heaptrack*
+|  a short loop, inside main
+:  0.7 M
+:  0.03
+:  0.06
+:  0.37
+|  a short loop, whole run
+:  0.7 M
+:  0.03
+:  0.37
+:  0.44
+|  a long loop
+:  10 M
+:  0.24
+:  0.96
+:  4.39
+|  sqlite3
+:  4.6 M
+:  3.88
+:  1.50
+:  3.17
+|  python3 on malloc
+:  6.5 M
+:  1.27
+:  3.13
+:  9.37
+
+The calls and bytes of each of the short loop's six sites are right within 2 %.
+
 # SEE ALSO
 
 *sprof*(1), *sprof-internals*(7)

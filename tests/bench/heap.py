@@ -6,6 +6,11 @@ from collections.abc import Callable
 from rig import PROGRAMS, TARGETS, Rig, cost_of, run, show, told
 
 SITES = ["busy", "varied", "rare", "kept", "held", "other_thread"]
+PARSING = """import ast, inspect
+source = inspect.getsource(inspect)
+for _ in range(50):
+    ast.parse(source)
+"""
 
 
 def recorder(rig: Rig) -> list[str]:
@@ -51,7 +56,7 @@ def heap(rig: Rig) -> None:
     compare(rig, "a short loop, inside main", short, inside_main)
     compare(rig, "a short loop, whole run", short, whole_run)
     compare(rig, "a long loop, whole run", ["./allocates", "5000000"], whole_run)
-    for name in "sqlite3", "python3":
-        compare(rig, f"{name}, whole run", PROGRAMS[name], whole_run)
+    compare(rig, "sqlite3, whole run", PROGRAMS["sqlite3"], whole_run)
+    compare(rig, "python3, whole run", ["/usr/bin/python3", "-c", PARSING], whole_run)
     error = max(worst_error(rig, run(*recorder(rig), *short)) for _ in range(rig.rounds))
     show("the worst site's calls or bytes", f"{error:.1f} % off", "at most 5", error <= 5)
