@@ -31,7 +31,9 @@ static void print_values(FILE *out, const struct view *view)
     bool has_all_states = view->profile->totals.has_all_states;
     if (view->kinds & RUNNING_KINDS) {
         AUTO_FREE char *name = text_printable(profile_measure_name(view->profile, &running_time));
-        fprintf(out, ", %s %s", unit->text(values_running(view->counts.whole)).text, name);
+        /* A size says already that it is of bytes. */
+        fprintf(out, ", %s %s", unit->text(values_running(view->counts.whole)).text,
+                name + (unit->is_bytes ? strlen("bytes ") : 0));
         if (has_all_states)
             fprintf(out, " (%s user, %s kernel)", unit->text(values[VALUE_USER]).text,
                     unit->text(values[VALUE_KERNEL]).text);
@@ -137,6 +139,13 @@ static void print_event_totals(const struct style *style, const struct profile *
     fputc('\n', style->out);
 }
 
+static void print_allocations(FILE *out, const struct spr_event_totals *totals)
+{
+    if (totals->allocations)
+        fprintf(out, "%" PRIu64 " allocations of %s in all were counted, before any filter\n",
+                totals->allocations, text_size(totals->allocated_bytes).text);
+}
+
 static void print_tracing(const struct style *style, const struct profile *profile)
 {
     const struct spr_tracing *tracing = &profile->tracing;
@@ -220,7 +229,7 @@ static void print_engine(FILE *out, const struct profile *profile)
     fprintf(out, "\n%s engine", engine);
     if (profile->unit.is_time)
         fprintf(out, " at %.0f Hz", 1e9 / (double)profile->run.period_ns);
-    else
+    else if (!profile->unit.is_of_heap)
         fprintf(out, " on %s, %s to a sample", unit,
                 profile->unit.text(profile_sample_weight(profile)).text);
     fprintf(out, "; sprof used %s of CPU time\n",
@@ -249,6 +258,7 @@ void facts_print_quality(const struct style *style, const struct view *view)
     print_engine(style->out, profile);
     print_interpreted(style, view);
     print_tracing(style, profile);
+    print_allocations(style->out, &profile->event_totals);
     print_event_totals(style, profile);
     print_gaps(style, profile);
     print_recorded_notes(style, view);
