@@ -83,6 +83,7 @@ reading
   live         top and the monitor
 above both
   disassembly  machine code for annotate
+  symbolize    copies a file, with its native frames named anew
   cli          a file for each command; alone prints or exits
 ```
 
@@ -196,6 +197,13 @@ the walk.
 too, when it is first seen. Its key is a hash of those contents, since CPython gives new code the
 addresses of the old. If sprof has forgotten a key, it has the BPF program send that code again.
 
+*JIT code* may be listed long after it has run, and its addresses are used again. So the recorder keeps
+one frame for an address, and writes a *site change* for each time at which other code came there. The
+reader moves each sample to a clone of its stack that has the sites of the sample's time.
+
+*Names afterwards.* *sprof symbolize* runs the recorder's own resolver over the addresses in a file, so
+both give the same names.
+
 *Rings.* Each thread has one, which sprof makes and seals. Times in it are the CPU's ticks where the
 kernel trusts those, at under half the cost of its clock. A program cannot know that it has been
 attached to, so sprof sets an attach flag, which is one word that libsprof points to. Inside
@@ -211,6 +219,11 @@ blocks signals and changes stacks. It refuses once a seccomp filter has cut the 
 system call in the library must be added to the list in preload/seccomp.c. Losses then reach sprof
 through the *board*, one shared page that needs no call.
 
+*The heap.* Each thread counts its allocations in its ring's header, so the totals survive any end of
+the program. preload/heap_sampler.h chooses the small ones that get a stack, and a bitmap of addresses
+says which frees to send. *--heap* replaces a loaded profile's samples with its allocations, so all that
+takes a view sees them as it would a counter.
+
 *Units and kernel frames.* A loaded profile has one unit, time or a counter, which writes every value.
 Samples share their system call and kernel stack through one id, so each takes 32 bytes. The page is
 always given the tree with the kernel's frames. While its switch is off, it moves their time to the
@@ -218,6 +231,9 @@ user frame above.
 
 *Series of files.* The engine, the modules and their debug information last from one file to the
 next. Every id belongs to one file, and is forgotten when the next begins.
+
+*The monitor* sends its page's parts as server-sent events, with a thread for each reader. A page
+that polled would miss the end, since sprof exits at once. sprof waits only for streams that are open.
 
 *--start main* sets no breakpoint. It drops the main thread's samples for as long as their root is
 in the loader.
@@ -238,8 +254,14 @@ listed in record/sampling.c. samplers/bpf_copier.h calls its copying code by the
 spr/frame.h names its module, and filter/filter.c tells its native functions. A new version of CPython
 is a row in python/layouts.c, which the tests compare with its headers.
 
+*A command* is a file in src/cli, and a row in cli/main.c. A new one sets *yields*, so that a program of
+that name on PATH is still launched.
+
 *An export* is a function in src/export that takes a view. It gets a word in the option table, and an
 entry in cli/export.c. Its test opens the result in the tool that it is for.
+
+*An option* is a row of project/option_table.c, and *--help* lists it under the nearest heading above
+it. What other profilers call it goes in project/suggestions.c.
 
 *A CPU* gives its constants in a header like arch/x86_64.h, and implements arch.h, patch.h, hooks.h,
 ticks.h and bpf.h. Its tests need a counterpart of tests/unit/x86_64_frames.S, and registers and stacks of
@@ -249,7 +271,8 @@ its own in test_walk.c.
 
 *scripts/test* runs the tests, and further arguments go to pytest. With *--quick* it runs the main
 ones, and with *--sanitize* it runs them under ASan and UBSan. A test whose tool or right is missing
-is skipped, and says why. With micromamba on PATH, it fetches each version of Python. Tests assert shares against what a target measured of itself. Speed is
+is skipped, and says why. With micromamba on PATH, it fetches each version of Python, and Perfetto's trace
+processor. Tests assert shares against what a target measured of itself. Speed is
 measured only by *scripts/bench*.
 
 *scripts/soak* runs real programs that check themselves, as an ordinary user: alone, under each
@@ -263,7 +286,7 @@ gcc.
 guests under build-matrix. It needs root and an idle machine, and takes about an hour.
 
 [[ *Row*
-:[ *What it tries*
+:< *What it tries*
 |  debian-12, debian-13, debian-sid
 :  Every test with gcc, and the quick ones with clang. Debian 12 also tries an ordinary user, a
    user with no compiler and no root, and a system with libc++.

@@ -57,12 +57,15 @@ caller, inlined-at
 
 4 module: _path_, _build ID_
 	The build ID is in hexadecimal. The kernel's path is [kernel], and that of one of its
-	loadable modules is [kernel]/_NAME_.
+	loadable modules is [kernel]/_NAME_. A process's JIT code is in a module [jit], and Python's
+	frames are in a module [python].
 
 5 frame: *module*, address
 	The address as linked, inside the current instruction; so, for a caller, inside
 	the call. In JIT code it is the address in the process. In the kernel it is a mere serial
-	number, which does not tell where that was loaded; the frame's function has the true module. With no module it is 0
+	number, which does not tell where that was loaded; the frame's function has the true module.
+	In [python] it is a mere serial number too, and 0 stands for frames that could not be read.
+	With no module it is 0
 	for [unknown], 1 for [truncated], 2 for [exec], 3 for [kernel], 4 for [not sampled], 5
 	and 6 for the same in short threads and in short children, 7 for [exit] and 8 for [idle].
 
@@ -80,11 +83,11 @@ caller, inlined-at
 
 9 frame site: *frame*, *site*
 	The innermost site of a frame. It comes after the frame's first samples, or never
-	in an unfinished file.
+	in an unfinished file. A later one replaces it.
 
 10 process: pid, parent pid, _name_, _command line_, rank plus 1, _host_, rank level
 	One for each program that a process runs. With no host, it is the run's. The level is the
-	place of the rank's variable in the list in *sprof*(1), from 0. Only the ranks with the
+	place of the rank's variable in the list in *sprof-report*(1), from 0. Only the ranks with the
 	lowest level in a file count.
 
 11 thread: *process*, tid, _name_
@@ -124,7 +127,8 @@ caller, inlined-at
 
 20 label: phase, category, _name_
 	The numbers are those of *enum sprof_phase* and *enum sprof_category*. Phase 15 is a
-	traced call, of the function in its stack. Readers skip events of an unknown phase, and take an unknown category as 0.
+	traced call, of the function in its stack. Phase 14 creates a heap block that is one of a
+	sample: it stands for as many blocks of its size as its value says. Readers skip events of an unknown phase, and take an unknown category as 0.
 
 21 track: *thread*
 	One sequence of a thread's events, in which scopes nest.
@@ -137,8 +141,8 @@ caller, inlined-at
 	Replaces the name of every thread with that pid and tid; or, with a tid of 0, of
 	every process with that pid.
 
-24 event totals: lost, waits, time waited
-	So far; the last one counts.
+24 event totals: lost, waits, time waited, allocations, bytes allocated
+	So far; the last one counts. The last two are of every allocation, whether or not it is an event.
 
 25 calls: *thread*, *stack*, count, total, self, shortest plus 1, longest
 	What a call path has gained since its last such record; the last two are of all its
@@ -161,7 +165,8 @@ caller, inlined-at
 	the file had no room for.
 
 31 lock name: *lock*, _name_
-	The variable that holds it. It may come after the lock's waits, or never.
+	The variable that holds it; or failing that a place like [app+0x4060], with the address as linked. It
+	may come after the lock's waits, or never, and a later one replaces it.
 
 32 hold: *lock*, kind, state, *thread*, *stack*, _system call_, estimate
 	A lock, and what its holder was doing. The kind is 0 for any futex, 1 for some lock, 2 for a
@@ -194,6 +199,14 @@ caller, inlined-at
 	was not seen, 1 if the wait had not ended, 2 for a followed thread, 3 for another process, 4 for
 	a timer, 5 for a disk, 6 for the network or 7 for anything else in the kernel. The last two
 	fields are those of a followed thread, at the moment that it woke the waiter.
+
+38 site change: *frame*, from, *site*
+	From that time on, the frame has this site, as when a JIT has put other code at its address.
+	Before its first change it has its frame site. The time is in nanoseconds from the start of the
+	recording, and is no step. The record may come long after the samples that it concerns, and of
+	two with the same frame and time the later counts. Readers take a running sample at its time,
+	and a wait at its middle. In a hold, an event or a call path, they show such a frame by its
+	address. A merged file has none, but a frame for each site.
 
 # EVENTS
 

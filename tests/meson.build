@@ -23,6 +23,7 @@ unit_tests = {
     'batch': [],
     'input': [],
     'names': [],
+    'site_changes': [],
     'spr': [],
     'summary': [],
     'system': [],
@@ -50,7 +51,19 @@ executable('replay', 'bench' / 'replay.c', dependencies: core)
 executable('stretch', 'bench' / 'stretch.c', dependencies: core)
 
 if get_option('fuzzers')
-    foreach name : ['code', 'command', 'elf', 'names', 'perf_map', 'ring', 'spp', 'spr', 'walk']
+    foreach name : [
+        'code',
+        'command',
+        'elf',
+        'jitdump',
+        'names',
+        'perf_map',
+        'python',
+        'ring',
+        'spp',
+        'spr',
+        'walk',
+    ]
         executable(
             'fuzz_' + name,
             'fuzz' / 'fuzz_' + name + '.c',

@@ -8,7 +8,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/event_tables.h"
+#include "profile/heap_samples.h"
 #include "profile/scope_filter.h"
+#include "profile/table_filters.h"
 #include "project/flags.h"
 #include "report/report.h"
 
@@ -49,6 +51,12 @@ static struct error *check(const struct reading_command *command, const struct o
     if (flags->filter.from_ns >= flags->filter.to_ns)
         return error_create(
             "--to must be later than --from; both count from the start of the recording");
+    struct unfit_filter unfit = {0};
+    if (flags->table != NOT_CHOSEN)
+        unfit = table_unfit_filter((enum event_table)flags->table, &flags->filter);
+    if (unfit.option)
+        return error_create("%s cannot act on --table %s: %s; leave it out", unfit.option,
+                            options_given(flags, "table"), unfit.reason);
     return NULL;
 }
 
@@ -99,6 +107,11 @@ bool is_same_file(const char *a, const char *b)
     struct stat second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+bool is_svg_name(const char *path)
+{
+    return glob_matches("*.[sS][vV][gG]", path);
 }
 
 char *page_path_for(const char *path)
@@ -163,16 +176,18 @@ static struct error *open_view(struct view *view, const char *path, struct profi
     if (filter->scope)
         TRY(error_wrap(profile_keep_scope(profile, filter->scope), "cannot use --scope on %s",
                        path));
+    if (filter->heap != NOT_CHOSEN)
+        TRY(error_wrap(profile_take_heap(profile, filter), "cannot use --heap on %s", path));
     return view_init(view, profile, filter);
 }
 
-static struct error *prepare(const struct reading_command *command, const struct options *flags,
-                             struct reading *reading)
+static struct error *prepare(const struct reading_command *command, struct reading *reading)
 {
+    const struct options *flags = reading->flags;
     struct options *options = &reading->options;
     bool has_range = flags->filter.from_ns || flags->filter.to_ns != NEVER;
-    bool sums = !has_range && !flags->filter.scope && flags->table != TABLE_SLOWEST &&
-                !has_timeline(command, flags);
+    bool needs_times = has_range || flags->filter.scope || flags->table == TABLE_SLOWEST;
+    bool sums = !needs_times && !has_timeline(command, flags);
     TRY(load_profile(reading->path, sums, &reading->profile));
     if (command->compares) {
         TRY(load_profile(reading->operand, sums, &reading->second_profile));
@@ -180,12 +195,15 @@ static struct error *prepare(const struct reading_command *command, const struct
                             &reading->second_profile.unit));
     }
     apply_saved_view(options, &reading->profile);
-    if ((reading->profile.run.merged || reading->second_profile.run.merged) && has_range)
-        return error_create("a merged file has sums and no times; use --from and --to on the files "
-                            "that it was made of");
+    if ((reading->profile.run.merged || reading->second_profile.run.merged) && needs_times)
+        return error_create(
+            "a merged file has sums and no times; use %s on the files that it was made of",
+            has_range             ? "--from and --to"
+            : flags->filter.scope ? "--scope"
+                                  : "--table slowest");
     TRY(options_override(options, flags));
     if (command->settle)
-        command->settle(reading);
+        TRY(command->settle(reading));
     TRY(open_view(&reading->view, reading->path, &reading->profile, &options->filter));
     if (!command->compares)
         return NULL;
@@ -193,16 +211,17 @@ static struct error *prepare(const struct reading_command *command, const struct
                      &options->filter);
 }
 
-static struct error *run(const struct reading_command *command, const struct options *flags,
-                         struct reading *reading)
+static struct error *run(const struct reading_command *command, struct reading *reading)
 {
-    TRY(prepare(command, flags, reading));
+    TRY(prepare(command, reading));
     const char *output = reading->options.output;
     bool to_file = output && !text_equal(output, "-");
     if (to_file && (is_same_file(output, reading->path) ||
                     (command->compares && is_same_file(output, reading->operand))))
         return error_create("cannot write %s: it is the file being read; choose another name",
                             output);
+    if (to_file && is_svg_name(output) && !(command->scope & (FOR_EXPORT | FOR_DIFF)))
+        say("%s will not be an SVG file; `sprof export` writes a flame graph", output);
     FILE *out = stdout;
     if (to_file)
         TRY(open_output(output, &out));
@@ -225,9 +244,10 @@ int reading_run(const struct reading_command *command, char *const *arguments)
         return fail(error, EXIT_MISUSE);
     assert(operands.items);
     CLEANUP(reading_deinit)
-    struct reading reading = {.path = operands.items[0], .operand = *vec_last(&operands)};
+    struct reading reading = {
+        .flags = &flags, .path = operands.items[0], .operand = *vec_last(&operands)};
     options_init(&reading.options);
-    error = run(command, &flags, &reading);
+    error = run(command, &reading);
     return error ? fail(error, EXIT_FAILURE) : 0;
 }
 

@@ -37,7 +37,7 @@ const struct spr_field spr_schema[SPR_TYPE_COUNT][SPR_MAX_FIELDS] = {
     [SPR_TRACK] = {ONE(SPR_THREAD)},
     [SPR_EVENTS] = {ONE(SPR_TRACK), NUMBER, BYTES},
     [SPR_GIVEN_NAME] = {NUMBER, NUMBER, TEXT},
-    [SPR_EVENT_TOTALS] = {NUMBER, NUMBER, NUMBER},
+    [SPR_EVENT_TOTALS] = {NUMBER, NUMBER, NUMBER, NUMBER, NUMBER},
     [SPR_CALLS] = {ONE(SPR_THREAD), ONE(SPR_STACK), NUMBER, NUMBER, NUMBER, NUMBER, NUMBER},
     [SPR_UNTRACED] = {TEXT, TEXT, TEXT},
     [SPR_TRACING] = {NUMBER, NUMBER, NUMBER, NUMBER},
@@ -53,6 +53,7 @@ const struct spr_field spr_schema[SPR_TYPE_COUNT][SPR_MAX_FIELDS] = {
     [SPR_UNIT] = {ONE(SPR_STRING)},
     [SPR_WAKE] = {NUMBER, NUMBER, NUMBER, ONE(SPR_THREAD), ONE(SPR_STACK), TEXT, NUMBER, NUMBER,
                   MAYBE(SPR_THREAD), MAYBE(SPR_STACK)},
+    [SPR_SITE_CHANGE] = {ONE(SPR_FRAME), NUMBER, ONE(SPR_SITE)},
 };
 
 uint32_t spr_chunk_checksum(const uint8_t *header, const uint8_t *payload, size_t size)

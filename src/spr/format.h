@@ -64,6 +64,7 @@ enum spr_type {
     SPR_ENGINE = 35,
     SPR_UNIT = 36,
     SPR_WAKE = 37,
+    SPR_SITE_CHANGE = 38,
     SPR_TYPE_COUNT
 };
 
@@ -131,9 +132,10 @@ enum spr_waker {
     SPR_WAKER_COUNT
 };
 
-/* The phase of a label, beside those of enum sprof_phase, for a traced call in the timeline. */
+/* The phases of a label, beside those of enum sprof_phase. */
 enum {
-    SPR_PHASE_CALL = 15
+    SPR_PHASE_HEAP_SAMPLE = 14, /* creates a heap block that stands for `value` of its size */
+    SPR_PHASE_CALL = 15,        /* a traced call in the timeline */
 };
 
 /* In the note on runnable time, this comes before the cause. */
@@ -170,6 +172,9 @@ struct spr_site {
 };
 struct spr_frame_site {
     uint64_t frame, site;
+};
+struct spr_site_change {
+    uint64_t frame, from_ns, site;
 };
 struct spr_process {
     uint64_t pid, parent_pid, name, command;
@@ -222,6 +227,7 @@ struct spr_given_name {
 };
 struct spr_event_totals {
     uint64_t lost, waits, wait_ns;
+    uint64_t allocations, allocated_bytes; /* of every size */
 };
 struct spr_calls {
     uint64_t thread, stack, count, total_ns, self_ns;
@@ -316,6 +322,7 @@ struct spr_record {
         struct spr_engine engine;
         struct spr_unit unit;
         struct spr_wake wake;
+        struct spr_site_change site_change;
     };
 };
 
