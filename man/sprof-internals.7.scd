@@ -47,7 +47,8 @@ the file again.
 # FOLDERS
 
 A folder includes only those above it. The recording side and the reading side include nothing of
-each other, so the reading side knows no CPU. *scripts/layers* checks both.
+each other, so the reading side knows no CPU. *scripts/layers* checks both, and that no folder but
+arch names a CPU or holds an instruction.
 
 ```
 shared by both sides
@@ -139,6 +140,11 @@ sample. It stops only running threads, and turns the EINTR of a call that one ha
 a restart. It never reads a stop's status, so a signal that was about to be delivered survives
 sprof's death.
 
+On arm64 the kernel has forgotten the call by the time of the stop, and the result has replaced its
+first argument. arch/aarch64_stop.c finds the call in the code, and gives the thread its number for a
+moment, so that procfs shows that argument. It then winds the call back itself, unless a handler is
+about to run or has just returned.
+
 *Calls that a stop would harm* are remembered as sites: the registers, and the stack slots that hold
 the return addresses. If a slot has changed, the thread is not in that call. If none has, the sample
 is presumed, with no stop. A seized thread cannot be let go without a stop, so the look comes first;
@@ -161,6 +167,13 @@ in a register, but a scratch register is trusted only in the innermost or an int
 address that was inferred, or taken from a register, must follow a call. libunwind steps over frames
 whose CFI has expressions, and is the oracle in a differential test. procfs gives no rbp, so a
 waiting frame that needs it is sized from its code.
+
+*Link registers.* On arm64 a leaf keeps its return address in a register that procfs does not give.
+For a waiting leaf, unwind/link_search.c tries each word above it as its caller's own return address.
+The call before that address names a function, which must call the leaf, from a frame that keeps its
+return address in just that word. Unless exactly one word fits, the stack is truncated. A frame pointer
+there does not give the caller's stack pointer, so the next frame counts from its frame pointer too.
+Near a prologue or an epilogue, CFI is overruled if both readings of the code agree against it.
 
 *Roots.* A stack is whole where CFI says so, at a program's entry, at the call that launches a thread,
 or at the return address that was planted for a fiber: 0, a function's start, or a stub that exits.
@@ -263,9 +276,9 @@ entry in cli/export.c. Its test opens the result in the tool that it is for.
 *An option* is a row of project/option_table.c, and *--help* lists it under the nearest heading above
 it. What other profilers call it goes in project/suggestions.c.
 
-*A CPU* gives its constants in a header like arch/x86_64.h, and implements arch.h, patch.h, hooks.h,
-ticks.h and bpf.h. Its tests need a counterpart of tests/unit/x86_64_frames.S, and registers and stacks of
-its own in test_walk.c.
+*A CPU* gives its constants in a header like arch/aarch64.h, implements arch.h, patch.h, hooks.h,
+ticks.h and bpf.h, and is listed in arch/meson.build. It need not patch functions. Its tests need a
+counterpart of tests/unit/aarch64_frames.S, and of test_aarch64_walk.c, which walks through that.
 
 # WORKING ON IT
 
@@ -279,14 +292,20 @@ measured only by *scripts/bench*.
 engine (for bpf, sprof alone is root), with every function traced, and with all events. It fails if output or status differs, and
 prints peak memory and the share of whole stacks.
 
-*.ci/run* runs the tests both ways, *scripts/fuzz*, *scripts/lint*, and one build with the newest
-gcc.
+*scripts/cross* builds sprof for arm64, against Debian's packages unpacked in build-arm64, and runs the
+unit tests under qemu-user.
+
+*.ci/run* runs the tests both ways, *scripts/cross*, *scripts/fuzz*, *scripts/lint*, and one build with
+the newest gcc.
 
 *scripts/matrix* [*--quick*] [_ROW_...] builds and tests sprof on other systems, in folders and
 guests under build-matrix. It needs root and an idle machine, and takes about an hour.
 
 [[ *Row*
 :< *What it tries*
+|  arm64
+:  A cross build, on Debian's own arm64 kernels under QEMU: one CPU with pointer authentication,
+   two CPUs for the races, and pages of 16 KB
 |  debian-12, debian-13, debian-sid
 :  Every test with gcc, and the quick ones with clang. Debian 12 also tries an ordinary user, a
    user with no compiler and no root, and a system with libc++.

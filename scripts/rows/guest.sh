@@ -19,7 +19,7 @@ boot() {
     step "Booting"
     kernel+=" root=/dev/vda rw quiet panic=-1 mitigations=off init=/srv/sprof/tests/matrix/vm/init"
     timeout --foreground 2h "$@" -nodefaults -display none -nic none -no-reboot \
-        -accel tcg,thread=multi -m 3G -append "$kernel" \
+        -m 3G -append "$kernel" \
         -drive "file=${folder//,/,,}/disk,format=raw,if=virtio,cache=unsafe" \
         -chardev "file,id=status,path=${folder//,/,,}/status" < /dev/null | sed -u 's/\r$//'
     rm "$folder/disk"

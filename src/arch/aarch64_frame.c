@@ -35,8 +35,8 @@ static int32_t depth_of(const struct path *path, unsigned reg)
 static void note_body(struct explorer *explorer, const struct path *path, enum a64_flow flow)
 {
     bool is_call = flow == A64_CALL || flow == A64_CALL_INDIRECT;
-    bool is_deeper = !explorer->body.address ||
-                     depth_of(path, ARCH_REG_SP) > depth_of(&explorer->body, ARCH_REG_SP);
+    int32_t deepest = explorer->body.address ? depth_of(&explorer->body, ARCH_REG_SP) : -1;
+    bool is_deeper = depth_of(path, ARCH_REG_SP) > deepest;
     if (!explorer->has_call && (is_call || (flow == A64_JUMP_INDIRECT && is_deeper)))
         explorer->body = *path;
     explorer->has_call |= is_call;

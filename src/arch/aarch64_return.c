@@ -36,9 +36,14 @@ static bool conclude(const struct a64_values *values, struct a64_value link,
     if (cfa.kind != A64_SUM || (cfa.base == ARCH_REG_SP && cfa.offset < 0))
         return false;
     struct frame_layout layout = {.cfa_reg = cfa.base, .cfa_offset = cfa.offset};
+    if (cfa.base == A64_POINTER) {
+        layout.cfa_is_indirect = true;
+        layout.cfa_reg = values->pointer.base;
+        layout.pointer_at = values->pointer.offset;
+    }
     if (is_in_frame(link, cfa)) {
         layout.return_at = link.offset - cfa.offset;
-    } else if (a64_is_first_value(link, link.base)) {
+    } else if (a64_is_first_value(link, link.base) && link.base <= A64_LINK) {
         layout.return_in_reg = true;
         layout.return_reg = link.base;
     } else {

@@ -29,6 +29,10 @@ static struct a64_value plus(struct a64_value value, int64_t amount)
 
 static void set(struct a64_values *values, unsigned reg, struct a64_value value)
 {
+    if (reg == ARCH_REG_SP && value.kind == A64_LOADED && values->pointer.kind == A64_UNKNOWN) {
+        values->pointer = value;
+        value = first_value(A64_POINTER);
+    }
     if (reg != A64_NO_REG)
         values->regs[reg] = value;
 }

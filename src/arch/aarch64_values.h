@@ -3,6 +3,11 @@
 
 #include "arch/aarch64_decode.h"
 
+/* A base beside the registers: the word that the stack pointer has been loaded with. */
+enum {
+    A64_POINTER = A64_NO_REG + 1
+};
+
 struct a64_value {
     enum __attribute__((packed)) {
         A64_UNKNOWN,
@@ -17,6 +22,7 @@ struct a64_value {
 struct a64_values {
     struct a64_value regs[A64_NO_REG + 1];
     struct a64_value homes[A64_LINK + 1]; /* where each one's first value has been stored */
+    struct a64_value pointer;             /* what A64_POINTER stands for */
 };
 
 void a64_values_init(struct a64_values *values);
