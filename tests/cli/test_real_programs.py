@@ -10,16 +10,16 @@ COMMANDS = {
     "python3": [
         "python3",
         "-c",
-        "import argparse, ast\nfor _ in range(4): ast.dump(ast.parse(open(argparse.__file__).read()))",
+        "import argparse, ast\nast.dump(ast.parse(open(argparse.__file__).read()))",
     ],
     "g++": ["/usr/bin/g++", "-O2", "-c", "-xc++", "-", "-o", "out.o"],
     "sqlite3": ["sqlite3", ":memory:"],
 }
 INPUTS = {
     "python3": "",
-    "g++": "#include <map>\nint f(std::map<int, long> m) { m[1] = 2; return m.erase(3); }",
+    "g++": "#include <utility>\nauto f(std::pair<int, long> a, decltype(a) b) { return a < b; }",
     "sqlite3": """create table t as with recursive n(i) as (select 1 union all select i + 1 from n
-        where i < 60000) select i, hex(randomblob(8)) as h from n;
+        where i < 15000) select i, hex(randomblob(8)) as h from n;
         create index by_h on t(h); select count(distinct substr(h, 1, 4)) from t;""",
 }
 

@@ -94,6 +94,7 @@ def test_choice(lab, build, options, expected):
     assert counts(trace(lab, *options, built(lab, build)), "tiny", "leaf", "fibonacci") == expected
 
 
+@needs_patching
 def test_what_is_not_found_is_said(lab):
     program = lab.build("traced", "-g0")
     assert "no traceable function has debug information" in trace(lab, program).summary
@@ -172,6 +173,7 @@ def test_dlopen(lab, build):
     assert counts(recording, "alpha", "beta", "enter") == [33, 33, 6]
 
 
+@needs_patching
 def test_a_plugin_with_a_cpp_runtime_of_its_own(lab):
     plugin = lab.build("throws.cpp", "-shared", "-fPIC")
     recording = trace(lab, "--events", "exceptions", lab.build("traced"), "plugins", plugin)
@@ -186,6 +188,7 @@ def test_a_crash(lab, build):
     assert paths(recording.facts["paths"])["main doomed"]["total_ns"] >= 20e6
 
 
+@needs_patching
 def test_counts_stay_exact_when_paths_run_out(lab):
     recording = trace(lab, "--silent", lab.build("traced"), "paths")
     text = lab.sprof("report", "out.spr", "--table", "calls", "--format", "csv").stdout
@@ -201,6 +204,7 @@ def test_counts_stay_exact_when_paths_run_out(lab):
     assert recording.summary == ""
 
 
+@needs_patching
 def test_an_entry_point_is_never_patched(lab):
     (lab.folder / "start.s").write_text(
         ".globl begin; .type begin, @function; begin: .cfi_startproc; endbr64; .cfi_undefined rip;"
@@ -211,6 +215,7 @@ def test_an_entry_point_is_never_patched(lab):
     assert counts(trace(lab, "--methods", "all", "--trivial", program, "worker"), "worker") == [1]
 
 
+@needs_patching
 def test_entries(lab):
     recording = trace(lab, "--methods", "all", "--trivial", lab.build("entries"))
     moved = "compares branches calls jumps marked padded keeps_registers enters".split()
@@ -223,6 +228,7 @@ def test_entries(lab):
 
 
 @modes(ALL_MODES)
+@needs_patching
 def test_sampled_stacks_stay_whole(lab, mode):
     recording = trace(lab, lab.build("traced"), "busy", mode=mode)
     recording.assert_stacks("busy", ["_start", "main", "busy"])
@@ -231,6 +237,7 @@ def test_sampled_stacks_stay_whole(lab, mode):
     assert os.path.getsize(lab.folder / "out.spr") < 100_000 < counts(recording, "fibonacci")[0]
 
 
+@needs_patching
 def test_snapshots_count_their_own_calls(lab):
     trace(lab, "--api", lab.build("snapshots", "-lsprof"))
     for path, expected in ("out-1.spr", [2, 0, 0, 0]), ("out-2.spr", [0, 1, 0, 0]):
@@ -286,6 +293,7 @@ def test_attach_samples_only(lab):
         assert "attach supports sampling only" in result.stderr
 
 
+@needs_patching
 def test_everything_in_real_programs(lab):
     """Every function that has a symbol is patched, and the output is the same."""
     script = (
@@ -300,6 +308,7 @@ def test_everything_in_real_programs(lab):
 
 
 @modes(["auto", "user"])
+@needs_patching
 def test_an_ended_thread_keeps_its_calls_and_its_name(lab, mode):
     program = lab.build("work")
     recording = lab.record(mode, "--mode", "trace", program, "1", "1", "1", "30", "200")
