@@ -141,8 +141,8 @@ a restart. It never reads a stop's status, so a signal that was about to be deli
 sprof's death.
 
 On arm64 the kernel has forgotten the call by the time of the stop, and the result has replaced its
-first argument. arch/aarch64_stop.c finds the call in the code, and gives the thread its number for a
-moment, so that procfs shows that argument. It then winds the call back itself, unless a handler is
+first argument. arch/aarch64_stop.c finds the call in the code, and labels the stop as seccomp's for a
+moment, so that ptrace tells that argument. It then winds the call back itself, unless a handler is
 about to run or has just returned.
 
 *Calls that a stop would harm* are remembered as sites: the registers, and the stack slots that hold

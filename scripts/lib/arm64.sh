@@ -4,7 +4,8 @@
 
 arm64=${project:?}/build-arm64
 arm64_root=$arm64/root
-mapfile -t arm64_libraries < <(printf '%s\n' libcmocka-dev "${build_packages[@]:?}" | grep -e '-dev$')
+mapfile -t arm64_libraries < <(printf '%s\n' libcmocka-dev "${build_packages[@]:?}" |
+    grep -e '-dev$')
 
 # arm64_apt ROOT ARGUMENT...: apt-get, as on an arm64 system that has no package yet. If there
 # is a file ROOT.apt/sources.list, it takes the place of this machine's sources.

@@ -65,7 +65,8 @@ bool arch_is_newborn(const struct code *code, uint64_t pc, const struct regs *re
     return false;
 }
 
-bool arch_is_exit_stub(const struct code *code, uint64_t address)
+/* Whether a few instructions lead straight to a trap, or to the end of the thread. */
+static bool is_dead_end(const struct code *code, uint64_t address, bool needs_call)
 {
     enum {
         MOST_INSTRUCTIONS = 8
@@ -79,9 +80,14 @@ bool arch_is_exit_stub(const struct code *code, uint64_t address)
         if (step.word == SVC || step.flow == A64_CALL || step.flow == A64_CALL_INDIRECT)
             has_called = true;
         else if (step.flow != A64_GOES_ON)
-            return step.flow == A64_TRAP && has_called;
+            return step.flow == A64_TRAP && (has_called || !needs_call);
     }
     return false;
+}
+
+bool arch_is_exit_stub(const struct code *code, uint64_t address)
+{
+    return is_dead_end(code, address, true);
 }
 
 /* musl's threads end with the exit call itself, just after their function's return. */
@@ -92,7 +98,7 @@ enum launch_sign arch_launch_sign(const struct code *code, uint64_t return_addre
         return LAUNCH_NONE;
     if (a64_word(code, return_address) == SET_CALL_NUMBER(SYS_exit))
         return LAUNCH_CERTAIN;
-    return arch_is_exit_stub(code, return_address) ? LAUNCH_POSSIBLE : LAUNCH_NONE;
+    return is_dead_end(code, return_address, false) ? LAUNCH_POSSIBLE : LAUNCH_NONE;
 }
 
 bool arch_in_signal_trampoline(const struct code *code, uint64_t address)

@@ -66,8 +66,8 @@ end \name
     call_on_stack arch_call_on_stack, 1
     call_on_stack arch_call_on_stack_twin, 0
 
-/* glibc scrambles the stack pointer and the return address by an exclusive or with a secret. A setjmp
- * made here, where both are known, gives that away, and shows that glibc still does it so. */
+/* glibc scrambles the stack pointer and the return address by an exclusive or with a secret. A
+ * setjmp made here, where both are known, gives that away, and shows that glibc still does it so. */
 function arch_jump_target_sp
     open_frame
     str x0, [x29, #16]

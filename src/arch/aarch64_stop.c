@@ -22,6 +22,15 @@ enum {
     SMALL_SIGNAL_FRAME_BYTES = 5 << 10,
     LARGEST_SIGNAL_FRAME_BYTES = 32 << 10,
     AUXV_SIGNAL_FRAME_BYTES = 51, /* AT_MINSIGSTKSZ */
+    SYSCALL_INFO_SECCOMP = 3,
+};
+
+/* These came with Linux 5.3, and old headers lack them. */
+#define GET_SYSCALL_INFO 0x420e
+struct syscall_info {
+    uint8_t kind;
+    uint32_t machine;
+    uint64_t pc, sp, number, arguments[6];
 };
 
 static bool set_regset(pid_t tid, long kind, void *bytes, size_t size)
@@ -58,6 +67,13 @@ static struct signal_sets read_signal_sets(pid_t tid)
                                 .deliverable = pending & ~signal_set(status, "\nSigBlk:")};
 }
 
+static bool is_about_to_handle(pid_t tid, int signal)
+{
+    struct signal_sets sets = read_signal_sets(tid);
+    uint64_t given = signal ? UINT64_C(1) << (signal - 1) : 0;
+    return (sets.deliverable | given) & sets.handled;
+}
+
 /* The return from a handler gives a thread back the registers of the call that the signal ended. It
  * then looks as if it came from that call; but the signal's frame still lies below its stack. */
 static bool has_left_handler(pid_t tid, const struct regs *regs)
@@ -72,9 +88,11 @@ static bool has_left_handler(pid_t tid, const struct regs *regs)
     return got > 0 && memmem(below, (size_t)got, regs->value, sizeof regs->value);
 }
 
-/* The kernel still has it, and procfs shows it while the thread has a call's number. If sprof dies
- * before that is taken away again, the kernel finds a result that asks for nothing. */
-static bool recall_first_argument(pid_t tid, int number, uint64_t *argument)
+/* For kernels before 5.3. procfs shows the argument while the thread has a call's number; newer
+ * kernels overwrite it as that is set. If sprof dies meanwhile, the kernel finds a result that asks
+ * for nothing.
+ */
+static bool recall_from_procfs(pid_t tid, int number, uint64_t *argument)
 {
     char line[256];
     if (!set_regset(tid, NT_ARM_SYSTEM_CALL, &number, sizeof number))
@@ -85,6 +103,25 @@ static bool recall_first_argument(pid_t tid, int number, uint64_t *argument)
     bool is_shown = strtol(line, &rest, 10) == number && rest != line;
     *argument = strtoull(rest, NULL, 16);
     return is_shown;
+}
+
+/* The kernel still has the argument, and tells it at a seccomp stop. It knows the kind of a stop by
+ * its siginfo, which a tracer may change. That of a signal which has a handler is left as it is. */
+static bool recall_first_argument(pid_t tid, int number, uint64_t *argument)
+{
+    siginfo_t real;
+    if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &real) != 0)
+        return false;
+    bool is_for_signal = real.si_code >> 8 != PTRACE_EVENT_STOP;
+    if (is_for_signal && is_about_to_handle(tid, real.si_signo))
+        return false;
+    siginfo_t seccomp = {.si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
+    struct syscall_info info = {0};
+    ptrace(PTRACE_SETSIGINFO, tid, NULL, &seccomp);
+    bool is_old = ptrace(GET_SYSCALL_INFO, tid, sizeof info, &info) < 0 && errno == EIO;
+    ptrace(PTRACE_SETSIGINFO, tid, NULL, &real);
+    *argument = info.arguments[0];
+    return is_old ? recall_from_procfs(tid, number, argument) : info.kind == SYSCALL_INFO_SECCOMP;
 }
 
 static bool is_open_as(pid_t tid, uint64_t fd, const char *start)
@@ -155,13 +192,6 @@ bool arch_read_stopped(pid_t tid, struct stopped_thread *thread)
     if (thread->native)
         recall_call(tid, thread);
     return true;
-}
-
-static bool is_about_to_handle(pid_t tid, int signal)
-{
-    struct signal_sets sets = read_signal_sets(tid);
-    uint64_t given = signal ? UINT64_C(1) << (signal - 1) : 0;
-    return (sets.deliverable | given) & sets.handled;
 }
 
 /* A call such as epoll_pwait leaves its own mask in force for a while. ptrace gives the thread's

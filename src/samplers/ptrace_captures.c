@@ -46,6 +46,8 @@ static enum shortfall shortfall_of(const struct stop *stop, const struct capture
     const struct stopped_thread *state = &capture->state;
     if (!state->native || !stop_is_for_sample_alone(stop))
         return SHORTFALL_NONE;
+    if (state->result == -EINTR && state->lacks_arguments)
+        return SHORTFALL_FINAL;
     struct system_call call = {stop->tid, state->syscall, state->arguments, &capture->stack.copy};
     enum shortfall shortfall = transfer_shortfall(&call, state->result);
     return shortfall == SHORTFALL_REPEATABLE && state->lacks_arguments ? SHORTFALL_FINAL

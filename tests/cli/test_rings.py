@@ -190,7 +190,7 @@ def under_thread_sanitizer(lab, target):
 
 
 def test_blocks_change_hands_by_the_rules_of_c11(lab):
-    """The CPU may keep an order that the code does not ask for. The sanitizer knows only the code."""
+    """A CPU may keep an order that the code does not ask for; the sanitizer does not."""
     command = under_thread_sanitizer(lab, "rings")
     environment = {"PATH": os.defpath, "SPROF_TEST_TRACE": "flood.json"}
     assert lab.run(*command, "flood", "300000", "1", env=environment).stderr == ""
