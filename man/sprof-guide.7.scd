@@ -142,7 +142,29 @@ keeps the extension's frames below the Python line that called it.
 
 # WHO ALLOCATES THE MEMORY?
 
-HEAP
+Add *--events heap*. sprof then counts every allocation, and groups them by their call stacks.
+
+```
+$ sprof -silent --events heap -o index.spr ./index
+$ sprof report index.spr --table heap --sort calls
+...
+    calls     bytes     peak  at peak  blocks left     left  heap, by call stack
+  ~699976  ~11.2 MB    ~16 B    ~16 B            0      0 B
+      index.c:10 in add_key < main
+      700   11.5 MB  11.5 MB  11.5 MB          700  11.5 MB
+      index.c:17 in add_page < main
+...
+$ sprof report index.spr --heap left --tree top-down --hide-runtime
+...
+   0.0%      0 B  100.0%  11.5 MB  main       index
+ 100.0%  11.5 MB  100.0%  11.5 MB   add_page  index
+```
+
+The two rows allocate about as many bytes, but are different problems. *add_key* has many *calls* and holds almost
+nothing at its *peak*, so it costs time. *add_page* has *left* all its blocks unfreed, so it costs memory. A number with
+*~* is estimated from a sample of the small allocations.
+
+*--heap* puts allocations in the place of time in any report, flame graph or diff. It takes *calls*, *bytes*, *peak* or *left*.
 
 # WHY WAS ONE FRAME SLOW?
 

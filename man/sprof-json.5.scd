@@ -37,6 +37,12 @@ would start a formula in a spreadsheet gets an apostrophe before it.
 	*lost* is the number of events that were lost. *waits* and *wait_ns* say how often, and for how
 	long, threads waited for sprof to read their events.
 
+*allocations*
+	With *--events heap*, this has the exact totals of all allocations, which no filter changes.
+
+*unfiltered*
+	This lists the tables on which one of the filters could not act.
+
 *tracing*
 	This is present in tracing mode. It has the number of *calls*, the *overhead_ns* that was taken
 	off their times, and the numbers of calls that are *untimed* or *lost*.
@@ -61,7 +67,8 @@ mode, each row of *functions* also has *calls*.
 These are *calls*, *paths*, *thread_paths*, *untraced*, *scopes*, *io*, *locks*, *tasks*, *exceptions*,
 *signals*, *thread_starts*, *instants*, *counters*, *heap*, *objects*, *leaks*, *ranks* and *imbalance*.
 Their times are in nanoseconds, in keys that end in *\_ns*. A *stack* is the names of its functions,
-with the innermost first, joined by " < ".
+with the innermost first, joined by " < ". In *heap* and *leaks*, *stack_lines* is that stack with the line of
+each frame, and *estimated* is set if the row's numbers were scaled up from a sample.
 
 *slowest*
 	This is present only with *--table slowest*. A row has *name*, *kind*, *detail*, *start_ns*,

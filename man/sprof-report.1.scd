@@ -74,6 +74,12 @@ unless a lock keeps them from running. It ends with notes on whatever sprof coul
 	Show one table. *holders*, *deadlocks* and *wakers* are described below, and the tables of calls
 	and events are in *sprof-tracing*(7).
 
+*--sort* _COLUMN_
+	Order the rows by a column, which is named by its heading or by its key in JSON, with a dash
+	for a space. Amounts go greatest first. Names, ids and moments go in rising order. In a tree,
+	each row stays below its parent. A report of several tables sorts those that have the column. If
+	none has it, sprof fails and lists the columns.
+
 *--limit* _ROWS_
 	Show at most this many rows in each table, or all of them if it is 0. The default is 30 in
 	text, and all in the other formats.
@@ -86,6 +92,9 @@ unless a lock keeps them from running. It ends with notes on whatever sprof coul
 Every command on this page but *merge* takes the filters, and so does *sprof view*. They act when a
 file is read, so they never cost data.
 
+A filter that cannot act on the table that *--table* names is an error. A report of several tables says under
+each one if a filter did not act on it.
+
 ## Choosing time
 
 *--state* *cpu*|*wait*|*all*|*runnable*|*wall*|*idle*
@@ -95,6 +104,9 @@ file is read, so they never cost data.
 
 	By default a report shows the kinds apart. Traces, pages, pprof and callgrind files have all the
 	kinds, and the other formats have running time.
+
+*--heap* *bytes*|*calls*|*peak*|*left*
+	Show allocations in place of time, as *THE HEAP* in *sprof-tracing*(7) describes.
 
 *--from* _TIME_, *--to* _TIME_
 	Show only a part of the recording. The times count from its start.

@@ -53,7 +53,8 @@ sampled stacks too.
 A report by function starts with the table *calls*, and *--tree top-down* adds the table *paths*. Both
 have the number of calls, and their total, self, mean, least and greatest time. A function's total
 counts recursion once, and includes its waits. *--table thread-paths* keeps the threads apart, and
-*--table untraced* lists the functions that were left out. *--from* and *--to* do not apply to these tables.
+*--table untraced* lists the functions that were left out. These tables are sums for the whole recording, so they
+refuse *--from*, *--to* and *--scope*.
 
 sprof measures the cost of its hooks as the program starts, and takes that off the times. The report
 says how much it took off. What is left is good to about ten nanoseconds a call. The timeline and the
@@ -92,7 +93,7 @@ kind. Each kind has a table, and its place in the trace. *waits* and *locks* are
 *--events* and *--table*.
 
 [[ *heap*
-:< Allocations, with their peak and what was never freed
+:< Allocations, with their peak and what was never freed; see *THE HEAP*
 |  *io*
 :  Reads and writes as they reach the kernel, from stdio too; fflush, fsync and their like
 |  *waits*
@@ -105,7 +106,7 @@ kind. Each kind has a table, and its place in the trace. *waits* and *locks* are
 :  Thread starts, with their parent
 
 *--min-size* _BYTES_
-	Record allocations of at least this size. The default is 4096.
+	Record every allocation of at least this size, and a sample of the smaller ones. The default is 4096.
 
 *--min-wait* _TIME_
 	Record only the waits that last at least this long. The default is 0.
@@ -119,6 +120,48 @@ does not see an allocator or a runtime that is linked into the program, a raw sy
 that is built straight on futexes, as Rust's are. A wait with a clock of its own, such as
 pthread_cond_clockwait, is not seen if the program finds that function with dlsym.
 
+# THE HEAP
+
+*--events heap* counts every call of *malloc*(3) and its relatives, and the summary gives the exact
+number and size of them all. Each allocation of at least *--min-size* bytes (4096) is recorded with its
+call stack, and appears in the timeline. Of the smaller ones, sprof takes stacks for a random sample,
+and scales their sums up. A number that was scaled up is marked with *~* in the heap's tables, and its
+row has *estimated* set in JSON and CSV.
+
+The estimates are unbiased. A site's calls and bytes are usually right within 3 % if sprof can tell it
+from other sites by its caller, the depth of its stack and its size. Sites that look alike in those
+ways share a sample, and each needs some tens of thousands of calls to be right within 5 %. In a
+program with thousands of sites, one that allocates only a few small blocks may be missed or
+overstated. So may a leak of a few among many blocks that are freed. One sampled block can stand
+for 256 KiB, so a small peak may be overstated by that much or more. *--min-size 0* records every
+allocation exactly, at several microseconds each.
+
+sprof does not see memory that a program takes from *mmap*(2) or from a pool of its own, nor an
+*operator new* that does not call *malloc*(3). For Python, set *PYTHONMALLOC=malloc*; the stacks are
+those of the interpreter's native code.
+
+*--table heap* has a row for each call stack that allocated. It shows as many frames as tell its rows
+apart. The columns are these:
+
+[[ *calls*, *bytes*
+:< How often it allocated, and how much in all
+|  *peak*
+:  The most that this stack ever held at one time
+|  *at peak*
+:  What it held when its process's heap was at its largest. These add up to that peak.
+|  *blocks left*, *left*
+:  What had not been freed when the recording ended, or at *--to*
+
+*--table leaks* lists the same blocks that were left, with a row for each stack, and the time, thread
+and address of the first of them. It also has a row for each object that a program announced through
+libsprof and never destroyed. Memory that is left need not be lost: the program may still have been
+using it.
+
+*--heap* *bytes*|*calls*|*peak*|*left*
+	Show allocations in place of time. This works in tables, trees, *--callers*, *annotate*, the page, the
+	exports and *diff*. *peak* is what was held at the peak of each process's heap. A block counts for the
+	thread, the stack and the moment of its allocation. With *--from*, earlier blocks are left out, even of the peak.
+
 # TABLES OF EVENTS
 
 These tables hold the automatic events, and also the scopes and events that a program sends through
@@ -126,7 +169,8 @@ These tables hold the automatic events, and also the scopes and events that a pr
 gates do not drop them. In the trace, scopes lie on a track beside their thread's samples.
 
 A report by function ends with the tables that have rows, and *--table* _NAME_ prints one of them.
-*--from*, *--to*, *--thread* and *--process* apply to them.
+*--from*, *--to*, *--thread* and *--process* apply to them. *--focus* keeps the events whose stack holds the
+function, but cannot act on scopes, counters or *slowest*, which have no stacks.
 
 [[ *--table*
 :< *A row for each*
@@ -138,10 +182,12 @@ A report by function ends with the tables that have rows, and *--table* _NAME_ p
 :  instant, by name, detail and stack
 |  counters
 :  counter in each process: min, mean, max, last
-|  heap, objects
-:  stack, and type of object: bytes, the peak of its live bytes, and what was left
+|  heap
+:  stack that allocated, as above
+|  objects
+:  type of object: bytes, the peak of its live bytes, and what was left
 |  leaks
-:  object that was never destroyed
+:  stack that left blocks, and object that was never destroyed
 
 A scope's total counts recursion once, and its self time leaves out the scopes and tasks inside it. The
 median and p99 are right within 0.4 %. A span is *unfinished* if its end was not seen, as in a crash.

@@ -15,6 +15,18 @@ static char *threads_wait_text(size_t count)
     return count == 1 ? estrdup("a thread waits") : easprintf("%zu threads wait", count);
 }
 
+/* The time for which one function held the lock, whether it ran or waited meanwhile. */
+static uint64_t held_by_ns(const struct view *view, const lock_sum_list *holders,
+                           const struct lock_sum *lock, uint32_t function)
+{
+    uint64_t ns = 0;
+    vec_each(holder, holders)
+        if (holder->hold.lock == lock->hold.lock &&
+            own_node_of(view, holder->hold.stack)->function == function)
+            ns += holder->wait_ns;
+    return ns;
+}
+
 static char *holder_clause(const struct view *view, const struct lock_sum *lock)
 {
     CLEANUP(lock_sums_deinit) lock_sum_list holders = lock_sums(view, BY_HOLDER);
@@ -24,8 +36,9 @@ static char *holder_clause(const struct view *view, const struct lock_sum *lock)
             function_is_placeholder(&view->functions.items[node->function]))
             continue;
         AUTO_FREE char *place = text_fitted(node_text(view, node), MOST_NAME_CHARACTERS);
+        uint64_t held_ns = held_by_ns(view, &holders, lock, node->function);
         const char *how = holder->estimated_ns > holder->wait_ns / 2 ? "perhaps "
-                          : holder->wait_ns < lock->wait_ns / 2      ? "often "
+                          : held_ns < lock->wait_ns / 2              ? "often "
                                                                      : "";
         return easprintf(", %sheld by %s", how, place);
     }

@@ -63,6 +63,17 @@ static struct answer answer_on_code(const struct view *view, const struct runnin
                            .options = with_option(has_lines ? "" : "--callers ", function->name)};
 }
 
+static struct answer answer_on_allocator(const struct view *view, const struct running_part *part,
+                                         const char *share, const char *place)
+{
+    const char *entry = view->functions.items[part->entry].name;
+    bool is_counted = view->profile->event_totals.allocations;
+    return (struct answer){.text = easprintf("%s in allocating and freeing memory%s", share, place),
+                           .command = "report",
+                           .options = is_counted ? estrdup("--table heap --sort calls")
+                                                 : with_option("--callers ", entry)};
+}
+
 static struct answer answer_on_part(const struct view *view, const struct running_part *part,
                                     size_t process_count)
 {
@@ -77,10 +88,7 @@ static struct answer answer_on_part(const struct view *view, const struct runnin
             .command = "report",
             .options = estrdup("--by program")};
     case CAUSE_ALLOCATOR:
-        return (struct answer){
-            .text = easprintf("%s in allocating and freeing memory%s", share, place),
-            .command = "report",
-            .options = with_option("--callers ", view->functions.items[part->entry].name)};
+        return answer_on_allocator(view, part, share, place);
     case CAUSE_FAULTS:
         return (struct answer){.text = easprintf("%s in page faults%s", share, place),
                                .command = "report",

@@ -370,11 +370,15 @@ static void print_row(const struct style *style, const struct view *view,
         style->width ? max_u64(saturating_sub(style->width, used + 2), LEAST_TEXT_WIDTH) : 0;
     AUTO_FREE char *label = text_fitted(cell_text(view, row, column, true), room);
     size_t padded_to = max_u64(*width, character_count(label));
-    AUTO_FREE char *remark =
-        text_fitted(remark_text(view, row, column + 1),
-                    room ? max_u64(saturating_sub(room, padded_to), LEAST_TEXT_WIDTH) : 0);
+    size_t remark_room = room ? max_u64(saturating_sub(room, padded_to), LEAST_TEXT_WIDTH) : 0;
+    char *whole_remark = remark_text(view, row, column + 1);
+    /* A row with a stack takes several lines anyway. */
+    bool goes_below = *stack && room && character_count(whole_remark) > remark_room;
+    AUTO_FREE char *remark = text_fitted(whole_remark, goes_below ? 0 : remark_room);
     fprintf(style->out, "  %s", label);
-    if (*remark || *stack)
+    if (goes_below)
+        style_print(style, DIM, "\n%*s%s", STACK_INDENT, "", remark + strspn(remark, " "));
+    else if (*remark || *stack)
         style_print(style, DIM, "%*s%s", (int)(padded_to - character_count(label)), "", remark);
     print_stack(style, DIM, stack, used + 2 + padded_to + character_count(remark));
     if (column[1].type == BELOW) {

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 
-from harness import TARGETS, WHOLE_MODES, modes
+from harness import PROJECT, TARGETS, WHOLE_MODES, modes
 from spr_writer import DISK, File, page_faults
 
 
@@ -48,12 +48,10 @@ def test_a_hot_loop(lab, mode):
 
 @modes(WHOLE_MODES)
 def test_a_lock(lab, mode):
-    recording = lab.record(mode, lab.build("locks"), "mutex")
+    recording = lab.record(mode, lab.build(str(PROJECT / "examples" / "cache.c")))
     share, sentence, more = first_answer(lab, recording)
-    assert re.fullmatch(
-        r"of the time, 3 threads wait for \w+, held by \w+ \(locks.c:\d+\)", sentence
-    )
-    assert 50 <= share <= 100 and "held by" in more
+    assert sentence == "of the time, 3 threads wait for cache_mutex, held by flush (cache.c:26)"
+    assert 50 <= share <= 95 and "held by flush" in more
 
 
 @modes(WHOLE_MODES)

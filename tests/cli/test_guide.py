@@ -40,7 +40,7 @@ def steps(section):
 
 def without_figures(text):
     """A busy machine also makes the time in a function runnable."""
-    figure = r"(?<!\S)[(+-]*[\d.]+%?(?: (?:[mun]?s|[kMG]?B))?[),]*(?!\S)"
+    figure = r"(?<!\S)[(+~-]*[\d.]+%?(?: (?:[mun]?s|[kMG]?B))?[),]*(?!\S)"
     return " ".join(re.sub(figure, " ", text).replace("runnable in", "in").split())
 
 
