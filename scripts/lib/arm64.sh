@@ -54,11 +54,30 @@ arm64_unpack() {
     echo "$*" >> "$root.apt/requests"
 }
 
+# Debian's cross compiler cannot be installed beside gcc-multilib, which the tests need. So it is
+# unpacked too, unless it is there, and only what it runs on is installed.
+unpack_cross_compiler() {
+    local folder=$arm64/compiler version archive
+    arm64_compiler=$(command -v aarch64-linux-gnu-gcc) && return
+    version=$(gcc -dumpversion)
+    arm64_compiler=$folder/usr/bin/aarch64-linux-gnu-gcc-$version
+    [[ ! -e $folder/complete ]] || return 0
+    mkdir -p "$folder"
+    env -C "$folder" apt-get -qq -o APT::Sandbox::User="$(id -un)" download \
+        {gcc,cpp}-"$version"-aarch64-linux-gnu "libgcc-$version-dev-arm64-cross" \
+        libgcc-s1-arm64-cross >&2
+    for archive in "$folder"/*.deb; do
+        dpkg-deb -x "$archive" "$folder"
+    done
+    ln -sfn /usr/aarch64-linux-gnu/bin "$folder/usr/aarch64-linux-gnu/bin"
+    touch "$folder/complete"
+}
+
 write_cross_file() {
     local libraries=$arm64_root/usr/lib/aarch64-linux-gnu
     cat << END
 [binaries]
-c = ['aarch64-linux-gnu-gcc', '--sysroot=$arm64_root']
+c = ['$arm64_compiler', '--sysroot=$arm64_root']
 ar = 'aarch64-linux-gnu-ar'
 ld = 'aarch64-linux-gnu-ld'
 objcopy = 'aarch64-linux-gnu-objcopy'
@@ -81,7 +100,8 @@ END
 # Builds sprof and its unit tests in build-arm64/build.
 arm64_build() {
     local cross_file=()
-    want gcc-aarch64-linux-gnu qemu-user || return
+    want gcc binutils-aarch64-linux-gnu qemu-user
+    unpack_cross_compiler
     arm64_unpack "$arm64_root" "${arm64_libraries[@]}"
     if [[ ! -e $arm64/build/build.ninja ]]; then
         write_cross_file > "$arm64/cross.ini"

@@ -24,7 +24,7 @@ def test_files_from_both_cpus_merge(lab):
     parts = [Recording(lab, path=path).facts["samples"]["cpu"] for path in (ARM64, X86_64)]
     merged = Recording(lab)
     assert merged.facts["samples"]["cpu"] == sum(parts)
-    assert {"recurse", "ld-linux-aarch64.so.1"} <= {
+    assert {"recurse", "/usr/lib/aarch64-linux-gnu/libc.so.6"} <= {
         row[key] for row in merged.facts["functions"] for key in ("name", "module")
     }
 
