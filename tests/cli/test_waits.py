@@ -3,6 +3,7 @@
 import pytest
 
 from harness import ALL_MODES, ENGINES, modes
+from needs import IS_ARM64
 
 
 @modes(ALL_MODES)
@@ -25,7 +26,7 @@ def test_kinds_of_wait(lab, mode):
     waits = {row["function"]: (row["syscall"], row["idle"]) for row in recording.facts["waits"]}
     assert waits["on_lock"] == ("futex", False)
     assert waits["on_condition"] == ("futex", True)
-    assert waits["on_poll"] == ("poll", True)
+    assert waits["on_poll"] == ("ppoll" if IS_ARM64 else "poll", True)
     assert recording.ms("on_lock", "wait_total") == pytest.approx(recording.told["held"], rel=0.15)
     kept = {row["function"] for row in recording.report("--ignore-idle")["waits"]}
     assert "on_lock" in kept and not kept & {"on_condition", "on_poll"}

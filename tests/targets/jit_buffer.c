@@ -17,8 +17,13 @@ NOINLINE void callback(void)
 
 int main(int argc, char **argv)
 {
+#ifdef __aarch64__
+    /* stp x29, x30, [sp, #-16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], #16; ret */
+    static const unsigned code[] = {0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0};
+#else
     /* push %rbp; mov %rsp, %rbp; call *%rdi; leave; ret */
     static const char code[] = "\x55\x48\x89\xe5\xff\xd7\xc9\xc3";
+#endif
     static unsigned char is_resident[PAGES];
     int fd = mode_is(argc, argv, "memfd") ? memfd_create("jit", 0) : -1;
     CHECK(fd < 0 || ftruncate(fd, SIZE) == 0);
