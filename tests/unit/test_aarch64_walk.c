@@ -74,15 +74,21 @@ TEST(the_code_overrules_cfi_that_lags)
     }
 }
 
+static uint64_t sign_with(uint64_t address, uint64_t salt)
+{
+    register uint64_t pointer __asm__("x17") = address;
+    register uint64_t modifier __asm__("x16") = salt;
+    __asm__("hint #8" : "+r"(pointer) : "r"(modifier)); /* pacia1716 */
+    return pointer;
+}
+
 /* A signature can be 0 by chance, so this tries until one is not. */
 static uint64_t sign(uint64_t address)
 {
-    register uint64_t pointer __asm__("x17") = address;
-    for (uint64_t salt = 0; pointer == address; salt++) {
-        register uint64_t modifier __asm__("x16") = salt;
-        __asm__("hint #8" : "+r"(pointer) : "r"(modifier)); /* pacia1716 */
-    }
-    return pointer;
+    uint64_t salt = 0;
+    while (sign_with(address, salt) == address)
+        salt++;
+    return sign_with(address, salt);
 }
 
 TEST(signatures_are_stripped)
