@@ -45,7 +45,7 @@ static void copy_frames(unsigned minor)
     if (!python_layout_of(minor, process.bytes, process.size, &layout))
         return;
     memcpy(copier->guide.words, &layout, sizeof layout);
-    copier->tid = 1;
+    copier->tid = 8;
     copier->stack_end = UINT8_MAX;
     python_copy_frames(copier);
     if (copier->head.count > MOST_INTERPRETED_FRAMES)
