@@ -285,7 +285,10 @@ core_sources = files(
     'unwind/table.c',
     'unwind/unwind.c',
     'viewer/page.c',
+    'viewer/page_diff.c',
     'viewer/page_events.c',
+    'viewer/page_samples.c',
+    'viewer/page_tables.c',
     'viewer/payload.c',
     'wire/command.c',
 )

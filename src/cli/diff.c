@@ -29,7 +29,7 @@ static struct error *write_diff(FILE *out, const struct reading *reading)
     else if (options->report_format == REPORT_CSV)
         diff_print_csv(out, &diff, limit);
     else
-        page_print_diff(out, comparison.leading);
+        page_print_diff(out, &comparison);
     if (!options_given(options, "fail-above"))
         return NULL;
     if (!diff.whole.self[BEFORE] || !diff.whole.self[AFTER])

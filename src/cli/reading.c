@@ -142,9 +142,7 @@ static void reading_deinit(struct reading *reading)
 static bool has_timeline(const struct reading_command *command, const struct options *flags)
 {
     int format = flags->export_format;
-    return command->scope == FOR_PAGE ||
-           (command->scope == FOR_EXPORT &&
-            (format == EXPORT_TRACE || format == EXPORT_GECKO || format == EXPORT_HTML));
+    return command->scope == FOR_EXPORT && (format == EXPORT_TRACE || format == EXPORT_GECKO);
 }
 
 static void warn_of_unknown_states(const char *path, const struct profile *profile,

@@ -22,6 +22,10 @@ struct builder {
     struct intern_table keys[EVENT_TABLE_COUNT];
     struct map scope_at, tally_at;
     VEC(struct tally) tallies;
+    event_watcher *watch;
+    void *context;
+    uint32_t last_serial;
+    uint32_t serials[2]; /* of the present event's rows */
 };
 
 /* What a row stands for, beside a category and a name. */
@@ -54,14 +58,22 @@ struct event_row event_row_of(const struct view *view, const struct event *event
                               .most = event->value};
 }
 
+/* The row with that number, in which the event counts. If there is none yet, it is added. */
+static struct event_row *row_at(struct builder *builder, enum event_table table, size_t number,
+                                const struct event *event)
+{
+    event_row_list *rows = &builder->tables->rows[table];
+    if (number > rows->count)
+        vec_push(rows, event_row_of(builder->view, event))->serial = ++builder->last_serial;
+    builder->serials[builder->serials[0] != 0] = rows->items[number - 1].serial;
+    return &rows->items[number - 1];
+}
+
 static struct event_row *row_for(struct builder *builder, enum event_table table,
                                  const struct event *event, struct row_key key)
 {
-    event_row_list *rows = &builder->tables->rows[table];
     key.label = event->label;
-    uint32_t number = intern(&builder->keys[table], &key, sizeof key, NULL);
-    return number > rows->count ? vec_push(rows, event_row_of(builder->view, event))
-                                : &rows->items[number - 1];
+    return row_at(builder, table, intern(&builder->keys[table], &key, sizeof key, NULL), event);
 }
 
 static void add_duration(struct event_row *row, const struct event *event)
@@ -78,11 +90,8 @@ static void add_duration(struct event_row *row, const struct event *event)
 
 static void add_span(struct builder *builder, const struct event *event)
 {
-    event_row_list *scopes = &builder->tables->rows[TABLE_SCOPES];
     uint32_t row_index = intern_u64(&builder->scope_at, event->label) - 1;
-    if (row_index == scopes->count)
-        vec_push(scopes, event_row_of(builder->view, event));
-    add_duration(&scopes->items[row_index], event);
+    add_duration(row_at(builder, TABLE_SCOPES, row_index + 1, event), event);
     uint64_t key = map_pair(row_index, bucket_of(event->duration_ns));
     uint32_t number = intern_u64(&builder->tally_at, key);
     if (number > builder->tallies.count)
@@ -151,7 +160,7 @@ static void add_object(struct builder *builder, const struct event *event)
         row->live_count--;
         row->live_bytes -= event->size;
     } else if (!is_heap) {
-        row = vec_push(&builder->tables->rows[TABLE_LEAKS], event_row_of(builder->view, event));
+        row = row_at(builder, TABLE_LEAKS, builder->tables->rows[TABLE_LEAKS].count + 1, event);
         row->bytes = event->size;
         row->last_ns = event->start_ns;
     }
@@ -168,6 +177,10 @@ static void add_event(void *context, const struct event *event)
     else if (event->phase != SPROF_PHASE_DUMP && event->phase != EVENT_CALL &&
              (event->phase != SPROF_PHASE_FRAME || event->duration_ns))
         add_span(context, event);
+    struct builder *builder = context;
+    if (builder->watch)
+        builder->watch(builder->context, event, builder->serials);
+    builder->serials[0] = builder->serials[1] = 0;
 }
 
 /* A percentile is the value of that rank, rounded up. */
@@ -201,8 +214,14 @@ static int compare_rows(const void *left, const void *right)
 
 void event_tables_init(struct event_tables *tables, const struct view *view, bool with_paths)
 {
+    event_tables_init_watched(tables, view, with_paths, NULL, NULL);
+}
+
+void event_tables_init_watched(struct event_tables *tables, const struct view *view,
+                               bool with_paths, event_watcher *watch, void *context)
+{
     *tables = (struct event_tables){0};
-    struct builder builder = {.view = view, .tables = tables};
+    struct builder builder = {.view = view, .tables = tables, .watch = watch, .context = context};
     events_visit(view, add_event, &builder);
     set_percentiles(&builder);
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {

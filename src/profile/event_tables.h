@@ -46,6 +46,7 @@ struct event_row {
     const char *category, *kind, *name, *detail, *module;
     uint64_t stack, id, pid, tid, line, depth;
     uint64_t count, unfinished;
+    uint32_t serial;   /* of a row that sums events: it is unique among all the tables, and not 0 */
     uint64_t total_ns; /* recursion counts once */
     uint64_t self_ns, sum_ns, mean_ns, min_ns, max_ns;
     uint64_t median_ns, p99_ns; /* within 0.4 % */
@@ -87,6 +88,12 @@ struct event_row event_row_of(const struct view *view, const struct event *event
 /* The paths and the slowest spans take long to find, and are left empty unless asked for. The
  * second also need samples that are not summed. */
 void event_tables_init(struct event_tables *tables, const struct view *view, bool with_paths);
+
+/* Is told of each event, with the serials of the rows that it counts in; 0 where it has fewer. */
+typedef void event_watcher(void *context, const struct event *event, const uint32_t serials[2]);
+
+void event_tables_init_watched(struct event_tables *tables, const struct view *view,
+                               bool with_paths, event_watcher *watch, void *context);
 void event_tables_deinit(struct event_tables *tables);
 
 /* The tables take the text over. */

@@ -61,11 +61,7 @@ static bool is_for_a_lock(const struct view *view, const struct profile_sample *
 static uint64_t shown_ns(const struct view *view, const struct spr_lock_wait *wait,
                          const struct spr_hold *hold)
 {
-    struct profile_sample span = {.time_ns = wait->time_ns,
-                                  .value = wait->span_ns,
-                                  .thread = (uint32_t)wait->thread,
-                                  .stack = (uint32_t)wait->stack,
-                                  .kind = VALUE_WAIT};
+    struct profile_sample span = lock_wait_as_sample(wait);
     uint64_t wait_ns = view_spread_ns(view, &span, wait->weight_ns);
     return wait_ns && is_for_a_lock(view, &span, hold) ? wait_ns : 0;
 }
@@ -103,6 +99,7 @@ static void add_wait(struct adder *adder, const struct spr_lock_wait *wait)
     uint32_t index = sum_index(adder, wait, hold);
     struct lock_sum *sum = &adder->sums.items[index];
     sum->wait_ns += wait_ns;
+    vec_push(&sum->waits, (uint32_t)(wait - adder->view->profile->locks.waits.items));
     sum->estimated_ns += hold->is_estimate ? wait_ns : 0;
     if (part_tally_add(&adder->parts, index, WAITER, wait->thread, wait_ns).is_new)
         vec_push(&sum->waiters, (uint32_t)wait->thread);
@@ -139,7 +136,9 @@ lock_sum_list lock_sums(const struct view *view, enum lock_grouping grouping)
 
 void lock_sums_deinit(lock_sum_list *sums)
 {
-    vec_each(sum, sums)
+    vec_each(sum, sums) {
         vec_deinit(&sum->waiters);
+        vec_deinit(&sum->waits);
+    }
     vec_deinit(sums);
 }

@@ -17,6 +17,7 @@ struct lock_sum {
     struct spr_hold hold;
     uint32_t waiter_stack;
     VEC(uint32_t) waiters; /* thread ids */
+    VEC(uint32_t) waits;   /* places among the profile's */
     size_t holder_count;
 };
 

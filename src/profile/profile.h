@@ -68,6 +68,15 @@ static inline struct profile_sample wake_as_sample(const struct wake *wake)
                                    .idle = wake->idle};
 }
 
+static inline struct profile_sample lock_wait_as_sample(const struct spr_lock_wait *wait)
+{
+    return (struct profile_sample){.time_ns = wait->time_ns,
+                                   .value = wait->span_ns,
+                                   .thread = (uint32_t)wait->thread,
+                                   .stack = (uint32_t)wait->stack,
+                                   .kind = VALUE_WAIT};
+}
+
 struct thread_span {
     uint32_t thread;
     uint64_t start_ns, end_ns;
@@ -91,7 +100,7 @@ struct profile {
     bool has_kernel_stacks, has_interpreted_frames;
     bool has_idle_cpus;    /* it has the process whose threads stand for them */
     size_t stand_in_count; /* names that were made up for frames; they end their tables */
-    size_t event_run_count;
+    size_t sample_record_count, event_run_count;
     struct spr_event_totals event_totals;
     bool is_traced;
     struct spr_tracing tracing;
@@ -136,6 +145,11 @@ MUST_USE struct error *profile_read_on(struct profile *profile);
 /* Both of those. Call profile_deinit even after a failure. */
 MUST_USE struct error *profile_read(struct profile *profile, FILE *file, bool sums);
 void profile_deinit(struct profile *profile);
+
+typedef void sample_visitor(void *context, const struct profile_sample *sample);
+
+/* Gives each sample by itself. If the profile has only sums, it reads the file again. */
+void profile_visit_samples(const struct profile *profile, sample_visitor *visit, void *context);
 
 static inline const char *profile_text(const struct profile *profile, uint64_t string)
 {

@@ -47,19 +47,16 @@ bool profile_find_kernel_part(struct profile *profile, struct kernel_part part, 
     return *id <= MAX_KERNEL_PART;
 }
 
-bool profile_add_sample(struct profile *profile, const struct spr_sample *record)
+static bool is_understood(const struct profile *profile, const struct spr_sample *record)
 {
-    struct kernel_part part = {.syscall = (uint32_t)record->syscall,
-                               .stack = (uint32_t)record->kernel_stack};
-    uint32_t part_id;
-    if (!profile_is_ready(profile) || record->weight_ns > SPR_MAX_WEIGHT_NS ||
-        !profile_find_kernel_part(profile, part, &part_id))
-        return false;
-    if (!profile->run.merged)
-        profile->duration_ns = max_u64(profile->duration_ns, record->time_ns);
     enum value_kind kind = kind_of(record);
-    if (kind == VALUE_KIND_COUNT || !(profile->unit.is_time || kind_is_running(kind)))
-        return true;
+    return kind != VALUE_KIND_COUNT && (profile->unit.is_time || kind_is_running(kind));
+}
+
+static struct profile_sample sample_of(const struct profile *profile,
+                                       const struct spr_sample *record, uint32_t part_id)
+{
+    enum value_kind kind = kind_of(record);
     struct profile_sample sample = {
         .time_ns = record->time_ns,
         .value = record->weight_ns ? record->weight_ns : profile->run.period_ns,
@@ -77,7 +74,24 @@ bool profile_add_sample(struct profile *profile, const struct spr_sample *record
     /* No interval begins before the recording. */
     if (value_kinds[kind].is_interval)
         sample.value = min_u64(sample.value, sample.time_ns);
-    if (kind_is_running(kind) && !sample.unsampled) {
+    return sample;
+}
+
+bool profile_add_sample(struct profile *profile, const struct spr_sample *record)
+{
+    struct kernel_part part = {.syscall = (uint32_t)record->syscall,
+                               .stack = (uint32_t)record->kernel_stack};
+    uint32_t part_id;
+    if (!profile_is_ready(profile) || record->weight_ns > SPR_MAX_WEIGHT_NS ||
+        !profile_find_kernel_part(profile, part, &part_id))
+        return false;
+    if (!profile->run.merged)
+        profile->duration_ns = max_u64(profile->duration_ns, record->time_ns);
+    profile->sample_record_count++;
+    if (!is_understood(profile, record))
+        return true;
+    struct profile_sample sample = sample_of(profile, record, part_id);
+    if (kind_is_running(sample.kind) && !sample.unsampled) {
         profile->running_count += sample.count;
         profile->running_sum += sample.value;
     }
@@ -86,6 +100,41 @@ bool profile_add_sample(struct profile *profile, const struct spr_sample *record
     else
         vec_push(&profile->samples, sample);
     return true;
+}
+
+struct rereading {
+    const struct profile *profile;
+    sample_visitor *visit;
+    void *context;
+    size_t records_left; /* the file may have grown */
+};
+
+static bool reread(void *context, const struct spr_record *record)
+{
+    struct rereading *rereading = context;
+    const struct profile *profile = rereading->profile;
+    const struct spr_sample *fields = &record->sample;
+    if (record->type != SPR_SAMPLE)
+        return true;
+    if (fields->thread >= profile->threads.count || fields->stack >= profile->stacks.count)
+        return false;
+    if (is_understood(profile, fields)) {
+        uint64_t key = map_pair((uint32_t)fields->syscall, (uint32_t)fields->kernel_stack);
+        uint64_t part_id = key ? map_get(&profile->kernel_part_ids, key).number : 0;
+        struct profile_sample sample = sample_of(profile, fields, (uint32_t)part_id);
+        rereading->visit(rereading->context, &sample);
+    }
+    return --rereading->records_left;
+}
+
+void profile_visit_samples(const struct profile *profile, sample_visitor *visit, void *context)
+{
+    struct rereading rereading = {profile, visit, context, profile->sample_record_count};
+    if (profile->sums && profile->samples.count)
+        error_destroy(spr_read(profile->file, reread, &rereading, &(enum spr_ending){0}));
+    else
+        vec_each(sample, &profile->samples)
+            visit(context, sample);
 }
 
 char *profile_state_name(const struct profile *profile, const struct profile_sample *sample)

@@ -7,6 +7,7 @@
 /* A place in a function, reached by one path. Parents come before children; node 0 is the root. */
 struct node {
     uint32_t parent, function;
+    uint32_t is_inlined;
     uint32_t file, line, column; /* a string id and numbers; 0 if unknown or below the level */
     struct values self;
 };

@@ -83,7 +83,8 @@ static void add_site(struct builder *builder, const struct site *site, struct st
         function->is_hook && builder->view->nodes.items[stack->node].function == function->shown_as;
     if (function->hidden || is_folded || is_repeated_hook)
         return;
-    struct node node = {.parent = stack->node, .function = function->shown_as};
+    struct node node = {
+        .parent = stack->node, .function = function->shown_as, .is_inlined = site->inlined_at != 0};
     if (filter->level >= LEVEL_LINE && !function->is_hook && site->file && site->line) {
         node.file = site->file;
         node.line = site->line;

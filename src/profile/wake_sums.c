@@ -80,6 +80,7 @@ static void add_wake(struct adder *adder, const struct wake *wake)
         vec_push(&adder->sums, blank);
     assert(adder->sums.items);
     adder->sums.items[sum].wait_ns += wait_ns;
+    vec_push(&adder->sums.items[sum].wakes, (uint32_t)(wake - view->profile->wakes.wakes.items));
     add_to_side(adder, sum, WAITER_PARTS,
                 (struct wake_side){.thread = wake->thread, .stack = wake->stack}, wait_ns);
     if (wake->waker_thread)
@@ -114,4 +115,11 @@ wake_sum_list wake_sums(const struct view *view)
         sum->leads = sum->cause != WAIT_IDLE && wait_is_long(view, sum->wait_ns);
     vec_sort(&adder.sums, compare_sums);
     return adder.sums;
+}
+
+void wake_sums_deinit(wake_sum_list *sums)
+{
+    vec_each(sum, sums)
+        vec_deinit(&sum->wakes);
+    vec_deinit(sums);
 }

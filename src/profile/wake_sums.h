@@ -16,7 +16,8 @@ struct wake_sum {
     enum spr_waker waker_kind;
     enum wait_cause cause;
     uint32_t syscall;
-    bool leads; /* it is long, and no wait for input or work */
+    VEC(uint32_t) wakes; /* places among the profile's */
+    bool leads;          /* it is long, and no wait for input or work */
 };
 
 typedef VEC(struct wake_sum) wake_sum_list;
@@ -24,3 +25,4 @@ typedef VEC(struct wake_sum) wake_sum_list;
 /* Those that lead come first, and then the rest; each greatest first. The filters choose waiters,
  * and not wakers. */
 wake_sum_list wake_sums(const struct view *view);
+void wake_sums_deinit(wake_sum_list *sums);

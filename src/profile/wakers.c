@@ -95,7 +95,7 @@ void wakers_add_table(struct event_tables *tables, const struct view *view)
     }
     vec_each(sum, &sums)
         add_row(&builder, sum);
-    vec_deinit(&sums);
+    wake_sums_deinit(&sums);
     path_names_deinit(&builder.waiter_names);
     path_names_deinit(&builder.waker_names);
     map_deinit(&builder.held_up);

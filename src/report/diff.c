@@ -56,10 +56,8 @@ static void print_table(const struct style *style, const struct diff *diff, size
     style_print(style, BOLD, "\n%9s %9s %18s %9s %-6s %10s  functions, %s\n", "before", "after",
                 "change", "noise", "", "total", name);
     size_t row_number = 0;
-    size_t flagged = 0;
     vec_each(id, &diff->order) {
         const struct change *change = &diff->changes.items[*id];
-        flagged += change->is_flagged;
         if (!change->self[BEFORE] && !change->self[AFTER])
             continue;
         row_number++;
@@ -67,11 +65,20 @@ static void print_table(const struct style *style, const struct diff *diff, size
             print_row(style, unit, change);
     }
     print_left_out(style, limit ? saturating_sub(row_number, limit) : 0);
+}
+
+static void print_verdict(const struct style *style, const struct diff *diff)
+{
+    const struct measure *measure = diff->subject.measure;
+    const struct value_unit *unit = diff_unit(diff);
+    size_t flagged = 0;
+    vec_each(id, &diff->order)
+        flagged += diff->changes.items[*id].is_flagged;
     AUTO_FREE char *whole = change_text(unit, &diff->whole);
     if (measure == diff->views[BEFORE]->measure)
         fputs("\nin all", style->out);
     else
-        fprintf(style->out, "\n%s changed by", name);
+        fprintf(style->out, "\n%s changed by", measure->name);
     fprintf(style->out, " %s, with a noise of %s%s%s; ", whole, unit->text(diff->whole.noise).text,
             diff->whole.is_flagged ? ": " : "", verdict(unit, &diff->whole));
     if (flagged)
@@ -95,21 +102,46 @@ static void print_skipped_waits(const struct style *style, const struct comparis
                 grown);
 }
 
+/* Gives the number of the diffs that are shown, with the leading one first. */
+static size_t find_shown(const struct comparison *comparison,
+                         const struct diff *shown[VALUE_KIND_COUNT])
+{
+    size_t count = 0;
+    shown[count++] = comparison->leading;
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct diff *diff = &comparison->diffs[i];
+        if (diff != comparison->leading && (!i || comparison_shows(comparison, diff)))
+            shown[count++] = diff;
+    }
+    return count;
+}
+
+static void print_diffs(const struct style *style, const struct comparison *comparison,
+                        bool with_tables, size_t limit)
+{
+    const struct diff *shown[VALUE_KIND_COUNT];
+    for (size_t i = 0, count = find_shown(comparison, shown); i < count; i++) {
+        if (with_tables)
+            print_table(style, shown[i], limit);
+        print_verdict(style, shown[i]);
+    }
+    for (size_t i = 1; i < comparison->count; i++)
+        if (comparison->diffs[i].subject.measure == measure_of(VALUE_WAIT))
+            print_skipped_waits(style, comparison, &comparison->diffs[i]);
+}
+
 void diff_print_text(const struct style *style, const struct comparison *comparison, size_t limit)
 {
     for (enum side side = BEFORE; side <= AFTER; side++) {
         fputs(side == BEFORE ? "before  " : "after   ", style->out);
         facts_print_heading(style, comparison->leading->views[side]);
     }
-    print_table(style, comparison->leading, limit);
-    const struct diff *end = comparison->diffs + comparison->count;
-    for (const struct diff *diff = comparison->diffs; diff < end; diff++)
-        if (diff != comparison->leading &&
-            (diff == comparison->diffs || comparison_shows(comparison, diff)))
-            print_table(style, diff, limit);
-    for (const struct diff *diff = comparison->diffs + 1; diff < end; diff++)
-        if (diff->subject.measure == measure_of(VALUE_WAIT))
-            print_skipped_waits(style, comparison, diff);
+    print_diffs(style, comparison, true, limit);
+}
+
+void diff_print_verdicts(const struct style *style, const struct comparison *comparison)
+{
+    print_diffs(style, comparison, false, 0);
 }
 
 static void add_value(cJSON *object, const char *name, const char *suffix, double value)

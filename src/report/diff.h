@@ -8,6 +8,9 @@
 
 void diff_print_text(const struct style *style, const struct comparison *comparison, size_t limit);
 
+/* Only the lines that say what changed in all. */
+void diff_print_verdicts(const struct style *style, const struct comparison *comparison);
+
 /* `diff` is of the measure, with each wait in its innermost function. */
 void diff_print_json(FILE *out, const struct diff *diff, const struct comparison *comparison,
                      size_t limit);

@@ -129,9 +129,9 @@ const char *event_table_key(enum event_table table)
 cJSON *event_table_object(enum event_table table)
 {
     static const char *const types[] = {
-        [COUNT] = "count", [TIME] = "time",  [MOMENT] = "time", [SIZE] = "size",
-        [REAL] = "real",   [HEX] = "text",   [TEXT] = "text",   [NESTED] = "nested",
-        [PATH] = "path",   [STACK] = "text", [BELOW] = "text"};
+        [COUNT] = "count", [TIME] = "time",   [MOMENT] = "time", [SIZE] = "size",
+        [REAL] = "real",   [HEX] = "text",    [TEXT] = "text",   [NESTED] = "nested",
+        [PATH] = "path",   [STACK] = "stack", [BELOW] = "text"};
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "key", specs[table].key);
     cJSON_AddStringToObject(object, "title", specs[table].title);
@@ -153,8 +153,7 @@ static const void *cell_of(const struct event_row *row, const struct column *col
     return (const char *)row + column->offset;
 }
 
-/* For people it starts at the program's own code, and is short. */
-static char *stack_cell(const struct view *view, uint32_t stack, bool for_people)
+char *event_stack_cell(const struct view *view, uint32_t stack, bool for_people)
 {
     uint32_t id = view->stacks.items[stack].node;
     id = for_people ? view_own_node(view, id) : id;
@@ -191,7 +190,7 @@ static char *cell_text(const struct view *view, const struct event_row *row,
     case PATH:
         return estrdup(for_people ? path_name(row->module) : row->module);
     case STACK:
-        return stack_cell(view, (uint32_t)*number, for_people);
+        return event_stack_cell(view, (uint32_t)*number, for_people);
     default:
         return easprintf("%" PRIu64, *number);
     }

@@ -16,6 +16,9 @@ cJSON *event_table_object(enum event_table table);
 cJSON *event_row_object(const struct view *view, enum event_table table,
                         const struct event_row *row);
 
+/* For people it starts at the program's own code, and is short. To be freed. */
+char *event_stack_cell(const struct view *view, uint32_t stack, bool for_people);
+
 /* `limit` is the most rows, or 0 for all. Gives the number left out. */
 size_t event_table_print(const struct style *style, const struct view *view, enum event_table table,
                          const event_row_list *rows, size_t limit);

@@ -1,145 +1,140 @@
-// Unpacks the profile that payload.c has put in the page. Times are in milliseconds.
+// Unpacks the profile that payload.c has put in the page. Times are in nanoseconds.
 import { byId } from "./dom.js";
+import { duration, eventCount } from "./format.js";
 
 /**
- * @typedef {{isRuntime: boolean, isKernel: boolean}} Origin
- * @typedef {{name: string, module: string, file: string, line: number} & Origin} Func
- * @typedef {{name: string, process: string, tid: number, pid: number}} Thread
+ * @typedef {"own" | "runtime" | "kernel" | "interpreted" | "marker"} Origin
+ * @typedef {{name: string, module: string, file: string, line: number, origin: Origin}} Func
+ * @typedef {{func: number, file: number, line: number, column: number, isInlined: boolean}} Site
+ * @typedef {{name: string, process: number, tid: number, isShown: boolean}} Thread
+ * @typedef {{pid: number, parentPid: number, rank: number}} ProcessIds The rank is -1 for none.
+ * @typedef {{name: string, command: string, gist: string, host: string} & ProcessIds} Process
  * @typedef {{kind: string, category: string, name: string, detail: string}} Label
  * @typedef {{key: string, heading: string, type: string}} TableColumn
  * @typedef {Record<string, any>} Row
  * @typedef {{key: string, title: string, count: number, columns: TableColumn[], rows: Row[]}} Table
  * @typedef {{path: string, text?: string, warning?: string}} SourceFile
+ * @typedef {{key: string, name: string, kinds: string[]}} Measure One kind of value, or a sum.
+ * @typedef {"kernel" | "hideRuntime" | "foldInlines" | "ignoreIdle"} Switch
  *
- * @typedef {{offset: number, count: number}} Place Where a column is.
+ * @typedef {object} SeriesFacts The samples of one thread and kind.
+ * @property {number} thread
+ * @property {string} kind
+ * @property {boolean} isInterval A range cuts such a sample; others count whole, or not at all.
+ * @property {boolean} isIdle
+ * @property {number} count
  *
- * @typedef {object} KindFacts A kind of value, as in profile/value.h.
- * @property {string} key
- * @property {boolean} [isInterval]
- *
- * @typedef {object} Measure What is shown as one number: one kind, or the sum of several.
- * @property {string} key
- * @property {string} name
- * @property {number} kinds A bit for each, by its place in the profile's.
- *
- * @typedef {object} Facts A comparison has `changes`, and lacks the optional rest.
+ * @typedef {object} Facts
  * @property {string} title
  * @property {string} counter The name of what the values count; empty if they are times.
- * @property {Func[]} functions
- * @property {Thread[]} threads
- * @property {(KindFacts & Record<"firstOf" | "ends" | "values" | "nodes", Place>)[]} kinds
- * @property {Measure[]} measures
- * @property {string} [firstMeasure]
- * @property {Record<string, Place>} columns
  * @property {number} start
  * @property {number} end
+ * @property {boolean} isMerged It has sums, and no times.
+ * @property {string} quality
+ * @property {Func[]} functions
+ * @property {SourceFile[]} files
+ * @property {Process[]} processes
+ * @property {Thread[]} threads
+ * @property {SeriesFacts[]} series
+ * @property {Measure[]} measures
+ * @property {string} firstMeasure
+ * @property {Record<Switch, boolean>} switches As they are at first.
  * @property {Label[]} labels
  * @property {Table[]} tables
- * @property {SourceFile[]} files
- * @property {string} quality
- * @property {boolean} [isMerged]
- * @property {boolean} [startsWithKernel] Only a page with a switch for the kernel's frames has it.
- * @property {boolean} [hasAllEvents]
- * @property {Row[]} [changes] By function; the first is the whole. Its times are in nanoseconds.
- *
- * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
- * @typedef {Profile["kinds"][number]} Kind With its samples; those of a thread start at `firstOf`.
- * @typedef {ReturnType<typeof linkTree>} Tree
+ * @property {number} shortestSpan The page lacks shorter ones.
+ * @property {Record<string, {offset: number, count: number}>} columns
+ * @property {Row[]} [changes] Of a comparison, by function; the first is the whole.
+ * @property {string} [verdicts] Of a comparison.
  */
 
-/**
- * Adds an item to the list that a map has for a key.
- * @template Key, Item @param {Map<Key, Item[]>} lists @param {Key} key @param {Item} item
- */
-export function addTo(lists, key, item) {
-  if (!lists.has(key)) lists.set(key, []);
-  lists.get(key)?.push(item);
-}
-
-async function unpack() {
-  const text = atob(byId("data").textContent ?? "");
+/** Gives the bytes of an element, and takes it out of the page. @param {string} id */
+export async function unpack(id) {
+  const text = atob(byId(id).textContent ?? "");
+  byId(id).remove();
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
   return new Response(stream).arrayBuffer();
 }
 
-/**
- * Entry 0 is the root, and parents come before their children.
- * @param {ArrayLike<number>} parent
- */
-function linkTree(parent) {
-  const firstChild = new Uint32Array(parent.length);
-  const nextSibling = new Uint32Array(parent.length);
-  for (let id = parent.length - 1; id > 0; id--) {
-    nextSibling[id] = firstChild[parent[id]];
-    firstChild[parent[id]] = id;
-  }
-  return { parent, firstChild, nextSibling };
-}
+/** A comparison has none of these, and an empty list is left out. */
+const absentFacts = {
+  start: 0,
+  end: 0,
+  isMerged: false,
+  quality: "",
+  files: [],
+  processes: [],
+  threads: [],
+  series: [],
+  switches: { kernel: false, hideRuntime: false, foldInlines: false, ignoreIdle: false },
+  labels: [],
+  tables: [],
+};
 
-/**
- * A node is a place in a function, reached by one path. A call is the same without the places.
- * @param {Uint32Array} nodeParent @param {Uint32Array} nodeFunction @param {number} functionCount
- */
-function findCalls(nodeParent, nodeFunction, functionCount) {
-  const callOfNode = new Uint32Array(nodeParent.length);
-  const parent = [0];
-  const callFunction = [0];
-  /** @type {Map<number, number>} */
-  const known = new Map();
-  for (let node = 1; node < nodeParent.length; node++) {
-    const caller = callOfNode[nodeParent[node]];
-    const key = caller * functionCount + nodeFunction[node];
-    if (!known.has(key)) {
-      known.set(key, parent.push(caller) - 1);
-      callFunction.push(nodeFunction[node]);
-    }
-    callOfNode[node] = known.get(key) ?? 0;
-  }
-  return { callOfNode, callFunction, calls: linkTree(parent) };
-}
-
-export async function loadProfile() {
-  const buffer = await unpack();
+async function loadProfile() {
+  const buffer = await unpack("data");
   const factsAt = new DataView(buffer).getFloat64(buffer.byteLength - 8, true);
-  const given = JSON.parse(new TextDecoder().decode(buffer.slice(factsAt, -8)));
   /** @type {Facts} */
   const facts = {
-    start: 0,
-    end: 0,
-    threads: [],
-    labels: [],
-    tables: [],
-    files: [],
-    quality: "",
-    ...given,
+    ...absentFacts,
+    ...JSON.parse(new TextDecoder().decode(buffer.slice(factsAt, -8))),
   };
   const { columns } = facts;
   const absent = { offset: 0, count: 0 };
   const ids = ({ offset, count } = absent) => new Uint32Array(buffer, offset, count);
   const reals = ({ offset, count } = absent) => new Float64Array(buffer, offset, count);
+  const [file, line, column, isInlined] = ["File", "Line", "Column", "IsInlined"].map((name) =>
+    ids(columns[`site${name}`]),
+  );
   return {
     ...facts,
-    ...findCalls(ids(columns.nodeParent), ids(columns.nodeFunction), facts.functions.length),
-    nodes: linkTree(ids(columns.nodeParent)),
-    nodeFunction: ids(columns.nodeFunction),
-    nodeFile: ids(columns.nodeFile),
-    nodeLine: ids(columns.nodeLine),
-    nodeColumn: ids(columns.nodeColumn),
-    nodeUserLeaf: ids(columns.nodeUserLeaf),
-    kinds: facts.kinds.map((kind) => ({
-      ...kind,
-      firstOf: ids(kind.firstOf),
-      ends: reals(kind.ends),
-      values: reals(kind.values),
-      nodes: ids(kind.nodes),
+    /** @type {Site[]} */
+    sites: Array.from(ids(columns.siteFunction), (func, id) => ({
+      func,
+      file: file[id] ?? 0,
+      line: line[id] ?? 0,
+      column: column[id] ?? 0,
+      isInlined: !!isInlined[id],
     })),
-    eventStart: reals(columns.eventStart),
-    eventLength: reals(columns.eventLength),
-    eventValue: reals(columns.eventValue),
-    eventBytes: reals(columns.eventBytes),
-    eventThread: ids(columns.eventThread),
-    eventLabel: ids(columns.eventLabel),
+    nodeParent: ids(columns.nodeParent),
+    nodeSite: ids(columns.nodeSite),
+    /** The node in which each stack ends, with the kernel's frames and without. */
+    stackLeaf: ids(columns.stackLeaf),
+    stackUserLeaf: ids(columns.stackUserLeaf),
+    /** As add_calls_by_thread has them. */
+    threadCalls: reals(columns.threadCalls),
+    /** As struct shown_event has them. */
+    events: {
+      start: reals(columns.eventStart),
+      length: reals(columns.eventLength),
+      value: reals(columns.eventValue),
+      bytes: reals(columns.eventBytes),
+      thread: ids(columns.eventThread),
+      otherThread: ids(columns.eventOtherThread),
+      label: ids(columns.eventLabel),
+      row: ids(columns.eventRow),
+      secondRow: ids(columns.eventSecondRow),
+      isUnfinished: ids(columns.eventIsUnfinished),
+      isRecursive: ids(columns.eventIsRecursive),
+    },
   };
 }
+
+export const profile = await loadProfile();
+
+/** Writes a value in the profile's unit. */
+export const amount = profile.counter ? eventCount : duration;
+
+/** @param {number} event */
+export const labelOf = (event) => profile.labels[profile.events.label[event]];
+
+/** @param {number} event */
+export const endOf = (event) => profile.events.start[event] + profile.events.length[event];
+
+/** @param {number} thread */
+export const processOf = (thread) => profile.processes[profile.threads[thread].process];
+
+/** @param {number} thread */
+export const threadText = (thread) =>
+  `${profile.threads[thread].name} (${profile.threads[thread].tid})`;

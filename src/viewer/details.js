@@ -1,82 +1,98 @@
-// The selected function, with its callers and callees.
-import { button, byId, fileName, make, share, signed } from "./dom.js";
-import { choosable, grid, valueColumns } from "./grid.js";
-import { state, update } from "./state.js";
-import { changeFormat, sumByKey } from "./weights.js";
+// The side panel: the selected function, with its callers and callees.
+import { remembered } from "./basics.js";
+import { changeLines } from "./changes.js";
+import { amount, profile } from "./data.js";
+import { button, byId, make } from "./dom.js";
+import { shareText } from "./flame.js";
+import { fileName, joined, share } from "./format.js";
+import { createGrid, shareColumn } from "./grid.js";
+import { neighbourRows, rowsBy } from "./rows.js";
+import { selecting, state, update } from "./state.js";
+import { stepButtons } from "./steps.js";
+import { dressFunction } from "./tree.js";
+import { kernelWeights, weights } from "./weights.js";
 
-/** @typedef {import("./weights.js").Model} Model */
+/** @typedef {import("./data.js").Row} Row */
 
-/** @param {Model} model @param {string} title @param {Float64Array} times by function */
-function functionList(model, title, times) {
-  const rows = model.profile.functions
-    .map(({ name }, id) => ({ id, name, time: times[id] }))
-    .filter(({ id, time }) => id && time)
-    .sort((a, b) => b.time - a.time);
-  const columns = [
-    ...valueColumns("time", model.weights()),
-    { key: "name", heading: "", look: "text wide" },
-  ];
-  /** @param {import("./data.js").Row} row @param {HTMLElement} element */
-  const dress = ({ id }, element) =>
-    choosable(element, `${title}-${id}`, false, () => update({ selected: id, file: 0 }));
-  const list = grid(columns, rows, { limit: 12, dress });
-  list.id = title;
-  return rows.length ? [make("h2", {}, title), list] : [];
-}
+const NEIGHBOURS_MEANING =
+  "Total is all that was spent in calls between the two. Self is the part of that in the called function's own code, which is what the bottom-up tree shows.";
 
-/** @param {Model} model @param {number} id */
-function neighbourLists(model, id) {
-  const { calls, callFunction, functions } = model.profile;
-  /** @param {(own: number, caller: number) => number} keyOf */
-  const sum = (keyOf) => {
-    const keys = callFunction.map((own, call) => keyOf(own, callFunction[calls.parent[call]]));
-    return sumByKey(calls, model.weights().calls, keys, functions.length).total;
-  };
-  const callers = sum((own, caller) => (own === id ? caller : 0));
-  const callees = sum((own, caller) => (caller === id ? own : 0));
-  return [...functionList(model, "callers", callers), ...functionList(model, "callees", callees)];
-}
+/** @param {string} section @param {string} title @param {Row[]} rows @returns {Row[]} */
+const sectionRows = (section, title, rows) =>
+  rows.length
+    ? [
+        { id: section, name: title },
+        ...rows.map((row) => ({ ...row, section, id: `${section} ${row.func}` })),
+      ]
+    : [];
 
-/** @param {import("./data.js").Row} change @param {(value: number) => string} format */
-function changeLines(change, format) {
-  /** @param {string} name @param {number} before @param {number} after */
-  const line = (name, before, after) =>
-    `${name} ${format(before)} → ${format(after)}: ${signed(format, after - before)}`;
+const panelRows = remembered(
+  () => [weights(), state.selected],
+  () => {
+    if (!state.selected)
+      return sectionRows(
+        "hottest",
+        "Hottest",
+        rowsBy.function().filter(({ self }) => self),
+      );
+    return [
+      ...sectionRows("callers", "Called by", neighbourRows(state.selected, "callers")),
+      ...sectionRows("callees", "Calls", neighbourRows(state.selected, "callees")),
+    ];
+  },
+);
+
+/** @param {number} func */
+function weightLines(func) {
+  const { self, total } = weights().functions();
+  const inKernel = kernelWeights().functions().self[func];
   return [
-    line("self", change.before, change.after),
-    line("total", change.total_before, change.total_after),
-    `noise ${format(change.noise)}, so the change is ${change.flagged ? "real" : "not proven"}`,
-  ].map((text) => make("p", {}, text));
+    make("p", { id: "self" }, `self ${shareText(self[func])}`),
+    make("p", { id: "total" }, `total ${shareText(total[func])}`),
+    inKernel
+      ? make("p", {}, `kernel ${share(inKernel, self[func])} of self (${amount(inKernel)})`)
+      : "",
+  ];
 }
 
-/** @param {Model} model */
-export function showDetails(model) {
-  const { functions, changes, files } = model.profile;
-  const { whole, format, functions: sums } = model.weights();
-  const id = functions[state.selected] ? state.selected : 0;
-  const panel = byId("details");
-  if (!id && !changes) return panel.replaceChildren(...functionList(model, "hottest", sums.self));
-  const { name, module, file, line } = functions[id];
-  const place = [fileName(module), file && `${fileName(file)}:${line}`].filter(Boolean).join(" · ");
-  panel.replaceChildren(
-    make("h2", { id: "name" }, name || "All"),
-    make("p", { className: "dim", title: `${module}\n${file}` }, place),
-  );
-  if (changes) return panel.append(...changeLines(changes[id], changeFormat(model.profile)));
-  for (const key of /** @type {const} */ (["self", "total"]))
-    panel.append(
-      make("p", { id: key }, `${key} ${share(sums[key][id], whole)} (${format(sums[key][id])})`),
-    );
-  const inKernel = model.kernelPart()?.functions.self[id];
-  if (inKernel)
-    panel.append(
-      make(
-        "p",
-        { id: "in-kernel" },
-        `kernel ${share(inKernel, sums.self[id])} of self (${format(inKernel)})`,
-      ),
-    );
-  if (state.tab !== "source" && files.some(({ path }) => path && path === file))
-    panel.append(button("Source", () => update({ tab: "source", file: 0 })));
-  panel.append(...neighbourLists(model, id));
+/** @param {number} func */
+function summaryLines(func) {
+  const { name, module, file, line } = profile.functions[func];
+  const place = joined(" · ", fileName(module), file && joined(":", fileName(file), line));
+  const change = profile.changes?.[func];
+  return [
+    make("h2", { id: "name", title: name }, name || "All"),
+    make("p", { className: "dim", title: joined("\n", module, file) }, place),
+    ...(change ? changeLines(change).map((text) => make("p", {}, text)) : weightLines(func)),
+  ];
+}
+
+const showPanelGrid = createGrid("neighbours", "Callers and callees");
+
+export function showDetails() {
+  const func = state.selected;
+  byId("summary").replaceChildren(...(func || profile.changes ? summaryLines(func) : []));
+  const hasSource = profile.functions[func].file && state.tab !== "source";
+  const source = button("to-source", "Source", () => update({ tab: "source" }));
+  byId("actions").replaceChildren(...stepButtons(), ...(hasSource ? [source] : []));
+  if (profile.changes) return;
+  const rows = panelRows();
+  showPanelGrid(byId("related"), {
+    columns: [
+      shareColumn("total"),
+      shareColumn("self"),
+      { key: "name", heading: "", grow: 1, look: "name" },
+    ],
+    rows,
+    cursor: rows.findIndex(({ id }) => id === state.neighbour),
+    cursorKey: state.neighbour,
+    remark: func && rows.length ? "total: with callees; self: the called function's own code" : "",
+    moveTo: ({ id }) => update({ neighbour: id }, "move"),
+    open: (row) => row.func && update(selecting(row.func)),
+    dress(row, element) {
+      dressFunction(row, element);
+      element.dataset.section = row.section ?? "";
+    },
+  });
+  byId("related").title = func ? NEIGHBOURS_MEANING : "";
 }

@@ -1,4 +1,4 @@
-// Elements, canvases and numbers for people. Names reach the page only as text nodes.
+// Elements. Names reach the page only as text nodes.
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -16,49 +16,37 @@ export function make(tag, properties = {}, ...children) {
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/**
- * @param {string} label @param {() => void} onclick
- * @param {{id?: string, hidden?: boolean, pressed?: boolean}} more
- */
-export function button(label, onclick, { pressed, ...properties } = {}) {
-  return make(
-    "button",
-    { onclick, ariaPressed: pressed?.toString() ?? null, ...properties },
-    label,
-  );
-}
-
-/** @param {string} name */
-export const color = (name) =>
-  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+/** @param {string} className @param {(Node | string)[]} children */
+export const span = (className, ...children) => make("span", { className }, ...children);
 
 /**
- * Clears a canvas, and gives it the pixels of its size on this screen.
- * @param {HTMLCanvasElement} canvas @param {number} height
+ * By its id, it keeps the focus when it is made again.
+ * @param {string} id @param {string} text @param {() => void} onclick
+ * @param {{title?: string, pressed?: boolean}} more
  */
-export function paint(canvas, height) {
-  canvas.style.height = `${height}px`;
-  const width = canvas.clientWidth;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = "12px system-ui, sans-serif";
-  pen.textBaseline = "middle";
-  return { pen, width };
+export function button(id, text, onclick, { pressed, title = "" } = {}) {
+  return make("button", { id, onclick, title, ariaPressed: pressed?.toString() ?? null }, text);
 }
 
 /**
- * @param {CanvasRenderingContext2D} pen @param {string} text
- * @param {number} x @param {number} y @param {number} room
+ * @param {string} id @param {string} ariaLabel @param {[number, string][]} choices
+ * @param {number} chosen @param {(choice: number) => void} choose
  */
-export function label(pen, text, x, y, room) {
-  if (room < 28) return;
-  const start = text.slice(0, room / 4);
-  const width = pen.measureText(start).width;
-  const fits = width <= room - 8 && start === text;
-  const shown = fits ? text : `${start.slice(0, (start.length * (room - 18)) / width)}…`;
-  pen.fillText(shown, x + 4, y, room - 6);
+export function menu(id, ariaLabel, choices, chosen, choose) {
+  const select = make("select", { id, ariaLabel, onchange: () => choose(+select.value) });
+  for (const [value, text] of choices)
+    select.add(new Option(text, `${value}`, false, value === chosen));
+  return select;
+}
+
+/** @param {[string, string][]} entries each a colour and its meaning */
+export function legend(entries) {
+  const items = entries.map(([shade, meaning]) => {
+    const item = span("swatch", meaning);
+    item.style.setProperty("--swatch", shade);
+    return item;
+  });
+  return span("legend", ...items);
 }
 
 /** @param {MouseEvent} [event] @param {string} [text] Without it, the tip goes away. */
@@ -67,34 +55,33 @@ export function tip(event, text) {
   box.hidden = !text;
   if (!event || !text) return;
   box.textContent = text;
+  box.style.left = "0";
   box.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - box.offsetWidth - 20))}px`;
   box.style.top = `${Math.min(event.clientY + 16, innerHeight - box.offsetHeight - 4)}px`;
 }
 
-/** @param {number} value @param {string[]} units each a thousand of the one before */
-function scaled(value, units) {
-  let step = 0;
-  for (; Math.abs(value) >= 999.5 && step < units.length - 1; step++) value /= 1000;
-  const size = Math.abs(value);
-  return `${value.toFixed(size >= 99.95 || !step ? 0 : size >= 9.995 ? 1 : 2)} ${units[step]}`;
+/**
+ * Runs the action that a key has, if it has one.
+ * @param {KeyboardEvent} event @param {Record<string, (() => void) | undefined>} actions
+ */
+export function takeKey(event, actions) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
+  const action = (event.shiftKey && actions[`Shift+${event.key}`]) || actions[event.key];
+  if (!action) return;
+  event.preventDefault();
+  action();
 }
 
-/** @param {number} ms */
-export const duration = (ms) => (ms ? scaled(ms * 1e6, ["ns", "µs", "ms", "s"]) : "0");
-
-/** @param {number} events */
-export const count = (events) =>
-  events < 1e6 ? `${Math.round(events)}` : scaled(events, ["", "k", "M", "G", "T", "P"]);
-
-/** @param {(value: number) => string} format @param {number} value */
-export const signed = (format, value) =>
-  `${value < 0 ? "−" : value ? "+" : ""}${format(Math.abs(value))}`;
-
-/** @param {number} bytes */
-export const byteSize = (bytes) => scaled(bytes, ["B", "kB", "MB", "GB"]);
-
-/** @param {number} part @param {number} whole */
-export const share = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
-
-/** @param {string} path */
-export const fileName = (path) => path.slice(path.lastIndexOf("/") + 1);
+/**
+ * An element forgets how far it was scrolled while it is out of the page. The result puts that back.
+ * @param {HTMLElement} element @param {() => void} onScroll
+ */
+export function keepScroll(element, onScroll) {
+  let [left, top] = [0, 0];
+  element.onscroll = () => {
+    if (!element.isConnected) return;
+    [left, top] = [element.scrollLeft, element.scrollTop];
+    onScroll();
+  };
+  return () => element.scrollTo(left, top);
+}

@@ -1,145 +1,191 @@
-// The tables of calls and events. sprof has summed the whole recording; a selection is summed here.
-import { addTo } from "./data.js";
-import { byId, byteSize, duration, fileName, make } from "./dom.js";
-import { grid, indent } from "./grid.js";
-import { searchTest, state } from "./state.js";
+// The tables of calls and events, one at a time.
+import { once, remembered } from "./basics.js";
+import { profile } from "./data.js";
+import { button } from "./dom.js";
+import { eventTables, isScope } from "./event_sums.js";
+import { byteSize, duration, fileName, joined } from "./format.js";
+import { createGrid, indent, sortedRows } from "./grid.js";
+import { searchTest } from "./search.js";
+import { slowestTable } from "./slowest.js";
+import { selecting, state, update } from "./state.js";
 
 /**
- * @typedef {import("./data.js").Profile} Profile
  * @typedef {import("./data.js").Row} Row
- * @typedef {import("./data.js").Table} Table
+ * @typedef {import("./grid.js").Column} Column
  */
 
-/** @param {import("./data.js").TableColumn} column @returns {import("./grid.js").Column} */
+/** @param {string} key @param {string} heading @param {Column["text"]} [text] @returns {Column} */
+const textColumn = (key, heading, text, width = 14) => ({ key, heading, grow: width, width, text });
+
+/** @param {import("./data.js").TableColumn} column @returns {Column} */
 function eventColumn({ key, heading, type }) {
-  /** @type {Record<string, (row: Row) => string>} */
-  const formats = {
-    time: (row) => duration(row[key] / 1e6),
-    size: (row) => byteSize(row[key]),
-    real: (row) => `${+row[key].toPrecision(10)}`,
-    path: (row) => fileName(row[key]),
+  /** @type {Record<string, Partial<Column>>} */
+  const byType = {
+    count: { width: 9 },
+    time: { text: (row) => duration(row[key]) },
+    size: { text: (row) => byteSize(row[key]) },
+    real: { width: 12, text: (row) => `${+row[key].toPrecision(10)}` },
+    text: { grow: key === "name" ? 20 : 8, width: key === "name" ? 14 : 8 },
+    nested: { grow: 30, width: 20, look: "name", dress: indent },
+    path: { grow: 8, width: 8, look: "dim", text: (row) => fileName(row[key]) },
+    lazy: textColumn(key, heading, (row) => row[key](), 20),
+    stack: {
+      ...textColumn("where", "where", undefined, 24),
+      dress: (row, cell) => (cell.title = row[key]),
+    },
   };
-  /** @type {Record<string, string>} */
-  const looks = { nested: "text wide", text: "text", path: "dim" };
-  return {
-    key,
-    heading,
-    look: looks[type],
-    text: formats[type],
-    dress: type === "nested" ? indent : undefined,
-  };
+  return { key, heading, ...byType[type] };
 }
 
-/** Of calls, the timeline has only the long ones, whose sums would mislead. @param {Profile} profile */
-function selectedEvents(profile) {
-  const [from = -Infinity, to = Infinity] = state.range;
-  const picked = new Set(state.threads);
-  /** @type {Map<number, number[]>} */
-  const byLabel = new Map();
-  profile.eventLabel.forEach((label, event) => {
-    const [start, thread] = [profile.eventStart[event], profile.eventThread[event]];
-    const isIn =
-      start < to &&
-      start + profile.eventLength[event] >= from &&
-      (!picked.size || picked.has(thread));
-    if (isIn && !["call", "counter", "gap"].includes(profile.labels[label].kind))
-      addTo(byLabel, label, event);
-  });
-  return byLabel;
+const waitedColumn = eventColumn({ key: "wait_ns", heading: "waited", type: "time" });
+
+/** The report words these rows for the whole recording, so the page has columns of its own. @type {Record<string, Column[]>} */
+const waitColumns = {
+  holders: [
+    waitedColumn,
+    { key: "waiters", heading: "threads" },
+    textColumn("lock", "lock"),
+    textColumn(
+      "holder",
+      "held by",
+      (row) =>
+        joined(
+          " ",
+          row.holder,
+          row.holder_line && `(${fileName(row.holder_file)}:${row.holder_line})`,
+        ),
+      20,
+    ),
+    textColumn("holder_state", "which was", (row) =>
+      joined(" in ", row.holder_tid && row.holder_state, row.holder_syscall),
+    ),
+    textColumn("other", "in thread"),
+    textColumn("where", "waited for at", undefined, 24),
+  ],
+  wakers: [
+    waitedColumn,
+    textColumn("waiter", "thread"),
+    textColumn("where", "waited at", undefined, 24),
+    textColumn("syscall", "in", (row) => joined(", ", row.syscall, row.idle && "idle"), 10),
+    textColumn("other", "woken by", (row) => row.other || row.waker),
+    textColumn("waker_where", "at", undefined, 24),
+  ],
+};
+
+/** @param {import("./data.js").Table} table @param {Row[]} rows @returns {Column[]} */
+function eventColumns({ key, columns }, rows) {
+  const place = (/** @type {Row} */ { file, line }) => file && joined(":", fileName(file), line);
+  /** @type {Column[]} */
+  const optional = [
+    textColumn("file", "file", place, 10),
+    {
+      key: "unfinished",
+      heading: "unfinished",
+      look: "alert",
+      text: (row) => `${row.unfinished || ""}`,
+    },
+    {
+      key: "lacksEvents",
+      heading: "partial",
+      look: "alert",
+      text: (row) => (row.lacksEvents ? "yes" : ""),
+    },
+  ];
+  return [
+    ...(waitColumns[key] ?? columns.map(eventColumn)),
+    ...optional.filter((column) => rows.some((row) => row[column.key])),
+  ];
 }
 
-/**
- * In nanoseconds. A scope that lies inside one of its own name is counted once.
- * @param {Profile} profile @param {number} label @param {number[]} events
- */
-function totalLength({ labels, eventThread, eventStart, eventLength }, label, events) {
-  let [total, end, thread] = [0, -Infinity, -1];
-  for (const event of events) {
-    const isInside = eventThread[event] === thread && eventStart[event] < end;
-    thread = eventThread[event];
-    if (isInside && labels[label].kind === "scope") continue;
-    total += eventLength[event] * 1e6;
-    end = eventStart[event] + eventLength[event];
-  }
-  return total;
-}
+const allEventTables = once(() => [
+  ...eventTables,
+  ...(profile.events.label.some((_, event) => isScope(event)) ? [slowestTable] : []),
+]);
 
-/** @param {Profile} profile @returns {Table} */
-function selectionTable(profile) {
-  const rows = [...selectedEvents(profile)].map(([label, events]) => {
-    const lengths = Float64Array.from(events, (event) => profile.eventLength[event] * 1e6).sort();
-    const sum = lengths.reduce((a, b) => a + b);
-    /** @param {Float64Array} column */
-    const add = (column) => events.reduce((value, event) => value + column[event], 0);
-    /** @param {number} part */
-    const rank = (part) => lengths[Math.ceil(part * lengths.length) - 1];
-    const times = {
-      total: totalLength(profile, label, events),
-      self: sum && add(profile.eventValue) * 1e6,
-      mean: sum / events.length,
-      median: rank(0.5),
-      p99: rank(0.99),
-      max: rank(1),
-    };
-    const bytes = add(profile.eventBytes);
-    return { ...profile.labels[label], ...times, count: events.length, bytes };
-  });
-  /** @param {string} type @param {string} keys */
-  const columns = (type, keys) => keys.split(" ").map((key) => ({ key, heading: key, type }));
-  return {
-    key: "selection",
-    title: `events in the selection${profile.hasAllEvents ? "" : "; this page holds only the longest of them"}`,
-    count: rows.length,
-    columns: [
-      ...columns("count", "count"),
-      ...columns("time", "total self mean median p99 max"),
-      ...columns("size", "bytes"),
-      ...columns("text", "name detail category kind"),
-    ],
-    rows: rows.sort((a, b) => b.total - a.total || b.count - a.count),
-  };
-}
+export const hasEventTables = () => allEventTables().length > 0;
 
-/** @param {Profile} profile */
-function shownTables(profile) {
-  if (!state.range.length && !state.threads.length)
-    return profile.tables.filter((table) => table.key !== "thread_paths");
-  const tids = new Set(state.threads.map((id) => profile.threads[id]?.tid));
-  const paths = profile.tables
-    .filter((table) => table.key === "thread_paths")
-    .map((table) => {
-      const rows = table.rows.filter((row) => !tids.size || tids.has(row.tid));
-      const title = `${table.title}${state.range.length ? ", over the whole recording" : ""}`;
-      const count = table.count > table.rows.length ? table.count : rows.length;
-      return { ...table, title, rows, count };
-    });
-  return [selectionTable(profile), ...paths];
-}
+const chosenTable = () =>
+  allEventTables().find(({ key }) => key === state.table) ?? allEventTables()[0];
 
-/** @param {Table} table */
-function eventSection(table) {
-  const test = searchTest();
-  const isTree = table.key.endsWith("paths");
-  const rows = table.rows.filter(
-    (row) => isTree || table.columns.some(({ key }) => test(`${row[key]}`)),
+const isTreeTable = () => chosenTable().key.endsWith("paths");
+
+const eventRows = remembered(
+  () => [chosenTable().part(), state.search, state.eventSort],
+  () => {
+    /** @type {Row[]} */
+    let rows = chosenTable()
+      .part()
+      .rows.map((row, place) => ({
+        depth: 0,
+        ...row,
+        id: `${chosenTable().key} ${row.serial || `at ${place}`}`,
+      }));
+    if (isTreeTable()) return rows;
+    if (state.search) rows = rows.filter(matchesSearch);
+    return sortedRows(rows, state.eventSort);
+  },
+);
+
+/** @param {Row} row */
+const matchesSearch = (row) =>
+  Object.entries(row).some(
+    ([key, value]) => key !== "id" && typeof value === "string" && searchTest()(value),
   );
-  const columns = table.columns.map(eventColumn);
-  const section = make("section", { id: `table-${table.key}` });
-  /** @param {string} sort */
-  const show = (sort) =>
-    section.replaceChildren(
-      grid(columns, rows, { sort, onSort: isTree ? undefined : show, limit: 50 }),
-    );
-  show("");
-  const remark =
-    table.count > table.rows.length ? ` (the largest ${table.rows.length} of ${table.count})` : "";
-  return [make("h2", {}, table.title + remark), section];
+
+/** A traced call's row selects its function. @param {Row} row */
+function choosingEventRow({ id, name, module, file }) {
+  const func = profile.functions.findIndex(
+    (known) => known.name === name && known.module === module && known.file === file,
+  );
+  return { ...(func > 0 && selecting(func)), row: id };
 }
 
-/** @param {import("./weights.js").Model} model */
-export function eventsView({ profile }) {
-  return () => {
-    byId("pane").replaceChildren(...shownTables(profile).flatMap(eventSection));
-    return [];
-  };
+function eventRemark() {
+  const table = chosenTable();
+  const { rows, remark } = table.part();
+  const isCut = table.count > table.rows.length;
+  return joined(
+    "; ",
+    table.title,
+    remark,
+    isCut && `of the largest ${table.rows.length} of ${table.count} rows`,
+    rows.some((/** @type {Row} */ row) => row.lacksEvents) &&
+      "a partial row sums only the events that fit in this page, and sprof report has them all",
+    !eventRows().length && "there is none here",
+  );
 }
+
+const showEventGrid = createGrid("events", "Events");
+
+/** @type {import("./tabs.js").View} */
+export const eventsView = {
+  show(pane) {
+    const rows = eventRows();
+    const { name, module } = profile.functions[state.selected];
+    const chosen = rows.findIndex(({ id }) => id === state.row);
+    const cursor =
+      chosen < 0 ? rows.findIndex((row) => row.name === name && row.module === module) : chosen;
+    showEventGrid(pane, {
+      columns: eventColumns(chosenTable(), rows),
+      rows,
+      cursor,
+      cursorKey: rows[cursor]?.id,
+      remark: eventRemark(),
+      sort: state.eventSort,
+      onSort: isTreeTable() ? undefined : (eventSort) => update({ eventSort }),
+      moveTo: (row) => update(choosingEventRow(row), "move"),
+      open: (row) => update({ ...choosingEventRow(row), ...(row.range && { range: row.range }) }),
+      dress: (row, element) => element.classList.toggle("match", matchesSearch(row)),
+    });
+    return allEventTables().map(({ key, title }) =>
+      button(`table-${key}`, key.replace("_", " "), () => update({ table: key }), {
+        title,
+        pressed: key === chosenTable().key,
+      }),
+    );
+  },
+  matches: () =>
+    eventRows()
+      .filter(matchesSearch)
+      .map((row) => () => choosingEventRow(row)),
+};

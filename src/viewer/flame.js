@@ -1,178 +1,148 @@
-// The flame graph, with its root at the top. Only the rows in sight are drawn.
-import { button, byId, color, fileName, label, make, paint, share, signed, tip } from "./dom.js";
-import { bottomUp, itemAt, pathOf, topDown } from "./items.js";
-import { remembered, state, update } from "./state.js";
-import { changeWords, filterKey } from "./weights.js";
+// The flame graph, with its root at the top.
+import { sumOf } from "./basics.js";
+import { createBoard, functionColor, originLegend } from "./board.js";
+import { color } from "./canvas.js";
+import { changeColor, changeLegend, changeLine, changeLines } from "./changes.js";
+import { amount, profile } from "./data.js";
+import { button, legend } from "./dom.js";
+import { counted, fileName, joined, share } from "./format.js";
+import { itemAt, lineage, pathOf, rootItem, selectedItem } from "./items.js";
+import { matchedPaths } from "./search.js";
+import { selecting, state, update } from "./state.js";
+import { kernelWeights, weights } from "./weights.js";
 
 /**
- * @typedef {import("./weights.js").Model} Model
  * @typedef {import("./items.js").Item} Item
- * @typedef {{item: Item, x: number, width: number, depth: number}} Box
+ * @typedef {import("./board.js").Box} Box
  */
 
-const FLAME_ROW = 19;
-/** Apart from the hues of every kind of time, and from that of a match. */
-const KERNEL_HUE = 125;
+const THINNEST_BOX = 1;
 
-/** @param {Item} zoomed @param {number} width @param {number} lastDepth */
-function layOut(zoomed, width, lastDepth) {
-  const depth = pathOf(zoomed).length;
-  /** @type {Box[]} */
-  const boxes = [{ item: zoomed, x: 0, width, depth }];
-  for (const box of boxes) {
-    let x = box.x;
-    for (const item of box.depth < lastDepth ? box.item.children() : []) {
-      const size = (item.total / zoomed.total) * width;
-      if (size < 0.7) break;
-      boxes.push({ item, x, width: size, depth: box.depth + 1 });
-      x += size;
-    }
-  }
-  const deepest = boxes[boxes.length - 1].depth;
-  for (let item = zoomed.parent, above = depth - 1; item; item = item.parent)
-    boxes.push({ item, x: 0, width, depth: above-- });
-  return { boxes, deepest };
+/** @param {number} value */
+export const shareText = (value) => `${share(value, weights().whole)} (${amount(value)})`;
+
+/** @param {Item} item */
+function itemText({ func, total, self, later, kernel }) {
+  const { name, module } = profile.functions[func];
+  const numbers = profile.changes
+    ? [changeLine("on this path", total - later, later), ...changeLines(profile.changes[func])]
+    : [`total ${shareText(total)}`, `self ${shareText(self)}`];
+  const inKernel = kernel && `kernel ${share(kernel, total)} of total (${amount(kernel)})`;
+  return joined("\n", name || "all", ...numbers, inKernel, fileName(module));
 }
 
-/** @param {Model} model */
-function colorPicker(model) {
-  const [light, strength, firstHue] = ["light", "strength", "hue"].map(color).map(parseFloat);
-  const plain = color("line");
-  const matches = model.matches();
-  return (/** @type {Item} */ item) => {
-    const { name, isRuntime, isKernel } = model.profile.functions[item.id];
-    if (state.search) return matches[item.id] ? `hsl(290 ${strength}% ${light}%)` : plain;
-    if (model.profile.changes) {
-      if (!model.profile.changes[item.id].flagged) return plain;
-      const growth = (2 * item.after - item.total) / item.total;
-      const amount = Math.min(100, 250 * Math.abs(growth));
-      return `color-mix(in srgb, hsl(${growth > 0 ? 5 : 215} ${strength}% ${light - 6}%) ${amount}%, ${plain})`;
-    }
-    if (!item.parent) return plain;
-    let hash = 7;
-    for (let i = 0; i < Math.min(name.length, 24); i++)
-      hash = (hash * 31 + name.charCodeAt(i)) % 1009;
-    const hue = (isKernel ? KERNEL_HUE : firstHue) + (hash % 34);
-    return `hsl(${hue} ${strength / (isRuntime ? 3 : isKernel ? 2 : 1)}% ${light + (hash % 7) - 3}%)`;
-  };
-}
+/** @param {Item} item @param {Item} zoomed */
+const choosingBox = (item, zoomed) => ({
+  ...selecting(item.func, pathOf(item)),
+  zoom: pathOf(zoomed),
+});
 
-/** @param {Model} model @param {Item} item */
-function describe(model, item) {
-  const { name, module } = model.profile.functions[item.id];
-  const { whole, format } = model.weights();
-  const before = item.total - item.after;
-  const numbers = model.profile.changes
-    ? `${format(before)} → ${format(item.after)}: ${signed(format, item.after - before)}`
-    : `total ${share(item.total, whole)} (${format(item.total)})\nself ${share(item.self, whole)} (${format(item.self)})`;
-  const kernel = item.kernel
-    ? `\nkernel ${share(item.kernel, item.total)} of total (${format(item.kernel)})`
-    : "";
-  return `${name || "all"}\n${numbers}${kernel}\n${fileName(module)}`;
-}
+/** @param {Item} item @param {number} x @param {number} width @param {Item} cursor @returns {Box} */
+const itemBox = (item, x, width, cursor) => ({
+  x,
+  width,
+  depth: item.depth,
+  func: item.func,
+  text: profile.functions[item.func].name || "all",
+  fill:
+    profile.changes && !state.search
+      ? changeColor(profile.changes[item.func])
+      : functionColor(item.func),
+  kernelShare: state.kernel ? 0 : item.kernel / (item.total || 1),
+  isCursor: item === cursor && item.depth > 0,
+  describe: () => itemText(item),
+  click: () => update(choosingBox(item, item)),
+});
 
-/** The item that an arrow key leads to. @param {Item} item @param {string} key */
-function neighbour(item, key) {
-  const siblings = item.parent?.children() ?? [];
-  const at = siblings.indexOf(item);
+/** One box for those that are too thin to draw. @param {Item[]} items @param {number} x @param {number} scale @returns {Box} */
+function restBox(items, x, scale) {
+  const total = sumOf(items, (item) => item.total);
+  const text = counted(items.length, "smaller function");
   return {
-    ArrowUp: item.parent,
-    ArrowDown: item.children()[0],
-    ArrowLeft: siblings[at - 1],
-    ArrowRight: siblings[at + 1],
-  }[key];
+    x,
+    width: total * scale,
+    depth: items[0].depth,
+    text,
+    fill: color("rest"),
+    describe: () => joined("\n", text, !profile.changes && `total ${shareText(total)}`),
+    click: () => update(choosingBox(items[0], items[0])),
+  };
 }
 
-/** @param {Model} model */
-export function flameView(model) {
-  const pane = byId("pane");
-  const canvas = make("canvas", {
-    id: "flame",
-    tabIndex: 0,
-    role: "img",
-    ariaLabel: "Flame graph",
-  });
-  const room = make("div", {}, canvas);
-  const root = remembered(
-    () => [filterKey(), state.inverted],
-    () => (state.inverted ? bottomUp(model) : topDown(model)),
-  );
-  /** @type {Box[]} */
-  let boxes = [];
-  /** The path of the box that the keys are on. @type {number[]} */
-  let cursor = [];
-
-  function draw() {
-    const { pen, width } = paint(canvas, pane.clientHeight);
-    const zoomed = itemAt(root(), state.zoom);
-    const layout = layOut(zoomed, width, (pane.scrollTop + pane.clientHeight) / FLAME_ROW + 8);
-    room.style.height = `${Math.max((layout.deepest + 1) * FLAME_ROW, pane.clientHeight)}px`;
-    boxes = layout.boxes;
-    const colorOf = colorPicker(model);
-    const [text, kernel] = [color("text"), color("kernel")];
-    const marked = itemAt(root(), cursor);
-    const zoomDepth = boxes[0].depth;
-    const top = pane.scrollTop;
-    pen.strokeStyle = text;
-    for (const { item, x, width: size, depth } of boxes) {
-      const y = depth * FLAME_ROW - top;
-      if (y < -FLAME_ROW || y > canvas.height) continue;
-      pen.globalAlpha = depth < zoomDepth ? 0.55 : 1;
-      pen.fillStyle = colorOf(item);
-      pen.fillRect(x, y, size > 2 ? size - 1 : size, FLAME_ROW - 1);
-      pen.fillStyle = kernel;
-      pen.fillRect(x, y + FLAME_ROW - 4, ((size - 1) * item.kernel) / (item.total || 1), 3);
-      pen.fillStyle = text;
-      label(pen, model.profile.functions[item.id].name || "all", x, y + FLAME_ROW / 2, size);
-      if (item === marked && item.parent) pen.strokeRect(x + 0.5, y + 0.5, size - 2, FLAME_ROW - 2);
+/** @param {Item} zoomed @param {Item} cursor @param {number} width @param {number} lastDepth */
+function flameBoxes(zoomed, cursor, width, lastDepth) {
+  const scale = width / zoomed.total;
+  const boxes = [itemBox(zoomed, 0, width, cursor)];
+  const placed = [{ item: zoomed, x: 0 }];
+  for (let { item, x } of placed) {
+    const children = item.depth < lastDepth ? item.children() : [];
+    const wide = children.filter(({ total }) => total * scale >= THINNEST_BOX);
+    for (const child of wide) {
+      boxes.push(itemBox(child, x, child.total * scale, cursor));
+      placed.push({ item: child, x });
+      x += child.total * scale;
     }
+    if (wide.length < children.length) boxes.push(restBox(children.slice(wide.length), x, scale));
   }
+  for (let item = zoomed.parent; item; item = item.parent)
+    boxes.push({ ...itemBox(item, 0, width, cursor), isFaded: true });
+  return boxes;
+}
 
-  /** @param {MouseEvent} event */
-  function itemUnder({ offsetX, offsetY }) {
-    const depth = Math.floor((offsetY + pane.scrollTop) / FLAME_ROW);
-    return boxes.find(
-      (box) => box.depth === depth && offsetX >= box.x && offsetX < box.x + box.width,
-    )?.item;
-  }
+/** The zoom of the state, or as far out from that as it takes to hold an item. @param {Item} item */
+function zoomAround(item) {
+  const path = pathOf(item);
+  const fork = state.zoom.findIndex((func, depth) => depth < path.length && func !== path[depth]);
+  return itemAt(rootItem(state.inverted), fork < 0 ? state.zoom : state.zoom.slice(0, fork));
+}
 
-  /** @param {Item} item @param {number[]} zoom */
-  function choose(item, zoom) {
-    cursor = pathOf(item);
-    const y = cursor.length * FLAME_ROW;
-    pane.scrollTop = Math.min(Math.max(pane.scrollTop, y + 2 * FLAME_ROW - pane.clientHeight), y);
-    update({ zoom, selected: item.id, file: 0 });
-  }
+/** Selects an item, and zooms in until it can be read. @param {Item} item */
+function revealingBox(item) {
+  const around = zoomAround(item);
+  const isReadable = (/** @type {Item} */ zoomed) => item.total >= zoomed.total / 50;
+  return choosingBox(item, isReadable(around) ? around : (lineage(item).find(isReadable) ?? item));
+}
 
-  canvas.onmousemove = (event) => {
-    const item = itemUnder(event);
-    tip(event, item && describe(model, item));
-  };
-  canvas.onmouseleave = () => tip();
-  canvas.onclick = (event) => {
-    const item = itemUnder(event);
-    if (item) choose(item, pathOf(item));
-  };
-  canvas.onkeydown = (event) => {
-    const item = itemAt(root(), cursor);
-    const next = neighbour(item, event.key);
-    if (event.key === "Enter") choose(item, cursor);
-    if (!next) return;
-    event.preventDefault();
-    const path = pathOf(next);
-    choose(next, state.zoom.every((id, depth) => id === path[depth]) ? state.zoom : path);
-  };
-
-  return () => {
-    if (!room.isConnected) pane.replaceChildren(room);
-    pane.onscroll = draw;
-    draw();
-    const invert = () => update({ inverted: +!state.inverted, zoom: [] });
-    const reset = button("Reset zoom", () => update({ zoom: [] }), { hidden: !state.zoom.length });
-    let meaning = model.kernelPart()?.whole ? "the underlined part is the kernel's" : "";
-    const [grown, fallen] = changeWords(model.profile);
-    if (model.profile.changes) meaning = `red is ${grown}, blue is ${fallen}`;
-    const legend = make("span", { className: "dim" }, meaning);
-    return [legend, reset, button("Invert", invert, { id: "invert", pressed: !!state.inverted })];
+/** @param {Item} cursor */
+function flameKeys(cursor) {
+  const siblings = cursor.parent?.children() ?? [];
+  const at = siblings.indexOf(cursor);
+  const moving = (/** @type {Item | null | undefined} */ item) => () =>
+    item && update(revealingBox(item), "move");
+  return {
+    ArrowUp: moving(cursor.parent),
+    ArrowDown: moving(cursor.children()[0]),
+    ArrowLeft: moving(siblings[at - 1]),
+    ArrowRight: moving(siblings[at + 1]),
+    Enter: () => update(choosingBox(cursor, cursor)),
   };
 }
+
+export const invertFlame = () => update({ tab: "flame", inverted: !state.inverted, zoom: [] });
+
+const showFlameBoard = createBoard("flame", "Flame graph");
+
+/** @type {import("./tabs.js").View} */
+export const flameView = {
+  show(pane) {
+    const cursor = selectedItem(state.inverted);
+    const zoomed = zoomAround(cursor);
+    showFlameBoard(pane, {
+      layOut: (width, lastDepth) => flameBoxes(zoomed, cursor, width, lastDepth),
+      cursorDepth: (state.selected ? cursor : zoomed).depth,
+      cursorKey: `${cursor.key} ${zoomed.key}`,
+      keys: () => flameKeys(cursor),
+    });
+    const isUnderlined = kernelWeights().whole && !state.kernel;
+    return [
+      profile.changes ? changeLegend() : originLegend(),
+      isUnderlined ? legend([[color("kernel"), "underlined: in the kernel"]]) : "",
+      zoomed.depth ? button("unzoom", "Reset zoom", () => update({ zoom: [] })) : "",
+      button("invert", "Invert", invertFlame, { pressed: state.inverted }),
+    ];
+  },
+  matches: () =>
+    matchedPaths(state.inverted).map(
+      (path) => () => revealingBox(itemAt(rootItem(state.inverted), path())),
+    ),
+};

@@ -1,5 +1,10 @@
-// Tables that can be sorted, and walked with the arrow keys.
-import { button, make, share } from "./dom.js";
+// Lists with columns.
+import { clamp } from "./basics.js";
+import { amount } from "./data.js";
+import { make } from "./dom.js";
+import { share } from "./format.js";
+import { createList } from "./list.js";
+import { weights } from "./weights.js";
 
 /**
  * @typedef {import("./data.js").Row} Row
@@ -7,107 +12,132 @@ import { button, make, share } from "./dom.js";
  * @property {string} key
  * @property {string} heading
  * @property {(row: Row) => string} [text] By default, the value itself.
- * @property {string} [look] A class for its cells.
- * @property {(row: Row, cell: HTMLElement) => void} [dress]
+ * @property {number} [grow] Its share of the room for text. A number has a fixed width instead.
+ * @property {number} [width] In digits; the least, for text.
+ * @property {string} [look] Classes for its cells.
+ * @property {(row: Row, cell: HTMLElement, inSight: Row[]) => void} [dress]
  *
- * @typedef {object} GridOptions
- * @property {string} [sort] A column's key, after a minus for the greatest first.
- * @property {(sort: string) => void} [onSort] Without it, the rows keep their order.
- * @property {(row: Row, element: HTMLTableRowElement) => void} [dress]
- * @property {number} [limit] The rows to show at first, and to add at each request.
+ * @typedef {object} GridParts
+ * @property {Column[]} columns
+ * @property {(row: Row) => void} [open] For a click or Enter; by default, `moveTo`.
+ * @property {(row: Row, element: HTMLElement) => void} [dress]
+ * @property {string} [sort] The column that the rows are in the order of, after a minus if falling.
+ * @property {(sort: string) => void} [onSort]
+ * @property {string} [remark]
+ *
+ * @typedef {GridParts & Omit<import("./list.js").Listing<Row>, "build">} Grid
  */
 
-/**
- * A value's share of the whole, and the value.
- * @param {string} key @param {{whole: number, format: (value: number) => string}} weights
- * @returns {Column[]}
- */
-export function valueColumns(key, { whole, format }) {
-  return [
-    {
-      key,
-      heading: key,
-      text: (row) => share(row[key], whole),
-      look: "share",
-      dress: (row, cell) => cell.style.setProperty("--share", share(row[key], whole)),
-    },
-    { key: `${key} time`, heading: "", text: (row) => format(row[key]), look: "dim" },
-  ];
+/** A value's share of all that is counted. @param {string} key @returns {Column} */
+export function shareColumn(key) {
+  const text = (/** @type {Row} */ row) => (key in row ? share(row[key], weights().whole) : "");
+  /** @type {Column["dress"]} */
+  const dress = (row, cell) => cell.style.setProperty("--share", text(row) || "0%");
+  return { key, heading: key, width: 6, look: "share", text, dress };
 }
 
-/** @param {Column[]} columns @param {Row} row @param {GridOptions} options */
-function gridRow(columns, row, options) {
-  const element = make("tr");
-  for (const column of columns) {
-    const text = column.text ? column.text(row) : `${row[column.key]}`;
-    const cell = make("td", { className: column.look ?? "" }, text);
-    if (column.look?.includes("text")) cell.title = text;
-    column.dress?.(row, cell);
-    element.append(cell);
-  }
-  options.dress?.(row, element);
-  return element;
+/** @param {string} key @returns {Column[]} */
+export const valueColumns = (key) => [
+  shareColumn(key),
+  { key, heading: "", width: 7, look: "dim", text: (row) => (key in row ? amount(row[key]) : "") },
+];
+
+/** Indents by the depth below the shallowest row in sight. @type {NonNullable<Column["dress"]>} */
+export function indent(row, cell, inSight) {
+  const levels = row.depth - Math.min(...inSight.map(({ depth }) => depth));
+  const most = Math.max(...inSight.map(({ depth }) => depth - row.depth)) + levels;
+  cell.style.setProperty("--indent", `min(${12 * levels}px, ${(50 * levels) / (most || 1)}%)`);
 }
 
-/** @param {Column} column @param {GridOptions} options */
-function gridHeading({ key, heading, look = "" }, { sort = "", onSort }) {
-  const isText = look.includes("text");
-  const cell = make("th", { className: isText ? look.replace("dim", "") : "" }, heading);
-  if (!onSort || !heading) return cell;
-  if (sort.replace("-", "") === key) cell.ariaSort = sort === key ? "ascending" : "descending";
-  const next = sort === `-${key}` || (isText && sort !== key) ? key : `-${key}`;
-  cell.replaceChildren(button(heading, () => onSort(next)));
+/** @param {Row[]} rows @param {string} sort */
+export function sortedRows(rows, sort) {
+  const key = sort.replace("-", "");
+  const sign = key === sort ? 1 : -1;
+  return rows.toSorted((a, b) => sign * (+(a[key] > b[key]) - +(a[key] < b[key])));
+}
+
+/** @param {Column} column @param {Row} row @param {Row[]} inSight */
+function gridCell({ key, text, grow, look = "", dress }, row, inSight) {
+  const content = text ? text(row) : `${row[key]}`;
+  const className = `${grow ? "text" : ""} ${look}`;
+  const cell = make("div", { className, role: "gridcell" }, make("span", {}, content));
+  cell.dataset.key = key;
+  if (typeof row[key] === "number") cell.dataset.value = `${row[key]}`;
+  if (grow) cell.title = content;
+  dress?.(row, cell, inSight);
   return cell;
 }
 
-/** @param {KeyboardEvent} event */
-function moveInGrid(event) {
-  const row = /** @type {HTMLElement} */ (event.target);
-  const next = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling }[
-    event.key
-  ];
-  if (next instanceof HTMLElement) next.focus();
-  else if (event.key === "Enter") row.click();
-  else return;
-  event.preventDefault();
-}
+/** Numbers fall at first, and text rises. @param {Column} column */
+const firstSort = ({ key, grow }) => (grow ? key : `-${key}`);
 
-/** @param {Column[]} columns @param {Row[]} rows @param {GridOptions} options */
-export function grid(columns, rows, options = {}) {
-  const { sort = "", limit = 200 } = options;
-  const key = sort.replace("-", "");
-  const sign = key === sort ? 1 : -1;
-  if (options.onSort && key) rows.sort((a, b) => sign * (+(a[key] > b[key]) - +(a[key] < b[key])));
-  const body = make("tbody", { onkeydown: moveInGrid });
-  const more = make("button", { className: "more", onclick: showMore });
-  function showMore() {
-    const shown = body.rows.length;
-    for (const row of rows.slice(shown, shown + limit)) body.append(gridRow(columns, row, options));
-    more.textContent = `Show more of the other ${rows.length - body.rows.length}`;
-    more.hidden = body.rows.length === rows.length;
-  }
-  showMore();
-  const head = make(
-    "thead",
-    {},
-    make("tr", {}, ...columns.map((column) => gridHeading(column, options))),
+/** @param {Column} column @param {string} sort */
+const nextSort = (column, sort) =>
+  ({ [column.key]: `-${column.key}`, [`-${column.key}`]: column.key })[sort] ?? firstSort(column);
+
+/** @param {Column} column @param {Grid} grid */
+function gridHeading(column, { sort = "", onSort }) {
+  const { key, heading, grow } = column;
+  const cell = make(
+    "div",
+    { className: grow ? "text" : "", role: "columnheader" },
+    make("span", {}, heading),
   );
-  return make("div", {}, make("table", {}, head, body), more);
+  if (!onSort || !heading) return cell;
+  if (sort.replace("-", "") === key) cell.ariaSort = sort === key ? "ascending" : "descending";
+  cell.classList.add("sorts");
+  cell.onclick = () => onSort(nextSort(column, sort));
+  return cell;
 }
 
-/**
- * Makes a row one that can be chosen. It keeps the focus when its table is made again.
- * @param {HTMLElement} element @param {string} id @param {boolean} isChosen @param {() => void} choose
- */
-export function choosable(element, id, isChosen, choose) {
-  Object.assign(element, { id, tabIndex: 0, ariaSelected: `${isChosen}`, onclick: choose });
+/** Left and right choose the column to sort by, and r reverses it. @param {Grid} grid */
+function sortKeys({ columns, sort = "", onSort }) {
+  if (!onSort) return {};
+  const choices = columns.filter(({ heading }) => heading);
+  const at = choices.findIndex(({ key }) => key === sort.replace("-", ""));
+  const moving = (/** @type {number} */ step) => () =>
+    onSort(firstSort(choices[clamp(at + step, 0, choices.length - 1)]));
+  const reverse = () => onSort(nextSort(choices[Math.max(at, 0)], sort));
+  return { ArrowLeft: moving(-1), ArrowRight: moving(1), r: reverse };
 }
 
-/**
- * A deep name keeps its room, and the pane scrolls sideways.
- * @param {import("./data.js").Row} row @param {HTMLElement} cell
- */
-export function indent(row, cell) {
-  const left = 6 + 9 * Math.min(row.depth ?? 0, 60);
-  Object.assign(cell.style, { paddingLeft: `${left}px`, minWidth: `${left + 240}px` });
+/** A number is never cut: a grid that is too narrow scrolls. @param {HTMLElement} element @param {Column[]} columns */
+function setWidths({ style }, columns) {
+  const digits = columns.map(
+    ({ width, grow, heading }) => Math.max(width ?? (grow ? 12 : 7), grow ? 0 : heading.length) + 2,
+  );
+  const tracks = columns.map(({ grow }, i) =>
+    grow ? `minmax(${digits[i]}ch, ${grow}fr)` : `${digits[i]}ch`,
+  );
+  style.setProperty("--columns", tracks.join(" "));
+  style.setProperty("--least-width", `${digits.reduce((sum, width) => sum + width)}ch`);
+}
+
+/** @param {Parameters<typeof createList>} names */
+export function createGrid(...names) {
+  const list = createList(...names);
+  list.element.classList.add("grid");
+  /** @param {HTMLElement} parent @param {Grid} grid */
+  return (parent, grid) => {
+    const { columns, remark, open = grid.moveTo } = grid;
+    setWidths(list.element, columns);
+    list.show(parent, {
+      ...grid,
+      keys: (row) => ({ Enter: () => open(row), ...sortKeys(grid), ...grid.keys?.(row) }),
+      head: () => [
+        ...(remark ? [make("p", { className: "remark" }, remark)] : []),
+        make(
+          "div",
+          { className: "row", role: "row" },
+          ...columns.map((column) => gridHeading(column, grid)),
+        ),
+      ],
+      build(row, inSight) {
+        const cells = columns.map((column) => gridCell(column, row, inSight));
+        const element = make("div", { onclick: () => open(row) }, ...cells);
+        grid.dress?.(row, element);
+        return element;
+      },
+    });
+  };
 }

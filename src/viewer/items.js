@@ -1,106 +1,144 @@
 // The call tree from the top or from the bottom, worked out only as far as it is looked at.
+import { greatest, groupBy, once, remembered, sumOf } from "./basics.js";
+import { shape } from "./shape.js";
+import { state } from "./state.js";
+import { keysTo } from "./trees.js";
+import { kernelWeights, laterWeights, weights } from "./weights.js";
 
 /**
- * @typedef {import("./weights.js").Model} Model
  * @typedef {object} Item
- * @property {number} id Its function.
+ * @property {number} func
+ * @property {number} key It depends on the path alone.
+ * @property {number} depth 0 for the root.
  * @property {number} total
  * @property {number} self
- * @property {number} after In a comparison, the part of the total that is the later profile's.
+ * @property {number} later In a comparison, the part of the total that is the later profile's.
  * @property {number} kernel The part of the total that is the kernel's, if that is told apart.
  * @property {Item | null} parent
  * @property {() => Item[]} children The largest first.
+ *
+ * @typedef {(sums: import("./trees.js").Sums) => number} Reading
  */
 
-/** @param {() => Item[]} find */
-function once(find) {
-  /** @type {Item[] | undefined} */
-  let items;
-  return () => (items ??= find().sort((a, b) => b.total - a.total || a.id - b.id));
-}
-
-/** @param {Model} model @param {number} call @param {Item | null} parent @returns {Item} */
-export function topDown(model, call = 0, parent = null) {
-  const { calls, callFunction } = model.profile;
-  const sums = model.weights().calls;
+/**
+ * @param {number} func @param {Item | null} parent @param {Reading} totalOf @param {number} self
+ * @param {(item: Item) => Item[]} findChildren
+ */
+function createItem(func, parent, totalOf, self, findChildren) {
+  const mixed = Math.imul((parent?.key ?? 0) ^ func, 0x9e3779b1);
   /** @type {Item} */
   const item = {
-    id: callFunction[call],
-    total: sums.total[call],
-    self: sums.self[call],
-    after: model.after()?.calls.total[call] ?? 0,
-    kernel: model.kernelPart()?.calls.total[call] ?? 0,
+    func,
+    key: ((mixed ^ (mixed >>> 15)) + 1) >>> 0,
+    depth: parent ? parent.depth + 1 : 0,
+    total: totalOf(weights().calls),
+    self,
+    later: totalOf(laterWeights().calls),
+    kernel: totalOf(kernelWeights().calls),
     parent,
-    children: once(() => {
-      const items = [];
-      for (let child = calls.firstChild[call]; child; child = calls.nextSibling[child])
-        if (sums.total[child]) items.push(topDown(model, child, item));
-      return items;
-    }),
+    children: once(() => findChildren(item).sort((a, b) => b.total - a.total || a.func - b.func)),
   };
   return item;
+}
+
+/** @param {number} call @param {Item | null} parent @returns {Item} */
+function fallingItem(call, parent) {
+  const { key, firstChild, nextSibling } = shape().calls;
+  const { self, total } = weights().calls;
+  return createItem(
+    key[call],
+    parent,
+    (sums) => sums.total[call],
+    self[call],
+    (item) => {
+      const items = [];
+      for (let child = firstChild[call]; child; child = nextSibling[child])
+        if (total[child]) items.push(fallingItem(child, item));
+      return items;
+    },
+  );
 }
 
 /**
- * An item of the bottom-up tree holds the time of some `leaves`, whose stacks go on at `callers`.
- * @param {Model} model @param {number} id @param {number[]} leaves @param {number[]} callers
- * @param {Item | null} parent
+ * An item of the bottom-up tree holds the own time of some calls, whose stacks go on at `next`.
+ * @param {number} func @param {{call: number, next: number}[]} strands @param {Item | null} parent
  * @returns {Item}
  */
-function risingItem(model, id, leaves, callers, parent) {
-  const { calls, callFunction } = model.profile;
-  /** @param {Float64Array} self */
-  const sum = (self) => leaves.reduce((time, leaf) => time + self[leaf], 0);
-  const total = sum(model.weights().calls.self);
-  const after = model.after();
-  const kernel = model.kernelPart();
-  /** @type {Item} */
-  const item = {
-    id,
-    total,
-    self: parent && !parent.parent ? total : 0,
-    after: after ? sum(after.calls.self) : 0,
-    kernel: kernel ? sum(kernel.calls.self) : 0,
-    parent,
-    children: once(() => {
-      /** @type {Map<number, [number[], number[]]>} */
-      const groups = new Map();
-      for (let i = 0; i < callers.length; i++) {
-        if (!callers[i]) continue;
-        const caller = callFunction[callers[i]];
-        const group = groups.get(caller) ?? [[], []];
-        groups.set(caller, group);
-        group[0].push(leaves[i]);
-        group[1].push(calls.parent[callers[i]]);
-      }
-      return [...groups].map(([caller, group]) => risingItem(model, caller, ...group, item));
-    }),
-  };
-  return item;
+function risingItem(func, strands, parent) {
+  const { calls } = shape();
+  /** @type {Reading} */
+  const totalOf = ({ self }) => sumOf(strands, ({ call }) => self[call]);
+  const self = parent?.depth === 0 ? totalOf(weights().calls) : 0;
+  return createItem(func, parent, totalOf, self, (item) => {
+    const groups = groupBy(strands, ({ next }) => calls.key[next]);
+    groups.delete(0);
+    return [...groups].map(([caller, group]) =>
+      risingItem(
+        caller,
+        group.map(({ call, next }) => ({ call, next: calls.parent[next] })),
+        item,
+      ),
+    );
+  });
 }
 
-/** @param {Model} model */
-export function bottomUp(model) {
-  /** @type {number[]} */
-  const leaves = [];
-  model.weights().calls.self.forEach((self, call) => self && leaves.push(call));
-  return risingItem(model, 0, leaves, leaves, null);
+const topDownRoot = remembered(
+  () => [weights()],
+  () => fallingItem(0, null),
+);
+
+const bottomUpRoot = remembered(
+  () => [weights()],
+  () => {
+    /** @type {{call: number, next: number}[]} */
+    const strands = [];
+    weights().calls.self.forEach((self, call) => self && strands.push({ call, next: call }));
+    return Object.assign(risingItem(0, strands, null), { key: 2 ** 31 });
+  },
+);
+
+/** @param {boolean} rises */
+export const rootItem = (rises) => (rises ? bottomUpRoot() : topDownRoot());
+
+/** The items from the one below the root down to this one. @param {Item} item */
+export function lineage(item) {
+  const items = [];
+  for (let at = item; at.parent; at = at.parent) items.push(at);
+  return items.reverse();
 }
 
-/** The functions from the root down to an item. @param {Item} item */
-export function pathOf(item) {
-  const path = [];
-  for (let at = item; at.parent; at = at.parent) path.push(at.id);
-  return path.reverse();
-}
+/** @param {Item} item */
+export const pathOf = (item) => lineage(item).map(({ func }) => func);
 
 /** The item at the end of a path, or as far as that goes. @param {Item} root @param {number[]} path */
 export function itemAt(root, path) {
   let item = root;
-  for (const id of path) {
-    const child = item.children().find((candidate) => candidate.id === id);
+  for (const func of path) {
+    const child = item.children().find((candidate) => candidate.func === func);
     if (!child) break;
     item = child;
   }
   return item;
+}
+
+/** The path to the place where a function weighs most. @param {number} func @param {boolean} rises */
+export function heaviestPath(func, rises) {
+  const { calls } = shape();
+  const { total } = weights().calls;
+  if (rises && weights().functions().self[func]) return [func];
+  const call = greatest(calls.key.keys(), (id) => (calls.key[id] === func ? total[id] : 0)) ?? 0;
+  if (!call || !rises) return keysTo(calls, call);
+  let item = fallingItem(call, null);
+  const path = [func];
+  while (!item.self) path.unshift((item = item.children()[0]).func);
+  return path;
+}
+
+/** The item that stands for the selection in a tree; the root if none does. @param {boolean} rises */
+export function selectedItem(rises) {
+  const root = rootItem(rises);
+  const item = itemAt(root, state.path);
+  if (!state.selected) return root;
+  if (item.func === state.selected && item.depth === state.path.length) return item;
+  return itemAt(root, heaviestPath(state.selected, rises));
 }

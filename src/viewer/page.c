@@ -1,11 +1,7 @@
 #include "viewer/page.h"
 
-#include <inttypes.h>
-
-#include "base/numbers.h"
-#include "export/slices.h"
+#include "base/intern.h"
 #include "profile/sources.h"
-#include "report/diff.h"
 #include "report/facts.h"
 #include "viewer/payload.h"
 
@@ -59,53 +55,57 @@ static uint32_t *add_files(struct payload *payload, const struct view *view, boo
     return numbers;
 }
 
+/* A site is a node without its path. Site 0 is the root's. */
 static void add_nodes(struct payload *payload, const struct view *view,
                       const uint32_t *file_numbers)
 {
-    const struct node *nodes = view->nodes.items;
     vec_each(function, &view->functions)
         payload_add_function(payload, function);
-    PAYLOAD_IDS(payload, payload->places, "nodeParent", view->nodes.count, nodes[i].parent);
-    PAYLOAD_IDS(payload, payload->places, "nodeFunction", view->nodes.count, nodes[i].function);
-    PAYLOAD_IDS(payload, payload->places, "nodeFile", view->nodes.count,
-                file_numbers[nodes[i].file]);
-    PAYLOAD_IDS(payload, payload->places, "nodeLine", view->nodes.count, nodes[i].line);
-    PAYLOAD_IDS(payload, payload->places, "nodeColumn", view->nodes.count, nodes[i].column);
-}
-
-/* Where each node's own time goes while the switch for the kernel's frames is off. */
-static void add_kernel_switch(struct payload *payload, const struct view *tree, bool is_on)
-{
-    AUTO_FREE uint32_t *user_leaves = ecalloc(tree->nodes.count, sizeof *user_leaves);
-    vec_each(stack, &tree->stacks)
-        user_leaves[stack->leaf_node] = stack->user_leaf_node;
-    PAYLOAD_IDS(payload, payload->places, "nodeUserLeaf", tree->nodes.count, user_leaves[i] ?: i);
-    cJSON_AddBoolToObject(payload->facts, "startsWithKernel", is_on);
-}
-
-static void add_threads(struct payload *payload, const struct profile *profile)
-{
-    vec_each(thread, &profile->threads) {
-        const struct spr_process *process = &profile->processes.items[thread->process];
-        const char *name = profile_text(profile, thread->name);
-        AUTO_FREE char *ranked =
-            process->rank ? easprintf("rank %" PRIu64 ": %s", process->rank - 1, name) : NULL;
-        cJSON *entry = payload_add_entry(payload, "threads");
-        cJSON_AddStringToObject(entry, "name", ranked ? ranked : name);
-        cJSON_AddStringToObject(entry, "process", profile_text(profile, process->name));
-        cJSON_AddNumberToObject(entry, "tid", (double)thread->tid);
-        cJSON_AddNumberToObject(entry, "pid", (double)process->pid);
+    const struct node *nodes = view->nodes.items;
+    AUTO_FREE uint32_t *site_of = ecalloc(view->nodes.count, sizeof *site_of);
+    AUTO_FREE uint32_t *firsts = ecalloc(view->nodes.count, sizeof *firsts); /* by site: a node */
+    struct intern_table keys = {0};
+    size_t count = 0;
+    for (uint32_t id = 0; id < view->nodes.count; id++) {
+        const struct node *node = &nodes[id];
+        const uint32_t key[] = {node->function, node->is_inlined, node->file, node->line,
+                                node->column};
+        site_of[id] = intern(&keys, key, sizeof key, NULL) - 1;
+        if (site_of[id] == count)
+            firsts[count++] = id;
     }
+    intern_deinit(&keys);
+    PAYLOAD_IDS(payload, "nodeParent", view->nodes.count, nodes[i].parent);
+    PAYLOAD_IDS(payload, "nodeSite", view->nodes.count, site_of[i]);
+    PAYLOAD_IDS(payload, "siteFunction", count, nodes[firsts[i]].function);
+    PAYLOAD_IDS(payload, "siteIsInlined", count, nodes[firsts[i]].is_inlined);
+    PAYLOAD_IDS(payload, "siteFile", count, file_numbers[nodes[firsts[i]].file]);
+    PAYLOAD_IDS(payload, "siteLine", count, nodes[firsts[i]].line);
+    PAYLOAD_IDS(payload, "siteColumn", count, nodes[firsts[i]].column);
 }
 
-/* A choice of what the page counts. `kinds` has a bit for each entry of "kinds" that it adds up. */
-static void add_measure(struct payload *payload, const struct profile *profile,
-                        const struct measure *measure, kind_set kinds)
+static void add_tasks(struct payload *payload, const struct view *view)
 {
-    cJSON *entry = payload_add_entry(payload, "measures");
-    cJSON_AddStringToObject(entry, "key", measure->key);
-    cJSON_AddStringToObject(entry, "name", profile_measure_name(profile, measure));
-    cJSON_AddNumberToObject(entry, "kinds", kinds);
+    const struct profile *profile = view->profile;
+    for (size_t id = 0; id < profile->processes.count; id++) {
+        const struct spr_process *process = &profile->processes.items[id];
+        cJSON *entry = payload_add_entry(payload, "processes");
+        cJSON_AddStringToObject(entry, "name", profile_text(profile, process->name));
+        cJSON_AddStringToObject(entry, "command", profile_text(profile, process->command));
+        cJSON_AddStringToObject(entry, "gist", view->gists.items[id] ?: "");
+        cJSON_AddStringToObject(entry, "host", profile_text(profile, process->host));
+        cJSON_AddNumberToObject(entry, "pid", (double)process->pid);
+        cJSON_AddNumberToObject(entry, "parentPid", (double)process->parent_pid);
+        cJSON_AddNumberToObject(entry, "rank", (double)process->rank - 1);
+    }
+    for (size_t id = 0; id < profile->threads.count; id++) {
+        const struct spr_thread *thread = &profile->threads.items[id];
+        cJSON *entry = payload_add_entry(payload, "threads");
+        cJSON_AddStringToObject(entry, "name", profile_text(profile, thread->name));
+        cJSON_AddNumberToObject(entry, "process", (double)thread->process);
+        cJSON_AddNumberToObject(entry, "tid", (double)thread->tid);
+        cJSON_AddBoolToObject(entry, "isShown", view->thread_is_shown.items[id]);
+    }
 }
 
 static void add_measures(struct payload *payload, const struct view *view)
@@ -116,107 +116,47 @@ static void add_measures(struct payload *payload, const struct view *view)
     for (size_t i = 0; i < COUNT_OF(measures); i++) {
         bool is_known = profile_knows(view->profile, measures[i]) || measures[i] == view->measure;
         if (is_known && !(measures[i]->kinds & ~view->kinds))
-            add_measure(payload, view->profile, measures[i], measures[i]->kinds);
+            payload_add_measure(payload, view->profile, measures[i]);
     }
+    cJSON_AddStringToObject(payload->facts, "firstMeasure", view->measure->key);
 }
 
-/* Gives the entry, which is to own the columns of its samples. */
-static cJSON *add_kind(struct payload *payload, const char *key)
+/* The page applies some filters itself. This says which of them are on at first, and gives the
+ * filter that leaves them to it. */
+static struct filter add_switches(struct payload *payload, const struct view *view)
 {
-    cJSON *entry = payload_add_entry(payload, "kinds");
-    cJSON_AddStringToObject(entry, "key", key);
-    return entry;
-}
-
-/* The samples of `view`, by thread and then by time, with their nodes in `tree`. */
-static void add_samples(struct payload *payload, const struct view *view, const struct view *tree,
-                        enum value_kind kind)
-{
-    const struct kind_spec *spec = &value_kinds[kind];
-    bool is_known = profile_knows(view->profile, &spec->measure);
-    cJSON *entry = add_kind(payload, kind_is_running(kind) && !is_known ? running_time.key
-                                                                        : spec->measure.key);
-    cJSON_AddBoolToObject(entry, "isInterval", spec->is_interval);
-    struct view of_kind = *view;
-    of_kind.kinds &= KIND_BIT(kind);
-    CLEANUP(timeline_deinit) struct timeline timeline;
-    timeline_init(&timeline, &of_kind);
-    size_t count = timeline.first_of[view->profile->threads.count];
-    const struct profile_sample *samples = view->profile->samples.items;
-    const uint32_t *order = timeline.order;
-    PAYLOAD_IDS(payload, entry, "firstOf", view->profile->threads.count + 1, timeline.first_of[i]);
-    PAYLOAD_REALS(payload, entry, "ends", count,
-                  milliseconds(view_end_ns(view, &samples[order[i]])));
-    PAYLOAD_REALS(payload, entry, "values", count,
-                  (double)view_value(view, &samples[order[i]]) / view->profile->unit.page_divisor);
-    PAYLOAD_IDS(payload, entry, "nodes", count, view_node(tree, &samples[order[i]]));
-}
-
-static void add_title(struct payload *payload, const char *title, const struct value_unit *unit)
-{
-    cJSON_AddStringToObject(payload->facts, "title", title);
-    cJSON_AddStringToObject(payload->facts, "counter", unit->is_time ? "" : unit->name);
+    const struct profile *profile = view->profile;
+    struct filter rest = *view->filter;
+    cJSON *switches = cJSON_AddObjectToObject(payload->facts, "switches");
+    cJSON_AddBoolToObject(switches, "kernel", rest.kernel_frames);
+    cJSON_AddBoolToObject(switches, "hideRuntime", rest.hide_runtime);
+    cJSON_AddBoolToObject(switches, "foldInlines", rest.fold_inlines);
+    cJSON_AddBoolToObject(switches, "ignoreIdle", rest.ignore_idle);
+    rest.kernel_frames |= profile->has_kernel_stacks || profile->totals.has_all_states;
+    rest.hide_runtime = rest.fold_inlines = rest.ignore_idle = false;
+    return rest;
 }
 
 void page_print(FILE *out, const struct view *view, bool with_source, const char *source_path)
 {
     const struct profile *profile = view->profile;
-    struct payload payload = payload_create();
-    add_title(&payload, profile_text(profile, profile->run.command), &profile->unit);
+    struct payload payload =
+        payload_create(profile_text(profile, profile->run.command), &profile->unit);
     cJSON_AddNumberToObject(payload.facts, "start",
-                            milliseconds(min_u64(view->filter->from_ns, profile->duration_ns)));
+                            (double)min_u64(view->filter->from_ns, profile->duration_ns));
     cJSON_AddNumberToObject(payload.facts, "end",
-                            milliseconds(min_u64(view->filter->to_ns, profile->duration_ns)));
+                            (double)min_u64(view->filter->to_ns, profile->duration_ns));
     cJSON_AddBoolToObject(payload.facts, "isMerged", profile->run.merged != 0);
-    cJSON_AddStringToObject(payload.facts, "firstMeasure", view->measure->key);
     add_quality(&payload, view);
-    AUTO_FREE uint32_t *file_numbers = add_files(&payload, view, with_source, source_path);
-    /* The page holds the kernel's frames even while it does not show them. */
-    struct filter with_kernel = *view->filter;
-    with_kernel.kernel_frames = true;
-    CLEANUP(view_deinit) struct view view_with_kernel = {0};
-    const struct view *tree = view;
-    if (profile->has_kernel_stacks && !view->filter->kernel_frames) {
-        error_destroy(view_init(&view_with_kernel, profile, &with_kernel));
-        tree = &view_with_kernel;
-    }
-    add_nodes(&payload, tree, file_numbers);
-    if (tree->filter->kernel_frames)
-        add_kernel_switch(&payload, tree, view->filter->kernel_frames);
-    add_threads(&payload, profile);
+    add_tasks(&payload, view);
     add_measures(&payload, view);
-    each_kind(kind, EVERY_KIND)
-        add_samples(&payload, view, tree, kind);
+    struct filter filter = add_switches(&payload, view);
+    CLEANUP(view_deinit) struct view unswitched = {0};
+    /* It shows all that `view` does, so it cannot fail where that did not. */
+    error_destroy(view_init(&unswitched, profile, &filter));
+    AUTO_FREE uint32_t *file_numbers = add_files(&payload, &unswitched, with_source, source_path);
+    add_nodes(&payload, &unswitched, file_numbers);
+    payload_add_samples(&payload, &unswitched);
     payload_add_events(&payload, view);
-    payload_print(out, &payload);
-}
-
-/* Each side stands in the place of a thread, with one sample for each call. */
-void page_print_diff(FILE *out, const struct diff *diff)
-{
-    const struct profile *profiles[] = {diff->views[BEFORE]->profile, diff->views[AFTER]->profile};
-    struct payload payload = payload_create();
-    AUTO_FREE char *title =
-        easprintf("%s → %s", profile_text(profiles[BEFORE], profiles[BEFORE]->run.command),
-                  profile_text(profiles[AFTER], profiles[AFTER]->run.command));
-    add_title(&payload, title, diff_unit(diff));
-    cJSON *changes = cJSON_AddArrayToObject(payload.facts, "changes");
-    vec_each(change, &diff->changes) {
-        struct function function = {.name = change->name, .module = change->module, .file = ""};
-        payload_add_function(&payload, &function);
-        cJSON_AddItemToArray(
-            changes, change_object(change == diff->changes.items ? &diff->whole : change, ""));
-    }
-    size_t count = diff->calls.count;
-    const struct changed_call *calls = diff->calls.items;
-    PAYLOAD_IDS(&payload, payload.places, "nodeParent", count, calls[i].parent);
-    PAYLOAD_IDS(&payload, payload.places, "nodeFunction", count, calls[i].function);
-    add_measure(&payload, profiles[BEFORE], diff->subject.measure, 1);
-    cJSON *kind = add_kind(&payload, diff->subject.measure->key);
-    PAYLOAD_IDS(&payload, kind, "firstOf", 3, i * count);
-    PAYLOAD_REALS(&payload, kind, "values", 2 * count,
-                  (double)calls[i % count].self[i < count ? BEFORE : AFTER] /
-                      diff_unit(diff)->page_divisor);
-    PAYLOAD_IDS(&payload, kind, "nodes", 2 * count, i % count);
     payload_print(out, &payload);
 }

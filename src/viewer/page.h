@@ -7,4 +7,4 @@
 void page_print(FILE *out, const struct view *view, bool with_source, const char *source_path);
 
 /* A flame graph and a table of what has changed. */
-void page_print_diff(FILE *out, const struct diff *diff);
+void page_print_diff(FILE *out, const struct comparison *comparison);

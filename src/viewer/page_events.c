@@ -1,22 +1,33 @@
-/* What a page shows beside samples: counters, marks, spans, and the tables of calls and events. */
+/* What a page has beside samples: spans, counters, marks, objects, wakes and waits for locks. Each
+ * names the rows that it counts in, so the page can sum any selection without knowing their keys.
+ */
 #include "base/intern.h"
-#include "base/numbers.h"
 #include "chrome/categories.h"
 #include "export/event_plan.h"
-#include "profile/traced.h"
-#include "report/events.h"
-#include "viewer/payload.h"
+#include "profile/lock_sums.h"
+#include "profile/wake_sums.h"
+#include "viewer/page_tables.h"
 
 enum {
-    /* As much as a trace of this size would hold, which is some 200,000 events. */
-    EVENT_BUDGET = 20 * 1000 * 1000,
-    MOST_TABLE_ROWS = 5000,
+    /* As much as a trace of this size would hold, which is some 500,000 events. */
+    EVENT_BUDGET = 50 * 1000 * 1000,
+    UNTHINNED_EVENTS = 1000, /* the first of each row */
+    /* Those of wakes and waits for locks come after all others. */
+    FIRST_WAIT_SERIAL = 1 << 30,
 };
 
 struct shown_event {
-    double start, length, value; /* the value is a span's own time, or a counter's */
-    uint64_t bytes;
-    uint32_t thread, label;
+    uint64_t start_ns, length_ns, bytes;
+    double value; /* a span's own time, the part of a wait that counts, or a counter's value */
+    uint32_t thread, label, serials[2];
+    uint32_t other_thread; /* the waker or holder */
+    bool is_unfinished, is_recursive;
+};
+
+/* What has been seen of a row's instants or counter values. */
+struct thinning {
+    uint64_t seen;
+    size_t window; /* the place of the three values that stand for a counter's latest ones */
 };
 
 struct collector {
@@ -25,7 +36,9 @@ struct collector {
     struct intern_table keys;
     struct payload *payload;
     VEC(struct shown_event) events;
-    VEC(uint64_t) seen; /* by label */
+    VEC(struct thinning) thinnings; /* by serial */
+    struct map partial;
+    uint32_t wait_serial;
 };
 
 static uint32_t label_of(struct collector *collector, const char *kind, const char *category,
@@ -42,38 +55,77 @@ static uint32_t label_of(struct collector *collector, const char *kind, const ch
     cJSON_AddStringToObject(label, "category", category);
     cJSON_AddStringToObject(label, "name", name);
     cJSON_AddStringToObject(label, "detail", detail);
-    vec_push(&collector->seen, 0);
     return id;
 }
 
 /* By phase. The others are not shown. */
 static const char *const event_kinds[SPR_PHASE_CALL + 1] = {
-    [SPROF_PHASE_BEGIN] = "scope",      [SPROF_PHASE_COMPLETE] = "span",
-    [SPROF_PHASE_ASYNC_BEGIN] = "span", [SPR_PHASE_CALL] = "call",
-    [SPROF_PHASE_COUNTER] = "counter",  [SPROF_PHASE_INSTANT] = "mark",
-    [SPROF_PHASE_FRAME] = "mark",       [SPROF_PHASE_DESTROY] = "object"};
+    [SPROF_PHASE_BEGIN] = "scope",       [SPROF_PHASE_COMPLETE] = "complete",
+    [SPROF_PHASE_ASYNC_BEGIN] = "async", [SPR_PHASE_CALL] = "call",
+    [SPROF_PHASE_COUNTER] = "counter",   [SPROF_PHASE_INSTANT] = "mark",
+    [SPROF_PHASE_FRAME] = "frame",       [SPROF_PHASE_DESTROY] = "object"};
 
-static void collect(void *context, const struct event *event)
+static struct shown_event shown_event_of(struct collector *collector, const struct event *event,
+                                         const uint32_t serials[2])
+{
+    return (struct shown_event){
+        .start_ns = event->start_ns,
+        .length_ns = event->duration_ns,
+        .bytes = event->size,
+        .value = event->phase == SPROF_PHASE_COUNTER ? event->value : (double)event->self_ns,
+        .thread = event->thread,
+        .label = label_of(collector, event_kinds[event->phase], categories[event->category].name,
+                          event->name, profile_text(collector->view->profile, event->detail)),
+        .serials = {serials[0], serials[1]},
+        .is_unfinished = event->unfinished,
+        .is_recursive = event->is_recursive};
+}
+
+/* A run of a counter's values is shown by its least, its greatest and its last. */
+static void thin_counter(struct collector *collector, struct thinning *thinning,
+                         struct shown_event value)
+{
+    if ((thinning->seen - UNTHINNED_EVENTS) % (3 * collector->plan.stride) == 0) {
+        thinning->window = collector->events.count;
+        for (int i = 0; i < 3; i++)
+            vec_push(&collector->events, value);
+    }
+    struct shown_event *window = &collector->events.items[thinning->window];
+    if (value.value < window[0].value)
+        window[0] = value;
+    if (value.value > window[1].value)
+        window[1] = value;
+    window[2] = value;
+}
+
+static void mark_partial(struct collector *collector, const uint32_t serials[2])
+{
+    for (int i = 0; i < 2 && serials[i]; i++)
+        map_put_number(&collector->partial, serials[i], 1);
+}
+
+static void collect(void *context, const struct event *event, const uint32_t serials[2])
 {
     struct collector *collector = context;
-    const char *kind = event_kinds[event->phase];
-    bool is_span = event_is_span(event);
-    if (!kind || (is_span && event->duration_ns < collector->plan.least_ns))
+    if (!event_kinds[event->phase])
         return;
-    uint32_t label = label_of(collector, kind, categories[event->category].name, event->name,
-                              profile_text(collector->view->profile, event->detail));
-    struct shown_event shown = {.bytes = event->size, .thread = event->thread, .label = label};
-    if (is_span) {
-        shown.start = milliseconds(event->start_ns);
-        shown.length = milliseconds(event->duration_ns);
-        shown.value = milliseconds(event->self_ns);
-    } else {
-        shown.start = milliseconds(event->start_ns + event->duration_ns);
-        shown.value = event->value;
+    if (event_is_span(event) || event->phase == SPROF_PHASE_FRAME) {
+        if (event->duration_ns >= collector->plan.least_ns)
+            vec_push(&collector->events, shown_event_of(collector, event, serials));
+        else
+            mark_partial(collector, serials);
+        return;
     }
-    if (is_span || collector->seen.items[label] % collector->plan.stride == 0)
-        vec_push(&collector->events, shown);
-    collector->seen.items[label] += !is_span;
+    vec_extend(&collector->thinnings, serials[0] + 1);
+    struct thinning *thinning = &collector->thinnings.items[serials[0]];
+    bool is_thinned = collector->plan.stride > 1 && thinning->seen >= UNTHINNED_EVENTS;
+    if (is_thinned)
+        mark_partial(collector, serials);
+    if (is_thinned && event->phase == SPROF_PHASE_COUNTER)
+        thin_counter(collector, thinning, shown_event_of(collector, event, serials));
+    else if (!is_thinned || thinning->seen % collector->plan.stride == 0)
+        vec_push(&collector->events, shown_event_of(collector, event, serials));
+    thinning->seen++;
 }
 
 /* An event of the recorder's own, which belongs to no thread. `name` is a string id. */
@@ -82,8 +134,7 @@ static struct shown_event *add_own(struct collector *collector, const char *kind
 {
     uint32_t label =
         label_of(collector, kind, category, profile_text(collector->view->profile, name), "");
-    return vec_push(&collector->events,
-                    (struct shown_event){.start = milliseconds(time_ns), .label = label});
+    return vec_push(&collector->events, (struct shown_event){.start_ns = time_ns, .label = label});
 }
 
 static void collect_own(struct collector *collector)
@@ -97,59 +148,89 @@ static void collect_own(struct collector *collector)
     vec_each(gap, &profile->gaps)
         if (gap->length_ns)
             add_own(collector, "gap", "", gap->reason, saturating_sub(gap->time_ns, gap->length_ns))
-                ->length = milliseconds(gap->length_ns);
+                ->length_ns = gap->length_ns;
 }
 
-static int compare_events(const void *left, const void *right)
+/* `span` has the times and the thread. */
+static void add_wait(struct collector *collector, const struct event_row *row, uint32_t label,
+                     struct profile_sample span, uint64_t weight_ns, uint64_t other_thread)
 {
-    const struct shown_event *a = left;
-    const struct shown_event *b = right;
-    return COMPARE(a->start, b->start) ?: COMPARE(b->length, a->length);
+    const struct view *view = collector->view;
+    uint64_t shown_ns = view_value(view, &span);
+    vec_push(&collector->events,
+             (struct shown_event){.start_ns = view_end_ns(view, &span) - shown_ns,
+                                  .length_ns = shown_ns,
+                                  .value = (double)view_spread_ns(view, &span, weight_ns),
+                                  .thread = span.thread,
+                                  .label = label,
+                                  .serials = {row->serial},
+                                  .other_thread = (uint32_t)other_thread});
 }
 
-static void add_tables(struct payload *payload, const struct view *view)
+/* The rows are in the order of their sums. */
+static void collect_lock_waits(struct collector *collector, event_row_list *rows)
 {
-    CLEANUP(event_tables_deinit) struct event_tables events;
-    event_tables_init(&events, view, true);
-    cJSON *tables = cJSON_AddArrayToObject(payload->facts, "tables");
-    for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
-        event_row_list *rows = &events.rows[table];
-        size_t count = rows->count;
-        bool is_tree = event_table_is_tree(table);
-        for (double least = 1e-4; is_tree && rows->count > MOST_TABLE_ROWS && least < 100;
-             least *= 2)
-            traced_prune(rows, least);
-        if (!count)
-            continue;
-        cJSON *entry = event_table_object(table);
-        cJSON_AddNumberToObject(entry, "count", (double)count);
-        cJSON *objects = cJSON_AddArrayToObject(entry, "rows");
-        for (size_t i = 0; i < min_u64(rows->count, MOST_TABLE_ROWS); i++)
-            cJSON_AddItemToArray(objects, event_row_object(view, table, &rows->items[i]));
-        cJSON_AddItemToArray(tables, entry);
+    const struct lock_records *locks = &collector->view->profile->locks;
+    CLEANUP(lock_sums_deinit) lock_sum_list sums = lock_sums(collector->view, BY_WAITER);
+    for (size_t i = 0; i < sums.count; i++) {
+        struct event_row *row = &rows->items[i];
+        row->serial = collector->wait_serial++;
+        uint32_t label = label_of(collector, "hold", "", row->name, row->holder.function);
+        vec_each(place, &sums.items[i].waits) {
+            const struct spr_lock_wait *wait = &locks->waits.items[*place];
+            add_wait(collector, row, label, lock_wait_as_sample(wait), wait->weight_ns,
+                     locks->holds.items[wait->hold].thread);
+        }
     }
+}
+
+static void collect_wakes(struct collector *collector, event_row_list *rows)
+{
+    CLEANUP(wake_sums_deinit) wake_sum_list sums = wake_sums(collector->view);
+    for (size_t i = 0; i < sums.count; i++) {
+        struct event_row *row = &rows->items[i];
+        row->serial = collector->wait_serial++;
+        const char *waker = row->wake.waker.tid ? row->wake.waker.function : row->kind;
+        uint32_t label = label_of(collector, "wake", "", waker, row->wake.syscall);
+        vec_each(place, &sums.items[i].wakes) {
+            const struct wake *wake = &collector->view->profile->wakes.wakes.items[*place];
+            add_wait(collector, row, label, wake_as_sample(wake), wake->weight_ns,
+                     wake->waker_thread);
+        }
+    }
+}
+
+static void add_columns(struct payload *payload, const struct shown_event *events, size_t count)
+{
+    PAYLOAD_REALS(payload, "eventStart", count, events[i].start_ns);
+    PAYLOAD_REALS(payload, "eventLength", count, events[i].length_ns);
+    PAYLOAD_REALS(payload, "eventValue", count, events[i].value);
+    PAYLOAD_REALS(payload, "eventBytes", count, events[i].bytes);
+    PAYLOAD_IDS(payload, "eventThread", count, events[i].thread);
+    PAYLOAD_IDS(payload, "eventOtherThread", count, events[i].other_thread);
+    PAYLOAD_IDS(payload, "eventLabel", count, events[i].label);
+    PAYLOAD_IDS(payload, "eventRow", count, events[i].serials[0]);
+    PAYLOAD_IDS(payload, "eventSecondRow", count, events[i].serials[1]);
+    PAYLOAD_IDS(payload, "eventIsUnfinished", count, events[i].is_unfinished);
+    PAYLOAD_IDS(payload, "eventIsRecursive", count, events[i].is_recursive);
 }
 
 void payload_add_events(struct payload *payload, const struct view *view)
 {
     struct collector collector = {.view = view,
                                   .payload = payload,
-                                  .plan = trace_plan_events(view, DIALECT_COMMON, EVENT_BUDGET)};
-    events_visit(view, collect, &collector);
+                                  .plan = trace_plan_events(view, DIALECT_COMMON, EVENT_BUDGET),
+                                  .wait_serial = FIRST_WAIT_SERIAL};
+    CLEANUP(event_tables_deinit) struct event_tables tables;
+    event_tables_init_watched(&tables, view, true, collect, &collector);
     collect_own(&collector);
-    vec_sort(&collector.events, compare_events);
-    const struct shown_event *events = collector.events.items;
-    size_t count = collector.events.count;
-    PAYLOAD_REALS(payload, payload->places, "eventStart", count, events[i].start);
-    PAYLOAD_REALS(payload, payload->places, "eventLength", count, events[i].length);
-    PAYLOAD_REALS(payload, payload->places, "eventValue", count, events[i].value);
-    PAYLOAD_REALS(payload, payload->places, "eventBytes", count, events[i].bytes);
-    PAYLOAD_IDS(payload, payload->places, "eventThread", count, events[i].thread);
-    PAYLOAD_IDS(payload, payload->places, "eventLabel", count, events[i].label);
-    cJSON_AddBoolToObject(payload->facts, "hasAllEvents",
-                          !collector.plan.least_ns && collector.plan.stride == 1);
-    add_tables(payload, view);
+    collect_lock_waits(&collector, &tables.rows[TABLE_HOLDERS]);
+    collect_wakes(&collector, &tables.rows[TABLE_WAKERS]);
+    add_columns(payload, collector.events.items, collector.events.count);
+    cJSON_AddNumberToObject(payload->facts, "shortestSpan", (double)collector.plan.least_ns);
+    payload_add_tables(payload, view, &tables, &collector.partial);
     intern_deinit(&collector.keys);
+    map_deinit(&collector.partial);
     vec_deinit(&collector.events);
-    vec_deinit(&collector.seen);
+    vec_deinit(&collector.thinnings);
 }

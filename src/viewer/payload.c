@@ -5,25 +5,26 @@
 #include "base/gzip.h"
 #include "base/json.h"
 
-/* embed.sh makes this from the viewer's files. The data goes in place of DATA_MARK. */
+/* embed.sh makes this from the viewer's files. */
 extern const char viewer_template[];
-#define DATA_MARK "@DATA@"
 
-struct payload payload_create(void)
+struct payload payload_create(const char *title, const struct value_unit *unit)
 {
     struct payload payload = {.facts = cJSON_CreateObject()};
     payload.places = cJSON_AddObjectToObject(payload.facts, "columns");
+    cJSON_AddStringToObject(payload.facts, "title", title);
+    cJSON_AddStringToObject(payload.facts, "counter", unit->is_time ? "" : unit->name);
     return payload;
 }
 
-cJSON *payload_add_column(struct payload *payload, const void *items, size_t count, size_t size)
+void payload_add_column(struct payload *payload, const char *name, const void *items, size_t count,
+                        size_t size)
 {
-    cJSON *place = cJSON_CreateObject();
+    cJSON *place = cJSON_AddObjectToObject(payload->places, name);
     cJSON_AddNumberToObject(place, "offset", (double)payload->columns.count);
     cJSON_AddNumberToObject(place, "count", (double)count);
     vec_append(&payload->columns, items, count * size);
     vec_extend(&payload->columns, (payload->columns.count + 7) / 8 * 8);
-    return place;
 }
 
 cJSON *payload_add_entry(struct payload *payload, const char *array)
@@ -35,6 +36,17 @@ cJSON *payload_add_entry(struct payload *payload, const char *array)
     return entry;
 }
 
+static const char *origin_of(const struct function *function)
+{
+    if (function_is_kernel(function))
+        return "kernel";
+    if (!*function->module)
+        return "marker";
+    if (function_is_interpreted(function))
+        return "interpreted";
+    return function_is_runtime(function) ? "runtime" : "own";
+}
+
 void payload_add_function(struct payload *payload, const struct function *function)
 {
     cJSON *entry = payload_add_entry(payload, "functions");
@@ -42,25 +54,80 @@ void payload_add_function(struct payload *payload, const struct function *functi
     cJSON_AddStringToObject(entry, "module", function->module);
     cJSON_AddStringToObject(entry, "file", function->file);
     cJSON_AddNumberToObject(entry, "line", function->line);
-    cJSON_AddBoolToObject(entry, "isRuntime", function_is_runtime(function));
-    cJSON_AddBoolToObject(entry, "isKernel", function_is_kernel(function));
+    cJSON_AddStringToObject(entry, "origin", origin_of(function));
 }
 
-/* The columns, the facts, and the size of the columns in 8 bytes; gzipped, and then in base 64. So
- * no name can be taken for a part of the page. */
+void payload_add_measure(struct payload *payload, const struct profile *profile,
+                         const struct measure *measure)
+{
+    cJSON *entry = payload_add_entry(payload, "measures");
+    cJSON_AddStringToObject(entry, "key", measure->key);
+    cJSON_AddStringToObject(entry, "name", profile_measure_name(profile, measure));
+    cJSON *kinds = cJSON_AddArrayToObject(entry, "kinds");
+    each_kind(kind, measure->kinds)
+        cJSON_AddItemToArray(kinds, cJSON_CreateString(measure_of(kind)->key));
+}
+
+/* A sample is two or three LEB128 numbers: twice its stack, plus one if its value is not the last
+ * one's; that value, if so; and twice the gap before its span, less one if they overlap. */
+void series_add(struct series *series, uint32_t stack, uint64_t end_ns, uint64_t value,
+                uint64_t span_ns)
+{
+    vec_reserve(&series->bytes, series->bytes.count + 3 * (size_t)MAX_VARINT_SIZE);
+    uint8_t *out = series->bytes.items + series->bytes.count;
+    bool is_new_value = value != series->last_value;
+    out += varint_put(out, (uint64_t)stack << 1 | is_new_value);
+    if (is_new_value)
+        out += varint_put(out, value);
+    uint64_t due_ns = series->last_end_ns + span_ns;
+    out += varint_put(out, end_ns >= due_ns ? 2 * (end_ns - due_ns) : 2 * (due_ns - end_ns) - 1);
+    series->bytes.count = (size_t)(out - series->bytes.items);
+    series->last_end_ns = end_ns;
+    series->last_value = value;
+    series->count++;
+}
+
+void payload_add_series(struct payload *payload, struct series *series)
+{
+    cJSON *entry = payload_add_entry(payload, "series");
+    cJSON_AddNumberToObject(entry, "thread", series->thread);
+    cJSON_AddStringToObject(entry, "kind", measure_of(series->kind)->key);
+    cJSON_AddBoolToObject(entry, "isInterval", value_kinds[series->kind].is_interval);
+    cJSON_AddBoolToObject(entry, "isIdle", series->is_idle);
+    cJSON_AddNumberToObject(entry, "count", (double)series->count);
+    vec_append(&payload->samples, series->bytes.items, series->bytes.count);
+    vec_deinit(&series->bytes);
+}
+
+/* Prints the page from `*rest` to a mark, and the bytes in its place: gzipped, and then in base 64.
+ * So no name can be taken for a part of the page. It frees the bytes. */
+static void print_block(FILE *out, const char **rest, const char *mark, byte_list *bytes,
+                        int strategy)
+{
+    const char *place = strstr(*rest, mark);
+    fwrite(*rest, 1, (size_t)(place - *rest), out);
+    *rest = place + strlen(mark);
+    size_t size;
+    AUTO_FREE uint8_t *packed = gzip_bytes(bytes->items, bytes->count, strategy, &size);
+    vec_deinit(bytes);
+    char text[4096 + 1];
+    const size_t piece = sizeof text / 4 * 3;
+    for (size_t at = 0; at < size; at += piece) {
+        b64_ntop(packed + at, min_u64(piece, size - at), text, sizeof text);
+        fputs(text, out);
+    }
+}
+
+/* The data are the columns, the facts, and the size of the columns in 8 bytes. */
 void payload_print(FILE *out, struct payload *payload)
 {
     AUTO_FREE char *facts = json_text(payload->facts);
     double columns_size = (double)payload->columns.count;
     vec_append(&payload->columns, facts, strlen(facts));
     vec_append(&payload->columns, &columns_size, sizeof columns_size);
-    size_t size;
-    AUTO_FREE uint8_t *packed = gzip_bytes(payload->columns.items, payload->columns.count, &size);
-    vec_deinit(&payload->columns);
-    AUTO_FREE char *text = ecalloc(size / 3 * 4 + 8, 1);
-    b64_ntop(packed, size, text, size / 3 * 4 + 8);
-    const char *mark = strstr(viewer_template, DATA_MARK);
-    fwrite(viewer_template, 1, (size_t)(mark - viewer_template), out);
-    fputs(text, out);
-    fputs(mark + strlen(DATA_MARK), out);
+    const char *rest = viewer_template;
+    print_block(out, &rest, "@DATA@", &payload->columns, Z_DEFAULT_STRATEGY);
+    /* Samples seldom repeat, so a search for repeats would be slow and gain little. */
+    print_block(out, &rest, "@SAMPLES@", &payload->samples, Z_HUFFMAN_ONLY);
+    fputs(rest, out);
 }

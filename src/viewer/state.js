@@ -1,51 +1,168 @@
-// What is being looked at. All of it is in the URL, so a view can be bookmarked or sent.
+// What is being looked at. Every view is drawn from this, and all of it is in the URL and so in
+// the browser's history.
+import { profile } from "./data.js";
+
+function firstMeasure() {
+  const kinds = new Set(profile.series.map(({ kind }) => kind));
+  const known = profile.measures.filter((measure) => measure.kinds.some((kind) => kinds.has(kind)));
+  return (known.find(({ key }) => key === profile.firstMeasure) ?? known[0] ?? profile.measures[0])
+    .key;
+}
 
 const defaults = {
   tab: "flame",
-  time: "cpu",
   theme: "",
-  search: "",
-  inverted: 0,
-  /** The kernel's frames: "on", "off", or as the page was written. */
-  kernel: "",
-  group: "function",
-  sort: "-self",
-  /** The selected function, and the file in the source view; 0 for none. */
-  selected: 0,
-  file: 0,
-  /** Functions, from the root of the flame graph. */
-  zoom: /** @type {number[]} */ ([]),
-  threads: /** @type {number[]} */ ([]),
-  /** From and to, or empty: what is counted, and what the timeline shows. */
+
+  // What is counted.
+  time: firstMeasure(),
+  /** From and to, or empty for all. */
   range: /** @type {number[]} */ ([]),
+  /** Empty for all. */
+  threads: /** @type {number[]} */ ([]),
+  ...profile.switches,
+  /** Each is a verb and a function, as in "focus.12". */
+  steps: /** @type {string[]} */ ([]),
+
+  // What is selected.
+  /** A function, or 0. */
+  selected: 0,
+  /** The functions from the root of a tree, if it was chosen in one. */
+  path: /** @type {number[]} */ ([]),
+  file: 0,
+  line: 0,
+  /** The keys of a table's row that is no function, and of a row of the side panel. */
+  row: "",
+  neighbour: "",
+  lane: 0,
+  search: "",
+  /** The match that was stepped to, counted from 1. */
+  match: 0,
+
+  // How the views are arranged.
+  inverted: false,
+  /** A path in the flame graph. */
+  zoom: /** @type {number[]} */ ([]),
+  /** The keys of a tree's items, and of lanes, that the user has opened or closed. */
+  opened: /** @type {number[]} */ ([]),
+  closed: /** @type {number[]} */ ([]),
+  /** What the timeline shows: from and to, or empty for all. */
   span: /** @type {number[]} */ ([]),
+  /** The thread of the flame chart; 0 for the busiest. */
+  chart: 0,
+  group: "function",
+  /** A column's key, after a minus for the greatest first. */
+  sort: "-self",
+  table: "",
+  eventSort: "",
 };
+
+/**
+ * @typedef {Partial<typeof defaults>} Changes
+ * @typedef {{write: (value: any) => string, read: (text: string) => unknown}} Codec
+ */
 
 export const state = { ...defaults };
 
-let onChange = () => {};
+/** @param {string} text */
+const readWords = (text) => text.split(",").filter(Boolean);
+
+/** @param {string} text */
+const readNumbers = (text) => readWords(text).map(Number).filter(Number.isFinite);
+
+/** In milliseconds. @type {Codec} */
+const rangeCodec = {
+  write: (/** @type {number[]} */ range) => `${range.map((ns) => ns / 1e6)}`,
+  read(text) {
+    const [from, to] = readNumbers(text).map((ms) => Math.round(ms * 1e6));
+    return from < to && !profile.isMerged && !profile.changes ? [from, to] : [];
+  },
+};
+
+/** In runs, as in "1-600,602". @type {Codec} */
+const threadsCodec = {
+  write(/** @type {number[]} */ threads) {
+    const picked = new Set(threads);
+    const firsts = threads.filter((id) => !picked.has(id - 1));
+    const lasts = threads.filter((id) => !picked.has(id + 1));
+    return `${firsts.map((first, run) => (first === lasts[run] ? first : `${first}-${lasts[run]}`))}`;
+  },
+  read(text) {
+    const runs = readWords(text).map((run) => run.split("-").map(Number));
+    return [...profile.threads.keys()].filter((id) =>
+      runs.some(([first, last = first]) => first <= id && id <= last),
+    );
+  },
+};
+
+/** @param {number} count @returns {Codec} */
+const indexCodec = (count) => ({
+  write: String,
+  read: (text) => (/^\d+$/.test(text) && +text < count ? +text : 0),
+});
+
+/** @param {string} key @param {unknown} usual @returns {Codec} */
+function codecOf(key, usual) {
+  if (key === "range" || key === "span") return rangeCodec;
+  if (key === "threads") return threadsCodec;
+  if (key === "selected") return indexCodec(profile.functions.length);
+  if (key === "file") return indexCodec(profile.files.length);
+  if (typeof usual === "number") return indexCodec(Infinity);
+  if (typeof usual === "boolean")
+    return { write: (isOn) => (isOn ? "on" : "off"), read: (text) => ["on", "1"].includes(text) };
+  if (typeof usual === "string") return { write: String, read: String };
+  return { write: String, read: key === "steps" ? readWords : readNumbers };
+}
+
+const stateKeys = /** @type {(keyof typeof defaults)[]} */ (Object.keys(defaults));
+
+/** A value that stays the same stays the same object, so nothing is worked out again for it. @param {Changes} changes */
+function assign(changes) {
+  for (const key of stateKeys)
+    if (key in changes && `${changes[key]}` !== `${state[key]}`)
+      Object.assign(state, { [key]: changes[key] });
+}
 
 function readUrl() {
   const given = new URLSearchParams(location.hash.slice(1));
-  for (const [key, usual] of Object.entries(defaults)) {
+  for (const key of stateKeys) {
     const text = given.get(key);
-    const numbers = (text ?? "").split(",").filter(Boolean).map(Number).filter(Number.isFinite);
-    const value = Array.isArray(usual) ? numbers : typeof usual === "number" ? numbers[0] : text;
-    Object.assign(state, { [key]: value ?? usual });
+    assign({ [key]: text === null ? defaults[key] : codecOf(key, defaults[key]).read(text) });
   }
-  for (const key of /** @type {const} */ (["range", "span"]))
-    if (!(state[key][0] < state[key][1])) state[key] = [];
 }
 
-/** @param {Partial<typeof defaults>} changes */
-export function update(changes) {
-  Object.assign(state, changes);
-  const usual = new Map(Object.entries(defaults));
-  const changed = Object.entries(state).filter(
-    ([key, value]) => `${value}` !== `${usual.get(key)}`,
-  );
-  const query = new URLSearchParams(changed.map(([key, value]) => [key, `${value}`]));
-  history.replaceState(null, "", `#${`${query}`.replaceAll("%2C", ",")}`);
+function stateUrl() {
+  const query = new URLSearchParams();
+  for (const key of stateKeys)
+    if (`${state[key]}` !== `${defaults[key]}`)
+      query.set(key, codecOf(key, defaults[key]).write(state[key]));
+  return `#${`${query}`.replaceAll("%2C", ",")}`;
+}
+
+/** Browsers refuse more than some twenty changes of the URL in a second. */
+const URL_PAUSE_MS = 100;
+let onChange = () => {};
+let lastGesture = "";
+let urlTimer = 0;
+
+function flushUrl() {
+  if (urlTimer) history.replaceState(null, "", stateUrl());
+  clearTimeout(urlTimer);
+  urlTimer = 0;
+}
+
+/**
+ * @param {Changes} changes
+ * @param {string} [gesture] A run of changes with the same one, such as typing, is one step back.
+ */
+export function update(changes, gesture = "") {
+  const goesOn = gesture && gesture === lastGesture;
+  if (!goesOn) flushUrl();
+  const before = stateUrl();
+  assign(changes);
+  if (stateUrl() === before) return;
+  lastGesture = gesture;
+  if (goesOn) urlTimer ||= setTimeout(flushUrl, URL_PAUSE_MS);
+  else history.pushState(null, "", stateUrl());
   onChange();
 }
 
@@ -53,40 +170,37 @@ export function update(changes) {
 export function followState(render) {
   onChange = render;
   const follow = () => {
+    clearTimeout(urlTimer);
+    [urlTimer, lastGesture] = [0, ""];
     readUrl();
     render();
   };
-  addEventListener("hashchange", follow);
+  addEventListener("popstate", follow);
   follow();
 }
 
-/**
- * Gives the last result again for as long as the key is the same.
- * @template Result
- * @param {() => unknown[]} key @param {() => Result} compute
- */
-export function remembered(key, compute) {
-  let lastKey = "";
-  /** @type {Result} */
-  let result;
-  return () => {
-    const now = JSON.stringify(key());
-    if (now !== lastKey) result = compute();
-    lastKey = now;
-    return result;
-  };
+/** The changes that select a function. @param {number} selected @param {number[]} path @returns {Changes} */
+export const selecting = (selected, path = []) => ({
+  selected,
+  path,
+  file: 0,
+  line: 0,
+  row: "",
+  neighbour: "",
+});
+
+/** @param {number} key @param {boolean} isUsuallyOpen */
+export const isOpened = (key, isUsuallyOpen) =>
+  isUsuallyOpen ? !state.closed.includes(key) : state.opened.includes(key);
+
+/** The changes that open or close items or lanes. @param {Map<number, boolean>} wishes by key @returns {Changes} */
+export function opening(wishes) {
+  /** @param {number[]} keys @param {boolean} isOpen */
+  const amended = (keys, isOpen) => [
+    ...keys.filter((key) => !wishes.has(key)),
+    ...[...wishes.keys()].filter((key) => wishes.get(key) === isOpen),
+  ];
+  return { opened: amended(state.opened, true), closed: amended(state.closed, false) };
 }
 
-/** Whether a name holds the search's text, or matches it as a regular expression. */
-export function searchTest() {
-  const text = state.search.toLowerCase();
-  let pattern = /$./;
-  try {
-    if (/[|*^$?\\[]|\.\+/.test(text) && !/operator\W/.test(text))
-      pattern = new RegExp(state.search, "i");
-  } catch {
-    // It is still being typed.
-  }
-  if (pattern.test("")) pattern = /$./;
-  return (/** @type {string} */ name) => name.toLowerCase().includes(text) || pattern.test(name);
-}
+export const countedRange = () => (state.range.length ? state.range : [-Infinity, Infinity]);

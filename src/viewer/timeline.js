@@ -1,158 +1,242 @@
 // The timeline: a drag chooses a range, and its labels pick threads.
-import { button, byId, color, duration, make, paint, tip } from "./dom.js";
-import { remembered, state, update } from "./state.js";
-import { createTracks } from "./tracks.js";
+import { clamp } from "./basics.js";
+import { color, penFor } from "./canvas.js";
+import { amount, profile } from "./data.js";
+import { button, byId, legend, make, span, tip } from "./dom.js";
+import { duration } from "./format.js";
+import { KIND_NAMES } from "./lane_activity.js";
+import { createList } from "./list.js";
+import {
+  choosingLane,
+  isOpenLane,
+  matchedLanes,
+  nudgeRange,
+  pickOnly,
+  selectEvent,
+  selectNextEvent,
+  shownSpan,
+  togglePick,
+  visibleLanes,
+  zoomTimeline,
+} from "./picking.js";
+import { ticksOf } from "./ruler.js";
+import { allSeries, seriesOf } from "./samples.js";
+import { state, update } from "./state.js";
+import { isPicked, measuredSum } from "./weights.js";
 
-/** @typedef {import("./tracks.js").Track} Track */
+/**
+ * @typedef {import("./lanes.js").Lane} Lane
+ * @typedef {import("./lanes.js").Painter} Painter
+ */
 
-/** @type {Track} */
-const ruler = {
-  name: "",
+const laneList = createList("lanes", "Timeline", "tree");
+const PLAIN_LANE_HEIGHT = 20;
+
+/** The range that is being dragged out. @type {number[] | undefined} */
+let draggedRange;
+
+/** A merged file has sums and no times, so its lanes are only labels. */
+function currentStage() {
+  const room = laneList.element.clientWidth;
+  const width = profile.isMerged ? 0 : room - Math.round(clamp(0.4 * room, 180, 340));
+  const [from, to] = shownSpan();
+  return { width, from, scale: width / (to - from) };
+}
+
+/** @param {MouseEvent} event */
+function pixelUnder({ clientX }) {
+  const { element } = laneList;
+  return (
+    clientX +
+    0.5 -
+    (element.getBoundingClientRect().left + element.clientWidth - currentStage().width)
+  );
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {import("./lanes.js").Stage} stage @param {number} height */
+function drawRange(pen, { width, from, scale }, height) {
+  const [left, right] = (draggedRange ?? state.range).map((time) =>
+    clamp((time - from) * scale, -2, width + 2),
+  );
+  if (left === undefined) return;
+  Object.assign(pen, { globalAlpha: 0.65, fillStyle: color("back") });
+  pen.fillRect(0, 0, left, height);
+  pen.fillRect(right, 0, width, height);
+  Object.assign(pen, { globalAlpha: 1, fillStyle: color("accent") });
+  for (const x of [left, right]) pen.fillRect(Math.round(x) - 0.5, 0, 1, height);
+}
+
+/** A drag chooses a range, and a click does as `onClick` says. @param {PointerEvent} down @param {() => void} onClick */
+function dragRange(down, onClick) {
+  const { element } = laneList;
+  const { width, from, scale } = currentStage();
+  /** @param {PointerEvent} event */
+  const rangeTo = (event) =>
+    [down, event]
+      .map((at) => Math.round(from + clamp(pixelUnder(at), 0, width) / scale))
+      .sort((a, b) => a - b);
+  element.setPointerCapture(down.pointerId);
+  element.onpointermove = (event) => {
+    if (!draggedRange && Math.abs(event.clientX - down.clientX) < 3) return;
+    draggedRange = rangeTo(event);
+    showLanes();
+    tip(event, duration(draggedRange[1] - draggedRange[0]));
+  };
+  element.onpointerup = element.onpointercancel = () => {
+    element.onpointermove = element.onpointerup = element.onpointercancel = null;
+    const range = draggedRange;
+    draggedRange = undefined;
+    if (range) update({ range: range[0] < range[1] ? range : [] });
+    else onClick();
+  };
+}
+
+/** @param {Painter} painter @param {Lane} [lane] */
+function laneCanvas(painter, lane) {
+  const stage = currentStage();
+  const canvas = make("canvas", { onmouseleave: () => tip() });
+  const pen = penFor(canvas, stage.width, painter.height);
+  if (stage.width > 0) painter.draw(pen, stage);
+  drawRange(pen, stage, painter.height);
+  canvas.onmousemove = (event) => tip(event, painter.describe(pixelUnder(event), stage));
+  canvas.onpointerdown = (down) =>
+    dragRange(down, () => {
+      const event = painter.eventAt?.(pixelUnder(down), stage);
+      if (lane && event !== undefined) selectEvent(lane, event);
+      else update({ range: [] });
+    });
+  return canvas;
+}
+
+/** @type {Painter} */
+const rulerPainter = {
   height: 24,
-  draw({ pen, width, from, scale }) {
-    const least = 90 / scale;
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-    const unit = from + width / scale >= 2000 ? 1000 : 1;
-    const digits = Math.max(0, Math.ceil(-Math.log10(step / unit) - 1e-9));
-    pen.font = "11px system-ui, sans-serif";
-    pen.fillStyle = color("dim");
-    for (let tick = Math.ceil(from / step); (tick * step - from) * scale < width; tick++) {
-      const x = Math.round((tick * step - from) * scale);
+  describe: () => "",
+  draw(pen, { width, from, scale }) {
+    Object.assign(pen, { font: "11px system-ui, sans-serif", fillStyle: color("dim") });
+    for (const { x, text } of ticksOf(from, from + width / scale, width)) {
       pen.fillRect(x, 12, 1, 12);
-      pen.fillText(`${((tick * step) / unit).toFixed(digits)} ${unit > 1 ? "s" : "ms"}`, x + 4, 14);
+      pen.fillText(text, x + 4, 14);
     }
   },
 };
 
-/** @param {Track} track @param {number[]} everyThread */
-function laneLabel({ name, remark = "", threads }, everyThread) {
-  const text = make("span", { title: name }, name);
-  const element = make("div", {}, text, make("span", { className: "dim" }, remark));
-  if (!threads) return element;
-  const onchange = () => {
-    const others = (state.threads.length ? state.threads : everyThread).filter(
-      (id) => !threads.includes(id),
-    );
-    const picked = box.checked ? [...others, ...threads] : others;
-    update({ threads: picked.length === everyThread.length ? [] : picked });
+/** @type {Painter} */
+const blankPainter = { height: PLAIN_LANE_HEIGHT, describe: () => "", draw() {} };
+
+/** @param {Lane} lane @param {number[]} threads */
+function pickBox(lane, threads) {
+  const checked = threads.every(isPicked);
+  const indeterminate = !checked && threads.some(isPicked);
+  const properties = {
+    type: "checkbox",
+    tabIndex: -1,
+    ariaLabel: lane.name,
+    checked,
+    indeterminate,
   };
-  const box = make("input", { type: "checkbox", ariaLabel: `${name} ${remark}`, onchange });
-  Object.assign(text, { className: "pick", title: `Only ${name}` });
-  text.onclick = () => update({ threads });
-  element.prepend(box);
-  return element;
+  // The focus stays with the list.
+  return make("input", {
+    ...properties,
+    onchange: () => togglePick(lane),
+    onclick: () => laneList.element.focus(),
+  });
 }
 
-export const zoomTimeline = () =>
-  update({ span: `${state.span}` === `${state.range}` ? [] : state.range });
-
-/** @param {number} time */
-const toMicroseconds = (time) => Math.round(time * 1000) / 1000;
-
-/** @param {import("./data.js").Profile} profile */
-export function timelineView(profile) {
-  // A merged file has sums, which lie end to end; so its lanes only pick threads.
-  const tracks = profile.isMerged
-    ? createTracks(profile).filter((track) => track.threads)
-    : [ruler, ...createTracks(profile)];
-  const everyThread = [...new Set(tracks.flatMap((track) => track.threads ?? []))];
-  const lanes = tracks.map((track) => {
-    const canvas = make("canvas");
-    const className = `lane ${track === ruler ? "ruler" : track.owners?.length ? "inner" : ""}`;
-    const element = make("div", { className }, laneLabel(track, everyThread), canvas);
-    return { track, canvas, element };
-  });
-  const mark = make("div", { id: "range" });
-  const zoom = button("", zoomTimeline);
-  const area = make("div", { className: "lanes", tabIndex: 0 });
-  area.append(...lanes.map((lane) => lane.element), make("div", { className: "overlay" }, mark));
-  if (!profile.isMerged) lanes[0].element.firstElementChild?.replaceChildren(zoom);
-  byId("timeline").append(area);
-
-  const shown = () =>
-    state.span.length ? state.span : [profile.start, Math.max(profile.end, profile.start + 1)];
-  /** @param {MouseEvent} event */
-  function timeAt({ clientX }) {
-    const { left, width } = lanes[0].canvas.getBoundingClientRect();
-    const [from, to] = shown();
-    return toMicroseconds(from + (to - from) * Math.max(0, Math.min(1, (clientX - left) / width)));
-  }
-
-  /** @param {number[]} range */
-  function showRange(range) {
-    const [from, to] = shown();
-    mark.hidden = !range.length;
-    mark.style.left = `${(100 * (range[0] - from)) / (to - from)}%`;
-    mark.style.width = `${(100 * (range[1] - range[0])) / (to - from)}%`;
-  }
-
-  /** @param {PointerEvent} down */
-  function drag(down) {
-    /** @param {PointerEvent} event */
-    const rangeTo = (event) =>
-      Math.abs(event.clientX - down.clientX) < 3
-        ? []
-        : [timeAt(down), timeAt(event)].sort((a, b) => a - b);
-    area.setPointerCapture(down.pointerId);
-    area.onpointermove = (event) => {
-      const range = rangeTo(event);
-      showRange(range);
-      tip(event, range.length ? duration(range[1] - range[0]) : "");
-    };
-    area.onpointerup = (event) => {
-      area.onpointermove = area.onpointerup = null;
-      tip();
-      update({ range: rangeTo(event) });
-    };
-  }
-
-  for (const { track, canvas } of profile.isMerged ? [] : lanes) {
-    canvas.onpointerdown = drag;
-    canvas.onmouseleave = () => tip();
-    canvas.onmousemove = (event) => {
-      const slack = (2 * (shown()[1] - shown()[0])) / canvas.clientWidth;
-      tip(event, track.describe?.(timeAt(event), event.offsetY, slack));
-    };
-  }
-  area.onkeydown = (event) => {
-    const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (!direction || profile.isMerged) return;
-    const step = (direction * (shown()[1] - shown()[0])) / 20;
-    const [from, to] = state.range.length
-      ? state.range
-      : [shown()[0] - step, shown()[0] - step + Math.abs(step)];
-    const range = [event.shiftKey ? from : from + step, to + step].map(toMicroseconds);
-    if (range[0] < range[1]) update({ range });
-  };
-
-  const draw = remembered(
-    () => [state.span, color("back"), area.clientWidth],
-    () => {
-      const [from, to] = profile.isMerged
-        ? [
-            0,
-            Math.max(...profile.kinds.map(({ ends }) => ends.reduce((a, b) => Math.max(a, b), 1))),
-          ]
-        : shown();
-      for (const { track, canvas } of lanes) {
-        const stage = paint(canvas, track.height);
-        if (stage.width) track.draw?.({ ...stage, from, scale: stage.width / (to - from) });
-      }
-    },
+/** @param {Lane} lane */
+function laneLabel(lane) {
+  const { name, title = name, threads, painter, depth } = lane;
+  const toggle = () => update(choosingLane(lane, !isOpenLane(lane)));
+  const twisty = make("span", { className: "twisty", onclick: toggle });
+  const text = make(
+    "span",
+    { className: "name", title, onclick: threads ? () => pickOnly(lane) : toggle },
+    name,
   );
-  return () => {
-    draw();
-    showRange(state.range);
-    zoom.textContent =
-      state.range.length && `${state.span}` !== `${state.range}` ? "Zoom to range" : "Zoom out";
-    zoom.hidden = !state.range.length && !state.span.length;
-    const picked = new Set(state.threads);
-    for (const { track, element } of lanes) {
-      const threads = track.threads ?? track.owners ?? [];
-      const isOn = !picked.size || !threads.length || threads.some((id) => picked.has(id));
-      element.classList.toggle("off", !isOn);
-      element.querySelectorAll("input").forEach((box) => (box.checked = isOn));
-    }
+  const sum = threads && measuredSum(seriesOf(threads));
+  const remark = span("dim remark", sum === undefined ? (painter?.remark ?? "") : amount(sum));
+  if (sum !== undefined) remark.dataset.value = `${sum}`;
+  const label = make(
+    "div",
+    { className: "label" },
+    twisty,
+    threads ? pickBox(lane, threads) : "",
+    text,
+    remark,
+  );
+  label.style.paddingLeft = `${4 + 10 * Math.min(depth, 8)}px`;
+  return label;
+}
+
+/** @param {Lane} lane */
+function laneRow(lane) {
+  const row = make(
+    "div",
+    { ariaLevel: `${lane.depth + 1}` },
+    laneLabel(lane),
+    laneCanvas(lane.painter ?? blankPainter, lane),
+  );
+  row.ariaExpanded = lane.children.length ? `${isOpenLane(lane)}` : null;
+  const threads = lane.threads ?? lane.parent?.threads;
+  row.classList.toggle("off", !!threads && !threads.some(isPicked));
+  row.classList.toggle("match", matchedLanes().has(lane));
+  row.classList.toggle("pickable", !!lane.threads);
+  return row;
+}
+
+/** @param {Lane} lane */
+function laneKeys(lane) {
+  /** @param {Lane | undefined} to @param {boolean} [isOpen] */
+  const move = (to, isOpen) => to && update(choosingLane(to, isOpen), "lane");
+  const isOpen = lane.children.length && isOpenLane(lane);
+  return {
+    ArrowRight: () => (isOpen ? move(lane.children[0]) : move(lane, true)),
+    ArrowLeft: () => (isOpen ? move(lane, false) : move(lane.parent)),
+    Enter: () => (lane.threads ? pickOnly(lane) : selectNextEvent(lane)),
+    " ": () => togglePick(lane),
+    "Shift+ArrowLeft": () => nudgeRange(-1, -1),
+    "Shift+ArrowRight": () => nudgeRange(1, 1),
+    "[": () => nudgeRange(0, -1),
+    "]": () => nudgeRange(0, 1),
   };
+}
+
+function timelineHead() {
+  if (profile.isMerged) return [];
+  const kinds = Object.keys(KIND_NAMES).filter((kind) =>
+    allSeries.some((series) => series.kind === kind),
+  );
+  const tellsKernel = profile.measures.some(({ key }) => key === "kernel");
+  const nameOf = (/** @type {string} */ kind) =>
+    kind === "user" && !tellsKernel ? "running" : KIND_NAMES[kind];
+  const label = make(
+    "div",
+    { className: "label" },
+    legend(kinds.map((kind) => [color(kind), nameOf(kind)])),
+  );
+  return [make("div", { className: "row ruler" }, label, laneCanvas(rulerPainter))];
+}
+
+export function showLanes() {
+  const rows = visibleLanes();
+  laneList.show(byId("timeline"), {
+    rows,
+    cursor: rows.findIndex(({ key }) => key === state.lane),
+    cursorKey: state.lane,
+    heightOf: ({ painter }) => (painter ?? blankPainter).height,
+    head: timelineHead,
+    build: laneRow,
+    moveTo: (lane) => update(choosingLane(lane), "lane"),
+    keys: laneKeys,
+  });
+}
+
+export function timelineButtons() {
+  const zoomsIn = state.range.length && `${state.span}` !== `${state.range}`;
+  const zoom = button("zoom-timeline", zoomsIn ? "Zoom to range" : "Zoom out", zoomTimeline, {
+    title: "(z)",
+  });
+  const clear = button("clear", "Clear", () => update({ range: [], span: [], threads: [] }));
+  const hasRange = state.range.length || state.span.length;
+  return [...(hasRange ? [zoom] : []), ...(hasRange || state.threads.length ? [clear] : [])];
 }

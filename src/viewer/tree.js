@@ -1,67 +1,108 @@
 // The call tree as a table, from the top or from the bottom.
-import { byId, fileName } from "./dom.js";
-import { choosable, grid, indent, valueColumns } from "./grid.js";
-import { bottomUp, topDown } from "./items.js";
-import { remembered, update } from "./state.js";
-import { filterKey } from "./weights.js";
+import { profile } from "./data.js";
+import { fileName } from "./format.js";
+import { createGrid, indent, valueColumns } from "./grid.js";
+import { itemAt, lineage, pathOf, rootItem, selectedItem } from "./items.js";
+import { matchedFunctions, matchedPaths } from "./search.js";
+import { isOpened, opening, selecting, update } from "./state.js";
+import { weights } from "./weights.js";
 
-/** @typedef {import("./items.js").Item} Item */
+/**
+ * @typedef {import("./items.js").Item} Item
+ * @typedef {import("./data.js").Row} Row
+ */
 
-/** @param {import("./weights.js").Model} model @param {boolean} rises */
-export function treeView(model, rises) {
-  const root = remembered(filterKey, () => (rises ? bottomUp(model) : topDown(model)));
-  /** What the user has opened or closed, by path. @type {Map<string, boolean>} */
-  const opened = new Map();
-  let chosen = "";
-  const heading = rises ? "function, then its callers" : "function";
+/** Colours a function's row by its origin, and marks a match. @param {Row} row @param {HTMLElement} element */
+export function dressFunction({ func = 0 }, element) {
+  element.dataset.origin = profile.functions[func].origin;
+  element.classList.toggle("match", !!matchedFunctions()[func]);
+}
 
-  /** The hot paths start open. */
-  function visibleRows() {
+/** @param {boolean} rises @returns {import("./tabs.js").View} */
+export function treeView(rises) {
+  const heading = rises ? "function's own code, then the callers that led to it" : "function";
+  const showGrid = createGrid(rises ? "bottom-up" : "top-down", heading, "treegrid");
+
+  /** The hot paths start open. @param {Item} item */
+  const isOpenItem = ({ key, depth, total }) =>
+    isOpened(key, !rises && depth <= 200 && total >= weights().whole / 10);
+
+  /** @param {Item} cursor */
+  function visibleRows(cursor) {
+    const aboveCursor = new Set(lineage(cursor).slice(0, -1));
     const rows = [];
-    const pending = [{ item: root(), depth: -1, path: "tree" }];
-    for (let next = pending.pop(); next; next = pending.pop()) {
-      const { item, depth, path } = next;
-      const isOpen =
-        depth < 0 ||
-        (opened.get(path) ?? (!rises && depth < 200 && item.total >= root().total / 10));
-      if (depth >= 0)
-        rows.push({ ...item, ...model.profile.functions[item.id], depth, path, isOpen });
-      for (const child of isOpen ? item.children().toReversed() : [])
-        pending.push({ item: child, depth: depth + 1, path: `${path}-${child.id}` });
+    const pending = rootItem(rises).children().toReversed();
+    for (let item = pending.pop(); item; item = pending.pop()) {
+      const isOpen = aboveCursor.has(item) || isOpenItem(item);
+      const { func, depth, self, total } = item;
+      rows.push({ item, func, depth, self, total, isOpen });
+      for (const child of isOpen ? item.children().toReversed() : []) pending.push(child);
     }
     return rows;
   }
 
-  /** @param {import("./data.js").Row} row @param {HTMLElement} element */
-  function dress(row, element) {
-    const choose = (isOpen = !row.isOpen) => {
-      chosen = row.path;
-      opened.set(chosen, isOpen);
-      update({ selected: row.id, file: 0 });
-    };
-    choosable(element, row.path, row.path === chosen, () => choose());
-    if (row.children().length) element.ariaExpanded = `${row.isOpen}`;
-    else element.classList.add("leaf");
-    element.classList.toggle("match", !!model.matches()[row.id]);
-    element.classList.toggle("in-kernel", row.isKernel);
-    element.onkeydown = ({ key }) => {
-      if (key === "ArrowRight" || (key === "ArrowLeft" && row.isOpen)) choose(key === "ArrowRight");
-      else if (key === "ArrowLeft") document.getElementById(row.path.replace(/-\d+$/, ""))?.focus();
-    };
+  /** What is open only for the cursor's sake stays open when that moves. @param {Item} item @param {boolean} [isOpen] */
+  function choosing(item, isOpen) {
+    const above = [item, selectedItem(rises)].flatMap((at) => lineage(at).slice(0, -1));
+    const wishes = new Map(above.filter((at) => !isOpenItem(at)).map(({ key }) => [key, true]));
+    if (isOpen !== undefined && item.children().length) wishes.set(item.key, isOpen);
+    return { ...selecting(item.func, pathOf(item)), ...opening(wishes) };
   }
 
-  return () => {
-    const weights = model.weights();
-    /** @type {import("./grid.js").Column[]} */
-    const columns = [
-      ...valueColumns("total", weights),
-      ...valueColumns("self", weights),
-      { key: "name", heading, look: "text wide", dress: indent },
-      { key: "module", heading: "module", look: "dim", text: (row) => fileName(row.module) },
-    ];
-    const rows = visibleRows();
-    const limit = Math.max(200, rows.findIndex((row) => row.path === chosen) + 100);
-    byId("pane").replaceChildren(grid(columns, rows, { dress, limit }));
-    return [];
+  /** @param {Item} item @param {boolean} isOpen */
+  const setOpen = (item, isOpen) => update(choosing(item, isOpen), "move");
+
+  /** @param {Item | null | undefined} item */
+  const moveTo = (item) => item?.depth && update(choosing(item), "move");
+
+  /** @type {import("./grid.js").Column[]} */
+  const columns = [
+    ...valueColumns("total"),
+    ...valueColumns("self"),
+    {
+      key: "name",
+      heading,
+      grow: 5,
+      width: 24,
+      look: "name",
+      text: ({ func }) => profile.functions[func].name,
+      dress: indent,
+    },
+    {
+      key: "module",
+      heading: "module",
+      grow: 1,
+      width: 6,
+      look: "dim",
+      text: ({ func }) => fileName(profile.functions[func].module),
+    },
+  ];
+
+  return {
+    show(pane) {
+      const cursor = selectedItem(rises);
+      const rows = visibleRows(cursor);
+      showGrid(pane, {
+        columns,
+        rows,
+        cursor: rows.findIndex(({ item }) => item === cursor),
+        cursorKey: cursor.key,
+        moveTo: ({ item }) => moveTo(item),
+        open: ({ item, isOpen }) => update(choosing(item, !isOpen)),
+        keys: ({ item, isOpen }) => ({
+          ArrowRight: () => (isOpen ? moveTo(item.children()[0]) : setOpen(item, true)),
+          ArrowLeft: () =>
+            isOpen && item.children().length ? setOpen(item, false) : moveTo(item.parent),
+        }),
+        dress(row, element) {
+          dressFunction(row, element);
+          element.ariaLevel = row.depth;
+          element.ariaExpanded = row.item.children().length ? `${row.isOpen}` : null;
+        },
+      });
+      return [];
+    },
+    matches: () =>
+      matchedPaths(rises).map((path) => () => choosing(itemAt(rootItem(rises), path()))),
   };
 }

@@ -1,148 +1,96 @@
-// Adds up the samples that the range, the threads and the kind of value admit.
-import { count, duration } from "./dom.js";
-import { remembered, searchTest, state } from "./state.js";
+// Adds up the samples that the state admits. Every number about a function comes from here.
+import { once, remembered, sumOf } from "./basics.js";
+import { profile } from "./data.js";
+import { addByStack, allSeries, overlap, sampleAt, sampleValue } from "./samples.js";
+import { DROPPED, shape } from "./shape.js";
+import { countedRange, state } from "./state.js";
+import { sumByGroup, withTotals } from "./trees.js";
 
-/**
- * @typedef {import("./data.js").Profile} Profile
- * @typedef {import("./data.js").Tree} Tree
- * @typedef {import("./data.js").Measure} Measure
- * @typedef {{self: Float64Array, total: Float64Array}} Sums
- * @typedef {ReturnType<typeof createModel>} Model
- */
+/** @typedef {import("./samples.js").Series} Series */
 
-/** @param {Tree} tree @param {Float64Array} self @returns {Sums} */
-function withTotals(tree, self) {
-  const total = self.slice();
-  for (let id = total.length - 1; id > 0; id--) total[tree.parent[id]] += total[id];
-  return { self, total };
-}
+export const chosenMeasure = () =>
+  profile.measures.find(({ key }) => key === state.time) ?? profile.measures[0];
 
-/**
- * Sums a tree's entries by a key. A total counts recursion once.
- * @param {Tree} tree @param {Sums} sums @param {ArrayLike<number>} keys @param {number} keyCount
- * @returns {Sums}
- */
-export function sumByKey(tree, sums, keys, keyCount) {
-  const self = new Float64Array(keyCount);
-  const total = new Float64Array(keyCount);
-  const onPath = new Uint32Array(keyCount);
-  for (let id = tree.firstChild[0]; id;) {
-    self[keys[id]] += sums.self[id];
-    if (!onPath[keys[id]]) total[keys[id]] += sums.total[id];
-    onPath[keys[id]]++;
-    let next = sums.total[id] ? tree.firstChild[id] : 0;
-    for (; !next && id; id = tree.parent[id]) {
-      onPath[keys[id]]--;
-      next = tree.nextSibling[id];
-    }
-    id = next;
-  }
-  return { self, total };
-}
+const pickedThreads = remembered(
+  () => [state.threads],
+  () => new Set(state.threads),
+);
 
-/** How the values of a comparison's rows are written. @param {Profile} profile */
-export const changeFormat = ({ counter }) =>
-  counter ? count : (/** @type {number} */ ns) => duration(ns / 1e6);
+/** @param {number} thread */
+export const isPicked = (thread) => !state.threads.length || pickedThreads().has(thread);
 
-/** What a growth and a fall are called. @param {Profile} profile */
-export const changeWords = ({ counter }) => (counter ? ["more", "fewer"] : ["slower", "faster"]);
+/** Whether it is a part of the measure, whichever threads are picked. @param {Series} series */
+export const isMeasured = ({ kind, isIdle }) =>
+  chosenMeasure().kinds.includes(kind) && !(isIdle && state.ignoreIdle);
 
-/** @param {Profile} profile */
-const chosenMeasure = ({ measures }) =>
-  measures.find(({ key }) => key === state.time) ?? measures[0];
-
-/** @param {Profile} profile @param {Measure} measure */
-export const kindsOf = (profile, measure) =>
-  profile.kinds.filter((_, place) => measure.kinds & (1 << place));
-
-/**
- * @param {Float64Array} nodeSelf @param {import("./data.js").Kind} kind
- * @param {number[]} threads all of them, if it is empty
- */
-function addSamples(nodeSelf, kind, threads) {
-  const { firstOf, ends, values, nodes, isInterval } = kind;
-  const [from, to] = state.range;
-  const isWhole = !state.range.length;
-  const picked = new Set(threads);
-  for (let thread = 0; thread < firstOf.length - 1; thread++) {
-    if (picked.size && !picked.has(thread)) continue;
-    for (let i = firstOf[thread]; i < firstOf[thread + 1]; i++) {
-      const end = ends[i];
-      if (isWhole) nodeSelf[nodes[i]] += values[i];
-      else if (isInterval)
-        nodeSelf[nodes[i]] += Math.max(0, Math.min(end, to) - Math.max(end - values[i], from));
-      else if (end >= from && end < to) nodeSelf[nodes[i]] += values[i];
-    }
-  }
-}
-
-/** @param {Profile} profile */
-export const showsKernel = (profile) =>
-  state.kernel ? state.kernel === "on" : !!profile.startsWithKernel;
-
-/** @param {Profile} profile @param {Float64Array} nodeSelf */
-function foldKernelFrames({ nodeUserLeaf }, nodeSelf) {
-  nodeUserLeaf.forEach((leaf, node) => {
-    if (leaf === node) return;
-    nodeSelf[leaf] += nodeSelf[node];
-    nodeSelf[node] = 0;
+/** What some series add to the measure in the range, before any step. @param {Series[]} list */
+export function measuredSum(list) {
+  const [from, to] = countedRange();
+  return sumOf(list.filter(isMeasured), (series) => {
+    const { ends, before, isInterval, longest } = series;
+    // Only the intervals near the ends of the range can be cut.
+    const reach = isInterval ? longest : 0;
+    const [first, last] = [sampleAt(series, from), sampleAt(series, to + reach)];
+    const innerEnd = sampleAt(series, to);
+    const innerStart = Math.min(sampleAt(series, from + reach), innerEnd);
+    let sum = before[innerEnd] - before[innerStart];
+    for (const [start, end] of [
+      [first, innerStart],
+      [innerEnd, last],
+    ])
+      for (let i = start; i < end; i++)
+        sum += overlap(ends[i] - sampleValue(series, i), ends[i], from, to);
+    return sum;
   });
 }
 
-/** @param {Profile} profile @param {Measure} measure @param {number[]} threads */
-function weigh(profile, measure, threads) {
-  const nodeSelf = new Float64Array(profile.nodeFunction.length);
-  for (const kind of kindsOf(profile, measure)) addSamples(nodeSelf, kind, threads);
-  if (!showsKernel(profile)) foldKernelFrames(profile, nodeSelf);
-  const callSelf = new Float64Array(profile.callFunction.length);
-  for (let node = 1; node < nodeSelf.length; node++)
-    callSelf[profile.callOfNode[node]] += nodeSelf[node];
-  const calls = withTotals(profile.calls, callSelf);
+/** @param {Float64Array} byStack */
+function weigh(byStack) {
+  const { nodes, calls, callOfNode, leaves } = shape();
+  const nodeSelf = new Float64Array(nodes.parent.length);
+  const callSelf = new Float64Array(calls.parent.length);
+  for (let stack = 0; stack < leaves.length; stack++) {
+    if (leaves[stack] === DROPPED) continue;
+    nodeSelf[leaves[stack]] += byStack[stack];
+    callSelf[callOfNode[leaves[stack]]] += byStack[stack];
+  }
+  const callSums = withTotals(calls, callSelf);
   return {
-    measure,
-    format: profile.counter ? count : duration,
-    whole: calls.total[0],
-    calls,
-    nodes: withTotals(profile.nodes, nodeSelf),
-    functions: sumByKey(profile.calls, calls, profile.callFunction, profile.functions.length),
+    whole: callSums.total[0],
+    calls: callSums,
+    nodes: once(() => withTotals(nodes, nodeSelf)),
+    functions: once(() => sumByGroup(calls, callSums, profile.functions.length, calls.key)),
   };
 }
 
-export const filterKey = () => [state.time, state.range, state.threads, state.kernel];
-
-/** @param {Profile} profile */
-export function createModel(profile) {
-  const weights = remembered(filterKey, () =>
-    weigh(profile, chosenMeasure(profile), state.threads),
-  );
-  const kernel = profile.measures.find(({ key }) => key === "kernel");
-  const matches = remembered(
-    () => [state.search],
+/** The weights of a part of what is counted. @param {(series: Series) => boolean} isInPart */
+function weightsOf(isInPart) {
+  const byStack = remembered(
+    () => [state.time, state.range, state.threads, state.ignoreIdle],
     () => {
-      const test = searchTest();
-      return profile.functions.map(({ name }, id) => (id && state.search && test(name) ? 1 : 0));
+      const sums = new Float64Array(profile.stackLeaf.length);
+      const [from, to] = countedRange();
+      for (const series of allSeries)
+        if (isMeasured(series) && isPicked(series.thread) && isInPart(series))
+          addByStack(sums, series, from, to);
+      return sums;
     },
   );
-  return {
-    profile,
-    weights,
-    matches,
-    /** The weights of the kernel's part, if the measure has one and is more than that. */
-    kernelPart: remembered(filterKey, () => {
-      const { measure } = weights();
-      const isPart = kernel && measure !== kernel && measure.kinds & kernel.kinds;
-      return isPart ? weigh(profile, kernel, state.threads) : null;
-    }),
-    /** In a comparison, the weights of the later profile alone. */
-    after: remembered(
-      () => [],
-      () => (profile.changes ? weigh(profile, profile.measures[0], [1]) : null),
-    ),
-    /** The time in stacks that hold a match. */
-    matchedTime() {
-      const found = matches();
-      const keys = profile.callFunction.map((id) => found[id]);
-      return sumByKey(profile.calls, weights().calls, keys, 2).total[1];
-    },
-  };
+  return remembered(
+    () => [byStack(), shape()],
+    () => weigh(byStack()),
+  );
 }
+
+export const weights = weightsOf(() => true);
+
+/** Whether the measure has a known part in the kernel, and is more than that. */
+export const tellsKernelPart = () =>
+  profile.measures.some(({ key }) => key === "kernel") &&
+  chosenMeasure().key !== "kernel" &&
+  chosenMeasure().kinds.includes("kernel");
+
+export const kernelWeights = weightsOf(({ kind }) => kind === "kernel" && tellsKernelPart());
+
+/** In a comparison, the weights of the later profile alone. */
+export const laterWeights = weightsOf(({ thread }) => !!profile.changes && thread === 1);

@@ -1,0 +1,78 @@
+#include "viewer/page_tables.h"
+
+#include "profile/traced.h"
+#include "report/events.h"
+
+enum {
+    MOST_TABLE_ROWS = 5000
+};
+
+static cJSON *row_object(const struct view *view, enum event_table table,
+                         const struct event_row *row, const struct map *partial)
+{
+    cJSON *object = event_row_object(view, table, row);
+    cJSON_AddNumberToObject(object, "serial", table == TABLE_CALLS ? (double)row->id : row->serial);
+    if (row->serial && map_get(partial, row->serial).number)
+        cJSON_AddTrueToObject(object, "isPartial");
+    uint64_t stack = table == TABLE_WAKERS ? row->wake.waiter.stack : row->stack;
+    AUTO_FREE char *where = event_stack_cell(view, (uint32_t)stack, true);
+    cJSON_AddStringToObject(object, "where", where);
+    if (table == TABLE_WAKERS) {
+        AUTO_FREE char *waker = event_stack_cell(view, (uint32_t)row->wake.waker.stack, true);
+        cJSON_AddStringToObject(object, "waker_where", waker);
+    }
+    return object;
+}
+
+/* The rows of TABLE_CALLS for each thread by itself. Their ids are the serials of that table. */
+static void add_calls_by_thread(struct payload *payload, const struct view *view)
+{
+    size_t thread_count = view->profile->threads.count;
+    AUTO_FREE bool *has_calls = ecalloc(thread_count, sizeof *has_calls);
+    vec_each(calls, &view->profile->calls)
+        has_calls[calls->thread] = view->thread_is_shown.items[calls->thread];
+    AUTO_FREE bool *is_shown = ecalloc(thread_count, sizeof *is_shown);
+    struct view of_thread = *view;
+    of_thread.thread_is_shown.items = is_shown;
+    VEC(double) numbers = {0};
+    for (size_t thread = 0; thread < thread_count; thread++) {
+        if (!has_calls[thread])
+            continue;
+        is_shown[thread] = true;
+        event_row_list rows = traced_functions(&of_thread);
+        is_shown[thread] = false;
+        vec_each(row, &rows) {
+            const uint64_t fields[] = {thread,       row->id,     row->count,  row->total_ns,
+                                       row->self_ns, row->sum_ns, row->min_ns, row->max_ns};
+            for (size_t i = 0; i < COUNT_OF(fields); i++)
+                vec_push(&numbers, (double)fields[i]);
+        }
+        vec_deinit(&rows);
+    }
+    payload_add_column(payload, "threadCalls", numbers.items, numbers.count, sizeof(double));
+    vec_deinit(&numbers);
+}
+
+void payload_add_tables(struct payload *payload, const struct view *view,
+                        struct event_tables *tables, const struct map *partial)
+{
+    cJSON *entries = cJSON_AddArrayToObject(payload->facts, "tables");
+    for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
+        event_row_list *rows = &tables->rows[table];
+        size_t count = rows->count;
+        bool is_tree = event_table_is_tree(table);
+        for (double least = 1e-4; is_tree && rows->count > MOST_TABLE_ROWS && least < 100;
+             least *= 2)
+            traced_prune(rows, least);
+        /* The page finds the slowest itself. */
+        if (!count || table == TABLE_SLOWEST)
+            continue;
+        cJSON *entry = event_table_object(table);
+        cJSON_AddNumberToObject(entry, "count", (double)count);
+        cJSON *objects = cJSON_AddArrayToObject(entry, "rows");
+        for (size_t i = 0; i < min_u64(rows->count, MOST_TABLE_ROWS); i++)
+            cJSON_AddItemToArray(objects, row_object(view, table, &rows->items[i], partial));
+        cJSON_AddItemToArray(entries, entry);
+    }
+    add_calls_by_thread(payload, view);
+}
