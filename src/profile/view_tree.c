@@ -93,6 +93,19 @@ static void add_site(struct builder *builder, const struct site *site, struct st
     stack->node = add_node(builder, node);
 }
 
+/* An interpreter's loop runs its frames, so they go inside that function, and not inside whatever
+ * small helper was inlined at the loop's address. */
+static uint32_t node_without_inlines(struct builder *builder, const struct stack *stack)
+{
+    const struct profile *profile = builder->view->profile;
+    const struct site *site = &profile->sites.items[profile->frames.items[stack->frame].site];
+    while (site->inlined_at)
+        site = &profile->sites.items[site->inlined_at];
+    struct stack_view outer = builder->view->stacks.items[stack->caller];
+    add_site(builder, site, &outer);
+    return outer.node;
+}
+
 static void add_stacks(struct builder *builder)
 {
     struct view *view = builder->view;
@@ -105,6 +118,10 @@ static void add_stacks(struct builder *builder)
         const struct stack *stack = &profile->stacks.items[id];
         view->stacks.items[id] = view->stacks.items[stack->caller];
         const struct frame *frame = &profile->frames.items[stack->frame];
+        const struct stack *caller = &profile->stacks.items[stack->caller];
+        if (frame->kind == FRAME_INTERPRETED && stack->caller &&
+            profile->frames.items[caller->frame].kind == FRAME_NATIVE)
+            view->stacks.items[id].node = node_without_inlines(builder, caller);
         if (frame->kind != FRAME_KERNEL)
             add_site(builder, &profile->sites.items[frame->site], &view->stacks.items[id]);
     }

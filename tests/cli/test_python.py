@@ -9,6 +9,7 @@ import re
 import subprocess
 
 import pytest
+import spr_writer
 from harness import PROJECT, TARGETS, Recording, has_in_order, modes, until
 from needs import need
 
@@ -320,3 +321,14 @@ def test_each_of_a_series_of_files_has_the_frames(lab):
     lab.finish(sprof)
     later = Recording(lab, path="out-3.spr")
     assert later.share("spin") > 95 and line_ms(later, "the wait for input", "wait_total") > 100
+
+
+def test_frames_lie_inside_the_loop_and_not_inside_its_inlined_helpers(lab):
+    file = spr_writer.File()
+    file.thread().user("main;loop;[python]!work", 10).user("main;loop", 5)
+    loop = file.frame("loop")
+    file.add(spr_writer.SITE, 0, file.once(spr_writer.FUNCTION, 1, file.text("loop")))
+    helper = file.once(spr_writer.FUNCTION, 1, file.text("helper"))
+    file.add(spr_writer.FRAME_SITE, loop, file.add(spr_writer.SITE, 1, helper))
+    stacks = {";".join(stack[1:]): weight for stack, weight in file.save(lab).stacks()}
+    assert stacks == {"main;loop;work": 10, "main;loop;helper": 5}
