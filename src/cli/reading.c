@@ -8,7 +8,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/event_tables.h"
+#include "profile/heap_samples.h"
 #include "profile/scope_filter.h"
+#include "profile/table_filters.h"
 #include "project/flags.h"
 #include "report/report.h"
 
@@ -49,10 +51,16 @@ static struct error *check(const struct reading_command *command, const struct o
     if (flags->filter.from_ns >= flags->filter.to_ns)
         return error_create(
             "--to must be later than --from; both count from the start of the recording");
+    struct unfit_filter unfit = {0};
+    if (flags->table != NOT_CHOSEN)
+        unfit = table_unfit_filter((enum event_table)flags->table, &flags->filter);
+    if (unfit.option)
+        return error_create("%s cannot act on --table %s: %s; leave it out", unfit.option,
+                            options_given(flags, "table"), unfit.reason);
     return NULL;
 }
 
-struct error *load_profile(const char *path, bool sums, struct profile *profile)
+struct error *load_profile(const char *path, enum summing sums, struct profile *profile)
 {
     FILE *file = fopen(path, "re");
     if (!file)
@@ -144,10 +152,18 @@ static void reading_deinit(struct reading *reading)
     options_deinit(&reading->options);
 }
 
-static bool has_timeline(const struct reading_command *command, const struct options *flags)
+static bool has_range(const struct options *flags)
 {
-    int format = flags->export_format;
-    return command->scope == FOR_EXPORT && (format == EXPORT_TRACE || format == EXPORT_GECKO);
+    return flags->filter.from_ns || flags->filter.to_ns != NEVER;
+}
+
+static enum summing summing_for(const struct reading_command *command, const struct options *flags)
+{
+    int format = command->scope == FOR_EXPORT ? flags->export_format : NOT_CHOSEN;
+    if (has_range(flags) || flags->filter.scope || flags->table == TABLE_SLOWEST ||
+        format == EXPORT_TRACE || format == EXPORT_GECKO)
+        return SUM_NOTHING;
+    return command->scope == FOR_PAGE || format == EXPORT_HTML ? SUM_SAMPLES : SUM_ALL;
 }
 
 static void warn_of_unknown_states(const char *path, const struct profile *profile,
@@ -166,6 +182,8 @@ static struct error *open_view(struct view *view, const char *path, struct profi
     if (filter->scope)
         TRY(error_wrap(profile_keep_scope(profile, filter->scope), "cannot use --scope on %s",
                        path));
+    if (filter->heap != NOT_CHOSEN)
+        TRY(error_wrap(profile_take_heap(profile, filter), "cannot use --heap on %s", path));
     return view_init(view, profile, filter);
 }
 
@@ -173,9 +191,7 @@ static struct error *prepare(const struct reading_command *command, struct readi
 {
     const struct options *flags = reading->flags;
     struct options *options = &reading->options;
-    bool has_range = flags->filter.from_ns || flags->filter.to_ns != NEVER;
-    bool sums = !has_range && !flags->filter.scope && flags->table != TABLE_SLOWEST &&
-                !has_timeline(command, flags);
+    enum summing sums = summing_for(command, flags);
     TRY(load_profile(reading->path, sums, &reading->profile));
     if (command->compares) {
         TRY(load_profile(reading->operand, sums, &reading->second_profile));
@@ -183,7 +199,7 @@ static struct error *prepare(const struct reading_command *command, struct readi
                             &reading->second_profile.unit));
     }
     apply_saved_view(options, &reading->profile);
-    if ((reading->profile.run.merged || reading->second_profile.run.merged) && has_range)
+    if ((reading->profile.run.merged || reading->second_profile.run.merged) && has_range(flags))
         return error_create("a merged file has sums and no times; use --from and --to on the files "
                             "that it was made of");
     TRY(options_override(options, flags));

@@ -33,7 +33,7 @@ MUST_USE struct error *parse_operands(char *const *arguments, unsigned scope, st
                                       string_list *operands);
 
 /* Says so if the file is not whole. `sums` is as for profile_init. */
-MUST_USE struct error *load_profile(const char *path, bool sums, struct profile *profile);
+MUST_USE struct error *load_profile(const char *path, enum summing sums, struct profile *profile);
 
 /* `verb` is what was to be done with the two files. */
 MUST_USE struct error *check_same_unit(const char *verb, const char *path,

@@ -21,7 +21,7 @@ enum event_table {
     TABLE_COUNTERS,
     TABLE_HEAP,
     TABLE_OBJECTS,
-    TABLE_LEAKS, /* each object that was never destroyed */
+    TABLE_LEAKS, /* each object that was never destroyed, and each stack's unfreed heap blocks */
     TABLE_RANKS,
     TABLE_IMBALANCE, /* each function, across the ranks */
     TABLE_HOLDERS,
@@ -51,6 +51,8 @@ struct event_row {
     uint64_t self_ns, sum_ns, mean_ns, min_ns, max_ns;
     uint64_t median_ns, p99_ns; /* within 0.4 % */
     uint64_t bytes, peak_bytes, live_count, live_bytes;
+    uint64_t at_peak_bytes; /* its part of its process's peak, where `peak_bytes` is its own */
+    bool is_estimate;       /* its sums are scaled up from a sample */
     double least, sum, mean, most, last;
     uint64_t last_ns;
     uint64_t wait_ns, mpi_ns;     /* of a rank */
@@ -76,11 +78,32 @@ struct event_row {
 
 typedef VEC(struct event_row) event_row_list;
 
+/* Is told of each event, with the serials of the rows that it counts in; 0 where it has fewer. */
+typedef void event_watcher(void *context, const struct event *event, const uint32_t serials[2]);
+
 /* In each, the row that matters most comes first. */
 struct event_tables {
     event_row_list rows[EVENT_TABLE_COUNT];
     string_list texts;
+    event_watcher *watch;
+    void *watch_context;
+    uint32_t last_serial;
 };
+
+static inline void event_tables_tell(const struct event_tables *tables, const struct event *event,
+                                     const uint32_t serials[2])
+{
+    if (tables->watch)
+        tables->watch(tables->watch_context, event, serials);
+}
+
+/* For the CREATE of an object or a heap block. */
+static inline void event_row_add_live(struct event_row *row, const struct event *event)
+{
+    row->peak_bytes = max_u64(row->peak_bytes, row->live_bytes + event_own_size(event));
+    row->live_count += max_u64(event->weight, 1);
+    row->live_bytes += event->size;
+}
 
 /* With no sums yet. */
 struct event_row event_row_of(const struct view *view, const struct event *event);
@@ -88,10 +111,6 @@ struct event_row event_row_of(const struct view *view, const struct event *event
 /* The paths and the slowest spans take long to find, and are left empty unless asked for. The
  * second also need samples that are not summed. */
 void event_tables_init(struct event_tables *tables, const struct view *view, bool with_paths);
-
-/* Is told of each event, with the serials of the rows that it counts in; 0 where it has fewer. */
-typedef void event_watcher(void *context, const struct event *event, const uint32_t serials[2]);
-
 void event_tables_init_watched(struct event_tables *tables, const struct view *view,
                                bool with_paths, event_watcher *watch, void *context);
 void event_tables_deinit(struct event_tables *tables);

@@ -42,7 +42,7 @@ static bool add_wait(struct profile *profile, const struct spr_lock_wait *wait)
     if (wait->time_ns > INT64_MAX || wait->span_ns > wait->time_ns ||
         wait->weight_ns > SPR_MAX_WEIGHT_NS)
         return false;
-    if (profile->sums)
+    if (profile->sums == SUM_ALL)
         add_to_sums(&profile->locks, wait);
     else
         vec_push(&profile->locks.waits, *wait);

@@ -20,7 +20,7 @@ static struct error *make_seekable(FILE **file)
     return NULL;
 }
 
-void profile_init(struct profile *profile, FILE *file, bool sums)
+void profile_init(struct profile *profile, FILE *file, enum summing sums)
 {
     *profile = (struct profile){.unit = time_unit, .file = file, .sums = sums};
     vec_push(&profile->strings, estrdup(""));
@@ -36,7 +36,7 @@ void profile_init(struct profile *profile, FILE *file, bool sums)
     vec_extend(&profile->kernel_parts, 1);
 }
 
-struct error *profile_read(struct profile *profile, FILE *file, bool sums)
+struct error *profile_read(struct profile *profile, FILE *file, enum summing sums)
 {
     profile_init(profile, file, sums);
     TRY(make_seekable(&profile->file));
@@ -60,7 +60,7 @@ struct error *profile_read_on(struct profile *profile)
     if (profile->sums && profile->site_changes.changes.count) {
         FILE *file = TAKE(profile->file);
         profile_deinit(profile);
-        profile_init(profile, file, false);
+        profile_init(profile, file, SUM_NOTHING);
         TRY(read_records(profile));
     }
     if (!profile_is_ready(profile))

@@ -84,6 +84,13 @@ struct thread_span {
 
 typedef VEC(struct thread_span) thread_span_list;
 
+/* With sums, a thread's records of the same stack become one, which has the time of the last. */
+enum summing {
+    SUM_NOTHING,
+    SUM_ALL,     /* memory then does not grow with the length of a recording */
+    SUM_SAMPLES, /* and not wakes or waits for locks; profile_visit_samples still gives times */
+};
+
 struct profile {
     struct spr_run run;
     struct value_unit unit;
@@ -95,13 +102,14 @@ struct profile {
     bool finished; /* the recording came to its end */
     FILE *file;    /* events stay in it */
     struct spr_reader reader;
-    bool sums;
+    enum summing sums;
     struct map sum_at, kernel_part_ids;
     bool has_kernel_stacks, has_interpreted_frames;
     bool has_idle_cpus;    /* it has the process whose threads stand for them */
     size_t stand_in_count; /* names that were made up for frames; they end their tables */
     size_t sample_record_count, event_run_count;
     struct spr_event_totals event_totals;
+    bool has_heap; /* some of the events are allocations */
     bool is_traced;
     struct spr_tracing tracing;
     struct lock_records locks;
@@ -134,21 +142,19 @@ struct profile {
     VEC(struct spr_source) sources;
 };
 
-/* Takes `file` over. With `sums`, a thread's samples of the same stack become one, which has the
- * time of the last: memory then does not grow with the length of a recording. A file in which a
- * frame changes its site is read without sums all the same. */
-void profile_init(struct profile *profile, FILE *file, bool sums);
+/* Takes `file` over. A file in which a frame changes its site is read without sums all the same. */
+void profile_init(struct profile *profile, FILE *file, enum summing sums);
 
 /* Reads what is sound, and on a later call what has been written since. */
 MUST_USE struct error *profile_read_on(struct profile *profile);
 
 /* Both of those. Call profile_deinit even after a failure. */
-MUST_USE struct error *profile_read(struct profile *profile, FILE *file, bool sums);
+MUST_USE struct error *profile_read(struct profile *profile, FILE *file, enum summing sums);
 void profile_deinit(struct profile *profile);
 
 typedef void sample_visitor(void *context, const struct profile_sample *sample);
 
-/* Gives each sample by itself. If the profile has only sums, it reads the file again. */
+/* With SUM_SAMPLES it reads the file again, to give each sample by itself. */
 void profile_visit_samples(const struct profile *profile, sample_visitor *visit, void *context);
 
 static inline const char *profile_text(const struct profile *profile, uint64_t string)

@@ -25,6 +25,14 @@ static void add_to_sums(struct profile *profile, const struct profile_sample *sa
     sum->time_ns = max_u64(sample->time_ns, sample_span_ns(profile, sum));
 }
 
+void profile_store_sample(struct profile *profile, const struct profile_sample *sample)
+{
+    if (profile->sums)
+        add_to_sums(profile, sample);
+    else
+        vec_push(&profile->samples, *sample);
+}
+
 /* VALUE_KIND_COUNT for a state that only a later writer knows. */
 static enum value_kind kind_of(const struct spr_sample *record)
 {
@@ -95,10 +103,7 @@ bool profile_add_sample(struct profile *profile, const struct spr_sample *record
         profile->running_count += sample.count;
         profile->running_sum += sample.value;
     }
-    if (profile->sums)
-        add_to_sums(profile, &sample);
-    else
-        vec_push(&profile->samples, sample);
+    profile_store_sample(profile, &sample);
     return true;
 }
 
@@ -130,7 +135,7 @@ static bool reread(void *context, const struct spr_record *record)
 void profile_visit_samples(const struct profile *profile, sample_visitor *visit, void *context)
 {
     struct rereading rereading = {profile, visit, context, profile->sample_record_count};
-    if (profile->sums && profile->samples.count)
+    if (profile->sums == SUM_SAMPLES && profile->samples.count)
         error_destroy(spr_read(profile->file, reread, &rereading, &(enum spr_ending){0}));
     else
         vec_each(sample, &profile->samples)

@@ -3,11 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-const struct value_unit time_unit = {.name = "nanoseconds",
-                                     .is_time = true,
-                                     .noun = "time",
-                                     .page_divisor = 1e6,
-                                     .text = text_duration};
+#include "filter/filter.h"
+
+const struct value_unit time_unit = {
+    .name = "nanoseconds", .is_time = true, .noun = "time", .text = text_duration};
 
 /* "8192", and from a million on "1.25 M". */
 static struct short_text text_count(uint64_t count)
@@ -30,9 +29,21 @@ static struct short_text text_count(uint64_t count)
 
 struct value_unit counter_unit(const char *name)
 {
-    return (struct value_unit){
-        .name = name, .noun = "count", .page_divisor = 1, .text = text_count};
+    return (struct value_unit){.name = name, .noun = "count", .text = text_count};
 }
+
+#define HEAP_SIZE(name_)                                                                           \
+    {                                                                                              \
+        .name = "bytes " name_, .is_bytes = true, .is_of_heap = true, .noun = "size",              \
+        .text = text_size                                                                          \
+    }
+
+const struct value_unit heap_units[] = {
+    [HEAP_BYTES] = HEAP_SIZE("allocated"),
+    [HEAP_CALLS] = {.name = "allocations", .is_of_heap = true, .noun = "count", .text = text_count},
+    [HEAP_PEAK] = HEAP_SIZE("at the peak"),
+    [HEAP_LEFT] = HEAP_SIZE("left"),
+};
 
 const struct kind_spec value_kinds[VALUE_KIND_COUNT] = {
     [VALUE_USER] = {.measure = {.kinds = KIND_BIT(VALUE_USER),

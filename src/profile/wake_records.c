@@ -46,7 +46,7 @@ bool wake_records_add(struct profile *profile, const struct spr_wake *record)
         wake.waker_thread = (uint32_t)record->waker_thread;
         wake.waker_stack = (uint32_t)record->waker_stack;
     }
-    if (profile->sums)
+    if (profile->sums == SUM_ALL)
         add_to_sums(&profile->wakes, &wake);
     else
         vec_push(&profile->wakes.wakes, wake);

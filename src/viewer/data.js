@@ -1,6 +1,6 @@
 // Unpacks the profile that payload.c has put in the page. Times are in nanoseconds.
 import { byId } from "./dom.js";
-import { duration, eventCount } from "./format.js";
+import { byteSize, duration, eventCount } from "./format.js";
 
 /**
  * @typedef {"own" | "runtime" | "kernel" | "interpreted" | "marker"} Origin
@@ -27,6 +27,8 @@ import { duration, eventCount } from "./format.js";
  * @typedef {object} Facts
  * @property {string} title
  * @property {string} counter The name of what the values count; empty if they are times.
+ * @property {boolean} isBytes
+ * @property {boolean} isOfHeap A sample is an allocation, at the time that it was made.
  * @property {number} start
  * @property {number} end
  * @property {boolean} isMerged It has sums, and no times.
@@ -124,7 +126,7 @@ async function loadProfile() {
 export const profile = await loadProfile();
 
 /** Writes a value in the profile's unit. */
-export const amount = profile.counter ? eventCount : duration;
+export const amount = profile.isBytes ? byteSize : profile.counter ? eventCount : duration;
 
 /** @param {number} event */
 export const labelOf = (event) => profile.labels[profile.events.label[event]];

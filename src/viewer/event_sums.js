@@ -1,7 +1,9 @@
 // The tables of calls and events, for the range and the picked threads. sprof has said which rows
 // each event counts in; the sums are by the rules of profile/event_tables.c.
-import { clamp, entryOf, greatest, groupBy, once, remembered, sumOf } from "./basics.js";
-import { endOf, labelOf, profile, threadText } from "./data.js";
+import { clamp, greatest, groupBy, remembered, sumOf } from "./basics.js";
+import { endOf, profile, threadText } from "./data.js";
+import { eventsOf, isAdmitted, sumColumn } from "./event_rows.js";
+import { leakRows, sumHeap, sumObjects } from "./memory_sums.js";
 import { overlap } from "./samples.js";
 import { countedRange, state } from "./state.js";
 import { isPicked } from "./weights.js";
@@ -9,23 +11,8 @@ import { isPicked } from "./weights.js";
 /**
  * @typedef {import("./data.js").Row} Row
  * @typedef {import("./data.js").Table} Table
- * @typedef {(events: number[], row: Row) => Row | null} Summer It gives null for no row.
+ * @typedef {import("./event_rows.js").Summer} Summer
  */
-
-const eventsByRow = once(() => {
-  /** @type {Map<number, number[]>} */
-  const lists = new Map();
-  for (const rows of [profile.events.row, profile.events.secondRow])
-    rows.forEach((serial, event) => serial && entryOf(lists, serial, () => []).push(event));
-  return lists;
-});
-
-/** A span that reaches into the range counts whole. @param {number} event */
-export function isAdmitted(event) {
-  const [from, to] = countedRange();
-  const { start, thread } = profile.events;
-  return start[event] < to && endOf(event) >= from && isPicked(thread[event]);
-}
 
 /** The middle of the bucket of base/histogram.h that holds a rank. @param {Float64Array} sorted @param {number} percent */
 function percentile(sorted, percent) {
@@ -37,9 +24,6 @@ function percentile(sorted, percent) {
     sorted[sorted.length - 1],
   );
 }
-
-/** @param {number[]} events @param {ArrayLike<number>} column */
-const sumColumn = (events, column) => sumOf(events, (event) => column[event]);
 
 /** @param {number[]} events */
 function sumSpans(events) {
@@ -78,33 +62,6 @@ function sumCounter(events) {
     mean: sumColumn(events, value) / events.length,
     max: valueOfBest((event) => value[event]),
     last: valueOfBest((event) => start[event]),
-  };
-}
-
-/** @param {number[]} events */
-const createdInRange = (events) =>
-  events.filter((event) => profile.events.start[event] >= countedRange()[0]);
-
-/** @type {Summer} */
-function sumObjects(events) {
-  const { start, bytes, isUnfinished } = profile.events;
-  const created = createdInRange(events);
-  if (!created.length) return null;
-  const left = created.filter((event) => isUnfinished[event]);
-  const changes = created
-    .flatMap((event) => [
-      { time: start[event], size: bytes[event] },
-      { time: isUnfinished[event] ? Infinity : endOf(event), size: -bytes[event] },
-    ])
-    .sort((a, b) => a.time - b.time);
-  let [live, peak] = [0, 0];
-  for (const { size } of changes) peak = Math.max(peak, (live += size));
-  return {
-    count: created.length,
-    bytes: sumColumn(created, bytes),
-    peak_bytes: peak,
-    live_count: left.length,
-    live_bytes: sumColumn(left, bytes),
   };
 }
 
@@ -154,9 +111,8 @@ const summers = {
   thread_starts: sumInstants,
   instants: sumInstants,
   counters: sumCounter,
-  heap: sumObjects,
+  heap: sumHeap,
   objects: sumObjects,
-  leaks: (events) => (createdInRange(events).length ? {} : null),
   holders: sumWaits,
   wakers: sumWaits,
 };
@@ -173,7 +129,7 @@ function byImportance(a, b) {
 const summedRows = (table, sum) =>
   table.rows
     .flatMap((row) => {
-      const events = eventsByRow().get(row.serial)?.filter(isAdmitted) ?? [];
+      const events = eventsOf(row).filter(isAdmitted);
       const sums = events.length ? sum(events, row) : null;
       return sums ? [{ ...row, ...sums, lacksEvents: row.isPartial }] : [];
     })
@@ -222,6 +178,7 @@ function selectedPart(table) {
   // sprof has summed all events, even those that the page has no room for.
   const isSummed = sum !== sumWaits && !hasRange && !hasThreads;
   if (isSummed || table.key === "untraced") return { rows: table.rows, remark: "" };
+  if (table.key === "leaks") return { rows: leakRows().sort(byImportance), remark: "" };
   if (sum) return { rows: summedRows(table, sum), remark: "" };
   const remark = hasRange ? "over the whole recording" : "";
   if (!hasThreads) return { rows: table.rows, remark };
@@ -238,7 +195,3 @@ export const eventTables = profile.tables.map((table) => ({
   ),
 }));
 
-/** @param {number} event */
-export const isScope = (event) =>
-  ["scope", "complete", "async", "call"].includes(labelOf(event).kind) ||
-  (labelOf(event).kind === "frame" && profile.events.length[event] > 0);

@@ -2,7 +2,8 @@
 import { once, remembered } from "./basics.js";
 import { profile } from "./data.js";
 import { button } from "./dom.js";
-import { eventTables, isScope } from "./event_sums.js";
+import { isScope } from "./event_rows.js";
+import { eventTables } from "./event_sums.js";
 import { byteSize, duration, fileName, joined } from "./format.js";
 import { createGrid, indent, sortedRows } from "./grid.js";
 import { searchTest } from "./search.js";
@@ -31,7 +32,7 @@ function eventColumn({ key, heading, type }) {
     lazy: textColumn(key, heading, (row) => row[key](), 20),
     stack: {
       ...textColumn("where", "where", undefined, 24),
-      dress: (row, cell) => (cell.title = row[key]),
+      dress: (row, cell) => (cell.title = row.stack_lines ?? row[key]),
     },
   };
   return { key, heading, ...byType[type] };
@@ -118,7 +119,7 @@ const eventRows = remembered(
       .rows.map((row, place) => ({
         depth: 0,
         ...row,
-        id: `${chosenTable().key} ${row.serial || `at ${place}`}`,
+        rowKey: `${chosenTable().key} ${row.serial || `at ${place}`}`,
       }));
     if (isTreeTable()) return rows;
     if (state.search) rows = rows.filter(matchesSearch);
@@ -129,15 +130,15 @@ const eventRows = remembered(
 /** @param {Row} row */
 const matchesSearch = (row) =>
   Object.entries(row).some(
-    ([key, value]) => key !== "id" && typeof value === "string" && searchTest()(value),
+    ([key, value]) => key !== "rowKey" && typeof value === "string" && searchTest()(value),
   );
 
 /** A traced call's row selects its function. @param {Row} row */
-function choosingEventRow({ id, name, module, file }) {
+function choosingEventRow({ rowKey, name, module, file }) {
   const func = profile.functions.findIndex(
     (known) => known.name === name && known.module === module && known.file === file,
   );
-  return { ...(func > 0 && selecting(func)), row: id };
+  return { ...(func > 0 && selecting(func)), row: rowKey };
 }
 
 function eventRemark() {
@@ -148,6 +149,7 @@ function eventRemark() {
     "; ",
     table.title,
     remark,
+    rows.some((/** @type {Row} */ row) => row.estimated) && "small blocks are estimated from a sample",
     isCut && `of the largest ${table.rows.length} of ${table.count} rows`,
     rows.some((/** @type {Row} */ row) => row.lacksEvents) &&
       "a partial row sums only the events that fit in this page, and sprof report has them all",
@@ -162,14 +164,14 @@ export const eventsView = {
   show(pane) {
     const rows = eventRows();
     const { name, module } = profile.functions[state.selected];
-    const chosen = rows.findIndex(({ id }) => id === state.row);
+    const chosen = rows.findIndex(({ rowKey }) => rowKey === state.row);
     const cursor =
       chosen < 0 ? rows.findIndex((row) => row.name === name && row.module === module) : chosen;
     showEventGrid(pane, {
       columns: eventColumns(chosenTable(), rows),
       rows,
       cursor,
-      cursorKey: rows[cursor]?.id,
+      cursorKey: rows[cursor]?.rowKey,
       remark: eventRemark(),
       sort: state.eventSort,
       onSort: isTreeTable() ? undefined : (eventSort) => update({ eventSort }),

@@ -45,11 +45,11 @@ export const offeredSwitches = once(() => {
 
 function selectionText() {
   const { key, name } = chosenMeasure();
-  const what = key === "kernel" ? `${profile.counter} in the kernel`.trimStart() : name;
+  const what = key === "kernel" ? `${profile.counter} in the kernel`.trimStart() : name.replace(/^bytes /, "");
   if (profile.changes) return profile.counter || `${what} time`;
   const [from, to] = state.range;
   let when = ` in ${duration(profile.end - profile.start)}`;
-  if (state.range.length) when = ` from ${duration(from)} for ${duration(to - from)}`;
+  if (state.range.length) when = `${profile.isOfHeap ? ", of the blocks made" : ""} from ${duration(from)} for ${duration(to - from)}`;
   else if (profile.isMerged) when = ", merged";
   const picked = allThreads.filter(({ ids }) => ids.some(isPicked));
   const where = state.threads.length ? `, on ${counted(picked.length, "thread")}` : "";

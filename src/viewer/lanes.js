@@ -76,7 +76,7 @@ function threadLane({ id, ids }, hasFewSiblings) {
   const notable = lanesOf({ ...SPAN_LANE_NAMES, hold: "lock holders" });
   const { name, tid } = profile.threads[id];
   return {
-    name,
+    name: joined(" ", name, tid),
     title: joined(" ", name, tid && `(thread ${tid})`),
     threads: ids,
     painter: activityPainter(ids),

@@ -12,6 +12,8 @@ viewer_scripts = files(
     'rows.js',
     'items.js',
     'search.js',
+    'event_rows.js',
+    'memory_sums.js',
     'event_sums.js',
     'slowest.js',
     'tasks.js',

@@ -12,13 +12,12 @@ enum {
     /* As much as a trace of this size would hold, which is some 500,000 events. */
     EVENT_BUDGET = 50 * 1000 * 1000,
     UNTHINNED_EVENTS = 1000, /* the first of each row */
-    /* Those of wakes and waits for locks come after all others. */
-    FIRST_WAIT_SERIAL = 1 << 30,
+    MOST_HEAP_BLOCKS = 300 * 1000,
 };
 
 struct shown_event {
     uint64_t start_ns, length_ns, bytes;
-    double value; /* a span's own time, the part of a wait that counts, or a counter's value */
+    double value; /* as value_of gives it, or the part of a wait that counts */
     uint32_t thread, label, serials[2];
     uint32_t other_thread; /* the waker or holder */
     bool is_unfinished, is_recursive;
@@ -38,7 +37,7 @@ struct collector {
     VEC(struct shown_event) events;
     VEC(struct thinning) thinnings; /* by serial */
     struct map partial;
-    uint32_t wait_serial;
+    size_t heap_blocks;
 };
 
 static uint32_t label_of(struct collector *collector, const char *kind, const char *category,
@@ -65,6 +64,17 @@ static const char *const event_kinds[SPR_PHASE_CALL + 1] = {
     [SPROF_PHASE_COUNTER] = "counter",   [SPROF_PHASE_INSTANT] = "mark",
     [SPROF_PHASE_FRAME] = "frame",       [SPROF_PHASE_DESTROY] = "object"};
 
+/* A counter's value, an object's id, the blocks that a heap block stands for, or a span's own time.
+ */
+static double value_of(const struct event *event)
+{
+    if (event->phase == SPROF_PHASE_COUNTER)
+        return event->value;
+    if (event_is_heap_block(event))
+        return (double)max_u64(event->weight, 1);
+    return (double)(event->phase == SPROF_PHASE_DESTROY ? event->id : event->self_ns);
+}
+
 static struct shown_event shown_event_of(struct collector *collector, const struct event *event,
                                          const uint32_t serials[2])
 {
@@ -72,7 +82,7 @@ static struct shown_event shown_event_of(struct collector *collector, const stru
         .start_ns = event->start_ns,
         .length_ns = event->duration_ns,
         .bytes = event->size,
-        .value = event->phase == SPROF_PHASE_COUNTER ? event->value : (double)event->self_ns,
+        .value = value_of(event),
         .thread = event->thread,
         .label = label_of(collector, event_kinds[event->phase], categories[event->category].name,
                           event->name, profile_text(collector->view->profile, event->detail)),
@@ -110,7 +120,9 @@ static void collect(void *context, const struct event *event, const uint32_t ser
     if (!event_kinds[event->phase])
         return;
     if (event_is_span(event) || event->phase == SPROF_PHASE_FRAME) {
-        if (event->duration_ns >= collector->plan.least_ns)
+        bool fits = event_is_heap_block(event) ? ++collector->heap_blocks <= MOST_HEAP_BLOCKS
+                                               : event->duration_ns >= collector->plan.least_ns;
+        if (fits)
             vec_push(&collector->events, shown_event_of(collector, event, serials));
         else
             mark_partial(collector, serials);
@@ -168,13 +180,13 @@ static void add_wait(struct collector *collector, const struct event_row *row, u
 }
 
 /* The rows are in the order of their sums. */
-static void collect_lock_waits(struct collector *collector, event_row_list *rows)
+static void collect_lock_waits(struct collector *collector, struct event_tables *tables)
 {
     const struct lock_records *locks = &collector->view->profile->locks;
     CLEANUP(lock_sums_deinit) lock_sum_list sums = lock_sums(collector->view, BY_WAITER);
     for (size_t i = 0; i < sums.count; i++) {
-        struct event_row *row = &rows->items[i];
-        row->serial = collector->wait_serial++;
+        struct event_row *row = &tables->rows[TABLE_HOLDERS].items[i];
+        row->serial = ++tables->last_serial;
         uint32_t label = label_of(collector, "hold", "", row->name, row->holder.function);
         vec_each(place, &sums.items[i].waits) {
             const struct spr_lock_wait *wait = &locks->waits.items[*place];
@@ -184,12 +196,12 @@ static void collect_lock_waits(struct collector *collector, event_row_list *rows
     }
 }
 
-static void collect_wakes(struct collector *collector, event_row_list *rows)
+static void collect_wakes(struct collector *collector, struct event_tables *tables)
 {
     CLEANUP(wake_sums_deinit) wake_sum_list sums = wake_sums(collector->view);
     for (size_t i = 0; i < sums.count; i++) {
-        struct event_row *row = &rows->items[i];
-        row->serial = collector->wait_serial++;
+        struct event_row *row = &tables->rows[TABLE_WAKERS].items[i];
+        row->serial = ++tables->last_serial;
         const char *waker = row->wake.waker.tid ? row->wake.waker.function : row->kind;
         uint32_t label = label_of(collector, "wake", "", waker, row->wake.syscall);
         vec_each(place, &sums.items[i].wakes) {
@@ -219,13 +231,12 @@ void payload_add_events(struct payload *payload, const struct view *view)
 {
     struct collector collector = {.view = view,
                                   .payload = payload,
-                                  .plan = trace_plan_events(view, DIALECT_COMMON, EVENT_BUDGET),
-                                  .wait_serial = FIRST_WAIT_SERIAL};
+                                  .plan = trace_plan_events(view, DIALECT_COMMON, EVENT_BUDGET)};
     CLEANUP(event_tables_deinit) struct event_tables tables;
     event_tables_init_watched(&tables, view, true, collect, &collector);
     collect_own(&collector);
-    collect_lock_waits(&collector, &tables.rows[TABLE_HOLDERS]);
-    collect_wakes(&collector, &tables.rows[TABLE_WAKERS]);
+    collect_lock_waits(&collector, &tables);
+    collect_wakes(&collector, &tables);
     add_columns(payload, collector.events.items, collector.events.count);
     cJSON_AddNumberToObject(payload->facts, "shortestSpan", (double)collector.plan.least_ns);
     payload_add_tables(payload, view, &tables, &collector.partial);

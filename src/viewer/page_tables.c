@@ -2,26 +2,43 @@
 
 #include "profile/traced.h"
 #include "report/events.h"
+#include "report/stack_texts.h"
 
 enum {
     MOST_TABLE_ROWS = 5000
 };
 
-static cJSON *row_object(const struct view *view, enum event_table table,
-                         const struct event_row *row, const struct map *partial)
+/* Gives each of the `objects` the short text of a stack that its row has at `offset`. */
+static void add_places(cJSON *objects, const char *key, const struct view *view,
+                       const event_row_list *rows, size_t offset)
 {
-    cJSON *object = event_row_object(view, table, row);
-    cJSON_AddNumberToObject(object, "serial", table == TABLE_CALLS ? (double)row->id : row->serial);
-    if (row->serial && map_get(partial, row->serial).number)
-        cJSON_AddTrueToObject(object, "isPartial");
-    uint64_t stack = table == TABLE_WAKERS ? row->wake.waiter.stack : row->stack;
-    AUTO_FREE char *where = event_stack_cell(view, (uint32_t)stack, true);
-    cJSON_AddStringToObject(object, "where", where);
-    if (table == TABLE_WAKERS) {
-        AUTO_FREE char *waker = event_stack_cell(view, (uint32_t)row->wake.waker.stack, true);
-        cJSON_AddStringToObject(object, "waker_where", waker);
+    AUTO_FREE uint32_t *nodes = ecalloc(rows->count, sizeof *nodes);
+    for (size_t i = 0; i < rows->count; i++)
+        nodes[i] = view->stacks.items[*(const uint64_t *)((char *)&rows->items[i] + offset)].node;
+    CLEANUP(string_list_deinit) string_list texts = stack_texts(view, nodes, rows->count);
+    cJSON *object = objects->child;
+    for (size_t i = 0; i < rows->count; i++, object = object->next)
+        cJSON_AddStringToObject(object, key, texts.items[i]);
+}
+
+static void add_rows(cJSON *objects, const struct view *view, enum event_table table,
+                     const event_row_list *rows, const struct map *partial)
+{
+    vec_each(row, rows) {
+        cJSON *object = event_row_object(view, table, row);
+        cJSON_AddNumberToObject(object, "serial",
+                                table == TABLE_CALLS ? (double)row->id : row->serial);
+        if (row->serial && map_get(partial, row->serial).number)
+            cJSON_AddTrueToObject(object, "isPartial");
+        cJSON_AddItemToArray(objects, object);
     }
-    return object;
+    if (table == TABLE_WAKERS) {
+        add_places(objects, "where", view, rows, offsetof(struct event_row, wake.waiter.stack));
+        add_places(objects, "waker_where", view, rows,
+                   offsetof(struct event_row, wake.waker.stack));
+    } else if (cJSON_HasObjectItem(objects->child, "stack")) {
+        add_places(objects, "where", view, rows, offsetof(struct event_row, stack));
+    }
 }
 
 /* The rows of TABLE_CALLS for each thread by itself. Their ids are the serials of that table. */
@@ -64,14 +81,14 @@ void payload_add_tables(struct payload *payload, const struct view *view,
         for (double least = 1e-4; is_tree && rows->count > MOST_TABLE_ROWS && least < 100;
              least *= 2)
             traced_prune(rows, least);
-        /* The page finds the slowest itself. */
-        if (!count || table == TABLE_SLOWEST)
+        rows->count = min_u64(rows->count, MOST_TABLE_ROWS);
+        /* The page finds the slowest itself. What is freed in the end may be left by a range. */
+        bool may_leak = tables->rows[TABLE_HEAP].count || tables->rows[TABLE_OBJECTS].count;
+        if (table == TABLE_SLOWEST || !(table == TABLE_LEAKS ? may_leak : count))
             continue;
         cJSON *entry = event_table_object(table);
         cJSON_AddNumberToObject(entry, "count", (double)count);
-        cJSON *objects = cJSON_AddArrayToObject(entry, "rows");
-        for (size_t i = 0; i < min_u64(rows->count, MOST_TABLE_ROWS); i++)
-            cJSON_AddItemToArray(objects, row_object(view, table, &rows->items[i], partial));
+        add_rows(cJSON_AddArrayToObject(entry, "rows"), view, table, rows, partial);
         cJSON_AddItemToArray(entries, entry);
     }
     add_calls_by_thread(payload, view);

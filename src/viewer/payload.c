@@ -14,6 +14,8 @@ struct payload payload_create(const char *title, const struct value_unit *unit)
     payload.places = cJSON_AddObjectToObject(payload.facts, "columns");
     cJSON_AddStringToObject(payload.facts, "title", title);
     cJSON_AddStringToObject(payload.facts, "counter", unit->is_time ? "" : unit->name);
+    cJSON_AddBoolToObject(payload.facts, "isBytes", unit->is_bytes);
+    cJSON_AddBoolToObject(payload.facts, "isOfHeap", unit->is_of_heap);
     return payload;
 }
 

@@ -1,7 +1,7 @@
 // The table of the longest scopes, frames and calls, by the rules of profile/slowest.c.
 import { entryOf, greatest, once, remembered } from "./basics.js";
 import { endOf, labelOf, processOf, profile } from "./data.js";
-import { isAdmitted, isScope } from "./event_sums.js";
+import { isAdmitted, isScope } from "./event_rows.js";
 import { duration } from "./format.js";
 import { addByStack, seriesOf } from "./samples.js";
 import { DROPPED, functionAt, shape } from "./shape.js";

@@ -36,7 +36,7 @@ TEST(changes_that_come_late_move_earlier_samples)
     AUTO_FREE char *path = easprintf("/proc/self/fd/%d", fd);
     struct spr_writer *writer = spr_writer_create(fd, SPR_VERSION_OF_TIME);
     CLEANUP(profile_deinit) struct profile profile;
-    profile_init(&profile, fopen(path, "r"), true);
+    profile_init(&profile, fopen(path, "r"), SUM_ALL);
     SPR_WRITE(writer, SPR_RUN, run, .period_ns = 1);
     SPR_WRITE(writer, SPR_THREAD, thread, SPR_WRITE(writer, SPR_PROCESS, process, .pid = 1), 1);
     SPR_WRITE(writer, SPR_MODULE, module, spr_write_string(writer, JIT_MODULE_PATH));

@@ -31,7 +31,7 @@ static void load(struct script *script)
 {
     SPR_WRITE(script->writer, SPR_TOTALS, totals, .time_ns = SECOND, .has_all_states = true);
     assert_int_equal(spr_writer_finish(script->writer), 0);
-    assert_null(profile_read(&script->profile, script->file, true));
+    assert_null(profile_read(&script->profile, script->file, SUM_ALL));
     assert_null(view_init(&script->view, &script->profile, &script->filter));
 }
 
