@@ -160,6 +160,9 @@ static bool has_range(const struct options *flags)
 static enum summing summing_for(const struct reading_command *command, const struct options *flags)
 {
     int format = command->scope == FOR_EXPORT ? flags->export_format : NOT_CHOSEN;
+    if (format != NOT_CHOSEN && !options_given(flags, "format") && flags->output &&
+        text_ends_with(flags->output, ".html"))
+        format = EXPORT_HTML;
     if (has_range(flags) || flags->filter.scope || flags->table == TABLE_SLOWEST ||
         format == EXPORT_TRACE || format == EXPORT_GECKO)
         return SUM_NOTHING;

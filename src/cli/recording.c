@@ -117,8 +117,8 @@ static struct error *present(const struct recording *recording, const struct out
     if (!file)
         return error_from_errno(errno, "cannot read %s back: %m", output->spr_path);
     CLEANUP(profile_deinit) struct profile profile = {0};
-    TRY(error_wrap(profile_read(&profile, file, !output->trace_path && !options->open),
-                   "cannot read %s back", output->spr_path));
+    enum summing sums = output->trace_path || options->open ? SUM_NOTHING : SUM_ALL;
+    TRY(error_wrap(profile_read(&profile, file, sums), "cannot read %s back", output->spr_path));
     struct filter filter = options->filter;
     if (filter.level == LEVEL_STATEMENT && !options_given(options, "level"))
         filter.level = LEVEL_LINE;

@@ -194,4 +194,3 @@ export const eventTables = profile.tables.map((table) => ({
     () => selectedPart(table),
   ),
 }));
-

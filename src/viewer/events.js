@@ -149,7 +149,8 @@ function eventRemark() {
     "; ",
     table.title,
     remark,
-    rows.some((/** @type {Row} */ row) => row.estimated) && "small blocks are estimated from a sample",
+    rows.some((/** @type {Row} */ row) => row.estimated) &&
+      "small blocks are estimated from a sample",
     isCut && `of the largest ${table.rows.length} of ${table.count} rows`,
     rows.some((/** @type {Row} */ row) => row.lacksEvents) &&
       "a partial row sums only the events that fit in this page, and sprof report has them all",

@@ -45,11 +45,13 @@ export const offeredSwitches = once(() => {
 
 function selectionText() {
   const { key, name } = chosenMeasure();
-  const what = key === "kernel" ? `${profile.counter} in the kernel`.trimStart() : name.replace(/^bytes /, "");
+  const what =
+    key === "kernel" ? `${profile.counter} in the kernel`.trimStart() : name.replace(/^bytes /, "");
   if (profile.changes) return profile.counter || `${what} time`;
   const [from, to] = state.range;
   let when = ` in ${duration(profile.end - profile.start)}`;
-  if (state.range.length) when = `${profile.isOfHeap ? ", of the blocks made" : ""} from ${duration(from)} for ${duration(to - from)}`;
+  if (state.range.length)
+    when = `${profile.isOfHeap ? ", of the blocks made" : ""} from ${duration(from)} for ${duration(to - from)}`;
   else if (profile.isMerged) when = ", merged";
   const picked = allThreads.filter(({ ids }) => ids.some(isPicked));
   const where = state.threads.length ? `, on ${counted(picked.length, "thread")}` : "";
@@ -58,9 +60,14 @@ function selectionText() {
 
 /** @param {import("./data.js").Measure} measure */
 const measureButton = ({ key, name }) =>
-  button(key, key === "lifetime" ? "Wall" : capitalized(name), () => update({ time: key }), {
-    pressed: chosenMeasure().key === key,
-  });
+  button(
+    `measure-${key}`,
+    key === "lifetime" ? "Wall" : capitalized(name),
+    () => update({ time: key }),
+    {
+      pressed: chosenMeasure().key === key,
+    },
+  );
 
 export function showHeader() {
   byId("selection").textContent = selectionText();
@@ -68,7 +75,7 @@ export function showHeader() {
   byId("filters").replaceChildren(
     span("switch", ...profile.measures.map(measureButton)),
     ...offeredSwitches().map(({ name, key, text, flip }) =>
-      button(name, text, flip, { pressed: state[name], title: `(${key})` }),
+      button(`switch-${name}`, text, flip, { pressed: state[name], title: `(${key})` }),
     ),
     ...timelineButtons(),
     ...undoButtons(),

@@ -23,7 +23,8 @@ function isMadeInRange(event) {
 const isLeft = (event) => profile.events.isUnfinished[event] || endOf(event) >= countedRange()[1];
 
 /** A sampled heap block stands for several, and has the size of them all. @param {number} event */
-const blocksOf = (event) => (labelOf(event).category === "memory" ? profile.events.value[event] : 1);
+const blocksOf = (event) =>
+  labelOf(event).category === "MEMORY" ? profile.events.value[event] : 1;
 
 /** @param {number} event */
 const ownSize = (event) => Math.floor(profile.events.bytes[event] / blocksOf(event));
@@ -35,9 +36,14 @@ function peakOf(events) {
   let [live, ended] = [0, 0];
   let peak = { size: 0, time: 0 };
   for (const event of events.toSorted((a, b) => start[a] - start[b])) {
-    for (; ended < ends.length && endOf(ends[ended]) <= start[event] && ends[ended] !== event; ended++)
+    for (
+      ;
+      ended < ends.length && endOf(ends[ended]) <= start[event] && ends[ended] !== event;
+      ended++
+    )
       live -= bytes[ends[ended]];
-    if (live + ownSize(event) > peak.size) peak = { size: live + ownSize(event), time: start[event] };
+    if (live + ownSize(event) > peak.size)
+      peak = { size: live + ownSize(event), time: start[event] };
     live += bytes[event];
   }
   return peak;
@@ -85,7 +91,11 @@ export function sumHeap(events, row) {
   const sums = sumObjects(events, row);
   if (!sums) return null;
   const atPeak = sumOf(events.filter(isMadeInRange), sizeAtPeak);
-  return { ...sums, at_peak_bytes: atPeak, peak_bytes: Math.max(sums.peak_bytes, atPeak, sums.live_bytes) };
+  return {
+    ...sums,
+    at_peak_bytes: atPeak,
+    peak_bytes: Math.max(sums.peak_bytes, atPeak, sums.live_bytes),
+  };
 }
 
 /** @param {Row} row @param {number[]} events @returns {Row} */
@@ -98,7 +108,7 @@ function leakRow(row, events) {
     serial: first,
     lacksEvents: row.isPartial,
     name,
-    id: category === "memory" ? "" : `0x${value[first].toString(16)}`,
+    id: category === "MEMORY" ? "" : `0x${value[first].toString(16)}`,
     bytes: sumColumn(events, bytes),
     count: sumOf(events, blocksOf),
     created_ns: start[first],

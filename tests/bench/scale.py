@@ -37,11 +37,16 @@ def reading(rig: Rig) -> None:
         small, large = (statistics.median(cost[0] for cost in costs) for costs in zip(*rounds))
         megabytes = rounds[0][1][2] * 1.048576
         figure = f"{small:.2f} and {large:.2f} s: {large / small:.1f} x; {megabytes:.0f} MB"
-        is_report = words[0] == "report"
-        met = large <= 11 * small and (not is_report or (large < 3 and megabytes < 500))
-        show(what, figure, "11 x; 3 s and 500 MB" if is_report else "11 x", met)
-    run(rig.binary, "view", "small.spr", "--no-open")
+        most_megabytes = {"report": 500, "html": 300}.get(
+            words[0] if words[0] == "report" else words[-1]
+        )
+        met = large <= 11 * small and (
+            not most_megabytes or (large < 3 and megabytes < most_megabytes)
+        )
+        show(what, figure, f"11 x; 3 s and {most_megabytes} MB" if most_megabytes else "11 x", met)
     script = HERE.parent / "readers" / "viewer_speed.mjs"
-    for what, ms in json.loads(run("node", str(script), "small.html")).items():
-        most = 2000 if what == "open" else 100
-        show(f"viewer, a million: {what}", f"{ms:.0f} ms", f"under {most}", ms < most)
+    for name, size, most_to_open in ("small", "a million", 2000), ("large", "ten million", 10000):
+        run(rig.binary, "view", f"{name}.spr", "--no-open")
+        for what, ms in json.loads(run("node", str(script), f"{name}.html")).items():
+            most = most_to_open if what == "open" else 100
+            show(f"viewer, {size}: {what}", f"{ms:.0f} ms", f"under {most}", ms < most)

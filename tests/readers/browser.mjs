@@ -1,16 +1,23 @@
-// Opens a file in headless Chromium, and fails on any error in the page or request that leaves it.
+// Opens a file in a headless browser, and fails on any error in the page or request that leaves it.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"];
 
-export async function withPage(use, options = {}) {
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], {
-    encoding: "utf8",
-  }).trim();
-  const browser = await chromium.launch({ executablePath, args: quiet });
+const located = (name) =>
+  execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
+
+const launchers = {
+  chromium: () => chromium.launch({ executablePath: located("chromium"), args: quiet }),
+  // This channel speaks WebDriver BiDi, and so needs no patched Firefox.
+  "firefox-esr": () =>
+    firefox.launch({ executablePath: located("firefox-esr"), channel: "moz-firefox" }),
+};
+
+export async function withPage(use, { browserName = "chromium", ...options } = {}) {
+  const browser = await launchers[browserName]();
   try {
     const page = await browser.newPage({ viewport: { width: 1400, height: 800 }, ...options });
     const problems = [];

@@ -1,6 +1,7 @@
 // Prints the median milliseconds from each action to the frame that shows it, as JSON.
 // Usage: node viewer_speed.mjs FILE.html
 import { openViewer, withPage } from "./browser.mjs";
+import { goTo } from "./viewer_page.mjs";
 
 const ROUNDS = 5;
 const times = {};
@@ -21,14 +22,12 @@ await withPage(async (page) => {
     await time("zoom out", () => page.keyboard.press("Escape"));
     await page.keyboard.press("/");
     await time("search", () => page.keyboard.type("e"));
-    await page.fill("#search", "");
-    await time("range", () =>
-      page.evaluate(() => {
-        const changed = new Promise((done) => addEventListener("hashchange", () => done()));
-        location.hash = "range=1e9,4e10";
-        return changed;
-      }),
-    );
+    await time("next match", () => page.keyboard.press("Enter"));
+    await page.keyboard.press("Escape");
+    await time("step", () => page.keyboard.press("m"));
+    await time("undo", () => page.keyboard.press("u"));
+    await time("range", () => goTo(page, { range: "1000,4e5" }));
+    await time("timeline zoom", () => page.keyboard.press("z"));
   }
 });
 
