@@ -225,9 +225,13 @@ says which frees to send. *--heap* replaces a loaded profile's samples with its 
 takes a view sees them as it would a counter.
 
 *Units and kernel frames.* A loaded profile has one unit, time or a counter, which writes every value.
-Samples share their system call and kernel stack through one id, so each takes 32 bytes. The page is
-always given the tree with the kernel's frames. While its switch is off, it moves their time to the
-user frame above.
+Samples share their system call and kernel stack through one id, so each takes 32 bytes.
+
+*The page* draws every view from one state, which viewer/state.js keeps in the URL. It is given the
+tree with no switch applied, and shape.js applies the switches and the user's steps. sprof holds only
+the sums of samples, and reads the file again to pack each into about four bytes. Each event comes
+with the rows that it counts in, so the page knows how a row is summed but not what tells rows apart.
+Those sums exist in both C and JavaScript; tests/readers/viewer_numbers.mjs holds them together.
 
 *Series of files.* The engine, the modules and their debug information last from one file to the
 next. Every id belongs to one file, and is forgotten when the next begins.

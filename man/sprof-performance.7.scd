@@ -176,11 +176,11 @@ The part that workers cannot share bounds what more cores could give. More than 
 :  512 MB
 |  html
 :  0.7 s
-:  6.1 s
-:  616 MB
+:  2.6 s
+:  100 MB
 
-In headless Chromium the page of a million samples opens in 0.63 s. A zoom or a new range is
-drawn in 48 ms, and a search in 31 ms.
+In headless Chromium the page of ten million samples, which is 53 MB, opens in 2.7 s. A zoom, a
+search, a step or a new range is then drawn in 60 to 80 ms.
 
 # HOW RIGHT IT IS
 

@@ -8,7 +8,19 @@ struct finder {
     uint64_t least_ns; /* a shorter span cannot be among the longest */
 };
 
-typedef VEC(const struct profile_sample *) sample_list;
+/* One thread's, by their ends. Intervals of different kinds may overlap. */
+typedef struct {
+    const struct profile_sample **items;
+    size_t count, capacity;
+    uint64_t longest_ns;
+} sample_list;
+
+static int compare_ends(const void *left, const void *right)
+{
+    const struct profile_sample *const *a = left;
+    const struct profile_sample *const *b = right;
+    return COMPARE((*a)->time_ns, (*b)->time_ns) ?: COMPARE(*a, *b);
+}
 
 static int compare_rows(const void *left, const void *right)
 {
@@ -75,7 +87,7 @@ static void find_hottest(struct event_tables *tables, const struct view *view,
             row->hottest.function = view_function(view, node)->name;
             row->hottest.ns = min_u64(standing.sum, row->total_ns);
         }
-        if (sample->time_ns >= end_ns)
+        if (sample->time_ns >= end_ns + samples->longest_ns)
             break;
     }
     part_tally_deinit(&tally);
@@ -99,9 +111,15 @@ void slowest_add_table(struct event_tables *tables, const struct view *view)
     if (!finder.rows->count)
         return;
     AUTO_FREE sample_list *by_thread = ecalloc(profile->threads.count, sizeof *by_thread);
-    vec_each(sample, &profile->samples)
-        if (profile->unit.is_time && view_value(view, sample))
-            vec_push(&by_thread[sample->thread], sample);
+    vec_each(sample, &profile->samples) {
+        if (!profile->unit.is_time || !view_value(view, sample))
+            continue;
+        sample_list *list = &by_thread[sample->thread];
+        vec_push(list, sample);
+        list->longest_ns = max_u64(list->longest_ns, sample->value);
+    }
+    for (size_t id = 0; id < profile->threads.count; id++)
+        vec_sort(&by_thread[id], compare_ends);
     vec_each(row, finder.rows)
         find_hottest(tables, view, &by_thread[row->hottest.thread], row);
     for (size_t id = 0; id < profile->threads.count; id++)

@@ -82,7 +82,7 @@ static void print_table(const struct style *style, const struct diff *diff, size
     print_left_out(style, limit ? saturating_sub(row_number, limit) : 0);
 }
 
-static void print_verdict(const struct style *style, const struct diff *diff)
+static void print_verdict(const struct style *style, const struct diff *diff, bool follows_table)
 {
     const struct measure *measure = diff->subject.measure;
     const struct value_unit *unit = diff_unit(diff);
@@ -90,10 +90,12 @@ static void print_verdict(const struct style *style, const struct diff *diff)
     vec_each(id, &diff->order)
         flagged += diff->changes.items[*id].is_flagged;
     AUTO_FREE char *whole = change_text(unit, &diff->whole);
-    if (measure == diff->views[BEFORE]->measure)
+    AUTO_FREE char *name =
+        text_printable(profile_measure_name(diff->views[BEFORE]->profile, measure));
+    if (follows_table && measure == diff->views[BEFORE]->measure)
         fputs("\nin all", style->out);
     else
-        fprintf(style->out, "\n%s changed by", measure->name);
+        fprintf(style->out, "\n%s changed by", name);
     fprintf(style->out, " %s, with a noise of %s%s%s; ", whole, unit->text(diff->whole.noise).text,
             diff->whole.is_flagged ? ": " : "", change_verdict(unit, &diff->whole));
     if (flagged)
@@ -138,7 +140,7 @@ static void print_diffs(const struct style *style, const struct comparison *comp
     for (size_t i = 0, count = find_shown(comparison, shown); i < count; i++) {
         if (with_tables)
             print_table(style, shown[i], limit);
-        print_verdict(style, shown[i]);
+        print_verdict(style, shown[i], with_tables);
     }
     for (size_t i = 1; i < comparison->count; i++)
         if (comparison->diffs[i].subject.measure == measure_of(VALUE_WAIT))

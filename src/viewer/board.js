@@ -3,7 +3,7 @@ import { clamp } from "./basics.js";
 import { color, matchColor, originColor, penFor, writeFitted } from "./canvas.js";
 import { profile } from "./data.js";
 import { keepScroll, legend, make, takeKey, tip } from "./dom.js";
-import { matchedFunctions } from "./search.js";
+import { matchedFunctions, matchesAnyFunction } from "./search.js";
 import { state } from "./state.js";
 
 /**
@@ -31,7 +31,7 @@ const BOX_ROW = 19;
 
 /** @param {number} func */
 export function functionColor(func) {
-  if (state.search) return matchedFunctions()[func] ? matchColor() : color("line");
+  if (matchesAnyFunction()) return matchedFunctions()[func] ? matchColor() : color("line");
   const { name, origin } = profile.functions[func];
   return func ? originColor(origin, name) : color("line");
 }

@@ -14,9 +14,6 @@ import { kernelWeights, weights } from "./weights.js";
 
 /** @typedef {import("./data.js").Row} Row */
 
-const NEIGHBOURS_MEANING =
-  "Total is all that was spent in calls between the two. Self is the part of that in the called function's own code, which is what the bottom-up tree shows.";
-
 /** @param {string} section @param {string} title @param {Row[]} rows @returns {Row[]} */
 const sectionRows = (section, title, rows) =>
   rows.length
@@ -86,7 +83,7 @@ export function showDetails() {
     rows,
     cursor: rows.findIndex(({ id }) => id === state.neighbour),
     cursorKey: state.neighbour,
-    remark: func && rows.length ? "total: with callees; self: the called function's own code" : "",
+    remark: func && rows.length ? "self: the callee's own code, as in Bottom-up" : "",
     moveTo: ({ id }) => update({ neighbour: id }, "move"),
     open: (row) => row.func && update(selecting(row.func)),
     dress(row, element) {
@@ -94,5 +91,4 @@ export function showDetails() {
       element.dataset.section = row.section ?? "";
     },
   });
-  byId("related").title = func ? NEIGHBOURS_MEANING : "";
 }

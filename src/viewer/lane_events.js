@@ -32,7 +32,8 @@ function eventText(event) {
     "\n",
     eventTitle(event),
     otherThread[event] && `in thread ${threadText(otherThread[event])}`,
-    isWait && joined(" in ", `waited ${duration(value[event])}`, kind === "wake" && detail),
+    kind === "wake" && joined(" in ", `waited ${duration(length[event])}`, detail),
+    kind === "hold" && `waited ${duration(value[event])} within these ${duration(length[event])}`,
     !isWait && detail,
     !isWait && length[event] && duration(length[event]),
     isUnfinished[event] && "unfinished",
@@ -95,15 +96,21 @@ function extentOf(run, x, { from, scale, width }) {
   return [left, right < 0 ? 0 : Math.max(1, right - left - 0.5)];
 }
 
-/** @param {number[]} events They must not overlap. */
+/** @param {number[]} events Where they overlap, the later one hides the earlier. */
 export const spanPainter = (events) =>
   clickablePainter(events, SPAN_HEIGHT, (pen, stage) => {
+    const { value, length } = profile.events;
     pen.font = "11px system-ui, sans-serif";
     eachRun(events, stage, (run, x) => {
       const event = run[run.length - 1];
       const [left, width] = extentOf(run, x, stage);
       pen.fillStyle = eventColor(event, shade(90 + (nameHash(eventTitle(event)) % 170), 0.6));
+      // Waits for a lock are recorded in batches, of which they fill only a part.
+      const filled = labelOf(event).kind === "hold" ? Math.min(1, value[event] / length[event]) : 1;
+      pen.globalAlpha = 0.3;
       pen.fillRect(left, 1, width, SPAN_HEIGHT - 2);
+      pen.globalAlpha = 1;
+      pen.fillRect(left, SPAN_HEIGHT - 1, width, -filled * (SPAN_HEIGHT - 2));
       writeFitted(pen, eventTitle(event), left, SPAN_HEIGHT / 2 + 1, width);
     });
   });

@@ -28,10 +28,16 @@ import { allThreads, processTitle, rootProcesses, threadsUnder } from "./tasks.j
  */
 
 const OPEN_SPAN_ROWS = 8;
-const OPEN_COUNTERS = 4;
+const OPEN_COUNTERS = 8;
 const OPEN_SIBLINGS = 6;
 
-const SPAN_LANE_NAMES = { scope: "scopes", call: "calls", complete: "spans", async: "async spans" };
+const SPAN_LANE_NAMES = {
+  scope: "scopes",
+  call: "calls",
+  complete: "spans",
+  async: "async spans",
+  hold: "lock holders",
+};
 
 /** By kind, and then by thread; each in order of start, with the longer first. */
 const eventGroups = once(() => {
@@ -69,18 +75,18 @@ function spanLanes(name, events) {
 
 /** @param {import("./tasks.js").ThreadNode} thread @param {boolean} hasFewSiblings @returns {LanePlan} */
 function threadLane({ id, ids }, hasFewSiblings) {
-  const lanesOf = (/** @type {Record<string, string>} */ names) =>
-    Object.entries(names).flatMap(([kind, name]) =>
-      spanLanes(name, eventGroups().get(kind)?.byThread.get(id) ?? []),
-    );
-  const notable = lanesOf({ ...SPAN_LANE_NAMES, hold: "lock holders" });
+  const ownEvents = (/** @type {string} */ kind) => eventGroups().get(kind)?.byThread.get(id) ?? [];
+  const notable = Object.entries(SPAN_LANE_NAMES).flatMap(([kind, name]) =>
+    spanLanes(name, ownEvents(kind)),
+  );
+  const wakes = ownEvents("wake");
   const { name, tid } = profile.threads[id];
   return {
     name: joined(" ", name, tid),
     title: joined(" ", name, tid && `(thread ${tid})`),
     threads: ids,
     painter: activityPainter(ids),
-    below: [...notable, ...lanesOf({ wake: "wakers" })],
+    below: [...notable, ...(wakes.length ? [{ name: "wakers", painter: spanPainter(wakes) }] : [])],
     startsOpen: hasFewSiblings && notable.length > 0,
   };
 }

@@ -34,6 +34,8 @@ export function createList(id, ariaLabel, role = "grid") {
   /** @param {number} y */
   const rowAt = (y) => firstPassing(listing.rows.length, (index) => tops[index + 1] > y);
 
+  const paintHead = () => head.replaceChildren(...(listing.head?.() ?? []));
+
   function paint() {
     const first = rowAt(element.scrollTop);
     const inSight = listing.rows.slice(first, rowAt(element.scrollTop + room()) + 1);
@@ -81,6 +83,10 @@ export function createList(id, ariaLabel, role = "grid") {
 
   return {
     element,
+    repaint() {
+      paintHead();
+      paint();
+    },
     /** @template Row @param {HTMLElement} parent @param {Listing<Row>} next */
     show(parent, next) {
       listing = next;
@@ -94,7 +100,7 @@ export function createList(id, ariaLabel, role = "grid") {
         parent.replaceChildren(element);
         restoreScroll();
       }
-      head.replaceChildren(...(next.head?.() ?? []));
+      paintHead();
       if (cursor >= 0 && cursorKey !== revealed) revealCursor();
       revealed = cursorKey;
       paint();

@@ -12,6 +12,22 @@ import { profile, unpack } from "./data.js";
  * @typedef {import("./data.js").SeriesFacts & SeriesColumns} Series
  */
 
+/**
+ * Sorts by insertion, since a file has only a few samples out of order.
+ * @param {Omit<SeriesColumns, "longest">} columns @param {number} place the first that is free
+ * @param {number} end @param {number} value @param {number} stack
+ */
+function insertSample({ ends, before, stacks }, place, end, value, stack) {
+  for (; place > 0 && ends[place - 1] > end && !profile.isMerged; place--) {
+    ends[place] = ends[place - 1];
+    before[place + 1] = before[place] + value;
+    stacks[place] = stacks[place - 1];
+  }
+  ends[place] = end;
+  before[place + 1] = before[place] + value;
+  stacks[place] = stack;
+}
+
 /** The inverse of series_add in payload.c. @param {Uint8Array} bytes @returns {Series[]} */
 function decodeSeries(bytes) {
   let at = 0;
@@ -25,21 +41,21 @@ function decodeSeries(bytes) {
   }
   const hasSpans = !profile.counter && !profile.changes;
   return profile.series.map((facts) => {
-    const ends = new Float64Array(facts.count);
-    const before = new Float64Array(facts.count + 1);
-    const stacks = new Uint32Array(facts.count);
+    const columns = {
+      ends: new Float64Array(facts.count),
+      before: new Float64Array(facts.count + 1),
+      stacks: new Uint32Array(facts.count),
+    };
     let [end, value, longest] = [0, 0, 0];
     for (let i = 0; i < facts.count; i++) {
       const head = next();
       if (head & 1) value = next();
       const gap = next();
       end += (hasSpans ? value : 0) + (gap & 1 ? -(gap + 1) / 2 : gap / 2);
-      ends[i] = end;
-      before[i + 1] = before[i] + value;
-      stacks[i] = head >>> 1;
+      insertSample(columns, i, end, value, head >>> 1);
       if (value > longest) longest = value;
     }
-    return { ...facts, ends, before, stacks, longest };
+    return { ...facts, ...columns, longest };
   });
 }
 

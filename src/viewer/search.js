@@ -42,6 +42,11 @@ export const matchedFunctions = remembered(
   () => Uint8Array.from(profile.functions, ({ name }) => +searchTest()(name)),
 );
 
+export const matchesAnyFunction = remembered(
+  () => [state.search],
+  () => matchedFunctions().includes(1),
+);
+
 /** The weight of the stacks that hold a match. */
 export function matchedWeight() {
   const { calls } = shape();

@@ -1,6 +1,7 @@
 // What is being looked at. Every view is drawn from this, and all of it is in the URL and so in
 // the browser's history.
 import { profile } from "./data.js";
+import { codecOf } from "./url.js";
 
 function firstMeasure() {
   const kinds = new Set(profile.series.map(({ kind }) => kind));
@@ -56,62 +57,9 @@ const defaults = {
   eventSort: "",
 };
 
-/**
- * @typedef {Partial<typeof defaults>} Changes
- * @typedef {{write: (value: any) => string, read: (text: string) => unknown}} Codec
- */
+/** @typedef {Partial<typeof defaults>} Changes */
 
 export const state = { ...defaults };
-
-/** @param {string} text */
-const readWords = (text) => text.split(",").filter(Boolean);
-
-/** @param {string} text */
-const readNumbers = (text) => readWords(text).map(Number).filter(Number.isFinite);
-
-/** In milliseconds. @type {Codec} */
-const rangeCodec = {
-  write: (/** @type {number[]} */ range) => `${range.map((ns) => ns / 1e6)}`,
-  read(text) {
-    const [from, to] = readNumbers(text).map((ms) => Math.round(ms * 1e6));
-    return from < to && !profile.isMerged && !profile.changes ? [from, to] : [];
-  },
-};
-
-/** In runs, as in "1-600,602". @type {Codec} */
-const threadsCodec = {
-  write(/** @type {number[]} */ threads) {
-    const picked = new Set(threads);
-    const firsts = threads.filter((id) => !picked.has(id - 1));
-    const lasts = threads.filter((id) => !picked.has(id + 1));
-    return `${firsts.map((first, run) => (first === lasts[run] ? first : `${first}-${lasts[run]}`))}`;
-  },
-  read(text) {
-    const runs = readWords(text).map((run) => run.split("-").map(Number));
-    return [...profile.threads.keys()].filter((id) =>
-      runs.some(([first, last = first]) => first <= id && id <= last),
-    );
-  },
-};
-
-/** @param {number} count @returns {Codec} */
-const indexCodec = (count) => ({
-  write: String,
-  read: (text) => (/^\d+$/.test(text) && +text < count ? +text : 0),
-});
-
-/** @param {string} key @param {unknown} usual @returns {Codec} */
-function codecOf(key, usual) {
-  if (key === "range" || key === "span") return rangeCodec;
-  if (key === "threads") return threadsCodec;
-  if (key === "selected") return indexCodec(profile.functions.length);
-  if (key === "file") return indexCodec(profile.files.length);
-  if (typeof usual === "number") return indexCodec(Infinity);
-  if (typeof usual === "boolean")
-    return { write: (isOn) => (isOn ? "on" : "off"), read: (text) => ["on", "1"].includes(text) };
-  if (typeof usual === "string") return { write: String, read: String };
-  return { write: String, read: key === "steps" ? readWords : readNumbers };
-}
 
 const stateKeys = /** @type {(keyof typeof defaults)[]} */ (Object.keys(defaults));
 

@@ -1,20 +1,16 @@
-// The timeline: a drag chooses a range, and its labels pick threads.
-import { clamp } from "./basics.js";
-import { color, penFor } from "./canvas.js";
+// The timeline: a ruler, and a list of lanes whose labels pick threads.
+import { color } from "./canvas.js";
 import { amount, profile } from "./data.js";
-import { button, byId, legend, make, span, tip } from "./dom.js";
-import { duration } from "./format.js";
+import { button, byId, legend, make, span } from "./dom.js";
 import { KIND_NAMES } from "./lane_activity.js";
-import { createList } from "./list.js";
+import { laneCanvas, laneList } from "./lane_canvas.js";
 import {
   choosingLane,
   isOpenLane,
   matchedLanes,
   nudgeRange,
   pickOnly,
-  selectEvent,
   selectNextEvent,
-  shownSpan,
   togglePick,
   visibleLanes,
   zoomTimeline,
@@ -29,84 +25,7 @@ import { isPicked, measuredSum } from "./weights.js";
  * @typedef {import("./lanes.js").Painter} Painter
  */
 
-const laneList = createList("lanes", "Timeline", "tree");
 const PLAIN_LANE_HEIGHT = 20;
-
-/** The range that is being dragged out. @type {number[] | undefined} */
-let draggedRange;
-
-/** A merged file has sums and no times, so its lanes are only labels. */
-function currentStage() {
-  const room = laneList.element.clientWidth;
-  const width = profile.isMerged ? 0 : room - Math.round(clamp(0.4 * room, 180, 340));
-  const [from, to] = shownSpan();
-  return { width, from, scale: width / (to - from) };
-}
-
-/** @param {MouseEvent} event */
-function pixelUnder({ clientX }) {
-  const { element } = laneList;
-  return (
-    clientX +
-    0.5 -
-    (element.getBoundingClientRect().left + element.clientWidth - currentStage().width)
-  );
-}
-
-/** @param {CanvasRenderingContext2D} pen @param {import("./lanes.js").Stage} stage @param {number} height */
-function drawRange(pen, { width, from, scale }, height) {
-  const [left, right] = (draggedRange ?? state.range).map((time) =>
-    clamp((time - from) * scale, -2, width + 2),
-  );
-  if (left === undefined) return;
-  Object.assign(pen, { globalAlpha: 0.65, fillStyle: color("back") });
-  pen.fillRect(0, 0, left, height);
-  pen.fillRect(right, 0, width, height);
-  Object.assign(pen, { globalAlpha: 1, fillStyle: color("accent") });
-  for (const x of [left, right]) pen.fillRect(Math.round(x) - 0.5, 0, 1, height);
-}
-
-/** A drag chooses a range, and a click does as `onClick` says. @param {PointerEvent} down @param {() => void} onClick */
-function dragRange(down, onClick) {
-  const { element } = laneList;
-  const { width, from, scale } = currentStage();
-  /** @param {PointerEvent} event */
-  const rangeTo = (event) =>
-    [down, event]
-      .map((at) => Math.round(from + clamp(pixelUnder(at), 0, width) / scale))
-      .sort((a, b) => a - b);
-  element.setPointerCapture(down.pointerId);
-  element.onpointermove = (event) => {
-    if (!draggedRange && Math.abs(event.clientX - down.clientX) < 3) return;
-    draggedRange = rangeTo(event);
-    showLanes();
-    tip(event, duration(draggedRange[1] - draggedRange[0]));
-  };
-  element.onpointerup = element.onpointercancel = () => {
-    element.onpointermove = element.onpointerup = element.onpointercancel = null;
-    const range = draggedRange;
-    draggedRange = undefined;
-    if (range) update({ range: range[0] < range[1] ? range : [] });
-    else onClick();
-  };
-}
-
-/** @param {Painter} painter @param {Lane} [lane] */
-function laneCanvas(painter, lane) {
-  const stage = currentStage();
-  const canvas = make("canvas", { onmouseleave: () => tip() });
-  const pen = penFor(canvas, stage.width, painter.height);
-  if (stage.width > 0) painter.draw(pen, stage);
-  drawRange(pen, stage, painter.height);
-  canvas.onmousemove = (event) => tip(event, painter.describe(pixelUnder(event), stage));
-  canvas.onpointerdown = (down) =>
-    dragRange(down, () => {
-      const event = painter.eventAt?.(pixelUnder(down), stage);
-      if (lane && event !== undefined) selectEvent(lane, event);
-      else update({ range: [] });
-    });
-  return canvas;
-}
 
 /** @type {Painter} */
 const rulerPainter = {

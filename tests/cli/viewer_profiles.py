@@ -3,7 +3,7 @@
 import random
 
 from spr_writer import DISK, FRAME, FRAME_SITE, FUNCTION, MODULE, PROCESS, SITE, THREAD, TIMER
-from spr_writer import File, Thread
+from spr_writer import MS, File, Thread
 
 
 class InliningFile(File):
@@ -24,7 +24,8 @@ class InliningFile(File):
 
 
 def shuffled(seed):
-    """Recursion, inlines, runtime and kernel frames, markers and wakers, in each state."""
+    """Recursion, inlines, runtime and kernel frames, markers and wakers, in each state. Some
+    samples overlap, and are out of order."""
     rng = random.Random(seed)
     frames = "a b c d a+get b+get b+put libc!qsort libc!malloc /lib/libz.so!inflate".split()
     kernel = ["", "|k!vfs_read", "|k!vfs_read;ext4!ext4_read", "|k!schedule"]
@@ -51,6 +52,7 @@ def shuffled(seed):
                     lambda: thread.woken(stack(), ms, rng.choice([TIMER, DISK]), syscall="read"),
                 ]
             )()
+            thread.now -= rng.choice([0, 0, 0, min(thread.now, 12 * MS)])
     return file
 
 

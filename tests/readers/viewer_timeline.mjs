@@ -96,8 +96,14 @@ export async function scopes(page, { report }) {
   await goTo(page, { tab: "events", table: "objects", range: "0,1e6" });
   assert.match((await rowsOf(page, "events"))[0].where, /^eventful\.c:\d+ in /);
   await goTo(page, { tab: "events", table: "slowest" });
-  for (const row of (await rowsOf(page, "events")).filter(({ name }) => name === "nap"))
-    assert.equal(row.hottest, slowest.find(({ start_ns }) => start_ns === row.start_ns).hottest);
+  const hottest = await rowsOf(page, "events");
+  assert.ok(
+    hottest.some((row) => row.name === "nap" && /% waiting in sleep_ms$/.test(row.hottest)),
+  );
+  // Two functions may have the same share.
+  const shares = (rows) =>
+    rows.map((row) => `${row.start_ns} ${row.duration_ns} ${row.hottest.split(" ")[0]}`).sort();
+  assert.deepEqual(shares(hottest), shares(slowest));
 }
 
 export async function thinned(page) {
