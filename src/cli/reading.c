@@ -157,14 +157,18 @@ static bool has_range(const struct options *flags)
     return flags->filter.from_ns || flags->filter.to_ns != NEVER;
 }
 
+static bool needs_times(const struct options *flags)
+{
+    return has_range(flags) || flags->filter.scope || flags->table == TABLE_SLOWEST;
+}
+
 static enum summing summing_for(const struct reading_command *command, const struct options *flags)
 {
     int format = command->scope == FOR_EXPORT ? flags->export_format : NOT_CHOSEN;
     if (format != NOT_CHOSEN && !options_given(flags, "format") && flags->output &&
         text_ends_with(flags->output, ".html"))
         format = EXPORT_HTML;
-    if (has_range(flags) || flags->filter.scope || flags->table == TABLE_SLOWEST ||
-        format == EXPORT_TRACE || format == EXPORT_GECKO)
+    if (needs_times(flags) || format == EXPORT_TRACE || format == EXPORT_GECKO)
         return SUM_NOTHING;
     return command->scope == FOR_PAGE || format == EXPORT_HTML ? SUM_SAMPLES : SUM_ALL;
 }
@@ -202,9 +206,12 @@ static struct error *prepare(const struct reading_command *command, struct readi
                             &reading->second_profile.unit));
     }
     apply_saved_view(options, &reading->profile);
-    if ((reading->profile.run.merged || reading->second_profile.run.merged) && has_range(flags))
-        return error_create("a merged file has sums and no times; use --from and --to on the files "
-                            "that it was made of");
+    if ((reading->profile.run.merged || reading->second_profile.run.merged) && needs_times(flags))
+        return error_create(
+            "a merged file has sums and no times; use %s on the files that it was made of",
+            has_range(flags)      ? "--from and --to"
+            : flags->filter.scope ? "--scope"
+                                  : "--table slowest");
     TRY(options_override(options, flags));
     if (command->settle)
         TRY(command->settle(reading));

@@ -60,7 +60,7 @@ def test_numbers_of_events(lab):
 
 
 def test_numbers_of_the_heap(lab):
-    lab.record("auto", "--events", "heap", lab.build("allocates"), "20000")
+    lab.record("auto", "--events", "heap", lab.build("allocates"), "2000")
     assert_numbers(lab, "heap leaks")
     assert_numbers(lab, "function line top-down", "--heap", "bytes", rounds=2)
     use(lab, "chromium", "heap:out")

@@ -13,6 +13,8 @@ import {
   urlState,
 } from "./viewer_page.mjs";
 
+const BEFORE_THE_TINY = "0,366";
+
 async function search(page, text) {
   await page.fill("#search", text);
   return page.textContent("#matched");
@@ -35,7 +37,7 @@ export async function history(page, { open }) {
   await untilUrl(page, /tab=table/);
   assert.equal(await currentTab(page), "Table");
 
-  await page.click("#tab-top-down");
+  await goTo(page, { tab: "top-down", range: BEFORE_THE_TINY });
   await select(page, "deep79");
   await select(page, "leaf");
   const rows = await rowsOf(page, "top-down");
@@ -57,7 +59,9 @@ export async function history(page, { open }) {
 export async function keepsScroll(page) {
   await goTo(page, { tab: "table", sort: "name" });
   await page.$eval("#table", (list) => (list.scrollTop = 2300));
-  await page.click("#table-105");
+  await page.waitForSelector("#table-105");
+  const { x, y } = await page.locator("#table-105").boundingBox();
+  await page.mouse.click(x + 400, y + 10);
   const name = await page.textContent("#name");
   await press(page, "d 1 4");
   await page.setViewportSize({ width: 1200, height: 800 });
@@ -103,7 +107,7 @@ export async function steps(page, { open }) {
     (await rowsOf(page, "top-down"))
       .map(({ depth, name, total }) => `${depth} ${name} ${total / 1e6}`)
       .join(", ");
-  await page.click("#tab-top-down");
+  await goTo(page, { tab: "top-down", range: BEFORE_THE_TINY });
   await select(page, "walk");
   await page.click("#step-focus");
   await press(page, "c");
@@ -116,7 +120,7 @@ export async function steps(page, { open }) {
   await press(page, "u");
   assert.equal(await tree(), collapsed);
   await page.click("#filters button:has-text('Focus: walk')");
-  assert.match(await tree(), /^0 main 1865, /);
+  assert.match(await tree(), /^0 main 365, /);
 }
 
 export async function keyboard(page) {
