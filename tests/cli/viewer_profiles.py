@@ -17,9 +17,10 @@ class InliningFile(File):
         source, header = self.text("app.c"), self.text("shared.h")
         outer = self.once(FUNCTION, module, self.text(host), 0, source)
         inner = self.once(FUNCTION, module, self.text(helper), 0, header)
-        site = self.once(SITE, self.once(SITE, 0, outer, source, 10 * outer + 1), inner, header, 7)
         frame = self.once(FRAME, module, 1000 * outer + inner)
-        self.once(FRAME_SITE, frame, site)
+        self.add(SITE, 0, outer, source, 10 * outer + 1)
+        previous_site = 1  # the file gives the distance back
+        self.add(FRAME_SITE, frame, self.add(SITE, previous_site, inner, header, 7))
         return frame
 
 

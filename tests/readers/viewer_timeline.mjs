@@ -116,9 +116,11 @@ export async function thinned(page) {
 }
 
 export async function holders(page) {
-  const { x, y, width } = await findLane(page, "cache_mutex");
-  const tips = [];
-  for (let part = 0.05; part < 1; part += 0.05)
-    tips.push(await tipAt(page, x + part * width, y + 8));
-  assert.match(tips.join("\n"), /^cache_mutex, held by \w+\nin thread .*\nwaited /m);
+  await findLane(page, "cache_mutex");
+  await press(page, "Enter z");
+  const { x, y, width } = await page.locator("#lanes [aria-selected=true] canvas").boundingBox();
+  assert.match(await tipAt(page, x + width / 2, y + 8), /^cache_mutex.*\nwaited .* within these /s);
+  await goTo(page, { tab: "events", table: "holders" });
+  const [{ holder, other }] = await rowsOf(page, "events");
+  assert.match(`${holder} ${other}`, /^\w+ \(locks\.c:\d+\) .* \(\d+\)$/);
 }
