@@ -4,7 +4,11 @@ import { state } from "./state.js";
 
 export const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
-export const currentTheme = () => state.theme || (prefersDark.matches ? "dark" : "light");
+/** To ask the browser for each colour would be slow. */
+let isSystemDark = prefersDark.matches;
+prefersDark.addEventListener("change", ({ matches }) => (isSystemDark = matches));
+
+export const currentTheme = () => state.theme || (isSystemDark ? "dark" : "light");
 
 const knownColors = remembered(
   () => [currentTheme(), state.time],

@@ -1,6 +1,6 @@
 // A lane's canvas, with the range drawn over it. A drag chooses a range, and a click an event.
-import { clamp } from "./basics.js";
-import { color, penFor } from "./canvas.js";
+import { clamp, entryOf, remembered } from "./basics.js";
+import { color, currentTheme, penFor } from "./canvas.js";
 import { profile } from "./data.js";
 import { make, tip } from "./dom.js";
 import { duration } from "./format.js";
@@ -75,7 +75,7 @@ function dragRange(down, onClick) {
 }
 
 /** @param {Painter} painter @param {Lane} [lane] */
-export function laneCanvas(painter, lane) {
+function drawnCanvas(painter, lane) {
   const stage = currentStage();
   const canvas = make("canvas", { onmouseleave: () => tip() });
   const pen = penFor(canvas, stage.width, painter.height);
@@ -89,4 +89,18 @@ export function laneCanvas(painter, lane) {
       else update({ range: [] });
     });
   return canvas;
+}
+
+const MOST_KEPT_CANVASES = 100;
+
+const keptCanvases = remembered(
+  () => [currentStage().width, state.span, state.range, draggedRange, state.search, currentTheme()],
+  () => /** @type {Map<Lane | undefined, HTMLCanvasElement>} */ (new Map()),
+);
+
+/** Most changes of the state leave it as it is. @param {Painter} painter @param {Lane} [lane] none for the ruler */
+export function laneCanvas(painter, lane) {
+  const kept = keptCanvases();
+  if (kept.size > MOST_KEPT_CANVASES) kept.clear();
+  return entryOf(kept, lane, () => drawnCanvas(painter, lane));
 }
