@@ -79,7 +79,7 @@ static struct error *write_diff(FILE *out, const struct reading *reading)
     else if (options->report_format == REPORT_SVG)
         export_flame_graph_of_diff(out, comparison.leading);
     else
-        page_print_diff(out, comparison.leading);
+        page_print_diff(out, &comparison);
     return options_given(options, "fail-above") ? check_growth(reading) : NULL;
 }
 

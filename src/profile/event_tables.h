@@ -46,6 +46,7 @@ struct event_row {
     const char *category, *kind, *name, *detail, *module;
     uint64_t stack, id, pid, tid, line, depth;
     uint64_t count, unfinished;
+    uint32_t serial;   /* of a row that sums events: it is unique among all the tables, and not 0 */
     uint64_t total_ns; /* recursion counts once */
     uint64_t self_ns, sum_ns, mean_ns, min_ns, max_ns;
     uint64_t median_ns, p99_ns; /* within 0.4 % */
@@ -77,11 +78,24 @@ struct event_row {
 
 typedef VEC(struct event_row) event_row_list;
 
+/* Is told of each event, with the serials of the rows that it counts in; 0 where it has fewer. */
+typedef void event_watcher(void *context, const struct event *event, const uint32_t serials[2]);
+
 /* In each, the row that matters most comes first. */
 struct event_tables {
     event_row_list rows[EVENT_TABLE_COUNT];
     string_list texts;
+    event_watcher *watch;
+    void *watch_context;
+    uint32_t last_serial;
 };
+
+static inline void event_tables_tell(const struct event_tables *tables, const struct event *event,
+                                     const uint32_t serials[2])
+{
+    if (tables->watch)
+        tables->watch(tables->watch_context, event, serials);
+}
 
 /* For the CREATE of an object or a heap block. */
 static inline void event_row_add_live(struct event_row *row, const struct event *event)
@@ -97,6 +111,8 @@ struct event_row event_row_of(const struct view *view, const struct event *event
 /* The paths and the slowest spans take long to find, and are left empty unless asked for. The
  * second also need samples that are not summed. */
 void event_tables_init(struct event_tables *tables, const struct view *view, bool with_paths);
+void event_tables_init_watched(struct event_tables *tables, const struct view *view,
+                               bool with_paths, event_watcher *watch, void *context);
 void event_tables_deinit(struct event_tables *tables);
 
 /* The tables take the text over. */

@@ -56,6 +56,9 @@ static void forget_samples(struct profile *profile)
 {
     profile->samples.count = profile->locks.waits.count = profile->wakes.wakes.count = 0;
     map_deinit(&profile->sum_at);
+    /* The file's samples could not give the times of these. */
+    if (profile->sums == SUM_SAMPLES)
+        profile->sums = SUM_NOTHING;
     profile->running_count = profile->running_sum = 0;
     profile->has_kernel_stacks = profile->has_interpreted_frames = false;
     profile->totals.has_all_states = false;

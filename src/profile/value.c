@@ -5,11 +5,8 @@
 
 #include "filter/filter.h"
 
-const struct value_unit time_unit = {.name = "nanoseconds",
-                                     .is_time = true,
-                                     .noun = "time",
-                                     .page_divisor = 1e6,
-                                     .text = text_duration};
+const struct value_unit time_unit = {
+    .name = "nanoseconds", .is_time = true, .noun = "time", .text = text_duration};
 
 /* "8192", and from a million on "1.25 M". */
 static struct short_text text_count(uint64_t count)
@@ -32,23 +29,18 @@ static struct short_text text_count(uint64_t count)
 
 struct value_unit counter_unit(const char *name)
 {
-    return (struct value_unit){
-        .name = name, .noun = "count", .page_divisor = 1, .text = text_count};
+    return (struct value_unit){.name = name, .noun = "count", .text = text_count};
 }
 
 #define HEAP_SIZE(name_)                                                                           \
     {                                                                                              \
         .name = "bytes " name_, .is_bytes = true, .is_of_heap = true, .noun = "size",              \
-        .page_divisor = 1, .text = text_size                                                       \
+        .text = text_size                                                                          \
     }
 
 const struct value_unit heap_units[] = {
     [HEAP_BYTES] = HEAP_SIZE("allocated"),
-    [HEAP_CALLS] = {.name = "allocations",
-                    .is_of_heap = true,
-                    .noun = "count",
-                    .page_divisor = 1,
-                    .text = text_count},
+    [HEAP_CALLS] = {.name = "allocations", .is_of_heap = true, .noun = "count", .text = text_count},
     [HEAP_PEAK] = HEAP_SIZE("at the peak"),
     [HEAP_LEFT] = HEAP_SIZE("left"),
 };
