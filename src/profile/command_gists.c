@@ -13,10 +13,11 @@ struct word {
     size_t length;
 };
 
+/* A quoted argument, such as that of sh -c, is taken apart too. */
 static bool take_word(const char **rest, struct word *word)
 {
-    word->text = *rest + strspn(*rest, " ");
-    word->length = strcspn(word->text, " ");
+    word->text = *rest + strspn(*rest, " '");
+    word->length = strcspn(word->text, " '");
     *rest = word->text + word->length;
     return word->length;
 }

@@ -89,7 +89,7 @@ static char *summary_with_kernel_part(const char *counter, uint64_t kernel_weigh
 TEST(kernel_functions_are_listed_if_they_matter)
 {
     AUTO_FREE char *much = summary_with_kernel_part(NULL, 250);
-    assert_non_null(strstr(much, "25.0%   25.0%    250 ns  ###         clear_page"));
+    assert_non_null(strstr(much, "25.0%   250 ns   25.0%   250 ns  ###         clear_page"));
     assert_non_null(strstr(much, "--kernel"));
     AUTO_FREE char *little = summary_with_kernel_part(NULL, 20);
     assert_null(strstr(little, "clear_page"));
