@@ -14,7 +14,7 @@ static struct error *add_others(struct merger *merger, const string_list *paths,
 {
     for (size_t i = 1; i < paths->count; i++) {
         CLEANUP(profile_deinit) struct profile profile = {0};
-        TRY(load_profile(paths->items[i], true, &profile));
+        TRY(load_profile(paths->items[i], SUM_ALL, &profile));
         TRY(check_same_unit("merge", paths->items[0], unit, paths->items[i], &profile.unit));
         merger_add(merger, &profile);
     }
@@ -33,7 +33,7 @@ static struct error *merge(const string_list *paths, const char *path)
                 output.spr_path);
     assert(paths->items);
     CLEANUP(profile_deinit) struct profile first = {0};
-    TRY(load_profile(paths->items[0], true, &first));
+    TRY(load_profile(paths->items[0], SUM_ALL, &first));
     struct spr_writer *writer = spr_writer_create(output.spr_fd, profile_version(&first));
     struct merger *merger = merger_create(writer);
     merger_add(merger, &first);

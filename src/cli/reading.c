@@ -60,7 +60,7 @@ static struct error *check(const struct reading_command *command, const struct o
     return NULL;
 }
 
-struct error *load_profile(const char *path, bool sums, struct profile *profile)
+struct error *load_profile(const char *path, enum summing sums, struct profile *profile)
 {
     FILE *file = fopen(path, "re");
     if (!file)
@@ -152,12 +152,25 @@ static void reading_deinit(struct reading *reading)
     options_deinit(&reading->options);
 }
 
-static bool has_timeline(const struct reading_command *command, const struct options *flags)
+static bool has_range(const struct options *flags)
 {
-    int format = flags->export_format;
-    return command->scope == FOR_PAGE ||
-           (command->scope == FOR_EXPORT &&
-            (format == EXPORT_TRACE || format == EXPORT_GECKO || format == EXPORT_HTML));
+    return flags->filter.from_ns || flags->filter.to_ns != NEVER;
+}
+
+static bool needs_times(const struct options *flags)
+{
+    return has_range(flags) || flags->filter.scope || flags->table == TABLE_SLOWEST;
+}
+
+static enum summing summing_for(const struct reading_command *command, const struct options *flags)
+{
+    int format = command->scope == FOR_EXPORT ? flags->export_format : NOT_CHOSEN;
+    if (format != NOT_CHOSEN && !options_given(flags, "format") && flags->output &&
+        text_ends_with(flags->output, ".html"))
+        format = EXPORT_HTML;
+    if (needs_times(flags) || format == EXPORT_TRACE || format == EXPORT_GECKO)
+        return SUM_NOTHING;
+    return command->scope == FOR_PAGE || format == EXPORT_HTML ? SUM_SAMPLES : SUM_ALL;
 }
 
 static void warn_of_unknown_states(const char *path, const struct profile *profile,
@@ -185,9 +198,7 @@ static struct error *prepare(const struct reading_command *command, struct readi
 {
     const struct options *flags = reading->flags;
     struct options *options = &reading->options;
-    bool has_range = flags->filter.from_ns || flags->filter.to_ns != NEVER;
-    bool needs_times = has_range || flags->filter.scope || flags->table == TABLE_SLOWEST;
-    bool sums = !needs_times && !has_timeline(command, flags);
+    enum summing sums = summing_for(command, flags);
     TRY(load_profile(reading->path, sums, &reading->profile));
     if (command->compares) {
         TRY(load_profile(reading->operand, sums, &reading->second_profile));
@@ -195,10 +206,10 @@ static struct error *prepare(const struct reading_command *command, struct readi
                             &reading->second_profile.unit));
     }
     apply_saved_view(options, &reading->profile);
-    if ((reading->profile.run.merged || reading->second_profile.run.merged) && needs_times)
+    if ((reading->profile.run.merged || reading->second_profile.run.merged) && needs_times(flags))
         return error_create(
             "a merged file has sums and no times; use %s on the files that it was made of",
-            has_range             ? "--from and --to"
+            has_range(flags)      ? "--from and --to"
             : flags->filter.scope ? "--scope"
                                   : "--table slowest");
     TRY(options_override(options, flags));

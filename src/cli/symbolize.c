@@ -110,7 +110,7 @@ static void print_outcome(const struct module_outcome *outcome)
 static struct error *run(const char *path, const char *output_path, struct debug_folders *folders)
 {
     CLEANUP(profile_deinit) struct profile profile = {0};
-    TRY(load_profile(path, true, &profile));
+    TRY(load_profile(path, SUM_ALL, &profile));
     TRY(error_wrap(symbolize_check(&profile), "cannot symbolize %s", path));
     bool replaces = !output_path || is_same_file(path, output_path);
     CLEANUP(output_deinit) struct output output = NO_OUTPUT;

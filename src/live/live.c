@@ -16,7 +16,7 @@ void live_open(struct live *live, int fd)
     AUTO_FREE char *path = easprintf("/proc/self/fd/%d", fd);
     FILE *file = fopen(path, "re");
     if (file)
-        profile_init(&live->profile, file, true);
+        profile_init(&live->profile, file, SUM_ALL);
     live->is_open = file;
 }
 

@@ -15,7 +15,9 @@ static struct event_row *row_for(struct builder *builder, enum event_table table
     event_row_list *rows = &builder->tables->rows[table];
     uint64_t key = map_pair(1, builder->view->stacks.items[event->stack].node);
     if (!map_get(&builder->row_at[table], key).number) {
-        vec_push(rows, event_row_of(builder->view, event))->last_ns = event->start_ns;
+        struct event_row *row = vec_push(rows, event_row_of(builder->view, event));
+        row->last_ns = event->start_ns;
+        row->serial = ++builder->tables->last_serial;
         map_put_number(&builder->row_at[table], key, rows->count);
     }
     return &rows->items[map_get(&builder->row_at[table], key).number - 1];
@@ -37,6 +39,8 @@ static void add_block(void *context, const struct heap_block *block)
         event_row_add_live(row, event);
         return;
     }
+    const struct builder *builder = context;
+    event_tables_tell(builder->tables, event, (uint32_t[2]){row->serial});
     row->at_peak_bytes += block->at_peak_bytes;
     if (block->is_left) {
         add_allocation(row_for(context, TABLE_LEAKS, event), block);

@@ -139,9 +139,9 @@ const char *event_table_key(enum event_table table)
 cJSON *event_table_object(enum event_table table)
 {
     static const char *const types[] = {
-        [COUNT] = "count", [TIME] = "time",  [MOMENT] = "time", [SIZE] = "size",
-        [REAL] = "real",   [HEX] = "text",   [TEXT] = "text",   [NESTED] = "nested",
-        [PATH] = "path",   [STACK] = "text", [BELOW] = "text"};
+        [COUNT] = "count", [TIME] = "time",   [MOMENT] = "time", [SIZE] = "size",
+        [REAL] = "real",   [HEX] = "text",    [TEXT] = "text",   [NESTED] = "nested",
+        [PATH] = "path",   [STACK] = "stack", [BELOW] = "text"};
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "key", specs[table].key);
     cJSON_AddStringToObject(object, "title", specs[table].title);

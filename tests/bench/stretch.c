@@ -15,10 +15,8 @@ struct copy {
 static bool take(void *context, const struct spr_record *record)
 {
     struct copy *copy = context;
-    AUTO_FREE char *text =
-        record->type == SPR_STRING ? estrndup(record->bytes, record->size) : NULL;
-    if (text)
-        spr_write_string(copy->writer, text);
+    if (record->type == SPR_STRING)
+        spr_copy_string(copy->writer, record);
     else if (record->type == SPR_SAMPLE)
         vec_push(&copy->samples, record->sample);
     else if (record->type == SPR_END)
