@@ -43,6 +43,13 @@ static inline union map_value map_get(const struct map *map, uint64_t key)
     return map->capacity ? map_probe_(map, key)->value : (union map_value){0};
 }
 
+/* Starts to fetch the key's place into the cache. */
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+    if (map->capacity)
+        __builtin_prefetch(&map->entries[map_home_(map, key)]);
+}
+
 void map_put_number(struct map *map, uint64_t key, uint64_t number);
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 void map_remove(struct map *map, uint64_t key);

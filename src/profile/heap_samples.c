@@ -81,6 +81,7 @@ struct error *profile_take_heap(struct profile *profile, const struct filter *fi
     TRY(view_init(&view, profile, &times));
     struct conversion conversion = {.profile = profile, .value = (enum heap_value)filter->heap};
     heap_visit(&view, add_block, &conversion);
+    profile_settle_samples(profile);
     vec_sort(&profile->samples, compare_times);
     if (profile->samples.count && !conversion.has_stacks)
         return error_create(

@@ -9,8 +9,9 @@ bool profile_add_record(void *context, const struct spr_record *record);
 /* samples.c: false if the record makes no sense. */
 bool profile_add_sample(struct profile *profile, const struct spr_sample *record);
 
-/* Appends it, or adds it to its sum. */
+/* Appends it, or adds it to its sum. The second function must follow the last of these. */
 void profile_store_sample(struct profile *profile, const struct profile_sample *sample);
+void profile_settle_samples(struct profile *profile);
 
 /* The id of a kernel part, which is added if it is new. False if there are too many. */
 bool profile_find_kernel_part(struct profile *profile, struct kernel_part part, uint32_t *id);

@@ -45,8 +45,10 @@ struct error *profile_read(struct profile *profile, FILE *file, enum summing sum
 
 static struct error *read_records(struct profile *profile)
 {
-    return spr_read_on(&profile->reader, profile->file, profile_add_record, profile,
-                       &profile->ending);
+    struct error *error =
+        spr_read_on(&profile->reader, profile->file, profile_add_record, profile, &profile->ending);
+    profile_settle_samples(profile);
+    return error;
 }
 
 struct error *profile_read_on(struct profile *profile)
@@ -86,6 +88,7 @@ void profile_deinit(struct profile *profile)
         free(tables[i]);
     vec_deinit(&profile->kernel_parts);
     vec_deinit(&profile->kept_spans);
+    vec_deinit(&profile->unsummed);
     map_deinit(&profile->kernel_part_ids);
     map_deinit(&profile->sum_at);
     lock_records_deinit(&profile->locks);

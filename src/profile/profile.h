@@ -104,6 +104,7 @@ struct profile {
     struct spr_reader reader;
     enum summing sums;
     struct map sum_at, kernel_part_ids;
+    VEC(struct profile_sample) unsummed; /* while it is being read */
     bool has_kernel_stacks, has_interpreted_frames;
     bool has_idle_cpus;    /* it has the process whose threads stand for them */
     size_t stand_in_count; /* names that were made up for frames; they end their tables */

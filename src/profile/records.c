@@ -49,7 +49,8 @@ static bool add_run(struct profile *profile, const struct spr_run *record)
 static bool add_unit(struct profile *profile, const struct spr_unit *record)
 {
     const char *name = profile_text(profile, record->name);
-    if (profile->run.period_ns != 1 || profile->samples.count || !profile->unit.is_time || !*name)
+    if (profile->run.period_ns != 1 || profile->sample_record_count || !profile->unit.is_time ||
+        !*name)
         return false;
     profile->unit = counter_unit(name);
     return true;

@@ -3,17 +3,29 @@
 #include "profile/loading.h"
 
 enum {
-    MAX_SAMPLE_COUNT = (1 << 30) - 1
+    MAX_SAMPLE_COUNT = (1 << 30) - 1,
+    BATCH_SAMPLES = 128,
 };
+
+static uint64_t sum_key(const struct profile_sample *sample)
+{
+    uint64_t state =
+        map_pair(sample->kernel_part, sample_flags(sample) * VALUE_KIND_COUNT + sample->kind);
+    return map_pair(sample->thread, sample->stack) ^ state * 0x9e3779b97f4a7c15U;
+}
+
+/* NULL if there is none yet. */
+static struct profile_sample *find_sum(const struct profile *profile, uint64_t key)
+{
+    size_t number = map_get(&profile->sum_at, key).number;
+    return number ? &profile->samples.items[number - 1] : NULL;
+}
 
 /* Adds a sample to the earlier one that is like it, if there is one with room. */
 static void add_to_sums(struct profile *profile, const struct profile_sample *sample)
 {
-    uint64_t state =
-        map_pair(sample->kernel_part, sample_flags(sample) * VALUE_KIND_COUNT + sample->kind);
-    uint64_t key = map_pair(sample->thread, sample->stack) ^ state * 0x9e3779b97f4a7c15U;
-    size_t number = map_get(&profile->sum_at, key).number;
-    struct profile_sample *sum = number ? &profile->samples.items[number - 1] : NULL;
+    uint64_t key = sum_key(sample);
+    struct profile_sample *sum = find_sum(profile, key);
     if (!sum || sum->thread != sample->thread || sum->stack != sample->stack ||
         sum->count + sample->count > MAX_SAMPLE_COUNT || sum->value > INT64_MAX / 2) {
         vec_push(&profile->samples, *sample);
@@ -25,12 +37,27 @@ static void add_to_sums(struct profile *profile, const struct profile_sample *sa
     sum->time_ns = max_u64(sample->time_ns, sample_span_ns(profile, sum));
 }
 
+/* Each sample would miss the cache twice in a row. A batch lets those misses overlap. */
+void profile_settle_samples(struct profile *profile)
+{
+    vec_each(sample, &profile->unsummed)
+        map_prefetch(&profile->sum_at, sum_key(sample));
+    vec_each(sample, &profile->unsummed)
+        __builtin_prefetch(find_sum(profile, sum_key(sample)));
+    vec_each(sample, &profile->unsummed)
+        add_to_sums(profile, sample);
+    profile->unsummed.count = 0;
+}
+
 void profile_store_sample(struct profile *profile, const struct profile_sample *sample)
 {
-    if (profile->sums)
-        add_to_sums(profile, sample);
-    else
+    if (!profile->sums) {
         vec_push(&profile->samples, *sample);
+        return;
+    }
+    vec_push(&profile->unsummed, *sample);
+    if (profile->unsummed.count == BATCH_SAMPLES)
+        profile_settle_samples(profile);
 }
 
 /* VALUE_KIND_COUNT for a state that only a later writer knows. */
