@@ -222,8 +222,9 @@ up to four. If the file was traced, or is a separate debug file, that can last u
 
 # LIMITS
 
-sprof runs on x86-64 Linux, and profiles 64-bit programs. It needs glibc 2.28 or later, 20 free descriptors,
-and a /proc of its own PID namespace.
+sprof runs on x86-64 and arm64 Linux, and profiles 64-bit programs. It needs glibc 2.28 or later, 20 free
+descriptors, and a /proc of its own PID namespace. A results file from either CPU can be read, merged and
+symbolized on the other. Only *annotate --asm* needs the CPU that the program was built for.
 
 A stack is cut at 8192 frames or 16 MB. A marker is cut at 1024 bytes, and 1000 markers a second are kept.
 *sprof*(3) gives the limits of events, and *sprof-spr*(5) and *sprof-spp*(5) give those of the files.
@@ -231,6 +232,25 @@ A stack is cut at 8192 frames or 16 MB. A marker is cut at 1024 bytes, and 1000 
 While sprof records, its memory grows with the code that has run, and with the different names of threads and
 markers in the present file. It does not grow with time, or with the number of processes that have ended.
 Reading a file, as the summary and *sprof top* do, takes memory for each process in it.
+
+## arm64
+
+On arm64, sprof has been tested only under emulation, with pages of 4 KB and 16 KB and with pointer
+authentication. It differs in these ways.
+
+- *--mode trace* counts calls only in code that was built with the flags that *sprof cflags* prints.
+  Patching other functions is not available, and sprof says so.
+- The kernel does not tell where a waiting thread's innermost function will return to, if that function
+  calls no other. libc's *syscall* and its wait for a mutex are of that kind. sprof finds the caller from
+  the stack and the machine code. If the caller was itself called through a pointer, as *main* and a
+  thread's first function are, the stack is marked as truncated. If the caller makes that call in several
+  places, the time goes to its first line.
+- With *--engine ptrace*, a page fault cannot be told from the user code that caused it.
+- With *--engine ptrace*, a stop can end a large *getrandom* early in a program that handles signals. sprof
+  then says so, and leaves that call alone. If a signal handler runs on a stack of its own, and a stop falls
+  just as it returns, the call that the signal ended may in rare cases be made again and not fail with EINTR.
+- With *--engine ptrace* on Linux 6.1, a stop can cut a read through io_uring short.
+- *scripts/package --portable* is not available.
 
 ## Descriptors
 

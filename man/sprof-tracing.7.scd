@@ -29,7 +29,8 @@ handlers, dlopen, fork, exec and a crash.
 
 The program needs no rebuild, because sprof patches each function's entry in memory. sprof then sees
 the calls that the compiler left. It does not see those that were inlined or turned into a loop. A
-function that cannot be patched safely is left alone, and is listed with the reason.
+function that cannot be patched safely is left alone, and is listed with the reason. On arm64, sprof cannot
+patch at all.
 
 To see inlined calls too, build with the flags that *sprof cflags* prints. The program then calls sprof
 itself, and needs no library to link. *sprof cflags --no-inline* adds the flags that keep every call in the

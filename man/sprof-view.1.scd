@@ -80,9 +80,8 @@ the tables of events.
 # LIMITS
 
 A page holds up to 32 MB of source, 5000 rows of each table of events, about 500,000 events and 300,000 heap
-blocks. Beyond that it keeps the longest
-spans, and a counter's peaks. The tables of the whole recording are still exact. In a selection, a row that lacks
-events is marked as partial.
+blocks. Beyond that it keeps the longest spans, and a counter's peaks. The tables of the whole recording are still
+exact. In a selection, a row that lacks events is marked as partial.
 
 # SEE ALSO
 

@@ -28,8 +28,8 @@ COPIER_INLINE struct interpreted_frame *frame_number(struct copier *copier, __u6
     COPIER_BOUND(index);
     if (index >= MOST_INTERPRETED_FRAMES)
         return 0;
-    COPIER_BOUND(
-        index); /* or the address is worked out before the check, which Linux 6.1 refuses */
+    /* Otherwise the address is worked out before the check, which Linux 6.1 refuses. */
+    COPIER_BOUND(index);
     return &copier->frames[index];
 }
 
