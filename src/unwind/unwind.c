@@ -180,6 +180,18 @@ static int32_t callee_return_at(const struct walker *walker)
     return is_stated ? callee->layout.return_at : arch_frame_pointer_layout.return_at;
 }
 
+/* A step may lead down to another stack, but damage that leads back to a frame would go round. */
+static bool has_come_back(const struct walker *walker, uint64_t old_sp)
+{
+    uint64_t sp = walker->regs.value[ARCH_REG_SP];
+    if (sp >= old_sp)
+        return false;
+    vec_each(frame, &walker->unwinder->frames)
+        if (frame->sp == sp)
+            return true;
+    return false;
+}
+
 /* Adds the current frame to the walk and moves on to its caller. */
 static bool visit(struct walker *walker)
 {
@@ -219,6 +231,8 @@ static bool visit(struct walker *walker)
     if (lacks_link(walker, rule) && !walker_find_link(walker, rule))
         return false;
     bool goes_on = walker_step(walker, rule);
+    if (goes_on && has_come_back(walker, frame->sp))
+        return finish(walker, WALK_BAD_FRAME);
     walker->callee_region = walker->region;
     walker->callee_rule = rule;
     walker->callee_use = walker->use;

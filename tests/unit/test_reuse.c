@@ -95,6 +95,7 @@ TEST(random_calls_and_damage_give_the_same_walks)
         made_thread_sample(&thread, &sample);
         reused += walk_both_ways(&sample.regs, &sample.stack);
         frames += scene.walk.addresses.count;
+        assert_int_not_equal(scene.walk.end, WALK_TOO_DEEP); /* which only a circle could be */
         ends[scene.walk.end]++;
     }
     assert_within(reused, frames / 4, frames);
