@@ -14,7 +14,8 @@ enum {
      * at the head. */
     STATES_OF_BRIEF_SEARCH = 16,
     BRIEF_SEARCHES = 63,
-    TAG_BITS = 3, /* of a reference that a frame holds */
+    MOST_STATE_BYTES = 512, /* before 3.12 */
+    TAG_BITS = 3,           /* of a reference that a frame holds */
 };
 
 COPIER_INLINE bool fail(struct copier *copier)
@@ -91,8 +92,10 @@ COPIER_INLINE bool add_running_frame(struct copier *copier)
 COPIER_INLINE void enter_cframe(struct copier *copier, __u64 cframe)
 {
     const struct python_layout *layout = python_layout(copier);
-    __u64 outer = read_word(copier, cframe + layout->outer_cframe);
-    copier->cursors[CURSOR_CFRAME] = outer ? cframe : 0; /* the outermost belongs to no loop */
+    /* The outermost belongs to no loop. It lies in the state, and 3.10 leaves its link unset. */
+    bool is_root = cframe - copier->cursors[CURSOR_OWN_STATE] < MOST_STATE_BYTES;
+    __u64 outer = is_root ? 0 : read_word(copier, cframe + layout->outer_cframe);
+    copier->cursors[CURSOR_CFRAME] = outer ? cframe : 0;
     if (outer && layout->minor == 11)
         copier->cursors[CURSOR_AFTER_CFRAME] = read_word(copier, outer + layout->cframe_frame);
 }

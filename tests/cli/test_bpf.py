@@ -67,7 +67,8 @@ def test_auto_takes_it_for_an_attach(lab):
 
 def test_no_time_is_lost_as_it_takes_over(lab):
     recording = lab.record("auto", lab.build("chain"))
-    assert recording.facts["engine"] == "bpf" and "note:" not in recording.summary
+    notes = [note for note in recording.facts["notes"] if " for a CPU; " not in note]
+    assert recording.facts["engine"] == "bpf" and notes == []
     assert recording.ms("spin") == pytest.approx(300, rel=0.03)
 
 

@@ -135,7 +135,9 @@ def in_own_mounts(lab, mode):
 def test_a_mount_is_free_once_its_program_has_ended(lab, mode):
     lab.run("objcopy", "--only-keep-debug", lab.build("chain"), "app.debug")
     lab.run("objcopy", "-S", "--add-gnu-debuglink=app.debug", lab.build("chain"), "app")
-    script = "mount -t tmpfs none disk && cp app app.debug disk && disk/app && umount disk"
+    # A save returns once the names have been read, which a busy machine can put off.
+    script = "mount -t tmpfs none disk && cp app app.debug disk && disk/app"
+    script += f" && {lab.binary} ctl $PPID save && umount disk"
     recording = lab.record(mode, "sh", "-c", script, under=in_own_mounts(lab, mode))
     recording.assert_stacks("spin", ["main", "outer", "inlined", "spin"])
 

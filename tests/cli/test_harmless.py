@@ -63,7 +63,9 @@ def test_short_threads_are_sampled_or_shown_as_unsampled(lab, mode):
     recording = lab.record(mode, lab.build("lifecycle"), "short", status=7)
     times = recording.facts["time_ns"]
     assert recording.ms("survivor") > 250
-    assert times["program_cpu"] / 1e6 == pytest.approx(recording.told["cpu"], rel=0.05)
+    # The process's clock stops counting a thread during its exit, and a CPU's ticks do not.
+    told = recording.told["cpu"]
+    assert 0.95 * told < times["program_cpu"] / 1e6 < 1.05 * (told + recording.ms("[exit]"))
     assert times["cpu"] == pytest.approx(times["program_cpu"], rel=0.05)
     missed_percent = 100 * (1 - times["covered_cpu"] / times["program_cpu"])
     said = re.search(r"CPU time \((\d+)%\) was not sampled", recording.summary)

@@ -176,7 +176,9 @@ def test_a_wait_for_the_gil_has_its_holder(lab, version, mode):
 @modes(READERS)
 @pytest.mark.parametrize("version", ["system", "3.10", "3.14t"])
 def test_threads(lab, version, mode):
-    recording = record(lab, mode, "threads", version=version)
+    """A new thread's state is not all set, so malloc must not happen to give zeroes."""
+    dirty = ["env", "MALLOC_PERTURB_=165"]
+    recording = lab.record(mode, *dirty, python_of(version), script(lab, "work.py"), "threads")
     assert weight_of(recording, "Thread.run", "in_thread", "spin") == pytest.approx(450, rel=0.2)
     waits = python_stacks(recording, "--state", "wait")
     assert any(has_in_order(stack, ["Thread.run", "Event.wait"]) for stack, _ in waits)

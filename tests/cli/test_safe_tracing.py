@@ -63,8 +63,9 @@ def test_the_hooks_take_little_stack(lab, confined):
 
 def test_samples_on_the_hooks_own_stack_are_whole(lab, confined):
     recording = lab.record("auto", "--events", "io", confined, "writes")
-    roots = ["_start", "[sprof hooks]", "clone", "clone3", "__clone3"]
-    recording.assert_stacks("[sprof hooks]", lambda stack: stack[1] in roots, least=100)
+    # The loader's entry is the root while it runs the constructor of sprof's library.
+    roots = ("_start", "[sprof hooks]", "clone", "__clone3", "_dl_start_user", "ld-linux")
+    recording.assert_stacks("[sprof hooks]", lambda stack: stack[1].startswith(roots), least=100)
 
 
 @modes(WHOLE_MODES)

@@ -65,7 +65,7 @@ def test_counts_and_times(lab, build):
     assert rows["fibonacci"]["total_ns"] < rows["main"]["total_ns"] - 40e6
     assert rows["main"]["total_ns"] <= facts["time_ns"]["elapsed"]
     assert facts["tracing"]["calls"] == sum(row["calls"] for row in facts["calls"])
-    assert 0 < facts["tracing"]["overhead_ns"] and "is taken off their times" in recording.summary
+    assert 0 < facts["tracing"]["overhead_ns"] and "is taken off the times" in recording.summary
     assert {"name": "tiny", "reason": "it is trivial"}.items() <= next(
         row for row in facts["untraced"] if row["name"] == "tiny"
     ).items()
