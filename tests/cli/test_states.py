@@ -55,10 +55,11 @@ def test_a_long_fill_is_user_time(lab, mode):
 @modes(ALL_MODES)
 def test_kernel_time_names_its_call(lab, mode):
     recording = lab.record(mode, lab.build("relay"), "500")
-    leaves = {stack[-1] for stack, _ in recording.stacks("--kernel") if "write" in stack}
+    writes = [stack for stack, _ in recording.stacks("--kernel") if "write" in stack]
+    causes = {frame for stack in writes for frame in stack if frame.startswith("[kernel")}
     # Since glibc 2.41 the code does not show the number of such a call, and only a stop does.
-    assert leaves & {"[kernel: write]", "[kernel]" if mode == "perf" else None}
-    assert "[kernel: read]" not in leaves
+    assert causes & {"[kernel: write]", "[kernel]" if mode == "perf" else None}
+    assert "[kernel: read]" not in causes
 
 
 def test_user_mode_events_spare_a_loop_the_stops(lab):

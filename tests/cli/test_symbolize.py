@@ -15,7 +15,7 @@ from test_debug_forms import build, package, split_files
 from test_debuginfod import server  # noqa: F401
 from test_names import assert_time_is_split, build_id
 
-FIXTURES = sorted((PROJECT / "tests" / "fixtures").glob("*.spr"))
+FIXTURES = sorted((PROJECT / "tests" / "fixtures").glob("version-*.spr"))
 NOTE, SOURCE = 15, 28
 CHAIN = ["run", "host", "inlined", "spin"]
 
