@@ -205,6 +205,8 @@ up to four. If the file was traced, or is a separate debug file, that can last u
 - getdents can return fewer entries, and io_submit can read less of /dev/zero or /dev/urandom, with no note.
 - The workers of io_uring are never stopped. Nor is a process that submits to a ring while it has /dev/zero or
   /dev/urandom open. That time has no stack.
+- On Linux 6.1, that does not always protect such a read, and a stop can cut it short with no note. Before Linux
+  6.2, sprof may be late in noticing that a process has opened a ring or one of those devices.
 - The program's own use of ptrace, as in a debugger, fails if it falls on a sample. sprof keeps out of the way of
   LeakSanitizer's check, but a thread that is waiting for a CPU can still be held then. A note warns of both
   kinds of program.
@@ -249,7 +251,6 @@ authentication. It differs in these ways.
 - With *--engine ptrace*, a stop can end a large *getrandom* early in a program that handles signals. sprof
   then says so, and leaves that call alone. If a signal handler runs on a stack of its own, and a stop falls
   just as it returns, the call that the signal ended may in rare cases be made again and not fail with EINTR.
-- With *--engine ptrace* on Linux 6.1, a stop can cut a read through io_uring short.
 - *scripts/package --portable* is not available.
 
 ## Descriptors

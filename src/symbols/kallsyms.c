@@ -41,7 +41,8 @@ static void add_line(struct kallsyms *table, const char *line)
     const char *bracket = strchr(name, '[');
     size_t length = bracket ? strcspn(bracket + 1, "]") : 0;
     const char *last_module = table->names.items + (last ? last->module : 0);
-    if (length && strlen(last_module) == length && memcmp(last_module, bracket + 1, length) == 0)
+    if (last && length && strlen(last_module) == length &&
+        memcmp(last_module, bracket + 1, length) == 0)
         symbol.module = last->module;
     else if (length)
         symbol.module = add_name(table, bracket + 1, length);

@@ -19,7 +19,7 @@ NOINLINE void build_list(void)
     while (cpu_ms() < 400) {
         for (size_t i = 0; i < 100000; i++) {
             free(blocks[i % 1000]);
-            blocks[i % 1000] = malloc(i * 7919 % 3000);
+            blocks[i % 1000] = malloc(1 + i * 7919 % 3000);
         }
     }
 }

@@ -58,7 +58,8 @@ static uint64_t put_load(const char *code, const char *name, uint32_t line)
     put_lines((uintptr_t)code, line);
     put_head(0, 40 + strlen(name) + 1 + CODE_SIZE);
     PUT(uint32_t, (uint32_t)getpid(), (uint32_t)getpid());
-    PUT(uint64_t, (uintptr_t)code, (uintptr_t)code, CODE_SIZE, ++index);
+    index++;
+    PUT(uint64_t, (uintptr_t)code, (uintptr_t)code, CODE_SIZE, index);
     fwrite(name, strlen(name) + 1, 1, dump);
     fwrite(code, CODE_SIZE, 1, dump);
     return index;
