@@ -24,19 +24,19 @@ Put *sprof* before the command. When the program ends, sprof prints a summary.
 
 ```
 $ sprof -o words.spr ./words
-./words: 0.80 s elapsed, 800 ms running (800 ms user, 0 ms kernel),
+./words: 598 ms elapsed, 595 ms running (594 ms user, 1.01 ms kernel),
 ...
-82% of the running time is in find, at words.c:23.
+74% of the running time is in find, at words.c:23.
     sprof annotate words.spr find
 ...
        self time       total time kernel  hottest functions
-  82.4%   759 ms   82.4%   759 ms         find         words
-  16.6%   153 ms   16.6%   153 ms         read_word    words
+  73.7%   439 ms   73.7%   439 ms         find         words
+  25.3%   151 ms   25.3%   151 ms         read_word    words
 ...
        self time       total time kernel  hot path
-   0.0%     0 ms  100.0%   921 ms         main          words
-   1.0%  8.91 ms  100.0%   921 ms          count_words  words
-  82.4%   759 ms   82.4%   759 ms           find        words
+   0.0%     0 ms   99.8%   594 ms         main          words
+   0.8%  5.05 ms   99.8%   594 ms          count_words  words
+  73.7%   439 ms   73.7%   439 ms           find        words
 ```
 
 Read the first line first. If most of the time is *running*, the program is busy and the hot code
@@ -51,7 +51,7 @@ Each sentence at the top comes with the command that shows more. Here that comma
 ```
 $ sprof annotate words.spr find
 ...
-     767   82.4%   82.4%     23      for (i = 0; i < seen_count && seen[i] != word; i++)
+     434   73.7%   73.7%     23      for (i = 0; i < seen_count && seen[i] != word; i++)
 ```
 
 To explore a larger profile, run *sprof view words.spr*. It opens a flame graph and a timeline in your browser.
@@ -63,10 +63,10 @@ A program can be slow while it uses hardly any CPU. sprof samples waiting thread
 ```
 $ sprof -o cache.spr ./cache
 ...
-79% of the time, 3 threads wait for cache_mutex, held by flush (cache.c:26).
+88% of the time, 3 threads wait for cache_mutex, held by flush (cache.c:26).
     sprof report cache.spr --table holders
 ...
-  78.7%   2.37 s   78.7%   2.37 s  futex in serve  cache.c:13
+  88.0%   2.64 s   88.0%   2.64 s  futex in serve  cache.c:13
 ```
 
 The row says where the threads wait, which is in the system call *futex* at line 13. The sentence says
@@ -84,7 +84,7 @@ Attach to it by its PID or its name. The service needs no restart, and runs on a
 $ ./cache 60 &
 $ sprof -p $! --duration 1s -o service.spr
 ...
-79% of the time, 3 threads wait for cache_mutex, held by flush (cache.c:26).
+86% of the time, 3 threads wait for cache_mutex, held by flush (cache.c:26).
 ...
 $ kill $!
 ```
@@ -103,13 +103,13 @@ sprof follows child processes, so put it before *make*, *ninja* or any script.
 $ sprof -o build.spr make -B -j2
 ...
        self time       total time kernel  busiest programs
-  56.4%   196 ms   56.4%   196 ms    28%  cc1       3 processes
-  31.9%   111 ms   31.9%   111 ms    31%  ld        3 processes
+  58.3%   170 ms   58.3%   170 ms    23%  cc1       3 processes
+  29.5%  86.2 ms   29.5%  86.2 ms    44%  ld        3 processes
 ...
 $ sprof report build.spr --by process --process cc1 --state cpu
 ...
-  18.2%  63.2 ms   18.2%  63.2 ms    27%  cc1 (27770)  ... index.c
-  15.1%  52.4 ms   15.1%  52.4 ms    19%  cc1 (27747)  ... words.c
+  33.7%  57.5 ms   33.7%  57.5 ms    16%  cc1 (12689)  ... index.c
+  27.9%  47.6 ms   27.9%  47.6 ms    19%  cc1 (12679)  ... words.c
 ```
 
 The first table adds up the processes of each program. The second has a row for each process, with the
@@ -126,12 +126,12 @@ Run the interpreter under sprof, with no flag and no change to the program.
 ```
 $ sprof -o orders.spr python3 orders.py
 ...
-49% of the running time is in JSONEncoder.iterencode,
+57% of the running time is in JSONEncoder.iterencode,
 ...
 $ sprof report orders.spr --modules '[python]' --tree top-down --state cpu
 ...
-   0.8%  11.1 ms   84.3%   1.15 s     1%   main                        orders.py
-   0.2%  2.96 ms   83.5%   1.14 s     1%    copy_order                 orders.py
+   0.9%  6.05 ms   95.9%   611 ms          main                        orders.py
+   0.2%  1.01 ms   94.9%   605 ms           copy_order                 orders.py
 ```
 
 The summary starts with Python's lines. Each of them has the time of the native code that it calls. Here the hot
@@ -177,12 +177,12 @@ $ sprof -silent -o game.spr ./game
 $ sprof report game.spr --table slowest --limit 3
 ...
    length     start  thread  the longest scopes, frames and calls
-   269 ms  0.445064   30123  screen      frame  100% in load_level
-   268 ms  0.445077   30123  load_level  scope  100% in load_level
+   306 ms  0.120189   12724  screen      frame  99% in load_level
+   303 ms  0.120218   12724  load_level  scope  100% in load_level
 ...
 $ sprof report game.spr --scope load_level
 ...
- 100.0%  84.8 ms  100.0%  84.8 ms         load_level              game
+ 100.0%   304 ms  100.0%   304 ms         load_level              game
 ```
 
 A row gives the start of the frame in seconds, and the function that had most of its time. Any report can show just
@@ -202,9 +202,9 @@ $ sprof -silent -o new.spr ./words-new
 $ sprof diff old.spr new.spr --fail-above 20 || echo "status $?"
 ...
    before     after             change     noise             total  functions, running
-   759 ms    2.48 s    +1.72 s (+227%)    188 ms slower    +1.72 s  find
+   744 ms    3.40 s    +2.65 s (+356%)    206 ms slower    +2.65 s  find
 ...
-sprof: find changed by +1.72 s (+227%), which is above 20%
+sprof: find changed by +2.65 s (+356%), which is above 20%
 status 1
 ```
 
@@ -254,16 +254,16 @@ $ mpirun -n 2 sprof -silent -o 'run-%r.spr' ./solver
 $ sprof merge -o all.spr run-*.spr
 $ sprof report all.spr --by rank
 ...
-  rank  running  waiting  x mean   in MPI  ranks, by their time outside MPI
-     1   467 ms  2.50 ms    1.53  78.7 ms
-     0   131 ms  13.6 ms    0.47   392 ms
+  rank  running  waiting  x mean  in MPI  ranks, by their time outside MPI
+     1   710 ms  13.8 ms    1.63  131 ms
+     0   163 ms     0 ms    0.37  774 ms
 ...
   max-mean      min     mean      max  x mean  in rank  imbalance:
-    169 ms   128 ms   297 ms   465 ms    1.57        1  relax        solver
+    273 ms   161 ms   434 ms   706 ms    1.63        1  relax                       solver
 ```
 
 A rank that waits for others spins inside MPI, so every rank looks equally busy to *top*. The first table sets that
-time apart, and shows that rank 1 has half as much work again as the mean. The second table names the function
+time apart, and shows that rank 1 has 1.6 times the mean of the work. The second table names the function
 that is uneven. *max-mean* is the time that an even split would save.
 
 # SEE ALSO

@@ -71,7 +71,8 @@ engine loses a sample; BPF takes 8 %, perf 11 % and ptrace 16 %.
 
 # SPROF'S OWN COST
 
-*cpu*, *footprint*: with names found as it goes.
+*cpu*, *footprint*: with names found as it goes. The figures for python3 here and under *replay* and *finish* are for
+its native frames alone.
 
 [[ *Measure*
 :] *sprof, BPF*
@@ -156,31 +157,60 @@ The part that workers cannot share bounds what more cores could give. More than 
 
 # LARGE FILES
 
-*reading*: 200,000 samples of python3, repeated to make up these numbers.
+*reading*: 200,000 samples of python3, repeated to make up these numbers. With Python's frames they have many
+different stacks, and much of the time goes on cache misses.
 
 [[ *Command*
 :] *1 million*
 :] *10 million*
 :] *Memory*
-|  report; folded, pprof, callgrind
-:  0.2 s
-:  1.1 s
-:  22 MB
+|  report; folded, callgrind
+:  0.5 s
+:  2.0 s
+:  71 MB
+|  pprof
+:  0.9 s
+:  2.3 s
+:  82 MB
 |  gecko
-:  0.6 s
-:  2.8 s
-:  378 MB
+:  1.5 s
+:  7.4 s
+:  421 MB
 |  trace
-:  0.7 s
-:  3.9 s
-:  512 MB
+:  1.6 s
+:  5.5 s
+:  555 MB
 |  html
-:  0.7 s
-:  2.6 s
-:  100 MB
+:  1.6 s
+:  7.2 s
+:  187 MB
 
-In headless Chromium the page of ten million samples, which is 53 MB, opens in 2.7 s. A zoom, a
-search, a step or a new range is then drawn in 60 to 80 ms.
+In headless Chromium the page of ten million samples opens in 3.7 s. A zoom then takes 70 to 110 ms, a search 140 ms,
+a new range 190 ms, and a step 300 ms. Those times grow with the number of different stacks, and are no shorter for a
+million samples.
+
+# PYTHON
+
+*python*: on a 60/30/10 split over pure Python, numpy and json, the worst line is within 0.2 points under BPF, under
+ptrace and as an ordinary user. All of the samples have their Python frames.
+
+*python_cost*: that program's time, against its time alone. The machine's speed varies by some 15 % between runs, which
+hides sprof's cost, so the table gives the range of two runs' medians. py-spy 0.4.2 was in the first run.
+
+[[ *Profiler*
+:] *Time*
+|  sprof, BPF
+:  0.92 to 1.09
+|  sprof, ptrace
+:  0.85 to 0.92
+|  sprof, auto as a user
+:  0.83 to 1.05
+|  py-spy
+:  1.57
+|  py-spy, native frames
+:  9.29
+
+Under 100 more Python frames, one run gave 1.23 for BPF, 1.01 for ptrace and 0.90 as a user.
 
 # HOW RIGHT IT IS
 
@@ -310,29 +340,29 @@ finish of each tool. For sprof those take some 0.3 s, which is most of what the 
 :] *heaptrack*
 |  a short loop, inside main
 :  0.7 M
-:  0.03
-:  0.06
-:  0.37
+:  0.04
+:  0.09
+:  0.62
 |  a short loop, whole run
 :  0.7 M
-:  0.03
+:  0.04
 :  0.37
-:  0.44
+:  0.57
 |  a long loop
 :  10 M
-:  0.24
-:  0.96
-:  4.39
+:  0.23
+:  0.77
+:  3.17
 |  sqlite3
 :  4.6 M
-:  3.88
-:  1.50
-:  3.17
+:  3.60
+:  2.30
+:  3.81
 |  python3 on malloc
 :  6.5 M
-:  1.27
-:  3.13
-:  9.37
+:  2.11
+:  2.57
+:  10.30
 
 The calls and bytes of each of the short loop's six sites are right within 2 %.
 

@@ -2,6 +2,7 @@
 
 import shutil
 import statistics
+import subprocess
 
 from cost import medians
 from rig import WORKLOADS, Rig, run, show, told
@@ -41,6 +42,13 @@ def python(rig: Rig) -> None:
         show(f"{name}: with their frames", f"{share:.1f} %", "at least 99", share >= 99)
 
 
+def elapsed_under(way: list[str], command: list[str]) -> float:
+    """py-spy at times fails after the program has ended, so only sprof's status counts."""
+    is_peer = "py-spy" in way
+    result = subprocess.run([*way, *command], check=not is_peer, capture_output=True, text=True)
+    return told(result.stdout, "elapsed")
+
+
 def python_cost(rig: Rig) -> None:
     """The time of that program, against its time alone"""
     ways: dict[str, list[str]] = {"alone": [], **ways_of(rig)}
@@ -49,7 +57,9 @@ def python_cost(rig: Rig) -> None:
         ways["py-spy, native frames"] = [*PY_SPY, "--native", "--"]
     for depth in 0, 100:
         command = mixed_program(depth)
-        seconds = medians(rig.rounds, ways, lambda way: told(run(*way, *command), "elapsed"))
+        if depth:
+            ways.pop("py-spy, native frames", None)  # each run would take minutes
+        seconds = medians(rig.rounds, ways, lambda way: elapsed_under(way, command))
         alone = seconds.pop("alone")
         for name, taken in seconds.items():
             goal = "" if "py-spy" in name else "at most 1.10"
