@@ -18,7 +18,9 @@ def with_bpf(lab):
 def assert_covered(recording):
     counted_ms = recording.told["user"] + recording.told["system"]
     times = recording.facts["time_ns"]
-    assert times["covered_cpu"] / 1e6 == pytest.approx(counted_ms, rel=0.08), recording.summary
+    # The kernel's sums stop counting a thread during its exit, and a CPU's ticks do not.
+    most_ms = 1.08 * (counted_ms + recording.ms("[exit]"))
+    assert 0.92 * counted_ms < times["covered_cpu"] / 1e6 < most_ms, recording.summary
     assert times["covered_cpu"] > 0.95 * times["cpu"]
 
 

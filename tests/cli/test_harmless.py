@@ -64,8 +64,11 @@ def test_short_threads_are_sampled_or_shown_as_unsampled(lab, mode):
     times = recording.facts["time_ns"]
     assert recording.ms("survivor") > 250
     # The process's clock stops counting a thread during its exit, and a CPU's ticks do not.
+    # Their sum also varies by chance, with a standard deviation of 2 %.
     told = recording.told["cpu"]
-    assert 0.95 * told < times["program_cpu"] / 1e6 < 1.05 * (told + recording.ms("[exit]"))
+    is_of_ticks = recording.facts["engine"] == "bpf"
+    most = 1.08 * (told + recording.ms("[exit]")) if is_of_ticks else 1.05 * told
+    assert 0.95 * told < times["program_cpu"] / 1e6 < most
     assert times["cpu"] == pytest.approx(times["program_cpu"], rel=0.05)
     missed_percent = 100 * (1 - times["covered_cpu"] / times["program_cpu"])
     said = re.search(r"CPU time \((\d+)%\) was not sampled", recording.summary)
