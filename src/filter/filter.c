@@ -242,11 +242,6 @@ bool function_looks_like_interpreter(const struct function *function)
             any_matches(names, function->name));
 }
 
-bool function_is_nameless(const struct function *function)
-{
-    return strstr(function->name, "+0x");
-}
-
 bool function_is_interpreted(const struct function *function)
 {
     return text_equal(function->module, PYTHON_MODULE_PATH);

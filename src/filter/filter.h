@@ -73,9 +73,6 @@ bool function_is_own(const struct function *function);
 /* Whether it is one of CPython's own native functions. */
 bool function_looks_like_interpreter(const struct function *function);
 
-/* Whether it has no symbol, and goes by its module and address. */
-bool function_is_nameless(const struct function *function);
-
 bool function_is_interpreted(const struct function *function);
 
 /* Whether a path stands for the kernel, or for one of its loadable modules. */

@@ -119,6 +119,11 @@ static enum wait_role role_by_words(const struct function *function)
     return HAS_ANY(own, " acquire ") && !is_semaphore ? ROLE_TAKES_LOCK : ROLE_NONE;
 }
 
+static bool is_nameless(const struct function *function)
+{
+    return strstr(function->name, "+0x");
+}
+
 enum wait_role function_wait_role(const struct function *function)
 {
     /* The futex operation does not tell: Rust's locks and glibc's conditions use the same one. */
@@ -147,12 +152,12 @@ enum wait_role function_wait_role(const struct function *function)
         return ROLE_JOINS;
     if (text_starts_with(function->name, "PyThread_acquire_lock"))
         return ROLE_LOCK_OR_WORK;
-    return function_is_nameless(function) ? ROLE_NONE : role_by_words(function);
+    return is_nameless(function) ? ROLE_NONE : role_by_words(function);
 }
 
 bool function_only_waits(const struct function *function)
 {
-    if (function_is_nameless(function))
+    if (is_nameless(function))
         return true;
     CLEANUP(name_deinit) struct name name = name_parts(function);
     AUTO_FREE char *own = words_of(name.own);

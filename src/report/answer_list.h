@@ -4,6 +4,10 @@
 #include "base/text.h"
 #include "profile/workers.h"
 
+enum {
+    MOST_NAME_CHARACTERS = 80 /* of a function or place in a sentence */
+};
+
 struct answer {
     uint64_t value; /* the time that it accounts for, over all threads */
     char *text;     /* with no full stop */

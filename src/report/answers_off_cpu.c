@@ -7,7 +7,6 @@
 
 enum {
     MOST_WAITS = 5,
-    MOST_NAME_CHARACTERS = 80,
 };
 
 static char *threads_wait_text(size_t count)

@@ -10,7 +10,6 @@
 enum {
     MANY_PROCESSES = 10,
     MOST_PARTS = 3,
-    MOST_NAME_CHARACTERS = 80,
 };
 #define NEARLY_ALL_PERCENT 90.0
 #define SOME_PERCENT 25.0   /* of a part, for its main line to be named */
