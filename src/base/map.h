@@ -43,8 +43,9 @@ static inline union map_value map_get(const struct map *map, uint64_t key)
     return map->capacity ? map_probe_(map, key)->value : (union map_value){0};
 }
 
-/* Starts to fetch the key's place into the cache. */
-static inline void map_prefetch(const struct map *map, uint64_t key)
+/* Starts to fetch the key's place into the cache. gcc 12 drops a call of this as having no effect,
+ * unless it is inlined first. */
+__attribute__((always_inline)) static inline void map_prefetch(const struct map *map, uint64_t key)
 {
     if (map->capacity)
         __builtin_prefetch(&map->entries[map_home_(map, key)]);

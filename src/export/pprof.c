@@ -274,8 +274,7 @@ void export_pprof(FILE *out, const struct view *view)
     put_number(&pprof.profile, PROFILE_DURATION, profile->duration_ns);
     put_samples(&pprof);
     size_t size;
-    AUTO_FREE uint8_t *packed =
-        gzip_bytes(pprof.profile.items, pprof.profile.count, Z_DEFAULT_STRATEGY, &size);
+    AUTO_FREE uint8_t *packed = gzip_bytes(pprof.profile.items, pprof.profile.count, &size);
     fwrite(packed, 1, size, out);
     vec_deinit(&pprof.profile);
     vec_deinit(&pprof.types);

@@ -56,7 +56,8 @@ static void forget_samples(struct profile *profile)
 {
     profile->samples.count = profile->locks.waits.count = profile->wakes.wakes.count = 0;
     map_deinit(&profile->sum_at);
-    /* The file's samples could not give the times of these. */
+    /* The samples are sorted afterwards, which a log could not follow. */
+    vec_deinit(&profile->sample_log.bytes);
     if (profile->sums == SUM_SAMPLES)
         profile->sums = SUM_NOTHING;
     profile->running_count = profile->running_sum = 0;

@@ -89,6 +89,7 @@ void profile_deinit(struct profile *profile)
     vec_deinit(&profile->kernel_parts);
     vec_deinit(&profile->kept_spans);
     vec_deinit(&profile->unsummed);
+    vec_deinit(&profile->sample_log.bytes);
     map_deinit(&profile->kernel_part_ids);
     map_deinit(&profile->sum_at);
     lock_records_deinit(&profile->locks);

@@ -5,6 +5,7 @@
 #include "base/vec.h"
 #include "filter/filter.h"
 #include "profile/lock_records.h"
+#include "profile/sample_log.h"
 #include "profile/site_changes.h"
 #include "profile/value.h"
 #include "profile/wake_records.h"
@@ -88,7 +89,7 @@ typedef VEC(struct thread_span) thread_span_list;
 enum summing {
     SUM_NOTHING,
     SUM_ALL,     /* memory then does not grow with the length of a recording */
-    SUM_SAMPLES, /* and not wakes or waits for locks; profile_visit_samples still gives times */
+    SUM_SAMPLES, /* and not wakes or waits for locks; `sample_log` keeps the times */
 };
 
 struct profile {
@@ -105,6 +106,7 @@ struct profile {
     enum summing sums;
     struct map sum_at, kernel_part_ids;
     VEC(struct profile_sample) unsummed; /* while it is being read */
+    struct sample_log sample_log;
     bool has_kernel_stacks, has_interpreted_frames;
     bool has_idle_cpus;    /* it has the process whose threads stand for them */
     size_t stand_in_count; /* names that were made up for frames; they end their tables */
@@ -130,7 +132,8 @@ struct profile {
     VEC(struct spr_track) tracks;
     VEC(struct kernel_part) kernel_parts;
 
-    /* These have no ids, and no blank. Each thread's samples are in order of time. */
+    /* These have no ids, and no blank. A thread's samples are in order of time, but for a few that
+     * came late. */
     VEC(struct profile_sample) samples;
     VEC(struct spr_setting) settings;
     VEC(struct spr_note) notes;
@@ -152,11 +155,6 @@ MUST_USE struct error *profile_read_on(struct profile *profile);
 /* Both of those. Call profile_deinit even after a failure. */
 MUST_USE struct error *profile_read(struct profile *profile, FILE *file, enum summing sums);
 void profile_deinit(struct profile *profile);
-
-typedef void sample_visitor(void *context, const struct profile_sample *sample);
-
-/* With SUM_SAMPLES it reads the file again, to give each sample by itself. */
-void profile_visit_samples(const struct profile *profile, sample_visitor *visit, void *context);
 
 static inline const char *profile_text(const struct profile *profile, uint64_t string)
 {

@@ -21,20 +21,21 @@ static struct profile_sample *find_sum(const struct profile *profile, uint64_t k
     return number ? &profile->samples.items[number - 1] : NULL;
 }
 
-/* Adds a sample to the earlier one that is like it, if there is one with room. */
-static void add_to_sums(struct profile *profile, const struct profile_sample *sample)
+/* Adds a sample to the earlier one that is like it, if there is one with room. Gives that sum. */
+static struct profile_sample *add_to_sums(struct profile *profile,
+                                          const struct profile_sample *sample)
 {
     uint64_t key = sum_key(sample);
     struct profile_sample *sum = find_sum(profile, key);
     if (!sum || sum->thread != sample->thread || sum->stack != sample->stack ||
         sum->count + sample->count > MAX_SAMPLE_COUNT || sum->value > INT64_MAX / 2) {
-        vec_push(&profile->samples, *sample);
-        map_put_number(&profile->sum_at, key, profile->samples.count);
-        return;
+        map_put_number(&profile->sum_at, key, profile->samples.count + 1);
+        return vec_push(&profile->samples, *sample);
     }
     sum->count += sample->count;
     sum->value += sample->value;
     sum->time_ns = max_u64(sample->time_ns, sample_span_ns(profile, sum));
+    return sum;
 }
 
 /* Each sample would miss the cache twice in a row. A batch lets those misses overlap. */
@@ -44,8 +45,14 @@ void profile_settle_samples(struct profile *profile)
         map_prefetch(&profile->sum_at, sum_key(sample));
     vec_each(sample, &profile->unsummed)
         __builtin_prefetch(find_sum(profile, sum_key(sample)));
-    vec_each(sample, &profile->unsummed)
-        add_to_sums(profile, sample);
+    vec_each(sample, &profile->unsummed) {
+        const struct profile_sample *sum = add_to_sums(profile, sample);
+        struct logged_sample logged = {.sum = (uint32_t)(sum - profile->samples.items),
+                                       .time_ns = sample->time_ns,
+                                       .value = sample->value};
+        if (profile->sums == SUM_SAMPLES)
+            sample_log_add(&profile->sample_log, logged);
+    }
     profile->unsummed.count = 0;
 }
 
@@ -132,41 +139,6 @@ bool profile_add_sample(struct profile *profile, const struct spr_sample *record
     }
     profile_store_sample(profile, &sample);
     return true;
-}
-
-struct rereading {
-    const struct profile *profile;
-    sample_visitor *visit;
-    void *context;
-    size_t records_left; /* the file may have grown */
-};
-
-static bool reread(void *context, const struct spr_record *record)
-{
-    struct rereading *rereading = context;
-    const struct profile *profile = rereading->profile;
-    const struct spr_sample *fields = &record->sample;
-    if (record->type != SPR_SAMPLE)
-        return true;
-    if (fields->thread >= profile->threads.count || fields->stack >= profile->stacks.count)
-        return false;
-    if (is_understood(profile, fields)) {
-        uint64_t key = map_pair((uint32_t)fields->syscall, (uint32_t)fields->kernel_stack);
-        uint64_t part_id = key ? map_get(&profile->kernel_part_ids, key).number : 0;
-        struct profile_sample sample = sample_of(profile, fields, (uint32_t)part_id);
-        rereading->visit(rereading->context, &sample);
-    }
-    return --rereading->records_left;
-}
-
-void profile_visit_samples(const struct profile *profile, sample_visitor *visit, void *context)
-{
-    struct rereading rereading = {profile, visit, context, profile->sample_record_count};
-    if (profile->sums == SUM_SAMPLES && profile->samples.count)
-        error_destroy(spr_read(profile->file, reread, &rereading, &(enum spr_ending){0}));
-    else
-        vec_each(sample, &profile->samples)
-            visit(context, sample);
 }
 
 char *profile_state_name(const struct profile *profile, const struct profile_sample *sample)

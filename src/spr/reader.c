@@ -26,7 +26,7 @@ static bool field_decode(struct reader *reader, enum spr_type type, struct spr_f
 {
     switch (field.coding) {
     case SPR_TIME:
-        *value = reader->at.time_ns += *value >> 1 ^ -(*value & 1);
+        *value = reader->at.time_ns += zigzag_decode(*value);
         return *value <= INT64_MAX;
     case SPR_OPTIONAL:
         return *value <= reader->at.counts[field.refers_to];

@@ -13,6 +13,17 @@ struct cursor {
     const uint8_t *at, *end;
 };
 
+/* Makes a signed number unsigned, so that one near zero stays small. */
+static inline uint64_t zigzag_encode(uint64_t number)
+{
+    return number << 1 ^ -(number >> 63);
+}
+
+static inline uint64_t zigzag_decode(uint64_t number)
+{
+    return number >> 1 ^ -(number & 1);
+}
+
 /* Gives the number of bytes written. */
 static inline size_t varint_put(uint8_t *out, uint64_t value)
 {

@@ -206,7 +206,7 @@ static uint64_t field_encode(struct spr_writer *writer, const struct spr_record 
         return value;
     uint64_t step = value - writer->time_ns;
     writer->time_ns = value;
-    return step << 1 ^ -(step >> 63);
+    return zigzag_encode(step);
 }
 
 uint32_t spr_write(struct spr_writer *writer, const struct spr_record *record)

@@ -1,6 +1,6 @@
 // Rows of boxes on a canvas, for the flame graph and the flame chart. Only those in sight are drawn.
-import { clamp } from "./basics.js";
-import { color, matchColor, originColor, penFor, writeFitted } from "./canvas.js";
+import { clamp, entryOf, remembered } from "./basics.js";
+import { color, currentTheme, matchColor, originColor, penFor, writeFitted } from "./canvas.js";
 import { profile } from "./data.js";
 import { keepScroll, legend, make, takeKey, tip } from "./dom.js";
 import { matchedFunctions, matchesAnyFunction } from "./search.js";
@@ -29,12 +29,18 @@ import { state } from "./state.js";
 
 const BOX_ROW = 19;
 
+const knownFunctionColors = remembered(
+  () => [currentTheme(), state.time, state.search],
+  () => /** @type {Map<number, string>} */ (new Map()),
+);
+
 /** @param {number} func */
-export function functionColor(func) {
-  if (matchesAnyFunction()) return matchedFunctions()[func] ? matchColor() : color("line");
-  const { name, origin } = profile.functions[func];
-  return func ? originColor(origin, name) : color("line");
-}
+export const functionColor = (func) =>
+  entryOf(knownFunctionColors(), func, () => {
+    if (matchesAnyFunction()) return matchedFunctions()[func] ? matchColor() : color("line");
+    const { name, origin } = profile.functions[func];
+    return func ? originColor(origin, name) : color("line");
+  });
 
 export function originLegend() {
   /** @type {[import("./data.js").Origin, string][]} */
@@ -60,8 +66,10 @@ function drawBox(pen, box, y) {
   pen.globalAlpha = box.isFaded ? 0.55 : 1;
   pen.fillStyle = box.fill;
   pen.fillRect(x, y, width > 2 ? width - 1 : width, BOX_ROW - 1);
-  pen.fillStyle = color("kernel");
-  pen.fillRect(x, y + BOX_ROW - 4, Math.max(0, width - 1) * kernelShare, 3);
+  if (kernelShare) {
+    pen.fillStyle = color("kernel");
+    pen.fillRect(x, y + BOX_ROW - 4, Math.max(0, width - 1) * kernelShare, 3);
+  }
   writeFitted(pen, box.text, x, y + BOX_ROW / 2, width);
   if (!isCursor && !(func && func === state.selected)) return;
   const line = isCursor ? 2 : 1;

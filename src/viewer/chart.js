@@ -8,7 +8,7 @@ import { duration, joined } from "./format.js";
 import { KIND_NAMES } from "./lane_activity.js";
 import { ticksOf } from "./ruler.js";
 import { seriesOf, seriesStart } from "./samples.js";
-import { shape } from "./shape.js";
+import { callTree } from "./shape.js";
 import { findSlices, sliceNeighbours } from "./slices.js";
 import { selecting, state, update } from "./state.js";
 import { allThreads, processTitle } from "./tasks.js";
@@ -44,7 +44,7 @@ const lifeOf = (list) => [
 
 /** The state's row is a moment that tells the slice from others of its function. @param {Slice} slice @param {Clock} timeAt */
 const choosingSlice = ({ call, x, width }, timeAt) => ({
-  ...selecting(shape().calls.key[call], keysTo(shape().calls, call)),
+  ...selecting(callTree().key[call], keysTo(callTree(), call)),
   row: `${timeAt(x + width / 2)}`,
 });
 
@@ -57,9 +57,7 @@ function zoomToSlice(slice, timeAt) {
 
 /** The one that was chosen, or else the widest of the selected function. @param {Slice[]} slices @param {Clock} timeAt */
 function selectedSlice(slices, timeAt) {
-  const own = slices.filter(
-    ({ call, kind }) => !kind && shape().calls.key[call] === state.selected,
-  );
+  const own = slices.filter(({ call, kind }) => !kind && callTree().key[call] === state.selected);
   const isChosen = (/** @type {Slice} */ { x, width, depth }) =>
     depth + 1 === state.path.length && timeAt(x) <= +state.row && +state.row < timeAt(x + width);
   return own.find(isChosen) ?? greatest(own, ({ width }) => width);
@@ -68,7 +66,7 @@ function selectedSlice(slices, timeAt) {
 /** @param {Slice} slice @param {Clock} timeAt @returns {import("./board.js").Box} */
 function sliceBox(slice, timeAt) {
   const { x, width, depth, call, kind } = slice;
-  const func = kind ? 0 : shape().calls.key[call];
+  const func = kind ? 0 : callTree().key[call];
   const text = kind ? `[${KIND_NAMES[kind]}]` : profile.functions[func].name;
   const when = `about ${duration(timeAt(x + width) - timeAt(x))}, from ${duration(timeAt(x))}`;
   return {

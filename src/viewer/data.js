@@ -49,14 +49,19 @@ import { byteSize, duration, eventCount } from "./format.js";
  * @property {string} [verdicts] Of a comparison.
  */
 
-/** Gives the bytes of an element, and takes it out of the page. @param {string} id */
-export async function unpack(id) {
-  const text = atob(byId(id).textContent ?? "");
+/** Gives the lines of an element, and takes it out of the page. @param {string} id */
+export function takeLines(id) {
+  const lines = (byId(id).textContent ?? "").split("\n");
   byId(id).remove();
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Response(stream).arrayBuffer();
+  return lines;
+}
+
+/** @param {string} base64 */
+export function bytesOf(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
 }
 
 /** A comparison has none of these, and an empty list is left out. */
@@ -75,7 +80,9 @@ const absentFacts = {
 };
 
 async function loadProfile() {
-  const buffer = await unpack("data");
+  const packed = new Blob([bytesOf(takeLines("data")[0])]).stream();
+  const unpacked = packed.pipeThrough(new DecompressionStream("gzip"));
+  const buffer = await new Response(unpacked).arrayBuffer();
   const factsAt = new DataView(buffer).getFloat64(buffer.byteLength - 8, true);
   /** @type {Facts} */
   const facts = {

@@ -6,7 +6,7 @@ import { isScope } from "./event_rows.js";
 import { eventTables } from "./event_sums.js";
 import { byteSize, duration, fileName, joined } from "./format.js";
 import { createGrid, indent, sortedRows } from "./grid.js";
-import { searchTest } from "./search.js";
+import { matchesOf, searchTest } from "./search.js";
 import { slowestTable } from "./slowest.js";
 import { selecting, state, update } from "./state.js";
 
@@ -187,8 +187,5 @@ export const eventsView = {
       }),
     );
   },
-  matches: () =>
-    eventRows()
-      .filter(matchesSearch)
-      .map((row) => () => choosingEventRow(row)),
+  matches: () => matchesOf(eventRows().filter(matchesSearch), choosingEventRow),
 };

@@ -7,7 +7,7 @@ import { amount, profile } from "./data.js";
 import { button, legend } from "./dom.js";
 import { counted, fileName, joined, share } from "./format.js";
 import { itemAt, lineage, pathOf, rootItem, selectedItem } from "./items.js";
-import { matchedPaths } from "./search.js";
+import { treeMatches } from "./search.js";
 import { selecting, state, update } from "./state.js";
 import { kernelWeights, weights } from "./weights.js";
 
@@ -141,8 +141,5 @@ export const flameView = {
       button("invert", "Invert", invertFlame, { pressed: state.inverted }),
     ];
   },
-  matches: () =>
-    matchedPaths(state.inverted).map(
-      (path) => () => revealingBox(itemAt(rootItem(state.inverted), path())),
-    ),
+  matches: () => treeMatches(state.inverted, revealingBox),
 };

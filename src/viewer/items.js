@@ -1,8 +1,9 @@
 // The call tree from the top or from the bottom, worked out only as far as it is looked at.
-import { greatest, groupBy, once, remembered, sumOf } from "./basics.js";
-import { shape } from "./shape.js";
+import { entryOf, greatest, once, remembered } from "./basics.js";
+import { profile } from "./data.js";
+import { callTree } from "./shape.js";
 import { state } from "./state.js";
-import { keysTo } from "./trees.js";
+import { entriesWith, keysTo } from "./trees.js";
 import { kernelWeights, laterWeights, weights } from "./weights.js";
 
 /**
@@ -17,6 +18,7 @@ import { kernelWeights, laterWeights, weights } from "./weights.js";
  * @property {Item | null} parent
  * @property {() => Item[]} children The largest first.
  *
+ * @typedef {{leaves: number[], nexts: number[]}} Strands Calls, and where their stacks go on.
  * @typedef {(sums: import("./trees.js").Sums) => number} Reading
  */
 
@@ -33,7 +35,7 @@ function createItem(func, parent, totalOf, self, findChildren) {
     depth: parent ? parent.depth + 1 : 0,
     total: totalOf(weights().calls),
     self,
-    later: totalOf(laterWeights().calls),
+    later: profile.changes ? totalOf(laterWeights().calls) : 0,
     kernel: totalOf(kernelWeights().calls),
     parent,
     children: once(() => findChildren(item).sort((a, b) => b.total - a.total || a.func - b.func)),
@@ -43,7 +45,7 @@ function createItem(func, parent, totalOf, self, findChildren) {
 
 /** @param {number} call @param {Item | null} parent @returns {Item} */
 function fallingItem(call, parent) {
-  const { key, firstChild, nextSibling } = shape().calls;
+  const { key, firstChild, nextSibling } = callTree();
   const { self, total } = weights().calls;
   return createItem(
     key[call],
@@ -59,26 +61,28 @@ function fallingItem(call, parent) {
   );
 }
 
+/** @returns {Strands} */
+const noStrands = () => ({ leaves: [], nexts: [] });
+
 /**
- * An item of the bottom-up tree holds the own time of some calls, whose stacks go on at `next`.
- * @param {number} func @param {{call: number, next: number}[]} strands @param {Item | null} parent
- * @returns {Item}
+ * An item of the bottom-up tree holds the own time of some calls.
+ * @param {number} func @param {Strands} strands @param {Item | null} parent @returns {Item}
  */
-function risingItem(func, strands, parent) {
-  const { calls } = shape();
+function risingItem(func, { leaves, nexts }, parent) {
+  const calls = callTree();
   /** @type {Reading} */
-  const totalOf = ({ self }) => sumOf(strands, ({ call }) => self[call]);
+  const totalOf = ({ self }) => leaves.reduce((sum, call) => sum + self[call], 0);
   const self = parent?.depth === 0 ? totalOf(weights().calls) : 0;
   return createItem(func, parent, totalOf, self, (item) => {
-    const groups = groupBy(strands, ({ next }) => calls.key[next]);
-    groups.delete(0);
-    return [...groups].map(([caller, group]) =>
-      risingItem(
-        caller,
-        group.map(({ call, next }) => ({ call, next: calls.parent[next] })),
-        item,
-      ),
-    );
+    /** @type {Map<number, Strands>} */
+    const byCaller = new Map();
+    nexts.forEach((next, i) => {
+      if (!next) return;
+      const strands = entryOf(byCaller, calls.key[next], noStrands);
+      strands.leaves.push(leaves[i]);
+      strands.nexts.push(calls.parent[next]);
+    });
+    return [...byCaller].map(([caller, strands]) => risingItem(caller, strands, item));
   });
 }
 
@@ -90,10 +94,10 @@ const topDownRoot = remembered(
 const bottomUpRoot = remembered(
   () => [weights()],
   () => {
-    /** @type {{call: number, next: number}[]} */
-    const strands = [];
-    weights().calls.self.forEach((self, call) => self && strands.push({ call, next: call }));
-    return Object.assign(risingItem(0, strands, null), { key: 2 ** 31 });
+    /** @type {number[]} */
+    const leaves = [];
+    weights().calls.self.forEach((self, call) => self && leaves.push(call));
+    return Object.assign(risingItem(0, { leaves, nexts: leaves }, null), { key: 2 ** 31 });
   },
 );
 
@@ -123,10 +127,14 @@ export function itemAt(root, path) {
 
 /** The path to the place where a function weighs most. @param {number} func @param {boolean} rises */
 export function heaviestPath(func, rises) {
-  const { calls } = shape();
+  const calls = callTree();
   const { total } = weights().calls;
   if (rises && weights().functions().self[func]) return [func];
-  const call = greatest(calls.key.keys(), (id) => (calls.key[id] === func ? total[id] : 0)) ?? 0;
+  const call =
+    greatest(
+      entriesWith(calls, func).filter((id) => total[id]),
+      (id) => total[id],
+    ) ?? 0;
   if (!call || !rises) return keysTo(calls, call);
   let item = fallingItem(call, null);
   const path = [func];

@@ -71,7 +71,7 @@ void payload_add_measure(struct payload *payload, const struct profile *profile,
 }
 
 /* A sample is two or three LEB128 numbers: twice its stack, plus one if its value is not the last
- * one's; that value, if so; and twice the gap before its span, less one if they overlap. */
+ * one's; that value, if so; and the gap before its span, in zigzag form. */
 void series_add(struct series *series, uint32_t stack, uint64_t end_ns, uint64_t value,
                 uint64_t span_ns)
 {
@@ -81,8 +81,7 @@ void series_add(struct series *series, uint32_t stack, uint64_t end_ns, uint64_t
     out += varint_put(out, (uint64_t)stack << 1 | is_new_value);
     if (is_new_value)
         out += varint_put(out, value);
-    uint64_t due_ns = series->last_end_ns + span_ns;
-    out += varint_put(out, end_ns >= due_ns ? 2 * (end_ns - due_ns) : 2 * (due_ns - end_ns) - 1);
+    out += varint_put(out, zigzag_encode(end_ns - series->last_end_ns - span_ns));
     series->bytes.count = (size_t)(out - series->bytes.items);
     series->last_end_ns = end_ns;
     series->last_value = value;
@@ -97,39 +96,58 @@ void payload_add_series(struct payload *payload, struct series *series)
     cJSON_AddBoolToObject(entry, "isInterval", value_kinds[series->kind].is_interval);
     cJSON_AddBoolToObject(entry, "isIdle", series->is_idle);
     cJSON_AddNumberToObject(entry, "count", (double)series->count);
-    vec_append(&payload->samples, series->bytes.items, series->bytes.count);
-    vec_deinit(&series->bytes);
+    vec_push(&payload->samples, series->bytes);
 }
 
-/* Prints the page from `*rest` to a mark, and the bytes in its place: gzipped, and then in base 64.
- * So no name can be taken for a part of the page. It frees the bytes. */
-static void print_block(FILE *out, const char **rest, const char *mark, byte_list *bytes,
-                        int strategy)
+/* Prints the page from `*rest` to a mark, and moves past that. */
+static void print_up_to(FILE *out, const char **rest, const char *mark)
 {
     const char *place = strstr(*rest, mark);
     fwrite(*rest, 1, (size_t)(place - *rest), out);
     *rest = place + strlen(mark);
-    size_t size;
-    AUTO_FREE uint8_t *packed = gzip_bytes(bytes->items, bytes->count, strategy, &size);
-    vec_deinit(bytes);
-    char text[4096 + 1];
+}
+
+/* In this form, no name can be taken for a part of the page. */
+static void print_base64(FILE *out, const uint8_t *bytes, size_t size)
+{
+    char text[(1 << 16) + 1];
     const size_t piece = sizeof text / 4 * 3;
     for (size_t at = 0; at < size; at += piece) {
-        b64_ntop(packed + at, min_u64(piece, size - at), text, sizeof text);
-        fputs(text, out);
+        int length = b64_ntop(bytes + at, min_u64(piece, size - at), text, sizeof text);
+        fwrite(text, 1, (size_t)length, out);
     }
 }
 
-/* The data are the columns, the facts, and the size of the columns in 8 bytes. */
-void payload_print(FILE *out, struct payload *payload)
+/* The data are the columns, the facts, and the size of the columns in 8 bytes; all gzipped. */
+static void print_data(FILE *out, struct payload *payload)
 {
     AUTO_FREE char *facts = json_text(payload->facts);
     double columns_size = (double)payload->columns.count;
     vec_append(&payload->columns, facts, strlen(facts));
     vec_append(&payload->columns, &columns_size, sizeof columns_size);
+    size_t size;
+    AUTO_FREE uint8_t *packed = gzip_bytes(payload->columns.items, payload->columns.count, &size);
+    vec_deinit(&payload->columns);
+    print_base64(out, packed, size);
+}
+
+/* Each series is a line. They seldom repeat themselves, so gzip would be slow and gain little. */
+static void print_samples(FILE *out, struct payload *payload)
+{
+    vec_each(bytes, &payload->samples) {
+        print_base64(out, bytes->items, bytes->count);
+        fputc('\n', out);
+        vec_deinit(bytes);
+    }
+    vec_deinit(&payload->samples);
+}
+
+void payload_print(FILE *out, struct payload *payload)
+{
     const char *rest = viewer_template;
-    print_block(out, &rest, "@DATA@", &payload->columns, Z_DEFAULT_STRATEGY);
-    /* Samples seldom repeat, so a search for repeats would be slow and gain little. */
-    print_block(out, &rest, "@SAMPLES@", &payload->samples, Z_HUFFMAN_ONLY);
+    print_up_to(out, &rest, "@DATA@");
+    print_data(out, payload);
+    print_up_to(out, &rest, "@SAMPLES@");
+    print_samples(out, payload);
     fputs(rest, out);
 }

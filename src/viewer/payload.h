@@ -11,7 +11,8 @@ typedef VEC(uint8_t) byte_list;
 struct payload {
     cJSON *facts;
     cJSON *places; /* in the facts: where each column is */
-    byte_list columns, samples;
+    byte_list columns;
+    VEC(byte_list) samples; /* by series */
 };
 
 struct payload payload_create(const char *title, const struct value_unit *unit);
@@ -53,7 +54,7 @@ struct series {
 void series_add(struct series *series, uint32_t stack, uint64_t end_ns, uint64_t value,
                 uint64_t span_ns);
 
-/* Frees the series. */
+/* Takes its bytes over. */
 void payload_add_series(struct payload *payload, struct series *series);
 
 /* Prints the whole page, and frees the payload. */

@@ -2,8 +2,8 @@
 import { entryOf, remembered } from "./basics.js";
 import { profile } from "./data.js";
 import { fileName } from "./format.js";
-import { functionAt, shape } from "./shape.js";
-import { sumByGroup } from "./trees.js";
+import { callTree, nodeTree } from "./shape.js";
+import { entriesWith, sumByGroup } from "./trees.js";
 import { kernelWeights, weights } from "./weights.js";
 
 /**
@@ -19,7 +19,7 @@ import { kernelWeights, weights } from "./weights.js";
  * @param {(site: Site, node: number) => Key} keyOf A node whose key is falsy has no row.
  */
 export function sumNodes(keyOf) {
-  const { nodes } = shape();
+  const nodes = nodeTree();
   const sums = weights().nodes();
   /** @type {Map<Key, number>} */
   const numbers = new Map();
@@ -102,9 +102,8 @@ function fileRows() {
 /** A marker that has time of its own stands for a module. @returns {CodeRow[]} */
 function moduleRows() {
   const { self } = weights().nodes();
-  const { key } = shape().nodes;
-  const rows = sumNodes((_, node) => {
-    const { module, name, origin } = functionAt(key[node]);
+  const rows = sumNodes(({ func }, node) => {
+    const { module, name, origin } = profile.functions[func];
     if (module || !self[node]) return module;
     return origin === "kernel" ? "[kernel]" : name;
   });
@@ -132,12 +131,13 @@ export const rowsBy = {
  * @param {number} id @param {"callers" | "callees"} relation
  */
 export function neighbourRows(id, relation) {
-  const { calls } = shape();
-  const groups = calls.key.map((callee, call) => {
-    const caller = calls.key[calls.parent[call]];
-    if (relation === "callers") return callee === id ? caller : 0;
-    return caller === id ? callee : 0;
-  });
+  const calls = callTree();
+  const groups = new Uint32Array(calls.key.length);
+  for (const call of entriesWith(calls, id))
+    if (relation === "callers") groups[call] = calls.key[calls.parent[call]];
+    else
+      for (let child = calls.firstChild[call]; child; child = calls.nextSibling[child])
+        groups[child] = calls.key[child];
   const { self, total } = sumByGroup(calls, weights().calls, profile.functions.length, groups);
   return profile.functions
     .flatMap(({ name }, func) =>

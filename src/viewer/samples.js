@@ -1,6 +1,6 @@
 // The samples, and the one rule for how much of them lies in a range of time.
 import { clamp, firstPassing, groupBy } from "./basics.js";
-import { profile, unpack } from "./data.js";
+import { bytesOf, profile, takeLines } from "./data.js";
 
 /**
  * @typedef {object} SeriesColumns In order of time.
@@ -28,8 +28,11 @@ function insertSample({ ends, before, stacks }, place, end, value, stack) {
   stacks[place] = stack;
 }
 
-/** The inverse of series_add in payload.c. @param {Uint8Array} bytes @returns {Series[]} */
-function decodeSeries(bytes) {
+/**
+ * The inverse of series_add in payload.c.
+ * @param {import("./data.js").SeriesFacts} facts @param {Uint8Array} bytes @returns {Series}
+ */
+function decodeSeries(facts, bytes) {
   let at = 0;
   function next() {
     let number = 0;
@@ -40,26 +43,26 @@ function decodeSeries(bytes) {
     }
   }
   const hasSpans = !profile.counter && !profile.changes;
-  return profile.series.map((facts) => {
-    const columns = {
-      ends: new Float64Array(facts.count),
-      before: new Float64Array(facts.count + 1),
-      stacks: new Uint32Array(facts.count),
-    };
-    let [end, value, longest] = [0, 0, 0];
-    for (let i = 0; i < facts.count; i++) {
-      const head = next();
-      if (head & 1) value = next();
-      const gap = next();
-      end += (hasSpans ? value : 0) + (gap & 1 ? -(gap + 1) / 2 : gap / 2);
-      insertSample(columns, i, end, value, head >>> 1);
-      if (value > longest) longest = value;
-    }
-    return { ...facts, ...columns, longest };
-  });
+  const columns = {
+    ends: new Float64Array(facts.count),
+    before: new Float64Array(facts.count + 1),
+    stacks: new Uint32Array(facts.count),
+  };
+  let [end, value, longest] = [0, 0, 0];
+  for (let i = 0; i < facts.count; i++) {
+    const head = next();
+    if (head & 1) value = next();
+    const gap = next();
+    end += (hasSpans ? value : 0) + (gap & 1 ? -(gap + 1) / 2 : gap / 2);
+    insertSample(columns, i, end, value, head >>> 1);
+    if (value > longest) longest = value;
+  }
+  return { ...facts, ...columns, longest };
 }
 
-export const allSeries = decodeSeries(new Uint8Array(await unpack("samples")));
+export const allSeries = takeLines("samples")
+  .slice(0, profile.series.length)
+  .map((line, i) => decodeSeries(profile.series[i], bytesOf(line)));
 
 const seriesByThread = groupBy(allSeries, ({ thread }) => thread);
 

@@ -1,13 +1,24 @@
 // What the search matches.
-import { remembered } from "./basics.js";
+import { once, remembered } from "./basics.js";
 import { profile } from "./data.js";
-import { heaviestPath } from "./items.js";
-import { shape } from "./shape.js";
+import { heaviestPath, itemAt, rootItem } from "./items.js";
+import { callTree } from "./shape.js";
 import { selecting, state } from "./state.js";
-import { keysTo, sumByGroup } from "./trees.js";
+import { keysTo } from "./trees.js";
 import { weights } from "./weights.js";
 
-/** @typedef {() => import("./state.js").Changes} Match It gives the changes that lead to it. */
+/**
+ * @typedef {import("./state.js").Changes} Changes
+ * @typedef {object} Matches There can be so many that each is worked out only when it is wanted.
+ * @property {number} count
+ * @property {(index: number) => Changes} at The changes that lead to one.
+ */
+
+/** @template Item @param {Item[]} items @param {(item: Item) => Changes} choosing @returns {Matches} */
+export const matchesOf = (items, choosing) => ({
+  count: items.length,
+  at: (index) => choosing(items[index]),
+});
 
 /** @param {string} text */
 function patternOf(text) {
@@ -47,34 +58,43 @@ export const matchesAnyFunction = remembered(
   () => matchedFunctions().includes(1),
 );
 
-/** The weight of the stacks that hold a match. */
-export function matchedWeight() {
-  const { calls } = shape();
-  const matched = matchedFunctions();
-  return sumByGroup(
-    calls,
-    weights().calls,
-    2,
-    calls.key.map((func) => matched[func]),
-  ).total[1];
-}
+/** The calls that match, of which a recursion is one; and the weight of the stacks that hold any. */
+const matchedCalls = remembered(
+  () => [weights(), state.search],
+  () => {
+    const matched = matchedFunctions();
+    const { parent, key } = callTree();
+    const { total } = weights().calls;
+    /** @type {number[]} */
+    const calls = [];
+    let weight = 0;
+    /** By call: the function of the nearest match at it or above it. */
+    const nearest = new Uint32Array(total.length);
+    for (let call = 1; call < total.length; call++) {
+      const func = key[call];
+      const above = nearest[parent[call]];
+      nearest[call] = matched[func] ? func : above;
+      if (!matched[func] || !total[call]) continue;
+      if (func !== above) calls.push(call);
+      if (!above) weight += total[call];
+    }
+    const heaviestFirst = once(() => calls.sort((a, b) => total[b] - total[a]));
+    return { count: calls.length, heaviestFirst, weight };
+  },
+);
 
-/** The paths of the matches in a tree, the heaviest first. A recursion is one match. @param {boolean} rises */
-export function matchedPaths(rises) {
-  const matched = matchedFunctions();
-  if (rises) return heaviestMatches().map((func) => () => heaviestPath(func, true));
-  const { calls } = shape();
-  const { total } = weights().calls;
-  /** @type {number[]} */
-  const found = [];
-  /** By call: the function of the nearest match at it or above it. */
-  const nearest = new Uint32Array(total.length);
-  for (let call = 1; call < total.length; call++) {
-    const [func, above] = [calls.key[call], nearest[calls.parent[call]]];
-    nearest[call] = matched[func] ? func : above;
-    if (matched[func] && func !== above && total[call]) found.push(call);
-  }
-  return found.sort((a, b) => total[b] - total[a]).map((call) => () => keysTo(calls, call));
+export const matchedWeight = () => matchedCalls().weight;
+
+/**
+ * The matches in a tree, the heaviest first.
+ * @param {boolean} rises @param {(item: import("./items.js").Item) => Changes} choosing
+ * @returns {Matches}
+ */
+export function treeMatches(rises, choosing) {
+  const choosingPath = (/** @type {number[]} */ path) => choosing(itemAt(rootItem(rises), path));
+  if (rises) return matchesOf(heaviestMatches(), (func) => choosingPath(heaviestPath(func, true)));
+  const { count, heaviestFirst } = matchedCalls();
+  return { count, at: (index) => choosingPath(keysTo(callTree(), heaviestFirst()[index])) };
 }
 
 function heaviestMatches() {
@@ -85,5 +105,4 @@ function heaviestMatches() {
     .sort((a, b) => total[b] - total[a]);
 }
 
-/** @returns {Match[]} */
-export const functionMatches = () => heaviestMatches().map((func) => () => selecting(func));
+export const functionMatches = () => matchesOf(heaviestMatches(), (func) => selecting(func));

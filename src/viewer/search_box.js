@@ -10,30 +10,33 @@ import { weights } from "./weights.js";
 export const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
 
 /** Those of the view, and then those of the timeline. */
-const allMatches = () => [
-  ...(currentTab().view.matches ?? functionMatches)(),
-  ...[...matchedLanes()].map((lane) => () => choosingLane(lane)),
-];
+function allMatches() {
+  const own = (currentTab().view.matches ?? functionMatches)();
+  const lanes = [...matchedLanes()];
+  return {
+    count: own.count + lanes.length,
+    at: (/** @type {number} */ index) =>
+      index < own.count ? own.at(index) : choosingLane(lanes[index - own.count]),
+  };
+}
 
 /** @param {1 | -1} direction */
 function stepToMatch(direction) {
-  const matches = state.search ? allMatches() : [];
-  if (!matches.length) return;
+  const { count, at } = allMatches();
+  if (!state.search || !count) return;
   const from = state.match ? state.match - 1 : Math.min(0, -direction);
-  const index = (from + direction + matches.length) % matches.length;
-  update({ ...matches[index](), match: index + 1 }, "match");
+  const index = (from + direction + count) % count;
+  update({ ...at(index), match: index + 1 }, "match");
 }
 
 export const matchKeys = { n: () => stepToMatch(1), N: () => stepToMatch(-1) };
 
 function matchText() {
-  const { length } = allMatches();
-  if (!length) return isBadPattern() ? "no match, and no valid regular expression" : "no match";
+  const { count } = allMatches();
+  if (!count) return isBadPattern() ? "no match, and no valid regular expression" : "no match";
   const weight = matchedWeight();
   const place =
-    state.match && state.match <= length
-      ? `${state.match} of ${length}`
-      : counted(length, "result");
+    state.match && state.match <= count ? `${state.match} of ${count}` : counted(count, "result");
   return joined(", ", place, weight && `${share(weight, weights().whole)} matched`);
 }
 

@@ -1,8 +1,9 @@
 // Cuts one thread's samples into the slices of a flame chart.
 import { greatest } from "./basics.js";
 import { profile } from "./data.js";
+import { DROPPED } from "./reshape.js";
 import { sampleAt, sampleValue } from "./samples.js";
-import { DROPPED, shape } from "./shape.js";
+import { callTree } from "./shape.js";
 
 /**
  * @typedef {import("./samples.js").Series} Series
@@ -33,7 +34,7 @@ function sampleHolding(list, time) {
 
 /** Each column of pixels shows the stack at its middle. @param {Series[]} list @param {number} from @param {number} to @param {number} width */
 export function findSlices(list, from, to, width) {
-  const { calls, callOfNode, leaves } = shape();
+  const { parent, leaves } = callTree();
   /** @type {Slice[]} */
   const slices = [];
   /** @type {Slice[]} */
@@ -43,9 +44,8 @@ export function findSlices(list, from, to, width) {
     const leaf = found ? leaves[found.series.stacks[found.sample]] : DROPPED;
     const stack = [];
     if (found?.series.isInterval && leaf !== DROPPED)
-      stack.push({ call: callOfNode[leaf], kind: found.series.kind });
-    for (let call = callOfNode[leaf]; call; call = calls.parent[call])
-      stack.push({ call, kind: "" });
+      stack.push({ call: leaf, kind: found.series.kind });
+    for (let call = leaf; call > 0; call = parent[call]) stack.push({ call, kind: "" });
     stack.reverse().forEach(({ call, kind }, depth) => {
       const last = open[depth];
       if (last?.call === call && last.kind === kind && last.x + last.width === x) last.width++;

@@ -3,25 +3,26 @@ import { entryOf, greatest, once, remembered } from "./basics.js";
 import { endOf, labelOf, processOf, profile } from "./data.js";
 import { isAdmitted, isScope } from "./event_rows.js";
 import { duration } from "./format.js";
+import { DROPPED } from "./reshape.js";
 import { addByStack, seriesOf } from "./samples.js";
-import { DROPPED, functionAt, shape } from "./shape.js";
+import { callTree } from "./shape.js";
 import { state } from "./state.js";
 import { weights } from "./weights.js";
 
 const MOST_SLOWEST = 1000;
 
 /** A wait is at the runtime's system call, which would not say what for. @param {number} leaf */
-function ownNode(leaf) {
-  const { parent, key } = shape().nodes;
-  for (let node = leaf; node; node = parent[node])
-    if (["own", "interpreted"].includes(functionAt(key[node]).origin)) return node;
+function ownCall(leaf) {
+  const { parent, key } = callTree();
+  for (let call = leaf; call; call = parent[call])
+    if (["own", "interpreted"].includes(profile.functions[key[call]].origin)) return call;
   return leaf;
 }
 
 /** What its thread did most during a span. @param {number} event */
 function hottestText(event) {
   const { start, length, thread } = profile.events;
-  const { leaves, nodes } = shape();
+  const { leaves, key } = callTree();
   /** @type {Map<string, {sum: number}>} */
   const parts = new Map();
   for (const series of profile.counter ? [] : seriesOf([thread[event]])) {
@@ -30,9 +31,9 @@ function hottestText(event) {
     const doing = { wait: "waiting ", runnable: "runnable " }[series.kind] ?? "";
     sums.forEach((sum, stack) => {
       if (!sum || leaves[stack] === DROPPED) return;
-      const node = series.kind === "wait" ? ownNode(leaves[stack]) : leaves[stack];
-      entryOf(parts, `${doing}in ${functionAt(nodes.key[node]).name}`, () => ({ sum: 0 })).sum +=
-        sum;
+      const call = series.kind === "wait" ? ownCall(leaves[stack]) : leaves[stack];
+      const text = `${doing}in ${profile.functions[key[call]].name}`;
+      entryOf(parts, text, () => ({ sum: 0 })).sum += sum;
     });
   }
   const best = greatest(parts, ([, { sum }]) => sum);

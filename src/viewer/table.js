@@ -7,7 +7,7 @@ import { eventTables } from "./event_sums.js";
 import { share } from "./format.js";
 import { createGrid, sortedRows, valueColumns } from "./grid.js";
 import { rowsBy } from "./rows.js";
-import { searchTest } from "./search.js";
+import { matchesOf, searchTest } from "./search.js";
 import { selecting, state, update } from "./state.js";
 import { dressFunction } from "./tree.js";
 import { tellsKernelPart } from "./weights.js";
@@ -110,5 +110,5 @@ export const tableView = {
     );
     return profile.changes ? [] : [span("switch", ...groups)];
   },
-  matches: () => tableRows().map((row) => () => choosingRow(row)),
+  matches: () => matchesOf(tableRows(), choosingRow),
 };

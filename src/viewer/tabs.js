@@ -12,7 +12,7 @@ import { treeView } from "./tree.js";
 /**
  * @typedef {object} View
  * @property {(pane: HTMLElement) => (Node | string)[]} show Fills the pane, and gives its tools.
- * @property {() => import("./search.js").Match[]} [matches] By default, the functions that match.
+ * @property {() => import("./search.js").Matches} [matches] By default, the functions that match.
  */
 
 const isProfile = !profile.changes;

@@ -2,8 +2,8 @@
 import { profile } from "./data.js";
 import { fileName } from "./format.js";
 import { createGrid, indent, valueColumns } from "./grid.js";
-import { itemAt, lineage, pathOf, rootItem, selectedItem } from "./items.js";
-import { matchedFunctions, matchedPaths } from "./search.js";
+import { lineage, pathOf, rootItem, selectedItem } from "./items.js";
+import { matchedFunctions, treeMatches } from "./search.js";
 import { isOpened, opening, selecting, update } from "./state.js";
 import { weights } from "./weights.js";
 
@@ -102,7 +102,6 @@ export function treeView(rises) {
       });
       return [];
     },
-    matches: () =>
-      matchedPaths(rises).map((path) => () => choosing(itemAt(rootItem(rises), path()))),
+    matches: () => treeMatches(rises, choosing),
   };
 }

@@ -48,6 +48,13 @@ export function keysTo({ parent, key }, id) {
   return keys.reverse();
 }
 
+/** @param {Tree} tree @param {number} wanted a key */
+export function entriesWith({ key }, wanted) {
+  const ids = [];
+  for (let id = key.indexOf(wanted); id >= 0; id = key.indexOf(wanted, id + 1)) ids.push(id);
+  return ids;
+}
+
 /** @param {Tree} tree @param {Float64Array} self @returns {Sums} */
 export function withTotals({ parent }, self) {
   const total = self.slice();

@@ -1,8 +1,9 @@
 // Adds up the samples that the state admits. Every number about a function comes from here.
 import { once, remembered, sumOf } from "./basics.js";
 import { profile } from "./data.js";
+import { DROPPED } from "./reshape.js";
 import { addByStack, allSeries, overlap, sampleAt, sampleValue } from "./samples.js";
-import { DROPPED, shape } from "./shape.js";
+import { callTree, nodeTree } from "./shape.js";
 import { countedRange, state } from "./state.js";
 import { sumByGroup, withTotals } from "./trees.js";
 
@@ -44,21 +45,23 @@ export function measuredSum(list) {
   });
 }
 
+/** @param {import("./reshape.js").Stacks} tree @param {Float64Array} byStack */
+function sumsOf(tree, byStack) {
+  const { leaves } = tree;
+  const self = new Float64Array(tree.parent.length);
+  for (let stack = 0; stack < leaves.length; stack++)
+    if (leaves[stack] !== DROPPED) self[leaves[stack]] += byStack[stack];
+  return withTotals(tree, self);
+}
+
 /** @param {Float64Array} byStack */
 function weigh(byStack) {
-  const { nodes, calls, callOfNode, leaves } = shape();
-  const nodeSelf = new Float64Array(nodes.parent.length);
-  const callSelf = new Float64Array(calls.parent.length);
-  for (let stack = 0; stack < leaves.length; stack++) {
-    if (leaves[stack] === DROPPED) continue;
-    nodeSelf[leaves[stack]] += byStack[stack];
-    callSelf[callOfNode[leaves[stack]]] += byStack[stack];
-  }
-  const callSums = withTotals(calls, callSelf);
+  const calls = callTree();
+  const callSums = sumsOf(calls, byStack);
   return {
     whole: callSums.total[0],
     calls: callSums,
-    nodes: once(() => withTotals(nodes, nodeSelf)),
+    nodes: once(() => sumsOf(nodeTree(), byStack)),
     functions: once(() => sumByGroup(calls, callSums, profile.functions.length, calls.key)),
   };
 }
@@ -77,7 +80,7 @@ function weightsOf(isInPart) {
     },
   );
   return remembered(
-    () => [byStack(), shape()],
+    () => [byStack(), callTree()],
     () => weigh(byStack()),
   );
 }
@@ -93,4 +96,4 @@ export const tellsKernelPart = () =>
 export const kernelWeights = weightsOf(({ kind }) => kind === "kernel" && tellsKernelPart());
 
 /** In a comparison, the weights of the later profile alone. */
-export const laterWeights = weightsOf(({ thread }) => !!profile.changes && thread === 1);
+export const laterWeights = weightsOf(({ thread }) => thread === 1);
