@@ -119,8 +119,9 @@ static void print_waits(FILE *out, const struct view *view)
     AUTO_FREE char *title = live_waits_title(&waits);
     print_element(out, "h2", title);
     fputs("<table class=waits><tr><th>share<th><th>time<th><td class=bar><td>", out);
-    for (size_t i = 0; i < min_u64(waits.rows.count, WAIT_ROWS); i++) {
-        const struct row *row = &waits.rows.items[i];
+    waits.rows.count = min_u64(waits.rows.count, WAIT_ROWS);
+    waits.rows = rows_sorted(waits.rows, measure_of(VALUE_WAIT));
+    vec_each(row, &waits.rows) {
         double share = percent(row->self.of[VALUE_WAIT], waits.whole_ns);
         fprintf(out, "<tr><td>%.1f%%<td><td>%s<td>", share,
                 text_duration(row->self.of[VALUE_WAIT]).text);
@@ -156,7 +157,7 @@ char *monitor_figures_html(const struct live *live)
     if (live->has_view)
         print_figures(out, &live->view);
     else
-        fputs("<h1>No samples</h1>", out);
+        fprintf(out, "<h1>No samples%s</h1>", profile_is_ready(&live->profile) ? "" : " yet");
     fclose(out);
     return html;
 }

@@ -60,6 +60,7 @@ struct event_row {
     union {
         struct {
             const char *function, *file, *thread, *state, *syscall;
+            const char *brief; /* for people; it says so if the place is a guess */
             uint64_t line, tid, stack, estimated_ns;
         } holder;
         struct {

@@ -39,6 +39,11 @@ static char *activity_text(const struct profile *profile, const struct spr_hold 
     return estrdup(hold->state == SPR_HOLDER_RUNNABLE ? "was queued for a CPU" : "ran");
 }
 
+static bool is_guess(const struct lock_sum *sum)
+{
+    return sum->estimated_ns > sum->wait_ns / 2;
+}
+
 char *holder_text(const struct view *view, const struct lock_sum *sum)
 {
     AUTO_FREE char *place = node_text(view, own_node_of(view, sum->hold.stack));
@@ -49,7 +54,7 @@ char *holder_text(const struct view *view, const struct lock_sum *sum)
                               : easprintf("thread %s", thread);
     if (!*place)
         return easprintf("by %s while it %s", threads, activity);
-    if (sum->estimated_ns > sum->wait_ns / 2)
+    if (is_guess(sum))
         return easprintf("by %s while it %s, too briefly to sample but perhaps in %s", threads,
                          activity, place);
     return easprintf("by %s while it %s, in %s", place, activity, threads);
@@ -62,6 +67,14 @@ static char *hold_text(const struct view *view, const struct lock_sum *sum)
                                                           : "holder unknown");
     AUTO_FREE char *holder = holder_text(view, sum);
     return easprintf("held %s", holder);
+}
+
+static char *brief_text(const struct view *view, const struct lock_sum *sum)
+{
+    if (!sum->hold.thread)
+        return hold_text(view, sum);
+    AUTO_FREE char *place = node_text(view, own_node_of(view, sum->hold.stack));
+    return easprintf("%s%s", *place && is_guess(sum) ? "perhaps " : "", place);
 }
 
 static char *waiters_text(const struct profile *profile, const struct lock_sum *sum)
@@ -98,6 +111,7 @@ static void add_holder(struct event_tables *tables, const struct view *view,
                  .stack = sum->waiter_stack,
                  .waiters = event_tables_keep(tables, waiters_text(profile, sum)),
                  .holder = {.function = hold->thread ? function : state_names[hold->state],
+                            .brief = event_tables_keep(tables, brief_text(view, sum)),
                             .file = profile_text(profile, place->file),
                             .line = place->line,
                             .thread = profile_text(profile, thread->name),

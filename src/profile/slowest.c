@@ -1,5 +1,6 @@
 #include "profile/slowest.h"
 
+#include "base/clock.h"
 #include "profile/part_tally.h"
 
 struct finder {
@@ -95,6 +96,7 @@ static void find_hottest(struct event_tables *tables, const struct view *view,
         row->hottest.function = row->hottest.state = row->hottest.text = "";
         return;
     }
+    row->hottest.function = event_tables_keep(tables, estrdup(row->hottest.function));
     bool ran = kind_is_running(hottest->kind);
     row->hottest.state = ran ? running_time.name : measure_of(hottest->kind)->name;
     row->hottest.text = event_tables_keep(
@@ -102,14 +104,9 @@ static void find_hottest(struct event_tables *tables, const struct view *view,
                           ran ? "" : row->hottest.state, ran ? "" : " ", row->hottest.function));
 }
 
-void slowest_add_table(struct event_tables *tables, const struct view *view)
+static void describe_rows(struct event_tables *tables, const struct view *view)
 {
     const struct profile *profile = view->profile;
-    struct finder finder = {.view = view, .rows = &tables->rows[TABLE_SLOWEST]};
-    events_visit(view, take_event, &finder);
-    keep_longest(&finder);
-    if (!finder.rows->count)
-        return;
     AUTO_FREE sample_list *by_thread = ecalloc(profile->threads.count, sizeof *by_thread);
     vec_each(sample, &profile->samples) {
         if (!profile->unit.is_time || !view_value(view, sample))
@@ -120,8 +117,24 @@ void slowest_add_table(struct event_tables *tables, const struct view *view)
     }
     for (size_t id = 0; id < profile->threads.count; id++)
         vec_sort(&by_thread[id], compare_ends);
-    vec_each(row, finder.rows)
+    vec_each(row, &tables->rows[TABLE_SLOWEST])
         find_hottest(tables, view, &by_thread[row->hottest.thread], row);
     for (size_t id = 0; id < profile->threads.count; id++)
         vec_deinit(&by_thread[id]);
+}
+
+void slowest_add_table(struct event_tables *tables, const struct view *view)
+{
+    struct finder finder = {.view = view, .rows = &tables->rows[TABLE_SLOWEST]};
+    events_visit(view, take_event, &finder);
+    keep_longest(&finder);
+    if (!finder.rows->count)
+        return;
+    /* A range chooses the spans. Each is then described whole, as its length is. */
+    struct filter at_any_time = *view->filter;
+    at_any_time.from_ns = 0;
+    at_any_time.to_ns = NEVER;
+    CLEANUP(view_deinit) struct view whole = {0};
+    error_destroy(view_init(&whole, view->profile, &at_any_time));
+    describe_rows(tables, &whole);
 }

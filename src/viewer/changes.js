@@ -1,12 +1,24 @@
 // What a comparison says of a function. Its colour and its verdict are both from its own time.
+import { remembered } from "./basics.js";
 import { color, shade } from "./canvas.js";
 import { amount, profile } from "./data.js";
 import { legend } from "./dom.js";
 import { signed } from "./format.js";
+import { chosenMeasure } from "./weights.js";
 
 /** @typedef {import("./data.js").Row} Row */
 
 const [GROWN, FALLEN] = profile.counter ? ["more", "fewer"] : ["slower", "faster"];
+
+const measuredChanges = remembered(
+  () => [chosenMeasure()],
+  () => new Map(profile.changes?.[chosenMeasure().key].map((row) => [row.func, row])),
+);
+
+const NO_CHANGE = { before: 0, after: 0, total_before: 0, total_after: 0, noise: 0 };
+
+/** @param {number} func 0 for the whole @returns {Row} */
+export const changeOf = (func) => measuredChanges().get(func) ?? NO_CHANGE;
 
 /** @param {Row} change */
 const verdictOf = ({ flagged, change }) => (!flagged ? "" : change > 0 ? GROWN : FALLEN);
@@ -39,12 +51,16 @@ export const changeLines = (change) => [
   `noise ${amount(change.noise)}, so it is ${verdictOf(change) || "not proven to differ"}`,
 ];
 
-/** Flagged changes come first, and then the greatest. @param {Row[]} changes */
-export const changeRows = (changes) =>
-  changes
+/** Flagged changes come first, and then the greatest. */
+export const changeRows = () =>
+  [...measuredChanges().values()]
     .map(
-      (row, func) =>
-        /** @type {Row} */ ({ ...row, func, self: Math.abs(row.change) + row.flagged * 1e18 }),
+      (row) =>
+        /** @type {Row} */ ({
+          ...row,
+          key: `${row.func}`,
+          self: Math.abs(row.change) + row.flagged * 1e18,
+        }),
     )
     .filter((row) => row.func && (row.before || row.after));
 

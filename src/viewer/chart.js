@@ -3,7 +3,7 @@ import { greatest, remembered } from "./basics.js";
 import { createBoard, functionColor, originLegend } from "./board.js";
 import { color } from "./canvas.js";
 import { profile, threadText } from "./data.js";
-import { make, menu } from "./dom.js";
+import { menu, showEmpty } from "./dom.js";
 import { duration, joined } from "./format.js";
 import { KIND_NAMES } from "./lane_activity.js";
 import { ticksOf } from "./ruler.js";
@@ -68,7 +68,10 @@ function sliceBox(slice, timeAt) {
   const { x, width, depth, call, kind } = slice;
   const func = kind ? 0 : callTree().key[call];
   const text = kind ? `[${KIND_NAMES[kind]}]` : profile.functions[func].name;
-  const when = `about ${duration(timeAt(x + width) - timeAt(x))}, from ${duration(timeAt(x))}`;
+  const [from, to] = [timeAt(x), timeAt(x + width)];
+  const when = profile.counter
+    ? `in samples between ${duration(from)} and ${duration(to)}`
+    : `about ${duration(to - from)}, from ${duration(from)}`;
   return {
     x,
     width,
@@ -124,7 +127,7 @@ export const chartView = {
     const threads = chartThreads();
     const thread = threads.find(({ ids }) => ids.includes(state.chart)) ?? threads[0];
     if (!thread) {
-      pane.replaceChildren(make("p", { className: "empty" }, "These threads have no samples."));
+      showEmpty(pane, "These threads have no samples.");
       return [];
     }
     showChartBoard(pane, chartPicture(chartedSeries(thread.ids), pane.clientWidth));

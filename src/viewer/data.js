@@ -4,7 +4,8 @@ import { byteSize, duration, eventCount } from "./format.js";
 
 /**
  * @typedef {"own" | "runtime" | "kernel" | "interpreted" | "marker"} Origin
- * @typedef {{name: string, module: string, file: string, line: number, origin: Origin}} Func
+ * @typedef {{name: string, module: string, file: string, line: number, origin: Origin}} FuncFacts
+ * @typedef {FuncFacts & {shortName?: string}} Func The short name has no parameters.
  * @typedef {{func: number, file: number, line: number, column: number, isInlined: boolean}} Site
  * @typedef {{name: string, process: number, tid: number, isShown: boolean}} Thread
  * @typedef {{pid: number, parentPid: number, rank: number}} ProcessIds The rank is -1 for none.
@@ -15,7 +16,7 @@ import { byteSize, duration, eventCount } from "./format.js";
  * @typedef {{key: string, title: string, count: number, columns: TableColumn[], rows: Row[]}} Table
  * @typedef {{path: string, text?: string, warning?: string}} SourceFile
  * @typedef {{key: string, name: string, kinds: string[]}} Measure One kind of value, or a sum.
- * @typedef {"kernel" | "hideRuntime" | "foldInlines" | "ignoreIdle"} Switch
+ * @typedef {"kernel" | "hideRuntime" | "foldInlines" | "fullNames" | "ignoreIdle"} Switch
  *
  * @typedef {object} SeriesFacts The samples of one thread and kind.
  * @property {number} thread
@@ -31,6 +32,7 @@ import { byteSize, duration, eventCount } from "./format.js";
  * @property {boolean} isOfHeap A sample is an allocation, at the time that it was made.
  * @property {number} start
  * @property {number} end
+ * @property {number} period The usual time between samples.
  * @property {boolean} isMerged It has sums, and no times.
  * @property {string} quality
  * @property {Func[]} functions
@@ -45,7 +47,7 @@ import { byteSize, duration, eventCount } from "./format.js";
  * @property {Table[]} tables
  * @property {number} shortestSpan The page lacks shorter ones.
  * @property {Record<string, {offset: number, count: number}>} columns
- * @property {Row[]} [changes] Of a comparison, by function; the first is the whole.
+ * @property {Record<string, Row[]>} [changes] Of a comparison, by measure. The first is the whole.
  * @property {string} [verdicts] Of a comparison.
  */
 
@@ -68,13 +70,20 @@ export function bytesOf(base64) {
 const absentFacts = {
   start: 0,
   end: 0,
+  period: 0,
   isMerged: false,
   quality: "",
   files: [],
   processes: [],
   threads: [],
   series: [],
-  switches: { kernel: false, hideRuntime: false, foldInlines: false, ignoreIdle: false },
+  switches: {
+    kernel: false,
+    hideRuntime: false,
+    foldInlines: false,
+    fullNames: false,
+    ignoreIdle: false,
+  },
   labels: [],
   tables: [],
 };

@@ -1,6 +1,6 @@
 // The side panel: the selected function, with its callers and callees.
 import { remembered } from "./basics.js";
-import { changeLines } from "./changes.js";
+import { changeLines, changeOf } from "./changes.js";
 import { amount, profile } from "./data.js";
 import { button, byId, make } from "./dom.js";
 import { shareText } from "./flame.js";
@@ -56,7 +56,7 @@ function weightLines(func) {
 function summaryLines(func) {
   const { name, module, file, line } = profile.functions[func];
   const place = joined(" · ", fileName(module), file && joined(":", fileName(file), line));
-  const change = profile.changes?.[func];
+  const change = profile.changes && changeOf(func);
   return [
     make("h2", { id: "name", title: name }, name || "All"),
     make("p", { className: "dim", title: joined("\n", module, file) }, place),

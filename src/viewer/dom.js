@@ -19,6 +19,10 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {string} className @param {(Node | string)[]} children */
 export const span = (className, ...children) => make("span", { className }, ...children);
 
+/** Says why a pane has nothing to show. @param {HTMLElement} pane @param {string} text */
+export const showEmpty = (pane, text) =>
+  pane.replaceChildren(make("p", { className: "empty" }, text));
+
 /**
  * By its id, it keeps the focus when it is made again.
  * @param {string} id @param {string} text @param {() => void} onclick

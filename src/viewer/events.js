@@ -46,17 +46,7 @@ const waitColumns = {
     waitedColumn,
     { key: "waiters", heading: "threads" },
     textColumn("lock", "lock"),
-    textColumn(
-      "holder",
-      "held by",
-      (row) =>
-        joined(
-          " ",
-          row.holder,
-          row.holder_line && `(${fileName(row.holder_file)}:${row.holder_line})`,
-        ),
-      20,
-    ),
+    textColumn("held_by", "held by", undefined, 20),
     textColumn("holder_state", "which was", (row) =>
       joined(" in ", row.holder_tid && row.holder_state, row.holder_syscall),
     ),

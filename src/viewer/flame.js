@@ -2,14 +2,14 @@
 import { sumOf } from "./basics.js";
 import { createBoard, functionColor, originLegend } from "./board.js";
 import { color } from "./canvas.js";
-import { changeColor, changeLegend, changeLine, changeLines } from "./changes.js";
+import { changeColor, changeLegend, changeLine, changeLines, changeOf } from "./changes.js";
 import { amount, profile } from "./data.js";
-import { button, legend } from "./dom.js";
+import { button, legend, showEmpty } from "./dom.js";
 import { counted, fileName, joined, share } from "./format.js";
 import { itemAt, lineage, pathOf, rootItem, selectedItem } from "./items.js";
 import { treeMatches } from "./search.js";
 import { selecting, state, update } from "./state.js";
-import { kernelWeights, weights } from "./weights.js";
+import { emptyRemark, kernelWeights, weights } from "./weights.js";
 
 /**
  * @typedef {import("./items.js").Item} Item
@@ -25,7 +25,7 @@ export const shareText = (value) => `${share(value, weights().whole)} (${amount(
 function itemText({ func, total, self, later, kernel }) {
   const { name, module } = profile.functions[func];
   const numbers = profile.changes
-    ? [changeLine("on this path", total - later, later), ...changeLines(profile.changes[func])]
+    ? [changeLine("on this path", total - later, later), ...changeLines(changeOf(func))]
     : [`total ${shareText(total)}`, `self ${shareText(self)}`];
   const inKernel = kernel && `kernel ${share(kernel, total)} of total (${amount(kernel)})`;
   return joined("\n", name || "all", ...numbers, inKernel, fileName(module));
@@ -45,9 +45,7 @@ const itemBox = (item, x, width, cursor) => ({
   func: item.func,
   text: profile.functions[item.func].name || "all",
   fill:
-    profile.changes && !state.search
-      ? changeColor(profile.changes[item.func])
-      : functionColor(item.func),
+    profile.changes && !state.search ? changeColor(changeOf(item.func)) : functionColor(item.func),
   kernelShare: state.kernel ? 0 : item.kernel / (item.total || 1),
   isCursor: item === cursor && item.depth > 0,
   describe: () => itemText(item),
@@ -125,6 +123,10 @@ const showFlameBoard = createBoard("flame", "Flame graph");
 /** @type {import("./tabs.js").View} */
 export const flameView = {
   show(pane) {
+    if (emptyRemark()) {
+      showEmpty(pane, emptyRemark());
+      return [];
+    }
     const cursor = selectedItem(state.inverted);
     const zoomed = zoomAround(cursor);
     showFlameBoard(pane, {

@@ -134,7 +134,8 @@ export function createGrid(...names) {
       ],
       build(row, inSight) {
         const cells = columns.map((column) => gridCell(column, row, inSight));
-        const element = make("div", { onclick: () => open(row) }, ...cells);
+        // The first click of two may have put another row, or another view, under the second.
+        const element = make("div", { onclick: ({ detail }) => detail > 1 || open(row) }, ...cells);
         grid.dress?.(row, element);
         return element;
       },

@@ -3,11 +3,19 @@ import { once } from "./basics.js";
 import { amount, profile } from "./data.js";
 import { button, byId, make, span } from "./dom.js";
 import { capitalized, counted, duration } from "./format.js";
-import { state, update } from "./state.js";
+import { fullOf, hasFullNames, shortOf } from "./stand_ins.js";
+import { selecting, state, update } from "./state.js";
 import { undoButtons } from "./steps.js";
 import { allThreads } from "./tasks.js";
 import { timelineButtons } from "./timeline.js";
 import { chosenMeasure, isPicked, weights } from "./weights.js";
+
+/** The selection follows its function to its other name. @param {import("./data.js").Switch} name */
+function flip(name) {
+  const renamed =
+    name === "fullNames" && selecting((state.fullNames ? shortOf : fullOf)(state.selected));
+  update({ [name]: !state[name], ...renamed });
+}
 
 /** The report's filters, of which a page offers those that could change something. */
 export const offeredSwitches = once(() => {
@@ -31,6 +39,7 @@ export const offeredSwitches = once(() => {
       text: "Fold inlines",
       fits: profile.sites.some(({ isInlined }) => isInlined),
     },
+    { name: "fullNames", key: "p", text: "Full names", fits: hasFullNames },
     {
       name: "ignoreIdle",
       key: "g",
@@ -40,14 +49,16 @@ export const offeredSwitches = once(() => {
   ];
   return all
     .filter(({ fits }) => fits && !profile.changes)
-    .map((offer) => ({ ...offer, flip: () => update({ [offer.name]: !state[offer.name] }) }));
+    .map((offer) => ({ ...offer, flip: () => flip(offer.name) }));
 });
 
 function selectionText() {
   const { key, name } = chosenMeasure();
   const what =
     key === "kernel" ? `${profile.counter} in the kernel`.trimStart() : name.replace(/^bytes /, "");
-  if (profile.changes) return profile.counter || `${what} time`;
+  const skipsIdle = key === "wait" && profile.measures.length > 1;
+  if (profile.changes)
+    return profile.counter || `${what} time${skipsIdle ? ", but for idle waits and joins" : ""}`;
   const [from, to] = state.range;
   let when = ` in ${duration(profile.end - profile.start)}`;
   if (state.range.length)
@@ -71,7 +82,6 @@ const measureButton = ({ key, name }) =>
 
 export function showHeader() {
   byId("selection").textContent = selectionText();
-  if (profile.changes) return;
   byId("filters").replaceChildren(
     span("switch", ...profile.measures.map(measureButton)),
     ...offeredSwitches().map(({ name, key, text, flip }) =>

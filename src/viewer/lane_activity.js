@@ -15,6 +15,12 @@ export const KIND_NAMES = {
   idle: "idle",
 };
 
+/** A file that does not tell the kernel's part has all of it as the user's. @param {string} kind */
+export function kindName(kind) {
+  const tellsKernel = profile.measures.some(({ key }) => key === "kernel");
+  return kind === "user" && !tellsKernel ? profile.counter || "running" : KIND_NAMES[kind];
+}
+
 const ACTIVITY_HEIGHT = 24;
 
 /** The value in each pixel's time. @param {import("./samples.js").Series[]} list @param {Stage} stage */
@@ -73,7 +79,7 @@ export function activityPainter(threads) {
         .filter(({ value }) => value > 0);
       const size = (/** @type {number} */ value) =>
         profile.counter ? amount(value) : share(value, 1 / scale);
-      return parts.map(({ kind, value }) => `${KIND_NAMES[kind]} ${size(value)}`).join(", ");
+      return parts.map(({ kind, value }) => `${kindName(kind)} ${size(value)}`).join(", ");
     },
   };
 }

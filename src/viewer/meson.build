@@ -8,6 +8,7 @@ viewer_scripts = files(
     'url.js',
     'state.js',
     'trees.js',
+    'stand_ins.js',
     'reshape.js',
     'shape.js',
     'weights.js',

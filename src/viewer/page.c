@@ -55,12 +55,27 @@ static uint32_t *add_files(struct payload *payload, const struct view *view, boo
     return numbers;
 }
 
+/* The view has full names, and the page shortens them itself. */
+static void add_functions(struct payload *payload, const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    CLEANUP(map_deinit) struct map short_names = {0}; /* string ids, by the full name's address */
+    vec_each(record, &profile->functions)
+        if (record->full_name && record->name)
+            map_put_number(&short_names, (uintptr_t)profile_text(profile, record->full_name),
+                           record->name);
+    vec_each(function, &view->functions) {
+        cJSON *entry = payload_add_function(payload, function);
+        uint64_t name = map_get(&short_names, (uintptr_t)function->name).number;
+        if (name)
+            cJSON_AddStringToObject(entry, "shortName", profile_text(profile, name));
+    }
+}
+
 /* A site is a node without its path. Site 0 is the root's. */
 static void add_nodes(struct payload *payload, const struct view *view,
                       const uint32_t *file_numbers)
 {
-    vec_each(function, &view->functions)
-        payload_add_function(payload, function);
     const struct node *nodes = view->nodes.items;
     AUTO_FREE uint32_t *site_of = ecalloc(view->nodes.count, sizeof *site_of);
     AUTO_FREE uint32_t *firsts = ecalloc(view->nodes.count, sizeof *firsts); /* by site: a node */
@@ -132,6 +147,8 @@ static struct filter add_switches(struct payload *payload, const struct view *vi
     cJSON_AddBoolToObject(switches, "hideRuntime", rest.hide_runtime);
     cJSON_AddBoolToObject(switches, "foldInlines", rest.fold_inlines);
     cJSON_AddBoolToObject(switches, "ignoreIdle", rest.ignore_idle);
+    cJSON_AddBoolToObject(switches, "fullNames", rest.full_names);
+    rest.full_names = true;
     rest.kernel_frames |= profile->has_kernel_stacks || profile->totals.has_all_states;
     rest.hide_runtime = rest.fold_inlines = rest.ignore_idle = false;
     return rest;
@@ -146,6 +163,7 @@ void page_print(FILE *out, const struct view *view, bool with_source, const char
                             (double)min_u64(view->filter->from_ns, profile->duration_ns));
     cJSON_AddNumberToObject(payload.facts, "end",
                             (double)min_u64(view->filter->to_ns, profile->duration_ns));
+    cJSON_AddNumberToObject(payload.facts, "period", (double)profile->run.period_ns);
     cJSON_AddBoolToObject(payload.facts, "isMerged", profile->run.merged != 0);
     add_quality(&payload, view);
     add_tasks(&payload, view);
@@ -155,6 +173,7 @@ void page_print(FILE *out, const struct view *view, bool with_source, const char
     /* It shows all that `view` does, so it cannot fail where that did not. */
     error_destroy(view_init(&unswitched, profile, &filter));
     AUTO_FREE uint32_t *file_numbers = add_files(&payload, &unswitched, with_source, source_path);
+    add_functions(&payload, &unswitched);
     add_nodes(&payload, &unswitched, file_numbers);
     payload_add_samples(&payload, &unswitched);
     payload_add_events(&payload, view);

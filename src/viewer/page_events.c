@@ -187,7 +187,7 @@ static void collect_lock_waits(struct collector *collector, struct event_tables 
     for (size_t i = 0; i < sums.count; i++) {
         struct event_row *row = &tables->rows[TABLE_HOLDERS].items[i];
         row->serial = ++tables->last_serial;
-        uint32_t label = label_of(collector, "hold", "", row->name, row->holder.function);
+        uint32_t label = label_of(collector, "hold", "", row->name, row->holder.brief);
         vec_each(place, &sums.items[i].waits) {
             const struct spr_lock_wait *wait = &locks->waits.items[*place];
             add_wait(collector, row, label, lock_wait_as_sample(wait), wait->weight_ns,

@@ -28,6 +28,8 @@ static void add_rows(cJSON *objects, const struct view *view, enum event_table t
         cJSON *object = event_row_object(view, table, row);
         cJSON_AddNumberToObject(object, "serial",
                                 table == TABLE_CALLS ? (double)row->id : row->serial);
+        if (table == TABLE_HOLDERS)
+            cJSON_AddStringToObject(object, "held_by", row->holder.brief);
         if (row->serial && map_get(partial, row->serial).number)
             cJSON_AddTrueToObject(object, "isPartial");
         cJSON_AddItemToArray(objects, object);

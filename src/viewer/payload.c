@@ -49,7 +49,7 @@ static const char *origin_of(const struct function *function)
     return function_is_runtime(function) ? "runtime" : "own";
 }
 
-void payload_add_function(struct payload *payload, const struct function *function)
+cJSON *payload_add_function(struct payload *payload, const struct function *function)
 {
     cJSON *entry = payload_add_entry(payload, "functions");
     cJSON_AddStringToObject(entry, "name", function->name);
@@ -57,6 +57,7 @@ void payload_add_function(struct payload *payload, const struct function *functi
     cJSON_AddStringToObject(entry, "file", function->file);
     cJSON_AddNumberToObject(entry, "line", function->line);
     cJSON_AddStringToObject(entry, "origin", origin_of(function));
+    return entry;
 }
 
 void payload_add_measure(struct payload *payload, const struct profile *profile,

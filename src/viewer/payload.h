@@ -34,7 +34,7 @@ void payload_add_column(struct payload *payload, const char *name, const void *i
 
 /* A new, empty object at the end of the facts' array of that name. */
 cJSON *payload_add_entry(struct payload *payload, const char *array);
-void payload_add_function(struct payload *payload, const struct function *function);
+cJSON *payload_add_function(struct payload *payload, const struct function *function);
 
 /* A choice of what the page counts. */
 void payload_add_measure(struct payload *payload, const struct profile *profile,

@@ -53,7 +53,8 @@ export function togglePick(lane) {
   const ids = allThreads
     .flatMap((thread) => thread.ids)
     .filter((id) => (own.has(id) ? adds : isPicked(id)));
-  update({ ...choosingLane(lane), ...picking(ids) });
+  // The last thread stays, since an empty list would mean all.
+  if (ids.length) update({ ...choosingLane(lane), ...picking(ids) });
 }
 
 /** @param {Lane} lane @param {number} event */

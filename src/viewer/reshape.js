@@ -1,7 +1,6 @@
 // The ways to change a tree of stacks. They work alike on a tree of sites and on one of functions.
-import { groupBy } from "./basics.js";
 import { profile } from "./data.js";
-import { fileName } from "./format.js";
+import { filteredOut, libraryOf, shortOf, shortSites, standInSites } from "./stand_ins.js";
 import { linkTree, treeBuilder } from "./trees.js";
 
 /**
@@ -16,30 +15,6 @@ import { linkTree, treeBuilder } from "./trees.js";
  */
 
 export const DROPPED = -1;
-
-/** The sites of the functions that the page makes up. @type {Map<number, number>} */
-const standInSites = new Map();
-
-/** @param {string} name @param {string} module @param {import("./data.js").Origin} origin */
-function addStandIn(name, module, origin) {
-  const { functions, sites } = profile;
-  let func = module ? -1 : functions.findIndex((known) => known.name === name && !known.module);
-  if (func < 0) func = functions.push({ name, module, file: "", line: 0, origin }) - 1;
-  let site = module ? -1 : sites.findIndex((known) => known.func === func);
-  if (site < 0) site = sites.push({ func, file: 0, line: 0, column: 0, isInlined: false }) - 1;
-  standInSites.set(func, site);
-  return func;
-}
-
-const libraries = new Map(
-  [...groupBy(profile.functions, ({ module }) => module)]
-    .filter(([module]) => module)
-    .map(([module, [first]]) => [
-      module,
-      addStandIn(`all of ${fileName(module)}`, module, first.origin),
-    ]),
-);
-const filteredOut = addStandIn("[filtered out]", "", "marker");
 
 /** @type {Keys} */
 export const siteKeys = {
@@ -59,6 +34,10 @@ function keysWhere({ functions }, test) {
   return functions.map((func) => +passes[func]);
 }
 
+/** A step holds whether names are full or short. @param {Stacks} stacks @param {number} id */
+const keysOf = ({ keys }, id) =>
+  keysWhere(keys, (_, func) => func === id || shortOf(func) === id || func === shortOf(id));
+
 /**
  * @param {Stacks} stacks @param {number} root what the root becomes: 0, or DROPPED
  * @param {(builder: Builder, above: number, key: number, entry: number) => number} place gives
@@ -77,6 +56,10 @@ function rebuilt({ parent, key, leaves, keys }, root, place, placeLeaf = (_, pla
       moved[stack] = placeLeaf(builder, placed[leaves[stack]], leaves[stack]);
   return { ...linkTree(builder.finish()), leaves: moved, keys };
 }
+
+/** @param {Stacks} stacks of sites */
+export const withShortNames = (stacks) =>
+  rebuilt(stacks, 0, (builder, above, site) => builder.child(above, shortSites[site]));
 
 /** Makes a tree of functions from one of sites. @param {Stacks} stacks @returns {LinkedStacks} */
 export const byFunction = (stacks) => ({
@@ -116,37 +99,35 @@ export const withoutRuntime = (stacks) =>
 
 /** What each kind of step does, given a function. @type {Record<string, (stacks: Stacks, id: number) => LinkedStacks>} */
 export const reshapers = {
-  focus: (stacks, id) =>
-    rebuilt(stacks, DROPPED, (builder, above, key) =>
-      above === DROPPED && stacks.keys.functions[key] !== id
-        ? DROPPED
-        : builder.child(Math.max(above, 0), key),
-    ),
-  drop: (stacks, id) =>
-    rebuilt(stacks, 0, (builder, above, key) =>
-      above === DROPPED || stacks.keys.functions[key] === id ? DROPPED : builder.child(above, key),
-    ),
-  merge: (stacks, id) =>
-    without(
-      stacks,
-      keysWhere(stacks.keys, (_, func) => func === id),
-    ),
+  focus(stacks, id) {
+    const isCall = keysOf(stacks, id);
+    return rebuilt(stacks, DROPPED, (builder, above, key) =>
+      above === DROPPED && !isCall[key] ? DROPPED : builder.child(Math.max(above, 0), key),
+    );
+  },
+  drop(stacks, id) {
+    const isCall = keysOf(stacks, id);
+    return rebuilt(stacks, 0, (builder, above, key) =>
+      above === DROPPED || isCall[key] ? DROPPED : builder.child(above, key),
+    );
+  },
+  merge: (stacks, id) => without(stacks, keysOf(stacks, id)),
   library(stacks, id) {
     const { module } = profile.functions[id];
     const isInside = keysWhere(stacks.keys, (func) => !!module && func.module === module);
-    const standIn = stacks.keys.ofStandIn(libraries.get(module) ?? 0);
+    const standIn = stacks.keys.ofStandIn(libraryOf(id));
     return rebuilt(stacks, 0, (builder, above, key) => {
       if (!isInside[key]) return builder.child(above, key);
       return builder.key[above] === standIn ? above : builder.child(above, standIn);
     });
   },
   recursion(stacks, id) {
+    const isCall = keysOf(stacks, id);
     /** By entry: what the caller of the outermost call has become, plus one. */
     const callers = new Uint32Array(stacks.parent.length);
     return rebuilt(stacks, 0, (builder, above, key, entry) => {
-      const isCall = stacks.keys.functions[key] === id;
-      callers[entry] = callers[stacks.parent[entry]] || (isCall ? above + 1 : 0);
-      return builder.child(isCall ? callers[entry] - 1 : above, key);
+      callers[entry] = callers[stacks.parent[entry]] || (isCall[key] ? above + 1 : 0);
+      return builder.child(isCall[key] ? callers[entry] - 1 : above, key);
     });
   },
 };

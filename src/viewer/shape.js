@@ -2,7 +2,15 @@
 // one path; a call is the same with functions for sites.
 import { remembered } from "./basics.js";
 import { profile } from "./data.js";
-import { byFunction, reshapers, siteKeys, without, withoutRuntime } from "./reshape.js";
+import {
+  byFunction,
+  reshapers,
+  siteKeys,
+  without,
+  withoutRuntime,
+  withShortNames,
+} from "./reshape.js";
+import { hasFullNames } from "./stand_ins.js";
 import { state } from "./state.js";
 import { linkTree } from "./trees.js";
 
@@ -16,13 +24,15 @@ export const validSteps = () =>
     .filter(() => !profile.changes);
 
 const foldedNodes = remembered(
-  () => [state.kernel, state.foldInlines],
+  () => [state.kernel, state.fullNames, state.foldInlines],
   () => {
-    const nodes = {
+    /** @type {LinkedStacks} */
+    let nodes = {
       ...linkTree({ parent: profile.nodeParent, key: profile.nodeSite }),
       leaves: new Int32Array(state.kernel ? profile.stackLeaf : profile.stackUserLeaf),
       keys: siteKeys,
     };
+    if (hasFullNames && !state.fullNames) nodes = withShortNames(nodes);
     if (!state.foldInlines) return nodes;
     return without(
       nodes,

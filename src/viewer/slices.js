@@ -18,39 +18,64 @@ import { callTree } from "./shape.js";
 /** A running sample is drawn this much longer, so that the timer's jitter leaves no gaps. */
 const JITTER = 1.5;
 
-/** The sample that holds a moment. @param {Series[]} list @param {number} time */
-function sampleHolding(list, time) {
+/**
+ * The longest gap over which a call goes on, if it is on both sides. A thread's states are
+ * estimates, and leave gaps; a counter's samples are joined only so that their names can be read.
+ * @param {number} pixel its length in time
+ */
+const longestBridge = (pixel) => (profile.counter ? 4 * pixel : 20 * profile.period);
+
+/**
+ * The sample that holds the middle of a span. One of a counter has no length, and need only lie in it.
+ * @param {Series[]} list @param {number} from @param {number} to
+ */
+function sampleFor(list, from, to) {
+  const time = profile.counter ? from : (from + to) / 2;
   let found;
   for (const series of list) {
     const sample = sampleAt(series, time);
     const end = series.ends[sample];
     const reach = sampleValue(series, sample) * (series.isInterval ? 1 : JITTER);
-    // A counter's sample stands for the events since the last one.
-    const holds = profile.counter ? sample < series.count : end - reach <= time;
+    const holds = profile.counter ? end < to : end - reach <= time;
     if (holds && !(found && found.end <= end)) found = { series, sample, end };
   }
   return found;
 }
 
-/** Each column of pixels shows the stack at its middle. @param {Series[]} list @param {number} from @param {number} to @param {number} width */
-export function findSlices(list, from, to, width) {
+/** From the root. @param {Series} series @param {number} sample */
+function stackOf({ stacks, isInterval, kind }, sample) {
   const { parent, leaves } = callTree();
+  const leaf = leaves[stacks[sample]];
+  if (leaf === DROPPED) return [];
+  const stack = isInterval ? [{ call: leaf, kind }] : [];
+  for (let call = leaf; call; call = parent[call]) stack.push({ call, kind: "" });
+  return stack.reverse();
+}
+
+/** Each column of pixels shows one stack. @param {Series[]} list @param {number} from @param {number} to @param {number} width */
+export function findSlices(list, from, to, width) {
+  const pixel = (to - from) / width;
   /** @type {Slice[]} */
   const slices = [];
-  /** @type {Slice[]} */
-  const open = [];
+  /** Those of the last column that had a sample. @type {Slice[]} */
+  let open = [];
+  let gap = 0;
   for (let x = 0; x < width; x++) {
-    const found = sampleHolding(list, from + ((x + 0.5) * (to - from)) / width);
-    const leaf = found ? leaves[found.series.stacks[found.sample]] : DROPPED;
-    const stack = [];
-    if (found?.series.isInterval && leaf !== DROPPED)
-      stack.push({ call: leaf, kind: found.series.kind });
-    for (let call = leaf; call > 0; call = parent[call]) stack.push({ call, kind: "" });
-    stack.reverse().forEach(({ call, kind }, depth) => {
+    const found = sampleFor(list, from + x * pixel, from + (x + 1) * pixel);
+    if (!found) {
+      gap += pixel;
+      continue;
+    }
+    const goesOn = gap <= longestBridge(pixel);
+    open = stackOf(found.series, found.sample).map(({ call, kind }, depth) => {
       const last = open[depth];
-      if (last?.call === call && last.kind === kind && last.x + last.width === x) last.width++;
-      else slices.push((open[depth] = { x, width: 1, depth, call, kind }));
+      if (goesOn && last?.call === call && last.kind === kind)
+        return Object.assign(last, { width: x + 1 - last.x });
+      const slice = { x, width: 1, depth, call, kind };
+      slices.push(slice);
+      return slice;
     });
+    gap = 0;
   }
   return slices;
 }

@@ -1,11 +1,12 @@
 // A source file, with the time of each line and statement.
 import { greatest, groupBy, remembered } from "./basics.js";
 import { profile } from "./data.js";
-import { make, menu, tip } from "./dom.js";
+import { make, menu, showEmpty, tip } from "./dom.js";
 import { shareText } from "./flame.js";
 import { share } from "./format.js";
 import { createGrid, shareColumn } from "./grid.js";
 import { byHeat, rowsBy, sumNodes } from "./rows.js";
+import { matchesOf, searchTest } from "./search.js";
 import { selecting, state, update } from "./state.js";
 import { weights } from "./weights.js";
 
@@ -104,6 +105,16 @@ function fileMenu(shown) {
   return menu("file", "File", choices, shown, (file) => update({ file, line: 0 }));
 }
 
+/** @param {Row} row */
+const choosingLine = ({ line, func = state.selected }) => ({
+  ...selecting(func),
+  file: shownFile(),
+  line,
+});
+
+/** @param {Row} row */
+const isMatchedLine = ({ text }) => searchTest()(text);
+
 const showSourceGrid = createGrid("source", "Source");
 
 /** @type {import("./tabs.js").View} */
@@ -113,7 +124,7 @@ export const sourceView = {
     if (!file) {
       const { name } = profile.functions[state.selected];
       const text = name ? `No sample of ${name} has a line.` : "None of these samples has a line.";
-      pane.replaceChildren(make("p", { className: "empty" }, text));
+      showEmpty(pane, text);
       return [];
     }
     const { rows, width } = sourceLines();
@@ -130,10 +141,14 @@ export const sourceView = {
       cursor: rows.findIndex((row) => row.line === line),
       cursorKey: `${file} ${line}`,
       remark: sourceRemark(profile.files[file]),
-      moveTo: ({ line, func = state.selected }) =>
-        update({ ...selecting(func), file, line }, "move"),
-      dress: (row, element) => element.style.setProperty("--tint", tintOf(row, 30)),
+      moveTo: (row) => update(choosingLine(row), "move"),
+      dress(row, element) {
+        element.style.setProperty("--tint", tintOf(row, 30));
+        element.classList.toggle("match", isMatchedLine(row));
+      },
     });
     return [fileMenu(file)];
   },
+  matches: () =>
+    matchesOf(shownFile() ? sourceLines().rows.filter(isMatchedLine) : [], choosingLine),
 };

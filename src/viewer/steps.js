@@ -3,7 +3,9 @@ import { profile } from "./data.js";
 import { button } from "./dom.js";
 import { fileName } from "./format.js";
 import { validSteps } from "./shape.js";
-import { state, update } from "./state.js";
+import { libraryOf } from "./stand_ins.js";
+import { selecting, state, update } from "./state.js";
+import { weights } from "./weights.js";
 
 /** @type {Record<string, {key: string, name: string, title: string}>} */
 const stepKinds = {
@@ -17,12 +19,13 @@ const stepKinds = {
 /** Those that can be taken from the selected function. */
 const offeredSteps = () =>
   Object.entries(stepKinds)
-    .filter(() => state.selected && !profile.changes)
+    .filter(() => state.selected && !profile.changes && weights().functions().total[state.selected])
     .filter(([verb]) => verb !== "library" || profile.functions[state.selected].module)
     .map(([verb, kind]) => {
       const text = `${verb}.${state.selected}`;
       const steps = state.steps.at(-1) === text ? state.steps : [...state.steps, text];
-      return { ...kind, verb, take: () => update({ steps, zoom: [] }) };
+      const moved = verb === "library" && selecting(libraryOf(state.selected));
+      return { ...kind, verb, take: () => update({ steps, zoom: [], ...moved }) };
     });
 
 export const stepButtons = () =>

@@ -10,16 +10,18 @@ import { rowsBy } from "./rows.js";
 import { matchesOf, searchTest } from "./search.js";
 import { selecting, state, update } from "./state.js";
 import { dressFunction } from "./tree.js";
-import { tellsKernelPart } from "./weights.js";
+import { emptyRemark, tellsKernelPart } from "./weights.js";
 
 /** @typedef {import("./data.js").Row} Row */
 
 const chosenGroup = () =>
   Object.hasOwn(rowsBy, state.group) && !profile.changes ? state.group : "function";
 
-/** Calls are counted for the whole recording, so a range has none. */
+/** Calls are counted for the whole recording, and by the names that the page was written with. */
 const tracedCalls = () =>
-  chosenGroup() === "function" && !state.range.length
+  chosenGroup() === "function" &&
+  !state.range.length &&
+  state.fullNames === profile.switches.fullNames
     ? eventTables.find(({ key }) => key === "calls")?.part().rows
     : undefined;
 
@@ -41,7 +43,7 @@ const tableRows = remembered(
   () => {
     const calls = tracedCalls();
     /** @type {Row[]} */
-    let rows = profile.changes ? changeRows(profile.changes) : rowsBy[chosenGroup()]();
+    let rows = profile.changes ? changeRows() : rowsBy[chosenGroup()]();
     if (calls) rows = withCalls(rows, calls);
     const test = searchTest();
     if (state.search) rows = rows.filter((row) => test(row.name) || (row.line && test(row.place)));
@@ -97,6 +99,7 @@ export const tableView = {
     showTableGrid(pane, {
       columns: profile.changes ? changeColumns : sampleColumns(),
       rows,
+      remark: emptyRemark(),
       cursor,
       cursorKey: rows[cursor]?.key ?? state.selected,
       sort: state.sort,

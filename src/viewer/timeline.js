@@ -2,7 +2,7 @@
 import { color } from "./canvas.js";
 import { amount, profile } from "./data.js";
 import { button, byId, legend, make, span } from "./dom.js";
-import { KIND_NAMES } from "./lane_activity.js";
+import { KIND_NAMES, kindName } from "./lane_activity.js";
 import { laneCanvas, laneList } from "./lane_canvas.js";
 import {
   choosingLane,
@@ -54,12 +54,13 @@ function pickBox(lane, threads) {
     checked,
     indeterminate,
   };
-  // The focus stays with the list.
-  return make("input", {
-    ...properties,
-    onchange: () => togglePick(lane),
-    onclick: () => laneList.element.focus(),
-  });
+  /** Only the state ticks it, and the focus stays with the list. @param {MouseEvent} event */
+  function onclick(event) {
+    event.preventDefault();
+    laneList.element.focus();
+    togglePick(lane);
+  }
+  return make("input", { ...properties, onclick });
 }
 
 /** @param {Lane} lane */
@@ -125,13 +126,10 @@ function timelineHead() {
   const kinds = Object.keys(KIND_NAMES).filter((kind) =>
     allSeries.some((series) => series.kind === kind),
   );
-  const tellsKernel = profile.measures.some(({ key }) => key === "kernel");
-  const nameOf = (/** @type {string} */ kind) =>
-    kind === "user" && !tellsKernel ? "running" : KIND_NAMES[kind];
   const label = make(
     "div",
     { className: "label" },
-    legend(kinds.map((kind) => [color(kind), nameOf(kind)])),
+    legend(kinds.map((kind) => [color(kind), kindName(kind)])),
   );
   return [make("div", { className: "row ruler" }, label, laneCanvas(rulerPainter))];
 }

@@ -5,7 +5,7 @@ import { createGrid, indent, valueColumns } from "./grid.js";
 import { lineage, pathOf, rootItem, selectedItem } from "./items.js";
 import { matchedFunctions, treeMatches } from "./search.js";
 import { isOpened, opening, selecting, update } from "./state.js";
-import { weights } from "./weights.js";
+import { emptyRemark, weights } from "./weights.js";
 
 /**
  * @typedef {import("./items.js").Item} Item
@@ -85,6 +85,7 @@ export function treeView(rises) {
       showGrid(pane, {
         columns,
         rows,
+        remark: emptyRemark(),
         cursor: rows.findIndex(({ item }) => item === cursor),
         cursorKey: cursor.key,
         moveTo: ({ item }) => moveTo(item),

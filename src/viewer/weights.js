@@ -87,6 +87,10 @@ function weightsOf(isInPart) {
 
 export const weights = weightsOf(() => true);
 
+/** For a view to say, if there is nothing in it. */
+export const emptyRemark = () =>
+  weights().whole ? "" : "There is no sample of this kind in this selection.";
+
 /** Whether the measure has a known part in the kernel, and is more than that. */
 export const tellsKernelPart = () =>
   profile.measures.some(({ key }) => key === "kernel") &&

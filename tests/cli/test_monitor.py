@@ -1,4 +1,4 @@
-"""The monitor, over HTTP and in Chromium."""
+"""The monitor, over HTTP and in Chromium and Firefox."""
 
 import http.client
 import json
@@ -9,6 +9,7 @@ import urllib.request
 
 import pytest
 from harness import PROJECT, Recording, until
+from needs import need_tool
 
 
 def start_monitored(lab, *options):
@@ -21,8 +22,9 @@ def start_monitored(lab, *options):
 
 
 class Browser:
-    def __init__(self, lab, url):
-        self.process = lab.start("node", PROJECT / "tests" / "readers" / "monitor.mjs", url)
+    def __init__(self, lab, url, name="chromium"):
+        need_tool(name)
+        self.process = lab.start("node", PROJECT / "tests" / "readers" / "monitor.mjs", name, url)
         self.url, self.problems = url, []
 
     def look(self, setting=""):
@@ -38,9 +40,10 @@ class Browser:
         return until(lambda: re.search(pattern, self.look()["text"]))
 
 
-def test_it_ends_on_the_last_figures_and_the_path(lab):
+@pytest.mark.parametrize("name", ["chromium", "firefox-esr"])
+def test_it_ends_on_the_last_figures_and_the_path(lab, name):
     recorder, url = start_monitored(lab, "--monitor-refresh", "1h")
-    browser = Browser(lab, url)
+    browser = Browser(lab, url, name)
     browser.sees(rf"^recording\s+These figures are of {lab.folder}/out\.spr\n")
     lab.await_samples(recorder.pid, 100)
     lab.ctl(recorder.pid, "off", status=0)
@@ -51,7 +54,9 @@ def test_it_ends_on_the_last_figures_and_the_path(lab):
     text = browser.sees(rf"^the recording has ended\s+.* saved in {lab.folder}/out\.spr\n").string
     assert f" {facts['samples']['cpu']} samples" in text and "<img src=x onerror" in text
     light, dark = browser.look("600 light"), browser.look("600 dark")
-    assert light["background"] != dark["background"] and not dark["overflows"]
+    assert not dark["overflows"]
+    # Playwright cannot change the theme of Debian's Firefox.
+    assert light["background"] != dark["background"] or name == "firefox-esr"
     hottest = facts["functions"][0]
     share = 100 * hottest["self"] / sum(row["self"] for row in facts["functions"])
     self_share, *_, name = dark["tables"][0][1]

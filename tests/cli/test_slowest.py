@@ -36,6 +36,13 @@ def test_each_has_its_start_and_its_hottest_function(lab, mode):
     assert part["time_ns"]["cpu"] == pytest.approx(310e6, rel=0.1)
 
 
+def test_a_range_that_cuts_a_frame_does_not_change_its_hottest_function(lab):
+    recording = play(lab, "auto")
+    longest = slowest(recording)[0]
+    start, length = longest["start_ns"], longest["duration_ns"]
+    assert slowest(recording, "--to", str((start + length // 10) / 1e9))[0] == longest
+
+
 def test_json_has_the_table_only_when_asked(lab):
     recording = play(lab, "auto")
     assert "slowest" not in recording.facts and "slowest" not in recording.report("--from", "0.01")

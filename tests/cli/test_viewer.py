@@ -48,9 +48,10 @@ def contents(path):
 @pytest.mark.parametrize("browser, seed", [("chromium", 1), ("firefox-esr", 2)])
 def test_numbers_of_samples(lab, browser, seed):
     viewer_profiles.shuffled(seed).save(lab)
-    tables = "function line file module top-down bottom-up callers callees merge focus"
+    tables = "function line file module top-down bottom-up callers callees merge focus steps"
     assert_numbers(lab, tables, browser=browser, seed=seed)
     assert_numbers(lab, "wakers", browser=browser, seed=seed)
+    use(lab, browser, "fullNames:out")
 
 
 def test_numbers_of_events(lab):
@@ -93,6 +94,8 @@ def test_states_counters_and_comparisons(lab, browser):
     viewer_profiles.shifting(100, 2000, 100).save(lab, "old.spr")
     viewer_profiles.shifting(500, 600, 700).save(lab, "new.spr")
     lab.sprof("diff", "old.spr", "new.spr", "-o", "diff.html")
+    view(lab, "gaps", file=viewer_profiles.with_gaps())
+    use(lab, browser, "chartGaps:gaps")
     runs = "states:states chart:states givenFilters:given counts:faults countDiff:fewer diff:diff"
     use(lab, browser, *runs.split())
 

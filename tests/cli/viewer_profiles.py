@@ -7,7 +7,8 @@ from spr_writer import MS, File, Thread
 
 
 class InliningFile(File):
-    """A frame "host+helper" has `helper` inlined. All helpers share one line of a header."""
+    """A frame "host+helper" has `helper` inlined. All helpers share one line of a header.
+    A name with parameters is one of several overloads."""
 
     def frame(self, text):
         host, _, helper = text.partition("+")
@@ -16,7 +17,9 @@ class InliningFile(File):
         module = self.once(MODULE, self.text("/bin/app"))
         source, header = self.text("app.c"), self.text("shared.h")
         outer = self.once(FUNCTION, module, self.text(host), 0, source)
-        inner = self.once(FUNCTION, module, self.text(helper), 0, header)
+        name, has_parameters, _ = helper.partition("(")
+        full_name = self.text(helper) if has_parameters else 0
+        inner = self.once(FUNCTION, module, self.text(name), full_name, header)
         frame = self.once(FRAME, module, 1000 * outer + inner)
         self.add(SITE, 0, outer, source, 10 * outer + 1)
         previous_site = 1  # the file gives the distance back
@@ -25,10 +28,11 @@ class InliningFile(File):
 
 
 def shuffled(seed):
-    """Recursion, inlines, runtime and kernel frames, markers and wakers, in each state. Some
-    samples overlap, and are out of order."""
+    """Recursion, inlines, overloads, runtime and kernel frames, markers and wakers, in each
+    state. Some samples overlap, and are out of order."""
     rng = random.Random(seed)
-    frames = "a b c d a+get b+get b+put libc!qsort libc!malloc /lib/libz.so!inflate".split()
+    frames = "a b c d a+get b+get b+put(int) b+put(char) libc!qsort libc!malloc".split()
+    frames.append("/lib/libz.so!inflate")
     kernel = ["", "|k!vfs_read", "|k!vfs_read;ext4!ext4_read", "|k!schedule"]
 
     def stack():
@@ -69,7 +73,7 @@ def tangle():
 
 
 def build():
-    """ninja, which only waits; 70 compiles; and a linker of 100 threads."""
+    """ninja, which only waits; 70 compiles, of which 10 differ only in a folder; and a linker of 100 threads."""
     file = File()
 
     def add_threads(pid, parent, command, count=1):
@@ -81,7 +85,8 @@ def build():
 
     add_threads(100, 1, "ninja")[0].wait("main", 100, "poll")
     for i in range(70):
-        add_threads(200 + i, 100, f"cc1 -O2 src/unit{i}.c")[0].user("main;compile", i + 1)
+        source = f"src/unit{i}.c" if i < 60 else f"src/part{i}/lib/util.c"
+        add_threads(200 + i, 100, f"cc1 -O2 {source}")[0].user("main;compile", i + 1)
     for thread in add_threads(900, 100, "ld", 100):
         thread.user("main;link", 6)
     return file
@@ -91,4 +96,13 @@ def shifting(outer_ms, inner_ms, wait_ms):
     file = File()
     main = file.thread().user("main;outer", outer_ms).user("main;outer;inner", inner_ms)
     main.wait("main;libc!read", wait_ms, "read")
+    return file
+
+
+def with_gaps():
+    """Nothing is known of 5 ms, and later of 100."""
+    file = File()
+    main = file.thread()
+    for name, gap_ms in ("first", 5), ("second", 100), ("third", 0):
+        main.user(f"main;{name}", 100).now += gap_ms * MS
     return file

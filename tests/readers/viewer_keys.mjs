@@ -115,6 +115,7 @@ export async function steps(page, { open }) {
   assert.equal(await tree(), collapsed);
   await select(page, "msort");
   await press(page, "l");
+  assert.equal(await page.textContent("#name"), "all of libc.so.6");
   await open(await urlState(page));
   assert.equal(await tree(), "0 walk 350, 1 leaf 250, 1 all of libc.so.6 100, 2 compare 100");
   await press(page, "u");
@@ -174,5 +175,10 @@ export async function smallWindow(page) {
     await press(page, `${tab} ArrowRight ArrowRight`);
     if (tab !== "5") assert.deepEqual(await cutOff(page), [], `in view ${tab}`);
   }
+  await page.setViewportSize({ width: 600, height: 400 });
+  const [pane, panel, footer] = await Promise.all(
+    ["#pane", "#details", "footer"].map((part) => page.locator(part).boundingBox()),
+  );
+  assert.ok(pane.height >= 150 && panel.y + panel.height <= footer.y + 1, "a short window scrolls");
   await page.setViewportSize({ width: 1400, height: 800 });
 }

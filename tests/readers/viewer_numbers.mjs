@@ -6,6 +6,7 @@ import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { openViewer, withPage } from "./browser.mjs";
+import { stackSteps } from "./stack_steps.mjs";
 import { goTo, near, reportOf, rowsOf } from "./viewer_page.mjs";
 
 const [browserName, sprof, tables, seed, rounds, name, ...givenOptions] = process.argv.slice(2);
@@ -27,6 +28,7 @@ const SWITCHES = {
   kernel: "--kernel",
   hideRuntime: "--hide-runtime",
   foldInlines: "--fold-inlines",
+  fullNames: "--full-names",
   ignoreIdle: "--ignore-idle",
 };
 
@@ -180,6 +182,44 @@ async function checkFunction(page, state, options, selected) {
   compare("drop", [[selfOf(both)]], [[selfOf(await tableAfter("none"))]]);
 }
 
+/** Each stack that has time of its own, from the report's tree. */
+function stacksOf(all) {
+  const path = [];
+  return (all.top_down ?? all.tree).flatMap(({ depth, name, module, self }) => {
+    path.splice(depth, Infinity, { name, module });
+    return self ? [{ frames: [...path], self }] : [];
+  });
+}
+
+/** Takes steps one after another, and then undoes the first. */
+async function checkSteps(page, state, options, all) {
+  const { slack, shown } = weighed(all);
+  const stacks = stacksOf(report(...options, "--tree", "top-down", "--min-percent", "0"));
+  const steps = Object.keys(stackSteps)
+    .map((verb) => ({ verb, id: randomFunction(all), order: random() }))
+    .sort((a, b) => a.order - b.order);
+  for (const taken of [...steps.map((_, i) => steps.slice(0, i + 1)), steps.slice(1)]) {
+    const sums = {};
+    for (const { frames, self } of stacks) {
+      const left = taken.reduce(
+        (now, { verb, id }) => stackSteps[verb](now, facts.functions[id]),
+        frames,
+      );
+      for (const name of new Set(left.map((frame) => frame.name))) {
+        const row = (sums[name] ??= [name, 0, 0]);
+        row[1] += name === left.at(-1).name ? self * (all.period_ns ?? 1) : 0;
+        row[2] += self * (all.period_ns ?? 1);
+      }
+    }
+    const stepped = { ...state, tab: "table", steps: taken.map(({ verb, id }) => `${verb}.${id}`) };
+    await goTo(page, stepped);
+    const rows = await rowsOf(page, "table");
+    compare("steps", shown(rows), Object.values(sums), slack * stacks.length);
+    await goTo(page, { ...stepped, group: "module" });
+    assert.equal(selfOf(await rowsOf(page, "table")), selfOf(rows), "by module, after the steps");
+  }
+}
+
 /** Of each table's columns, those that the report has under the same key and for the same rows. */
 const EVENT_KEYS = {
   scopes: "name count total_ns self_ns mean_ns median_ns p99_ns max_ns unfinished",
@@ -252,6 +292,7 @@ async function checkRound(page, round) {
   await checkGroups(page, state, all);
   await checkTrees(page, state, options, selected ?? 0);
   if (selected) await checkFunction(page, state, options, selected);
+  if (selected) await checkSteps(page, state, options, all);
   await checkLanes(page, state, combined(...range, filters).options);
 }
 

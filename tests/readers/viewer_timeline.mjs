@@ -37,8 +37,16 @@ export async function processes(page) {
       ["ninja 100", 1],
     ],
   );
-  for (let i = 0; i < 70; i++)
-    assert.equal(lanes.find(({ name }) => name.endsWith(` unit${i}.c`)).remark, (i + 1) * 1e6);
+  for (let i = 0; i < 70; i++) {
+    const source = i < 60 ? `unit${i}.c` : `part${i}/lib/util.c`;
+    assert.equal(named(lanes, `cc1 ... ${source}`).remark, (i + 1) * 1e6);
+  }
+  await findLane(page, "unit7.c");
+  await press(page, "Enter Space");
+  await page.click("#lanes [aria-selected=true] input");
+  assert.match(await page.textContent("#selection"), /^8.00 ms running .* on 1 thread$/);
+  assert.ok(await page.isChecked("#lanes [aria-selected=true] input"), "the last one stays picked");
+  await page.click("#clear");
   await findLane(page, "process 900");
   await press(page, "Enter");
   assert.match(await page.textContent("#selection"), /^600 ms running .* on 100 threads$/);
@@ -121,6 +129,6 @@ export async function holders(page) {
   const { x, y, width } = await page.locator("#lanes [aria-selected=true] canvas").boundingBox();
   assert.match(await tipAt(page, x + width / 2, y + 8), /^cache_mutex.*\nwaited .* within these /s);
   await goTo(page, { tab: "events", table: "holders" });
-  const [{ holder, other }] = await rowsOf(page, "events");
-  assert.match(`${holder} ${other}`, /^\w+ \(locks\.c:\d+\) .* \(\d+\)$/);
+  const [{ held_by, other }] = await rowsOf(page, "events");
+  assert.match(`${held_by} ${other}`, /^\w+ \(locks\.c:\d+\) .* \(\d+\)$/);
 }

@@ -43,7 +43,7 @@ export async function flame(page, { report }) {
 export async function source(page, { report, open }) {
   await goTo(page, { tab: "table", group: "line" });
   const wanted = (await rowsOf(page, "table")).filter(({ name }) => name.startsWith("work.c:"))[1];
-  await page.click(`#table .row:has(span:text-is('${wanted.name}'))`);
+  await page.dblclick(`#table .row:has(span:text-is('${wanted.name}'))`);
   await open(await urlState(page));
   const line = wanted.name.split(":")[1];
   assert.ok(
@@ -56,6 +56,10 @@ export async function source(page, { report, open }) {
   await page.focus("#source");
   await press(page, "Home");
   assert.equal(await page.$eval("#source", (list) => list.scrollTop), 0);
+  await press(page, "/");
+  await page.keyboard.type("int main(");
+  await press(page, "Enter");
+  assert.match(await cursorText(page, "source"), /int main\(/);
 }
 
 export async function hostile(page, { open }) {
@@ -70,6 +74,19 @@ export async function hostile(page, { open }) {
         "&steps=focus.9e9,constructor.1,x&path=1.5&lane=1e9&time=y&sort=z&chart=-1",
     );
   assert.equal(await page.locator("img, b").count(), 0);
+}
+
+export async function fullNames(page) {
+  const puts = async () =>
+    (await rowsOf(page, "table")).map(({ name }) => name).filter((name) => /^put/.test(name));
+  await page.click("#tab-table");
+  assert.deepEqual(await puts(), ["put"]);
+  await page.click("#table .row:has(span:text-is('put'))");
+  await press(page, "f p");
+  assert.deepEqual((await puts()).sort(), ["put(char)", "put(int)"]);
+  assert.match(await page.textContent("#name"), /^put\(/);
+  await page.click("#switch-fullNames");
+  assert.equal(await page.textContent("#name"), "put");
 }
 
 export async function waits(page) {
@@ -91,6 +108,10 @@ export async function states(page, { report }) {
   assert.match(await page.textContent("#selection"), /^190 ms in the kernel/);
   await press(page, "s");
   assert.match(await page.textContent("#selection"), /^200 ms runnable/);
+  for (const tab of ["flame", "top-down", "table"]) {
+    await goTo(page, { tab, time: "runnable", range: "0,100" });
+    assert.match(await page.textContent("#pane"), /There is no sample of this kind/);
+  }
 }
 
 export async function givenFilters(page) {
@@ -122,10 +143,18 @@ export async function chart(page) {
   );
 }
 
+export async function chartGaps(page) {
+  await page.click("#tab-chart");
+  assert.match((await hover(page, "main", "#chart")).text, /about 20[456] ms, from 0/);
+  assert.match((await hover(page, "first", "#chart")).text, /about (99\.\d|10[01]) ms, from 0/);
+}
+
 export async function counts(page) {
   assert.equal(await page.textContent("#selection"), "25000 page-faults in 500 ms");
   await goTo(page, { range: "250,450", time: "kernel" });
   assert.match(await page.textContent("#selection"), /^2450 page-faults in the kernel/);
+  await goTo(page, { tab: "chart" });
+  assert.match((await hover(page, "main", "#chart", 1)).text, /^main\nin samples between /);
 }
 
 export async function heap(page) {
@@ -153,6 +182,16 @@ export async function diff(page) {
   assert.match(await page.textContent("#verdicts"), /Waiting changed by \+/);
   await page.click("#tab-table");
   assert.equal(named(await rowsOf(page, "table"), "outer").texts.self, "slower");
+  assert.equal(await page.locator("#table [aria-selected=true]").count(), 0);
+  await page.click("#measure-wait");
+  const waits = (await rowsOf(page, "table")).map(({ name, before, after }) => [
+    name,
+    before,
+    after,
+  ]);
+  assert.deepEqual(waits, [["main", 100e6, 700e6]]);
+  await page.click("#tab-flame");
+  assert.match((await hover(page, "main")).text, /on this path 100 ms → 700 ms/);
 }
 
 export async function thinBoxes(page) {
