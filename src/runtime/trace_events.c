@@ -78,6 +78,8 @@ static void end_span(struct trace_events *trace, struct trace_track *track, enum
         return;
     struct kept_event *span = &track->open.items[--track->open.count];
     span->shown.unfinished = ending == UNFINISHED;
+    /* Perfetto puts a span of no length outside one that ends at that moment. */
+    track->last_ns = max_u64(track->last_ns, span->shown.time_ns + 1);
     if (span->begin_is_written) {
         span->shown.time_ns = track->last_ns;
         chrome_edge(trace->json, &span->shown, "E");

@@ -137,7 +137,7 @@ def test_a_ring_full_of_nonsense(lab, rings, seed):
 
 def test_endless_names_are_cut_off_and_say_so(lab, rings):
     recording = lab.record("auto", "--silent", rings, "names", "260000")
-    facts = recording.report("--limit", "1")
+    facts = recording.report("--table", "scopes", "--sort", "count", "--limit", "1")
     assert "over 250000 different names" in " ".join(facts["notes"])
     assert counts(facts) == {"[too many names]": 10001}
 

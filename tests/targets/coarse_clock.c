@@ -1,4 +1,4 @@
-/* Linked into a program, it makes libsprof read a clock that ticks once in a microsecond. */
+/* Linked into a program, it makes libsprof read a clock that ticks once in ten microseconds. */
 #include "target.h"
 
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     int result = (int)syscall(SYS_clock_gettime, clock, time);
-    time->tv_nsec -= time->tv_nsec % 1000;
+    time->tv_nsec -= time->tv_nsec % 10000;
     return result;
 }
 
