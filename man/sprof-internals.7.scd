@@ -242,7 +242,7 @@ Samples share their system call and kernel stack through one id, so each takes 3
 
 *The page* draws every view from one state, which viewer/state.js keeps in the URL. It is given the
 tree with no switch applied, and shape.js applies the switches and the user's steps. sprof holds only
-the sums of samples, and reads the file again to pack each into about four bytes. Each event comes
+the sums of samples and a log of their times, and packs each into about six bytes. Each event comes
 with the rows that it counts in, so the page knows how a row is summed but not what tells rows apart.
 Those sums exist in both C and JavaScript; tests/readers/viewer_numbers.mjs holds them together.
 

@@ -26,8 +26,9 @@ back the same view. The key *?* lists all the keys. Each pane is one Tab stop, a
 # WHAT IS COUNTED
 
 The first buttons choose running, kernel, runnable, waiting or wall time. The switches beside them are
-*--kernel*, *--hide-runtime*, *--fold-inlines* and *--ignore-idle*, and start as you gave them to *sprof view*.
-The other filters are fixed when the page is written.
+*--kernel*, *--hide-runtime*, *--fold-inlines*, *--full-names* and *--ignore-idle*, and start as you gave them to
+*sprof view*. The filters that take a value are fixed when the page is written; a range, picked threads and the
+steps do the work of most of them. The tables of events keep the names that the page was written with.
 
 A profile of a counter has the same views, and so does a page that is written with *--heap*. With *--heap*, a
 range chooses blocks by when they were allocated, and does not look for a new peak.
@@ -48,6 +49,9 @@ The views are a flame graph, the call tree from the top and from the bottom, a t
 of one thread in order of time, and the tables of events. The table is by function, line, file or module. Time
 that has no line or no file has a row of its own there.
 
+In the flame chart, a call goes on across a gap of up to 20 sampling periods if it is on both sides. The samples of a
+counter or of the heap have no length, so a box there only shows when they fell.
+
 The selected function is the same in all views. The side panel gives its callers and callees, as *--callers* and
 *--callees* do. Their column *self* is what the bottom-up tree shows.
 
@@ -55,12 +59,14 @@ The tables of events follow the range and the picked threads. Traced calls follo
 for all threads, the ranks and the deadlocks follow neither, and say so.
 
 In the page of *sprof diff*, a function is red or blue by the change in its own time, as in the table. The lines
-above the graph say what has changed in all, also in waiting and runnable time.
+above the graph say what has changed in all. The page opens on the kind of time that has changed most, and its
+buttons lead to the others.
 
 # FINDING THINGS
 
 The search takes text. If no function holds that text, it is also tried as a regular expression. Enter steps
-through the matches in the view, and then through the lanes whose processes, threads, scopes or counters match.
+through the matches in the view, which in the source are lines of text. It then goes through the lanes whose processes,
+threads, scopes or counters match.
 Esc ends the search, and leaves the range, the threads and the steps as they are.
 
 A *step* acts on the selected function, and becomes a button that undoes it. Steps do not change the timeline or

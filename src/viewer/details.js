@@ -10,7 +10,7 @@ import { neighbourRows, rowsBy } from "./rows.js";
 import { selecting, state, update } from "./state.js";
 import { stepButtons } from "./steps.js";
 import { dressFunction } from "./tree.js";
-import { kernelWeights, weights } from "./weights.js";
+import { kernelSelves, weights } from "./weights.js";
 
 /** @typedef {import("./data.js").Row} Row */
 
@@ -42,7 +42,7 @@ const panelRows = remembered(
 /** @param {number} func */
 function weightLines(func) {
   const { self, total } = weights().functions();
-  const inKernel = kernelWeights().functions().self[func];
+  const inKernel = kernelSelves()[func];
   return [
     make("p", { id: "self" }, `self ${shareText(self[func])}`),
     make("p", { id: "total" }, `total ${shareText(total[func])}`),

@@ -3,8 +3,8 @@ import { entryOf, remembered } from "./basics.js";
 import { profile } from "./data.js";
 import { fileName } from "./format.js";
 import { callTree, nodeTree } from "./shape.js";
-import { entriesWith, sumByGroup } from "./trees.js";
-import { kernelWeights, weights } from "./weights.js";
+import { addByGroup, entriesWith, sumByGroup } from "./trees.js";
+import { kernelSelves, kernelWeights, weights } from "./weights.js";
 
 /**
  * @typedef {import("./data.js").Site} Site
@@ -32,10 +32,7 @@ export function sumNodes(keyOf) {
     if (key) groups[node] = entryOf(numbers, key, () => firsts.push({ key, site }));
   }
   const { self, total } = sumByGroup(nodes, sums, firsts.length + 1, groups);
-  const kernel = new Float64Array(firsts.length + 1);
-  kernelWeights()
-    .nodes()
-    .self.forEach((value, node) => (kernel[groups[node]] += value));
+  const kernel = addByGroup(kernelWeights().nodes().self, firsts.length + 1, groups);
   return firsts.map((first, i) => ({
     ...first,
     self: self[i + 1],
@@ -50,7 +47,7 @@ export const byHeat = (a, b) => b.self - a.self || b.total - a.total;
 /** @returns {CodeRow[]} */
 function functionRows() {
   const { self, total } = weights().functions();
-  const kernel = kernelWeights().functions().self;
+  const kernel = kernelSelves();
   return profile.functions.flatMap(({ name, module }, func) => {
     const heat = { self: self[func], total: total[func], kernel: kernel[func] };
     return heat.total ? [{ key: `${func}`, func, name, place: fileName(module), ...heat }] : [];

@@ -62,6 +62,13 @@ export function withTotals({ parent }, self) {
   return { self, total };
 }
 
+/** @param {Float64Array} values by entry @param {number} groupCount @param {ArrayLike<number>} groups by entry */
+export function addByGroup(values, groupCount, groups) {
+  const sums = new Float64Array(groupCount);
+  for (let id = 1; id < values.length; id++) sums[groups[id]] += values[id];
+  return sums;
+}
+
 /**
  * Sums a tree's entries by group. A total counts recursion once.
  * @param {LinkedTree} tree @param {Sums} sums @param {number} groupCount

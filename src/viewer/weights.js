@@ -5,7 +5,7 @@ import { DROPPED } from "./reshape.js";
 import { addByStack, allSeries, overlap, sampleAt, sampleValue } from "./samples.js";
 import { callTree, nodeTree } from "./shape.js";
 import { countedRange, state } from "./state.js";
-import { sumByGroup, withTotals } from "./trees.js";
+import { addByGroup, sumByGroup, withTotals } from "./trees.js";
 
 /** @typedef {import("./samples.js").Series} Series */
 
@@ -98,6 +98,12 @@ export const tellsKernelPart = () =>
   chosenMeasure().kinds.includes("kernel");
 
 export const kernelWeights = weightsOf(({ kind }) => kind === "kernel" && tellsKernelPart());
+
+/** By function, the kernel's part of its own time. */
+export const kernelSelves = remembered(
+  () => [kernelWeights()],
+  () => addByGroup(kernelWeights().calls.self, profile.functions.length, callTree().key),
+);
 
 /** In a comparison, the weights of the later profile alone. */
 export const laterWeights = weightsOf(({ thread }) => thread === 1);
