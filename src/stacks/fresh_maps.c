@@ -1,5 +1,10 @@
 #include "stacks/fresh_maps.h"
 
+#include "base/clock.h"
+#include "base/numbers.h"
+
+#define TRUSTED_LAG_NS (300 * MICROSECOND)
+
 /* For each thread, where its last whole stack ended; or 0. */
 static const struct attachment_type root_sp_type = {.size = sizeof(uint64_t)};
 
@@ -59,4 +64,17 @@ enum maps_finding fresh_maps_check(struct tasks *tasks, struct thread *thread,
     if (began_in_known_code && hash_modules(space, walk) != hash_before)
         return MAPS_HAVE_CHANGED;
     return MAPS_WERE_BEHIND;
+}
+
+bool fresh_maps_are_in_doubt(const struct address_space *space, const struct walk *walk,
+                             uint64_t sample_ns, uint64_t known_ns)
+{
+    known_ns = max_u64(known_ns, space->read_ns);
+    uint64_t lag_ns = max_u64(sample_ns, known_ns) - min_u64(sample_ns, known_ns);
+    if (!space->unloaded_end || lag_ns <= TRUSTED_LAG_NS)
+        return false;
+    vec_each(address, &walk->addresses)
+        if (address_space_may_reuse(space, *address))
+            return true;
+    return false;
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "target/jitdump_file.h"
 #include "target/maps_file.h"
@@ -69,6 +70,15 @@ static struct mapping mapping_make(struct address_space *space, struct module_ca
     return mapping;
 }
 
+static void see_unloading(struct address_space *space, const struct mapping *mapping)
+{
+    if (!mapping->region.table)
+        return;
+    space->unloaded_start =
+        space->unloaded_end ? min_u64(space->unloaded_start, mapping->start) : mapping->start;
+    space->unloaded_end = max_u64(space->unloaded_end, mapping->end);
+}
+
 static void insert(struct address_space *space, struct mapping added)
 {
     const struct mapping *floor = vec_floor(&space->mappings, added.start);
@@ -77,6 +87,9 @@ static void insert(struct address_space *space, struct mapping added)
     size_t last = first;
     while (last < space->mappings.count && space->mappings.items[last].start < added.end)
         last++;
+    for (size_t i = first; i < last; i++)
+        if (space->mappings.items[i].module != added.module)
+            see_unloading(space, &space->mappings.items[i]);
     struct mapping pieces[3];
     size_t count = 0;
     if (first < last && space->mappings.items[first].start < added.start) {
@@ -112,12 +125,28 @@ static bool describes(const struct mapping *mapping, const struct mapped_code *c
            mapping->inode == code->inode;
 }
 
+/* What an exec has taken away says nothing of the new program's habits. */
+static void see_losses(struct address_space *space, const struct address_space *old)
+{
+    vec_each(mapping, &old->mappings) {
+        const struct mapping *now = address_space_find(space, mapping->start);
+        if (now && now->module == mapping->module)
+            continue;
+        if (mapping->module->is_permanent) {
+            space->unloaded_end = 0;
+            return;
+        }
+        see_unloading(space, mapping);
+    }
+}
+
 bool address_space_refresh(struct address_space *space, struct module_cache *modules, pid_t tid)
 {
     uint64_t seen_ns = clock_now_ns();
     AUTO_FREE char *maps = procfs_read_all(NULL, "%d/maps", tid);
     if (!maps || !*maps)
         return false;
+    space->read_ns = clock_now_ns();
     struct address_space old = *space;
     memset(&space->mappings, 0, sizeof space->mappings);
     size_t kept = 0;
@@ -136,6 +165,7 @@ bool address_space_refresh(struct address_space *space, struct module_cache *mod
         kept += same;
     }
     space->generation += kept < old.mappings.count;
+    see_losses(space, &old);
     vec_deinit(&old.mappings);
     return true;
 }
@@ -177,6 +207,8 @@ void address_space_drop_unloaded(struct address_space *space, pid_t pid)
         const struct module *module = mapping->module;
         if (!module->is_burden || module->is_permanent || !is_unloaded(mapping, pid))
             space->mappings.items[kept++] = *mapping;
+        else
+            see_unloading(space, mapping);
     }
     space->generation += kept < space->mappings.count;
     space->mappings.count = kept;
@@ -205,5 +237,6 @@ void address_space_clear(struct address_space *space)
     vec_deinit(&space->mappings);
     space->jit = NULL;
     space->search_count = 0;
+    space->unloaded_end = 0;
     space->generation++;
 }

@@ -22,6 +22,9 @@ struct address_space {
     struct module *jit;
     uint64_t generation;   /* grows whenever an address changes its meaning */
     unsigned search_count; /* for the images that code without a file belongs to */
+    uint64_t read_ns;      /* when /proc was last read; 0 if never */
+    /* Around all the libraries that this program has been seen to unload. */
+    uint64_t unloaded_start, unloaded_end;
 };
 
 /* Adds a mapping, over whatever was there. `tid` is a live thread of the process. */
@@ -38,6 +41,12 @@ static inline const struct mapping *address_space_find(const struct address_spac
                                                        uint64_t address)
 {
     return vec_find_range(&space->mappings, address);
+}
+
+/* Whether a library has been unloaded near the address, so that its meaning may change again. */
+static inline bool address_space_may_reuse(const struct address_space *space, uint64_t address)
+{
+    return address >= space->unloaded_start && address < space->unloaded_end;
 }
 
 /* For a fork. `space` must be empty. */

@@ -3,8 +3,11 @@
 import csv
 import io
 import json
+import random
 import re
 import shutil
+import signal
+import time
 
 import pytest
 
@@ -119,6 +122,22 @@ def test_libraries_at_one_address(lab, mode):
     assert recording.told["same_address"] > 10
     recording.assert_stacks("aa", ["main", "use_first", "run"])
     recording.assert_stacks("bb", ["main", "use_second", "run"])
+
+
+@modes(ALL_MODES)
+def test_libraries_that_are_swapped_while_sprof_has_no_cpu(lab, mode):
+    first, second = (lab.build("plugin", "-shared", "-fPIC", f"-DNAME={n}") for n in ["aa", "bb"])
+    recorder = lab.start_recording(mode, lab.build("plugins", "-DTURNS=100"), first, second)
+    lab.await_samples(recorder.pid, 100)
+    while recorder.poll() is None:
+        for pause, most_seconds in (signal.SIGSTOP, 0.025), (signal.SIGCONT, 0.003):
+            recorder.send_signal(pause)
+            time.sleep(random.uniform(0.2, 1) * most_seconds)
+    pairs = {tuple(stack[5:9:3]) for stack, _ in lab.finish(recorder).stacks() if "run" in stack}
+    assert {pair for pair in pairs if pair[-1] in ("aa", "bb")} == {
+        ("use_first", "aa"),
+        ("use_second", "bb"),
+    }
 
 
 def attach_and_release(lab, mode, target):

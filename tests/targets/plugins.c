@@ -3,6 +3,10 @@
 
 #include <dlfcn.h>
 
+#ifndef TURNS
+#define TURNS 20
+#endif
+
 NOINLINE void *use(const char *path, int removes)
 {
     void *library = dlopen(path, RTLD_NOW);
@@ -32,7 +36,7 @@ int main(int argc, char **argv)
     if (argc > 3)
         return use(argv[1], 1) == NULL;
     int same_address = 0;
-    for (int turn = 0; turn < 20; turn++)
+    for (int turn = 0; turn < TURNS; turn++)
         same_address += (char *)use_first(argv[1]) + 1 == use_second(argv[2]);
     tell("same_address", same_address);
     return 0;
