@@ -154,7 +154,7 @@ as *[not sampled]*, unless you chose one thread. It has one of these causes:
 - Samples were *lost*, because sprof did not empty the kernel's buffers in time. Lower *--rate*, raise
   *ulimit -l*, or give sprof a CPU of its own with *--profiler-affinity*.
 - Samples were *discarded*, because sprof could not use them. That happens if the code was replaced at that
-  moment or may have been while sprof had no CPU, if the thread had gained no CPU time, or if the stack was larger than the copy. In the last case
+  moment or may have been, if the thread had gained no CPU time, or if the stack was larger than the copy. In the last case
   the next copy is larger, or is made by ptrace.
 
 ## Truncated stacks

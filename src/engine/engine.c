@@ -62,15 +62,10 @@ void engine_start_file(struct engine *engine)
 
 void engine_collect(struct engine *engine)
 {
-    engine->collected_ns = engine_now_ns(engine);
+    uint64_t now_ns = engine_now_ns(engine);
     vec_each(sampler, &engine->samplers)
         if ((*sampler)->ops->collect)
-            (*sampler)->ops->collect(*sampler, engine->collected_ns);
-}
-
-uint64_t engine_collected_ns(const struct engine *engine)
-{
-    return engine->collected_ns;
+            (*sampler)->ops->collect(*sampler, now_ns);
 }
 
 static void forget_thread(void *context, struct thread *thread)

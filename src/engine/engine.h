@@ -86,9 +86,6 @@ struct engine_counts engine_counts(const struct engine *engine);
 /* Whether a sampler with a timer is at work. That may end in mid-recording. */
 bool engine_has_timer(const struct engine *engine);
 
-/* The time up to which the samplers' records were last read. */
-uint64_t engine_collected_ns(const struct engine *engine);
-
 /* Whether all the time of every thread is to be accounted for. */
 bool engine_follows_all_threads(const struct engine *engine);
 

@@ -45,7 +45,7 @@ struct engine {
 
     bool is_active;
     uint64_t epoch; /* the number of times that it has been resumed */
-    uint64_t resumed_ns, paused_ns, collected_ns;
+    uint64_t resumed_ns, paused_ns;
     uint64_t active_ns; /* in this file, before resumed_ns */
 };
 

@@ -21,7 +21,6 @@ static struct unwound unwind_sample(void *context, const struct raw_sample *samp
 {
     struct recorder *recorder = context;
     recorder->stacks.uses_ptrace_alone = !engine_has_timer(recorder->engine);
-    recorder->stacks.records_read_ns = engine_collected_ns(recorder->engine);
     return stacks_unwind(&recorder->stacks, sample);
 }
 

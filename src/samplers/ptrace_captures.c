@@ -69,8 +69,10 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     capture->time_ns = clock_now_ns();
     bool is_readable = arch_read_stopped(stop.tid, &capture->state);
     bool is_wanted = is_readable && thread && !thread->ended_ns;
-    if (is_wanted)
+    if (is_wanted) {
         copy_plan_read(thread, &capture->state.regs, &capture->stack);
+        address_space_check_successors(&thread->process->space, stop.tid);
+    }
     capture->is_interpreted =
         is_wanted && interpreters_copy(sampler->host->interpreters, thread, &capture->stack.copy,
                                        &capture->interpreted);

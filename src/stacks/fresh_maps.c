@@ -1,10 +1,5 @@
 #include "stacks/fresh_maps.h"
 
-#include "base/clock.h"
-#include "base/numbers.h"
-
-#define TRUSTED_LAG_NS (300 * MICROSECOND)
-
 /* For each thread, where its last whole stack ended; or 0. */
 static const struct attachment_type root_sp_type = {.size = sizeof(uint64_t)};
 
@@ -66,15 +61,18 @@ enum maps_finding fresh_maps_check(struct tasks *tasks, struct thread *thread,
     return MAPS_WERE_BEHIND;
 }
 
-bool fresh_maps_are_in_doubt(const struct address_space *space, const struct walk *walk,
-                             uint64_t sample_ns, uint64_t known_ns)
+bool fresh_maps_are_in_doubt(const struct raw_sample *sample, const struct walk *walk)
 {
-    known_ns = max_u64(known_ns, space->read_ns);
-    uint64_t lag_ns = max_u64(sample_ns, known_ns) - min_u64(sample_ns, known_ns);
-    if (!space->unloaded_end || lag_ns <= TRUSTED_LAG_NS)
+    const struct address_space *space = &sample->thread->process->space;
+    if (!space->unloaded_end || sample->state != THREAD_RUNNING)
         return false;
-    vec_each(address, &walk->addresses)
-        if (address_space_may_reuse(space, *address))
+    bool maps_are_later = space->read_ns > sample->time_ns;
+    bool is_from_stop = sample->buffer;
+    vec_each(address, &walk->addresses) {
+        const struct mapping *mapping = address_space_find(space, *address);
+        if (mapping && mapping->is_successor &&
+            (maps_are_later || (is_from_stop && mapping->is_stale)))
             return true;
+    }
     return false;
 }

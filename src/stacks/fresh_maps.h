@@ -1,6 +1,7 @@
 /* Whether the mappings that a walk has used were those of its sample's moment. */
 #pragma once
 
+#include "samplers/sampler.h"
 #include "target/tasks.h"
 
 enum maps_finding {
@@ -13,7 +14,5 @@ enum maps_finding {
 enum maps_finding fresh_maps_check(struct tasks *tasks, struct thread *thread,
                                    const struct walk *walk);
 
-/* Whether a library in the walk may have been swapped for another between the sample and the time
- * for which the mappings are known. Those differ much only if sprof was kept from its CPU. */
-bool fresh_maps_are_in_doubt(const struct address_space *space, const struct walk *walk,
-                             uint64_t sample_ns, uint64_t known_ns);
+/* Whether the walk has passed through a library that may have been another one at that moment. */
+bool fresh_maps_are_in_doubt(const struct raw_sample *sample, const struct walk *walk);

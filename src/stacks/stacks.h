@@ -15,11 +15,10 @@ struct stacks {
     struct tasks *tasks;
     struct interpreters *interpreters; /* may be NULL */
     struct symbolizer *symbolizer;
-    bool uses_ptrace_alone;   /* so mappings come from /proc */
-    uint64_t records_read_ns; /* or else from the kernel's records, up to this time */
-    bool is_launch;           /* sprof's command line has started all of the processes */
-    const cpu_set_t *cpus;    /* borrowed: where workers may run; with NULL there are none */
-    bool reuses_nothing;      /* every walk goes to the root, as a check on those that do not */
+    bool uses_ptrace_alone; /* so mappings come from /proc */
+    bool is_launch;         /* sprof's command line has started all of the processes */
+    const cpu_set_t *cpus;  /* borrowed: where workers may run; with NULL there are none */
+    bool reuses_nothing;    /* every walk goes to the root, as a check on those that do not */
 
     /* Set in tracing mode */
     struct detour_guide (*find_guide)(const void *context, const struct process *process);

@@ -1,5 +1,4 @@
 /* From a raw sample to a walk that can be trusted. */
-#include "base/clock.h"
 #include "base/text.h"
 #include "filter/filter.h"
 #include "stacks/fresh_maps.h"
@@ -33,14 +32,6 @@ static bool walk_with_fresh_maps(struct stacks *stacks, const struct raw_sample 
     if (finding == MAPS_WERE_BEHIND)
         walk_sample(stacks, sample);
     return finding != MAPS_HAVE_CHANGED;
-}
-
-/* The time for which the mappings are known. A timer's samples come in order with its records. */
-static uint64_t maps_known_ns(const struct stacks *stacks, const struct raw_sample *sample)
-{
-    if (stacks->uses_ptrace_alone)
-        return clock_now_ns();
-    return sample->buffer ? stacks->records_read_ns : sample->time_ns;
 }
 
 /* What is around an address as linked; empty if the mapping has no file. */
@@ -162,9 +153,6 @@ struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sam
         return as_marker(stacks, SPR_FRAME_EXIT);
     bool is_sound = walk_with_fresh_maps(stacks, sample);
     const struct walk *walk = &stacks->walk;
-    bool is_in_doubt = sample->state == THREAD_RUNNING &&
-                       fresh_maps_are_in_doubt(&thread->process->space, walk, sample->time_ns,
-                                               maps_known_ns(stacks, sample));
     uint64_t pc = walk->addresses.items[0];
     uint64_t sp = sample->regs->value[ARCH_REG_SP];
     const struct mapping *leaf = address_space_find(&thread->process->space, pc);
@@ -190,7 +178,7 @@ struct unwound stacks_unwind(struct stacks *stacks, const struct raw_sample *sam
         unwound.verdict = walk->end == WALK_COPY_ENDED ? STACK_IS_CUT : STACK_IS_USABLE;
     else if (!is_sound || !leaf || copy_plan_learn(thread, sp, sample->buffer, walk, scout))
         unwound.verdict = STACK_IS_UNUSABLE;
-    if (is_in_doubt)
+    if (fresh_maps_are_in_doubt(sample, walk))
         unwound.verdict = STACK_IS_UNUSABLE;
     add_interpreted_frames(stacks, sample, &unwound);
     return unwound;

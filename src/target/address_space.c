@@ -79,6 +79,11 @@ static void see_unloading(struct address_space *space, const struct mapping *map
     space->unloaded_end = max_u64(space->unloaded_end, mapping->end);
 }
 
+static bool lies_on_unloaded(const struct address_space *space, const struct mapping *mapping)
+{
+    return mapping->start < space->unloaded_end && mapping->end > space->unloaded_start;
+}
+
 static void insert(struct address_space *space, struct mapping added)
 {
     const struct mapping *floor = vec_floor(&space->mappings, added.start);
@@ -87,9 +92,6 @@ static void insert(struct address_space *space, struct mapping added)
     size_t last = first;
     while (last < space->mappings.count && space->mappings.items[last].start < added.end)
         last++;
-    for (size_t i = first; i < last; i++)
-        if (space->mappings.items[i].module != added.module)
-            see_unloading(space, &space->mappings.items[i]);
     struct mapping pieces[3];
     size_t count = 0;
     if (first < last && space->mappings.items[first].start < added.start) {
@@ -114,8 +116,14 @@ static void insert(struct address_space *space, struct mapping added)
 void address_space_map(struct address_space *space, struct module_cache *modules, pid_t tid,
                        const struct mapped_code *code)
 {
-    if (code->start < code->end)
-        insert(space, mapping_make(space, modules, tid, code));
+    if (code->start >= code->end)
+        return;
+    struct mapping mapping = mapping_make(space, modules, tid, code);
+    const struct mapping *last = vec_floor(&space->mappings, mapping.end - 1);
+    if (last && last->end > mapping.start && last->module != mapping.module)
+        see_unloading(space, last);
+    mapping.is_successor = lies_on_unloaded(space, &mapping);
+    insert(space, mapping);
 }
 
 static bool describes(const struct mapping *mapping, const struct mapped_code *code)
@@ -125,12 +133,17 @@ static bool describes(const struct mapping *mapping, const struct mapped_code *c
            mapping->inode == code->inode;
 }
 
+static bool has_mapping(const struct address_space *space, const struct mapping *mapping)
+{
+    const struct mapping *found = address_space_find(space, mapping->start);
+    return found && found->module == mapping->module;
+}
+
 /* What an exec has taken away says nothing of the new program's habits. */
-static void see_losses(struct address_space *space, const struct address_space *old)
+static void find_successors(struct address_space *space, const struct address_space *old)
 {
     vec_each(mapping, &old->mappings) {
-        const struct mapping *now = address_space_find(space, mapping->start);
-        if (now && now->module == mapping->module)
+        if (has_mapping(space, mapping))
             continue;
         if (mapping->module->is_permanent) {
             space->unloaded_end = 0;
@@ -138,6 +151,8 @@ static void see_losses(struct address_space *space, const struct address_space *
         }
         see_unloading(space, mapping);
     }
+    vec_each(mapping, &space->mappings)
+        mapping->is_successor |= lies_on_unloaded(space, mapping) && !has_mapping(old, mapping);
 }
 
 bool address_space_refresh(struct address_space *space, struct module_cache *modules, pid_t tid)
@@ -165,7 +180,7 @@ bool address_space_refresh(struct address_space *space, struct module_cache *mod
         kept += same;
     }
     space->generation += kept < old.mappings.count;
-    see_losses(space, &old);
+    find_successors(space, &old);
     vec_deinit(&old.mappings);
     return true;
 }
@@ -187,6 +202,14 @@ bool mapping_is_current(const struct mapping *mapping, pid_t tid)
     ssize_t length = read_path(mapping, tid, path);
     return length > 0 && hash_bytes(path, (size_t)length) == mapping->path_hash &&
            module_is_loaded_at(mapping->module, tid, mapping->region.bias);
+}
+
+void address_space_check_successors(struct address_space *space, pid_t tid)
+{
+    if (!space->unloaded_end)
+        return;
+    vec_each(mapping, &space->mappings)
+        mapping->is_stale = mapping->is_successor && !mapping_is_current(mapping, tid);
 }
 
 static bool is_unloaded(const struct mapping *mapping, pid_t pid)

@@ -14,6 +14,8 @@ struct mapping {
     struct module *module;
     uint64_t offset, device, inode;
     uint64_t path_hash;
+    bool is_successor; /* it came where a library had been unloaded, so it may well go too */
+    bool is_stale;     /* it is a successor that was gone at the last check */
 };
 
 /* A zeroed one is empty. */
@@ -43,11 +45,9 @@ static inline const struct mapping *address_space_find(const struct address_spac
     return vec_find_range(&space->mappings, address);
 }
 
-/* Whether a library has been unloaded near the address, so that its meaning may change again. */
-static inline bool address_space_may_reuse(const struct address_space *space, uint64_t address)
-{
-    return address >= space->unloaded_start && address < space->unloaded_end;
-}
+/* Sets `is_stale`. Call it while the thread is stopped: later, a library may have gone and come
+ * back. */
+void address_space_check_successors(struct address_space *space, pid_t tid);
 
 /* For a fork. `space` must be empty. */
 void address_space_copy(struct address_space *space, struct module_cache *modules,
