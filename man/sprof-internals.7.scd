@@ -158,7 +158,8 @@ of its layout and build ID. A mapping of that file would pin its mount and follo
 sprof copies small files where either is likely. The kernel's record of a mapping is read late, so a
 file that has changed since is believed only if the process still maps it. For code with no file,
 sprof looks among the neighbouring mappings for an image whose text belongs there, and does so for
-only the first 32 such mappings of a program.
+only the first 32 such mappings of a program. A library that comes where another was unloaded is checked
+while its thread is stopped, since by the time of a later check it may have gone and come back.
 
 *Unwinding.* A rule from CFI is made once for each row of .eh_frame or .debug_frame. Without CFI,
 sprof follows the machine code, onward to a return and from the function's start, and last tries the

@@ -3,7 +3,7 @@
 #include "cli/reading.h"
 #include "viewer/page.h"
 
-static struct error *settle(struct reading *reading)
+enum export_format export_format_of(const struct options *options)
 {
     static const struct {
         const char *glob;
@@ -12,13 +12,19 @@ static struct error *settle(struct reading *reading)
                  {"*.pb.gz", EXPORT_PPROF},         {"*.pb", EXPORT_PPROF},
                  {"callgrind.*", EXPORT_CALLGRIND}, {"*.callgrind*", EXPORT_CALLGRIND},
                  {"*.gecko*", EXPORT_GECKO},        {"*.html", EXPORT_HTML}};
-    struct options *options = &reading->options;
-    bool goes_by_name = options->output && !options_given(options, "format");
-    for (size_t i = 0; goes_by_name && i < COUNT_OF(names); i++)
+    int format = options->export_format;
+    if (!options->output || options_given(options, "format"))
+        return (enum export_format)format;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
         if (glob_matches(names[i].glob, path_name(options->output)))
-            options->export_format = (int)names[i].format;
-    if (goes_by_name && is_svg_name(options->output))
-        options->export_format = EXPORT_SVG;
+            format = (int)names[i].format;
+    return is_svg_name(options->output) ? EXPORT_SVG : (enum export_format)format;
+}
+
+static struct error *settle(struct reading *reading)
+{
+    struct options *options = &reading->options;
+    options->export_format = (int)export_format_of(options);
     bool has_one_value =
         options->export_format == EXPORT_FOLDED || options->export_format == EXPORT_GECKO;
     if (has_one_value && options->filter.state == STATE_APART)

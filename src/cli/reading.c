@@ -164,10 +164,7 @@ static bool needs_times(const struct options *flags)
 
 static enum summing summing_for(const struct reading_command *command, const struct options *flags)
 {
-    int format = command->scope == FOR_EXPORT ? flags->export_format : NOT_CHOSEN;
-    if (format != NOT_CHOSEN && !options_given(flags, "format") && flags->output &&
-        text_ends_with(flags->output, ".html"))
-        format = EXPORT_HTML;
+    int format = command->scope == FOR_EXPORT ? (int)export_format_of(flags) : NOT_CHOSEN;
     if (needs_times(flags) || format == EXPORT_TRACE || format == EXPORT_GECKO)
         return SUM_NOTHING;
     return command->scope == FOR_PAGE || format == EXPORT_HTML ? SUM_SAMPLES : SUM_ALL;

@@ -55,3 +55,6 @@ char *page_path_for(const char *path);
 
 /* Writes a trace, and says so if it had to be coarsened. */
 void write_trace(FILE *out, const struct view *view, enum trace_dialect dialect, bool silent);
+
+/* export.c: the one that --format gives, or else that which the name in -o implies. */
+enum export_format export_format_of(const struct options *options);
