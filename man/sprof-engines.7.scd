@@ -147,6 +147,8 @@ as *[not sampled]*, unless you chose one thread. It has one of these causes:
   it reaches in time. A higher *--rate* sees more of them.
 - A process was moved into a cgroup, and ended before sprof noticed it. It counts as missing only if the
   group counts its CPU time, as groups of version 2 do.
+- A thread ran in short bursts between large transfers, and sprof had to compete with it for a CPU. ptrace stops
+  such a thread only by preempting it, and the scheduler may not let sprof in before the burst has ended.
 - A thread was not chosen under *--threads single*.
 - The time was in the kernel, and *--engine perf* had no right to sample there.
 - A CPU had just come online. That loses up to a fifth of a second under perf, and twice that under bpf.
@@ -205,8 +207,8 @@ up to four. If the file was traced, or is a separate debug file, that can last u
 - getdents can return fewer entries, and io_submit can read less of /dev/zero or /dev/urandom, with no note.
 - The workers of io_uring are never stopped. Nor is a process that submits to a ring while it has /dev/zero or
   /dev/urandom open. That time has no stack.
-- On Linux 6.1, that does not always protect such a read, and a stop can cut it short with no note. Before Linux
-  6.2, sprof may be late in noticing that a process has opened a ring or one of those devices.
+- If such a ring or device takes the number of a descriptor that was closed just before, sprof may notice it late.
+  That takes a tenth of a second, or longer among thousands of descriptors. A stop can cut a read short meanwhile.
 - The program's own use of ptrace, as in a debugger, fails if it falls on a sample. sprof keeps out of the way of
   LeakSanitizer's check, but a thread that is waiting for a CPU can still be held then. A note warns of both
   kinds of program.

@@ -96,7 +96,7 @@ def test_code_that_cannot_be_told_from_a_write_is_noted(lab):
 
 
 @modes(["ptrace", "user"])
-@pytest.mark.parametrize("way", ["inline", "worker", "unused"])
+@pytest.mark.parametrize("way", ["inline", "crowded", "worker", "unused"])
 def test_io_uring_reads_are_never_short(lab, mode, way):
     recording = best_of_three(lambda: by_ptrace(lab, lab.build("uring"), way, mode=mode), 0)
     need("short" in recording.told, "io_uring")

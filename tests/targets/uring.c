@@ -1,5 +1,5 @@
 /* Reads /dev/urandom through io_uring, with some computing in between, and counts the results that
- * are short. Usage: uring inline|worker|unused [READS [MICROSECONDS_BETWEEN]] */
+ * are short. Usage: uring inline|crowded|worker|unused [READS [MICROSECONDS_BETWEEN]] */
 #include "target.h"
 
 #if __has_include(<linux/io_uring.h>)
@@ -9,6 +9,7 @@
 #if defined(IORING_FEAT_FAST_POLL) && defined(SYS_io_uring_setup)
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum {
     SIZE = 1 << 17
@@ -55,8 +56,22 @@ NOINLINE void compute(double ms)
             KEEP_FRAME();
 }
 
+/* So many that sprof cannot afford to look through them again soon. */
+static void open_crowd(void)
+{
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    limit.rlim_cur = limit.rlim_max;
+    CHECK(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+    for (rlim_t count = 100; count < limit.rlim_max && count < 4000; count++)
+        CHECK(dup(STDERR_FILENO) >= 0);
+    spin(150);
+}
+
 int main(int argc, char **argv)
 {
+    if (mode_is(argc, argv, "crowded"))
+        open_crowd();
     spin(20); /* so that the ring comes after sprof's first look */
     int fd = open("/dev/urandom", O_RDONLY);
     ring = (int)syscall(SYS_io_uring_setup, 1, &layout);
