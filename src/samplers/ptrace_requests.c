@@ -12,7 +12,7 @@
 
 /* A thread on another CPU stops within microseconds, far sooner than sprof could sleep and wake. */
 #define SPIN_NS (40 * MICROSECOND)
-#define LONGEST_READ_NS (20 * MICROSECOND)
+#define PROMPT_READ_NS (20 * MICROSECOND)
 #define FRESH_FORK_NS (2 * MILLISECOND) /* of CPU time */
 #define DENIED_HOLD_OFF_NS (50 * MILLISECOND)
 /* At most: a preemption that takes long was spent waiting for the CPU, at no cost to the thread. */
@@ -20,7 +20,8 @@
 
 enum {
     MOST_REFUSALS = 3,
-    YOUNG_STOPS = 100, /* most exits are those of processes that have had fewer */
+    PROMPT_READ_FACTOR = 3, /* on a slow CPU, a read is prompt within so many times the quickest */
+    YOUNG_STOPS = 100,      /* most exits are those of processes that have had fewer */
 };
 
 static enum request_outcome judge_refusal(const struct ptrace_sampler *sampler,
@@ -126,30 +127,38 @@ static void discount_preemption(struct ptrace_sampler *sampler,
 }
 
 struct pursuit {
-    struct proc_host *host;
+    struct ptrace_sampler *sampler;
     struct thread *thread;
     struct preemption preemption;
 };
+
+static bool is_prompt(const struct ptrace_sampler *sampler, uint64_t read_ns)
+{
+    return read_ns < max_u64(PROMPT_READ_NS, PROMPT_READ_FACTOR * sampler->quickest_read_ns);
+}
 
 /* The count of slices shows that no other CPU has taken the thread over during the look. */
 static bool is_safe_to_interrupt(void *context)
 {
     struct pursuit *pursuit = context;
-    struct host *host = &pursuit->host->host;
+    struct ptrace_sampler *sampler = pursuit->sampler;
+    struct host *host = &sampler->host->host;
     struct thread *thread = pursuit->thread;
     struct sched_times before;
     struct sched_times after;
+    uint64_t start_ns = clock_now_ns();
     if (!host->read_times(host, thread, &before))
         return true;
-    enum preemption_outcome outcome =
-        preemption_try(&pursuit->preemption, thread, pursuit->host->host.own_cpus);
+    sampler->quickest_read_ns =
+        min_u64(clock_now_ns() - start_ns, sampler->quickest_read_ns ?: NEVER);
+    enum preemption_outcome outcome = preemption_try(&pursuit->preemption, thread, host->own_cpus);
     if (outcome == PREEMPTION_MISSED || caution_forbids_stop(thread))
         return false;
     /* sprof is most likely to lose its CPU as a call returns, and the counts are then old. */
-    uint64_t start_ns = clock_now_ns();
+    start_ns = clock_now_ns();
     if (!host->read_times(host, thread, &after))
         return true;
-    return after.slices == before.slices && clock_now_ns() < start_ns + LONGEST_READ_NS;
+    return after.slices == before.slices && is_prompt(sampler, clock_now_ns() - start_ns);
 }
 
 static enum request_outcome preempt_and_stop(struct ptrace_sampler *sampler,
@@ -158,7 +167,7 @@ static enum request_outcome preempt_and_stop(struct ptrace_sampler *sampler,
 {
     struct thread *thread = request->thread;
     uint64_t start_ns = clock_now_ns();
-    struct pursuit pursuit = {.host = sampler->host, .thread = thread};
+    struct pursuit pursuit = {.sampler = sampler, .thread = thread};
     enum preemption_outcome outcome =
         preemption_try(&pursuit.preemption, thread, sampler->host->host.own_cpus);
     if (pursuit.preemption.has_moved)

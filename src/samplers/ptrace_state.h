@@ -33,6 +33,7 @@ struct ptrace_sampler {
     struct proc_host *host;
     struct children *children;
     uint64_t collected_ns;
+    uint64_t quickest_read_ns; /* of a thread's counts, before a stop; 0 until there is one */
     struct stopper stopper;
     struct stack_buffer presumed_stack;
     struct interpreted_buffer presumed_frames;
