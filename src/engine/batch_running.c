@@ -45,11 +45,14 @@ static bool is_user_stop(const struct entry *entry)
 
 static bool is_presumed_call(const struct entry *entry)
 {
-    return is_running(entry) && entry->is_presumed;
+    return is_running(entry) && entry->is_presumed && entry->sample.mode == IN_CALL;
 }
 
+/* One that was presumed for what may be another thread's call hides no code of its own thread. */
 static bool is_leaning_call(const struct entry *entry)
 {
+    if (entry->is_presumed && entry->sample.mode == IN_KERNEL)
+        return is_running(entry);
     return is_running(entry) && entry->leans && entry->sample.mode == IN_CALL;
 }
 

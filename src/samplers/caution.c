@@ -144,8 +144,7 @@ static struct advice advise_in_submission(struct proc_host *host, struct thread 
                    "time in io_uring_enter has no stack, since a stop would end a read of "
                    "/dev/zero or /dev/urandom there early",
                    now_ns);
-    return (struct advice){.stop = STOP_NOT_NOW,
-                           .is_submitting = thread->process->thread_count == 1};
+    return (struct advice){.stop = STOP_NOT_NOW, .is_submitting = true};
 }
 
 static enum stop_advice advise_between_calls(const struct caution *caution,

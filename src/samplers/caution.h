@@ -21,7 +21,7 @@ struct advice {
     /* With STOP_NOT_NOW, the call that the thread may be in; or NULL. It is valid until a sample is
      * delivered, or the next call here. */
     const struct site *site;
-    bool is_submitting; /* it is in io_uring_enter, at a stack that is not known */
+    bool is_submitting; /* it or another of its process is in io_uring_enter, at an unknown stack */
 };
 
 /* Looks at a running thread, without disturbing it. */

@@ -67,8 +67,10 @@ static enum request_outcome forgo_stop(struct ptrace_sampler *sampler, struct th
         sample.interpreted = interpreters_copy_twice(sampler->host->interpreters, thread,
                                                      &stack->copy, &sampler->presumed_frames);
     } else if (advice.is_submitting) {
+        bool is_alone = thread->process->thread_count == 1;
         sample.contents = RAW_KERNEL_ONLY;
-        sample.syscall = URING_ENTER_CALL;
+        sample.mode = is_alone ? IN_CALL : IN_KERNEL;
+        sample.syscall = is_alone ? URING_ENTER_CALL : -1;
     } else {
         return advice.stop == STOP_NEVER ? SAMPLE_DENIED : SAMPLE_DECLINED;
     }

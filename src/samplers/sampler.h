@@ -42,8 +42,9 @@ struct raw_sample {
     bool may_be_in_exec; /* so the registers may be those of the program before */
     long syscall;        /* that it is in, or -1 */
     enum cpu_mode mode;  /* of a running thread */
-    bool is_presumed;  /* it was not stopped, since it may be in this call, where it was seen before
-                        */
+    /* It was not stopped, since it may be in this call. With IN_KERNEL, all that is known is that
+     * some thread of its process is in a call. */
+    bool is_presumed;
     bool was_queued;   /* it had no CPU when the sample was asked for */
     bool is_restarted; /* that call will go on as restart_syscall */
     bool is_idle;      /* that call waits for input or work */

@@ -8,7 +8,7 @@ enum {
     URING_ENTER_CALL = 426 /* on every CPU; old headers lack it */
 };
 
-/* Brings what is known of the process's descriptors up to date. That mostly takes one fstat. */
+/* Brings what is known of the process's descriptors up to date. That is mostly quick. */
 void urings_refresh(struct proc_host *host, struct process *process, uint64_t now_ns);
 
 /* As of the last refresh: whether the process has both a ring and such a device. */

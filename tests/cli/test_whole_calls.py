@@ -109,3 +109,11 @@ def test_io_uring_reads_are_never_short(lab, mode, way):
     assert recording.told["short"] == 0
     assert 0.3 < recording.ms("compute") / recording.told["compute"] < 1.6, recording.summary
     assert way != "unused" or "io_uring_enter has no stack" not in recording.summary
+
+
+def test_time_in_a_submission_goes_to_no_threads_code(lab):
+    """procfs does not tell which of the threads submits."""
+    recording = by_ptrace(lab, lab.build("uring"), "threaded", "1500", "100")
+    need("short" in recording.told, "io_uring")
+    assert 0.3 < recording.ms("compute") / recording.told["compute"] < 1.6, recording.summary
+    assert recording.ms("bystander") == pytest.approx(recording.told["bystander"], rel=0.2)

@@ -1,5 +1,5 @@
 /* Reads /dev/urandom through io_uring, with some computing in between, and counts the results that
- * are short. Usage: uring inline|crowded|worker|unused [READS [MICROSECONDS_BETWEEN]] */
+ * are short. Usage: uring inline|crowded|threaded|worker|unused [READS [MICROSECONDS_BETWEEN]] */
 #include "target.h"
 
 #if __has_include(<linux/io_uring.h>)
@@ -8,6 +8,7 @@
 
 #if defined(IORING_FEAT_FAST_POLL) && defined(SYS_io_uring_setup)
 #include <fcntl.h>
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -68,6 +69,17 @@ static void open_crowd(void)
     spin(150);
 }
 
+static bool is_done;
+
+NOINLINE void *bystander(void *unused)
+{
+    while (!__atomic_load_n(&is_done, __ATOMIC_RELAXED))
+        for (int i = 0; i < 1000; i++)
+            KEEP_FRAME();
+    tell("bystander", cpu_ms());
+    return unused;
+}
+
 int main(int argc, char **argv)
 {
     if (mode_is(argc, argv, "crowded"))
@@ -79,6 +91,8 @@ int main(int argc, char **argv)
         return 0;
     queues = map_part(IORING_OFF_SQ_RING);
     request = map_part(IORING_OFF_SQES);
+    bool is_threaded = mode_is(argc, argv, "threaded");
+    pthread_t thread = is_threaded ? start_thread_on(bystander, NULL) : 0;
     int short_count = 0;
     double compute_ms = 0;
     for (int left = (int)number_argument(argc, argv, 2, 500); left > 0; left--) {
@@ -88,6 +102,9 @@ int main(int argc, char **argv)
         compute(number_argument(argc, argv, 3, 300) / 1e3);
         compute_ms += cpu_ms() - before;
     }
+    __atomic_store_n(&is_done, true, __ATOMIC_RELAXED);
+    if (is_threaded)
+        pthread_join(thread, NULL);
     tell("short", short_count);
     tell("compute", compute_ms);
     return 0;
