@@ -8,8 +8,9 @@
 #define MOST_SWITCH_NS ((int64_t)(5 * MICROSECOND))
 
 enum {
-    MOST_CLAIM_GROWTH = 2, /* past this, samples would stand for code that they never saw */
-    SLACK_PERIODS = 2,     /* a timer leaves part of a period on each CPU */
+    MOST_CLAIM_GROWTH = 2,   /* past this, samples would stand for code that they never saw */
+    MOST_USER_SHRINKAGE = 8, /* code that was seen never vanishes */
+    SLACK_PERIODS = 2,       /* a timer leaves part of a period on each CPU */
     PERIODS_TO_AWAIT_DRAW = 256,
 };
 
@@ -162,6 +163,23 @@ static void restore_doubted_calls(struct batch *batch)
     scale_to(batch, is_user_claim, user_ns - restored_ns);
 }
 
+/* A call that the kernel seldom preempts lets sprof in late, and so gets too few samples. System
+ * time that is left, beyond what its lag can explain, shows how many. */
+static void restore_presumed_calls(struct batch *batch)
+{
+    int64_t presumed_ns = batch_sum_ns(batch, is_presumed_call);
+    int64_t user_ns = batch_sum_ns(batch, is_user_stop);
+    int64_t left_ns = batch->balance->system_ns - 2 * SYSTEM_TIME_LAG_NS -
+                      batch_sum_ns(batch, entry_is_in_kernel);
+    int64_t most_ns =
+        min_i64(presumed_ns * (MOST_CLAIM_GROWTH - 1), user_ns - user_ns / MOST_USER_SHRINKAGE);
+    int64_t restored_ns = clamp_i64(left_ns, 0, most_ns);
+    if (!restored_ns)
+        return;
+    scale_to(batch, is_presumed_call, presumed_ns + restored_ns);
+    scale_to(batch, is_user_stop, user_ns - restored_ns);
+}
+
 /* How much of the CPU time may be left to later batches. */
 static int64_t most_carried_ns(const struct batch *batch)
 {
@@ -193,6 +211,7 @@ void batch_weigh_running(struct batch *batch)
     if (!batch->ticks_miss_kernel) {
         correct_calls(batch);
         restore_doubted_calls(batch);
+        restore_presumed_calls(batch);
     }
     int64_t unsampled_ns = balance->cpu_ns - batch_sum_ns(batch, is_running);
     if (unsampled_ns > most_carried_ns(batch))

@@ -86,6 +86,27 @@ TEST(the_excess_of_presumed_calls_is_not_sampled)
     assert_running(&rig, 80, 50, 70);
 }
 
+TEST(the_excess_presumed_for_another_threads_call_goes_to_user_code)
+{
+    struct rig rig;
+    rig_init(&rig, busy);
+    add(&rig, 120, CALL_STACK, (struct entry){.origin = FROM_CLAIM, .is_presumed = true});
+    vec_each(entry, &rig.batch.entries)
+        entry->sample.mode = IN_KERNEL;
+    add(&rig, 80, USER_STACK, (struct entry){.origin = FROM_CLAIM});
+    assert_running(&rig, 150, 50, 0);
+}
+
+TEST(presumed_calls_get_the_system_time_that_no_lag_explains)
+{
+    struct rig rig;
+    rig_init(&rig, (struct counted_time){
+                       .elapsed_ns = 1000 * MS, .cpu_ns = 1000 * MS, .system_ns = 950 * MS});
+    add(&rig, 300, USER_STACK, (struct entry){.origin = FROM_DRAW});
+    add(&rig, 700, CALL_STACK, (struct entry){.origin = FROM_DRAW, .is_presumed = true});
+    assert_running(&rig, 100, 900, 0);
+}
+
 TEST(fair_draws_keep_their_shares)
 {
     struct rig rig;
@@ -148,6 +169,8 @@ TEST(a_long_stay_in_the_queue_is_shown_once)
 
 RUN_TESTS(cmocka_unit_test(calls_that_lean_give_their_excess_to_user_code),
           cmocka_unit_test(the_excess_of_presumed_calls_is_not_sampled),
+          cmocka_unit_test(the_excess_presumed_for_another_threads_call_goes_to_user_code),
+          cmocka_unit_test(presumed_calls_get_the_system_time_that_no_lag_explains),
           cmocka_unit_test(fair_draws_keep_their_shares),
           cmocka_unit_test(a_few_claims_do_not_stand_for_everything),
           cmocka_unit_test(stops_share_what_a_blind_timer_leaves),
