@@ -149,6 +149,7 @@ about to run or has just returned.
 the return addresses. If a slot has changed, the thread is not in that call. If none has, the sample
 is presumed, with no stop. A seized thread cannot be let go without a stop, so the look comes first;
 and so that the thread cannot enter the call meanwhile, sprof does both on the thread's own CPU.
+Presumed samples are raised or lowered to fit the system time that the kernel has counted.
 
 *State for each task.* A part that needs some for a thread, process or module attaches it there,
 under a key of its own. So target/tasks.h knows no other folder, and all of it is freed together.
@@ -309,7 +310,7 @@ guests under build-matrix. It needs root and an idle machine, and takes about an
 :< *What it tries*
 |  arm64
 :  A cross build, on Debian's own arm64 kernels under QEMU: one CPU with pointer authentication,
-   two CPUs for the races, and pages of 16 KB
+   a faster one for tests that need it, two CPUs for the races, and pages of 16 KB
 |  debian-12, debian-13, debian-sid
 :  Every test with gcc, and the quick ones with clang. Debian 12 also tries an ordinary user, a
    user with no compiler and no root, and a system with libc++.
