@@ -77,8 +77,11 @@ def test_vdso(lab, mode):
         "-Wl,-z,lazy",
         "-Wl,-z,now",
         pytest.param("-fcf-protection -Wl,-z,ibtplt", marks=needs_x86_64),
+        # Stubs from -z pac-plt have only a unit test, as glibc does not sign the slots they read.
         pytest.param(
-            "-no-pie -mbranch-protection=standard -Wl,-z,force-bti,-z,pac-plt", marks=needs_arm64
+            f"-no-pie -mbranch-protection=standard -Wl,-z,force-bti,-T,{TARGETS}/unmarked.ld",
+            marks=needs_arm64,
+            id="force-bti",
         ),
         "-fuse-ld=lld",
         "-fuse-ld=mold",
