@@ -35,13 +35,8 @@ def assert_both_parts_are_seen(recording):
     told = recording.told
     transfer, compute = recording.ms("transfer"), recording.ms("compute")
     true_share = told["transfer"] / (told["transfer"] + told["compute"])
-    # On a full machine, sprof often gets the thread's CPU only once the thread is in its next call.
-    missed = 0
-    if "the machine is the cause" in recording.summary:
-        missed = min(recording.ms("[not sampled]"), max(told["compute"] - compute, 0))
     assert transfer + compute > 0, recording.summary
-    share = transfer / (transfer + compute + missed)
-    assert share == pytest.approx(true_share, abs=0.3), recording.summary
+    assert transfer / (transfer + compute) == pytest.approx(true_share, abs=0.3), recording.summary
     assert 0.3 < (transfer + compute) / (told["transfer"] + told["compute"]) < 1.3
     recording.assert_stacks("compute", ["main", "compute"], least=10)
     recording.assert_stacks("transfer", ["main", "transfer"], least=told["transfer"] // 50)
