@@ -1,7 +1,7 @@
 // The ways to change a tree of stacks. They work alike on a tree of sites and on one of functions.
 import { profile } from "./data.js";
 import { filteredOut, libraryOf, shortOf, shortSites, standInSites } from "./stand_ins.js";
-import { linkTree, treeBuilder } from "./trees.js";
+import { treeBuilder } from "./trees.js";
 
 /**
  * @typedef {object} Keys What the keys of a tree stand for.
@@ -54,7 +54,7 @@ function rebuilt({ parent, key, leaves, keys }, root, place, placeLeaf = (_, pla
   for (let stack = 0; stack < moved.length; stack++)
     if (leaves[stack] !== DROPPED)
       moved[stack] = placeLeaf(builder, placed[leaves[stack]], leaves[stack]);
-  return { ...linkTree(builder.finish()), leaves: moved, keys };
+  return { ...builder.finish(), leaves: moved, keys };
 }
 
 /** @param {Stacks} stacks of sites */

@@ -129,8 +129,10 @@ export const rowsBy = {
  */
 export function neighbourRows(id, relation) {
   const calls = callTree();
+  const own = entriesWith(calls, id);
+  if (!own.length) return [];
   const groups = new Uint32Array(calls.key.length);
-  for (const call of entriesWith(calls, id))
+  for (const call of own)
     if (relation === "callers") groups[call] = calls.key[calls.parent[call]];
     else
       for (let child = calls.firstChild[call]; child; child = calls.nextSibling[child])

@@ -6,28 +6,52 @@
  * @typedef {{self: Float64Array, total: Float64Array}} Sums
  */
 
+/** Most entries have only a few children, and to look through those is quicker than to hash. */
+const MOST_LISTED_CHILDREN = 8;
+
 /** No two children of an entry get the same key. @param {number} most entries, with the root */
 export function treeBuilder(most) {
-  const parent = new Uint32Array(most);
-  const key = new Uint32Array(most);
-  const bits = 33 - Math.clz32(most);
-  const slots = new Uint32Array(2 ** bits);
+  const [parent, key, firstChild, nextSibling] = Array.from(
+    { length: 4 },
+    () => new Uint32Array(most),
+  );
+  /** By entry: its children by key, if it has many. @type {Map<number, Map<number, number>>} */
+  const families = new Map();
   let count = 1;
-  return {
-    parent,
-    key,
-    /** Finds a child, or adds it. @param {number} above @param {number} wanted */
-    child(above, wanted) {
-      let slot = Math.imul(Math.imul(above, 0x85ebca6b) ^ wanted, 0x9e3779b1) >>> (32 - bits);
-      for (; slots[slot]; slot = (slot + 1) & (slots.length - 1))
-        if (parent[slots[slot]] === above && key[slots[slot]] === wanted) return slots[slot];
-      parent[count] = above;
-      key[count] = wanted;
-      return (slots[slot] = count++);
-    },
-    /** @returns {Tree} */
-    finish: () => ({ parent: parent.subarray(0, count), key: key.subarray(0, count) }),
-  };
+
+  /** @param {number} above */
+  function familyOf(above) {
+    const family = new Map();
+    for (let id = firstChild[above]; id; id = nextSibling[id]) family.set(key[id], id);
+    families.set(above, family);
+    return family;
+  }
+
+  /** Finds a child, or adds it. @param {number} above @param {number} wanted */
+  function child(above, wanted) {
+    let id = firstChild[above];
+    for (let left = MOST_LISTED_CHILDREN; id && left; id = nextSibling[id], left--)
+      if (key[id] === wanted) return id;
+    if (id) {
+      const family = families.get(above) ?? familyOf(above);
+      const known = family.get(wanted);
+      if (known) return known;
+      family.set(wanted, count);
+    }
+    parent[count] = above;
+    key[count] = wanted;
+    nextSibling[count] = firstChild[above];
+    return (firstChild[above] = count++);
+  }
+
+  /** @returns {LinkedTree} */
+  const finish = () => ({
+    parent: parent.subarray(0, count),
+    key: key.subarray(0, count),
+    firstChild,
+    nextSibling,
+  });
+  return { key, child, finish };
 }
 
 /** @param {Tree} tree @returns {LinkedTree} */

@@ -57,7 +57,9 @@ def test_pprof_has_true_addresses_and_build_ids(lab, layout):
     chains = {address: re.findall(r"(\S+) \S*:\d+", lines) for address, lines in places}
     assert ["inlined", "host"] in chains.values()
     for address, chain in chains.items():
-        assert lab.run("addr2line", "-fie", program, address).stdout.splitlines()[::2] == chain
+        names = lab.run("addr2line", "-fie", program, address).stdout.splitlines()[::2]
+        # addr2line has no name for a stub of the PLT.
+        assert names == [re.sub(r".*@plt$", "??", name) for name in chain]
     code = lab.run("go", "tool", "pprof", "-disasm=host", "out.pb.gz").stdout
     assert re.search(r"^ +\S+ +[\d.]+ms +[0-9a-f]+: (?i:call)", code, re.M), code
 

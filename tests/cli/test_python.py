@@ -345,5 +345,6 @@ def test_the_hot_path_joins_the_interpreters_ways_to_one_function(lab):
     )
     summary = lab.record("auto", sys.executable, "app.py").summary
     path = summary.split("hot path")[1].split("\n\n")[0]
-    assert 70 < float(re.search(r"([\d.]+)% +\S+ m?s[^%\n]*(?:\d+%)?[^%\n]* spin ", path)[1]) <= 100
+    total = re.search(r"^ *[\d.]+% +\S+ \S+ +([\d.]+)% .* spin ", path, re.M)[1]
+    assert 70 < float(total) <= 100
     assert "spin.<locals>.<genexpr>" in path
