@@ -165,29 +165,29 @@ different stacks, and much of the time goes on cache misses.
 :] *10 million*
 :] *Memory*
 |  report; folded, callgrind
-:  0.5 s
-:  2.0 s
-:  71 MB
+:  0.3 s
+:  1.2 s
+:  49 MB
 |  pprof
-:  0.9 s
-:  2.3 s
-:  82 MB
+:  0.7 s
+:  1.7 s
+:  55 MB
 |  gecko
-:  1.5 s
-:  7.4 s
-:  421 MB
-|  trace
-:  1.6 s
+:  0.9 s
 :  5.5 s
-:  555 MB
+:  404 MB
+|  trace
+:  1.7 s
+:  5.3 s
+:  536 MB
 |  html
-:  1.6 s
-:  7.2 s
-:  187 MB
+:  0.7 s
+:  2.4 s
+:  176 MB
 
-In headless Chromium the page of ten million samples opens in 3.7 s. A zoom then takes 70 to 110 ms, a search 140 ms,
-a new range 190 ms, and a step 300 ms. Those times grow with the number of different stacks, and are no shorter for a
-million samples.
+The page of ten million samples has about 77 MB, and opens in 2.8 s in headless Chromium, which draws without a GPU.
+A zoom or a search then takes 70 ms, the first step 102 ms, its undoing 65 ms, and a new range 107 ms. Those times grow with
+the number of different stacks, here some 90,000, and are hardly shorter for a million samples.
 
 # PYTHON
 
