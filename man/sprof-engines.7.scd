@@ -249,9 +249,8 @@ authentication. It differs in these ways.
   the stack and the machine code. If the caller was itself called through a pointer, as *main* and a
   thread's first function are, the stack is marked as truncated. If the caller makes that call in several
   places, the time goes to its first line.
-- With *--engine ptrace*, if a thread waits with such a truncated stack in a large transfer, as in
-  *sendfile*, sprof cannot tell when that call has ended. It never stops that thread again, and shows
-  its user time as *[not sampled]*.
+- With *--engine ptrace*, a wait with such a truncated stack does not warn sprof of a large transfer, as in
+  *sendfile*. A stop may therefore cut that call once, with a note.
 - With *--engine ptrace*, a page fault cannot be told from the user code that caused it.
 - With *--engine ptrace*, a stop can end a large *getrandom* early in a program that handles signals. sprof
   then says so, and leaves that call alone. If a signal handler runs on a stack of its own, and a stop falls

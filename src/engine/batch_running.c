@@ -188,14 +188,18 @@ static int64_t most_carried_ns(const struct batch *batch)
     return (int64_t)(periods * batch->period_ns + batch->tick_noise_ns);
 }
 
+/* As much of it is the kernel's as there is system time left, beyond what its lag can explain. */
 static void show_unsampled(struct batch *batch, int64_t unsampled_ns)
 {
-    int64_t system_ns = batch->balance->system_ns - batch_sum_ns(batch, entry_is_in_kernel);
-    bool is_mostly_system = system_ns - SYSTEM_TIME_LAG_NS > unsampled_ns / 2;
-    struct sample *sample = batch_add_unsampled(batch, SPR_RUNNING, unsampled_ns);
+    int64_t left_ns =
+        batch->balance->system_ns - SYSTEM_TIME_LAG_NS - batch_sum_ns(batch, entry_is_in_kernel);
     bool is_left_by_ticks = batch->ticks_miss_kernel && !batch->has_lost_ticks;
-    if (is_left_by_ticks || batch->thread->is_kernel_only || is_mostly_system)
-        sample->mode = IN_KERNEL;
+    bool is_all_kernel = is_left_by_ticks || batch->thread->is_kernel_only;
+    int64_t kernel_ns = is_all_kernel ? unsampled_ns : clamp_i64(left_ns, 0, unsampled_ns);
+    if (kernel_ns)
+        batch_add_unsampled(batch, SPR_RUNNING, kernel_ns)->mode = IN_KERNEL;
+    if (kernel_ns < unsampled_ns)
+        batch_add_unsampled(batch, SPR_RUNNING, unsampled_ns - kernel_ns);
 }
 
 void batch_weigh_running(struct batch *batch)

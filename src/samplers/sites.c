@@ -54,10 +54,13 @@ static struct site *oldest_uncut(const struct sites *sites)
 void sites_add(struct sites *sites, struct site site, const struct stack_copy *stack,
                const struct thread *thread)
 {
+    find_slots(&site, stack, thread);
+    /* With no slot it would seem live for ever, and only a cut is worth that. */
+    if (!site.slots.count && site.kind == SITE_LONG)
+        return;
     struct site *oldest = oldest_uncut(sites);
     if (oldest && sites->all.count - sites_count(sites, SITE_CUT) >= MOST_UNCUT_SITES)
         sites_remove(sites, oldest);
-    find_slots(&site, stack, thread);
     vec_push(&sites->all, site);
 }
 

@@ -33,7 +33,7 @@ struct sites {
 void sites_deinit(struct sites *sites);
 
 /* Adds `site`, and gives it the slots that a walk of `stack` finds. It may push out the one that
- * was seen longest ago, but never one that was cut. */
+ * was seen longest ago, but never one that was cut. A long one that gets no slot is left out. */
 void sites_add(struct sites *sites, struct site site, const struct stack_copy *stack,
                const struct thread *thread);
 

@@ -68,10 +68,11 @@ def test_auto_takes_it_for_an_attach(lab):
 
 
 def test_no_time_is_lost_as_it_takes_over(lab):
-    recording = lab.record("auto", lab.build("chain"))
+    """The program must outlast BPF's loading, which can take half a second beside it."""
+    recording = lab.record("auto", lab.build("chain", "-DSPIN_MS=1200"))
     notes = [note for note in recording.facts["notes"] if " for a CPU; " not in note]
     assert recording.facts["engine"] == "bpf" and notes == []
-    assert recording.ms("spin") == pytest.approx(300, rel=0.03)
+    assert 1200 - 9 < recording.ms("spin") < 1200 * 1.03
 
 
 WITHOUT_RIGHTS = ["setpriv", "--bounding-set=-bpf,-sys_admin"]

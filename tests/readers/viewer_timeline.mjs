@@ -43,7 +43,7 @@ export async function processes(page) {
   }
   await findLane(page, "unit7.c");
   await press(page, "Enter Space");
-  await page.click("#lanes [aria-selected=true] input");
+  await page.dispatchEvent("#lanes [aria-selected=true] input", "click");
   assert.match(await page.textContent("#selection"), /^8.00 ms running .* on 1 thread$/);
   assert.ok(await page.isChecked("#lanes [aria-selected=true] input"), "the last one stays picked");
   await page.click("#clear");

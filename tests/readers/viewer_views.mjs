@@ -43,7 +43,9 @@ export async function flame(page, { report }) {
 export async function source(page, { report, open }) {
   await goTo(page, { tab: "table", group: "line" });
   const wanted = (await rowsOf(page, "table")).filter(({ name }) => name.startsWith("work.c:"))[1];
-  await page.dblclick(`#table .row:has(span:text-is('${wanted.name}'))`);
+  await page.click(`#table .row:has(span:text-is('${wanted.name}'))`);
+  // The second click of two, which Firefox's driver cannot make.
+  await page.dispatchEvent("#source .body .row", "click", { detail: 2 });
   await open(await urlState(page));
   const line = wanted.name.split(":")[1];
   assert.ok(

@@ -1,9 +1,13 @@
 /* Spins under a plain chain of calls, to be built in many ways. */
 #include "target.h"
 
+#ifndef SPIN_MS
+#define SPIN_MS 300
+#endif
+
 static inline __attribute__((always_inline)) void inlined(void)
 {
-    spin(300); /* the inlined call */
+    spin(SPIN_MS); /* the inlined call */
     KEEP_FRAME();
 }
 
