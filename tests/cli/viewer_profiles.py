@@ -73,7 +73,8 @@ def tangle():
 
 
 def build():
-    """ninja, which only waits; 70 compiles, of which 10 differ only in a folder; and a linker of 100 threads."""
+    """ninja, which only waits; 70 compiles, of which 10 differ only in a folder;
+    and a linker of 100 threads."""
     file = File()
 
     def add_threads(pid, parent, command, count=1):
