@@ -149,7 +149,8 @@ about to run or has just returned.
 the return addresses. If a slot has changed, the thread is not in that call. If none has, the sample
 is presumed, with no stop. A seized thread cannot be let go without a stop, so the look comes first;
 and so that the thread cannot enter the call meanwhile, sprof does both on the thread's own CPU.
-Presumed samples are raised or lowered to fit the system time that the kernel has counted.
+Presumed samples are raised or lowered to fit the system time that the kernel has counted. If sprof saw the
+thread outside the call and came too late to stop it, the next one's excess goes to the user code that other stops saw.
 
 *State for each task.* A part that needs some for a thread, process or module attaches it there,
 under a key of its own. So target/tasks.h knows no other folder, and all of it is freed together.

@@ -27,6 +27,7 @@ struct entry {
     bool leans;         /* it was taken in a way that favours system calls */
     bool is_doubted;    /* its thread was queued in that call, so it has a part of its weight */
     bool is_presumed;   /* as in the raw sample */
+    bool follows_miss;  /* it also has the time of user code that sprof came too late to stop */
 };
 
 typedef VEC(struct entry) entry_list;

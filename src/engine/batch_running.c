@@ -49,6 +49,11 @@ static bool is_presumed_call(const struct entry *entry)
     return is_running(entry) && entry->is_presumed && entry->sample.mode == IN_CALL;
 }
 
+static bool is_call_after_miss(const struct entry *entry)
+{
+    return is_presumed_call(entry) && entry->follows_miss;
+}
+
 /* One that was presumed for what may be another thread's call hides no code of its own thread. */
 static bool is_leaning_call(const struct entry *entry)
 {
@@ -134,11 +139,13 @@ static int64_t hold_to_system_time(struct batch *batch, entry_test *is_suspect)
 }
 
 /* What a presumed sample had too much was spent in code that no stop was allowed to see. What one
- * that leans had too much was spent in the user code which others of the batch did see. */
+ * that leans, or follows a miss, had too much was spent in the user code which others of the batch
+ * did see. */
 static void correct_calls(struct batch *batch)
 {
+    int64_t excess_ns = hold_to_system_time(batch, is_call_after_miss);
     int64_t unseen_ns = hold_to_system_time(batch, is_presumed_call);
-    int64_t excess_ns = hold_to_system_time(batch, is_leaning_call);
+    excess_ns += hold_to_system_time(batch, is_leaning_call);
     int64_t user_ns = batch_sum_ns(batch, is_user_stop);
     batch->moved_ns = (uint64_t)excess_ns;
     if (user_ns && excess_ns)

@@ -145,6 +145,7 @@ static void take_requested(struct engine *engine, struct watch *watch, const str
     struct entry entry = watch->asked;
     entry.sample.time_ns = raw->time_ns;
     entry.is_presumed = raw->is_presumed;
+    entry.follows_miss = raw->follows_miss;
     watch_refresh(engine, watch);
     visits_see_stop(engine, watch, raw->mode == IN_CALL && !raw->is_presumed);
     bool has_ticks = !kernel_gauge_is_newborn(&watch->gauge, engine_period_ns(engine));

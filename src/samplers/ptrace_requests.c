@@ -58,6 +58,7 @@ static enum request_outcome forgo_stop(struct ptrace_sampler *sampler, struct th
                                 .buffer = stack,
                                 .cpu = -1,
                                 .mode = IN_CALL,
+                                .follows_miss = tracee_of(thread)->was_missed,
                                 .is_presumed = true};
     if (advice.site) {
         regs = advice.site->regs;
@@ -74,6 +75,7 @@ static enum request_outcome forgo_stop(struct ptrace_sampler *sampler, struct th
     } else {
         return advice.stop == STOP_NEVER ? SAMPLE_DENIED : SAMPLE_DECLINED;
     }
+    tracee_of(thread)->was_missed = false;
     sampler_deliver(&sampler->base, &sample);
     return SAMPLE_COMES;
 }
@@ -184,7 +186,9 @@ static enum request_outcome preempt_and_stop(struct ptrace_sampler *sampler,
     preemption_end(&pursuit.preemption);
     uint64_t cost_ns = clock_now_ns() - start_ns;
     caution_hold_off(thread, start_ns + min_u64(cost_ns * COST_FACTOR, PREEMPTED_HOLD_OFF_NS));
-    return may_stop ? await_stop(sampler, request, errnum) : SAMPLE_DECLINED;
+    enum request_outcome result = may_stop ? await_stop(sampler, request, errnum) : SAMPLE_DECLINED;
+    tracee_of(thread)->was_missed = result == SAMPLE_DECLINED && outcome != PREEMPTION_FORBIDDEN;
+    return result;
 }
 
 /* Most forks run exec at once, and a set-user-ID program gets no rights if it is seized then. */

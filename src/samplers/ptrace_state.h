@@ -10,6 +10,7 @@ enum {
 };
 
 struct tracee {
+    bool was_missed; /* sprof came too late to preempt it, and has had no sample of it since */
     uint64_t requested_ns;
     uint64_t slices; /* at that time, if the request asks whether it was queued; or 0 */
     uint64_t stops;

@@ -45,6 +45,8 @@ struct raw_sample {
     /* It was not stopped, since it may be in this call. With IN_KERNEL, all that is known is that
      * some thread of its process is in a call. */
     bool is_presumed;
+    bool follows_miss; /* since its last sample it was seen outside that call, and not stopped in
+                          time */
     bool was_queued;   /* it had no CPU when the sample was asked for */
     bool is_restarted; /* that call will go on as restart_syscall */
     bool is_idle;      /* that call waits for input or work */

@@ -86,6 +86,16 @@ TEST(the_excess_of_presumed_calls_is_not_sampled)
     assert_running(&rig, 80, 50, 70);
 }
 
+TEST(the_excess_of_calls_that_follow_a_miss_goes_to_user_code)
+{
+    struct rig rig;
+    rig_init(&rig, busy);
+    add(&rig, 120, CALL_STACK,
+        (struct entry){.origin = FROM_CLAIM, .is_presumed = true, .follows_miss = true});
+    add(&rig, 80, USER_STACK, (struct entry){.origin = FROM_CLAIM});
+    assert_running(&rig, 150, 50, 0);
+}
+
 TEST(the_excess_presumed_for_another_threads_call_goes_to_user_code)
 {
     struct rig rig;
@@ -169,6 +179,7 @@ TEST(a_long_stay_in_the_queue_is_shown_once)
 
 RUN_TESTS(cmocka_unit_test(calls_that_lean_give_their_excess_to_user_code),
           cmocka_unit_test(the_excess_of_presumed_calls_is_not_sampled),
+          cmocka_unit_test(the_excess_of_calls_that_follow_a_miss_goes_to_user_code),
           cmocka_unit_test(the_excess_presumed_for_another_threads_call_goes_to_user_code),
           cmocka_unit_test(presumed_calls_get_the_system_time_that_no_lag_explains),
           cmocka_unit_test(fair_draws_keep_their_shares),
