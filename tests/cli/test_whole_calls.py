@@ -108,7 +108,7 @@ def test_io_uring_reads_are_never_short(lab, mode, way):
 
 def test_time_in_a_submission_goes_to_no_threads_code(lab):
     """procfs does not tell which of the threads submits."""
-    recording = by_ptrace(lab, lab.build("uring"), "threaded", "1500", "100")
+    recording = by_ptrace(lab, lab.build("uring"), "threaded", "2500")
     need("short" in recording.told, "io_uring")
     assert 0.3 < recording.ms("compute") / recording.told["compute"] < 1.6, recording.summary
     assert recording.ms("bystander") == pytest.approx(recording.told["bystander"], rel=0.2)
