@@ -18,7 +18,7 @@ struct tracee *tracee_of(struct thread *thread)
 static bool holds(struct sampler *base, struct thread *thread, uint64_t now_ns)
 {
     return stopper_holds(&((struct ptrace_sampler *)base)->stopper, thread->tid) &&
-           now_ns - tracee_of(thread)->requested_ns < STUCK_STOP_NS;
+           now_ns < tracee_of(thread)->requested_ns + STUCK_STOP_NS;
 }
 
 static void see_wait(struct sampler *base, struct thread *thread, const struct blocked_call *call)
