@@ -126,13 +126,18 @@ static void share_out_switches(struct batch *batch)
         scale_to(batch, is_tick, batch_sum_ns(batch, is_tick) + missed_ns);
 }
 
+/* The system time that no sample stands for; negative if they stand for more. */
+static int64_t system_time_left_ns(const struct batch *batch)
+{
+    return batch->balance->system_ns - batch_sum_ns(batch, entry_is_in_kernel);
+}
+
 /* Takes time from some samples, as far as the kernel's samples exceed the system time. Gives how
  * much. */
 static int64_t hold_to_system_time(struct batch *batch, entry_test *is_suspect)
 {
     int64_t suspect_ns = batch_sum_ns(batch, is_suspect);
-    int64_t excess_ns = batch_sum_ns(batch, entry_is_in_kernel) - batch->balance->system_ns;
-    excess_ns = clamp_i64(excess_ns, 0, suspect_ns);
+    int64_t excess_ns = clamp_i64(-system_time_left_ns(batch), 0, suspect_ns);
     if (excess_ns)
         scale_to(batch, is_suspect, suspect_ns - excess_ns);
     return excess_ns;
@@ -161,8 +166,7 @@ static void restore_doubted_calls(struct batch *batch)
 {
     int64_t doubted_ns = batch_sum_ns(batch, is_doubted_claim);
     int64_t user_ns = batch_sum_ns(batch, is_user_claim);
-    int64_t left_ns = batch->balance->system_ns - SYSTEM_TIME_LAG_NS / 2 -
-                      batch_sum_ns(batch, entry_is_in_kernel);
+    int64_t left_ns = system_time_left_ns(batch) - SYSTEM_TIME_LAG_NS / 2;
     int64_t restored_ns = clamp_i64(left_ns, 0, min_i64(doubted_ns * (DOUBT - 1), user_ns / 2));
     if (!restored_ns)
         return;
@@ -176,8 +180,7 @@ static void restore_presumed_calls(struct batch *batch)
 {
     int64_t presumed_ns = batch_sum_ns(batch, is_presumed_call);
     int64_t user_ns = batch_sum_ns(batch, is_user_stop);
-    int64_t left_ns = batch->balance->system_ns - 2 * SYSTEM_TIME_LAG_NS -
-                      batch_sum_ns(batch, entry_is_in_kernel);
+    int64_t left_ns = system_time_left_ns(batch) - 2 * SYSTEM_TIME_LAG_NS;
     int64_t most_ns =
         min_i64(presumed_ns * (MOST_CLAIM_GROWTH - 1), user_ns - user_ns / MOST_USER_SHRINKAGE);
     int64_t restored_ns = clamp_i64(left_ns, 0, most_ns);
@@ -198,8 +201,7 @@ static int64_t most_carried_ns(const struct batch *batch)
 /* As much of it is the kernel's as there is system time left, beyond what its lag can explain. */
 static void show_unsampled(struct batch *batch, int64_t unsampled_ns)
 {
-    int64_t left_ns =
-        batch->balance->system_ns - SYSTEM_TIME_LAG_NS - batch_sum_ns(batch, entry_is_in_kernel);
+    int64_t left_ns = system_time_left_ns(batch) - SYSTEM_TIME_LAG_NS;
     bool is_left_by_ticks = batch->ticks_miss_kernel && !batch->has_lost_ticks;
     bool is_all_kernel = is_left_by_ticks || batch->thread->is_kernel_only;
     int64_t kernel_ns = is_all_kernel ? unsampled_ns : clamp_i64(left_ns, 0, unsampled_ns);
@@ -232,6 +234,6 @@ void batch_weigh_running(struct batch *batch)
     if (!batch->outruns_counts)
         balance->cpu_ns =
             max_i64(balance->cpu_ns, -CPU_TIME_LAG_NS - (int64_t)batch->tick_noise_ns);
-    balance->system_ns = clamp_i64(balance->system_ns - batch_sum_ns(batch, entry_is_in_kernel),
-                                   -SYSTEM_TIME_LAG_NS, MOST_SYSTEM_SURPLUS_NS);
+    balance->system_ns =
+        clamp_i64(system_time_left_ns(batch), -SYSTEM_TIME_LAG_NS, MOST_SYSTEM_SURPLUS_NS);
 }

@@ -130,6 +130,10 @@ void slowest_add_table(struct event_tables *tables, const struct view *view)
     keep_longest(&finder);
     if (!finder.rows->count)
         return;
+    if (!view->filter->from_ns && view->filter->to_ns == NEVER) {
+        describe_rows(tables, view);
+        return;
+    }
     /* A range chooses the spans. Each is then described whole, as its length is. */
     struct filter at_any_time = *view->filter;
     at_any_time.from_ns = 0;

@@ -1,5 +1,5 @@
 // The call tree from the top or from the bottom, worked out only as far as it is looked at.
-import { entryOf, greatest, once, remembered } from "./basics.js";
+import { entryOf, greatest, once, remembered, sumOf } from "./basics.js";
 import { profile } from "./data.js";
 import { callTree } from "./shape.js";
 import { state } from "./state.js";
@@ -71,7 +71,7 @@ const noStrands = () => ({ leaves: [], nexts: [] });
 function risingItem(func, { leaves, nexts }, parent) {
   const calls = callTree();
   /** @type {Reading} */
-  const totalOf = ({ self }) => leaves.reduce((sum, call) => sum + self[call], 0);
+  const totalOf = ({ self }) => sumOf(leaves, (call) => self[call]);
   const self = parent?.depth === 0 ? totalOf(weights().calls) : 0;
   return createItem(func, parent, totalOf, self, (item) => {
     /** @type {Map<number, Strands>} */

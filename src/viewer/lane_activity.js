@@ -3,6 +3,7 @@ import { color } from "./canvas.js";
 import { amount, profile } from "./data.js";
 import { share } from "./format.js";
 import { drawnBefore, seriesOf, seriesStart } from "./samples.js";
+import { knowsKernelTime } from "./weights.js";
 
 /** @typedef {import("./lanes.js").Stage} Stage */
 
@@ -17,8 +18,7 @@ export const KIND_NAMES = {
 
 /** A file that does not tell the kernel's part has all of it as the user's. @param {string} kind */
 export function kindName(kind) {
-  const tellsKernel = profile.measures.some(({ key }) => key === "kernel");
-  return kind === "user" && !tellsKernel ? profile.counter || "running" : KIND_NAMES[kind];
+  return kind === "user" && !knowsKernelTime ? profile.counter || "running" : KIND_NAMES[kind];
 }
 
 const ACTIVITY_HEIGHT = 24;

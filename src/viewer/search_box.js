@@ -22,8 +22,9 @@ function allMatches() {
 
 /** @param {1 | -1} direction */
 function stepToMatch(direction) {
+  if (!state.search) return;
   const { count, at } = allMatches();
-  if (!state.search || !count) return;
+  if (!count) return;
   const from = state.match ? state.match - 1 : Math.min(0, -direction);
   const index = (from + direction + count) % count;
   update({ ...at(index), match: index + 1 }, "match");

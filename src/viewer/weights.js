@@ -91,11 +91,12 @@ export const weights = weightsOf(() => true);
 export const emptyRemark = () =>
   weights().whole ? "" : "There is no sample of this kind in this selection.";
 
+/** Whether the file tells the kernel's time from the user's. */
+export const knowsKernelTime = profile.measures.some(({ key }) => key === "kernel");
+
 /** Whether the measure has a known part in the kernel, and is more than that. */
 export const tellsKernelPart = () =>
-  profile.measures.some(({ key }) => key === "kernel") &&
-  chosenMeasure().key !== "kernel" &&
-  chosenMeasure().kinds.includes("kernel");
+  knowsKernelTime && chosenMeasure().key !== "kernel" && chosenMeasure().kinds.includes("kernel");
 
 export const kernelWeights = weightsOf(({ kind }) => kind === "kernel" && tellsKernelPart());
 
