@@ -87,6 +87,7 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     stop_release(&sampler->stopper, &stop, is_readable ? &capture->state : NULL);
     if (!is_wanted)
         return;
+    proc_host_see_release(sampler->host, thread);
     if (is_large(capture)) {
         uint64_t cost_ns = clock_now_ns() - capture->time_ns;
         caution_hold_off(thread, capture->time_ns + cost_ns * COST_FACTOR);

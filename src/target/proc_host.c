@@ -18,6 +18,7 @@ struct thread_files {
     int schedstat_fd, syscall_fd, sched_fd;
     uint64_t found_ns, refreshed_ns;
     bool is_unreadable;
+    bool may_be_waking; /* it was let go from a stop, and has not been seen to move since */
 };
 
 static void close_kept(struct proc_host *host, int *fd)
@@ -89,6 +90,22 @@ static bool read_times(struct host *host, struct thread *thread, struct sched_ti
            procfs_parse_schedstat(text, times);
 }
 
+void proc_host_see_release(struct proc_host *host, struct thread *thread)
+{
+    files_of(&host->host, thread)->may_be_waking = true;
+}
+
+/* Until its CPU takes up a thread that has been woken, only its stat shows that it waits no more.
+ */
+static bool is_waking(struct thread_files *files, const struct thread *thread)
+{
+    struct task_stat stat;
+    if (files->may_be_waking)
+        files->may_be_waking =
+            procfs_stat(thread->process->pid, thread->tid, &stat) && stat.running;
+    return files->may_be_waking;
+}
+
 static enum thread_state read_state(struct host *host, struct thread *thread,
                                     struct blocked_call *call)
 {
@@ -97,10 +114,12 @@ static enum thread_state read_state(struct host *host, struct thread *thread,
     if (!read_task_file(files, thread, "syscall", &files->syscall_fd, text, sizeof text))
         return THREAD_UNREADABLE;
     files->is_unreadable = false;
-    if (!procfs_parse_syscall(text, call))
+    if (!procfs_parse_syscall(text, call)) {
+        files->may_be_waking = false;
         return THREAD_RUNNING;
+    }
     if (call->pc)
-        return THREAD_BLOCKED;
+        return is_waking(files, thread) ? THREAD_RUNNING : THREAD_BLOCKED;
     mark_unreadable(files, thread, 0); /* a zombie, or a worker that never leaves the kernel */
     return THREAD_UNREADABLE;
 }

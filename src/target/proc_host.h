@@ -21,3 +21,6 @@ struct proc_host {
 void proc_host_init(struct proc_host *host, struct tasks *tasks, const struct notes *notes,
                     bool adopts);
 void proc_host_deinit(struct proc_host *host);
+
+/* sprof has let a stopped thread go. What is left of that stop is not to be read as a wait. */
+void proc_host_see_release(struct proc_host *host, struct thread *thread);
