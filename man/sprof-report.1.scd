@@ -226,7 +226,8 @@ Each side of a row starts at the program's own code, and has the callers that te
 rows. Threads of one program share a row if they have the same stack. Idle waits come after the long
 waits that are not idle. Filters choose among the waiters, and never hide a waker. The table holds the
 waits that sprof's polls found, with the same weights as in other tables. Waits of some microseconds
-are seldom found.
+are seldom found. A row says that the waker was not seen if the kernel gave no record of it. Under
+*auto*, the table lacks the time before BPF took over.
 
 The trace draws each wake-up by a followed thread as a flow of the category *wake*. If the flows
 would take more than a tenth of the trace, those of the shortest waits are left out.

@@ -1,4 +1,8 @@
-"""Who woke whom, as the BPF engine records it."""
+"""Who woke whom, as the BPF engine records it.
+
+A kernel does not run the BPF program for every wake-up by an interrupt, and sprof then says that
+the waker was not seen. So each test of a timer has many waits.
+"""
 
 import os
 import pathlib
@@ -96,13 +100,15 @@ def test_a_sender_that_is_not_followed(lab, connect, waker):
 
 
 def test_a_wait_that_outlasts_its_file(lab):
-    lab.record("bpf", "--every", "0.3", "sleep", "0.75")
+    lab.record("bpf", "--every", "0.5", lab.build("sleepers"), "1250")
     files = [Recording(lab, path=f"out-{number}.spr") for number in [1, 2, 3]]
-    wakers = [wakes_of(recording, "clock_nanosleep")[0]["waker"] for recording in files]
-    assert wakers == ["not woken", "not woken", "timer"]
+    for recording, waker in zip(files, ["not woken", "not woken", "timer"]):
+        assert_woken_by(recording, "doze", waker)
 
 
 def test_a_wait_that_began_before_auto_took_bpf(lab):
     lab.recorder("bpf")
-    recording = lab.record("auto", "sleep", "1")
-    assert_woken_by(recording, "clock_nanosleep", "timer")
+    recording = lab.record("auto", lab.build("sleepers"), "1500")
+    assert_woken_by(recording, "doze", "timer")
+    # The table starts where BPF took over.
+    assert waited_ms(wakes_of(recording, "doze")) < 0.99 * recording.ms("doze", "wait_total")

@@ -149,8 +149,8 @@ int main(int argc, char **argv)
         read_from_child(ends);
     } else if (mode_is(argc, argv, "timer")) {
         start_thread_on(stand_by, NULL);
-        for (int i = 0; i < ROUNDS; i++)
-            sleep_ms(30);
+        for (int i = 0; i < 3 * ROUNDS; i++)
+            sleep_ms(15);
     } else if (mode_is(argc, argv, "disk")) {
         write_through();
     } else {
