@@ -12,6 +12,7 @@ enum python_cursor {
     CURSOR_STATE,
     CURSOR_FRAME,
     CURSOR_STATES_LEFT,
+    CURSOR_MILESTONE, /* a hash of the first four, as they were at an earlier step */
     /* Of the state whose frames are being copied */
     CURSOR_OWN_STATE,
     CURSOR_COUNT_BEFORE,

@@ -206,9 +206,24 @@ COPIER_INLINE bool enter_next_interpreter(struct copier *copier)
     return true;
 }
 
+/* Brent's method. Without it, a list that leads in a circle would take every step that is allowed,
+ * and so milliseconds of the program's time at each sample. */
+COPIER_INLINE bool has_come_round(struct copier *copier, __u32 step)
+{
+    __u64 *cursors = copier->cursors;
+    __u64 place =
+        mix(mix(mix(0, cursors[CURSOR_INTERPRETER]), cursors[CURSOR_HINT]), cursors[CURSOR_STATE]);
+    place = mix(place, cursors[CURSOR_FRAME]) | 1;
+    if (place == cursors[CURSOR_MILESTONE])
+        return true;
+    if (!(step & (step + 1)))
+        cursors[CURSOR_MILESTONE] = place;
+    return false;
+}
+
 COPIER_STEP(go_on)
 {
-    if (index + 1 == MOST_STEPS)
+    if (index + 1 == MOST_STEPS || has_come_round(copier, index))
         return fail(copier);
     if (copier->cursors[CURSOR_FRAME])
         return copy_frame(copier, index);

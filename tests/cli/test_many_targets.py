@@ -102,7 +102,7 @@ def test_members_of_a_cgroup_come_and_go(lab, mode):
     shutil.rmtree(group.folder)
     recording = lab.finish(recorder)
     assert busy_pids(recording) == {old.pid, joiner.pid}
-    assert recording.ms("spin") == pytest.approx(2 * 400, rel=0.3)
+    assert recording.ms("spin") == pytest.approx(2 * 300, rel=0.1)
 
 
 @modes(ALL_MODES)

@@ -280,6 +280,7 @@ def test_memory_that_only_looks_like_python_gives_no_frames(lab, minor, mode):
     names = {row["name"] for row in recording.facts["functions"] if row["module"] == "[python]"}
     assert names <= {GAP}
     assert recording.share("scramble") > 80
+    assert mode != "bpf" or "the rate was not reached" not in recording.summary
 
 
 @pytest.mark.parametrize("minor", [9, 13, 99])
