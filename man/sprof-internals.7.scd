@@ -104,7 +104,8 @@ the clock and /proc from a host, so tests/unit/test_weights.c can play made-up s
 system call that returns meanwhile takes the sample. No weighting mends that: code that closely
 follows a call is never seen. So once an eighth of a thread's stops land at calls, sprof sleeps on
 that thread's CPU. On waking it compares its own *se.exec_start* with the thread's, which are
-equal only if it has just displaced that thread. It drops a visit for which it had to queue. With
+equal only if it has just displaced that thread. It drops a visit for which it had to queue. Where
+more than one in twenty is dropped, the rest lean to system calls, and are held to the system time. With
 such threads on several CPUs, it takes those in turn, and makes at most four visits in a period.
 
 *Waits* are found by polling under every engine, within a budget that favours threads that have

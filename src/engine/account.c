@@ -131,14 +131,6 @@ static int compare_times(const void *left, const void *right)
                    ((const struct entry *)right)->sample.time_ns);
 }
 
-static bool has_draws(const struct batch *batch)
-{
-    vec_each(entry, &batch->entries)
-        if (entry->origin == FROM_DRAW)
-            return true;
-    return false;
-}
-
 static void weigh(struct engine *engine, struct watch *watch, uint64_t until_ns, bool is_last)
 {
     struct account *account = &watch->account;
@@ -170,7 +162,7 @@ static void weigh(struct engine *engine, struct watch *watch, uint64_t until_ns,
     batch_weigh_running(&batch);
     batch_weigh_off_cpu(&batch);
     vec_sort(&batch.entries, compare_times);
-    if (has_draws(&batch))
+    if (batch_has_draws(&batch))
         batch_spread(&batch);
     /* What is carried is this thread's to show, and not its process's. */
     if (is_last)

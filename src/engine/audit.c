@@ -9,7 +9,10 @@ void audit_add(struct audit *audit, const struct batch *batch)
     audit->cpu_ns += (uint64_t)batch->counted.cpu_ns;
     audit->system_ns += (uint64_t)batch->counted.system_ns;
     audit->shown_kernel_ns += (uint64_t)batch_sum_ns(batch, entry_is_in_kernel);
-    audit->moved_ns += batch->moved_ns;
+    if (batch_has_draws(batch))
+        audit->moved_in_visits_ns += batch->moved_ns;
+    else
+        audit->moved_ns += batch->moved_ns;
 }
 
 void audit_add_notes(const struct audit *audit, const struct notes *notes)
@@ -33,5 +36,12 @@ void audit_add_notes(const struct audit *audit, const struct notes *notes)
                   "samples fell on system calls too often, so %.0f%% of the CPU time was moved to "
                   "user code, as the kernel counts it; short calls may still look too long. Let "
                   "sprof run on the program's CPUs",
+                  moved);
+    moved = percent(audit->moved_in_visits_ns, audit->cpu_ns);
+    if (moved > notable_points)
+        notes_add(notes,
+                  "the scheduler often kept sprof waiting, so %.0f%% of the CPU time was moved to "
+                  "user code, as the kernel counts it; code that runs just after a wait may still "
+                  "look too short",
                   moved);
 }

@@ -5,7 +5,7 @@
 
 struct audit {
     uint64_t cpu_ns, system_ns; /* as counted */
-    uint64_t shown_kernel_ns, moved_ns;
+    uint64_t shown_kernel_ns, moved_ns, moved_in_visits_ns;
 };
 
 /* For a batch that has been weighed. */

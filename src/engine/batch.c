@@ -38,3 +38,11 @@ void batch_spread(struct batch *batch)
         earliest_ns = sample->time_ns;
     }
 }
+
+bool batch_has_draws(const struct batch *batch)
+{
+    vec_each(entry, &batch->entries)
+        if (entry->origin == FROM_DRAW)
+            return true;
+    return false;
+}

@@ -84,6 +84,7 @@ static inline bool entry_is_in_kernel(const struct entry *entry)
 }
 
 int64_t batch_sum_ns(const struct batch *batch, entry_test *is_counted);
+bool batch_has_draws(const struct batch *batch);
 
 /* Adds a sample with no stack at the batch's end. */
 struct sample *batch_add_unsampled(struct batch *batch, enum spr_state state, int64_t weight_ns);

@@ -123,7 +123,7 @@ void requests_see_displaced(struct engine *engine, struct watch *watch,
     if (!weight_ns)
         return;
     struct entry entry = {
-        .sample.weight_ns = weight_ns, .origin = FROM_DRAW, .leans = displacement.is_late};
+        .sample.weight_ns = weight_ns, .origin = FROM_DRAW, .leans = displacement.leans};
     rounds_see_run(engine, watch, now_ns);
     if (displacement.is_running) {
         request_stop(engine, watch,

@@ -15,7 +15,7 @@ void requests_see_running(struct engine *engine, struct watch *watch, uint64_t n
 struct displacement {
     uint64_t interval_ns; /* the mean time between two visits to that CPU */
     bool is_running;      /* it has not begun to wait since */
-    bool is_late;         /* so the thread may have chosen the moment */
+    bool leans;           /* the thread or the scheduler may have chosen the moment */
 };
 
 /* For a thread that ran until sprof took its CPU, a moment ago. */

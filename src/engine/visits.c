@@ -10,6 +10,9 @@
  * timer fell. That is mostly as a thread begins to wait. */
 #define LATE_NS (20 * MICROSECOND)
 #define LATE_AT_WAIT_NS (4 * MICROSECOND)
+/* A scheduler that often keeps sprof waiting does so just after a thread has woken, so the visits
+ * that it lets in are no fair choice. */
+#define OFTEN_LATE_SHARE 0.05
 #define MOSTLY_LATE_SHARE 0.8
 
 enum {
@@ -143,7 +146,7 @@ void visits_run(struct engine *engine)
         engine, watch,
         (struct displacement){.interval_ns = mean_interval_ns(engine) * visits->cpu_count,
                               .is_running = is_running,
-                              .is_late = is_late});
+                              .leans = visits->late_share > OFTEN_LATE_SHARE});
 }
 
 /* Gives the turn to the next CPU that a visited thread was last seen on. */
