@@ -30,10 +30,11 @@ static void *outlive(void *unused)
 
 static double brief_ms;
 
+/* It lives for 0.1 ms on average. Lives of one length would fall into step with a timer. */
 NOINLINE void *brief(void *unused)
 {
     double start_cpu = cpu_ms();
-    for (double start = wall_ms(); wall_ms() - start < 0.1;)
+    for (double until = wall_ms() + 0.05 + 0.1 * drand48(); wall_ms() < until;)
         continue;
     brief_ms += cpu_ms() - start_cpu;
     return unused;
