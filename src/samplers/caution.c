@@ -182,6 +182,11 @@ struct advice caution_look(struct proc_host *host, struct thread *thread, uint64
     return (struct advice){.stop = advise_between_calls(caution, thread, now_ns)};
 }
 
+bool caution_has_calls_at_risk(struct thread *thread)
+{
+    return caution_of(thread)->sites.all.count || urings_are_at_risk(thread->process);
+}
+
 bool caution_forbids_stop(struct thread *thread)
 {
     const struct site *site = sites_find_live(&caution_of(thread)->sites, thread->tid);

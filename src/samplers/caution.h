@@ -27,6 +27,9 @@ struct advice {
 /* Looks at a running thread, without disturbing it. */
 struct advice caution_look(struct proc_host *host, struct thread *thread, uint64_t now_ns);
 
+/* Whether the next one can ever say yes. */
+bool caution_has_calls_at_risk(struct thread *thread);
+
 /* The quickest look: whether the thread may be in a call that a stop would end early for good. */
 bool caution_forbids_stop(struct thread *thread);
 

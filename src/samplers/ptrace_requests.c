@@ -182,7 +182,9 @@ static enum request_outcome preempt_and_stop(struct ptrace_sampler *sampler,
     else if (outcome == PREEMPTION_FORBIDDEN && !may_stop)
         caution_see_forbidden_preemption(sampler->host, thread, start_ns);
     struct last_look look = {is_safe_to_interrupt, &pursuit};
-    int errnum = may_stop ? ask_to_stop(sampler, thread, &look) : 0;
+    /* The thread may run on during that look, and could not be traced by its own program then. */
+    bool needs_look = caution_has_calls_at_risk(thread);
+    int errnum = may_stop ? ask_to_stop(sampler, thread, needs_look ? &look : NULL) : 0;
     preemption_end(&pursuit.preemption);
     uint64_t cost_ns = clock_now_ns() - start_ns;
     caution_hold_off(thread, start_ns + min_u64(cost_ns * COST_FACTOR, PREEMPTED_HOLD_OFF_NS));
