@@ -210,7 +210,7 @@ up to four. If the file was traced, or is a separate debug file, that can last u
 - If such a ring or device takes the number of a descriptor that was closed just before, sprof may notice it late.
   That takes a tenth of a second, or longer among thousands of descriptors. A stop can cut a read short meanwhile.
 - The program's own use of ptrace, as in a debugger, fails if it falls on a sample. sprof keeps out of the way of
-  LeakSanitizer's check, but a thread that is waiting for a CPU can still be held then. A note warns of both
+  LeakSanitizer's check, but a thread can still be held then if sprof loses its CPU as it asks for a stop. A note warns of both
   kinds of program.
 - A process that is sampled in the first microsecond of its exit is hidden from its parent for a moment. So
   waitpid with WNOHANG can miss it after its pidfd was ready.

@@ -82,11 +82,21 @@ bool rivals_check_leaks(const struct process *process)
     return rival && rival->use == PTRACE_FOR_LEAK_CHECK;
 }
 
+static bool program_checks_leaks(pid_t pid)
+{
+    AUTO_CLOSE int fd = procfs_open("%d/exe", pid);
+    CLEANUP(elf_file_deinit) struct elf_file file = {0};
+    return elf_file_init(&file, fd) && elf_ptrace_use(file.elf) == PTRACE_FOR_LEAK_CHECK;
+}
+
+/* A short program may be at its check before its first sample. */
 bool rivals_are_at_work(const struct thread *thread)
 {
     pid_t pid = thread->process->pid;
-    if (!rivals_check_leaks(thread->process))
+    bool is_known = attachment_find(&thread->process->attachments, &rival_type);
+    if (is_known && !rivals_check_leaks(thread->process))
         return false;
-    return has_silent_child(pid, pid) ||
-           (!thread_is_main(thread) && has_silent_child(pid, thread->tid));
+    bool has_tracer = has_silent_child(pid, pid) ||
+                      (!thread_is_main(thread) && has_silent_child(pid, thread->tid));
+    return has_tracer && (is_known || program_checks_leaks(pid));
 }
