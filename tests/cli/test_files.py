@@ -10,6 +10,8 @@ import pytest
 from harness import ALL_MODES, ENGINES, modes, until
 
 TOO_LARGE_TO_COPY = 20 << 20
+# In a build with sanitizers, the leak check of a sprof that is itself sampled can fall on a stop.
+NO_LEAK_CHECK = "ASAN_OPTIONS=detect_leaks=0"
 
 
 def plugin(lab, name="plugin"):
@@ -46,8 +48,8 @@ def run_in_turn(lab, mode, step, size=None):
     for name in names:
         place(lab, lab.build("named", f"-DNAME={name}"), name, size)
     # Once sprof has answered twice, it has read the kernel's records of the program's start.
-    ask = f"{lab.binary} ctl $PPID status"
-    script = f'for name in {" ".join(names)}; do {step}; ./app $name "{ask} && {ask}"; done'
+    ask = f"{NO_LEAK_CHECK} {lab.binary} ctl $PPID status"
+    script = f'set -e; for name in {" ".join(names)}; do {step}; ./app $name "{ask} && {ask}"; done'
     recording = lab.record(mode, "sh", "-c", script)
     # Each names its thread after its argument.
     found = {
@@ -137,7 +139,7 @@ def test_a_mount_is_free_once_its_program_has_ended(lab, mode):
     lab.run("objcopy", "-S", "--add-gnu-debuglink=app.debug", lab.build("chain"), "app")
     # A save returns once the names have been read, which a busy machine can put off.
     script = "mount -t tmpfs none disk && cp app app.debug disk && disk/app"
-    script += f" && {lab.binary} ctl $PPID save && umount disk"
+    script += f" && {NO_LEAK_CHECK} {lab.binary} ctl $PPID save && umount disk"
     recording = lab.record(mode, "sh", "-c", script, under=in_own_mounts(lab, mode))
     recording.assert_stacks("spin", ["main", "outer", "inlined", "spin"])
 
