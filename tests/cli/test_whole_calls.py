@@ -51,7 +51,9 @@ def test_calls_without_effect_are_never_short(lab, kind):
 
 @pytest.mark.parametrize("kind", UNREPEATABLE)
 def test_other_calls_are_cut_once_at_most(lab, kind):
-    recording = best_of_three(lambda: by_ptrace(lab, lab.build("transfers"), kind), most_short=1)
+    """The kernel's count of system time, which weighs these samples, may lag by 25 ms."""
+    command = [lab.build("transfers"), kind, "1500"]
+    recording = best_of_three(lambda: by_ptrace(lab, *command), most_short=1)
     note = f"in transfers, {'write' if kind == 'terminal' else kind} {CUT}"
     assert recording.told["short"] <= (note in recording.summary)
     assert_both_parts_are_seen(recording)
