@@ -42,7 +42,7 @@ Given a _PID_, it also says which of that process's modules lack debug informati
 sprof takes *bpf* if that loads, and otherwise *perf* if that is allowed. Failing both it takes *ptrace*,
 which is all that Debian and Ubuntu give an ordinary user.
 
-BPF takes about a tenth of a second to load. So if a program's file shows no sign of threads or
+BPF takes 0.1 to 0.3 seconds to load. So if a program's file shows no sign of threads or
 children, the program starts at once under perf, and bpf takes over when it is ready.
 
 On some systems, an ordinary user's perf events can sample only user code. sprof then stops a thread only to learn where its

@@ -15,7 +15,7 @@ enum {
 
 /* How a running sample came by its weight, and so how far that may change. */
 enum origin {
-    FROM_TICK,  /* of a timer: one period, which stands */
+    FROM_TICK,  /* of a timer: one period, which mostly stands */
     FROM_CLAIM, /* on the thread's ledger: it may be a little short */
     FROM_DRAW,  /* by the odds of finding the thread: right only on average */
 };

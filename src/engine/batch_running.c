@@ -11,6 +11,7 @@ enum {
     MOST_CLAIM_GROWTH = 2,   /* past this, samples would stand for code that they never saw */
     MOST_USER_SHRINKAGE = 8, /* code that was seen never vanishes */
     SLACK_PERIODS = 2,       /* a timer leaves part of a period on each CPU */
+    SURPLUS_PERCENT = 2, /* below this, ticks keep their one weight, and the file its small size */
     PERIODS_TO_AWAIT_DRAW = 256,
 };
 
@@ -100,25 +101,45 @@ static void fill_cpu_time(struct batch *batch)
         scale_to(batch, is_claim, min_i64(rest_ns, MOST_CLAIM_GROWTH * claim_ns));
 }
 
+/* The CPU time that no sample stands for; negative if they stand for more. */
+static int64_t cpu_time_left_ns(const struct batch *batch)
+{
+    return batch->balance->cpu_ns - batch_sum_ns(batch, is_running);
+}
+
+static void fit_ticks(struct batch *batch, int64_t missed_ns)
+{
+    int64_t tick_ns = batch_sum_ns(batch, is_tick);
+    scale_to(
+        batch, is_tick,
+        clamp_i64(tick_ns + missed_ns, tick_ns / MOST_CLAIM_GROWTH, tick_ns * MOST_CLAIM_GROWTH));
+}
+
 /* A CPU's ticks find a thread too often or too seldom by chance. And one that sleeps briefly is
  * often woken by the tick's own interrupt, and so runs just after it. */
 static void correct_loose_ticks(struct batch *batch)
 {
-    int64_t tick_ns = batch_sum_ns(batch, is_tick);
-    int64_t missed_ns = batch->balance->cpu_ns - batch_sum_ns(batch, is_running);
+    int64_t missed_ns = cpu_time_left_ns(batch);
     bool are_too_few = missed_ns > CPU_TIME_LAG_NS && !batch->has_lost_ticks;
     bool are_too_many = missed_ns < -CPU_TIME_LAG_NS && !batch->outruns_counts;
     if (are_too_few || are_too_many)
-        scale_to(batch, is_tick,
-                 clamp_i64(tick_ns + missed_ns, tick_ns / MOST_CLAIM_GROWTH,
-                           tick_ns * MOST_CLAIM_GROWTH));
+        fit_ticks(batch, missed_ns);
+}
+
+/* A thread's own timer also counts time that the scheduler does not give it: a hypervisor's, and
+ * that of an interrupt which wakes another thread. */
+static void take_off_surplus(struct batch *batch)
+{
+    int64_t surplus_ns = -cpu_time_left_ns(batch) - CPU_TIME_LAG_NS - (int64_t)batch->tick_noise_ns;
+    if (surplus_ns * 100 > batch->counted.cpu_ns * SURPLUS_PERCENT && !batch->outruns_counts)
+        fit_ticks(batch, -surplus_ns);
 }
 
 /* The kernel stops a thread's timer and starts it again at each switch, which takes time that the
  * program would not have spent. So that is shared out evenly, and changes no share. */
 static void share_out_switches(struct batch *batch)
 {
-    int64_t missed_ns = batch->balance->cpu_ns - batch_sum_ns(batch, is_running);
+    int64_t missed_ns = cpu_time_left_ns(batch);
     struct switch_counts switches = batch->counted.switches;
     missed_ns =
         min_i64(missed_ns, (int64_t)(switches.sleeps + switches.preemptions) * MOST_SWITCH_NS);
@@ -219,6 +240,8 @@ void batch_weigh_running(struct batch *batch)
     fill_cpu_time(batch);
     if (batch->has_loose_ticks)
         correct_loose_ticks(batch);
+    else if (cpu_time_left_ns(batch) < 0)
+        take_off_surplus(batch);
     else if (!batch->ticks_miss_kernel)
         share_out_switches(batch);
     if (!batch->ticks_miss_kernel) {
@@ -226,11 +249,11 @@ void batch_weigh_running(struct batch *batch)
         restore_doubted_calls(batch);
         restore_presumed_calls(batch);
     }
-    int64_t unsampled_ns = balance->cpu_ns - batch_sum_ns(batch, is_running);
+    int64_t unsampled_ns = cpu_time_left_ns(batch);
     if (unsampled_ns > most_carried_ns(batch))
         show_unsampled(batch, unsampled_ns);
     balance->cpu_ns -= batch_sum_ns(batch, is_running);
-    /* A timer also counts the time that a hypervisor takes, which is never made up for. */
+    /* A surplus that was not taken off is never made up for. */
     if (!batch->outruns_counts)
         balance->cpu_ns =
             max_i64(balance->cpu_ns, -CPU_TIME_LAG_NS - (int64_t)batch->tick_noise_ns);

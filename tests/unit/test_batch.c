@@ -117,6 +117,22 @@ TEST(presumed_calls_get_the_system_time_that_no_lag_explains)
     assert_running(&rig, 100, 900, 0);
 }
 
+TEST(ticks_exceed_the_cpu_time_by_no_more_than_its_lag)
+{
+    struct rig rig;
+    rig_init(&rig, busy);
+    add(&rig, 240, USER_STACK, (struct entry){.origin = FROM_TICK});
+    assert_running(&rig, 210, 0, 0);
+}
+
+TEST(a_small_surplus_leaves_the_ticks_their_weight)
+{
+    struct rig rig;
+    rig_init(&rig, busy);
+    add(&rig, 213, USER_STACK, (struct entry){.origin = FROM_TICK});
+    assert_running(&rig, 213, 0, 0);
+}
+
 TEST(fair_draws_keep_their_shares)
 {
     struct rig rig;
@@ -182,6 +198,8 @@ RUN_TESTS(cmocka_unit_test(calls_that_lean_give_their_excess_to_user_code),
           cmocka_unit_test(the_excess_of_calls_that_follow_a_miss_goes_to_user_code),
           cmocka_unit_test(the_excess_presumed_for_another_threads_call_goes_to_user_code),
           cmocka_unit_test(presumed_calls_get_the_system_time_that_no_lag_explains),
+          cmocka_unit_test(ticks_exceed_the_cpu_time_by_no_more_than_its_lag),
+          cmocka_unit_test(a_small_surplus_leaves_the_ticks_their_weight),
           cmocka_unit_test(fair_draws_keep_their_shares),
           cmocka_unit_test(a_few_claims_do_not_stand_for_everything),
           cmocka_unit_test(stops_share_what_a_blind_timer_leaves),
