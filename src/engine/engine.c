@@ -192,12 +192,17 @@ void engine_choose(struct engine *engine, struct thread_choice choice, uint64_t 
 static void retire_timer(struct engine *engine)
 {
     struct lineup *lineup = &engine->config.lineup;
-    lineup->first->ops->retire(lineup->first);
+    struct sampler *timer = lineup->first;
     vec_swap_remove(&engine->samplers, 0);
     lineup->first = lineup->second;
     engine->has_retired_timer = true;
-    /* Each thread's accounts start afresh at its next poll. */
+    /* Each thread's accounts start afresh at its next poll. Closing the events of many threads
+     * takes long, so those of a running one start now. */
     engine->epoch++;
+    vec_each(watch, &engine->rounds.active)
+        if (!(*watch)->turn.is_blocked && !(*watch)->thread->ended_ns)
+            watch_renew(engine, *watch, engine_now_ns(engine));
+    timer->ops->retire(timer);
     engine->rounds.due_ns = engine_now_ns(engine);
 }
 
