@@ -71,7 +71,7 @@ int main(int argc, char **argv)
     }
     /* A long fill looks to a stop much like a page fault. */
     for (char *block = map_block(); mode_is(argc, argv, "copies") && cpu_ms() < 600;) {
-        memset(block, argc, 16 << 20);
+        memset(block, argc, 4 << 20);
         __asm__ volatile("" ::"r"(block) : "memory");
     }
     if (mode_is(argc, argv, "loop")) {
