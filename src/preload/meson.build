@@ -3,7 +3,9 @@ hooks = static_library(
     'hooks',
     'aside.c',
     'callers.c',
-    'hooks.c',
+    'instrumented_hooks.c',
+    'open_calls.c',
+    'patched_hooks.c',
     c_args: [
         '-O2',
         '-mgeneral-regs-only',
