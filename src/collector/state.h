@@ -90,8 +90,16 @@ static inline void add_gain(uint64_t *total, uint64_t *counted, uint64_t now)
     *counted = max_u64(now, *counted);
 }
 
-/* collector.c */
+/* instrumented.c: the life of an instrumented process */
 struct instrumented_process *find_or_add_process(struct collector *collector, pid_t pid);
+void instrumented_destroy(struct collector *collector, struct instrumented_process *instrumented);
+
+/* Reads the rest of its events and calls, and ends its open spans. */
+void instrumented_end(struct collector *collector, struct instrumented_process *instrumented,
+                      uint64_t time_ns, bool goes_on);
+
+/* Removes the process at `index` if it has ended, and otherwise reads its calls if they are due. */
+void instrumented_check(struct collector *collector, size_t index, uint64_t now_ns);
 
 /* Sets collector->clock to convert the times of this one. */
 void instrumented_update_clock(struct collector *collector,
@@ -101,6 +109,14 @@ void instrumented_update_clock(struct collector *collector,
 uint32_t instrumented_thread_id(struct collector *collector,
                                 struct instrumented_process *instrumented, pid_t tid,
                                 const char *name);
+
+/* rings.c: makes the rings, and chooses when to read each */
+void rings_drain(struct collector *collector, struct instrumented_process *instrumented,
+                 enum drain_amount amount);
+
+/* Gives when the next round is due. */
+uint64_t rings_drain_round(struct collector *collector, uint64_t now_ns);
+void rings_deinit(struct collector *collector, struct instrumented_process *instrumented);
 
 /* calls.c. With an `end_ns`, the calls that are open end then. */
 void calls_read(struct collector *collector, struct instrumented_process *instrumented,
