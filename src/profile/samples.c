@@ -47,7 +47,7 @@ void profile_settle_samples(struct profile *profile)
         __builtin_prefetch(find_sum(profile, sum_key(sample)));
     vec_each(sample, &profile->unsummed) {
         const struct profile_sample *sum = add_to_sums(profile, sample);
-        struct logged_sample logged = {.sum = (uint32_t)(sum - profile->samples.items),
+        struct logged_sample logged = {.id = (uint32_t)(sum - profile->samples.items),
                                        .time_ns = sample->time_ns,
                                        .value = sample->value};
         if (profile->sums == SUM_SAMPLES)

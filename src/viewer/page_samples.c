@@ -56,7 +56,7 @@ static void pack_log(struct packer *packer)
     const uint8_t *bytes = profile->sample_log.bytes.items;
     struct cursor cursor = {bytes, bytes + profile->sample_log.bytes.count};
     for (struct logged_sample sample = {0}; sample_log_next(&cursor, &sample);)
-        pack(packer, places[sample.sum], sample.time_ns, sample.value);
+        pack(packer, places[sample.id], sample.time_ns, sample.value);
 }
 
 void payload_add_samples(struct payload *payload, const struct view *view)

@@ -71,21 +71,12 @@ void payload_add_measure(struct payload *payload, const struct profile *profile,
         cJSON_AddItemToArray(kinds, cJSON_CreateString(measure_of(kind)->key));
 }
 
-/* A sample is two or three LEB128 numbers: twice its stack, plus one if its value is not the last
- * one's; that value, if so; and the gap before its span, in zigzag form. */
 void series_add(struct series *series, uint32_t stack, uint64_t end_ns, uint64_t value,
                 uint64_t span_ns)
 {
-    vec_reserve(&series->bytes, series->bytes.count + 3 * (size_t)MAX_VARINT_SIZE);
-    uint8_t *out = series->bytes.items + series->bytes.count;
-    bool is_new_value = value != series->last_value;
-    out += varint_put(out, (uint64_t)stack << 1 | is_new_value);
-    if (is_new_value)
-        out += varint_put(out, value);
-    out += varint_put(out, zigzag_encode(end_ns - series->last_end_ns - span_ns));
-    series->bytes.count = (size_t)(out - series->bytes.items);
-    series->last_end_ns = end_ns;
-    series->last_value = value;
+    /* The step in time is then the gap before the sample's span, which is mostly small. */
+    series->log.last.time_ns += span_ns;
+    sample_log_add(&series->log, (struct logged_sample){stack, end_ns, value});
     series->count++;
 }
 
@@ -97,7 +88,7 @@ void payload_add_series(struct payload *payload, struct series *series)
     cJSON_AddBoolToObject(entry, "isInterval", value_kinds[series->kind].is_interval);
     cJSON_AddBoolToObject(entry, "isIdle", series->is_idle);
     cJSON_AddNumberToObject(entry, "count", (double)series->count);
-    vec_push(&payload->samples, series->bytes);
+    vec_push(&payload->samples, series->log);
 }
 
 /* Prints the page from `*rest` to a mark, and moves past that. */
@@ -135,10 +126,10 @@ static void print_data(FILE *out, struct payload *payload)
 /* Each series is a line. They seldom repeat themselves, so gzip would be slow and gain little. */
 static void print_samples(FILE *out, struct payload *payload)
 {
-    vec_each(bytes, &payload->samples) {
-        print_base64(out, bytes->items, bytes->count);
+    vec_each(log, &payload->samples) {
+        print_base64(out, log->bytes.items, log->bytes.count);
         fputc('\n', out);
-        vec_deinit(bytes);
+        vec_deinit(&log->bytes);
     }
     vec_deinit(&payload->samples);
 }

@@ -4,6 +4,7 @@
 
 #include <cjson/cJSON.h>
 
+#include "profile/sample_log.h"
 #include "profile/view.h"
 
 typedef VEC(uint8_t) byte_list;
@@ -12,7 +13,7 @@ struct payload {
     cJSON *facts;
     cJSON *places; /* in the facts: where each column is */
     byte_list columns;
-    VEC(byte_list) samples; /* by series */
+    VEC(struct sample_log) samples; /* by series */
 };
 
 struct payload payload_create(const char *title, const struct value_unit *unit);
@@ -46,8 +47,7 @@ struct series {
     enum value_kind kind;
     bool is_idle; /* they are waits for input or work */
     size_t count;
-    uint64_t last_end_ns, last_value;
-    byte_list bytes;
+    struct sample_log log;
 };
 
 /* `stack` is an index of the columns "stackLeaf" and "stackUserLeaf". */
