@@ -3,6 +3,7 @@
 
 /* The kernel's split of less CPU time than this is mostly rounding. */
 #define LEAST_AUDITED_NS (100 * MILLISECOND)
+#define LONGEST_POLL_GAP_NS (250 * MILLISECOND)
 
 enum {
     /* A CPU's tick that hits a thread with less CPU time than this stands for others like it too.
@@ -15,6 +16,14 @@ void account_restart(struct account *account, struct reading reading)
     account->settled = reading;
     account->latest = reading;
     account->balance = (struct balance){.system_ns = SYSTEM_TIME_LAG_NS};
+}
+
+void account_backdate(struct account *account, uint64_t born_ns)
+{
+    account->settled.time_ns = min_u64(account->settled.time_ns, born_ns);
+    bool has_been_read = account->latest.times.slices;
+    if (!has_been_read)
+        account->latest.time_ns = account->settled.time_ns;
 }
 
 void account_add(struct engine *engine, struct watch *watch, struct entry entry)
@@ -60,8 +69,10 @@ static struct reading last_reading(const struct watch *watch)
         if (sample->state == SPR_RUNNING && entry->origin != FROM_DRAW)
             reading.times.cpu_ns += sample->weight_ns;
     }
-    /* Polls come often to a thread that is not blocked, and so soon find its end. */
-    if (watch->turn.is_seen && !watch->turn.is_blocked)
+    /* Polls come often to a thread that is not blocked, and so soon find its end; unless sprof was
+     * itself kept from running. */
+    bool was_polled_lately = watch->thread->ended_ns < read_ns + LONGEST_POLL_GAP_NS;
+    if (watch->turn.is_seen && !watch->turn.is_blocked && was_polled_lately)
         reading.time_ns = max_u64(reading.time_ns, watch->thread->ended_ns);
     return reading;
 }

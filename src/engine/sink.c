@@ -20,7 +20,7 @@ static void take_start(struct engine *engine, struct thread *thread, uint64_t ti
     struct account *account = &watch_of(engine, thread)->account;
     /* The record of its start may have waited in a ring. */
     if (time_ns > engine->resumed_ns)
-        account->settled.time_ns = min_u64(account->settled.time_ns, time_ns);
+        account_backdate(account, time_ns);
     watch_of(engine, thread)->turn.born_ns = time_ns;
     policy_see_start(lineup, thread, time_ns);
     if (thread_is_main(thread) || !policy_gives_timer(lineup, thread))

@@ -41,12 +41,16 @@ static void pass_to_parent(const struct tasks *tasks, struct process *process)
     process->reaped_unsampled.ns = 0;
 }
 
-static void write_of_process(struct recorder *recorder, struct process *process, uint64_t now_ns)
+static int64_t least_shown_ns(const struct recorder *recorder, const struct process *process)
 {
     uint64_t noise_ns =
         engine_tick_noise_ns(recorder->engine, process->cpu_ns + process->reaped_ns);
-    int64_t least_ns =
-        (int64_t)(max_u64(LEAST_SHOWN_NS, 3 * recorder->lineup.period_ns) + noise_ns);
+    return (int64_t)(max_u64(LEAST_SHOWN_NS, 3 * recorder->lineup.period_ns) + noise_ns);
+}
+
+static void write_of_process(struct recorder *recorder, struct process *process, uint64_t now_ns)
+{
+    int64_t least_ns = least_shown_ns(recorder, process);
     if (process->own_unsampled.ns > least_ns)
         write_unsampled(recorder, process, &process->own_unsampled, SPR_FRAME_SHORT_THREADS,
                         now_ns);
@@ -61,6 +65,10 @@ void unsampled_write(struct recorder *recorder, uint64_t now_ns)
         unsampled_forget(recorder);
         return;
     }
+    /* A child's first record may have been read only after its parent had reaped it. */
+    vec_each(process, &recorder->tasks.processes)
+        if ((*process)->reaped_unsampled.ns > least_shown_ns(recorder, *process))
+            tasks_settle_ended_children(&recorder->tasks, *process);
     vec_each(process, &recorder->tasks.processes)
         pass_to_parent(&recorder->tasks, *process);
     vec_each(process, &recorder->tasks.processes)

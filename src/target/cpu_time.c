@@ -3,22 +3,19 @@
 #include "base/numbers.h"
 #include "target/tasks.h"
 
-static void settle_ended_children(struct tasks *tasks, const struct process *parent);
-
 void tasks_settle_cpu(struct tasks *tasks, struct process *process)
 {
     if (process->has_settled || tasks->scope == SCOPE_MACHINE)
         return;
     tasks_count_cpu(tasks, process);
     process->has_settled = true;
-    settle_ended_children(tasks, process);
+    tasks_settle_ended_children(tasks, process);
     struct process *parent = tasks_process(tasks, process->parent_pid);
     if (parent)
         parent->credit_ns += process->cpu_ns + process->reaped_ns + process->credit_ns;
 }
 
-/* A parent can have reaped a child before sprof has heard of the child's end. */
-static void settle_ended_children(struct tasks *tasks, const struct process *parent)
+void tasks_settle_ended_children(struct tasks *tasks, const struct process *parent)
 {
     vec_each(child, &tasks->processes)
         if ((*child)->parent_pid == parent->pid && !(*child)->has_settled &&
@@ -37,7 +34,7 @@ uint64_t tasks_count_cpu(struct tasks *tasks, struct process *process)
     uint64_t reaped =
         tasks->follow_children ? saturating_sub(stat.reaped_cpu_ns, process->reaped_ns) : 0;
     if (reaped)
-        settle_ended_children(tasks, process);
+        tasks_settle_ended_children(tasks, process);
     process->cpu_ns += own;
     process->reaped_ns += reaped;
     uint64_t uncounted_ns = saturating_sub(reaped, process->credit_ns);

@@ -129,6 +129,9 @@ bool tasks_refresh(struct tasks *tasks, struct thread *thread);
 /* Counts an ended process for the last time. Its parent will show all that time again. */
 void tasks_settle_cpu(struct tasks *tasks, struct process *process);
 
+/* A parent can have reaped a child before sprof has heard of the child's end. */
+void tasks_settle_ended_children(struct tasks *tasks, const struct process *parent);
+
 /* Frees the threads that ended before a time, and processes with none left. `forget` sees each
  * thread first. */
 void tasks_sweep(struct tasks *tasks, uint64_t before_ns,

@@ -135,6 +135,15 @@ def test_the_rate_is_lowered_evenly_when_sprof_falls_behind(lab):
     assert recording.facts["time_ns"]["covered_cpu"] == pytest.approx(1.5e9, rel=0.15)
 
 
+@modes(["bpf", "perf"])
+def test_a_child_that_lives_while_sprof_is_stopped_counts_once(lab, mode):
+    script = f"kill -STOP $PPID; {lab.build('shares')} 500; kill -CONT $PPID"
+    recording = lab.record(mode, "--rate", "100", "sh", "-c", script)
+    times = recording.facts["time_ns"]
+    assert times["user"] + times["kernel"] == pytest.approx(0.5e9, rel=0.15)
+    assert times["user"] + times["kernel"] + times["runnable"] < 1.2 * times["elapsed"], times
+
+
 def test_lost_records_of_mappings_are_no_lost_samples(lab):
     script = f"kill -STOP $PPID; {lab.build('flips')}; kill -CONT $PPID; sleep 0.1; sleep 0.1"
     recording = lab.record("bpf", "--rate", "200", "sh", "-c", script)
