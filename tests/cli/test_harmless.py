@@ -159,7 +159,8 @@ def test_a_sanitizer_build_is_not_stopped_without_a_warning(lab):
 def test_bpf_never_stops_a_sanitizer_build(lab):
     lab.recorder("bpf")
     recording = lab.record("auto", lab.build("deep", "-fsanitize=leak"), "frames")
-    assert "ptrace" not in recording.summary and recording.ms("spin") > 300
+    # The summary's tables can name LeakSanitizer's own internal_ptrace.
+    assert not re.search(r"\bptrace", recording.summary) and recording.ms("spin") > 300
 
 
 @modes(["ptrace", "user"])

@@ -4,9 +4,10 @@
 
 #include <sys/wait.h>
 
+/* It lives for 0.1 ms on average. Lives of one length would fall into step with a timer. */
 NOINLINE void *flash(void *unused)
 {
-    for (double until = wall_ms() + 0.1; wall_ms() < until;)
+    for (double until = wall_ms() + 0.05 + 0.1 * drand48(); wall_ms() < until;)
         for (int i = 0; i < 2000; i++)
             __asm__ volatile("");
     return unused;
@@ -25,6 +26,7 @@ NOINLINE void run_child(const char *program, int number)
 
 int main(int argc, char **argv)
 {
+    srand48(getpid());
     if (mode_is(argc, argv, "once"))
         return flash(NULL) != NULL;
     for (int i = 0; i < number_argument(argc, argv, 2, 1000); i++) {
