@@ -247,8 +247,8 @@ authentication. It differs in these ways.
 - The kernel does not tell where a waiting thread's innermost function will return to, if that function
   calls no other. libc's *syscall* and its wait for a mutex are of that kind. sprof finds the caller from
   the stack and the machine code. If the caller was itself called through a pointer, as *main* and a
-  thread's first function are, the stack is marked as truncated. If the caller makes that call in several
-  places, the time goes to its first line.
+  thread's first function are, the stack is marked as truncated. A wait for a lock that keeps no owner
+  may then count as idle. If the caller makes that call in several places, the time goes to its first line.
 - With *--engine ptrace*, a wait with such a truncated stack does not warn sprof of a large transfer, as in
   *sendfile*. A stop may therefore cut that call once, with a note.
 - With *--engine ptrace*, a page fault cannot be told from the user code that caused it.

@@ -17,7 +17,8 @@ TARGETS = PROJECT / "tests" / "targets"
 WORKLOADS = PROJECT / "tests" / "bench" / "workloads"
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
-TIMEOUT = 600 if os.environ.get("SPROF_TEST_EMULATED") else 60
+IS_EMULATED = bool(os.environ.get("SPROF_TEST_EMULATED"))
+TIMEOUT = 600 if IS_EMULATED else 60
 
 # glibc 2.34 took libpthread and libdl into libc, and added a frame between _start and main.
 IS_SPLIT_GLIBC = int(os.confstr("CS_GNU_LIBC_VERSION").split(".")[1]) < 34

@@ -47,7 +47,7 @@ def test_lines_statements_and_code(lab, recording):
     ]
     assert len(statements) > 1 and sum(statements) == pytest.approx(shown[2][0], abs=0.3)
     code = re.findall(
-        r"^ +(\d+) +\S+% +\S+% +[0-9a-f]{4,}  \w+", annotate(lab, "main", "--asm"), re.M
+        r"^ +(\d+) +\S+% +\S+% +[0-9a-f]{3,}  \w+", annotate(lab, "main", "--asm"), re.M
     )
     expected = recording.ms("main") * 1e6 / recording.facts["period_ns"]
     assert sum(map(int, code)) == pytest.approx(expected, abs=len(code))

@@ -7,13 +7,15 @@ import signal
 
 import pytest
 
-from harness import ALL_MODES, ENGINES, TIMERS, modes, needs_root, task_status, until
+from harness import ALL_MODES, ENGINES, IS_EMULATED, TIMERS, modes, needs_root, task_status, until
 from needs import need
 
 
 @modes(ALL_MODES)
 def test_no_eintr_and_timeouts_keep_their_length(lab, mode):
-    recording = lab.record(mode, "--rate", "5000", lab.build("eintr"))
+    # An emulated sprof takes few samples while it reads libc's debug information.
+    rounds = "3000" if IS_EMULATED and os.cpu_count() > 1 else "500"
+    recording = lab.record(mode, "--rate", "5000", lab.build("eintr"), rounds)
     # Were the wait restarted for each ignored signal, it would never end.
     assert 300 <= recording.told["waited"] < 350 + recording.told["queued"]
     assert recording.ms("spin") > 50

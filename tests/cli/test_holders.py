@@ -197,6 +197,9 @@ def test_deadlock_in_each_file_of_a_series(lab):
 def test_own_mutex_until_it_is_released(lab):
     target, recorder = watch(lab, "user", "self")
     await_report(lab, "deadlocks")
+    # Names are found on another thread, and so can reach the file after the deadlock.
+    for name in "accounts", "relock":
+        until(lambda: name in str(Recording(lab).facts["deadlocks"]))
     (row,) = Recording(lab).facts["deadlocks"]
     assert row["holds"] == row["waits_for"] == "accounts" and "relock" in row["stack"]
     target.stdin.write("\n")

@@ -1,5 +1,5 @@
 /* Waits with timeouts between bursts of work, while ignored signals arrive. None may fail with
- * EINTR or end early, and long ones must not be stretched. */
+ * EINTR or end early, and long ones must not be stretched. Usage: eintr [ROUNDS] */
 #include "target.h"
 
 #include <signal.h>
@@ -51,7 +51,7 @@ static void wait_in(int kind, long ms)
               errno == ETIME);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     epoll_fd = epoll_create1(0);
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
@@ -63,7 +63,7 @@ int main(void)
         usleep(700);
     if (pest == 0)
         _exit(0);
-    for (int round = 0; round < 500; round++) {
+    for (int round = 0; round < number_argument(argc, argv, 1, 500); round++) {
         spin(0.3);
         wait_in(round % 5, 1);
     }
