@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import re
 import shutil
 
 import pytest
@@ -257,6 +258,7 @@ def test_32_bit_child_runs_and_is_named_in_a_note(lab, mode):
 def test_python(lab, mode):
     python = pathlib.Path("/usr/bin/python3")
     recording = lab.record(mode, python, "-c", (WORKLOADS / "parse_stdlib.py").read_text(), "1")
-    roots = "_start", "[exec]", "[exit]", "[kernel]"
-    recording.assert_stacks("python3", lambda stack: stack[1] in roots)
+    # The loader's entry has a symbol of no size, and so is shown as an address.
+    root = r"_start|\[(exec|exit|kernel)\]|_dl_start_user|ld-.*\+0x\w+"
+    recording.assert_stacks("python3", lambda stack: re.fullmatch(root, stack[1]))
     assert recording.share("Py_BytesMain") > 98
