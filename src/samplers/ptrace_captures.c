@@ -60,6 +60,22 @@ static bool is_large(const struct capture *capture)
            (capture->is_interpreted && capture->interpreted.frames.count > LARGE_COPY_FRAMES);
 }
 
+/* The cost is sprof's own CPU time, since the thread that it lets go often takes its CPU. Reading
+ * that is a system call, so only a thread whose last copy was large is timed. */
+static uint64_t start_timing(struct thread *thread)
+{
+    return thread && tracee_of(thread)->had_large_copy ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+}
+
+static void limit_cost(struct thread *thread, const struct capture *capture, uint64_t started_ns)
+{
+    tracee_of(thread)->had_large_copy = is_large(capture);
+    if (!started_ns || !is_large(capture))
+        return;
+    uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
+    caution_hold_off(thread, capture->time_ns + cost_ns * COST_FACTOR);
+}
+
 /* All that is done while a thread is stopped. */
 static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop)
 {
@@ -67,6 +83,7 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     struct capture *capture = &sampler->captures.items[sampler->capture_count];
     struct thread *thread = tasks_thread(sampler->host->tasks, stop.tid);
     capture->time_ns = clock_now_ns();
+    uint64_t started_ns = start_timing(thread);
     bool is_readable = arch_read_stopped(stop.tid, &capture->state);
     bool is_wanted = is_readable && thread && !thread->ended_ns;
     if (is_wanted) {
@@ -88,10 +105,7 @@ static void capture_and_release(struct ptrace_sampler *sampler, struct stop stop
     if (!is_wanted)
         return;
     proc_host_see_release(sampler->host, thread);
-    if (is_large(capture)) {
-        uint64_t cost_ns = clock_now_ns() - capture->time_ns;
-        caution_hold_off(thread, capture->time_ns + cost_ns * COST_FACTOR);
-    }
+    limit_cost(thread, capture, started_ns);
     capture->thread = thread;
     capture->did_exec = stop.exec_from;
     sampler->capture_count++;

@@ -14,7 +14,7 @@ struct tracee {
     uint64_t requested_ns;
     uint64_t slices; /* at that time, if the request asks whether it was queued; or 0 */
     uint64_t stops;
-    bool is_past_fork;
+    bool is_past_fork, had_large_copy;
     unsigned refusals; /* seizes denied in a row */
 };
 

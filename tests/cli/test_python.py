@@ -11,7 +11,7 @@ import sys
 
 import pytest
 import spr_writer
-from harness import PROJECT, TARGETS, Recording, has_in_order, modes, until
+from harness import PROJECT, TARGETS, Recording, has_in_order, modes, needs_two_cpus, until
 from needs import need
 
 SYSTEM = "/usr/bin/python3"
@@ -230,6 +230,17 @@ def test_a_stack_past_the_limit_keeps_its_inner_frames(lab, mode):
     cut = [stack for stack, _ in python_stacks(recording) if "spin" in stack]
     assert cut and all(stack[1] == GAP and stack.count("recurse") == 1279 for stack in cut)
     assert recording.facts["samples"]["python_missing"] > 0
+
+
+@needs_two_cpus
+def test_a_deep_stack_is_sampled_as_often_on_the_cpu_of_sprof(lab):
+    """There a thread that is let go takes the CPU from sprof, which is no cost of its stop."""
+
+    def count_samples(cpu):
+        pinned = ["taskset", "-c", "0", python_of("system"), script(lab, "work.py"), "deep", "50"]
+        return lab.record("ptrace", "--profiler-affinity", cpu, *pinned).facts["samples"]["python"]
+
+    assert count_samples("0") > 0.7 * count_samples("1")
 
 
 @modes(READERS)
