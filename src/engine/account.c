@@ -3,7 +3,7 @@
 
 /* The kernel's split of less CPU time than this is mostly rounding. */
 #define LEAST_AUDITED_NS (100 * MILLISECOND)
-#define LONGEST_POLL_GAP_NS (250 * MILLISECOND)
+#define LONGEST_POLL_GAP_NS (2 * LONGEST_SLEEP_NS)
 
 enum {
     /* A CPU's tick that hits a thread with less CPU time than this stands for others like it too.
@@ -18,11 +18,15 @@ void account_restart(struct account *account, struct reading reading)
     account->balance = (struct balance){.system_ns = SYSTEM_TIME_LAG_NS};
 }
 
+bool account_has_reading(const struct account *account)
+{
+    return account->latest.times.slices;
+}
+
 void account_backdate(struct account *account, uint64_t born_ns)
 {
     account->settled.time_ns = min_u64(account->settled.time_ns, born_ns);
-    bool has_been_read = account->latest.times.slices;
-    if (!has_been_read)
+    if (!account_has_reading(account))
         account->latest.time_ns = account->settled.time_ns;
 }
 

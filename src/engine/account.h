@@ -25,6 +25,9 @@ struct account {
 /* Starts from these counts, after time that no sample is to stand for. Nothing may be held. */
 void account_restart(struct account *account, struct reading reading);
 
+/* Whether the scheduler's counts have been read since the thread first ran. */
+bool account_has_reading(const struct account *account);
+
 /* For a thread whose start sprof has heard of late: its counts were zero at `born_ns`. */
 void account_backdate(struct account *account, uint64_t born_ns);
 

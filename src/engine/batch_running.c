@@ -85,6 +85,15 @@ static void scale_to(struct batch *batch, entry_test *is_scaled, int64_t sum_ns)
             entry->sample.weight_ns = (uint64_t)((double)entry->sample.weight_ns * factor);
 }
 
+/* Moves time, if it is above zero, from some samples to others. */
+static void move_time(struct batch *batch, entry_test *gives, entry_test *takes, int64_t moved_ns)
+{
+    if (moved_ns <= 0)
+        return;
+    scale_to(batch, takes, batch_sum_ns(batch, takes) + moved_ns);
+    scale_to(batch, gives, batch_sum_ns(batch, gives) - moved_ns);
+}
+
 static void fill_cpu_time(struct batch *batch)
 {
     int64_t tick_ns = batch_sum_ns(batch, is_tick);
@@ -188,11 +197,8 @@ static void restore_doubted_calls(struct batch *batch)
     int64_t doubted_ns = batch_sum_ns(batch, is_doubted_claim);
     int64_t user_ns = batch_sum_ns(batch, is_user_claim);
     int64_t left_ns = system_time_left_ns(batch) - SYSTEM_TIME_LAG_NS / 2;
-    int64_t restored_ns = clamp_i64(left_ns, 0, min_i64(doubted_ns * (DOUBT - 1), user_ns / 2));
-    if (!restored_ns)
-        return;
-    scale_to(batch, is_doubted_claim, doubted_ns + restored_ns);
-    scale_to(batch, is_user_claim, user_ns - restored_ns);
+    int64_t most_ns = min_i64(doubted_ns * (DOUBT - 1), user_ns / 2);
+    move_time(batch, is_user_claim, is_doubted_claim, min_i64(left_ns, most_ns));
 }
 
 /* A call that the kernel seldom preempts lets sprof in late, and so gets too few samples. System
@@ -204,11 +210,7 @@ static void restore_presumed_calls(struct batch *batch)
     int64_t left_ns = system_time_left_ns(batch) - 2 * SYSTEM_TIME_LAG_NS;
     int64_t most_ns =
         min_i64(presumed_ns * (MOST_CLAIM_GROWTH - 1), user_ns - user_ns / MOST_USER_SHRINKAGE);
-    int64_t restored_ns = clamp_i64(left_ns, 0, most_ns);
-    if (!restored_ns)
-        return;
-    scale_to(batch, is_presumed_call, presumed_ns + restored_ns);
-    scale_to(batch, is_user_stop, user_ns - restored_ns);
+    move_time(batch, is_user_stop, is_presumed_call, min_i64(left_ns, most_ns));
 }
 
 /* How much of the CPU time may be left to later batches. */

@@ -4,7 +4,6 @@
 #include "engine/waits.h"
 
 #define PAUSED_INTERVAL_NS (10 * MILLISECOND)
-#define LONGEST_SLEEP_NS (125 * MILLISECOND)
 
 struct engine *engine_create(const struct engine_config *config)
 {

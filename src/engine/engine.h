@@ -5,6 +5,7 @@
 
 #include <sched.h>
 
+#include "base/clock.h"
 #include "base/notes.h"
 #include "engine/choice.h"
 #include "samplers/sampler.h"
@@ -95,7 +96,9 @@ uint64_t engine_tick_noise_ns(const struct engine *engine, uint64_t cpu_ns);
 /* What the user should know of the samples since engine_start_file. */
 void engine_add_notes(const struct engine *engine, const struct notes *notes);
 
-/* Does what is due, and gives the time at which it wants the next call. */
+#define LONGEST_SLEEP_NS (125 * MILLISECOND)
+
+/* Does what is due, and gives the time at which it wants the next call: within that sleep. */
 uint64_t engine_tick(struct engine *engine);
 
 /* A descriptor that ends that sleep by becoming readable; or -1. */

@@ -88,7 +88,7 @@ bool watch_read_times(struct engine *engine, struct watch *watch, struct sched_t
         watch_count_as_seen(watch, times->cpu_ns);
     /* An exec can give this id to a thread that has counts of its own, lower or higher. */
     bool is_older =
-        !watch->account.latest.times.slices &&
+        !account_has_reading(&watch->account) &&
         times->cpu_ns > engine_now_ns(engine) - watch->account.settled.time_ns + FOUND_LATE_NS;
     if (times->cpu_ns < earlier_cpu_ns || is_older)
         watch->epoch = 0;

@@ -4,10 +4,9 @@
 
 #include <sys/wait.h>
 
-/* It lives for 0.1 ms on average. Lives of one length would fall into step with a timer. */
 NOINLINE void *flash(void *unused)
 {
-    for (double until = wall_ms() + 0.05 + 0.1 * drand48(); wall_ms() < until;)
+    for (double until = end_of_brief_life_ms(); wall_ms() < until;)
         for (int i = 0; i < 2000; i++)
             __asm__ volatile("");
     return unused;

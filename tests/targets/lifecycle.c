@@ -30,11 +30,10 @@ static void *outlive(void *unused)
 
 static double brief_ms;
 
-/* It lives for 0.1 ms on average. Lives of one length would fall into step with a timer. */
 NOINLINE void *brief(void *unused)
 {
     double start_cpu = cpu_ms();
-    for (double until = wall_ms() + 0.05 + 0.1 * drand48(); wall_ms() < until;)
+    for (double until = end_of_brief_life_ms(); wall_ms() < until;)
         continue;
     brief_ms += cpu_ms() - start_cpu;
     return unused;

@@ -87,6 +87,13 @@ static SPINNER(spin)
     CHECK(nanosleep(&time, NULL) == 0);
 }
 
+/* When a thread that is to live for 0.1 ms on average should end. Lives of one length would fall
+ * into step with a timer. */
+static inline double end_of_brief_life_ms(void)
+{
+    return wall_ms() + 0.05 + 0.1 * drand48();
+}
+
 static inline double number_argument(int argc, char **argv, int index, double otherwise)
 {
     return index < argc ? strtod(argv[index], NULL) : otherwise;
