@@ -21,7 +21,8 @@ in the kernel, a note says so.
 
 	The total is exact, but its stacks are an estimate. Runnable time goes to the stack that was seen
 	last before each gap. It is shared between waits and running code by how often the thread slept and
-	how often it was preempted.
+	how often it was preempted. If a thread ends while sprof is itself stopped, the kernel's counts go
+	with it, and its last runnable and waiting time is left out.
 
 *waiting*
 	The thread was blocked, as on a lock, a disk or a socket. No engine stops or wakes a waiting

@@ -65,18 +65,21 @@ static struct reading last_reading(const struct watch *watch)
 {
     struct reading reading = watch->account.latest;
     uint64_t read_ns = reading.time_ns;
+    uint64_t sampled_ns = 0;
     vec_each(entry, &watch->account.held) {
         const struct sample *sample = &entry->sample;
         if (sample->time_ns <= read_ns)
             continue;
         reading.time_ns = max_u64(reading.time_ns, sample->time_ns);
+        sampled_ns += sample->weight_ns;
         if (sample->state == SPR_RUNNING && entry->origin != FROM_DRAW)
             reading.times.cpu_ns += sample->weight_ns;
     }
-    /* Polls come often to a thread that is not blocked, and so soon find its end; unless sprof was
-     * itself kept from running. */
-    bool was_polled_lately = watch->thread->ended_ns < read_ns + LONGEST_POLL_GAP_NS;
-    if (watch->turn.is_seen && !watch->turn.is_blocked && was_polled_lately)
+    /* Polls come often to a thread that is not blocked, and so soon find its end. Unless sprof was
+     * itself kept from running: then a gap may be a sleep, a stay in the queue or lost samples. */
+    if (watch->thread->ended_ns >= read_ns + LONGEST_POLL_GAP_NS)
+        reading.time_ns = min_u64(reading.time_ns, read_ns + sampled_ns);
+    else if (watch->turn.is_seen && !watch->turn.is_blocked)
         reading.time_ns = max_u64(reading.time_ns, watch->thread->ended_ns);
     return reading;
 }

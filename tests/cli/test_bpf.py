@@ -144,6 +144,13 @@ def test_a_child_that_lives_while_sprof_is_stopped_counts_once(lab, mode):
     assert times["user"] + times["kernel"] + times["runnable"] < 1.2 * times["elapsed"], times
 
 
+def test_a_sleep_that_sprof_missed_is_not_runnable(lab):
+    busy = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done"
+    script = f"kill -STOP $PPID; ({busy}; sleep 0.6; {busy}); kill -CONT $PPID"
+    times = lab.record("bpf", "--rate", "200", "sh", "-c", script).facts["time_ns"]
+    assert times["cpu"] > 0 and times["runnable"] < 0.3e9, times
+
+
 def test_lost_records_of_mappings_are_no_lost_samples(lab):
     script = f"kill -STOP $PPID; {lab.build('flips')}; kill -CONT $PPID; sleep 0.1; sleep 0.1"
     recording = lab.record("bpf", "--rate", "200", "sh", "-c", script)
