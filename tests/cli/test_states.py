@@ -18,8 +18,8 @@ def rows_by_name(rows):
 @modes(ALL_MODES)
 @pytest.mark.parametrize("cpus", ["0", pytest.param("0,1", marks=needs_two_cpus)])
 def test_code_between_frequent_calls_gets_its_share(lab, mode, cpus):
-    """The kernel's own split is from 150 ticks or more: three standard deviations are 10 points."""
-    recording = lab.record(mode, lab.build("relay"), "2000", under=["taskset", "-c", cpus])
+    """The kernel's own split is from 300 ticks or more: three standard deviations are 7 points."""
+    recording = lab.record(mode, lab.build("relay"), "4000", under=["taskset", "-c", cpus])
     times = recording.facts["time_ns"]
     assert recording.share("work") == pytest.approx(user_percent(recording.told), abs=14)
     assert times["covered_cpu"] > 0.95 * times["program_cpu"]

@@ -25,7 +25,7 @@ int main(int argc, char **argv)
 {
     double spent[2] = {0};
     /* Work that repeats every millisecond on the clock, like the samples. */
-    for (int round = 0; mode_is(argc, argv, "lockstep") && round < 2000; round++) {
+    for (int round = 0; mode_is(argc, argv, "lockstep") && round < 4000; round++) {
         double tick = (double)(long)wall_ms();
         double before = cpu_ms();
         first(tick + 0.3);
@@ -35,7 +35,7 @@ int main(int argc, char **argv)
         spent[1] += cpu_ms() - between;
     }
     for (int round = 0, fd = open("/dev/zero", O_RDONLY);
-         mode_is(argc, argv, "kernel") && round < 20; round++) {
+         mode_is(argc, argv, "kernel") && round < 70; round++) {
         spent[0] += in_kernel(fd);
         spent[1] += spin(20);
     }

@@ -76,7 +76,7 @@ int main(int argc, char **argv)
     }
     if (mode_is(argc, argv, "loop")) {
         struct rusage usage;
-        tell("cpu", spin(400));
+        tell("cpu", spin(800));
         tell("queued", queued_ms());
         getrusage(RUSAGE_SELF, &usage);
         tell("sleeps", (double)usage.ru_nvcsw);

@@ -23,10 +23,10 @@ int main(int argc, char **argv)
         start_thread_on(rest, NULL);
     int file = memfd_create("file", 0);
     CHECK(file >= 0);
-    while (cpu_ms() < 200)
+    while (cpu_ms() < 500)
         for (int i = 0; i < CALLS_PER_CLOCK_READ; i++)
             CHECK(pwrite(file, block, sizeof block, 0) == sizeof block);
-    while (cpu_ms() < 400)
+    while (cpu_ms() < 1000)
         for (int i = 0; i < CALLS_PER_CLOCK_READ; i++)
             CHECK(lseek(file, 0, SEEK_SET) == 0 && read(file, block, sizeof block) == sizeof block);
     return 0;
