@@ -8,7 +8,7 @@ import socket
 import urllib.request
 
 import pytest
-from harness import PROJECT, Recording, until
+from harness import PROJECT, TIMEOUT, Recording, until
 from needs import need_tool
 
 
@@ -39,6 +39,10 @@ class Browser:
     def sees(self, pattern):
         return until(lambda: re.search(pattern, self.look()["text"]))
 
+    def close(self):
+        """Firefox would outlive a driver that is killed."""
+        self.process.communicate(timeout=TIMEOUT)
+
 
 @pytest.mark.parametrize("name", ["chromium", "firefox-esr"])
 def test_it_ends_on_the_last_figures_and_the_path(lab, name):
@@ -63,6 +67,7 @@ def test_it_ends_on_the_last_figures_and_the_path(lab, name):
     assert name.startswith(hottest["name"])
     assert float(self_share[:-1]) == pytest.approx(share, abs=0.06)
     assert browser.problems == []
+    browser.close()
 
 
 def test_rolling_waits_and_a_kill(lab):
