@@ -194,23 +194,24 @@ the number of different stacks, here some 90,000, and are hardly shorter for a m
 *python*: on a 60/30/10 split over pure Python, numpy and json, the worst line is within 0.2 points under BPF, under
 ptrace and as an ordinary user. All of the samples have their Python frames.
 
-*python_cost*: that program's time, against its time alone. The machine's speed varies by some 15 % between runs, which
-hides sprof's cost, so the table gives the range of two runs' medians. py-spy 0.4.2 was in the first run.
+*python_cost*: that program's time, against its time alone, over 21 rounds. With five rounds the figures move by
+some 20 % between runs. In a run of five, py-spy 0.4.2 gave 1.30, and 4.45 with native frames.
 
 [[ *Profiler*
 :] *Time*
+:] *Under 100 more Python frames*
 |  sprof, BPF
-:  0.92 to 1.09
+:  1.02
+:  1.04
 |  sprof, ptrace
-:  0.85 to 0.92
+:  1.05
+:  1.05
 |  sprof, auto as a user
-:  0.83 to 1.05
-|  py-spy
-:  1.57
-|  py-spy, native frames
-:  9.29
+:  1.23
+:  1.25
 
-Under 100 more Python frames, one run gave 1.23 for BPF, 1.01 for ptrace and 0.90 as a user.
+Where a user may have perf events, *auto* keeps them for native threads. Their ticks also fall on Python's threads,
+which ptrace samples. So for a program that is all Python, *--engine ptrace* costs less.
 
 # HOW RIGHT IT IS
 
